@@ -1,0 +1,1 @@
+"""Behaviour trees that compile."""

@@ -1,0 +1,1 @@
+"""Tools for a tree's author: checks, scenarios, the schema and new projects."""

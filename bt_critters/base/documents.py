@@ -1,0 +1,243 @@
+"""YAML as raw scalars with positions, free of YAML 1.1's surprises.
+
+Documents are built from the parser's events. `yaml.compose` would drop a bare `!` tag, and its C
+version recurses without a limit.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from bt_critters.base.errors import FileError, Position, Source, suggest
+from bt_critters.base.limits import MAX_FILE_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES
+
+_INTEGER = re.compile(r"[-+]?[0-9]{1,400}")
+_FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+)([eE][-+]?[0-9]+)?")
+_WORDS: dict[str, object] = {
+    **{"true": True, "false": False, "null": None, "~": None, "": None},
+    **{".inf": float("inf"), "-.inf": float("-inf"), ".nan": float("nan")},
+}
+_QUOTE_IT = 'inside { } or [ ], put the whole expression in quotes, as in {do: "f(a, b)"}'
+
+
+@dataclass(slots=True)
+class Scalar:
+    text: str
+    quoted: bool
+    position: Position
+
+    @property
+    def value(self) -> Any:
+        """The number, bool, null or text that this spells. `no` is text, `010` is ten, `1e3` a float."""
+        if self.quoted:
+            return self.text
+        if _INTEGER.fullmatch(self.text):
+            return int(self.text)
+        if _FLOAT.fullmatch(self.text):
+            return float(self.text)
+        return _WORDS.get(self.text.lower(), self.text)
+
+    @property
+    def text_position(self) -> Position:
+        return self.position.shifted(1) if self.quoted else self.position
+
+
+@dataclass(slots=True)
+class Sequence:
+    position: Position
+    items: list[Value] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Mapping:
+    position: Position
+    entries: dict[str, Value] = field(default_factory=dict)
+    keys: dict[str, Scalar] = field(default_factory=dict)
+
+    def add(self, name: str, key: Scalar, value: Value) -> None:
+        if name in self.entries:
+            raise FileError(
+                key.position,
+                f"duplicate key `{key.text}`; it is also on line {self.keys[name].position.line}",
+                "remove one, or start each item of a list with `- `",
+            )
+        self.entries[name] = value
+        self.keys[name] = key
+
+    def folded(self) -> Mapping:
+        """The same mapping with its keys in lower case, for keys that are the format's own words."""
+        if all(name.islower() for name in self.keys):
+            return self
+        folded = Mapping(self.position)
+        for name, key in self.keys.items():
+            folded.add(name.lower(), key, self.entries[name])
+        return folded
+
+    def allow_only(self, known: Collection[str], owner: str) -> None:
+        for name, key in self.keys.items():
+            if name not in known:
+                raise FileError(key.position, f"{owner} has no key `{key.text}`", suggest(name, known))
+
+
+Value = Scalar | Sequence | Mapping
+
+
+def plain(value: Value) -> Any:
+    """A document as ordinary lists, dicts and scalars."""
+    if isinstance(value, Scalar):
+        return value.value
+    if isinstance(value, Sequence):
+        return [plain(item) for item in value.items]
+    return {name: plain(entry) for name, entry in value.entries.items()}
+
+
+def is_blank(value: Value) -> bool:
+    return isinstance(value, Scalar) and value.value is None
+
+
+def expect_mapping(value: Value, what: str, example: str) -> Mapping:
+    if is_blank(value):
+        return Mapping(value.position)
+    if not isinstance(value, Mapping):
+        raise FileError(value.position, f"{what} must be a mapping of keys to values", f"write it as {example}")
+    return value
+
+
+def expect_scalar(value: Value, what: str) -> Scalar:
+    if not isinstance(value, Scalar):
+        fix = "put it in quotes if it starts with a bracket or holds `: `"
+        raise FileError(value.position, f"{what} must be a single value, not a list or a mapping", fix)
+    return value
+
+
+def parse_document(source: Source) -> Value:
+    """Parse the one YAML (or JSON) document in `source`."""
+    composer = _Composer(source)
+    try:
+        for event in yaml.parse(source.text, Loader=yaml.CSafeLoader):
+            composer.take(event)
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(source, error) from None
+    except (yaml.YAMLError, UnicodeError):
+        raise _character_error(source) from None
+    if composer.root is None or is_blank(composer.root):
+        raise FileError(source.at(), "this file is empty", "a tree file needs at least `tree: success`")
+    return composer.root
+
+
+@dataclass(slots=True)
+class _Open:
+    """A list or mapping whose end has not been read yet."""
+
+    value: Sequence | Mapping
+    anchor: str | None
+    in_brackets: bool
+    size_before: tuple[int, int]
+    key: Scalar | None = None
+    height: int = 1
+
+
+class _Composer:
+    def __init__(self, source: Source) -> None:
+        self.root: Value | None = None
+        self._source = source
+        self._open: list[_Open] = []
+        self._anchors: dict[str, tuple[Value, int, int, int]] = {}
+        self._values = 0
+        self._characters = 0
+
+    def take(self, event: Any) -> None:
+        if isinstance(event, yaml.CollectionEndEvent):
+            done = self._open.pop()
+            self._finish(done.value, done.anchor, done.size_before, done.height)
+            return
+        if not isinstance(event, yaml.NodeEvent):
+            return
+        position = Position(self._source, event.start_mark.line + 1, event.start_mark.column + 1)  # type: ignore[union-attr]
+        size_before = (self._values, self._characters)
+        if tag := getattr(event, "tag", None):
+            fix = "for negation write `not`; otherwise put the value in quotes"
+            raise FileError(position, f"YAML reads `{tag}` as a tag, and tags are not allowed", fix)
+        if isinstance(event, yaml.ScalarEvent):
+            self._grow(position, 1, len(event.value), 0)
+            scalar = Scalar(event.value, bool(event.style), position)
+            self._refuse_cut_call(scalar)
+            self._finish(scalar, event.anchor, size_before, 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            self._grow(position, 1, 0, 1)
+            value = Mapping(position) if isinstance(event, yaml.MappingStartEvent) else Sequence(position)
+            self._open.append(_Open(value, event.anchor, bool(event.flow_style), size_before))
+        elif event.anchor in self._anchors:
+            aliased, values, characters, height = self._anchors[event.anchor]
+            self._grow(position, values, characters, height)
+            self._finish(aliased, None, size_before, height)
+        else:
+            fix = f"mark a finished value with `&{event.anchor}` first, or put this text in quotes"
+            raise FileError(position, f"the alias `*{event.anchor}` refers to nothing", fix)
+
+    def _grow(self, position: Position, values: int, characters: int, height: int) -> None:
+        self._values += values
+        self._characters += characters
+        if self._values > MAX_YAML_VALUES or self._characters > MAX_FILE_BYTES:
+            limit = f"{MAX_YAML_VALUES:,} values or {MAX_FILE_BYTES >> 20} MiB"
+            message = f"with its aliases expanded, this file is over the limit of {limit}"
+            raise FileError(position, message, "use fewer aliases, or split the file")
+        if len(self._open) + height > MAX_YAML_DEPTH:
+            raise FileError(position, f"nesting is over the limit of {MAX_YAML_DEPTH} levels", "flatten it")
+
+    def _refuse_cut_call(self, scalar: Scalar) -> None:
+        if "(" not in scalar.text or scalar.quoted or not (self._open and self._open[-1].in_brackets):
+            return
+        unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", scalar.text)
+        end = scalar.position.shifted(len(scalar.text))
+        rest = self._source.lines[end.line - 1][end.column - 1 :] if end.line <= len(self._source.lines) else ""
+        if unquoted.count("(") > unquoted.count(")") and rest.lstrip().startswith(","):
+            raise FileError(end, f"YAML ends the value at this comma, leaving `{scalar.text}`", _QUOTE_IT)
+
+    def _finish(self, value: Value, anchor: str | None, size_before: tuple[int, int], height: int) -> None:
+        if anchor:
+            self._anchors[anchor] = (value, self._values - size_before[0], self._characters - size_before[1], height)
+        if not self._open:
+            if self.root is None:
+                self.root = value
+            elif not is_blank(value):
+                raise FileError(value.position, "a second YAML document starts here", "remove the `---` line")
+            return
+        parent = self._open[-1]
+        parent.height = max(parent.height, height + 1)
+        if isinstance(parent.value, Sequence):
+            parent.value.items.append(value)
+        elif parent.key is None:
+            parent.key = expect_scalar(value, "a key")
+        else:
+            parent.value.add(parent.key.text, parent.key, value)
+            parent.key = None
+
+
+def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> FileError:
+    mark = error.problem_mark
+    position = source.at(mark.line + 1, mark.column + 1) if mark else source.at()
+    line = source.lines[position.line - 1] if position.line <= len(source.lines) else ""
+    found, context = line[position.column - 1 : position.column], error.context or ""
+    if "\t" in line[: len(line) - len(line.lstrip())] or found == "\t":
+        return FileError(position, "YAML does not allow a tab here", "indent with spaces")
+    if "flow" in context and found in ("[", "{"):
+        return FileError(position, f"YAML takes this `{found}` for the start of a list or mapping", _QUOTE_IT)
+    if "flow" in context or "quoted" in context:
+        opened = error.context_mark.line + 1 if error.context_mark else position.line
+        fix = f"close the bracket or quote opened on line {opened}; {_QUOTE_IT}"
+    else:
+        fix = "check the indentation, and put a value in quotes if it holds `: ` or starts with a symbol"
+    return FileError(position, f"this is not valid YAML: {error.problem}", fix)
+
+
+def _character_error(source: Source) -> FileError:
+    match = yaml.reader.Reader.NON_PRINTABLE.search(source.text)
+    before = source.text[: match.start() if match else 0]
+    position = source.at(before.count("\n") + 1, len(before) - before.rfind("\n"))
+    return FileError(position, "YAML does not allow this control character", "remove it, and save as UTF-8")

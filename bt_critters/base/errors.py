@@ -1,0 +1,162 @@
+"""Errors and warnings that say where the fault is and how to fix it."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import NamedTuple
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_EXCERPT_WIDTH = 120
+_MOST_ERRORS = 100
+
+
+class Error(Exception):
+    """The base of every error that bt_critters raises."""
+
+
+class Source:
+    """A file's name and text, kept so that messages can quote it."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.text = text
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def at(self, line: int = 1, column: int = 1) -> Position:
+        return Position(self, line, column)
+
+
+class Position(NamedTuple):
+    """A place in a file. Lines and columns count from 1."""
+
+    source: Source
+    line: int
+    column: int
+
+    def __str__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"
+
+    def shifted(self, columns: int) -> Position:
+        return Position(self.source, self.line, self.column + columns)
+
+    def excerpt(self) -> str:
+        """The line with a caret under this place, or nothing if the line is blank."""
+        lines = self.source.lines
+        line = lines[self.line - 1].rstrip().replace("\t", " ") if 0 < self.line <= len(lines) else ""
+        if not line:
+            return ""
+        start = 0 if len(line) <= _EXCERPT_WIDTH else max(0, self.column - _EXCERPT_WIDTH // 2)
+        return f"    {line[start : start + _EXCERPT_WIDTH]}\n    {' ' * (self.column - 1 - start)}^"
+
+
+class Finding(NamedTuple):
+    """One error or warning. `position` is None for a tree that was built in Python."""
+
+    position: Position | None
+    message: str
+    fix: str = ""
+    severity: str = "error"
+
+    def __str__(self) -> str:
+        heading = self.message if self.severity == "error" else f"{self.severity}: {self.message}"
+        parts = [f"{self.position}: {heading}", self.position.excerpt()] if self.position else [heading]
+        if self.fix:
+            parts.append(f"  fix: {self.fix}")
+        return printable("\n".join(filter(None, parts)))
+
+    def as_json(self) -> dict[str, object]:
+        place = self.position
+        return {
+            "file": place and place.source.name,
+            "line": place and place.line,
+            "column": place and place.column,
+            "severity": self.severity,
+            "message": self.message,
+            "fix": self.fix,
+        }
+
+
+class FileError(Error):
+    """A fault in what an author wrote. `findings` holds it and any others found with it."""
+
+    def __init__(self, position: Position | None, message: str, fix: str = "") -> None:
+        super().__init__(position, message, fix)
+        self.position = position
+        self.message = message
+        self.fix = fix
+        self.findings = [Finding(position, message, fix)]
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.findings))
+
+
+class TickError(FileError):
+    """A fault that shows only while a tree runs, such as a division by zero."""
+
+
+class Findings:
+    """Collects errors and warnings, so that one run can report them all."""
+
+    def __init__(self) -> None:
+        self._found: dict[Finding, None] = {}
+        self._error_count = 0
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(sorted(self._found, key=_file_order))
+
+    @property
+    def errors(self) -> list[Finding]:
+        return [finding for finding in self if finding.severity == "error"]
+
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self if finding.severity == "warning"]
+
+    def warn(self, position: Position | None, message: str, fix: str = "") -> None:
+        self._found[Finding(position, message, fix, "warning")] = None
+
+    def add(self, error: FileError) -> None:
+        """Record an error. Past a hundred, give up and raise them: suggestions are slow to find."""
+        self._found.update(dict.fromkeys(error.findings))
+        self._error_count += 1
+        if self._error_count >= _MOST_ERRORS:
+            self.raise_errors()
+
+    @contextmanager
+    def catching(self) -> Iterator[None]:
+        """Record a FileError raised in the block, and carry on after it."""
+        try:
+            yield
+        except FileError as error:
+            self.add(error)
+
+    def raise_errors(self) -> None:
+        if errors := self.errors:
+            combined = FileError(errors[0].position, errors[0].message, errors[0].fix)
+            combined.findings = errors
+            raise combined from None
+
+
+def _file_order(finding: Finding) -> tuple[str, int, int]:
+    place = finding.position
+    return (place.source.name, place.line, place.column) if place else ("", 0, 0)
+
+
+def printable(text: str) -> str:
+    """Make an author's text safe for a terminal by spelling out its control characters."""
+    return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
+    """The fix for a misspelt name: its closest match, else `otherwise`, else the choices."""
+    by_lower_case = {name.lower(): name for name in known}
+    if close := difflib.get_close_matches(word.lower()[:100], by_lower_case, n=1, cutoff=0.7):
+        return f"did you mean `{by_lower_case[close[0]]}`?"
+    return otherwise or "use one of: " + ", ".join(sorted(by_lower_case.values()))

@@ -1,0 +1,67 @@
+"""Reading text files, and writing any file atomically."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from bt_critters.base.errors import Error, FileError, Source
+from bt_critters.base.limits import MAX_FILE_BYTES
+
+PathLike = str | os.PathLike[str]
+
+
+def read_source(path: PathLike, limit: int = MAX_FILE_BYTES) -> Source:
+    """Read a UTF-8 file of at most `limit` characters."""
+    start = Source(os.fspath(path), "").at()
+    try:
+        with Path(path).open(encoding="utf-8-sig") as file:
+            text = file.read(limit + 1)
+    except UnicodeDecodeError as error:
+        raise FileError(start, f"this file is not UTF-8 text ({error.reason})", "save it as UTF-8") from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", error)
+        raise FileError(start, f"cannot read this file: {reason}", "check the path") from None
+    return source_from_text(text, start.source.name, limit)
+
+
+def source_from_text(text: str, name: str = "<text>", limit: int = MAX_FILE_BYTES) -> Source:
+    """Treat a string as a file with that text would be treated."""
+    if len(text) > limit:
+        raise FileError(Source(name, "").at(), f"this file is over the limit of {limit >> 20} MiB", "split it")
+    return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Give a scratch path to write to; it replaces `path` only if the block finishes."""
+    target = Path(path).resolve()
+    scratch = target.with_name(f".{target.stem[:100]}.{os.urandom(6).hex()}{target.suffix}")
+    try:
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        raise Error(f"cannot write {os.fspath(path)}: {error.strerror or error}") from None
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_atomically(path: PathLike, content: str | bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def shipped(folder: str) -> Path:
+    """The installed copy of the project's `trees`, `neural` or `visualizer` folder."""
+    from importlib import import_module
+
+    package = "visualizer" if folder == "visualizer" else f"shipped_{folder}"
+    return Path(import_module(f"bt_critters.{package}").__path__[0])

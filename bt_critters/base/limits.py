@@ -1,0 +1,16 @@
+"""Limits on trees and the files that hold them. docs/limits.md lists every limit."""
+
+MAX_FILE_BYTES = 16 * 2**20
+MAX_YAML_VALUES = 1_000_000
+MAX_TREE_NODES = 100_000
+MAX_TREE_DEPTH = 100
+# Each level of a tree is a mapping and a list, and the file adds a few above the root.
+MAX_YAML_DEPTH = 2 * MAX_TREE_DEPTH + 10
+MAX_INCLUDED_FILES = 100
+MAX_EXPRESSION_CHARACTERS = 10_000
+MAX_EXPRESSION_DEPTH = 100
+MAX_SEQUENCE_LENGTH = 1_000_000
+MAX_LOOP_ROUNDS = 100_000
+
+INT_MIN = -(2**63)
+INT_MAX = 2**63 - 1

@@ -1,0 +1,1 @@
+"""From a tree to a Plan, and from a Plan to a Python function."""

@@ -1,0 +1,1 @@
+"""Components designed from templates and installed on actors."""

@@ -1,0 +1,1 @@
+"""Critter World."""

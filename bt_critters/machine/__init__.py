@@ -1,0 +1,1 @@
+"""The Numba back end: bytecode, and the one machine that runs it."""

@@ -1,0 +1,1 @@
+"""The tree as data: nodes, expressions, variables and time."""

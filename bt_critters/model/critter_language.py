@@ -1,0 +1,22 @@
+"""The words that a tree with a `critter:` header may use."""
+
+MEMORY_NAMES = ("memsize", "defense", "offense", "size", "energy", "pass", "posture")
+MEMSIZE, DEFENSE, OFFENSE, SIZE, ENERGY, PASS, POSTURE = range(7)
+
+# Each sensor and action, with how many arguments it takes. The machine numbers them in this order.
+SENSORS = {"nearby": 1, "ahead": 1, "smell": 0}
+ACTIONS = {
+    "wait": 0,
+    "forward": 0,
+    "backward": 0,
+    "left": 0,
+    "right": 0,
+    "eat": 0,
+    "attack": 0,
+    "grow": 0,
+    "bud": 0,
+    "mate": 0,
+    "serve": 1,
+}
+
+MAX_PASSES = 999

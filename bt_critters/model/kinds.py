@@ -1,0 +1,73 @@
+"""How a kind of node is described. One table of these drives parsing, the schema, drawing and meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from bt_critters.compiler.lowering import Lowering
+
+Family = Literal["condition", "action", "constant", "sequence", "selector", "parallel", "choice", "decorator", "subtree"]
+
+
+class Form(Enum):
+    """What a key's value looks like."""
+
+    NOTHING = "nothing: the kind is a bare word"
+    CONDITION = "a condition"
+    EXPRESSION = "an expression"
+    DURATION = "a duration"
+    COUNT = "a whole number"
+    ASSIGNMENTS = "assignments"
+    CALL = "a name or a call"
+    LOOP = "`item in items`"
+    FLAG = "true or false"
+    TEXT = "text"
+    NODE = "a node"
+    NODES = "a list of nodes"
+    CASES = "a mapping of values to nodes"
+
+
+@dataclass(frozen=True)
+class Field:
+    """A key that a node may have. `words` are the only values of a TEXT, or extra ones of a COUNT."""
+
+    key: str
+    form: Form
+    description: str
+    required: bool = False
+    words: tuple[str, ...] = ()
+
+
+NAME = Field("name", Form.TEXT, "A label for diagrams, traces and messages.")
+WHEN = Field("when", Form.CONDITION, "A guard, tested on every tick. When false, the node is halted and fails.")
+CHILD = Field("child", Form.NODE, "The node to run.", required=True)
+
+
+@dataclass(frozen=True)
+class NodeKind:
+    """A kind of node: its key, the form of that key's value, its other keys, and its meaning.
+
+    `lower` writes the meaning, once for both back ends. `child_options` are keys that this kind's
+    children may carry, such as `score`. A `reactive` kind reconsiders its children on every tick.
+    """
+
+    name: str
+    family: Family
+    form: Form = field(repr=False)
+    summary: str = field(repr=False)
+    lower: Callable[[Lowering], None] = field(repr=False)
+    options: tuple[Field, ...] = field(default=(), repr=False)
+    child_options: tuple[Field, ...] = field(default=(), repr=False)
+    words: tuple[str, ...] = field(default=(), repr=False)
+    reactive: bool = field(default=False, repr=False)
+
+    @cached_property
+    def fields(self) -> dict[str, Field]:
+        """Every key of such a node, in the order that it is written."""
+        own = Field(self.name, self.form, self.summary, self.form is not Form.NOTHING, self.words)
+        return {field.key: field for field in (NAME, WHEN, own, *self.options)}

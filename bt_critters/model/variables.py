@@ -1,0 +1,125 @@
+"""Blackboard variables and their types."""
+
+from __future__ import annotations
+
+import keyword
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+from bt_critters.base.errors import FileError, Position, suggest
+from bt_critters.base.limits import INT_MAX, INT_MIN
+
+RESERVED_NAMES = frozenset({"true", "false", "null", "now", "dt", "context", "shared", "random"})
+
+
+class Type(NamedTuple):
+    """A value's type. A list also has the type of its items, and the length it starts with if known."""
+
+    name: str
+    item: Type | None = None
+    length: int | None = None
+
+    def __str__(self) -> str:
+        return f"list[{self.item}]" if self.item not in (None, OBJECT) else self.name
+
+
+BOOL, INT, FLOAT, TEXT, OBJECT = (Type(name) for name in ("bool", "int", "float", "text", "object"))
+NUMBERS = (BOOL, INT, FLOAT)
+_SIMPLE = {simple.name: simple for simple in (BOOL, INT, FLOAT, TEXT, OBJECT)}
+TYPE_NAMES = {
+    **_SIMPLE,
+    "list": Type("list", OBJECT),
+    **{f"list[{name}]": Type("list", item) for name, item in _SIMPLE.items()},
+}
+_EMPTY: dict[str, Any] = {"bool": False, "int": 0, "float": 0.0, "text": "", "list": [], "object": None}
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A declared variable. `labels` lists texts it may hold on the machine, beyond those the tree names."""
+
+    name: str
+    type: Type
+    default: Any
+    labels: tuple[str, ...] = ()
+    position: Position | None = field(default=None, compare=False, repr=False)
+
+
+def declare(
+    name: str,
+    default: Any = None,
+    type_name: str | None = None,
+    labels: Iterable[str] = (),
+    position: Position | None = None,
+) -> Variable:
+    """Make a variable whose type is `type_name`, or else that of its default."""
+    name = identifier(name, position)
+    if type_name is not None and type_name not in TYPE_NAMES:
+        raise FileError(position, f"unknown type `{type_name}`", suggest(type_name, TYPE_NAMES))
+    declared = type_of(default) if type_name is None else TYPE_NAMES[type_name]
+    try:
+        default = convert(_EMPTY[declared.name] if default is None else default, declared)
+    except ValueError as error:
+        raise FileError(position, f"the default of `{name}` does not fit: {error}", "change it or the type") from None
+    if declared.item:
+        declared = declared._replace(length=len(default))
+    return Variable(name, declared, default, tuple(labels), position)
+
+
+def identifier(name: str, position: Position | None) -> str:
+    """Check a name that expressions will use, and spell its accents as Python's parser does."""
+    name = unicodedata.normalize("NFKC", name)
+    if not name.isidentifier() or name.startswith("_"):
+        fix = "use letters, digits and `_`, starting with a letter"
+        raise FileError(position, f"`{name}` cannot be used as a name", fix)
+    if keyword.iskeyword(name) or name.lower() in ("true", "false", "null") or name in RESERVED_NAMES:
+        raise FileError(position, f"`{name}` already has a meaning in expressions", "choose another name")
+    return name
+
+
+def common_type(types: Iterable[Type]) -> Type:
+    """The narrowest type that holds values of all these types."""
+    distinct = set(types)
+    if len(distinct) == 1:
+        return distinct.pop()
+    if distinct and distinct <= set(NUMBERS):
+        return FLOAT if FLOAT in distinct else INT
+    return OBJECT
+
+
+def type_of(value: object) -> Type:
+    if isinstance(value, list | tuple):
+        item = common_type(map(type_of, value))
+        return Type("list", OBJECT if item.item else item, len(value))
+    return {bool: BOOL, int: INT, float: FLOAT, str: TEXT}.get(type(value), OBJECT)
+
+
+def convert(value: Any, target: Type) -> Any:
+    """`value` as the `target` type. Raises ValueError if that would lose information."""
+    if target == OBJECT:
+        return value
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if target.item:
+        if isinstance(value, list | tuple | range):
+            return [convert(item, target.item) for item in value]
+    elif target == TEXT:
+        if isinstance(value, str):
+            return value
+    elif isinstance(value, int | float | Real):
+        return _convert_number(value, target)
+    raise ValueError(f"{value!r:.60} is not {'an' if target == INT else 'a'} {target}")
+
+
+def _convert_number(value: Any, target: Type) -> Any:
+    if target == FLOAT and not isinstance(value, int | Integral):
+        return float(value)
+    if not INT_MIN <= value <= INT_MAX:
+        raise ValueError("this number is past the limit of a 64-bit int")
+    converted = {BOOL: bool, INT: int, FLOAT: float}[target](value)
+    if converted != value:
+        raise ValueError(f"{value} would become {converted} as {'an' if target == INT else 'a'} {target}")
+    return converted

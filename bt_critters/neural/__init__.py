@@ -1,0 +1,1 @@
+"""Neural brains and their evolution."""

@@ -1,0 +1,1 @@
+"""Loaded trees and the agents and crowds that run them."""

@@ -1,0 +1,1 @@
+"""Worlds, actors and versioned modules."""

@@ -1,0 +1,1 @@
+"""Ready-made trees, critters and worlds."""
