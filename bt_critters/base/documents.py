@@ -19,8 +19,8 @@ from bt_critters.base.limits import MAX_FILE_BYTES, MAX_YAML_DEPTH, MAX_YAML_VAL
 _INTEGER = re.compile(r"[-+]?[0-9]{1,400}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+)([eE][-+]?[0-9]+)?")
 _WORDS: dict[str, object] = {
-    **{"true": True, "false": False, "null": None, "~": None, "": None},
-    **{".inf": float("inf"), "-.inf": float("-inf"), ".nan": float("nan")},
+    "true": True, "false": False, "null": None, "~": None, "": None,
+    ".inf": float("inf"), "-.inf": float("-inf"), ".nan": float("nan"),
 }
 _QUOTE_IT = 'inside { } or [ ], put the whole expression in quotes, as in {do: "f(a, b)"}'
 
@@ -104,7 +104,9 @@ def expect_mapping(value: Value, what: str, example: str) -> Mapping:
     if is_blank(value):
         return Mapping(value.position)
     if not isinstance(value, Mapping):
-        raise FileError(value.position, f"{what} must be a mapping of keys to values", f"write it as {example}")
+        raise FileError(
+            value.position, f"{what} must be a mapping of keys to values", f"write it as {example}"
+        )
     return value
 
 
@@ -195,13 +197,20 @@ class _Composer:
             return
         unquoted = re.sub(r"""'[^']*'|"[^"]*\"""", "", scalar.text)
         end = scalar.position.shifted(len(scalar.text))
-        rest = self._source.lines[end.line - 1][end.column - 1 :] if end.line <= len(self._source.lines) else ""
+        rest = (
+            self._source.lines[end.line - 1][end.column - 1 :] if end.line <= len(self._source.lines) else ""
+        )
         if unquoted.count("(") > unquoted.count(")") and rest.lstrip().startswith(","):
             raise FileError(end, f"YAML ends the value at this comma, leaving `{scalar.text}`", _QUOTE_IT)
 
     def _finish(self, value: Value, anchor: str | None, size_before: tuple[int, int], height: int) -> None:
         if anchor:
-            self._anchors[anchor] = (value, self._values - size_before[0], self._characters - size_before[1], height)
+            self._anchors[anchor] = (
+                value,
+                self._values - size_before[0],
+                self._characters - size_before[1],
+                height,
+            )
         if not self._open:
             if self.root is None:
                 self.root = value

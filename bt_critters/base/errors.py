@@ -101,6 +101,10 @@ class TickError(FileError):
     """A fault that shows only while a tree runs, such as a division by zero."""
 
 
+class FileWarning(UserWarning):
+    """Something wrong in a file that loading got past, such as a critter's energy above its cap."""
+
+
 class Findings:
     """Collects errors and warnings, so that one run can report them all."""
 

@@ -31,7 +31,9 @@ def read_source(path: PathLike, limit: int = MAX_FILE_BYTES) -> Source:
 def source_from_text(text: str, name: str = "<text>", limit: int = MAX_FILE_BYTES) -> Source:
     """Treat a string as a file with that text would be treated."""
     if len(text) > limit:
-        raise FileError(Source(name, "").at(), f"this file is over the limit of {limit >> 20} MiB", "split it")
+        raise FileError(
+            Source(name, "").at(), f"this file is over the limit of {limit >> 20} MiB", "split it"
+        )
     return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
 
 

@@ -18,7 +18,19 @@ _ALLOWED = frozenset(
         *(ast.Constant, ast.Name, ast.Attribute, ast.Subscript, ast.List, ast.Tuple, ast.Call, ast.keyword),
         *(ast.BinOp, ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow),
         *(ast.UnaryOp, ast.USub, ast.UAdd, ast.Not, ast.BoolOp, ast.And, ast.Or, ast.IfExp),
-        *(ast.Compare, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.In, ast.NotIn, ast.Is, ast.IsNot),
+        *(
+            ast.Compare,
+            ast.Eq,
+            ast.NotEq,
+            ast.Lt,
+            ast.LtE,
+            ast.Gt,
+            ast.GtE,
+            ast.In,
+            ast.NotIn,
+            ast.Is,
+            ast.IsNot,
+        ),
         *(ast.Module, ast.Assign, ast.AugAssign, ast.Load, ast.Store),
     }
 )
@@ -79,14 +91,18 @@ def parse_expression(text: str, position: Position | None = None) -> Expression:
 
 def parse_assignments(text: str, position: Position | None = None) -> Expression:
     """Parse `x = 1; y[0] += 2`. The syntax tree is an `ast.Module` of assignments."""
-    return _parse("; ".join(filter(None, (line.strip(" \t;") for line in text.split("\n")))), position, "exec")
+    return _parse(
+        "; ".join(filter(None, (line.strip(" \t;") for line in text.split("\n")))), position, "exec"
+    )
 
 
 def parse_call(text: str, position: Position | None = None) -> Expression:
     """Parse `name` or `name(arguments)`; `call_parts` takes the result apart."""
     call = parse_expression(text, position)
     if not dotted_name(call.syntax.func if isinstance(call.syntax, ast.Call) else call.syntax):
-        raise FileError(position, f"`{call.text}` is not a name or a call", "write `name` or `name(arguments)`")
+        raise FileError(
+            position, f"`{call.text}` is not a name or a call", "write `name` or `name(arguments)`"
+        )
     return call
 
 
@@ -102,7 +118,11 @@ def parse_loop(text: str, position: Position | None = None) -> Expression:
 def call_parts(call: ast.AST) -> tuple[str, list[ast.expr], dict[str, ast.expr]]:
     """The name, positional arguments and keyword arguments of a call or of a bare name."""
     if isinstance(call, ast.Call):
-        return dotted_name(call.func), call.args, {str(keyword.arg): keyword.value for keyword in call.keywords}
+        return (
+            dotted_name(call.func),
+            call.args,
+            {str(keyword.arg): keyword.value for keyword in call.keywords},
+        )
     return dotted_name(call), [], {}
 
 
@@ -125,8 +145,12 @@ def _parse(text: str, position: Position | None, mode: str) -> Expression:
     try:
         syntax = _parse_python(text, mode)
     except SyntaxError as error:
-        typos = _FIX_FOR_TYPO if mode == "exec" else (*_FIX_FOR_TYPO, (r"(?<![=<>!])=(?!=)", "compare with `==`"))
-        fix = next((fix for typo, fix in typos if re.search(typo, text)), f"write it as in Python: `{example}`")
+        typos = (
+            _FIX_FOR_TYPO if mode == "exec" else (*_FIX_FOR_TYPO, (r"(?<![=<>!])=(?!=)", "compare with `==`"))
+        )
+        fix = next(
+            (fix for typo, fix in typos if re.search(typo, text)), f"write it as in Python: `{example}`"
+        )
         place = position and position.shifted(max((error.offset or 1) - 1, 0))
         raise FileError(place, f"cannot read `{text[:80]}`: {error.msg}", fix) from None
     except (RecursionError, MemoryError):
@@ -176,7 +200,9 @@ def _fault(part: ast.AST) -> tuple[str, str] | None:
             return "expressions have no values of this type", "use a number, text, true, false or null"
         case ast.Call(func=function) if not dotted_name(function):
             return "only leaves and functions can be called", "call one by its name"
-        case ast.Call(keywords=[_, *_] as keywords) if len({k.arg for k in keywords} - {None}) < len(keywords):
+        case ast.Call(keywords=[_, *_] as keywords) if len({k.arg for k in keywords} - {None}) < len(
+            keywords
+        ):
             return "each keyword argument needs a name of its own", "write `name=value` once for each"
         case ast.Assign(targets=[_, _, *_]):
             return "this assigns to several variables at once", "separate assignments with `;`"

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from bt_critters.compiler.lowering import Lowering
 
-Family = Literal["condition", "action", "constant", "sequence", "selector", "parallel", "choice", "decorator", "subtree"]
+Family = Literal[
+    "condition", "action", "constant", "sequence", "selector", "parallel", "choice", "decorator", "subtree"
+]
 
 
 class Form(Enum):
@@ -44,7 +46,9 @@ class Field:
 
 
 NAME = Field("name", Form.TEXT, "A label for diagrams, traces and messages.")
-WHEN = Field("when", Form.CONDITION, "A guard, tested on every tick. When false, the node is halted and fails.")
+WHEN = Field(
+    "when", Form.CONDITION, "A guard, tested on every tick. When false, the node is halted and fails."
+)
 CHILD = Field("child", Form.NODE, "The node to run.", required=True)
 
 
@@ -71,3 +75,21 @@ class NodeKind:
         """Every key of such a node, in the order that it is written."""
         own = Field(self.name, self.form, self.summary, self.form is not Form.NOTHING, self.words)
         return {field.key: field for field in (NAME, WHEN, own, *self.options)}
+
+
+def node_kind(
+    name: str,
+    family: Family,
+    form: Form,
+    *options: Field,
+    child_options: tuple[Field, ...] = (),
+    words: tuple[str, ...] = (),
+    reactive: bool = False,
+) -> Callable[[Callable[[Lowering], None]], NodeKind]:
+    """Make a kind of node from the function that writes its meaning. The docstring is its summary."""
+
+    def define(lower: Callable[[Lowering], None]) -> NodeKind:
+        summary = " ".join((lower.__doc__ or name).split())
+        return NodeKind(name, family, form, summary, lower, options, child_options, words, reactive)
+
+    return define

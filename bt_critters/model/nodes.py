@@ -45,7 +45,9 @@ class Node:
     @property
     def heading(self) -> str:
         """The kind with its argument, such as `check: health < 20` or `sequence`."""
-        return f"{self.kind.name}: {self.value}" if isinstance(self.value, Expression | str) else self.kind.name
+        return (
+            f"{self.kind.name}: {self.value}" if isinstance(self.value, Expression | str) else self.kind.name
+        )
 
     @property
     def label(self) -> str:

@@ -70,7 +70,9 @@ class _Sizes:
             self._known[id(node)] = self._measure(node, using, depth)
         count, height = self._known.get(id(node), (1, 1))
         if depth + height - 1 > MAX_TREE_DEPTH:
-            raise FileError(node.position, f"the tree nests past the limit of {MAX_TREE_DEPTH} levels", "flatten it")
+            raise FileError(
+                node.position, f"the tree nests past the limit of {MAX_TREE_DEPTH} levels", "flatten it"
+            )
         if count > MAX_TREE_NODES:
             message = f"with its subtrees written out, the tree is over the limit of {MAX_TREE_NODES:,} nodes"
             raise FileError(node.position, message, "use a loop in place of repeated subtrees")

@@ -63,7 +63,9 @@ def declare(
     try:
         default = convert(_EMPTY[declared.name] if default is None else default, declared)
     except ValueError as error:
-        raise FileError(position, f"the default of `{name}` does not fit: {error}", "change it or the type") from None
+        raise FileError(
+            position, f"the default of `{name}` does not fit: {error}", "change it or the type"
+        ) from None
     if declared.item:
         declared = declared._replace(length=len(default))
     return Variable(name, declared, default, tuple(labels), position)

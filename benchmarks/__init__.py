@@ -1,0 +1,1 @@
+"""Measured figures beside their targets. Run `python -m benchmarks [suite ...]`."""

@@ -1,0 +1,49 @@
+"""What all the nodes of one tree share while it is lowered."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from bt_critters.base.errors import Findings
+from bt_critters.compiler.leaves import Host, Leaf
+from bt_critters.compiler.plan import Block, Event, Start
+from bt_critters.compiler.values import Cell, Lifetime
+from bt_critters.model.nodes import Definition
+from bt_critters.model.status import Answer
+from bt_critters.model.variables import INT, Type
+
+
+@dataclass
+class Compilation:
+    """`numeric` is for the machine, where a query's value must have a known type."""
+
+    definition: Definition
+    host: Host
+    findings: Findings
+    tracing: bool = False
+    numeric: bool = False
+    cells: list[Cell] = field(default_factory=list)
+    actions: list[Start] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+    leaves: dict[str, Leaf] = field(default_factory=dict)
+    entries: dict[int, Block] = field(default_factory=dict)
+    answers: dict[int, frozenset[Answer]] = field(default_factory=dict)
+    tick_counter: Cell | None = None
+
+    def cell(self, of_type: Type, lifetime: Lifetime, place: int, role: str = "") -> Cell:
+        self.cells.append(Cell(of_type, lifetime, place, role))
+        return self.cells[-1]
+
+    def event(self, event: Event) -> int:
+        self.events.append(event)
+        return len(self.events) - 1
+
+    def leaf(self, name: str, builtins: tuple[str, ...] = ()) -> Leaf:
+        self.leaves[name] = self.host.find(name, builtins)
+        return self.leaves[name]
+
+    def tick_number(self) -> Cell:
+        """A count of ticks, kept only by trees that ask for it."""
+        if self.tick_counter is None:
+            self.tick_counter = self.cell(INT, Lifetime.AGENT, 0, "ticks")
+        return self.tick_counter

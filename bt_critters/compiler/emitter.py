@@ -1,0 +1,89 @@
+"""Structured control flow, written out as the Plan's blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from bt_critters.compiler.plan import Assign, Block, Branch, Exit, Jump, Site, Statement
+from bt_critters.compiler.values import Const, Operand, Value, coerce, lift, truth
+
+
+class Emitter:
+    """Appends to a run of blocks. Code that no path reaches is written too, and dropped later."""
+
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.entry = Block()
+        self.blocks = [self.entry]
+        self._open: Block | None = self.entry
+        self._reachable = {self.entry}
+
+    @property
+    def reachable(self) -> bool:
+        """Whether any path leads to the code being written."""
+        return self._open in self._reachable
+
+    def assign(self, target: Value, value: Operand) -> None:
+        value = lift(value)
+        self.emit(
+            Assign(
+                target,
+                value if value.type.name == target.type.name else coerce(value, target.type),
+                self.site,
+            )
+        )
+
+    @contextmanager
+    def when(self, condition: Value) -> Iterator[None]:
+        """The code written in this block runs only if `condition` holds."""
+        inside, after = Block(), Block()
+        self._branch(condition, inside, after)
+        self.begin(inside)
+        yield
+        self.begin(after)
+
+    def either(self, condition: Value) -> Iterator[bool]:
+        """Yields True while the code for a true condition is written, then False for the other."""
+        yes, no = Block(), Block()
+        self._branch(condition, yes, no)
+        with self.block() as end:
+            for holds, start in ((True, yes), (False, no)):
+                self.begin(start)
+                yield holds
+                self.leave(end)
+
+    @contextmanager
+    def block(self) -> Iterator[Block]:
+        """Gives a label for the end of this block, for `leave`."""
+        end = Block()
+        yield end
+        self.begin(end)
+
+    def leave(self, label: Block) -> None:
+        self.close(Jump([label]))
+
+    def emit(self, statement: Statement) -> None:
+        if self._open:
+            self._open.statements.append(statement)
+
+    def begin(self, block: Block, reached: bool = False) -> None:
+        """Fall through into `block`, and write there. `reached` says that a child's code jumps to it."""
+        self.leave(block)
+        if reached:
+            self._reachable.add(block)
+        self.blocks.append(block)
+        self._open = block
+
+    def close(self, way_out: Exit) -> None:
+        if self._open:
+            self._open.exit = way_out
+            if self._open in self._reachable:
+                self._reachable.update(way_out.targets)
+            self._open = None
+
+    def _branch(self, condition: Value, yes: Block, no: Block) -> None:
+        if isinstance(condition, Const):
+            self.leave(yes if condition.value else no)
+        else:
+            self.close(Branch([yes, no], truth(condition), self.site))

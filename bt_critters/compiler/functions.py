@@ -1,0 +1,118 @@
+"""The functions that every expression may call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import NamedTuple
+
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.operations import MATHS, ROUNDINGS
+from bt_critters.compiler.values import (
+    Const,
+    Op,
+    Value,
+    apply,
+    arithmetic,
+    article,
+    coerce,
+    lift,
+    truth,
+    unify,
+)
+from bt_critters.model.variables import FLOAT, INT, NUMBERS, OBJECT
+
+_ANY_NUMBER = range(1, 101)
+
+
+class Builtin(NamedTuple):
+    usage: str
+    counts: range | tuple[int, ...]
+    build: Callable[..., Value]
+
+
+def _list_of_numbers(items: Value) -> Value:
+    if items.type != OBJECT and items.type.item not in (*NUMBERS, OBJECT):
+        raise ValueFault(f"this needs a list of numbers, not {article(items.type)}", "pass a list")
+    return items
+
+
+def _maths(name: str, *arguments: Value) -> Value:
+    return apply(name, FLOAT, *[coerce(argument, FLOAT) for argument in arguments])
+
+
+def _rounded(name: str, value: Value) -> Value:
+    if value.type in NUMBERS and value.type != FLOAT:
+        return coerce(value, INT)
+    return apply(name, INT, value if value.type == OBJECT else coerce(value, FLOAT))
+
+
+def _absolute(value: Value) -> Value:
+    if value.type == OBJECT:
+        return apply("object_abs", OBJECT, value)
+    return apply("float_abs", FLOAT, value) if value.type == FLOAT else apply("abs", INT, coerce(value, INT))
+
+
+def _extreme(name: str, *arguments: Value) -> Value:
+    if len(arguments) == 1:
+        items = _list_of_numbers(arguments[0])
+        return Op(f"object_{name}", (items,), items.type.item or OBJECT)
+    unified, result = unify(
+        [value if value.type in (*NUMBERS, OBJECT) else coerce(value, FLOAT) for value in arguments]
+    )
+    return reduce(lambda best, other: apply(name, result, best, other), unified)
+
+
+def _sum(items: Value) -> Value:
+    item = _list_of_numbers(items).type.item or OBJECT
+    if item != FLOAT:
+        return Op("object_sum", (items,), OBJECT if item == OBJECT else INT)
+    return Op("float_sum", (items,), FLOAT)
+
+
+def length(items: Value) -> Value:
+    if items.type in NUMBERS:
+        raise ValueFault(f"{article(items.type)} has no length", "pass a list or text")
+    return apply("len", INT, items)
+
+
+def _random(*bounds: Value) -> Value:
+    if len(bounds) == 1:
+        return Op("random_below", (coerce(bounds[0], INT),), INT)
+    return Op("random_between", tuple(coerce(bound, FLOAT) for bound in bounds or (lift(0), lift(1))), FLOAT)
+
+
+def _tunable(*numbers: Value) -> Value:
+    values = [number.value for number in numbers if isinstance(number, Const) and number.type in NUMBERS]
+    if len(values) < 3 or not values[1] <= values[0] <= values[2]:
+        raise ValueFault(
+            "this needs a plain number between two others", "write tunable(value, lowest, highest)"
+        )
+    return unify(numbers)[0][0]
+
+
+BUILTINS: dict[str, Builtin] = {
+    **{
+        name: Builtin(f"{name}({'y, x' if n == 2 else 'x'})", (n,), partial(_maths, name))
+        for name, n in MATHS.items()
+    },
+    **{name: Builtin(f"{name}(x)", (1,), partial(_rounded, name)) for name in ROUNDINGS},
+    **{name: Builtin(f"{name}(a, b, ...)", _ANY_NUMBER, partial(_extreme, name)) for name in ("min", "max")},
+    "abs": Builtin("abs(x)", (1,), _absolute),
+    "clamp": Builtin(
+        "clamp(x, low, high)", (3,), lambda x, low, high: _extreme("min", _extreme("max", x, low), high)
+    ),
+    "hypot": Builtin(
+        "hypot(x, y, ...)",
+        _ANY_NUMBER,
+        lambda *sides: _maths(
+            "sqrt", reduce(Value.__add__, [arithmetic("pow", side, lift(2.0)) for side in sides])
+        ),
+    ),
+    "float": Builtin("float(x)", (1,), lambda value: coerce(value, FLOAT)),
+    "bool": Builtin("bool(x)", (1,), truth),
+    "len": Builtin("len(items)", (1,), length),
+    "sum": Builtin("sum(items)", (1,), _sum),
+    "random": Builtin("random(), random(n) or random(low, high)", (0, 1, 2), _random),
+    "tunable": Builtin("tunable(value, lowest, highest)", (3,), _tunable),
+}

@@ -1,0 +1,183 @@
+"""The host's side of a tree: actions, queries and functions, and how each is called."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property, update_wrapper
+from typing import Any, TypeVar
+
+from bt_critters.base.errors import suggest
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.model.status import Status
+from bt_critters.model.variables import BOOL, FLOAT, INT, OBJECT, TEXT, Type
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_RETURN_TYPES = {"bool": BOOL, "int": INT, "float": FLOAT, "str": TEXT}
+
+
+class Action:
+    """A leaf with a life cycle that can be saved. Each run gets a new instance, whose fields go into snapshots.
+
+    Define `update(self, agent, ...)`, which takes the node's arguments and answers on every tick. An
+    optional `start(self, agent)` runs before the first update, and may take the arguments too.
+    """
+
+    __slots__ = ()
+    start: Callable[..., object]
+    update: Callable[..., object]
+
+    def halt(self, agent: Any) -> None:
+        """Called once if the action is abandoned while running."""
+
+    def finish(self, agent: Any, status: Status) -> None:
+        """Called once if the action ends by itself."""
+
+
+class Vectorized:
+    """A leaf that a crowd calls once per tick for each node, as `leaf(crowd, ids, ...)`."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self.function = function
+        self.halt: Callable[..., Any] | None = None
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.function(*arguments, **keywords)
+
+    def on_halt(self, hook: Function) -> Function:
+        """Decorate `hook(crowd, ids)`, to be told of the members for which this action is abandoned."""
+        self.halt = hook
+        return hook
+
+
+def vectorized(function: Callable[..., Any]) -> Vectorized:
+    """Mark `function(crowd, ids, ...)` as answering for many members of a crowd at once."""
+    return Vectorized(function)
+
+
+class Style(Enum):
+    UNBOUND = "not given yet"
+    FUNCTION = "a function"
+    GENERATOR = "a generator"
+    CLASS = "an Action class"
+    VECTORIZED = "a vectorized function"
+    PURE = "a function that takes no agent"
+
+
+@dataclass(eq=False)
+class Leaf:
+    name: str
+    style: Style
+    target: Any = None
+    _accepted: set[tuple[int, tuple[str, ...]]] = field(default_factory=set, repr=False)
+
+    @property
+    def has_life_cycle(self) -> bool:
+        if self.style is Style.VECTORIZED:
+            return self.target.halt is not None
+        return self.style in (Style.GENERATOR, Style.CLASS)
+
+    @cached_property
+    def signature(self) -> inspect.Signature | None:
+        """The signature with its leading parameters, such as `agent`; None if Python cannot tell."""
+        try:
+            return inspect.signature(self.target.update if self.style is Style.CLASS else self.target)
+        except (TypeError, ValueError):
+            return None
+
+    @property
+    def leading_parameters(self) -> tuple[str, ...]:
+        leading = {Style.CLASS: ("self", "agent"), Style.VECTORIZED: ("crowd", "ids"), Style.PURE: ()}
+        return leading.get(self.style, ("agent",))
+
+    @cached_property
+    def start_takes_arguments(self) -> bool:
+        return len(inspect.signature(self.target.start).parameters) > 2
+
+    @property
+    def returns(self) -> Type:
+        annotation = self.signature and self.signature.return_annotation
+        return _RETURN_TYPES.get(getattr(annotation, "__name__", str(annotation)), OBJECT)
+
+    def check_arguments(self, count: int, keywords: tuple[str, ...]) -> None:
+        """Refuse a call with `count` positional arguments and these keywords, if it could not work."""
+        if self.signature is None or (count, keywords) in self._accepted:
+            return
+        signatures = {self.name: self.signature}
+        if self.style is Style.CLASS and hasattr(self.target, "start") and self.start_takes_arguments:
+            signatures[f"{self.name}.start"] = inspect.signature(self.target.start)
+        for name, signature in signatures.items():
+            try:
+                signature.bind(*self.leading_parameters, *range(count), **dict.fromkeys(keywords))
+            except TypeError as error:
+                leading = " and ".join(f"`{name}`" for name in self.leading_parameters) or "nothing"
+                fix = f"it is defined as {name}({', '.join(signature.parameters)}), and is passed {leading} first"
+                raise ValueFault(f"`{self.name}` is given the wrong arguments: {error}", fix) from None
+        self._accepted.add((count, keywords))
+
+
+class Host:
+    """The leaves and functions on offer. With `leaves` None, any name is taken on trust."""
+
+    def __init__(
+        self,
+        leaves: Mapping[str, Any] | None = None,
+        functions: Mapping[str, Callable[..., Any]] | None = None,
+    ) -> None:
+        self.leaves = leaves
+        self.functions = functions or {}
+        self._described: dict[str, Leaf] = {}
+
+    def offers(self, name: str) -> bool:
+        return name in self.functions or name in (self.leaves or ())
+
+    @property
+    def names(self) -> list[str]:
+        return [*(self.leaves or ()), *self.functions]
+
+    def find(self, name: str, builtins: tuple[str, ...] = ()) -> Leaf:
+        """The leaf or function called `name`. `builtins` are more names to suggest."""
+        if name not in self._described:
+            if name in (self.leaves or ()):
+                self._described[name] = _describe(name, (self.leaves or {})[name])
+            elif name in self.functions:
+                self._described[name] = Leaf(name, Style.PURE, self.functions[name])
+            elif self.leaves is None:
+                self._described[name] = Leaf(name, Style.UNBOUND)
+            else:
+                fix = suggest(
+                    name, [*self.names, *builtins], f"define `{name}` in Python and pass it in `leaves`"
+                )
+                raise ValueFault(f"there is no leaf named `{name}`", fix)
+        return self._described[name]
+
+
+def _describe(name: str, target: Any) -> Leaf:
+    if isinstance(target, Vectorized):
+        return Leaf(name, Style.VECTORIZED, target)
+    if isinstance(target, Action):
+        raise ValueFault(
+            f"the leaf `{name}` is one Action, which agents would share", "pass the class itself"
+        )
+    if isinstance(target, type):
+        if not (issubclass(target, Action) and hasattr(target, "update")):
+            raise ValueFault(
+                f"the leaf `{name}` is not a complete Action", "subclass bt.Action and define `update`"
+            )
+        return Leaf(name, Style.CLASS, target)
+    if not callable(target):
+        raise ValueFault(
+            f"the leaf `{name}` cannot be called", "pass a function, a generator or an Action class"
+        )
+    bodies = (target, inspect.unwrap(target), type(target).__call__)
+    if any(inspect.iscoroutinefunction(body) or inspect.isasyncgenfunction(body) for body in bodies):
+        raise ValueFault(
+            f"the leaf `{name}` is async", "write a generator, and `yield` to wait for the next tick"
+        )
+    return Leaf(
+        name, Style.GENERATOR if any(map(inspect.isgeneratorfunction, bodies)) else Style.FUNCTION, target
+    )

@@ -1,0 +1,97 @@
+"""Running the host's leaves: what their answers mean, and how generators and Actions start, end and halt.
+
+An action's slot in `state` holds the running generator or Action, and IDLE otherwise.
+"""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.leaves import Action, Leaf
+from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
+
+IDLE = 0
+
+
+def to_status(answer: object) -> Status:
+    if answer is None or answer is True:
+        return SUCCESS
+    if answer is False:
+        return FAILURE
+    if type(answer) is Status:
+        return answer
+    numpy = sys.modules.get("numpy")
+    if numpy and isinstance(answer, numpy.bool_):
+        return SUCCESS if answer else FAILURE
+    if inspect.isgenerator(answer):
+        raise ValueFault(
+            "the leaf returned a generator", "make the leaf a generator itself, with `yield from`"
+        )
+    fix = "return a bt.Status, a bool, or None for success; keep a value with `set: x = leaf()`"
+    raise ValueFault(f"the leaf answered {answer!r:.60}, which is not a status", fix)
+
+
+def advance(state: list[Any], slot: int) -> Status:
+    """Run a generator to its next `yield`. A bare one is RUNNING; what it returns or yields is its answer."""
+    generator = state[slot]
+    try:
+        answer = next(generator)
+    except StopIteration as stop:
+        state[slot] = IDLE
+        return SUCCESS if stop.value is None else _returned(stop.value)
+    if answer is None or answer is RUNNING:
+        return RUNNING
+    state[slot] = IDLE
+    generator.close()
+    return to_status(answer)
+
+
+def _returned(answer: object) -> Status:
+    if answer is RUNNING:
+        raise ValueFault("the generator returned RUNNING, but it has ended", "`yield` to keep running")
+    return to_status(answer)
+
+
+def begin(leaf: Leaf, agent: Any, /, *arguments: Any, **keywords: Any) -> Action:
+    action: Action = leaf.target()
+    if hasattr(action, "start"):
+        if leaf.start_takes_arguments:
+            action.start(agent, *arguments, **keywords)
+        else:
+            action.start(agent)
+    return action
+
+
+def end(agent: Any, state: list[Any], slot: int, answer: object) -> Status:
+    """Finish an Action whose `update` gave `answer`, which is not RUNNING."""
+    status, action = to_status(answer), state[slot]
+    state[slot] = IDLE
+    action.finish(agent, status)
+    return status
+
+
+def halt_action(agent: Any, state: list[Any], slot: int) -> None:
+    action = state[slot]
+    state[slot] = IDLE
+    if isinstance(action, Action):
+        action.halt(agent)
+    else:
+        action.close()
+
+
+def halter(actions: range, slots: range) -> Callable[[Any, list[Any]], None]:
+    """A function that halts whichever of these actions are running, and zeroes these slots."""
+    # A range would make a new int for each slot on each call.
+    action_slots, cleared, zeros = tuple(actions), slice(slots.start, slots.stop), (0,) * len(slots)
+
+    def halt(agent: Any, state: list[Any]) -> None:
+        for slot in action_slots:
+            if state[slot] is not IDLE:
+                halt_action(agent, state, slot)
+        state[cleared] = zeros
+
+    return halt

@@ -1,0 +1,354 @@
+"""The language in which a node kind writes its meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bt_critters.base.errors import FileError
+from bt_critters.base.limits import MAX_LOOP_ROUNDS, MAX_NESTED_LOOPS
+from bt_critters.compiler.compilation import Compilation
+from bt_critters.compiler.emitter import Emitter
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.names import CLOCK, Scope
+from bt_critters.compiler.plan import Block, Event, Halt, Jump, Note, Site
+from bt_critters.compiler.translation import Translator
+from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Watch, apply
+from bt_critters.model.expressions import Expression
+from bt_critters.model.outline import Place
+from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
+from bt_critters.model.variables import FLOAT, INT, Type
+
+Preemption = Callable[["Lowering"], None]
+
+
+class Rule(NamedTuple):
+    """The child of a `rules` node that a node is in, and where a `do` there jumps to."""
+
+    place: Place
+    number: int
+    exits: dict[Status, Block]
+
+
+class Context(NamedTuple):
+    """What a node inherits from those above it.
+
+    Each Preemption halts the actions that this branch would displace. It is `armed` once a guard
+    stands between its composite and here, and `pending` until then.
+    """
+
+    scope: Scope
+    pending: tuple[Preemption, ...] = ()
+    armed: tuple[Preemption, ...] = ()
+    rule: Rule | None = None
+
+    def behind_guard(self) -> Context:
+        return self._replace(pending=(), armed=self.armed + self.pending) if self.pending else self
+
+
+@dataclass(eq=False)
+class Child:
+    """A node that has been lowered, waiting for its parent to `tick` it.
+
+    `held` counts the slots that a halt clears, and `remembers` says whether any outlives finishing.
+    A child `is_guard` if its success means that a condition has just passed.
+    """
+
+    place: Place
+    blocks: list[Block]
+    exits: dict[Answer, Block]
+    held: int
+    remembers: bool
+    is_guard: bool
+    loops: int
+    has_leaves: bool
+    ticked: bool = False
+
+    @property
+    def can_run(self) -> bool:
+        return RUNNING in self.exits
+
+    @property
+    def needs_halting(self) -> bool:
+        return self.can_run and self.held > 0
+
+
+class Lowering(Emitter):
+    """Writes what one node does on a tick. A kind's `lower` gets one, and every path must `answer`."""
+
+    clock: Value = CLOCK
+
+    def __init__(self, compilation: Compilation, place: Place, context: Context) -> None:
+        super().__init__(Site(place))
+        self.compilation = compilation
+        self.place = place
+        self.node = place.node
+        self.context = context
+        self.is_guard = False
+        self.has_leaves = False
+        self._slots: list[Cell] = []
+        self._children: list[Child] = []
+        self._exits: dict[Answer, Block] = {}
+        self._open_loops = 0
+        self._loops = 0
+
+    # Reading the node's expressions
+
+    def translator(self, expression: Expression, watching: bool = False) -> Translator:
+        """Faults from here on are reported at `expression`."""
+        self.site = Site(self.place, expression)
+        watching = watching and self.compilation.tracing
+        return Translator(self.compilation, self.place, self.context.scope, expression, watching)
+
+    def value(self, expression: Expression, of_type: Type | None = None) -> Value:
+        translator = self.translator(expression, watching=True)
+        return (
+            translator.typed(expression.syntax, of_type) if of_type else translator.value(expression.syntax)
+        )
+
+    def condition(self, expression: Expression) -> Value:
+        condition = self.translator(expression, watching=True).condition(expression.syntax)
+        if not self.compilation.tracing:
+            return condition
+        event = self.compilation.event(Event(self.place, "test", expression.text))
+        if isinstance(condition, Const):
+            self.emit(Note(event, condition, self.site))
+            return condition
+        return Watch(event, condition, condition.type)
+
+    def count(self, expression: Expression) -> Value:
+        count = self.translator(expression).typed(expression.syntax, INT)
+        if isinstance(count, Const) and count.value < 0:
+            raise FileError(expression.position, "a count cannot be negative", "use 0 or more")
+        return count
+
+    def duration(self, expression: Expression) -> Value:
+        """A length of time in the units of `clock`."""
+        return apply("flicks", INT, self.translator(expression).typed(expression.syntax, FLOAT))
+
+    # State
+
+    def slot(
+        self, role: str, of_type: Type = INT, lifetime: Lifetime = Lifetime.RUN, child: Child | None = None
+    ) -> Cell:
+        """A value that each agent keeps between ticks, zero at first. Name the `child` it is about, if any."""
+        slot = self.compilation.cell(of_type, lifetime, self.place.index, role)
+        slot.child = child and child.place.index
+        self._slots.append(slot)
+        return slot
+
+    def pointer(self, role: str, lifetime: Lifetime = Lifetime.RUN) -> Cell:
+        """A slot that holds a child's position, counted from 1, and follows that child through a reload."""
+        slot = self.slot(role, INT, lifetime)
+        slot.pointer = True
+        return slot
+
+    def temporary(self, initial: Value) -> Cell:
+        """A value that lasts until this node answers."""
+        cell = self.compilation.cell(initial.type, Lifetime.TICK, self.place.index)
+        self.assign(cell, initial)
+        return cell
+
+    @contextmanager
+    def after_missed_tick(self) -> Iterator[None]:
+        """The code in this block runs if the previous tick did not reach this node."""
+        tick, last_reached = self.compilation.tick_number(), self.slot("reached", INT, Lifetime.AGENT)
+        with self.when(last_reached + 1 < tick):
+            yield
+        self.assign(last_reached, tick)
+
+    # Children
+
+    def child(self, place: Place | None = None, context: Context | None = None) -> Child:
+        """Lower the child at `place`, by default the first."""
+        child = _lower(self.compilation, place or self.place.children[0], context or self.context)
+        self._children.append(child)
+        return child
+
+    def children(self) -> list[Child]:
+        return [self.child(place) for place in self.place.children]
+
+    def tick(self, child: Child, skips: bool = False) -> Iterator[Answer]:
+        """Tick a child. Yields each answer it can give, while the code for that answer is written.
+
+        A child's SKIPPED is yielded only with `skips`; otherwise it becomes this node's answer.
+        """
+        if child.ticked:
+            raise ValueFault("this kind ticks one child at two places", "tick it once, inside `plan.loop`")
+        child.ticked = True
+        self._loops = max(self._loops, self._open_loops + child.loops)
+        reached = self.reachable
+        self.leave(child.blocks[0])
+        self.blocks.extend(child.blocks)
+        with self.block() as end:
+            for answer, answered in child.exits.items():
+                self.begin(answered, reached)
+                if answer is SKIPPED and not skips:
+                    self.halt_self()
+                    self.answer(SKIPPED)
+                else:
+                    yield answer
+                self.leave(end)
+
+    def relay(self, child: Child) -> None:
+        """Tick a child and give its answer."""
+        for answer in self.tick(child):
+            self.answer(answer)
+
+    def halt(self, child: Child) -> None:
+        """Stop whatever runs under a child, and make it start afresh. An idle action is left alone."""
+        if child.held:
+            self.emit(Halt([child.place], None, False, self.site))
+
+    def halt_self(self) -> None:
+        self.emit(Halt([self.place], None, False, self.site))
+
+    def end_round(self, child: Child) -> None:
+        """Make a child that has finished forget its place, before a loop runs it again."""
+        if child.remembers:
+            self.halt(child)
+
+    # Control
+
+    def answer(self, answer: Answer) -> None:
+        if self.reachable:
+            self.leave(self._exits.setdefault(answer, Block()))
+        else:
+            self.close(Jump([]))
+
+    @contextmanager
+    def loop(self, rounds: int, counter: Value | None = None) -> Iterator[Block]:
+        """Repeat this block within the tick, up to `rounds` times. `leave` the label it gives to go round.
+
+        `counter`, if given, holds the number of the round, from 1.
+        """
+        if not 1 <= rounds <= MAX_LOOP_ROUNDS:
+            raise ValueFault(
+                f"a loop in one tick has a limit of {MAX_LOOP_ROUNDS:,} rounds", "use a smaller number"
+            )
+        if counter is None:
+            counter = self.temporary(Const(1, INT))
+        else:
+            self.assign(counter, 1)
+        top = Block()
+        self.begin(top)
+        self._open_loops += 1
+        self._loops = max(self._loops, self._open_loops)
+        with self.block() as next_round:
+            yield next_round
+        self._open_loops -= 1
+        with self.when(counter < rounds):
+            self.assign(counter, counter + 1)
+            self.leave(top)
+
+    def remark(self, sentence: str, value: Value | None = None) -> None:
+        """Give `explain()` a reason for what this node does. `{}` in the sentence stands for `value`."""
+        if self.compilation.tracing:
+            self.emit(Note(self.compilation.event(Event(self.place, "remark", sentence)), value, self.site))
+
+    def note_answer(self, place: Place, answer: Answer) -> None:
+        if self.compilation.tracing:
+            self.emit(Note(self.compilation.event(Event(place, "answer", answer=answer)), None, self.site))
+
+    def finish(self, traced: bool) -> Child:
+        """Close the node: each answer but RUNNING zeroes its RUN slots on the way out."""
+        if self.reachable:
+            raise ValueFault(
+                f"the kind `{self.node.kind.name}` has a path with no answer", "end it with `plan.answer`"
+            )
+        if self._loops > MAX_NESTED_LOOPS:
+            raise ValueFault(
+                f"nodes that loop within a tick nest past the limit of {MAX_NESTED_LOOPS}", "flatten them"
+            )
+        exits: dict[Answer, Block] = {}
+        for answer, block in self._exits.items():
+            self.blocks.append(block)
+            self._open = block
+            if answer is not RUNNING:
+                for slot in self._slots:
+                    if slot.lifetime is Lifetime.RUN:
+                        self.assign(slot, Const(0, slot.type))
+            if traced:
+                self.note_answer(self.place, answer)
+            exits[answer] = Block()
+            self.leave(exits[answer])
+        lifetimes = [slot.lifetime for slot in self._slots]
+        return Child(
+            self.place,
+            self.blocks,
+            exits,
+            held=len(lifetimes)
+            - lifetimes.count(Lifetime.AGENT)
+            + sum(child.held for child in self._children),
+            remembers=Lifetime.UNTIL_HALT in lifetimes or any(child.remembers for child in self._children),
+            is_guard=self.is_guard,
+            loops=self._loops,
+            has_leaves=self.has_leaves or any(child.has_leaves for child in self._children),
+        )
+
+    def _guard(self, guard: Expression) -> None:
+        """The meaning of `when`."""
+        self.is_guard = True
+        body = _write(
+            self.compilation, self.place, self.context.behind_guard(), self.node.kind.lower, traced=False
+        )
+        self._children.append(body)
+        # Halting a large idle branch on every tick would be slow, so note whether it is running.
+        running = self.pointer("guarded") if body.can_run and body.held > 1 else None
+        with self.when(~self.condition(guard)):
+            if running is not None:
+                with self.when(running):
+                    self.halt(body)
+            elif body.can_run:
+                self.halt(body)
+            self.answer(FAILURE)
+        for answer in self.tick(body, skips=True):
+            if answer is RUNNING and running is not None:
+                self.assign(running, 1)
+            self.answer(answer)
+
+
+def lower_root(compilation: Compilation, root: Place) -> Child:
+    return _lower(compilation, root, Context({}))
+
+
+def _lower(compilation: Compilation, place: Place, context: Context) -> Child:
+    guard = place.node.when
+    meaning = (lambda plan: plan._guard(guard)) if guard else place.node.kind.lower
+    child = _write(compilation, place, context, meaning, traced=True)
+    compilation.entries[place.index] = child.blocks[0]
+    compilation.answers[place.index] = frozenset(child.exits)
+    return child
+
+
+def _write(
+    compilation: Compilation,
+    place: Place,
+    context: Context,
+    meaning: Callable[[Lowering], None],
+    traced: bool,
+) -> Child:
+    plan = Lowering(compilation, place, context)
+    try:
+        meaning(plan)
+        return plan.finish(traced)
+    except ValueFault as fault:
+        compilation.findings.add(FileError(plan.site.position, fault.message, fault.fix))
+    except FileError as error:
+        compilation.findings.add(error)
+    # Carry on with a stand-in, so that one run reports every fault.
+    stand_in = Lowering(compilation, place, context)
+    if place.subtree is None and place.node.kind.name != "for_each":
+        for child in place.children:
+            if child.index not in compilation.entries:
+                stand_in.child(child)
+    lower_unknown(stand_in)
+    return stand_in.finish(traced)
+
+
+def lower_unknown(plan: Lowering) -> None:
+    """The meaning of a node that could not be read: it might succeed or fail."""
+    for holds in plan.either(plan.clock > 0):
+        plan.answer(SUCCESS if holds else FAILURE)

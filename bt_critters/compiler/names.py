@@ -1,0 +1,65 @@
+"""What the names in an expression stand for."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+
+from bt_critters.base.errors import suggest
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.functions import BUILTINS
+from bt_critters.compiler.values import Device, Op, Value, Var, lift
+from bt_critters.model.critter_language import MEMORY_NAMES
+from bt_critters.model.expressions import LITERAL_WORDS
+from bt_critters.model.nodes import Definition
+from bt_critters.model.time import FLICKS_PER_UNIT
+from bt_critters.model.variables import INT, OBJECT
+
+Scope = Mapping[str, Value]
+
+CLOCK = Op("clock", (), INT)
+_EVERYWHERE: Scope = {
+    "now": CLOCK / FLICKS_PER_UNIT,
+    "dt": Op("step", (), INT) / FLICKS_PER_UNIT,
+    "context": Op("context", (), OBJECT),
+    "random": BUILTINS["random"].build(),
+    "pi": lift(math.pi),
+    "inf": lift(math.inf),
+}
+_IN_CRITTERS: Scope = {
+    "smell": Device("smell"),
+    **{
+        spelling: Device("memory", (lift(slot),))
+        for slot, name in enumerate(MEMORY_NAMES)
+        for spelling in (name, name.upper())
+    },
+}
+
+
+def look_up(name: str, scope: Scope, definition: Definition) -> Value | None:
+    """A parameter or loop item, else a variable, else a built-in name."""
+    if name in scope:
+        return scope[name]
+    if variable := definition.blackboard.get(name):
+        return Var(variable, False, variable.type)
+    if definition.critter and name in _IN_CRITTERS:
+        return _IN_CRITTERS[name]
+    if name.lower() in LITERAL_WORDS:
+        return lift(LITERAL_WORDS[name.lower()])
+    return _EVERYWHERE.get(name)
+
+
+def look_up_shared(name: str, definition: Definition) -> Value:
+    if name not in definition.shared:
+        fix = suggest(name, definition.shared, "declare it under `shared:`")
+        raise ValueFault(f"unknown shared variable `{name}`", fix)
+    return Var(definition.shared[name], True, definition.shared[name].type)
+
+
+def unknown_name(name: str, scope: Scope, definition: Definition, offered: list[str]) -> ValueFault:
+    if name in definition.shared:
+        return ValueFault(f"`{name}` is a shared variable", f"write `shared.{name}`")
+    in_critters = [*MEMORY_NAMES, "smell", "mem"] if definition.critter else []
+    known = [*scope, *definition.blackboard, *_EVERYWHERE, *in_critters, *offered]
+    otherwise = f"declare it under `blackboard:`, or write `{name}()` for a leaf or '{name}' for text"
+    return ValueFault(f"unknown variable `{name}`", suggest(name, known, otherwise))

@@ -1,0 +1,177 @@
+"""The Plan: what a tree does in one tick, as blocks of a few operations that know no node kinds.
+
+Control only moves forward through `Plan.blocks`, except for the jump that closes a bounded loop.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from bt_critters.base.errors import Position, TickError
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.leaves import Leaf
+from bt_critters.compiler.values import Cell, Value
+from bt_critters.model.expressions import Expression
+from bt_critters.model.nodes import Definition
+from bt_critters.model.outline import Place
+from bt_critters.model.status import Answer, Status
+
+
+class Site(NamedTuple):
+    """Where in the author's tree an operation comes from."""
+
+    place: Place
+    expression: Expression | None = None
+
+    @property
+    def position(self) -> Position | None:
+        return (self.expression and self.expression.position) or self.place.node.position
+
+    @property
+    def description(self) -> str:
+        """The node, with the nearest name above it."""
+        named = next((place.node.name for place in reversed(self.place.lineage) if place.node.name), None)
+        return f"`{self.place.node.heading}`" + (f" in {named}" if named else "")
+
+    def error(self, fault: ValueFault) -> TickError:
+        return TickError(self.position, f"{self.description}: {fault.message}", fault.fix)
+
+
+@dataclass(slots=True)
+class Assign:
+    """`target` is a Cell, a Var, a Device or an `index` Op."""
+
+    target: Value
+    value: Value
+    site: Site
+
+
+@dataclass(slots=True)
+class Start:
+    """Begin a leaf that has a life cycle; `slot` is then non-zero until it ends or is halted."""
+
+    leaf: Leaf
+    arguments: tuple[Value, ...]
+    keywords: tuple[str, ...]
+    slot: Cell
+    site: Site
+
+
+@dataclass(slots=True)
+class Halt:
+    """Halt the actions under a place, left to right, and zero its slots unless `actions_only`.
+
+    The place is `places[pointer - 1]`, or the only one if there is no pointer.
+    """
+
+    places: list[Place]
+    pointer: Cell | None
+    actions_only: bool
+    site: Site
+
+
+@dataclass(slots=True)
+class Note:
+    """Record the Plan's event number `event` in the trace, with a value if there is one."""
+
+    event: int
+    value: Value | None
+    site: Site
+
+
+Statement = Assign | Start | Halt | Note
+
+
+@dataclass(eq=False, slots=True)
+class Jump:
+    targets: list[Block]
+
+
+@dataclass(eq=False, slots=True)
+class Branch:
+    """Go to the first target if the condition holds, else to the second."""
+
+    targets: list[Block]
+    condition: Value
+    site: Site
+
+
+@dataclass(eq=False, slots=True)
+class Call:
+    """Tick a leaf, then go to the target that its Status indexes."""
+
+    targets: list[Block]
+    leaf: Leaf
+    arguments: tuple[Value, ...]
+    keywords: tuple[str, ...]
+    slot: Cell | None
+    site: Site
+
+
+@dataclass(eq=False, slots=True)
+class Act:
+    """Ask the world for an action, then go on as a Call does. A `forced` one is paid for even if useless."""
+
+    targets: list[Block]
+    action: str
+    arguments: tuple[Value, ...]
+    forced: bool
+    site: Site
+
+
+@dataclass(eq=False, slots=True)
+class Finish:
+    targets: list[Block]
+    status: Status
+
+
+Exit = Jump | Branch | Call | Act | Finish
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    statements: list[Statement] = field(default_factory=list)
+    exit: Exit = field(default_factory=lambda: Jump([]))
+    number: int = -1
+
+
+class Span(NamedTuple):
+    """The slot numbers that a halt of one place touches."""
+
+    actions: range
+    slots: range
+
+
+class Event(NamedTuple):
+    """Something that a trace can record about a place.
+
+    `kind` is "answer"; "test", a condition's result; "value", a part of one; or "remark", a sentence
+    with `{}` where its value goes.
+    """
+
+    place: Place
+    kind: str
+    text: str = ""
+    answer: Answer | None = None
+
+
+@dataclass
+class Plan:
+    """`slots` are in number order: actions, then what a halt clears, then what outlives one.
+
+    `actions` holds the Start of each action slot. `spans`, `answers` (those a node can ever give) and
+    `reached` (False if no tick can get there) are indexed by place.
+    """
+
+    definition: Definition
+    places: list[Place]
+    blocks: list[Block]
+    slots: list[Cell]
+    temporaries: int
+    actions: list[Start]
+    spans: list[Span]
+    events: list[Event]
+    leaves: dict[str, Leaf]
+    answers: list[frozenset[Answer]]
+    reached: list[bool]

@@ -1,0 +1,178 @@
+"""The Plan's values as Python syntax trees. An author's text only ever becomes a constant or an attribute name."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import Any
+
+from bt_critters.base.limits import INT_MAX, INT_MIN
+from bt_critters.compiler.leaves import Style
+from bt_critters.compiler.life_cycle import IDLE
+from bt_critters.compiler.operations import OPERATIONS, checked
+from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Query, Value, Var, Watch
+from bt_critters.model.variables import OBJECT, Type
+
+LOAD, STORE = ast.Load(), ast.Store()
+_PLAIN_BINARY: dict[str, ast.operator] = {
+    "float_add": ast.Add(), "float_sub": ast.Sub(), "float_mul": ast.Mult(), "float_div": ast.Div(),
+    "float_floordiv": ast.FloorDiv(), "float_mod": ast.Mod(), "mod": ast.Mod(),
+}
+_CHECKED_BINARY: dict[str, ast.operator] = {"add": ast.Add(), "sub": ast.Sub(), "mul": ast.Mult()}
+_COMPARISONS: dict[str, ast.cmpop] = {
+    "eq": ast.Eq(), "ne": ast.NotEq(), "lt": ast.Lt(), "le": ast.LtE(), "gt": ast.Gt(), "ge": ast.GtE(),
+}
+_AGENT_FIELDS = {"clock": "_clock", "step": "_step", "context": "context"}
+
+
+class PythonValues:
+    """Builds expressions on the line in `at`. `namespace` gets the objects they refer to, and `used` the locals."""
+
+    def __init__(self) -> None:
+        self.namespace: dict[str, Any] = {"__builtins__": {}}
+        self.used: set[str] = set()
+        self.at: dict[str, Any] = {"lineno": 1, "col_offset": 0}
+        self._names: dict[int, str] = {}
+
+    def name(self, identifier: str, context: ast.expr_context = LOAD) -> ast.Name:
+        self.used.add(identifier)
+        return ast.Name(identifier, context, **self.at)
+
+    def constant(self, value: Any) -> ast.expr:
+        return ast.Constant(value, **self.at)
+
+    def refer(self, target: object) -> ast.expr:
+        """A global that holds `target`."""
+        if id(target) not in self._names:
+            self._names[id(target)] = f"global_{len(self._names)}"
+            self.namespace[self._names[id(target)]] = target
+        return ast.Name(self._names[id(target)], LOAD, **self.at)
+
+    def attribute(self, owner: ast.expr, name: str, context: ast.expr_context = LOAD) -> ast.expr:
+        return ast.Attribute(owner, name, context, **self.at)
+
+    def slot(self, number: int, context: ast.expr_context = LOAD) -> ast.expr:
+        return ast.Subscript(self.name("state"), self.constant(number), context, **self.at)
+
+    def compare(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:
+        return ast.Compare(left, [operator], [right], **self.at)
+
+    def call(
+        self,
+        function: ast.expr,
+        leading: Sequence[ast.expr],
+        arguments: Sequence[Value] = (),
+        keywords: Sequence[str] = (),
+    ) -> ast.expr:
+        values = [*leading, *map(self.value, arguments)]
+        split = len(values) - len(keywords)
+        named = [
+            ast.keyword(name, value, **self.at) for name, value in zip(keywords, values[split:], strict=True)
+        ]
+        return ast.Call(function, values[:split], named, **self.at)
+
+    def device(self, method: str, name: str, arguments: Sequence[Value]) -> ast.expr:
+        """Outside Critter World, a critter's world is the agent's context."""
+        context = self.attribute(self.name("agent"), "context")
+        return self.call(self.attribute(context, method), [self.constant(name)], arguments)
+
+    def record(self, event: int, value: ast.expr, of_type: Type) -> ast.expr:
+        if of_type.item:
+            value = self.call(self.refer(list), [value])
+        return self.call(self.name("note"), [ast.Tuple([self.constant(event), value], LOAD, **self.at)])
+
+    def test(self, value: Value) -> ast.expr:
+        """`value` where only its truth matters."""
+        if isinstance(value, Op):
+            if value.name == "truth":
+                return self.test(value.arguments[0])
+            if value.name in ("and", "or"):
+                return self._logical(value.name, [self.test(part) for part in value.arguments])
+        return self.value(value)
+
+    def value(self, value: Value, context: ast.expr_context = LOAD) -> ast.expr:
+        match value:
+            case Const(value=constant):
+                return self.refer(constant) if isinstance(constant, Type) else self.constant(constant)
+            case Op():
+                return self._operation(value, context)
+            case Var(variable=variable, shared=shared):
+                return self.attribute(self.name("shared" if shared else "blackboard"), variable.name, context)
+            case Cell(lifetime=Lifetime.TICK, number=number):
+                return self.name(f"temporary_{number}", context)
+            case Cell(number=number):
+                return self.slot(number, context)
+            case Query(leaf=leaf):
+                leading = [] if leaf.style is Style.PURE else [self.name("agent")]
+                answer = self.call(self.refer(leaf.target), leading, value.arguments, value.keywords)
+                if value.type == OBJECT:
+                    return answer
+                return self.call(self.refer(OPERATIONS["convert"]), [answer, self.refer(value.type)])
+            case Device(name=name, arguments=arguments):
+                return self.device("read", name, arguments)
+        assert isinstance(value, Watch)
+        recorded = self.record(value.event, self._bind("watched", self.value(value.value)), value.type)
+        return self._logical("or", [recorded, self.name("watched")])
+
+    def _operation(self, operation: Op, context: ast.expr_context) -> ast.expr:
+        name, arguments = operation.name, operation.arguments
+        if name in _AGENT_FIELDS:
+            return self.attribute(self.name("agent"), _AGENT_FIELDS[name])
+        if name == "not":
+            return ast.UnaryOp(ast.Not(), self.test(arguments[0]), **self.at)
+        if name == "if":
+            return ast.IfExp(
+                self.test(arguments[0]), self.value(arguments[1]), self.value(arguments[2]), **self.at
+            )
+        if name == "attribute":
+            assert isinstance(arguments[1], Const)
+            return self.attribute(self.value(arguments[0]), arguments[1].value)
+        if name == "bind":
+            assert isinstance(arguments[0], Cell)
+            return self._bind(f"temporary_{arguments[0].number}", self.value(arguments[1]))
+        parts = [self.value(argument) for argument in arguments]
+        if name in _COMPARISONS:
+            return self.compare(parts[0], _COMPARISONS[name], parts[1])
+        if name in _PLAIN_BINARY:
+            return ast.BinOp(parts[0], _PLAIN_BINARY[name], parts[1], **self.at)
+        if name in _CHECKED_BINARY:
+            return self._checked(operation, ast.BinOp(parts[0], _CHECKED_BINARY[name], parts[1], **self.at))
+        match name:
+            case "and" | "or":
+                return self._logical(name, parts)
+            case "float":
+                return ast.BinOp(parts[0], ast.Mult(), self.constant(1.0), **self.at)
+            case "list":
+                return ast.List(parts, LOAD, **self.at)
+            case "index":
+                return ast.Subscript(parts[0], parts[1], context, **self.at)
+            case "contains":
+                return self.compare(parts[0], ast.In(), parts[1])
+            case "is_null":
+                return self.compare(parts[0], ast.Is(), self.constant(None))
+            case "idle":
+                return self.compare(parts[0], ast.Is(), self.refer(IDLE))
+            case "random_below" | "random_between":
+                return self.call(self.attribute(self.name("agent"), f"_{name}"), parts)
+        return self.call(self.refer(OPERATIONS[name]), parts)
+
+    def _checked(self, operation: Op, result: ast.expr) -> ast.expr:
+        """Test for overflow in line; adding or taking away a constant can overflow at one end only."""
+        result, right = self._bind("result", result), operation.arguments[1]
+        if operation.name == "mul" or not isinstance(right, Const):
+            fits: ast.expr = ast.Compare(
+                self.constant(INT_MIN), [ast.LtE()] * 2, [result, self.constant(INT_MAX)], **self.at
+            )
+        elif (right.value > 0) == (operation.name == "add"):
+            fits = self.compare(result, ast.LtE(), self.constant(INT_MAX))
+        else:
+            fits = self.compare(result, ast.GtE(), self.constant(INT_MIN))
+        return ast.IfExp(
+            fits, self.name("result"), self.call(self.refer(checked), [self.name("result")]), **self.at
+        )
+
+    def _bind(self, name: str, value: ast.expr) -> ast.expr:
+        return ast.NamedExpr(self.name(name, STORE), value, **self.at)
+
+    def _logical(self, name: str, parts: list[ast.expr]) -> ast.expr:
+        return ast.BoolOp(ast.And() if name == "and" else ast.Or(), parts, **self.at)

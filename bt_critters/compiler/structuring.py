@@ -1,0 +1,133 @@
+"""Arranges the Plan's blocks as nested statements, because Python has no `goto`.
+
+A block that one jump leads to is written where that jump is. Any other is written after the innermost
+statement that holds all its jumps, behind a test of a `goto` variable if other paths pass there too.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from bt_critters.compiler.plan import Block
+from bt_critters.compiler.tidying import is_short_ending
+
+# Far below what CPython's compiler can recurse through.
+_MAX_NESTING = 48
+
+
+@dataclass(eq=False, slots=True)
+class Scope:
+    """A list of statements. `passing` counts the jumps that fall out of its end.
+
+    `loop_end` is the last block of the innermost loop that it is in.
+    """
+
+    parent: Scope | None
+    depth: int
+    loop_end: int
+    items: list[Item] = field(default_factory=list)
+    passing: int = 0
+
+    def inner(self) -> Scope:
+        return Scope(self, self.depth + 1, self.loop_end)
+
+
+@dataclass(slots=True)
+class Code:
+    """A block's statements and its exit, with what follows for each of the exit's targets."""
+
+    block: Block
+    outcomes: list[Scope]
+
+
+@dataclass(slots=True)
+class SetGoto:
+    block: Block
+
+
+@dataclass(slots=True)
+class IfGoto:
+    block: Block
+    body: Scope
+
+
+@dataclass(slots=True)
+class Loop:
+    """Repeats its body for as long as that ends with `goto` set to `top`."""
+
+    top: Block
+    body: Scope
+
+
+Item = Code | SetGoto | IfGoto | Loop
+
+
+def structure(blocks: list[Block]) -> Scope:
+    loop_ends = {
+        target: block.number
+        for block in blocks
+        for target in block.exit.targets
+        if target.number <= block.number
+    }
+    root = Scope(None, 0, len(blocks))
+    jumps: dict[Block, list[Scope]] = defaultdict(list)
+    for block in blocks:
+        if block.number and is_short_ending(block):
+            for jump in jumps.pop(block):
+                _count(jump, -1)
+                jump.items.append(Code(block, []))
+            continue
+        scope = _place(block, jumps.pop(block)) if block.number else root
+        if block in loop_ends:
+            body = Scope(scope, scope.depth + 1, loop_ends[block])
+            scope.items.append(Loop(block, body))
+            scope = body
+        outcomes = [scope.inner() for _ in block.exit.targets]
+        scope.items.append(Code(block, outcomes))
+        for target, outcome in zip(block.exit.targets, outcomes, strict=True):
+            # A backward jump is never resolved, so it counts as passing every later block of its loop.
+            _count(outcome, 1)
+            if target.number <= block.number:
+                outcome.items.append(SetGoto(target))
+            else:
+                jumps[target].append(outcome)
+    return root
+
+
+def _place(block: Block, jumps: list[Scope]) -> Scope:
+    """The scope to write `block` in, with each of these jumps made to arrive there."""
+    scope = jumps[0]
+    for jump in jumps[1:]:
+        scope = _common_scope(scope, jump)
+    while scope.parent and block.number > scope.loop_end:
+        scope = scope.parent
+    if scope.depth > _MAX_NESTING:
+        while scope.depth > _MAX_NESTING // 2 and scope.parent and scope.parent.loop_end == scope.loop_end:
+            scope = scope.parent
+    is_sole_way_on = scope.passing == len(jumps)
+    leaves_loop = any(jump.loop_end != scope.loop_end for jump in jumps)
+    _count(scope, -len(jumps))
+    if leaves_loop or not is_sole_way_on:
+        for jump in jumps:
+            jump.items.append(SetGoto(block))
+    if is_sole_way_on:
+        return scope
+    body = scope.inner()
+    scope.items.append(IfGoto(block, body))
+    return body
+
+
+def _common_scope(left: Scope, right: Scope) -> Scope:
+    while left is not right:
+        if left.depth < right.depth:
+            left, right = right, left
+        assert left.parent is not None
+        left = left.parent
+    return left
+
+
+def _count(scope: Scope | None, jumps: int) -> None:
+    while scope:
+        scope.passing += jumps
+        scope = scope.parent

@@ -1,0 +1,335 @@
+"""From an author's expression to the Plan's typed values."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from itertools import pairwise
+
+from bt_critters.compiler import names
+from bt_critters.compiler.compilation import Compilation
+from bt_critters.compiler.faults import Fault, ValueFault
+from bt_critters.compiler.functions import BUILTINS
+from bt_critters.compiler.leaves import Leaf, Style
+from bt_critters.compiler.plan import Event
+from bt_critters.compiler.values import (
+    Cell,
+    Const,
+    Device,
+    Lifetime,
+    Op,
+    Query,
+    Value,
+    Var,
+    Watch,
+    apply,
+    arithmetic,
+    article,
+    choose,
+    coerce,
+    comparable,
+    compare,
+    lift,
+    logical,
+    truth,
+    unify,
+)
+from bt_critters.model.critter_language import SENSORS
+from bt_critters.model.expressions import Expression, call_parts, dotted_name
+from bt_critters.model.outline import Place
+from bt_critters.model.variables import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, Type
+
+_ARITHMETIC: dict[type, str] = {
+    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div",
+    ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.Pow: "pow",
+}
+_COMPARISONS: dict[type, str] = {
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+}
+_READINGS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
+
+
+class Translator:
+    """Translates the parts of one expression. With `watching`, the values it reads go into the trace."""
+
+    def __init__(
+        self,
+        compilation: Compilation,
+        place: Place,
+        scope: names.Scope,
+        expression: Expression,
+        watching: bool = False,
+    ) -> None:
+        self._compilation = compilation
+        self._definition = compilation.definition
+        self._place = place
+        self._scope = scope
+        self._expression = expression
+        self._watching = watching
+
+    def value(self, syntax: ast.AST, wanted: Type = FLOAT) -> Value:
+        """`wanted` is the type that the machine expects from a query with no annotation."""
+        try:
+            value = self._translate(syntax, wanted)
+        except ValueFault as fault:
+            raise self._expression.error(syntax, fault.message, fault.fix) from None
+        if self._watching and isinstance(syntax, _READINGS) and self._worth_watching(syntax, value):
+            event = self._compilation.event(Event(self._place, "value", ast.unparse(syntax)))
+            return Watch(event, value, value.type)
+        return value
+
+    def typed(self, syntax: ast.AST, target: Type) -> Value:
+        return self.located(syntax, lambda: coerce(self.value(syntax, target), target))
+
+    def condition(self, syntax: ast.AST) -> Value:
+        if isinstance(syntax, ast.BoolOp):
+            return logical(type(syntax.op).__name__.lower(), [self.condition(part) for part in syntax.values])
+        return truth(self.value(syntax, BOOL))
+
+    def located(self, syntax: ast.AST, build: Callable[[], Value]) -> Value:
+        try:
+            return build()
+        except ValueFault as fault:
+            raise self._expression.error(syntax, fault.message, fault.fix) from None
+
+    def arguments(self, leaf: Leaf, call: ast.AST) -> tuple[tuple[Value, ...], tuple[str, ...]]:
+        """A call's values, and the keywords of the last ones."""
+        _, positional, keywords = call_parts(call)
+        leaf.check_arguments(len(positional), tuple(keywords))
+        return tuple(self.value(argument) for argument in (*positional, *keywords.values())), tuple(keywords)
+
+    def assignment(self, statement: ast.AST) -> list[tuple[Value, Value]]:
+        """The targets and values of the writes that carry out one assignment."""
+        writes: list[tuple[Value, Value]] = []
+        if isinstance(statement, ast.Assign):
+            target = self.target(statement.targets[0])
+            value = self.value(statement.value, target.type)
+        else:
+            assert isinstance(statement, ast.AugAssign)
+            target = self.target(statement.target)
+            if isinstance(target, Op | Device) and type(target.arguments[-1]) is not Const:
+                # The index is needed twice, and may draw a random number.
+                index = self._temporary(target.arguments[-1].type)
+                writes.append((index, target.arguments[-1]))
+                target = type(target)(target.name, (*target.arguments[:-1], index), target.type)
+            operand = self.value(statement.value, target.type)
+            value = self.located(statement, lambda: self._arithmetic(statement.op, target, operand))
+        return [*writes, (target, self.located(statement, lambda: _written_as(value, target.type)))]
+
+    def target(self, syntax: ast.AST) -> Value:
+        target = self.value(syntax)
+        if not is_writable(target):
+            fix = "assign to a variable, `shared.name` or an item of a list; change anything else in a leaf"
+            raise self._expression.error(syntax, f"`{ast.unparse(syntax)}` cannot be assigned to", fix)
+        return target
+
+    def _translate(self, syntax: ast.AST, wanted: Type) -> Value:
+        match syntax:
+            case ast.Constant(value=bool() | int() | float() | str() | None as constant):
+                return self._constant(constant)
+            case ast.Name(id=name):
+                return self._name(name)
+            case ast.Compare():
+                return self._comparison(syntax)
+            case ast.BinOp(left=left, op=operator, right=right):
+                return self._arithmetic(operator, self.value(left), self.value(right))
+            case ast.Call():
+                return self._call(syntax, wanted)
+            case ast.Subscript():
+                return self._item(syntax)
+            case ast.UnaryOp():
+                return self._unary(syntax)
+            case ast.BoolOp(op=operator, values=parts):
+                return logical(type(operator).__name__.lower(), [self.value(part, wanted) for part in parts])
+            case ast.IfExp(test=test, body=body, orelse=otherwise):
+                return choose(self.condition(test), self.value(body, wanted), self.value(otherwise, wanted))
+            case ast.Attribute():
+                return self._attribute(syntax, wanted)
+        assert isinstance(syntax, ast.List | ast.Tuple)
+        items, item_type = unify([self.value(part) for part in syntax.elts])
+        return Op("list", tuple(items), Type("list", OBJECT if item_type.item else item_type, len(items)))
+
+    def _constant(self, constant: bool | int | float | str | None) -> Value:
+        if self._definition.critter and type(constant) is int and not -(2**31) <= constant < 2**31:
+            raise ValueFault(
+                "this number is past the limit of a critter's 32-bit ints", "use 2147483647 or less"
+            )
+        return lift(constant)
+
+    def _name(self, name: str) -> Value:
+        value = names.look_up(name, self._scope, self._definition)
+        if value is None:
+            host = self._compilation.host
+            if host.offers(name):
+                raise ValueFault(f"`{name}` is a leaf, not a variable", f"write `{name}()`")
+            raise names.unknown_name(
+                name, self._scope, self._definition, [f"{leaf}()" for leaf in host.names]
+            )
+        return value
+
+    def _attribute(self, syntax: ast.Attribute, wanted: Type) -> Value:
+        name, host = dotted_name(syntax), self._compilation.host
+        if isinstance(syntax.value, ast.Name):
+            owner = syntax.value.id
+            if owner == "shared":
+                return names.look_up_shared(syntax.attr, self._definition)
+            # A module's sensor, such as `Energy.stored`, is read without brackets.
+            is_module = owner[0].isupper() or host.offers(name)
+            if is_module and names.look_up(owner, self._scope, self._definition) is None:
+                return self._query(self._compilation.leaf(name), syntax, wanted)
+        holder = self.value(syntax.value)
+        if holder.type != OBJECT:
+            raise ValueFault(
+                f"{article(holder.type)} has no attributes",
+                "declare the variable as `null` to hold an object",
+            )
+        return Op("attribute", (holder, lift(syntax.attr)), OBJECT)
+
+    def _item(self, syntax: ast.Subscript) -> Value:
+        name = dotted_name(syntax.value)
+        if self._definition.critter and names.look_up(name, self._scope, self._definition) is None:
+            if name == "mem":
+                return Device("memory", (self.typed(syntax.slice, INT),))
+            if SENSORS.get(name):
+                raise ValueFault(
+                    f"in YAML, `{name}` takes round brackets", f"write `{name}({ast.unparse(syntax.slice)})`"
+                )
+        watching, self._watching = self._watching, False
+        items = self.value(syntax.value)
+        self._watching = watching
+        if items.type in NUMBERS:
+            raise ValueFault(f"{article(items.type)} has no items", "declare the variable as a list")
+        index = self.value(syntax.slice) if items.type == OBJECT else self.typed(syntax.slice, INT)
+        return Op("index", (items, index), items.type.item or items.type)
+
+    def _unary(self, syntax: ast.UnaryOp) -> Value:
+        if isinstance(syntax.op, ast.Not):
+            return ~self.condition(syntax.operand)
+        negative = isinstance(syntax.op, ast.USub)
+        if isinstance(syntax.operand, ast.Constant) and type(syntax.operand.value) is int:
+            return self._constant(-syntax.operand.value if negative else syntax.operand.value)
+        operand = self.value(syntax.operand)
+        if operand.type == OBJECT:
+            return apply("object_neg", OBJECT, operand) if negative else operand
+        return self._arithmetic(ast.Mult(), operand, lift(-1 if negative else 1))
+
+    def _arithmetic(self, operator: ast.AST, left: Value, right: Value) -> Value:
+        return arithmetic(
+            _ARITHMETIC[type(operator)], left, right, wrap32=self._definition.critter is not None
+        )
+
+    def _comparison(self, syntax: ast.Compare) -> Value:
+        operands = [self.value(part) for part in (syntax.left, *syntax.comparators)]
+        tests: list[Value] = []
+        previous = operands[0]
+        for operator, (_, right) in zip(syntax.ops, pairwise(operands), strict=True):
+            left, previous = previous, right
+            if right is not operands[-1] and not isinstance(right, Const | Var | Cell):
+                previous = self._temporary(right.type)
+                right = Op("bind", (previous, right), right.type)
+            tests.append(self._test(syntax, operator, left, right))
+        return logical("and", tests) if len(tests) > 1 else tests[0]
+
+    def _test(self, syntax: ast.AST, operator: ast.AST, left: Value, right: Value) -> Value:
+        if isinstance(operator, ast.Is | ast.IsNot):
+            if not (isinstance(right, Const) and right.value is None):
+                raise ValueFault("`is` tests only for null", "compare with `==`")
+            test = (
+                Op("is_null", (left,), BOOL)
+                if left.type == OBJECT and type(left) is not Const
+                else left == right
+            )
+            return test if isinstance(operator, ast.Is) else ~test
+        other = right.type
+        if isinstance(operator, ast.In | ast.NotIn):
+            if right.type in NUMBERS or (right.type == TEXT and left.type not in (TEXT, OBJECT)):
+                raise ValueFault(
+                    f"`in` cannot look for {article(left.type)} in {article(right.type)}", "use a list"
+                )
+            other = right.type.item or OBJECT
+            test = Op("contains", (left, right), BOOL)
+            test = test if isinstance(operator, ast.In) else ~test
+        else:
+            test = compare(_COMPARISONS[type(operator)], left, right)
+        if not comparable(left.type, other):
+            message = f"type mismatch: {article(left.type)} never equals {article(other)}"
+            self._compilation.findings.warn(
+                self._expression.position_of(syntax), message, "compare like with like"
+            )
+        return test
+
+    def _call(self, syntax: ast.Call, wanted: Type) -> Value:
+        name, positional, keywords = call_parts(syntax)
+        if self._definition.critter and name in SENSORS:
+            if keywords or len(positional) != SENSORS[name]:
+                raise ValueFault(
+                    f"`{name}` is given the wrong arguments", f"write {name}({'n' * SENSORS[name]})"
+                )
+            return Device(name, tuple(self.typed(argument, INT) for argument in positional))
+        if name in BUILTINS and not self._compilation.host.offers(name):
+            builtin = BUILTINS[name]
+            if keywords or len(positional) not in builtin.counts:
+                raise ValueFault(f"`{name}` is given the wrong arguments", f"write {builtin.usage}")
+            return builtin.build(
+                *[
+                    self.value(argument, INT if name == "random" and len(positional) == 1 else FLOAT)
+                    for argument in positional
+                ]
+            )
+        owner, dot, _ = name.partition(".")
+        if (
+            dot
+            and not self._compilation.host.offers(name)
+            and names.look_up(owner, self._scope, self._definition) is not None
+        ):
+            fix = (
+                "write random(), random(n) or random(low, high)"
+                if owner == "random"
+                else "call it from a Python leaf"
+            )
+            raise ValueFault(f"expressions cannot call methods such as `{name}`", fix)
+        if name == "range":
+            raise ValueFault("`range` works only in `for_each`", "compare with the bounds")
+        return self._query(
+            self._compilation.leaf(name, (*BUILTINS, *(SENSORS if self._definition.critter else ()))),
+            syntax,
+            wanted,
+        )
+
+    def _query(self, leaf: Leaf, syntax: ast.AST, wanted: Type) -> Value:
+        if leaf.style in (Style.GENERATOR, Style.CLASS):
+            raise ValueFault(
+                f"`{leaf.name}` is an action that takes time, so it has no value", "run it with `do`"
+            )
+        result = leaf.returns
+        if result == OBJECT and self._compilation.numeric:
+            result = wanted
+        return Query(leaf, *self.arguments(leaf, syntax), result)
+
+    def _temporary(self, of_type: Type) -> Cell:
+        return self._compilation.cell(of_type, Lifetime.TICK, self._place.index)
+
+    @staticmethod
+    def _worth_watching(syntax: ast.AST, value: Value) -> bool:
+        if isinstance(value, Const):
+            return isinstance(syntax, ast.Name) and syntax.id.lower() not in ("true", "false", "null")
+        return not (isinstance(value, Op) and value.name == "context")
+
+
+def is_writable(value: Value) -> bool:
+    if isinstance(value, Op):
+        return value.name == "index" and value.arguments[0].type != TEXT and is_writable(value.arguments[0])
+    return isinstance(value, Var | Cell) or (isinstance(value, Device) and value.name == "memory")
+
+
+def _written_as(value: Value, target: Type) -> Value:
+    if target == INT and isinstance(value, Op) and value.name in ("float_add", "float_sub"):
+        whole = [part for part in value.arguments if isinstance(part, Op) and part.name == "float"]
+        if whole and any(isinstance(part, Const) and part.value % 1 for part in value.arguments):
+            raise Fault.NOT_WHOLE.error()
+    return coerce(value, target)

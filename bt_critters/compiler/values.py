@@ -1,0 +1,276 @@
+"""The Plan's typed values, and the rules that combine them.
+
+Values overload Python's operators, so a node's lowering can say `plan.clock >= deadline`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Any
+
+from bt_critters.compiler.faults import Fault, ValueFault
+from bt_critters.compiler.operations import OPERATIONS, checked
+from bt_critters.model.variables import (
+    BOOL,
+    FLOAT,
+    INT,
+    NUMBERS,
+    OBJECT,
+    TEXT,
+    Type,
+    Variable,
+    common_type,
+    type_of,
+)
+
+if TYPE_CHECKING:
+    from bt_critters.compiler.leaves import Leaf
+
+
+class Lifetime(Enum):
+    """How long a cell keeps its value. All but a TICK cell start at zero."""
+
+    TICK = "until its node answers"
+    RUN = "until its node finishes or is halted"
+    UNTIL_HALT = "until its node is halted"
+    AGENT = "until the agent is reset"
+    ACTION = "while its action runs"
+
+
+class Value:
+    __slots__ = ()
+    type: Type
+
+    def __bool__(self) -> bool:
+        raise TypeError("a Plan value is known only at run time; branch on it with `plan.when(...)`")
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __eq__(self, other: Operand) -> Value:  # type: ignore[override]
+        return compare("eq", self, lift(other))
+
+    def __ne__(self, other: Operand) -> Value:  # type: ignore[override]
+        return compare("ne", self, lift(other))
+
+    def __lt__(self, other: Operand) -> Value:
+        return compare("lt", self, lift(other))
+
+    def __le__(self, other: Operand) -> Value:
+        return compare("le", self, lift(other))
+
+    def __gt__(self, other: Operand) -> Value:
+        return compare("gt", self, lift(other))
+
+    def __ge__(self, other: Operand) -> Value:
+        return compare("ge", self, lift(other))
+
+    def __add__(self, other: Operand) -> Value:
+        return arithmetic("add", self, lift(other))
+
+    def __sub__(self, other: Operand) -> Value:
+        return arithmetic("sub", self, lift(other))
+
+    def __mul__(self, other: Operand) -> Value:
+        return arithmetic("mul", self, lift(other))
+
+    def __truediv__(self, other: Operand) -> Value:
+        return arithmetic("div", self, lift(other))
+
+    def __mod__(self, other: Operand) -> Value:
+        return arithmetic("mod", self, lift(other))
+
+    def __and__(self, other: Operand) -> Value:
+        return logical("and", [truth(self), truth(lift(other))])
+
+    def __or__(self, other: Operand) -> Value:
+        return logical("or", [truth(self), truth(lift(other))])
+
+    def __invert__(self) -> Value:
+        return apply("not", BOOL, truth(self))
+
+
+Operand = Value | bool | int | float | str | None
+
+
+@dataclass(eq=False, slots=True)
+class Const(Value):
+    value: Any
+    type: Type
+
+
+@dataclass(eq=False, slots=True)
+class Cell(Value):
+    """A state slot or a temporary of the node at `place`. `number` is set when the Plan is finished.
+
+    A `pointer` holds a child's position from 1, or 0 for none; `child` ties a slot to one child. A reload
+    uses both to carry the slot over when children move.
+    """
+
+    type: Type
+    lifetime: Lifetime
+    place: int
+    role: str = ""
+    pointer: bool = False
+    child: int | None = None
+    number: int = -1
+
+
+@dataclass(eq=False, slots=True)
+class Var(Value):
+    variable: Variable
+    shared: bool
+    type: Type
+
+
+@dataclass(eq=False, slots=True)
+class Op(Value):
+    """One of `OPERATIONS`, or one of these, which each back end spells out itself:
+
+    and, or, if, bind, list, index, contains, is_null, attribute, idle, clock, step, context,
+    random_below, random_between
+    """
+
+    name: str
+    arguments: tuple[Value, ...]
+    type: Type
+
+
+@dataclass(eq=False, slots=True)
+class Query(Value):
+    """The value that a host's leaf or function returns. The last arguments go by `keywords`."""
+
+    leaf: Leaf
+    arguments: tuple[Value, ...]
+    keywords: tuple[str, ...]
+    type: Type
+
+
+@dataclass(eq=False, slots=True)
+class Device(Value):
+    """An int that the world holds, such as a sensor's reading or a critter's memory."""
+
+    name: str
+    arguments: tuple[Value, ...] = ()
+    type: Type = field(default=INT)
+
+
+@dataclass(eq=False, slots=True)
+class Watch(Value):
+    """A value that is also recorded in the trace, as the Plan's event number `event`."""
+
+    event: int
+    value: Value
+    type: Type
+
+
+def lift(operand: Operand) -> Value:
+    if isinstance(operand, Value):
+        return operand
+    return Const(checked(operand) if type(operand) is int else operand, type_of(operand))
+
+
+def apply(name: str, result: Type, *arguments: Value) -> Value:
+    """An operation on values that already have the types it needs. Constants are folded."""
+    if name in OPERATIONS and result.item is None and all(type(argument) is Const for argument in arguments):
+        try:
+            return Const(OPERATIONS[name](*[argument.value for argument in arguments]), result)  # type: ignore[attr-defined]
+        except ZeroDivisionError:
+            raise Fault.DIVISION_BY_ZERO.error() from None
+        except (TypeError, ValueError) as error:
+            raise ValueFault(str(error), "check the types") from None
+    return Op(name, arguments, result)
+
+
+def truth(value: Value) -> Value:
+    return value if value.type == BOOL else apply("truth", BOOL, value)
+
+
+def coerce(value: Value, target: Type) -> Value:
+    """`value` as the `target` type, in a way that faults where information would be lost."""
+    source = value.type
+    if target == OBJECT or (source == target and not target.item):
+        return value
+    if source in NUMBERS and target in NUMBERS:
+        if target == INT:
+            return apply("bool_to_int" if source == BOOL else "exact_int", INT, value)
+        as_float = value if source == FLOAT else apply("float", FLOAT, value)
+        return as_float if target == FLOAT else apply("exact_bool", BOOL, as_float)
+    if source == OBJECT or (source.item and target.item):
+        return apply("convert", target._replace(length=source.length), value, Const(target, OBJECT))
+    raise ValueFault(
+        f"this is {article(source)} where {article(target)} is needed", "use a value of that type"
+    )
+
+
+def unify(values: Sequence[Value]) -> tuple[list[Value], Type]:
+    """The values in the narrowest type that holds them all."""
+    shared = common_type(value.type for value in values)
+    return [coerce(value, shared) if shared in NUMBERS else value for value in values], shared
+
+
+def arithmetic(name: str, left: Value, right: Value, wrap32: bool = False) -> Value:
+    """`name` is add, sub, mul, div, floordiv, mod or pow. `wrap32` selects the critter language's ints."""
+    types = (left.type, right.type)
+    if left.type in NUMBERS and right.type in NUMBERS:
+        if FLOAT not in types:
+            left, right = coerce(left, INT), coerce(right, INT)
+            if wrap32 and name != "pow":
+                return apply("floordiv32" if name == "div" else f"{name}32", INT, left, right)
+            if name != "div" and not (name == "pow" and isinstance(right, Const) and right.value < 0):
+                return apply(name, INT, left, right)
+        return apply(f"float_{name}", FLOAT, coerce(left, FLOAT), coerce(right, FLOAT))
+    if OBJECT in types:
+        return apply(f"object_{name}", OBJECT, left, right)
+    if name == "add" and left.type.name == right.type.name:
+        joined = (
+            Type("list", common_type([left.type.item, right.type.item]))
+            if left.type.item and right.type.item
+            else TEXT
+        )
+        return apply("object_add", joined, left, right)
+    raise ValueFault(f"this arithmetic mixes {article(left.type)} and {article(right.type)}", "use numbers")
+
+
+def comparable(left: Type, right: Type) -> bool:
+    return OBJECT in (left, right) or left.name == right.name or (left in NUMBERS and right in NUMBERS)
+
+
+def compare(name: str, left: Value, right: Value) -> Value:
+    """`name` is eq, ne, lt, le, gt or ge."""
+    if left.type != right.type:
+        if not comparable(left.type, right.type):
+            if name in ("eq", "ne"):
+                return lift(name == "ne")
+            raise ValueFault(
+                f"{article(left.type)} and {article(right.type)} have no order", "compare like with like"
+            )
+        (left, right), _ = unify([left, right])
+    return apply(name, BOOL, left, right)
+
+
+def logical(name: str, operands: Sequence[Value]) -> Value:
+    """`and` or `or`, which gives the operand that decided, as in Python."""
+    unified, result = unify(operands)
+    kept: list[Value] = []
+    for operand in unified:
+        if not isinstance(operand, Const):
+            kept.append(operand)
+        elif bool(operand.value) == (name == "or") or operand is unified[-1]:
+            kept.append(operand)
+            break
+    return kept[0] if len(kept) == 1 else Op(name, tuple(kept), result)
+
+
+def choose(condition: Value, if_true: Operand, if_false: Operand) -> Value:
+    """`if_true if condition else if_false`."""
+    (yes, no), result = unify([lift(if_true), lift(if_false)])
+    if isinstance(condition, Const):
+        return yes if condition.value else no
+    return Op("if", (truth(condition), yes, no), result)
+
+
+def article(of: Type) -> str:
+    return "text" if of == TEXT else f"{'an' if of in (INT, OBJECT) else 'a'} {of}"

@@ -1,0 +1,115 @@
+"""How this package uses Numba: kernels that inline into each other, and entry points cached on disk."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property, update_wrapper
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import is_jitted, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+# With no runtime, kernels cannot allocate, and so pay nothing to count references to the arrays they pass on.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is copied into the kernels that call it. Python cannot call it."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def outlined(function: Function) -> Function:
+    """A kernel for rarer or larger work, called from other kernels. Python cannot call it."""
+    return cast(Function, numba.njit(forceinline=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def share(*functions: Callable[..., Any]) -> None:
+    """Let kernels call these plain functions, so that a formula stands once for Python and the machine."""
+    for function in functions:
+        register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+class EntryPoint(Generic[Parameters, Result]):
+    """A kernel that Python calls. It releases the GIL, and is compiled once and then loaded from disk."""
+
+    def __init__(self, function: Callable[Parameters, Result]) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._call: Callable[Parameters, Result] = self._first_call
+
+    def __call__(self, *arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        return self._call(*arguments, **keywords)
+
+    def _first_call(self, *arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        dispatcher = self._dispatcher
+        with event.install_listener("numba:compile", _Announcer(self._function, dispatcher)):
+            result: Result = dispatcher(*arguments, **keywords)
+        self._call = dispatcher
+        return result
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        # Numba's own key misses edits to callees in other files, but it names the cache after the function.
+        self._function.__qualname__ += f"_{_digest(self._function)}"
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
+        with suppress(RuntimeError):  # No folder can be written, so each run compiles afresh.
+            dispatcher.enable_caching()
+        return dispatcher
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], dispatcher: Any) -> None:
+        self._name = function.__name__
+        self._dispatcher = dispatcher
+
+    def on_start(self, started: Any) -> None:
+        if started.data["dispatcher"] is self._dispatcher:
+            message = "Compiling `%s` to machine code. This takes some seconds, and is kept for later runs."
+            logging.getLogger("bt_critters").warning(message, self._name)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+def _digest(root: Callable[..., Any]) -> str:
+    """A hash of the files of every function that `root` can reach, and of the constants they name."""
+    files: set[str] = set()
+    constants = {f"bounds checks: {numba.config.BOUNDSCHECK}"}
+    functions = [root]
+    for function in functions:
+        files.add(function.__code__.co_filename)
+        for name, target in _references(function):
+            target = target.py_func if is_jitted(target) else getattr(target, "_defn", target)
+            if isinstance(target, FunctionType):
+                if target.__module__.startswith("bt_critters") and target not in functions:
+                    functions.append(target)
+            elif isinstance(target, np.ndarray):
+                constants.add(f"{name} = {target.tobytes().hex()}")
+            elif isinstance(target, int | float | str | tuple | np.generic | np.dtype):
+                constants.add(f"{name} = {target!r}")
+    parts = sorted([*(Path(file).read_bytes() for file in files), *map(str.encode, constants)])
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
+
+
+def _references(function: Callable[..., Any]) -> list[tuple[str, object]]:
+    codes = [function.__code__]
+    for code in codes:
+        codes.extend(constant for constant in code.co_consts if isinstance(constant, CodeType))
+    names = {name for code in codes for name in code.co_names}
+    found = [(name, function.__globals__[name]) for name in names & function.__globals__.keys()]
+    for _, module in list(found):
+        if isinstance(module, ModuleType) and module.__name__.startswith("bt_critters"):
+            found.extend((name, vars(module)[name]) for name in names & vars(module).keys())
+    cells = (cell.cell_contents for cell in function.__closure__ or ())
+    return [*found, *zip(function.__code__.co_freevars, cells, strict=True)]

@@ -1,0 +1,218 @@
+"""Sequences, selectors and the parallel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from bt_critters.base.errors import FileError
+from bt_critters.compiler.lowering import Child, Context, Lowering
+from bt_critters.compiler.rivals import Rivals
+from bt_critters.compiler.values import Const, Lifetime, Value, lift
+from bt_critters.model.kinds import Field, Form, node_kind
+from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
+
+RESUME = Field("resume", Form.FLAG, "Keep the place across halts.")
+TERMINAL = Field(
+    "terminal", Form.TEXT, "After the last child: `end` (the default) or `loop`.", words=("end", "loop")
+)
+
+
+@node_kind("sequence", "sequence", Form.NODES, RESUME)
+def sequence(plan: Lowering) -> None:
+    """Runs its children in order until one fails. It resumes at the running child."""
+    _stateful(plan, SUCCESS)
+
+
+@node_kind("selector", "selector", Form.NODES, RESUME)
+def selector(plan: Lowering) -> None:
+    """Tries its children in order until one succeeds. It resumes at the running child."""
+    _stateful(plan, FAILURE)
+
+
+@node_kind("reactive_sequence", "sequence", Form.NODES, reactive=True)
+def reactive_sequence(plan: Lowering) -> None:
+    """A sequence that starts from its first child on every tick, and halts a child it no longer reaches."""
+    _reactive(plan, SUCCESS)
+
+
+@node_kind("reactive_selector", "selector", Form.NODES, reactive=True)
+def reactive_selector(plan: Lowering) -> None:
+    """A selector that starts from its first child on every tick, and halts a child it no longer reaches."""
+    _reactive(plan, FAILURE)
+
+
+@node_kind("ordered_sequence", "sequence", Form.NODES, TERMINAL)
+def ordered_sequence(plan: Lowering) -> None:
+    """Ticks one child per tick, and moves on when it succeeds. A child that fails is tried again."""
+    _ordered(plan, SUCCESS)
+
+
+@node_kind("ordered_selector", "selector", Form.NODES, TERMINAL)
+def ordered_selector(plan: Lowering) -> None:
+    """Ticks one child per tick, and moves on when it fails. A child that succeeds is run again."""
+    _ordered(plan, FAILURE)
+
+
+def _stateful(plan: Lowering, carry_on: Status) -> None:
+    children = _lower_in_order(
+        plan, carry_on, lambda index, context: plan.child(plan.place.children[index], context)
+    )
+    resumable = [position for position, child in enumerate(children, 1) if child.can_run and position > 1]
+    lifetime = Lifetime.AGENT if plan.node.fields.get("resume") else Lifetime.RUN
+    current = plan.pointer("current", lifetime) if resumable else None
+    walk = _Walk(plan, children, carry_on)
+
+    def finish(answer: Answer) -> None:
+        if current is not None and lifetime is Lifetime.AGENT:
+            plan.assign(current, 0)
+        plan.answer(answer)
+
+    def run(first: int, stop: int, restarts: list[int]) -> None:
+        # Halving finds the running child in log time, however wide the node.
+        if restarts and current is not None:
+            half = len(restarts) // 2
+            with plan.when(current < restarts[half]):
+                run(first, restarts[half], restarts[:half])
+            run(restarts[half], stop, restarts[half + 1 :])
+            return
+        for position in range(first, stop):
+            for answer in walk.tick(position):
+                if answer is not RUNNING:
+                    finish(answer)
+                    continue
+                if current is not None and position > 1:
+                    plan.assign(current, position)
+                plan.answer(RUNNING)
+
+    run(1, len(children) + 1, resumable)
+    for answer in walk.exhausted():
+        finish(answer)
+
+
+def _reactive(plan: Lowering, carry_on: Status) -> None:
+    rivals = Rivals(plan, in_order=True)
+    children = _lower_in_order(plan, carry_on, lambda _, context: rivals.add(context))
+    walk = _Walk(plan, children, carry_on)
+    for position in range(1, len(children) + 1):
+        for answer in walk.tick(position):
+            rivals.settle(position, answer)
+            plan.answer(answer)
+    for answer in walk.exhausted():
+        plan.answer(answer)
+
+
+def _lower_in_order(plan: Lowering, carry_on: Status, lower: Callable[[int, Context], Child]) -> list[Child]:
+    """In a sequence, the children after a check stand behind a guard."""
+    children: list[Child] = []
+    context = plan.context
+    for index in range(len(plan.place.children)):
+        children.append(lower(index, context))
+        if carry_on is SUCCESS and children[-1].is_guard:
+            context = context.behind_guard()
+    plan.is_guard = bool(children) and (any if carry_on is SUCCESS else all)(
+        child.is_guard for child in children
+    )
+    return children
+
+
+class _Walk:
+    """Passes over the children that answer `carry_on` or are skipped. If all are skipped, so is the node."""
+
+    def __init__(self, plan: Lowering, children: list[Child], carry_on: Status) -> None:
+        self._plan, self._children, self._carry_on = plan, children, carry_on
+        all_may_skip = bool(children) and all(SKIPPED in child.exits for child in children)
+        self._any_finished = plan.slot("any_finished") if all_may_skip else None
+
+    def tick(self, position: int) -> Iterator[Answer]:
+        """Yields the answers that stop the walk."""
+        for answer in self._plan.tick(self._children[position - 1], skips=True):
+            if answer not in (self._carry_on, SKIPPED):
+                yield answer
+            elif answer is not SKIPPED and self._any_finished is not None:
+                self._plan.assign(self._any_finished, 1)
+
+    def exhausted(self) -> Iterator[Answer]:
+        if self._any_finished is not None:
+            with self._plan.when(~self._any_finished):
+                yield SKIPPED
+        yield self._carry_on
+
+
+def dispatch(plan: Lowering, position: Value, positions: Sequence[int]) -> Iterator[int]:
+    """Yields each of `positions`, which ascend, while the code for `position` having that value is written."""
+    if len(positions) <= 1:
+        yield from positions
+        return
+    half = len(positions) // 2
+    for lower_half in plan.either(position < positions[half]):
+        yield from dispatch(plan, position, positions[:half] if lower_half else positions[half:])
+
+
+def _ordered(plan: Lowering, carry_on: Status) -> None:
+    children = plan.children()
+    current = plan.pointer("current", Lifetime.UNTIL_HALT)
+    with plan.after_missed_tick():
+        plan.assign(current, 0)
+    terminal = len(children) + 1
+    for position in dispatch(plan, current, range(1, terminal + 1)):
+        if position < terminal:
+            for answer in plan.tick(children[position - 1], skips=True):
+                if answer in (carry_on, SKIPPED):
+                    plan.assign(current, position + 1)
+                plan.answer(RUNNING if answer in (carry_on, SKIPPED) else answer)
+        elif plan.node.fields.get("terminal") == "loop":
+            plan.halt_self()
+            plan.answer(RUNNING)
+        else:
+            plan.answer(carry_on)
+
+
+@node_kind(
+    "parallel",
+    "parallel",
+    Form.NODES,
+    Field("successes", Form.COUNT, "How many children must succeed. The default is all.", words=("all",)),
+    Field("failures", Form.COUNT, "How many failures make it fail. The default is 1.", words=("all",)),
+)
+def parallel(plan: Lowering) -> None:
+    """Ticks every unfinished child, then decides by how many have succeeded and failed. It halts the rest."""
+    children = plan.children()
+    successes, failures = plan.temporary(lift(0)), plan.temporary(lift(0))
+    results = [plan.slot("result", child=child) for child in children]
+    for child, result in zip(children, results, strict=True):
+        with plan.when(~result):
+            for answer in plan.tick(child, skips=True):
+                if answer is not RUNNING:
+                    plan.assign(result, -1 if answer is FAILURE else 1)
+        with plan.when(result):
+            for succeeded in plan.either(result > 0):
+                tally = successes if succeeded else failures
+                plan.assign(tally, tally + 1)
+
+    needed = _threshold(plan, "successes", len(children))
+    failed = plan.temporary(
+        (failures >= _threshold(plan, "failures", 1)) | (failures + needed > len(children))
+    )
+    with plan.when(failed | (successes >= needed)):
+        for child, result in zip(children, results, strict=True):
+            with plan.when(~result):
+                plan.halt(child)
+        for holds in plan.either(failed):
+            plan.answer(FAILURE if holds else SUCCESS)
+    if any(child.can_run for child in children):
+        plan.answer(RUNNING)
+    plan.answer(SUCCESS)
+
+
+def _threshold(plan: Lowering, key: str, default: int) -> Value:
+    written, width = plan.node.fields.get(key), len(plan.place.children)
+    if written is None or written == "all":
+        return lift(default if written is None else width)
+    threshold = plan.count(written)
+    if not isinstance(threshold, Const):
+        return plan.temporary(threshold)
+    if not 1 <= threshold.value <= width:
+        raise FileError(
+            written.position, f"`{key}` is {threshold.value}, of {width} children", f"use 1 to {width}"
+        )
+    return threshold

@@ -1,0 +1,48 @@
+"""Decorators that change their child's answer."""
+
+from __future__ import annotations
+
+from bt_critters.compiler.lowering import Child, Lowering
+from bt_critters.compiler.values import Lifetime
+from bt_critters.model.kinds import Form, node_kind
+from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Answer
+
+
+def _mapped(plan: Lowering, replacements: dict[Answer, Answer]) -> Child:
+    child = plan.child()
+    for answer in plan.tick(child):
+        plan.answer(replacements.get(answer, answer))
+    return child
+
+
+@node_kind("invert", "decorator", Form.NODE)
+def invert(plan: Lowering) -> None:
+    """Swaps its child's success and failure."""
+    child = _mapped(plan, {SUCCESS: FAILURE, FAILURE: SUCCESS})
+    plan.is_guard = child.is_guard and not child.has_leaves
+
+
+@node_kind("force_success", "decorator", Form.NODE)
+def force_success(plan: Lowering) -> None:
+    """Succeeds when its child finishes, whatever the result."""
+    _mapped(plan, {FAILURE: SUCCESS})
+
+
+@node_kind("force_failure", "decorator", Form.NODE)
+def force_failure(plan: Lowering) -> None:
+    """Fails when its child finishes, whatever the result."""
+    _mapped(plan, {SUCCESS: FAILURE})
+
+
+@node_kind("once", "decorator", Form.NODE)
+def once(plan: Lowering) -> None:
+    """Runs its child until it finishes, then repeats that result until the agent is reset."""
+    result = plan.slot("result", lifetime=Lifetime.AGENT)
+    with plan.when(result):
+        plan.remark("it has already run")
+        for succeeded in plan.either(result > 0):
+            plan.answer(SUCCESS if succeeded else FAILURE)
+    for answer in plan.tick(plan.child()):
+        if answer is not RUNNING:
+            plan.assign(result, 1 if answer is SUCCESS else -1)
+        plan.answer(answer)

@@ -1,0 +1,130 @@
+"""Nodes with no children: conditions, assignments, the host's actions and the constants."""
+
+from __future__ import annotations
+
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.leaves import Leaf, Style
+from bt_critters.compiler.lowering import Lowering
+from bt_critters.compiler.plan import Act, Block, Call, Start
+from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Value
+from bt_critters.model.critter_language import ACTIONS
+from bt_critters.model.expressions import call_parts
+from bt_critters.model.kinds import Form, node_kind
+from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_critters.model.variables import BOOL, INT, OBJECT
+
+
+@node_kind("check", "condition", Form.CONDITION)
+def check(plan: Lowering) -> None:
+    """Succeeds if the condition is true, and fails if not."""
+    plan.is_guard = True
+    for holds in plan.either(plan.condition(plan.node.value)):
+        plan.answer(SUCCESS if holds else FAILURE)
+
+
+@node_kind("wait_until", "condition", Form.CONDITION)
+def wait_until(plan: Lowering) -> None:
+    """Runs until the condition is true, then succeeds."""
+    for holds in plan.either(plan.condition(plan.node.value)):
+        plan.answer(SUCCESS if holds else RUNNING)
+
+
+@node_kind("set", "action", Form.ASSIGNMENTS)
+def set_variables(plan: Lowering) -> None:
+    """Assigns to variables and succeeds. Separate several assignments with `;`."""
+    translator = plan.translator(plan.node.value)
+    for statement in plan.node.value.syntax.body:
+        for target, value in translator.assignment(statement):
+            plan.assign(target, value)
+    plan.answer(SUCCESS)
+
+
+@node_kind("do", "action", Form.CALL)
+def do(plan: Lowering) -> None:
+    """Calls one of the host's actions, and gives its answer."""
+    plan.has_leaves = True
+    targets = [Block() for _ in Status]
+    name = call_parts(plan.node.value.syntax)[0]
+    in_critter, rule = plan.compilation.definition.critter is not None, plan.context.rule
+    if in_critter and rule:
+        plan.assign(Device("last_rule"), rule.number)
+    if in_critter and name in ACTIONS:
+        _act(plan, name, targets)
+    else:
+        _call(plan, name, targets)
+    for status, target in zip(Status, targets, strict=True):
+        plan.begin(target)
+        if rule is None:
+            plan.answer(status)
+            continue
+        for place in reversed(plan.place.lineage[len(rule.place.lineage) - 1 :]):
+            plan.note_answer(place, status)
+        plan.leave(rule.exits[status])
+
+
+def _act(plan: Lowering, name: str, targets: list[Block]) -> None:
+    translator = plan.translator(plan.node.value)
+    _, positional, keywords = call_parts(plan.node.value.syntax)
+    if keywords or len(positional) != ACTIONS[name]:
+        raise ValueFault(
+            f"`{name}` is given the wrong arguments", f"write `{name}{'(amount)' * ACTIONS[name]}`"
+        )
+    arguments = tuple(translator.typed(argument, INT) for argument in positional)
+    plan.close(Act(targets, name, arguments, plan.context.rule is not None, plan.site))
+
+
+def _call(plan: Lowering, name: str, targets: list[Block]) -> None:
+    translator = plan.translator(plan.node.value)
+    leaf = plan.compilation.leaf(name, tuple(ACTIONS) if plan.compilation.definition.critter else ())
+    arguments, keywords = translator.arguments(leaf, plan.node.value.syntax)
+    slot = None
+    if leaf.has_life_cycle:
+        if plan.context.rule:
+            raise ValueFault(
+                f"`{name}` takes time, and a rule ends within its tick", "move it out of `rules`"
+            )
+        slot = plan.slot("action", OBJECT, Lifetime.ACTION)
+        arguments = _start(plan, leaf, slot, arguments, keywords)
+    plan.close(Call(targets, leaf, arguments, keywords if arguments else (), slot, plan.site))
+
+
+def _start(
+    plan: Lowering, leaf: Leaf, slot: Cell, arguments: tuple[Value, ...], keywords: tuple[str, ...]
+) -> tuple[Value, ...]:
+    """Start the action if it is idle, and give the arguments for each of its ticks."""
+    idle = Op("idle", (slot,), BOOL)
+
+    def preempt() -> None:
+        for halt_displaced in plan.context.armed:
+            halt_displaced(plan)
+
+    every_tick = leaf.style is not Style.GENERATOR
+    if every_tick:
+        with plan.when(idle):
+            preempt()
+        arguments = tuple(value if isinstance(value, Const) else plan.temporary(value) for value in arguments)
+    start = Start(leaf, arguments, keywords, slot, plan.site)
+    plan.compilation.actions.append(start)
+    with plan.when(idle):
+        if not every_tick:
+            preempt()
+        plan.emit(start)
+    return arguments if every_tick else ()
+
+
+@node_kind("success", "constant", Form.NOTHING)
+def success(plan: Lowering) -> None:
+    """Always succeeds."""
+    plan.answer(SUCCESS)
+
+
+@node_kind("failure", "constant", Form.NOTHING)
+def failure(plan: Lowering) -> None:
+    """Always fails."""
+    plan.answer(FAILURE)
+
+
+@node_kind("running", "constant", Form.NOTHING)
+def running(plan: Lowering) -> None:
+    """Runs for ever."""
+    plan.answer(RUNNING)

@@ -1,0 +1,123 @@
+"""Loops. Each runs one round per tick, and is running between rounds."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.functions import length
+from bt_critters.compiler.lowering import Child, Lowering
+from bt_critters.compiler.names import look_up
+from bt_critters.compiler.translation import is_writable
+from bt_critters.compiler.values import Cell, Op, Value, Var, apply, article, coerce, lift
+from bt_critters.model.expressions import call_parts
+from bt_critters.model.kinds import CHILD, Form, node_kind
+from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_critters.model.variables import INT, OBJECT, Type, identifier
+
+
+def _round(plan: Lowering, child: Child, again_on: Status) -> Iterator[None]:
+    """Tick the child. Yields while the code for the end of a round is written; other answers are passed up."""
+    for answer in plan.tick(child):
+        if answer is not RUNNING:
+            plan.end_round(child)
+        if answer is again_on:
+            yield
+        plan.answer(RUNNING if answer is again_on else answer)
+
+
+@node_kind("repeat", "decorator", Form.COUNT, CHILD, words=("forever",))
+def repeat(plan: Lowering) -> None:
+    """Runs its child until it has succeeded this many times, or `forever`. It fails if the child does."""
+    _counted(plan, SUCCESS)
+
+
+@node_kind("retry", "decorator", Form.COUNT, CHILD, words=("forever",))
+def retry(plan: Lowering) -> None:
+    """Gives its child this many attempts to succeed, or tries `forever`."""
+    _counted(plan, FAILURE)
+
+
+def _counted(plan: Lowering, again_on: Status) -> None:
+    child = plan.child()
+    if plan.node.value == "forever":
+        for _ in _round(plan, child, again_on):
+            plan.remark("it will go round again")
+        return
+    rounds, left = plan.count(plan.node.value), plan.slot("left")
+    with plan.when(~left):
+        plan.assign(left, rounds)
+        with plan.when(left <= 0):
+            plan.answer(again_on)
+    for _ in _round(plan, child, again_on):
+        plan.assign(left, left - 1)
+        plan.remark("rounds left: {}", left)
+        with plan.when(~left):
+            plan.answer(again_on)
+
+
+@node_kind("while", "decorator", Form.CONDITION, CHILD)
+def while_true(plan: Lowering) -> None:
+    """Tests its condition before each round, and succeeds once it is false. It fails if the child does."""
+    child = plan.child(context=plan.context.behind_guard())
+    in_round = plan.slot("in_round")
+    with plan.when(~in_round):
+        with plan.when(~plan.condition(plan.node.value)):
+            plan.answer(SUCCESS)
+        plan.assign(in_round, 1)
+    for _ in _round(plan, child, SUCCESS):
+        plan.assign(in_round, 0)
+
+
+@node_kind("for_each", "decorator", Form.LOOP, CHILD)
+def for_each(plan: Lowering) -> None:
+    """Runs its child once for each item of a list or of `range(n)`. It fails if the child does."""
+    loop = plan.node.value.syntax
+    done, in_round = plan.slot("done"), plan.slot("in_round")
+    with plan.when(~done & ~in_round):
+        count, item_at = _items(plan, loop.comparators[0])
+    item = _item_variable(plan, loop.left.id, item_at(done).type)
+    with plan.when(~in_round):
+        with plan.when(done >= count):
+            plan.answer(SUCCESS)
+        plan.assign(item, coerce(item_at(done), item.type))
+        plan.assign(in_round, 1)
+    child = plan.child(context=plan.context._replace(scope={**plan.context.scope, loop.left.id: item}))
+    for _ in _round(plan, child, SUCCESS):
+        plan.assign(done, done + 1)
+        plan.assign(in_round, 0)
+        with plan.when(done >= count):
+            plan.answer(SUCCESS)
+
+
+def _items(plan: Lowering, syntax: ast.expr) -> tuple[Value, Callable[[Value], Value]]:
+    """The number of items and a way to get one. A list variable is read afresh; all else is kept on entry."""
+    translator = plan.translator(plan.node.value)
+    name, bounds, keywords = call_parts(syntax)
+    if name == "range" and isinstance(syntax, ast.Call):
+        if keywords or len(bounds) not in (1, 2):
+            raise ValueFault(
+                "`range` is given the wrong arguments", "write range(stop) or range(start, stop)"
+            )
+        start, count = plan.slot("start"), plan.slot("count")
+        plan.assign(start, translator.typed(bounds[0], INT) if len(bounds) == 2 else lift(0))
+        plan.assign(count, translator.typed(bounds[-1], INT) - start)
+        return count, lambda index: start + index
+    items = translator.value(syntax, OBJECT)
+    if items.type != OBJECT and not items.type.item:
+        raise ValueFault(f"this is {article(items.type)}, not a list", "use a list, or range(n)")
+    is_literal = isinstance(items, Op) and items.name == "list"
+    if not (items.type.item and (is_literal or isinstance(items, Var | Cell))):
+        kept = plan.slot("items", Type("list", items.type.item or OBJECT))
+        plan.assign(kept, apply("object_items", kept.type, items))
+        items = kept
+    return length(items), lambda index: Op("index", (items, index), items.type.item or OBJECT)
+
+
+def _item_variable(plan: Lowering, name: str, item_type: Type) -> Value:
+    """The variable of that name if there is one, else a new one that only the child sees."""
+    existing = look_up(name, plan.context.scope, plan.compilation.definition)
+    if existing is not None and is_writable(existing):
+        return existing
+    return plan.slot(f"item {identifier(name, plan.node.value.position)}", item_type)

@@ -1,0 +1,45 @@
+"""The critter language's pass loop."""
+
+from __future__ import annotations
+
+from bt_critters.base.errors import FileError
+from bt_critters.compiler.lowering import Lowering, Rule
+from bt_critters.compiler.plan import Block
+from bt_critters.compiler.values import Device
+from bt_critters.model.critter_language import MAX_PASSES
+from bt_critters.model.kinds import Form, node_kind
+from bt_critters.model.status import FAILURE, SUCCESS, Status
+
+
+@node_kind("rules", "selector", Form.NODES, reactive=True)
+def rules(plan: Lowering) -> None:
+    """Runs the first rule whose `when` holds, again and again, until one reaches a `do`, whose answer it gives.
+
+    It fails if no rule applies, or after 999 passes.
+    """
+    if plan.context.rule:
+        raise FileError(
+            plan.node.position, "`rules` cannot be inside `rules`", "put all the rules in one list"
+        )
+    in_critter = plan.compilation.definition.critter is not None
+    acted = {status: Block() for status in Status}
+    with plan.loop(MAX_PASSES, Device("pass") if in_critter else None) as next_pass:
+        for number, place in enumerate(plan.place.children, 1):
+            rule = plan.child(place, plan.context._replace(rule=Rule(place, number, acted)))
+            if rule.can_run:
+                raise FileError(
+                    place.node.position, "a rule must end within its tick", "move it out of `rules`"
+                )
+            plan.has_leaves |= rule.has_leaves
+            for answer in plan.tick(rule, skips=True):
+                if answer is SUCCESS:
+                    if in_critter:
+                        plan.assign(Device("last_rule"), number)
+                    plan.leave(next_pass)
+        plan.answer(FAILURE)
+    plan.answer(FAILURE)
+    for status, block in acted.items():
+        plan.begin(block, reached=plan.has_leaves)
+        # The `do` jumped straight here, past the nodes that would have cleared their own slots.
+        plan.halt_self()
+        plan.answer(status)

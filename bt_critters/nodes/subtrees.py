@@ -1,0 +1,100 @@
+"""Subtrees and their arguments."""
+
+from __future__ import annotations
+
+import ast
+
+from bt_critters.base.errors import suggest
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.lowering import Lowering
+from bt_critters.compiler.translation import Translator, is_writable
+from bt_critters.compiler.values import Const, Device, Op, Value, coerce
+from bt_critters.model.expressions import call_parts
+from bt_critters.model.kinds import Form, node_kind
+from bt_critters.model.nodes import Subtree
+from bt_critters.model.outline import Place
+from bt_critters.model.variables import FLOAT, INT
+
+
+@node_kind("use", "subtree", Form.CALL)
+def use(plan: Lowering) -> None:
+    """Runs a subtree. A variable passed to it is read and written in place; other arguments are worked out on entry."""
+    subtree = plan.place.subtree
+    assert subtree is not None
+    translator = plan.translator(plan.node.value)
+    given = _given_arguments(subtree, plan.node.value.syntax)
+    scope: dict[str, Value] = {}
+    copies: list[tuple[Value, Value]] = []
+    for name, default in subtree.params.items():
+        default_value = (
+            Translator(plan.compilation, plan.place, {}, default).value(default.syntax) if default else None
+        )
+        value = translator.value(given[name]) if name in given else default_value
+        if value is None:
+            raise ValueFault(f"`{subtree.name}` needs a value for `{name}`", f"write {_usage(subtree)}")
+        if _is_variable(value) or (_is_constant(value) and not _is_written(plan.place.children[0], name)):
+            scope[name] = value
+            continue
+        widened = value.type == INT and default_value is not None and default_value.type == FLOAT
+        scope[name] = plan.slot(f"argument {name}", FLOAT if widened else value.type)
+        copies.append((scope[name], coerce(value, scope[name].type)))
+    if copies:
+        entered = plan.slot("entered")
+        with plan.when(~entered):
+            for slot, value in copies:
+                plan.assign(slot, value)
+            plan.assign(entered, 1)
+    child = plan.child(context=plan.context._replace(scope=scope))
+    plan.is_guard = child.is_guard
+    plan.relay(child)
+
+
+def _usage(subtree: Subtree) -> str:
+    params = (f"{name}={default}" if default else name for name, default in subtree.params.items())
+    return f"{subtree.name}({', '.join(params)})"
+
+
+def _given_arguments(subtree: Subtree, call: ast.AST) -> dict[str, ast.expr]:
+    _, positional, keywords = call_parts(call)
+    usage = f"write {_usage(subtree)}"
+    if len(positional) > len(subtree.params):
+        raise ValueFault(f"`{subtree.name}` is given too many arguments", usage)
+    given = dict(zip(subtree.params, positional, strict=False))
+    for name in keywords:
+        if name not in subtree.params:
+            raise ValueFault(
+                f"`{subtree.name}` has no parameter `{name}`", suggest(name, subtree.params, usage)
+            )
+        if name in given:
+            raise ValueFault(f"`{subtree.name}` is given `{name}` twice", usage)
+    return given | keywords
+
+
+def _is_variable(value: Value) -> bool:
+    """Whether this is a variable, or a fixed item of one such as `mem[7]`."""
+    return is_writable(value) and (
+        not isinstance(value, Op | Device) or isinstance(value.arguments[-1], Const)
+    )
+
+
+def _is_constant(value: Value) -> bool:
+    if isinstance(value, Op) and value.name == "list":
+        return all(map(_is_constant, value.arguments))
+    return isinstance(value, Const)
+
+
+def _is_written(place: Place, name: str) -> bool:
+    """Whether a `set` under `place` may assign to `name`, directly or through further subtrees."""
+    node = place.node
+    if place.subtree:
+        passed = _given_arguments(place.subtree, node.value.syntax).items()
+        aliases = [param for param, syntax in passed if isinstance(syntax, ast.Name) and syntax.id == name]
+        return any(_is_written(place.children[0], alias) for alias in aliases)
+    if node.kind.form is Form.ASSIGNMENTS:
+        for statement in node.value.syntax.body:
+            target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+            while isinstance(target, ast.Subscript):
+                target = target.value
+            if isinstance(target, ast.Name) and target.id == name:
+                return True
+    return any(_is_written(child, name) for child in place.children)

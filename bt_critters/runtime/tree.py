@@ -1,0 +1,174 @@
+"""A loaded tree, ready to spawn agents."""
+
+from __future__ import annotations
+
+import operator
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from weakref import WeakSet
+
+from bt_critters.base.errors import Error, FileWarning, Findings, Source
+from bt_critters.base.files import PathLike, read_source, source_from_text
+from bt_critters.compiler.arithmetic import stream_start
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.leaves import Host, Style
+from bt_critters.compiler.plan import Plan
+from bt_critters.compiler.planner import make_plan
+from bt_critters.compiler.python_function import compile_tick
+from bt_critters.formats.reading import read_definition
+from bt_critters.model.kinds import NodeKind
+from bt_critters.model.nodes import Definition
+from bt_critters.runtime.agent import Agent
+from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.leaves import gather
+
+if TYPE_CHECKING:
+    from bt_critters.runtime.crowd import Crowd
+
+Functions = Mapping[str, Callable[..., Any]]
+
+
+class Tree:
+    """A checked definition with the host's leaves. Without leaves it can be drawn, but not run if it needs any."""
+
+    def __init__(
+        self, definition: Definition, leaves: object = None, functions: Functions | None = None
+    ) -> None:
+        self.definition = definition
+        self.host = Host(gather(leaves), functions)
+        self.plan: Plan = make_plan(definition, self.host)
+        self.path: str | None = None
+        self.kinds: tuple[NodeKind, ...] = ()
+        self._blackboard_class = Blackboard._with_variables(definition.blackboard)
+        self._shared_class = Blackboard._with_variables(definition.shared)
+        self.shared = self._shared_class()
+        self._agents: WeakSet[Agent] = WeakSet()
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    def __repr__(self) -> str:
+        return f"<Tree {self.name!r} of {len(self.plan.places)} nodes>"
+
+    def spawn(
+        self,
+        context: Any = None,
+        blackboard: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+        *,
+        shared: Blackboard | None = None,
+    ) -> Agent:
+        """A new agent. It joins the group `shared`, by default the one that all this tree's agents are in."""
+        stream = stream_start(operator.index(seed), 0) if seed is not None else int.from_bytes(os.urandom(8))
+        group = self.shared if shared is None else self._checked_group(shared)
+        agent = self._agent_class(
+            context, self._blackboard_class(blackboard), group, len(self.plan.slots), stream
+        )
+        if blackboard:
+            agent._origin = (stream, {name: _copied(value) for name, value in blackboard.items()})
+        self._agents.add(agent)
+        return agent
+
+    def spawn_many(self, count: int, **options: Any) -> Crowd:
+        """A crowd of `count` agents on the Numba machine. `Crowd` lists the options."""
+        from bt_critters.runtime.crowd import Crowd
+
+        return Crowd(self, count, **options)
+
+    def to_yaml(self) -> str:
+        from bt_critters.formats.yaml_writer import write_yaml_tree
+
+        return write_yaml_tree(self.definition)
+
+    def __str__(self) -> str:
+        from bt_critters.drawing.terminal import tree_text
+
+        return tree_text(self.definition)
+
+    def to_dot(self, **options: Any) -> str:
+        """The diagram in Graphviz's language. `drawing.tree_diagram.tree_dot` lists the options."""
+        from bt_critters.drawing.tree_diagram import tree_dot
+
+        return tree_dot(self.definition, **options)
+
+    def draw(self, path: PathLike, **options: Any) -> None:
+        """Write the diagram as .svg, .png, .pdf or .dot. Pass `tick=trace.last` or `visits=trace.visits` to colour it."""
+        from bt_critters.drawing.render import save_diagram
+
+        save_diagram(self.to_dot(**options), path)
+
+    def _repr_svg_(self) -> str:
+        from bt_critters.drawing.render import render
+
+        return render(self.to_dot(), "svg").decode()
+
+    def new_group(self, values: Mapping[str, Any] | None = None) -> Blackboard:
+        """A fresh set of the `shared:` variables, to pass to `spawn` for each member of a team."""
+        return self._shared_class(values)
+
+    def _checked_group(self, group: Blackboard) -> Blackboard:
+        if not isinstance(group, Blackboard):
+            raise Error("`shared` must be a group; make one with tree.new_group()")
+        for name, variable in self.definition.shared.items():
+            if group._declared(name).type[:2] != variable.type[:2]:
+                raise Error(
+                    f"this group's `{name}` is not of type {variable.type}; declare it alike in both trees"
+                )
+        return group
+
+    @cached_property
+    def _agent_class(self) -> type[Agent]:
+        return self._compile(self.plan)
+
+    def _compile(self, plan: Plan) -> type[Agent]:
+        styles = {leaf.style: leaf.name for leaf in plan.leaves.values()}
+        if Style.UNBOUND in styles:
+            make_plan(self.definition, Host({}, self.host.functions))
+        if Style.VECTORIZED in styles:
+            raise ValueFault(f"the leaf `{styles[Style.VECTORIZED]}` is vectorized", "use tree.spawn_many(n)")
+        return type("Agent", (Agent,), {"__slots__": (), "tree": self, "tick": compile_tick(plan)})
+
+
+def _copied(value: Any) -> Any:
+    return list(value) if isinstance(value, list) else value
+
+
+def load(
+    path: PathLike,
+    leaves: object = None,
+    *,
+    functions: Functions | None = None,
+    kinds: Iterable[NodeKind] = (),
+) -> Tree:
+    """Load a YAML tree, a critter file or BehaviorTree.CPP XML.
+
+    `leaves` is a mapping or a module of callables that take the agent first. `functions` take only
+    their arguments. `kinds` adds node kinds of your own.
+    """
+    tree = _from_source(read_source(path), leaves, functions, tuple(kinds))
+    tree.path = os.fspath(path)
+    return tree
+
+
+def loads(
+    text: str, leaves: object = None, *, functions: Functions | None = None, kinds: Iterable[NodeKind] = ()
+) -> Tree:
+    """As `load`, from a string. Includes are found from the working folder."""
+    return _from_source(source_from_text(text), leaves, functions, tuple(kinds))
+
+
+def _from_source(
+    source: Source, leaves: object, functions: Functions | None, kinds: tuple[NodeKind, ...]
+) -> Tree:
+    findings = Findings()
+    with findings.catching():
+        tree = Tree(read_definition(source, findings, kinds), leaves, functions)
+    findings.raise_errors()
+    for warning in findings.warnings:
+        warnings.warn(str(warning), FileWarning, stacklevel=3)
+    tree.kinds = kinds
+    return tree
