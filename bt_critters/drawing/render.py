@@ -1,0 +1,103 @@
+"""Turns DOT into pictures with the Graphviz that pygraphviz bundles."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import pygraphviz
+
+from bt_critters.base.errors import Error
+from bt_critters.base.files import PathLike, write_atomically
+
+PICTURE_FORMATS = ("svg", "png", "pdf")
+DIAGRAM_FORMATS = (*PICTURE_FORMATS, "dot")
+
+MAX_PNG_SIDE = 32_000
+MAX_PNG_PIXELS = 64_000_000
+MAX_PDF_INCHES = 200
+POINTS_PER_INCH = 72
+_PNG_PIXELS_PER_POINT = 2
+_MOST_PADDING = 72
+
+
+def format_of(path: PathLike, formats: Sequence[str] = DIAGRAM_FORMATS) -> str:
+    """The format that the path's extension names. Raises Error unless it is one of `formats`."""
+    extension = Path(path).suffix.lower().removeprefix(".")
+    if extension not in formats:
+        choices = ", ".join(f".{name}" for name in formats)
+        raise Error(f"cannot tell the format of {os.fspath(path)}; end its name with one of: {choices}")
+    return extension
+
+
+def save_diagram(dot: str, path: PathLike) -> None:
+    """Write a diagram atomically, in the format that the path's extension names."""
+    write_atomically(path, render(dot, format_of(path)))
+
+
+def render(dot: str, format: str) -> bytes:
+    """The diagram as svg, png, pdf or dot. A PNG or PDF past the limits is scaled down to them."""
+    if format not in DIAGRAM_FORMATS:
+        raise Error(f"there is no diagram format `{format}`; use one of: {', '.join(DIAGRAM_FORMATS)}")
+    if format == "dot":
+        return dot.encode()
+    graph = laid_out(dot)
+    if format == "png":
+        graph.graph_attr["dpi"] = POINTS_PER_INCH * _png_scale(*size_of(graph))
+    elif format == "pdf":
+        graph.graph_attr.update(size=MAX_PDF_INCHES, dpi=POINTS_PER_INCH)
+    return bytes(graph.draw(format=format))
+
+
+def laid_out(dot: str) -> pygraphviz.AGraph:
+    """The graph with a position for everything. One whose `layout` is `nop2` has them already."""
+    _offer_bundled_font()
+    graph = pygraphviz.AGraph().from_string(dot)
+    if graph.graph_attr.get("layout") != "nop2":
+        graph.layout("dot")
+        graph.graph_attr["layout"] = "nop2"
+    graph.has_layout = True
+    return graph
+
+
+def size_of(graph: pygraphviz.AGraph) -> tuple[float, float]:
+    left, bottom, right, top = map(float, graph.graph_attr["bb"].split(","))
+    return right - left, top - bottom
+
+
+def _png_scale(width: float, height: float) -> float:
+    width, height = width + _MOST_PADDING, height + _MOST_PADDING
+    return min(
+        _PNG_PIXELS_PER_POINT, MAX_PNG_SIDE / max(width, height), math.sqrt(MAX_PNG_PIXELS / (width * height))
+    )
+
+
+@cache
+def _offer_bundled_font() -> None:
+    """A Linux container may have no fonts at all, so tell Graphviz's own fontconfig of Matplotlib's."""
+    matplotlib = find_spec("matplotlib")
+    if sys.platform == "linux" and matplotlib and matplotlib.origin:
+        fontconfig = ctypes.CDLL(pygraphviz._graphviz.__file__)
+        # This fontconfig is older than most systems' settings, and complains of them on starting.
+        with _standard_error_muted():
+            fontconfig.FcInit()
+        for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf"):
+            font = Path(matplotlib.origin).parent / "mpl-data" / "fonts" / "ttf" / name
+            fontconfig.FcConfigAppFontAddFile(None, os.fsencode(font))
+
+
+@contextmanager
+def _standard_error_muted() -> Iterator[None]:
+    with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as original:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(original.fileno(), 2)
