@@ -19,8 +19,14 @@ from bt_critters.base.limits import MAX_FILE_BYTES, MAX_YAML_DEPTH, MAX_YAML_VAL
 _INTEGER = re.compile(r"[-+]?[0-9]{1,400}")
 _FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+)([eE][-+]?[0-9]+)?")
 _WORDS: dict[str, object] = {
-    "true": True, "false": False, "null": None, "~": None, "": None,
-    ".inf": float("inf"), "-.inf": float("-inf"), ".nan": float("nan"),
+    "true": True,
+    "false": False,
+    "null": None,
+    "~": None,
+    "": None,
+    ".inf": float("inf"),
+    "-.inf": float("-inf"),
+    ".nan": float("nan"),
 }
 _QUOTE_IT = 'inside { } or [ ], put the whole expression in quotes, as in {do: "f(a, b)"}'
 

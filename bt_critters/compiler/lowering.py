@@ -21,6 +21,8 @@ from bt_critters.model.outline import Place
 from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
 from bt_critters.model.variables import FLOAT, INT, Type
 
+GUARDED = "guarded"
+
 Preemption = Callable[["Lowering"], None]
 
 
@@ -139,10 +141,13 @@ class Lowering(Emitter):
         self._slots.append(slot)
         return slot
 
-    def pointer(self, role: str, lifetime: Lifetime = Lifetime.RUN) -> Cell:
-        """A slot that holds a child's position, counted from 1, and follows that child through a reload."""
+    def pointer(self, role: str, lifetime: Lifetime = Lifetime.RUN, past_end: bool = False) -> Cell:
+        """A slot for a child's position, from 1, which follows that child through a reload.
+
+        With `past_end`, it may also hold the position after the last child.
+        """
         slot = self.slot(role, INT, lifetime)
-        slot.pointer = True
+        slot.pointer = max(len(self.place.children) + past_end, 1)
         return slot
 
     def temporary(self, initial: Value) -> Cell:
@@ -296,7 +301,7 @@ class Lowering(Emitter):
         )
         self._children.append(body)
         # Halting a large idle branch on every tick would be slow, so note whether it is running.
-        running = self.pointer("guarded") if body.can_run and body.held > 1 else None
+        running = self.pointer(GUARDED) if body.can_run and body.held > 1 else None
         with self.when(~self.condition(guard)):
             if running is not None:
                 with self.when(running):

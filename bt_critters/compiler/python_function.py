@@ -28,6 +28,8 @@ from bt_critters.compiler.structuring import Code, IfGoto, Loop, Scope, SetGoto,
 from bt_critters.compiler.values import Device, lift
 from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
 
+TICK_FILENAME = "<behaviour tree>"
+
 # Holds no text of the author's. `pass` marks where the tree's own statements go.
 _FRAME = """
 def tick(agent, dt=1):
@@ -38,7 +40,8 @@ def tick(agent, dt=1):
     state = agent._state
     blackboard = agent.blackboard
     shared = agent.shared
-    note = agent._trace.begin(agent._clock)
+    notes = agent._trace.begin(agent._clock)
+    counts = agent._trace.counts
     try:
         pass
     except BaseException as error:
@@ -64,7 +67,7 @@ def compile_tick(plan: Plan) -> Callable[..., Status]:
         statement for statement in function.body if not _sets_unused_local(statement, writer.used)
     ]
     namespace = writer.namespace | {"BaseException": BaseException, "blame": partial(blame, writer.sites)}
-    exec(compile(module, "<behaviour tree>", "exec"), namespace)
+    exec(compile(module, TICK_FILENAME, "exec"), namespace)
     tick: Callable[..., Status] = namespace["tick"]
     return tick
 
@@ -118,7 +121,9 @@ class _Writer(PythonValues):
         if isinstance(statement, Halt):
             return self._halt(statement)
         if statement.value is None:
-            return [self._run(self.call(self.name("note"), [self.constant(statement.event)]))]
+            event = self.constant(statement.event)
+            count = ast.Subscript(self.name("counts"), event, STORE, **self.at)
+            return [self._run(self.note(event)), ast.AugAssign(count, ast.Add(), self.constant(1), **self.at)]
         return [self._run(self.record(statement.event, self.value(statement.value), statement.value.type))]
 
     def _start(self, start: Start) -> ast.stmt:

@@ -15,12 +15,22 @@ from bt_critters.model.variables import OBJECT, Type
 
 LOAD, STORE = ast.Load(), ast.Store()
 _PLAIN_BINARY: dict[str, ast.operator] = {
-    "float_add": ast.Add(), "float_sub": ast.Sub(), "float_mul": ast.Mult(), "float_div": ast.Div(),
-    "float_floordiv": ast.FloorDiv(), "float_mod": ast.Mod(), "mod": ast.Mod(),
+    "float_add": ast.Add(),
+    "float_sub": ast.Sub(),
+    "float_mul": ast.Mult(),
+    "float_div": ast.Div(),
+    "float_floordiv": ast.FloorDiv(),
+    "float_mod": ast.Mod(),
+    "mod": ast.Mod(),
 }
 _CHECKED_BINARY: dict[str, ast.operator] = {"add": ast.Add(), "sub": ast.Sub(), "mul": ast.Mult()}
 _COMPARISONS: dict[str, ast.cmpop] = {
-    "eq": ast.Eq(), "ne": ast.NotEq(), "lt": ast.Lt(), "le": ast.LtE(), "gt": ast.Gt(), "ge": ast.GtE(),
+    "eq": ast.Eq(),
+    "ne": ast.NotEq(),
+    "lt": ast.Lt(),
+    "le": ast.LtE(),
+    "gt": ast.Gt(),
+    "ge": ast.GtE(),
 }
 _AGENT_FIELDS = {"clock": "_clock", "step": "_step", "context": "context"}
 
@@ -79,7 +89,10 @@ class PythonValues:
     def record(self, event: int, value: ast.expr, of_type: Type) -> ast.expr:
         if of_type.item:
             value = self.call(self.refer(list), [value])
-        return self.call(self.name("note"), [ast.Tuple([self.constant(event), value], LOAD, **self.at)])
+        return self.note(ast.Tuple([self.constant(event), value], LOAD, **self.at))
+
+    def note(self, entry: ast.expr) -> ast.expr:
+        return self.call(self.attribute(self.name("notes"), "append"), [entry])
 
     def test(self, value: Value) -> ast.expr:
         """`value` where only its truth matters."""

@@ -40,8 +40,13 @@ from bt_critters.model.outline import Place
 from bt_critters.model.variables import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, Type
 
 _ARITHMETIC: dict[type, str] = {
-    ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div",
-    ast.FloorDiv: "floordiv", ast.Mod: "mod", ast.Pow: "pow",
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "div",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
 }
 _COMPARISONS: dict[type, str] = {
     ast.Eq: "eq",

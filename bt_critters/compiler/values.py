@@ -105,15 +105,15 @@ class Const(Value):
 class Cell(Value):
     """A state slot or a temporary of the node at `place`. `number` is set when the Plan is finished.
 
-    A `pointer` holds a child's position from 1, or 0 for none; `child` ties a slot to one child. A reload
-    uses both to carry the slot over when children move.
+    A pointer holds a child's position from 1, or 0 for none, and `pointer` is the highest it can hold.
+    `child` ties a slot to one child. A reload uses both to carry the slot over when children move.
     """
 
     type: Type
     lifetime: Lifetime
     place: int
     role: str = ""
-    pointer: bool = False
+    pointer: int = 0
     child: int | None = None
     number: int = -1
 

@@ -109,6 +109,12 @@ class Definition:
     critter: CritterHeader | None = None
     description: str = ""
 
+    @property
+    def files(self) -> set[str]:
+        """The names of the files that it was read from."""
+        parts = [self.root, *self.blackboard.values(), *self.shared.values(), *self.subtrees.values()]
+        return {part.position.source.name for part in parts if part.position}  # type: ignore[attr-defined]
+
 
 def spell(value: object) -> str:
     """A value as an author would write it."""

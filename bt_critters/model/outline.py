@@ -10,7 +10,10 @@ from dataclasses import dataclass, field
 from bt_critters.base.errors import FileError, suggest
 from bt_critters.base.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
 from bt_critters.model.expressions import call_parts
+from bt_critters.model.kinds import NAME, WHEN, Form
 from bt_critters.model.nodes import Definition, Node, Subtree
+
+_NESTING_FORMS = (Form.NODE, Form.NODES, Form.CASES)
 
 
 @dataclass(eq=False, slots=True)
@@ -23,6 +26,18 @@ class Place:
     parent: Place | None = field(default=None, repr=False)
     children: list[Place] = field(default_factory=list, repr=False)
     subtree: Subtree | None = field(default=None, repr=False)
+
+    @property
+    def settings(self) -> tuple[object, ...]:
+        """What the node itself does, whatever its children, guard, name, score or spelling."""
+        node = self.node
+        fields = [
+            (key, getattr(node.fields[key], "canonical", node.fields[key]))
+            for key, spec in node.kind.fields.items()
+            if key in node.fields and spec not in (NAME, WHEN) and spec.form not in _NESTING_FORMS
+        ]
+        params = self.subtree.params.items() if self.subtree else ()
+        return (node.kind.name, *fields, *((name, default and default.canonical) for name, default in params))
 
     @property
     def lineage(self) -> list[Place]:

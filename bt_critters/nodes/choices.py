@@ -99,7 +99,7 @@ def utility(plan: Lowering) -> None:
     bonus = plan.temporary(apply("non_negative", FLOAT, plan.value(margin, FLOAT)) if margin else lift(0.0))
     scores = [plan.temporary(plan.value(child.place.node.fields["score"], FLOAT)) for child in children]
     for position, (child, score) in enumerate(zip(children, scores, strict=True), 1):
-        plan.remark(f"{child.place.node.label.replace('{}', '{ }')} scores {{}}", score)
+        plan.remark(f"{child.place.node.label} scores {{}}", score)
         with plan.when(rivals.current == position):
             plan.assign(score, score + bonus)
     with plan.loop(max(len(children), 1)):

@@ -150,7 +150,7 @@ def dispatch(plan: Lowering, position: Value, positions: Sequence[int]) -> Itera
 
 def _ordered(plan: Lowering, carry_on: Status) -> None:
     children = plan.children()
-    current = plan.pointer("current", Lifetime.UNTIL_HALT)
+    current = plan.pointer("current", Lifetime.UNTIL_HALT, past_end=True)
     with plan.after_missed_tick():
         plan.assign(current, 0)
     terminal = len(children) + 1

@@ -5,19 +5,25 @@ from __future__ import annotations
 import math
 import random
 import sys
+import weakref
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.arithmetic import below, fraction, next_random_state, random_bits
 from bt_critters.compiler.blame import point_at
+from bt_critters.compiler.python_function import TICK_FILENAME
 from bt_critters.model.status import Status
 from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
 from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.tracing import DEFAULT_HISTORY, Trace
 
 if TYPE_CHECKING:
-    from bt_critters.runtime.tracing import Trace
     from bt_critters.runtime.tree import Tree
+
+# Unequal to every dt, so the next tick takes the slow path.
+_INTERRUPTED = math.nan
 
 
 class Agent:
@@ -81,36 +87,60 @@ class Agent:
         if self._trace is not None:
             self._trace.clear()
 
+    def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
+        """Record the ticks from now on, keeping the latest `history`. If already tracing, gives that trace."""
+        if self._trace is None or not self._trace.active:
+            agent = weakref.ref(self)
+            self._trace = Trace(self.tree._traced_plan, history, lambda: _stop_tracing(agent()))
+            self.__class__ = self.tree._traced_class
+        return self._trace
+
+    def explain(self) -> str:
+        """Why the latest tick did this and not that, with the values that decided. Needs `trace()` first."""
+        if self._trace is None or not self._trace.active:
+            raise Error(
+                "explain() reads the trace; call agent.trace() before the tick, or spawn with trace=True"
+            )
+        return self._trace.explain()
+
+    def snapshot(self, encode: Callable[[Any], Any] | None = None) -> dict[str, Any]:
+        """Plain JSON data for `Tree.restore`. `encode` turns any object that JSON cannot hold into data."""
+        from bt_critters.runtime.snapshot import Codec, save
+
+        self._refuse_mid_tick("take a snapshot of")
+        return save(self, Codec(encode_object=encode))
+
     def _halt(self) -> None:
-        """Every running action is halted, even if one's clean-up raises."""
-        plan, state = self.tree.plan, self._state
-        failure: Exception | None = None
-        for slot, start in enumerate(plan.actions):
-            if state[slot] is not life_cycle.IDLE:
-                try:
-                    life_cycle.halt_action(self, state, slot)
-                except Exception as error:
-                    point_at(start.site, error, error.__traceback__)
-                    failure = failure or error
+        plan = self.tree.plan
+        failures = self._halt_actions(range(len(plan.actions)))
         cleared = plan.spans[0].slots
-        state[cleared.start : cleared.stop] = [0] * len(cleared)
-        if failure:
-            raise failure
+        self._state[cleared.start : cleared.stop] = [0] * len(cleared)
+        if failures:
+            raise failures[0]
+
+    def _halt_actions(self, slots: Iterable[int]) -> list[Exception]:
+        """Each one that is running is halted, even if another's clean-up raises."""
+        failures = []
+        for slot in slots:
+            if self._state[slot] is not life_cycle.IDLE:
+                try:
+                    life_cycle.halt_action(self, self._state, slot)
+                except Exception as error:
+                    point_at(self.tree.plan.actions[slot].site, error, error.__traceback__)
+                    failures.append(error)
+        return failures
 
     def _refuse_mid_tick(self, verb: str) -> None:
-        # Looking at the stack here spares every tick the cost of a flag.
-        frame = sys._getframe()
-        while frame.f_back:
-            frame = frame.f_back
-            if frame.f_code.co_filename == "<behaviour tree>" and frame.f_locals["agent"] is self:
-                raise Error(
-                    f"a leaf cannot {verb} the agent that is ticking it; do that after tick() returns"
-                )
+        refuse_mid_tick(verb, lambda agent: agent is self)
+
+    @property
+    def _was_interrupted(self) -> bool:
+        return self._dt is _INTERRUPTED
 
     def _prepare(self, dt: float) -> None:
         """Called by `tick` when `dt` differs from the last one."""
         step = to_flicks(dt)
-        if self._dt is _INTERRUPTED:
+        if self._was_interrupted:
             self._halt()
         self._step, self._dt = step, dt
 
@@ -129,7 +159,18 @@ class Agent:
         return low + (high - low) * fraction(self._random_bits())
 
 
-_INTERRUPTED = math.nan
+def refuse_mid_tick(verb: str, is_affected: Callable[[Agent], bool]) -> None:
+    # Looking at the stack here spares every tick the cost of a flag.
+    frame = sys._getframe()
+    while frame.f_back:
+        frame = frame.f_back
+        if frame.f_code.co_filename == TICK_FILENAME and is_affected(frame.f_locals["agent"]):
+            raise Error(f"a leaf cannot {verb} the agent that is ticking it; do that after tick() returns")
+
+
+def _stop_tracing(agent: Agent | None) -> None:
+    if agent is not None:
+        agent.__class__ = agent.tree._agent_class
 
 
 class AgentRandom(random.Random):

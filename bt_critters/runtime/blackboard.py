@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from bt_critters.base.errors import Error, suggest
@@ -75,8 +76,24 @@ class Blackboard:
         }
         return type(cls.__name__, (cls,), namespace)
 
+    def _forward_to(self, successor: Blackboard) -> None:
+        self._successor = successor
+        self.__class__ = _forwarding_class(type(self))
+
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
 
         def __setattr__(self, name: str, value: Any) -> None: ...
+
+
+@lru_cache(maxsize=2)
+def _forwarding_class(outdated: type[Blackboard]) -> type[Blackboard]:
+    def successor(board: Blackboard) -> Any:
+        return object.__getattribute__(board, "_successor")
+
+    methods = {
+        "__getattribute__": lambda board, name: getattr(successor(board), name),
+        "__setattr__": lambda board, name, value: setattr(successor(board), name, value),
+    }
+    return type(outdated.__name__, (outdated,), {"__slots__": (), **methods})

@@ -7,6 +7,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
@@ -44,8 +45,11 @@ class Tree:
         self.kinds: tuple[NodeKind, ...] = ()
         self._blackboard_class = Blackboard._with_variables(definition.blackboard)
         self._shared_class = Blackboard._with_variables(definition.shared)
-        self.shared = self._shared_class()
         self._agents: WeakSet[Agent] = WeakSet()
+        self._crowds: WeakSet[Crowd] = WeakSet()
+        self._groups: WeakSet[Blackboard] = WeakSet()
+        self._file_stamps: dict[str, object] = {}
+        self.shared = self.new_group()
 
     @property
     def name(self) -> str:
@@ -61,6 +65,7 @@ class Tree:
         seed: int | None = None,
         *,
         shared: Blackboard | None = None,
+        trace: bool = False,
     ) -> Agent:
         """A new agent. It joins the group `shared`, by default the one that all this tree's agents are in."""
         stream = stream_start(operator.index(seed), 0) if seed is not None else int.from_bytes(os.urandom(8))
@@ -71,7 +76,76 @@ class Tree:
         if blackboard:
             agent._origin = (stream, {name: _copied(value) for name, value in blackboard.items()})
         self._agents.add(agent)
+        if trace:
+            agent.trace()
         return agent
+
+    def restore(
+        self,
+        snapshot: Mapping[str, Any],
+        context: Any = None,
+        *,
+        shared: Blackboard | None = None,
+        decode: Callable[[Any], Any] | None = None,
+    ) -> Agent:
+        """An agent that carries on from `agent.snapshot()`. `decode` undoes that call's `encode`.
+
+        It joins a group as in `spawn`. A group with no members takes the saved shared values; one in use keeps its own.
+        """
+        from bt_critters.runtime.snapshot import Codec, apply
+
+        agent = self.spawn(context, seed=0, shared=shared)
+        self._agents.discard(agent)
+        is_first = bool(self.definition.shared) and not any(
+            other.shared is agent.shared for other in self._agents
+        )
+        apply(agent, snapshot, Codec(decode_object=decode), is_first)
+        self._agents.add(agent)
+        return agent
+
+    def reload(
+        self, source: PathLike | Tree | None = None, *, text: str | None = None, leaves: object = None
+    ) -> None:
+        """Swap an edited tree in under the running agents: this tree's file, another file or Tree, or `text`.
+
+        Variables are kept, unchanged branches keep their state, and removed actions are halted. An edit
+        with an error raises it and changes nothing. Pass `leaves` to replace those too.
+        """
+        from bt_critters.runtime.reloading import swap
+
+        leaves = self.host.leaves if leaves is None else leaves
+        if isinstance(source, Tree):
+            edited = Tree(
+                source.definition, source.host.leaves or leaves, source.host.functions or self.host.functions
+            )
+        elif (path := self.path if source is None else os.fspath(source)) is None and text is None:
+            raise Error("this tree did not come from a file; pass reload() a path, or text=")
+        else:
+            written = read_source(path or "") if text is None else source_from_text(text, path or "<text>")
+            edited = _from_source(written, leaves, self.host.functions, self.kinds)
+            edited.path = path
+        swap(self, edited)
+        self._watch(edited.path or self.path)
+
+    def reload_if_changed(self) -> bool:
+        """Reload if the tree's file, or one that it includes, has changed. A broken edit raises only once."""
+        stamps = {name: _stamp(name) for name in self._file_stamps}
+        if stamps == self._file_stamps:
+            return False
+        self._file_stamps = stamps
+        self.reload()
+        return True
+
+    def _watch(self, path: str | None) -> None:
+        self.path = path
+        self._file_stamps = {name: _stamp(name) for name in ({path, *self.definition.files} if path else ())}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for trees whose agents can take each other's snapshots."""
+        from bt_critters.runtime.snapshot import fingerprint
+
+        return fingerprint(self.plan)
 
     def spawn_many(self, count: int, **options: Any) -> Crowd:
         """A crowd of `count` agents on the Numba machine. `Crowd` lists the options."""
@@ -108,7 +182,9 @@ class Tree:
 
     def new_group(self, values: Mapping[str, Any] | None = None) -> Blackboard:
         """A fresh set of the `shared:` variables, to pass to `spawn` for each member of a team."""
-        return self._shared_class(values)
+        group = self._shared_class(values)
+        self._groups.add(group)
+        return group
 
     def _checked_group(self, group: Blackboard) -> Blackboard:
         if not isinstance(group, Blackboard):
@@ -124,6 +200,14 @@ class Tree:
     def _agent_class(self) -> type[Agent]:
         return self._compile(self.plan)
 
+    @cached_property
+    def _traced_plan(self) -> Plan:
+        return make_plan(self.definition, self.host, tracing=True)
+
+    @cached_property
+    def _traced_class(self) -> type[Agent]:
+        return self._compile(self._traced_plan)
+
     def _compile(self, plan: Plan) -> type[Agent]:
         styles = {leaf.style: leaf.name for leaf in plan.leaves.values()}
         if Style.UNBOUND in styles:
@@ -131,6 +215,14 @@ class Tree:
         if Style.VECTORIZED in styles:
             raise ValueFault(f"the leaf `{styles[Style.VECTORIZED]}` is vectorized", "use tree.spawn_many(n)")
         return type("Agent", (Agent,), {"__slots__": (), "tree": self, "tick": compile_tick(plan)})
+
+
+def _stamp(path: str) -> object:
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def _copied(value: Any) -> Any:
@@ -150,7 +242,7 @@ def load(
     their arguments. `kinds` adds node kinds of your own.
     """
     tree = _from_source(read_source(path), leaves, functions, tuple(kinds))
-    tree.path = os.fspath(path)
+    tree._watch(os.fspath(path))
     return tree
 
 

@@ -1,0 +1,106 @@
+"""Swaps an edited tree in under running agents."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from bt_critters.base.errors import FileError
+from bt_critters.model.status import Status
+from bt_critters.model.variables import convert
+from bt_critters.runtime.agent import Agent, refuse_mid_tick
+from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.migration import Migration
+
+if TYPE_CHECKING:
+    from bt_critters.runtime.tree import Tree
+
+_COMPILED = ("_agent_class", "_traced_class", "_traced_plan", "fingerprint")
+
+
+def swap(tree: Tree, edited: Tree) -> None:
+    """Make `tree` behave as `edited`. All that can be refused is checked before anything changes."""
+    refuse_mid_tick("reload the tree of", lambda agent: agent.tree is tree)
+    agents = list(tree._agents)
+    agent_class = edited._agent_class if agents else None
+    migration = Migration(tree.plan, edited.plan)
+    groups = list(tree._groups)
+    for foreign in {agent.shared for agent in agents} - set(groups):
+        edited._checked_group(foreign)
+    for board in (*groups, *(agent.blackboard for agent in agents)):
+        _kept_values(board, edited._shared_class if board in tree._groups else edited._blackboard_class)
+    finishers: list[Callable[[], None]] = [crowd._prepare_reload(edited) for crowd in tree._crowds]
+
+    failures = [failure for agent in agents for failure in agent._halt_actions(migration.dropped)]
+    successors = {group: _rehouse(group, edited._shared_class) for group in groups}
+    for name in _COMPILED:
+        if isinstance(outdated := vars(tree).pop(name, None), type):
+            # A host may have kept `agent.tick` in a variable.
+            outdated.tick.__code__ = _tick_again.__code__  # type: ignore[attr-defined]
+    tree.definition, tree.host, tree.plan = edited.definition, edited.host, edited.plan
+    tree._blackboard_class, tree._shared_class = edited._blackboard_class, edited._shared_class
+    tree.shared = successors[tree.shared]
+    tree._groups.clear()
+    tree._groups.update(successors.values())
+    if agent_class:
+        agent_class.tree, tree._agent_class = tree, agent_class
+    for agent in agents:
+        _move(agent, tree, migration, successors)
+    for finish in finishers:
+        finish()
+    if failures:
+        raise failures[0]
+
+
+def _tick_again(agent: Agent, dt: float = 1) -> Status:
+    return agent.tick(dt)
+
+
+def _move(agent: Agent, tree: Tree, migration: Migration, groups: dict[Blackboard, Blackboard]) -> None:
+    agent._state = migration.apply(agent._state)
+    agent.blackboard = _rehouse(agent.blackboard, tree._blackboard_class)
+    agent.shared = groups.get(agent.shared, agent.shared)
+    stream, first_values = agent._origin
+    agent._origin = (
+        stream,
+        first_values and {name: first_values[name] for name in agent.blackboard if name in first_values},
+    )
+    agent.__class__ = tree._agent_class
+    if agent._trace is not None and agent._trace.active:
+        agent._trace.clear(tree._traced_plan)
+        agent.__class__ = tree._traced_class
+
+
+def _kept_values(board: Blackboard, new_class: type[Blackboard]) -> Iterable[tuple[str, Any]]:
+    kept = []
+    for name, variable in new_class._variables.items():
+        if name in board:
+            value = board[name]
+            try:
+                kept.append(
+                    (
+                        name,
+                        value
+                        if board._variables[name].type[:2] == variable.type[:2]
+                        else convert(value, variable.type),
+                    )
+                )
+            except ValueError as error:
+                message = f"a running agent's `{name}` does not fit its new type: {error}"
+                raise FileError(
+                    variable.position, message, "keep the old type, or give the variable a new name"
+                ) from None
+    return kept
+
+
+def _rehouse(board: Blackboard, new_class: type[Blackboard]) -> Blackboard:
+    """The same variables in the new layout. Whoever still holds `board`, such as a generator, reaches them too."""
+    values = _kept_values(board, new_class)
+    if board._variables.keys() == new_class._variables.keys():
+        board.__class__, successor = new_class, board
+    else:
+        successor = new_class()
+        board._forward_to(successor)
+    for name, value in values:
+        setattr(successor, name, value)
+    return successor
