@@ -1,0 +1,312 @@
+"""An actor: a set of modules, each running once its dependencies are."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from bt_critters.base.errors import Error, suggest
+from bt_critters.worlds.module import Module
+from bt_critters.worlds.offers import BoundOffer
+from bt_critters.worlds.turns import ACT, THINK, Calls, call_each, nothing, run_calls
+from bt_critters.worlds.versions import as_version, satisfies, spell_version
+
+if TYPE_CHECKING:
+    from bt_critters.runtime.tree import Tree
+    from bt_critters.worlds.world import World
+
+
+class Actor:
+    """Use it as it is, or subclass it. `world` and `id` are None until a world takes it in.
+
+    During a step, an added module is initialised at once and has its first turn in the next step. A
+    removed one has no further turn, but stays attached, for its dependants, until the step ends.
+    """
+
+    def __init__(self, *modules: Module | Tree, name: str = "", initiative: float = 0) -> None:
+        self.name = name
+        self.world: World | None = None
+        self.id: int | None = None
+        self._modules: dict[str, Module] = {}
+        self._waiting: dict[str, str] = {}  # With what its `initialize` raised, if that is why.
+        self._running: set[str] = set()
+        self._leaving: dict[str, Module | None] = {}  # With the module that takes its place.
+        self._calls: tuple[Calls, Calls] | None = None
+        self._initiative: float = 0
+        if initiative:
+            self.initiative = initiative
+        for module in modules:
+            self.add(module)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.label}>"
+
+    def __getitem__(self, name: str) -> Any:
+        """The module called `name`."""
+        try:
+            return self._modules[name]
+        except KeyError:
+            fix = suggest(str(name), self._modules, "add it first")
+            raise Error(f"actor {self.label} has no module `{name}`; {fix}") from None
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._modules
+
+    @property
+    def label(self) -> str:
+        return self.name or ("(unnamed)" if self.id is None else f"#{self.id}")
+
+    @property
+    def initiative(self) -> float:
+        """Higher goes first, and equals go in order of arrival. One set in `think` orders that step's acts."""
+        return self._initiative
+
+    @initiative.setter
+    def initiative(self, initiative: float) -> None:
+        if not hasattr(initiative, "__float__") or initiative != initiative:
+            raise Error(f"initiative must be a number, not {initiative!r:.60}")
+        if self.world is not None and initiative != self._initiative:
+            self.world._turns.invalidate()
+        self._initiative = initiative
+
+    @property
+    def modules(self) -> Mapping[str, Module]:
+        """Every module, running or waiting, in the order of adding."""
+        return MappingProxyType(self._modules)
+
+    @property
+    def running(self) -> list[Module]:
+        """The modules that take turns, in their order: as added, but each after its dependencies."""
+        ordered: dict[str, Module] = {}
+
+        def place(name: str) -> None:
+            for needed in self._modules[name].dependencies:
+                if needed not in ordered:
+                    place(needed)
+            ordered[name] = self._modules[name]
+
+        for name in self._modules:
+            if name in self._running and name not in ordered:
+                place(name)
+        return list(ordered.values())
+
+    @property
+    def waiting(self) -> dict[str, str]:
+        """The reason for each module that is not running."""
+        return {
+            name: failure or "; ".join(self.unmet(name).values()) for name, failure in self._waiting.items()
+        }
+
+    def unmet(self, name: str) -> dict[str, str]:
+        """The dependencies that hold up the module `name`, each with the reason."""
+        reasons = {}
+        for needed, version in self[name].dependencies.items():
+            wanted = f"needs {needed}" if version is None else f"needs {needed} {spell_version(version)}"
+            if needed not in self._modules:
+                reasons[needed] = f"{wanted}, which is missing"
+            elif not satisfies(found := self._modules[needed].version, version):
+                reasons[needed] = f"{wanted}, but has the incompatible {spell_version(found)}"
+            elif needed not in self._running:
+                reasons[needed] = f"{wanted}, which is itself waiting"
+        return reasons
+
+    def offers(self) -> dict[str, BoundOffer]:
+        """What the running modules offer, by names such as `Legs.walk`."""
+        return {
+            f"{module.name}.{name}": offer.bind(module)
+            for module in self.running
+            for name, offer in module.offers().items()
+        }
+
+    def offer(self, name: str) -> BoundOffer:
+        """Bind one offer. Do so in `initialize`, which runs again whenever a dependency is replaced."""
+        owner, _, member = name.partition(".")
+        offers = self[owner].offers()
+        if member not in offers:
+            fix = suggest(member, offers, "decorate it with @bt.sensor or @bt.action")
+            raise Error(f"{owner} offers no `{member}`; {fix}")
+        bound: BoundOffer = offers[member].bind(self[owner])
+        return bound
+
+    def add(self, module: Module | Tree) -> Any:
+        """Attach a module, or a tree as one, and return it. It waits until its dependencies run."""
+        module = self._checked(module)
+        name = module.name
+        if name in self._modules:
+            if self._leaving.get(name, module) is None:
+                return self.replace(module)
+            raise Error(f"actor {self.label} already has a module `{name}`; rename one, or use replace()")
+        self._attach(module)
+        try:
+            self._start_ready()
+        except BaseException:
+            if self._waiting.get(name):
+                self._swap(name, None)
+            raise
+        return module
+
+    def remove(self, module: Module | str) -> Any:
+        """Detach a module and return it. Its dependants shut down first, and wait for another."""
+        removed = self[module if isinstance(module, str) else module.name]
+        if not isinstance(module, str) and removed is not module:
+            raise Error(f"this `{module.name}` is not the one on actor {self.label}")
+        self._change(removed.name, None)
+        return removed
+
+    def replace(self, module: Module | Tree) -> Any:
+        """Put `module` in the place of the one with its name. Dependants are initialised again."""
+        module = self._checked(module)
+        self._change(self[module.name].name, module)
+        return module
+
+    def think(self) -> None:
+        """Run every module's `think`."""
+        run_calls(self._module_calls()[THINK], self.world)
+
+    def act(self) -> None:
+        """Run every module's `act`."""
+        run_calls(self._module_calls()[ACT], self.world)
+
+    def _checked(self, module: Module | Tree) -> Module:
+        if not isinstance(module, Module):
+            from bt_critters.worlds.tree_module import as_module
+
+            module = as_module(module)
+        if module.actor is not None:
+            raise Error(f"this `{module.name}` is already on actor {module.actor.label}; make one for each")
+        if not (isinstance(module.name, str) and module.name):
+            raise Error(f"the name of a {type(module).__name__} must be text, not {module.name!r:.60}")
+        if not isinstance(module.dependencies, Mapping):
+            raise Error(f"{module.name}.dependencies must be a dict, such as {{'Energy': (1, 0, 0)}}")
+        for version in (module.version, *module.dependencies.values()):
+            if version is not None:
+                as_version(version)
+        self._refuse_cycle(module)
+        return module
+
+    def _refuse_cycle(self, module: Module) -> None:
+        name = module.name
+        if not (self._waiting or self._leaving or name in self._modules or name in module.dependencies):
+            return
+        planned = self._modules | self._leaving | {name: module}
+        try:
+            TopologicalSorter({key: held.dependencies for key, held in planned.items() if held}).prepare()
+        except CycleError as error:
+            cycle = " -> ".join(reversed(error.args[1]))
+            raise Error(f"these modules would depend on each other in a cycle: {cycle}") from None
+
+    def _attach(self, module: Module) -> None:
+        self._modules[module.name] = module
+        self._waiting[module.name] = ""
+        module.actor = self
+
+    def _change(self, name: str, successor: Module | None) -> None:
+        if self.world is None or not self.world.is_stepping:
+            self._swap(name, successor)
+            return
+        if name not in self._leaving:
+            self.world.between_steps(lambda: self._swap(name, self._leaving.pop(name)))
+        self._leaving[name] = successor
+        hooks = (self._modules[name].think, self._modules[name].act)
+        self.world._turns.silence(self, hooks)
+        for calls in self._calls or ():
+            calls[:] = [nothing if call in hooks else call for call in calls]
+
+    def _swap(self, name: str, successor: Module | None) -> None:
+        try:
+            self._stop(name)
+        finally:
+            old = self._modules[name] if successor else self._modules.pop(name)
+            del self._waiting[name], old.actor
+            if successor:
+                self._attach(successor)
+                self._start_ready()
+
+    def _stop(self, name: str) -> None:
+        """Shut down a module and all that depend on it, dependants first, even if one raises."""
+        stopping: dict[str, Module] = {}
+        for module in self.running:
+            if module.name == name or not stopping.keys().isdisjoint(module.dependencies):
+                stopping[module.name] = module
+        call_each(partial(self._shut_down, module) for module in reversed(stopping.values()))
+
+    def _shut_down(self, module: Module) -> None:
+        try:
+            module.shutdown()
+        finally:
+            self._running.discard(module.name)
+            self._waiting[module.name] = ""
+            del module.references
+            self._modules_changed()
+
+    def _start_ready(self) -> None:
+        while ready := [self._modules[name] for name in self._waiting if self._is_ready(name)]:
+            try:
+                self._initialize(ready[0])
+            except Exception:
+                self._start_ready()
+                raise
+
+    def _is_ready(self, name: str) -> bool:
+        return not self._waiting[name] and all(
+            needed in self._running and satisfies(self._modules[needed].version, version)
+            for needed, version in self._modules[name].dependencies.items()
+        )
+
+    def _initialize(self, module: Module) -> None:
+        del self._waiting[module.name]
+        module.references = {name: self._modules[name] for name in module.dependencies}
+        try:
+            module.initialize()
+        except BaseException as error:
+            self._waiting[module.name] = f"its initialize() raised {type(error).__name__}: {error}"
+            raise
+        self._running.add(module.name)
+        self._modules_changed()
+        if self.world is not None:
+            module.joined_world()
+
+    def _modules_changed(self) -> None:
+        if self.world is None:
+            self._calls = None
+        else:
+            self.world.between_steps(self._forget_calls)
+
+    def _forget_calls(self) -> None:
+        self._calls = None
+        if self.world is not None:
+            self.world._turns.invalidate()
+
+    def _module_calls(self) -> tuple[Calls, Calls]:
+        """The hooks to call in each phase. Those left as the base class's cost nothing."""
+        if self._calls is None:
+            running = [module for module in self.running if module.name not in self._leaving]
+            self._calls = (
+                [m.think for m in running if getattr(m.think, "__func__", None) is not Module.think],
+                [m.act for m in running if getattr(m.act, "__func__", None) is not Module.act],
+            )
+        return self._calls
+
+    def _turn_calls(self) -> tuple[Calls, Calls]:
+        """What a world calls: the modules' hooks directly, unless a subclass has its own turn."""
+        kind, calls = type(self), self._module_calls()
+        if kind is Actor:
+            return calls
+        return (
+            calls[THINK] if kind.think is Actor.think else [self.think],
+            calls[ACT] if kind.act is Actor.act else [self.act],
+        )
+
+    def _join(self, world: World, number: int) -> None:
+        self.world, self.id = world, number
+        for module in self.running:
+            module.joined_world()
+
+    def _leave(self) -> None:
+        try:
+            call_each(module.left_world for module in reversed(self.running))
+        finally:
+            self.world = self._calls = None

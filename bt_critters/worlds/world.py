@@ -1,0 +1,340 @@
+"""Worlds: actors, a clock and a seed, stepped by hand, a set number of times, or on a timer."""
+
+from __future__ import annotations
+
+import operator
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from queue import Empty, SimpleQueue
+from random import Random
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from bt_critters.base.errors import Error, suggest
+from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
+from bt_critters.worlds.actor import Actor
+from bt_critters.worlds.pulses import Processor, Pulse, Pulses
+from bt_critters.worlds.turns import ACT, THINK, Turns, call_each, run_calls
+
+if TYPE_CHECKING:
+    from bt_critters.base.files import PathLike
+
+AnyActor = TypeVar("AnyActor", bound=Actor)
+Listener = Callable[[Any], object]
+
+EVENTS = ("step_started", "think_done", "act_done", "step_done", "actor_added", "actor_removed")
+# A timer that falls further behind than this, as after a suspend, drops the steps it missed.
+MAX_CATCH_UP_SECONDS = 1.0
+
+
+class World:
+    """In each step, due pulses run, all actors think, all act, and then queued births and removals happen.
+
+    A subclass with a turn order of its own overrides `step`, and wraps each one in `with self.stepping():`.
+    """
+
+    def __init__(self, *, seed: int | None = None, dt: float = 1) -> None:
+        self.seed = int.from_bytes(os.urandom(4)) if seed is None else operator.index(seed)
+        self.step_count = 0
+        self.is_stepping = False
+        self.is_running = False
+        self._step_flicks = to_flicks(dt)
+        if not self._step_flicks:
+            raise Error(f"a world's dt must be above 0, not {dt!r}")
+        self._actors: dict[int, Actor] = {}
+        self._next_id = 1
+        self._turns = Turns(self._actors)
+        self._pulses = Pulses()
+        self._arriving: dict[int, Actor] = {}
+        self._departing: dict[int, Actor] = {}
+        self._queued: deque[Callable[[], object]] = deque()
+        self._listeners: dict[str, list[Listener]] = {}
+        self._stop_asked = False
+
+    def __contains__(self, actor: Actor) -> bool:
+        """False from the moment of `remove`, even while that is queued."""
+        return actor.world is self and id(actor) not in self._departing
+
+    @cached_property
+    def random(self) -> Random:
+        """The world's seeded stream, which a saved world keeps."""
+        return Random(self.seed)
+
+    @property
+    def dt(self) -> float:
+        return self._step_flicks / FLICKS_PER_UNIT
+
+    @property
+    def now(self) -> float:
+        """Simulated time. Within a pulse, it is the time at which that pulse was due."""
+        return self._clock / FLICKS_PER_UNIT
+
+    @property
+    def actors(self) -> Sequence[Actor]:
+        """The actors, in turn order."""
+        return self._turns.order()
+
+    @property
+    def processors(self) -> dict[str, Processor]:
+        """What pulses can call, by name. Each is called as `processor(world, actor, **data)`."""
+        return self._pulses.processors
+
+    @property
+    def pulses(self) -> list[Pulse]:
+        """The pending pulses, in the order in which they will run."""
+        return sorted(pulse for pulse in self._pulses.heap if pulse.actor is None or pulse.actor in self)
+
+    def actor(self, name: str | int) -> Actor:
+        """The actor with this id, or the first with this name."""
+        if isinstance(name, int) and name in self._actors:
+            return self._actors[name]
+        for actor in self._actors.values():
+            if actor.name == name:
+                return actor
+        fix = suggest(str(name), (actor.name for actor in self._actors.values()), "add it first")
+        raise Error(f"this world has no actor `{name}`; {fix}")
+
+    def add(self, actor: AnyActor) -> AnyActor:
+        """Take in an actor and return it. During a step, it arrives when the step ends."""
+        if not isinstance(actor, Actor):
+            raise Error(f"a world holds actors, not {actor!r:.60}; put modules on a bt.Actor()")
+        if id(actor) in self._arriving or (actor.world is not None and id(actor) not in self._departing):
+            raise Error(f"actor {actor.label} is already in a world; remove it from there first")
+        self._arriving[id(actor)] = actor
+        self.between_steps(partial(self._admit, actor))
+        return actor
+
+    def remove(self, actor: Actor) -> None:
+        """Take an actor out. During a step it has no further turn, and leaves when the step ends.
+
+        Removing an actor that is not in this world does nothing, so two may kill the same one.
+        """
+        self._arriving.pop(id(actor), None)
+        if actor in self:
+            self._departing[id(actor)] = actor
+            if self.is_stepping:
+                self._turns.silence(actor)
+            self.between_steps(partial(self._dismiss, actor))
+
+    def between_steps(self, change: Callable[[], object]) -> None:
+        """Call `change` now, or when the step ends if one is under way."""
+        if self.is_stepping:
+            self._queued.append(change)
+        else:
+            change()
+
+    def schedule(
+        self,
+        processor: str,
+        actor: Actor | None = None,
+        /,
+        *,
+        after: float | None = None,
+        at: float | None = None,
+        **data: Any,
+    ) -> None:
+        """Have a processor called `after` a while or `at` a time, at the start of the first step that reaches it."""
+        if at is not None and after is None:
+            due = to_flicks(at, "`at`")
+        elif after is not None and at is None:
+            due = self._clock + to_flicks(after, "`after`")
+        else:
+            raise Error("give a pulse either `after` or `at`")
+        if due <= self._clock:
+            raise Error(f"the pulse `{processor}` must be due later than now, which is {self.now:g}")
+        self._pulses.add(due, processor, actor, data)
+
+    def on(self, event: str, listener: Listener) -> Callable[[], None]:
+        """Call `listener` with the world, or with the actor that came or went. Returns a function that ends this."""
+        if event not in EVENTS:
+            raise Error(f"there is no event `{event}`; {suggest(event, EVENTS)}")
+        self._listeners[event] = [*self._listeners.get(event, ()), listener]
+
+        def stop_listening() -> None:
+            self._listeners[event] = [other for other in self._listeners[event] if other is not listener]
+
+        return stop_listening
+
+    def emit(self, event: str, subject: object) -> None:
+        for listener in self._listeners.get(event, ()):
+            listener(subject)
+
+    def start(self) -> None:
+        """Step until `stop` is called."""
+        with self._running():
+            while not (self._stop_asked or self._is_finished()):
+                self.step()
+
+    def stop(self) -> None:
+        """Make `start` return once the current step has ended."""
+        self._stop_asked = self.is_running
+
+    def step(self, n: int = 1) -> None:
+        for _ in range(checked_steps(n)):
+            with self.stepping():
+                self.think()
+                self.act()
+
+    def think(self) -> None:
+        """The first half of a step. Called alone, it leaves the clock as it is."""
+        self._run_phase(THINK, "think_done")
+
+    def act(self) -> None:
+        """The second half of a step."""
+        self._run_phase(ACT, "act_done")
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole world as JSON. `World.load` resumes it."""
+        from bt_critters.worlds.saving import save_world
+
+        save_world(self, path)
+
+    @contextmanager
+    def stepping(self) -> Iterator[None]:
+        """All of a step but the turns: its events, the count, due pulses, and the queued changes at its end."""
+        if self.is_stepping:
+            raise Error("this world is already in a step; a module cannot step its own world")
+        self.emit("step_started", self)
+        with self._queueing():
+            self.step_count += 1
+            self._pulses.run_due(self, self._clock)
+            yield
+        self.emit("step_done", self)
+
+    @property
+    def _clock(self) -> int:
+        pulse = self._pulses.running
+        return pulse.due if pulse else self.step_count * self._step_flicks
+
+    def _is_finished(self) -> bool:
+        return False
+
+    def _run_phase(self, phase: int, event: str) -> None:
+        if not self.is_stepping:
+            with self._queueing():
+                return self._run_phase(phase, event)
+        run_calls(self._turns.calls(phase, self._departing.values()), self)
+        return self.emit(event, self)
+
+    @contextmanager
+    def _queueing(self) -> Iterator[None]:
+        self.is_stepping = True
+        try:
+            yield
+        finally:
+            self.is_stepping = False
+            call_each(self._queued.popleft() for _ in range(len(self._queued)))
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        if self.is_running:
+            raise Error("this world is already running")
+        self.is_running = True
+        try:
+            yield
+        finally:
+            self.is_running = self._stop_asked = False
+
+    def _admit(self, actor: Actor) -> None:
+        if self._arriving.pop(id(actor), None) is None:
+            return
+        number, self._next_id = self._next_id, self._next_id + 1
+        self._actors[number] = actor
+        self._turns.invalidate()
+        actor._join(self, number)
+        self.emit("actor_added", actor)
+
+    def _dismiss(self, actor: Actor) -> None:
+        del self._actors[actor.id or 0]
+        self._turns.invalidate()
+        try:
+            actor._leave()
+        finally:
+            del self._departing[id(actor)]
+        self.emit("actor_removed", actor)
+
+
+def checked_steps(steps: int) -> int:
+    if not hasattr(steps, "__index__") or steps < 0:
+        raise Error(f"the number of steps must be a whole number, 0 or more, not {steps!r:.60}")
+    return operator.index(steps)
+
+
+class FiniteWorld(World):
+    """`start` runs until `step_count` reaches `steps`."""
+
+    def __init__(self, steps: int, *, seed: int | None = None, dt: float = 1) -> None:
+        super().__init__(seed=seed, dt=dt)
+        self.steps = checked_steps(steps)
+
+    def _is_finished(self) -> bool:
+        return self.step_count >= self.steps
+
+
+class IndefiniteWorld(World):
+    """`start` steps once every `interval` seconds of real time, until `stop` or Ctrl-C.
+
+    Other threads may call `add`, `remove` and `stop`, and anything else while they hold `lock`.
+    """
+
+    def __init__(self, interval: float = 0.1, *, seed: int | None = None, dt: float = 1) -> None:
+        super().__init__(seed=seed, dt=dt)
+        to_flicks(interval, "the interval")
+        self.interval = interval
+        self.lock = threading.RLock()
+        # Unlike an Event, this queue may be written from a signal handler.
+        self._wake: SimpleQueue[None] = SimpleQueue()
+        self._has_run = False
+
+    def add(self, actor: AnyActor) -> AnyActor:
+        with self.lock:
+            return super().add(actor)
+
+    def remove(self, actor: Actor) -> None:
+        with self.lock:
+            super().remove(actor)
+
+    def start(self) -> None:
+        """Step k is due k intervals after the first, however long steps take. A module's exception is raised here."""
+        with self._running(), self._stopping_on_interrupt():
+            self._has_run = True
+            due = time.monotonic()
+            while not self._stop_asked:
+                early = due - time.monotonic()
+                if early > 0:
+                    with suppress(Empty):
+                        self._wake.get(timeout=early)
+                    continue
+                if self.interval and -early > MAX_CATCH_UP_SECONDS:
+                    due += -early // self.interval * self.interval
+                with self.lock:
+                    self.step()
+                due += self.interval
+
+    def stop(self) -> None:
+        """End the run after the current step. This holds even if it overtakes the thread that first starts it."""
+        self._stop_asked = self.is_running or not self._has_run
+        self._wake.put(None)
+
+    @contextmanager
+    def _stopping_on_interrupt(self) -> Iterator[None]:
+        """The first Ctrl-C lets the step finish. A second one interrupts it."""
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+
+        def interrupted(*_: object) -> None:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            self.stop()
+
+        signal.signal(signal.SIGINT, interrupted)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
