@@ -1,0 +1,228 @@
+"""Mutation and crossover of critters written as trees.
+
+A mutation picks uniformly among the tree's nodes and the parts of their expressions, as for a rule program.
+All that it adds is copied from the same tree, or is one of the critter language's own words.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from random import Random
+from typing import Any, NamedTuple
+
+from bt_critters.base.errors import Error
+from bt_critters.compiler.planner import make_plan
+from bt_critters.critters.expression_mutation import mutable_parts, mutate_expression
+from bt_critters.critters.mutation import MAX_EVOLVED_SIZE, pick, pick_two
+from bt_critters.model.critter_language import ACTIONS
+from bt_critters.model.expressions import Expression, parse_call
+from bt_critters.model.kinds import Form
+from bt_critters.model.nodes import Case, Definition, Node
+from bt_critters.nodes import STANDARD_KINDS
+
+_ATTEMPTS = 20
+_PLAIN_ACTIONS = tuple(word for word, arguments in ACTIONS.items() if not arguments)
+_COMPOSITES = ("sequence", "selector", "reactive_sequence", "reactive_selector")
+_DECORATORS = ("invert", "force_success", "force_failure")
+_FAMILIES = (_COMPOSITES, _DECORATORS, ("success", "failure"))
+
+
+class _Spot(NamedTuple):
+    """A node and the way to it: a subtree's name, or None for the main tree, then each child's index."""
+
+    node: Node
+    subtree: str | None
+    path: tuple[int, ...]
+    parent: Node | None
+
+
+def check_plan(definition: Definition) -> None:
+    """Raise an Error unless the tree can be lowered for the machine."""
+    make_plan(definition, numeric=True)
+
+
+def mutate_tree(
+    definition: Definition, random: Random, compile_tree: Callable[[Definition], object] = check_plan
+) -> Definition:
+    """One mutation. A mutant that is too large, or that `compile_tree` refuses, is drawn again."""
+    spots = list(_spots(definition))
+    parts = [(spot, key, part) for spot in spots for key, part in _expression_parts(spot.node)]
+    most = max(MAX_EVOLVED_SIZE, len(spots) + len(parts))
+    for _ in range(_ATTEMPTS):
+        try:
+            if (index := pick(random, range(len(spots) + len(parts)))) < len(spots):
+                spot, changed = spots[index], _mutate_node(spots[index], spots, random)
+            else:
+                spot, key, part = parts[index - len(spots)]
+                expression = mutate_expression(
+                    spot.node.fields[key], part, [part for *_, part in parts], random
+                )
+                changed = replace(spot.node, fields={**spot.node.fields, key: expression})
+            mutant = _with_node(definition, spot, changed)
+            if tree_size(mutant) <= most:
+                compile_tree(mutant)
+                return mutant
+        except Error:
+            continue
+    return definition
+
+
+def tree_size(definition: Definition) -> int:
+    """How many nodes and parts of expressions a mutation has to pick from."""
+    return sum(1 + len(_expression_parts(spot.node)) for spot in _spots(definition))
+
+
+def shape_of(definition: Definition) -> tuple[object, ...]:
+    """Equal for trees with the same variables and the same kinds of node in the same places."""
+    variables = tuple((name, variable.type) for name, variable in definition.blackboard.items())
+    return variables, *[(spot.subtree, spot.path, spot.node.kind.name) for spot in _spots(definition)]
+
+
+def cross_trees(
+    one: Definition,
+    other: Definition,
+    random: Random,
+    compile_tree: Callable[[Definition], object] = check_plan,
+) -> Definition:
+    """Each node takes its guard, action and other expressions from a random parent."""
+    model, partner = pick(random, ((one, other), (other, one)))
+
+    def blend(mine: Node, theirs: Node) -> Node:
+        children = list(map(blend, mine.children, theirs.children))
+        return _with_children(pick(random, (mine, theirs)), children)
+
+    subtrees = {
+        name: replace(subtree, root=blend(subtree.root, partner.subtrees[name].root))
+        for name, subtree in model.subtrees.items()
+    }
+    child = replace(model, root=blend(model.root, partner.root), subtrees=subtrees)
+    if child == model or tree_size(child) > max(MAX_EVOLVED_SIZE, tree_size(model)):
+        return model
+    try:
+        compile_tree(child)
+    except Error:
+        return model
+    return child
+
+
+def _spots(definition: Definition) -> Iterator[_Spot]:
+    def under(spot: _Spot) -> Iterator[_Spot]:
+        yield spot
+        for index, child in enumerate(spot.node.children):
+            yield from under(_Spot(child, spot.subtree, (*spot.path, index), spot.node))
+
+    yield from under(_Spot(definition.root, None, (), None))
+    for name, subtree in definition.subtrees.items():
+        yield from under(_Spot(subtree.root, name, (), None))
+
+
+def _expression_parts(node: Node) -> list[tuple[str, ast.expr]]:
+    return [
+        (key, part)
+        for key, value in node.fields.items()
+        if isinstance(value, Expression)
+        for part in mutable_parts(value, _form(node, key))
+    ]
+
+
+def _form(node: Node, key: str) -> Form:
+    """A key that the kind does not list is one that its parent asks for, such as `score`."""
+    return node.kind.fields[key].form if key in node.kind.fields else Form.EXPRESSION
+
+
+def _mutate_node(spot: _Spot, spots: list[_Spot], random: Random) -> Node | None:
+    """What takes the node's place, after one of the kinds of mutation that apply to it."""
+    node, parent = spot.node, spot.parent
+    children, is_list = list(node.children), node.kind.form is Form.NODES
+    in_list = parent is not None and parent.kind.form is Form.NODES and len(parent.children) > 1
+    applies = {
+        "remove": in_list or bool(children),
+        "swap": len(children) > 1,
+        "replace": True,
+        "transform": bool(_alternatives(node)),
+        "insert": True,
+        "duplicate": is_list,
+    }
+    kind = pick(random, [kind for kind, it_does in applies.items() if it_does])
+    donor = pick(random, spots).node
+    if kind == "remove":
+        return None if in_list else _in_place_of(node, pick(random, children))
+    if kind == "swap":
+        first, second = pick_two(random, len(children))
+        children[first], children[second] = children[second], children[first]
+        return _with_children(node, children)
+    if kind == "duplicate":
+        return _with_children(node, [*children, pick(random, children) if children else _alone(donor)])
+    if kind == "transform":
+        return _transformed(node, pick(random, _alternatives(node)))
+    if kind == "insert":
+        word = pick(random, (*_COMPOSITES, *_DECORATORS))
+        pair = (_alone(node), _alone(donor))
+        below = pair[0] if word in _DECORATORS else pick(random, (pair, pair[::-1]))
+        donor = Node(STANDARD_KINDS[word], {word: below}, node.position)
+    return _in_place_of(node, donor)
+
+
+def _alternatives(node: Node) -> list[str]:
+    """The other actions of a `do`, or the other kinds that take the same children."""
+    word = node.value.text.removesuffix("()") if node.kind.name == "do" else node.kind.name
+    families = (_PLAIN_ACTIONS,) if node.kind.name == "do" else _FAMILIES
+    return [other for family in families if word in family for other in family if other != word]
+
+
+def _transformed(node: Node, word: str) -> Node:
+    if node.kind.name == "do":
+        return replace(node, fields={**node.fields, "do": parse_call(word, node.value.position)})
+    kind = STANDARD_KINDS[word]
+    fields = {
+        word if key == node.kind.name else key: value
+        for key, value in node.fields.items()
+        if key == node.kind.name or key in kind.fields or key not in node.kind.fields
+    }
+    return Node(kind, fields, node.position)
+
+
+def _alone(node: Node) -> Node:
+    """The node without the keys that only its present parent allows."""
+    return replace(node, fields={key: value for key, value in node.fields.items() if key in node.kind.fields})
+
+
+def _in_place_of(old: Node, new: Node) -> Node:
+    for_parent = {key: value for key, value in old.fields.items() if key not in old.kind.fields}
+    return replace(new, fields={**_alone(new).fields, **for_parent})
+
+
+def _with_children(node: Node, children: list[Node]) -> Node:
+    remaining = iter(children)
+    fields: dict[str, Any] = dict(node.fields)
+    for key, spec in node.kind.fields.items():
+        if key not in fields:
+            continue
+        if spec.form is Form.NODE:
+            fields[key] = next(remaining)
+        elif spec.form is Form.NODES:
+            fields[key] = tuple(remaining)
+        elif spec.form is Form.CASES:
+            fields[key] = tuple(Case(case.value, next(remaining)) for case in fields[key])
+    return replace(node, fields=fields)
+
+
+def _with_node(definition: Definition, spot: _Spot, changed: Node | None) -> Definition:
+    def rebuilt(node: Node, path: tuple[int, ...]) -> Node:
+        if not path:
+            assert changed is not None
+            return changed
+        children = list(node.children)
+        if changed is None and len(path) == 1:
+            del children[path[0]]
+        else:
+            children[path[0]] = rebuilt(children[path[0]], path[1:])
+        return _with_children(node, children)
+
+    if spot.subtree is None:
+        return replace(definition, root=rebuilt(definition.root, spot.path))
+    subtree = definition.subtrees[spot.subtree]
+    subtrees = {**definition.subtrees, spot.subtree: replace(subtree, root=rebuilt(subtree.root, spot.path))}
+    return replace(definition, subtrees=subtrees)
