@@ -12,6 +12,8 @@ from .compiler.lowering import Lowering as Lowering
 from .compiler.values import Lifetime as Lifetime
 from .critters.critter import Critter as Critter
 from .critters.world import CritterWorld as CritterWorld
+from .evolution.experiment import load_experiment as load_experiment
+from .evolution.run import evolve as evolve
 from .model.kinds import CHILD as CHILD
 from .model.kinds import Field as Field
 from .model.kinds import Form as Form
@@ -23,6 +25,7 @@ from .model.status import FAILURE as FAILURE
 from .model.status import RUNNING as RUNNING
 from .model.status import SUCCESS as SUCCESS
 from .model.status import Status as Status
+from .neural.batch import BrainBatch as BrainBatch
 from .neural.brain import Brain as Brain
 from .neural.brain_file import load_brain as load_brain
 from .neural.neurons import HiddenNode as HiddenNode

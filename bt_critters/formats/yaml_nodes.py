@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from collections.abc import Mapping as MappingType
 from typing import Any
 
@@ -17,7 +18,13 @@ from bt_critters.base.documents import (
 from bt_critters.base.errors import FileError, Findings, Position, suggest
 from bt_critters.base.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
 from bt_critters.compiler.lowering import lower_unknown
-from bt_critters.model.expressions import parse_assignments, parse_call, parse_expression, parse_loop
+from bt_critters.model.expressions import (
+    call_parts,
+    parse_assignments,
+    parse_call,
+    parse_expression,
+    parse_loop,
+)
 from bt_critters.model.kinds import Field, Form, NodeKind
 from bt_critters.model.nodes import Case, Node
 
@@ -41,6 +48,17 @@ def parse_field(field: Field, text: str, position: Position | None) -> Any:
             raise FileError(position, f"`{field.key}` cannot be `{text}`", suggest(text, field.words))
         return text
     return _PARSERS.get(field.form, parse_expression)(text, position)
+
+
+def named_cases(children: Iterable[Node]) -> tuple[Case, ...]:
+    """Children known by their `name`, or else by the leaf or subtree that they call."""
+    cases: dict[str, Case] = {}
+    for child in children:
+        name = child.name or (call_parts(child.value.syntax)[0] if child.kind.form is Form.CALL else None)
+        if name is None or name in cases:
+            raise FileError(child.position, "this choice has no name of its own", "give it a `name:`")
+        cases[name] = Case(name, child)
+    return tuple(cases.values())
 
 
 class NodeReader:
@@ -159,6 +177,12 @@ class NodeReader:
                     value.position, f"`{field.key}` needs a list of nodes", "start each child with `- `"
                 )
             return tuple([self.read(item, kind, depth + 1) for item in value.items])
+        if field.form is Form.BRAIN:
+            from bt_critters.nodes.brain import read_brain
+
+            return read_brain(value)
+        if field.form is Form.CASES and kind.form is Form.BRAIN and isinstance(value, Sequence):
+            return named_cases([self.read(item, kind, depth + 1) for item in value.items])
         if field.form is Form.CASES:
             return self._cases(expect_mapping(value, "`cases`", "`value: node` lines"), kind, depth)
         scalar = expect_scalar(value, f"`{field.key}`")

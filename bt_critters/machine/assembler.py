@@ -63,7 +63,8 @@ class _Assembler(ValueCode):
             self._exit(block.exit)
         for label, ranges in self._tables.values():
             self.mark(label)
-            for slots in (range(0), *ranges):
+            self.emit(op.MOVE).low = len(ranges)
+            for slots in ranges:
                 self.emit(op.MOVE, k=self._packed(slots))
 
     def _statement(self, statement: Statement) -> None:

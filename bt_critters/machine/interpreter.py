@@ -58,7 +58,8 @@ def interpreter(device: Device) -> Callable[..., tuple[int, int, int]]:
             elif code >= op.EQ:
                 value, fault = _common(code, x, y)
             elif code == op.TABLE:
-                value = program[pc + instruction.low + y].k
+                table = pc + instruction.low
+                value = program[table + y].k if 0 <= y <= program[table].low else 0
             else:
                 value = _on_row(code, x, y, cells, row)
             if fault:

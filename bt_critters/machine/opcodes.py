@@ -27,6 +27,7 @@ ZERO, RANDOM, CLOCK, STEP, ANSWER, FIRST_FREE_REGISTER = range(6)
 PAUSED = 3
 
 # PAUSE and TABLE never branch, so `low` is free: it holds the request's number, or the table's offset.
+# A table is a run of unreachable instructions: entry 0 has the length in `low`, and each has a value in `k`.
 MOVE, FINISH, PAUSE, TABLE, FIND, CLEAR, RANDOM_BELOW, RANDOM_BETWEEN = range(8)
 EQ, NE, LT, LE, GT, GE, ADD, SUB, ADD32, SUB32, MUL32, FLOORDIV32, MOD32 = range(8, 21)
 FLOAT_LT, FLOAT_LE, FLOAT_GT, FLOAT_GE, FLOAT_ADD, FLOAT_SUB, FLOAT_MUL, FLOAT = range(21, 29)

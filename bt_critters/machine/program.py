@@ -34,6 +34,8 @@ class Wiring:
     read_ports: Mapping[str, int] = field(default_factory=dict)
     write_ports: Mapping[str, int] = field(default_factory=dict)
     actions: Mapping[str, int] = field(default_factory=dict)
+    # Numbered first, so that stored label numbers hold for a traced or reloaded program too.
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(eq=False, slots=True)

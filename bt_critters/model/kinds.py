@@ -29,9 +29,13 @@ class Form(Enum):
     LOOP = "`item in items`"
     FLAG = "true or false"
     TEXT = "text"
+    BRAIN = "a brain file, or a brain written in place"
     NODE = "a node"
     NODES = "a list of nodes"
     CASES = "a mapping of values to nodes"
+
+
+ARGUMENT_FORMS = frozenset(Form) - {Form.NOTHING, Form.NODE, Form.NODES, Form.CASES}
 
 
 @dataclass(frozen=True)

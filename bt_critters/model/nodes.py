@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from bt_critters.base.errors import Position
 from bt_critters.model.expressions import Expression
-from bt_critters.model.kinds import Form, NodeKind
+from bt_critters.model.kinds import ARGUMENT_FORMS, Form, NodeKind
 from bt_critters.model.variables import Variable
 
 
@@ -22,7 +22,8 @@ class Case(NamedTuple):
 class Node:
     """An immutable node. `fields` maps its YAML keys, the kind's own among them, to their values.
 
-    By the key's form, a value is an Expression, a bool, a str, a Node, a tuple of Nodes or a tuple of Cases.
+    By the key's form, a value is an Expression, a bool, a str, a brain's Network, a Node, or a tuple
+    of Nodes or of Cases.
     """
 
     kind: NodeKind
@@ -45,9 +46,7 @@ class Node:
     @property
     def heading(self) -> str:
         """The kind with its argument, such as `check: health < 20` or `sequence`."""
-        return (
-            f"{self.kind.name}: {self.value}" if isinstance(self.value, Expression | str) else self.kind.name
-        )
+        return f"{self.kind.name}: {self.value}" if self.kind.form in ARGUMENT_FORMS else self.kind.name
 
     @property
     def label(self) -> str:

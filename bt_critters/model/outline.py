@@ -10,10 +10,8 @@ from dataclasses import dataclass, field
 from bt_critters.base.errors import FileError, suggest
 from bt_critters.base.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
 from bt_critters.model.expressions import call_parts
-from bt_critters.model.kinds import NAME, WHEN, Form
+from bt_critters.model.kinds import ARGUMENT_FORMS, NAME, WHEN
 from bt_critters.model.nodes import Definition, Node, Subtree
-
-_NESTING_FORMS = (Form.NODE, Form.NODES, Form.CASES)
 
 
 @dataclass(eq=False, slots=True)
@@ -34,7 +32,7 @@ class Place:
         fields = [
             (key, getattr(node.fields[key], "canonical", node.fields[key]))
             for key, spec in node.kind.fields.items()
-            if key in node.fields and spec not in (NAME, WHEN) and spec.form not in _NESTING_FORMS
+            if key in node.fields and spec not in (NAME, WHEN) and spec.form in ARGUMENT_FORMS
         ]
         params = self.subtree.params.items() if self.subtree else ()
         return (node.kind.name, *fields, *((name, default and default.canonical) for name, default in params))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.functions import BUILTINS
@@ -15,6 +16,7 @@ from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_critters.model.variables import FLOAT
 from bt_critters.nodes.composites import dispatch
 
+MARGIN = Field("margin", Form.EXPRESSION, "By how much a running child must be beaten. The default is 0.")
 SCORE = Field("score", Form.EXPRESSION, "How much this child is wanted now.", required=True)
 WEIGHT = Field(
     "weight", Form.EXPRESSION, "How likely this child is to come next. The default is 1; 0 leaves it out."
@@ -87,19 +89,24 @@ class _Branches:
     "utility",
     "choice",
     Form.NODES,
-    Field("margin", Form.EXPRESSION, "By how much a running child must be beaten. The default is 0."),
+    MARGIN,
     child_options=(SCORE,),
     reactive=True,
 )
 def utility(plan: Lowering) -> None:
     """Runs the child with the highest `score`, and tries the next best if it fails."""
+    run_best(plan, lambda child: plan.value(child.place.node.fields["score"], FLOAT))
+
+
+def run_best(plan: Lowering, score_of: Callable[[Child], Value]) -> None:
+    """Tick the children from the highest score down, until one does not fail."""
     rivals = Rivals(plan, in_order=False)
     children = [rivals.add() for _ in plan.place.children]
     margin = plan.node.fields.get("margin")
     bonus = plan.temporary(apply("non_negative", FLOAT, plan.value(margin, FLOAT)) if margin else lift(0.0))
-    scores = [plan.temporary(plan.value(child.place.node.fields["score"], FLOAT)) for child in children]
+    scores = [plan.temporary(score_of(child)) for child in children]
     for position, (child, score) in enumerate(zip(children, scores, strict=True), 1):
-        plan.remark(f"{child.place.node.label} scores {{}}", score)
+        plan.remark(f"{child.place.role or child.place.node.label} scores {{}}", score)
         with plan.when(rivals.current == position):
             plan.assign(score, score + bonus)
     with plan.loop(max(len(children), 1)):

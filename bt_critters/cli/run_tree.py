@@ -1,0 +1,101 @@
+"""`run` for a tree that is not a critter: one agent, ticked with the user's leaves."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from bt_critters.base.errors import FileError, printable
+from bt_critters.cli.progress import progress
+from bt_critters.cli.user_code import import_file, reporting_user_errors
+from bt_critters.model.kinds import NodeKind
+from bt_critters.model.status import Status
+from bt_critters.runtime.agent import Agent
+from bt_critters.runtime.json_values import Codec
+from bt_critters.runtime.tracing import TickTrace, show
+from bt_critters.runtime.tree import load
+
+DEFAULT_TICKS = 20
+_MOST_LINES = 200
+
+
+def run_tree(
+    path: Path, *, steps: int | None, seed: int | None, dt: float | None, leaves: Path | None, as_json: bool
+) -> None:
+    """Prints a line whenever the agent's answer or action changes, then its variables."""
+    agent, status, ticks = _spawn(path, leaves, seed), None, 0
+    trace = None if as_json else agent.trace(history=1)
+    shown: list[str] = []
+    steps = DEFAULT_TICKS if steps is None else steps
+    with reporting_user_errors(leaves and leaves.parent), progress(steps) as advance:
+        try:
+            while ticks < steps:
+                status = agent.tick(1 if dt is None else dt)
+                ticks += 1
+                advance(ticks)
+                if (
+                    trace is not None
+                    and trace.active
+                    and [line := _describe(trace.last, status)] != shown[-1:]
+                ):
+                    shown.append(line)
+                    print(f"{agent.now:>6g}  {line}")
+                    if len(shown) == _MOST_LINES:
+                        print("        ... later ticks are not listed")
+                        trace.stop()
+        finally:
+            variables = _variables(agent)
+            agent.halt()
+    if as_json:
+        encoded = {
+            group: Codec(encode_object=repr).encode(values, group) for group, values in variables.items()
+        }
+        print(
+            json.dumps(
+                {
+                    "steps": ticks,
+                    "time": agent.now,
+                    "status": None if status is None else status.name,
+                    **encoded,
+                }
+            )
+        )
+        return
+    values = {
+        **variables["blackboard"],
+        **{f"shared.{name}": value for name, value in variables["shared"].items()},
+    }
+    listed = ", ".join(f"{name} = {show(value)}" for name, value in values.items())
+    print(
+        printable(f"After {ticks:,} ticks{f', the answer is {status}' if ticks else ''}. {listed}".rstrip())
+    )
+
+
+def _spawn(path: Path, leaves: Path | None, seed: int | None) -> Agent:
+    """The leaves file may define `make_context()`, for leaves that need `agent.context`."""
+    if leaves is None:
+        tree = load(path)
+        try:
+            return tree.spawn(seed=seed)
+        except FileError as error:
+            error.add_note("Pass the Python file that defines the leaves: --leaves FILE.py")
+            raise
+    module = import_file(leaves)
+    kinds = [value for value in vars(module).values() if isinstance(value, NodeKind)]
+    with reporting_user_errors(leaves.parent):
+        context = module.make_context() if hasattr(module, "make_context") else None
+    return load(path, module, kinds=kinds).spawn(context, seed=seed)
+
+
+def _describe(tick: TickTrace, status: Status) -> str:
+    nodes = [tick.places[index].node for index in tick.statuses]
+    actions = [node.label for node in nodes if node.kind.family == "action"]
+    return printable(f"{status!s:<8} {', '.join(actions)}".rstrip())
+
+
+def _variables(agent: Agent) -> dict[str, dict[str, Any]]:
+    return {
+        group: {name: board[name] for name in board}
+        for group, board in (("blackboard", agent.blackboard), ("shared", agent.shared))
+    }
