@@ -10,6 +10,10 @@ from .compiler.leaves import Action as Action
 from .compiler.leaves import vectorized as vectorized
 from .compiler.lowering import Lowering as Lowering
 from .compiler.values import Lifetime as Lifetime
+from .components.body import Components as Components
+from .components.catalogue import Catalogue as Catalogue
+from .components.features import Feature as Feature
+from .components.workshop import Workshop as Workshop
 from .critters.critter import Critter as Critter
 from .critters.world import CritterWorld as CritterWorld
 from .evolution.experiment import load_experiment as load_experiment
@@ -40,6 +44,7 @@ from .runtime.tree import Tree as Tree
 from .runtime.tree import load as load
 from .runtime.tree import loads as loads
 from .worlds.actor import Actor as Actor
+from .worlds.code import processor as processor
 from .worlds.loader import CachedLoader as CachedLoader
 from .worlds.module import Module as Module
 from .worlds.module import action as action
@@ -48,3 +53,4 @@ from .worlds.tree_module import TreeModule as TreeModule
 from .worlds.world import FiniteWorld as FiniteWorld
 from .worlds.world import IndefiniteWorld as IndefiniteWorld
 from .worlds.world import World as World
+from .worlds.world_file import load_world as load_world

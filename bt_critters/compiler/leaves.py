@@ -121,14 +121,19 @@ class Leaf:
 
 
 class Host:
-    """The leaves and functions on offer. With `leaves` None, any name is taken on trust."""
+    """The leaves and functions on offer.
+
+    With `leaves` None, any name is taken on trust. So is a module's, unless the offer is `complete`.
+    """
 
     def __init__(
         self,
         leaves: Mapping[str, Any] | None = None,
         functions: Mapping[str, Callable[..., Any]] | None = None,
+        complete: bool = False,
     ) -> None:
         self.leaves = leaves
+        self._complete = complete
         self.functions = functions or {}
         self._described: dict[str, Leaf] = {}
 
@@ -146,14 +151,25 @@ class Host:
                 self._described[name] = _describe(name, (self.leaves or {})[name])
             elif name in self.functions:
                 self._described[name] = Leaf(name, Style.PURE, self.functions[name])
-            elif self.leaves is None:
+            elif self.leaves is None or (self._is_for_a_module(name) and not self._complete):
                 self._described[name] = Leaf(name, Style.UNBOUND)
             else:
-                fix = suggest(
-                    name, [*self.names, *builtins], f"define `{name}` in Python and pass it in `leaves`"
+                fix = f"define `{name}` in Python and pass it in `leaves`"
+                if self._is_for_a_module(name):
+                    fix = f"add this tree to an Actor that has a module named {name.partition('.')[0]}"
+                raise ValueFault(
+                    f"there is no leaf named `{name}`", suggest(name, [*self.names, *builtins], fix)
                 )
-                raise ValueFault(f"there is no leaf named `{name}`", fix)
         return self._described[name]
+
+    def _is_for_a_module(self, name: str) -> bool:
+        """A name such as `Legs.walk` is bound later, when the tree is added to an actor."""
+        module, dot, _ = name.partition(".")
+        return (
+            bool(dot)
+            and module[0].isupper()
+            and not any(leaf.startswith(module + dot) for leaf in self.names)
+        )
 
 
 def _describe(name: str, target: Any) -> Leaf:

@@ -20,7 +20,8 @@ _MAX_NESTING = 48
 class Scope:
     """A list of statements. `passing` counts the jumps that fall out of its end.
 
-    `loop_end` is the last block of the innermost loop that it is in.
+    `loop_end` is the last block of the innermost loop that it is in. `tests` counts its IfGoto items, and
+    `tests_before` those of its parent that come no later than it does.
     """
 
     parent: Scope | None
@@ -28,9 +29,11 @@ class Scope:
     loop_end: int
     items: list[Item] = field(default_factory=list)
     passing: int = 0
+    tests: int = 0
+    tests_before: int = 0
 
     def inner(self) -> Scope:
-        return Scope(self, self.depth + 1, self.loop_end)
+        return Scope(self, self.depth + 1, self.loop_end, tests_before=self.tests)
 
 
 @dataclass(slots=True)
@@ -80,7 +83,8 @@ def structure(blocks: list[Block]) -> Scope:
             continue
         scope = _place(block, jumps.pop(block)) if block.number else root
         if block in loop_ends:
-            body = Scope(scope, scope.depth + 1, loop_ends[block])
+            body = scope.inner()
+            body.loop_end = loop_ends[block]
             scope.items.append(Loop(block, body))
             scope = body
         outcomes = [scope.inner() for _ in block.exit.targets]
@@ -106,16 +110,25 @@ def _place(block: Block, jumps: list[Scope]) -> Scope:
         while scope.depth > _MAX_NESTING // 2 and scope.parent and scope.parent.loop_end == scope.loop_end:
             scope = scope.parent
     is_sole_way_on = scope.passing == len(jumps)
-    leaves_loop = any(jump.loop_end != scope.loop_end for jump in jumps)
     _count(scope, -len(jumps))
-    if leaves_loop or not is_sole_way_on:
-        for jump in jumps:
+    for jump in jumps:
+        if not is_sole_way_on or _meets_a_test(jump, scope):
             jump.items.append(SetGoto(block))
     if is_sole_way_on:
         return scope
+    scope.tests += 1
     body = scope.inner()
     scope.items.append(IfGoto(block, body))
     return body
+
+
+def _meets_a_test(jump: Scope, destination: Scope) -> bool:
+    """Whether `goto` is tested on the way out from `jump` to the end of `destination`."""
+    while jump is not destination and jump.parent:
+        if jump.parent.tests > jump.tests_before or jump.parent.loop_end != jump.loop_end:
+            return True
+        jump = jump.parent
+    return False
 
 
 def _common_scope(left: Scope, right: Scope) -> Scope:

@@ -43,7 +43,11 @@ FILE_KEYS = {
 
 
 def read_yaml_tree(
-    source: Source, findings: Findings, kinds: Iterable[NodeKind] = (), library: bool = False
+    source: Source,
+    findings: Findings,
+    kinds: Iterable[NodeKind] = (),
+    library: bool = False,
+    energy_per_size: int = 500,
 ) -> Definition:
     """Faults in single nodes go to `findings`. A `library` file need not have a `tree`."""
     reader = _FileReader(NodeReader(STANDARD_KINDS | {kind.name: kind for kind in kinds}, findings), findings)
@@ -65,7 +69,13 @@ def read_yaml_tree(
         reader.variables["blackboard"],
         reader.variables["shared"],
         reader.subtrees,
-        _critter(document, name, findings),
+        _critter(
+            document,
+            name,
+            findings,
+            [*filter(None, [root]), *(subtree.root for subtree in reader.subtrees.values())],
+            energy_per_size,
+        ),
         expect_scalar(description, "`description`").text if description else "",
     )
 
@@ -74,10 +84,10 @@ def _open(source: Source) -> Mapping:
     document = expect_mapping(
         parse_document(source), "a tree file", "`tree:` with the root node under it"
     ).folded()
-    if version := document.entries.get("format"):
-        if expect_scalar(version, "`format`").value != FORMAT_VERSION:
-            message = f"this release reads tree files of format {FORMAT_VERSION}, not {plain(version)}"
-            raise FileError(version.position, message, "upgrade bt-critters")
+    version = document.entries.get("format")
+    if version and expect_scalar(version, "`format`").value != FORMAT_VERSION:
+        message = f"this release reads tree files of format {FORMAT_VERSION}, not {plain(version)}"
+        raise FileError(version.position, message, "upgrade bt-critters")
     misplaced = next((key for name, key in document.keys.items() if name in STANDARD_KINDS), None)
     if misplaced:
         raise FileError(
@@ -93,13 +103,19 @@ def _name(document: Mapping, source: Source) -> str:
     return "tree" if source.name.startswith("<") else Path(source.name).stem
 
 
-def _critter(document: Mapping, name: str, findings: Findings) -> CritterHeader | None:
+def _critter(
+    document: Mapping, name: str, findings: Findings, roots: list[Node], energy_per_size: int
+) -> CritterHeader | None:
     if "critter" not in document.entries:
         return None
     from bt_critters.formats.critter_header import header_from_yaml
 
     return header_from_yaml(
-        expect_mapping(document.entries["critter"], "`critter`", "`critter: {size: 1}`"), name, findings
+        expect_mapping(document.entries["critter"], "`critter`", "`critter: {size: 1}`"),
+        name,
+        findings,
+        roots,
+        energy_per_size,
     )
 
 

@@ -208,10 +208,14 @@ class Tree:
     def _traced_class(self) -> type[Agent]:
         return self._compile(self._traced_plan)
 
+    def require_leaves(self) -> None:
+        """Raise an error, on the line that first needs it, for any leaf that was not given."""
+        make_plan(self.definition, Host(self.host.leaves or {}, self.host.functions, complete=True))
+
     def _compile(self, plan: Plan) -> type[Agent]:
         styles = {leaf.style: leaf.name for leaf in plan.leaves.values()}
         if Style.UNBOUND in styles:
-            make_plan(self.definition, Host({}, self.host.functions))
+            self.require_leaves()
         if Style.VECTORIZED in styles:
             raise ValueFault(f"the leaf `{styles[Style.VECTORIZED]}` is vectorized", "use tree.spawn_many(n)")
         return type("Agent", (Agent,), {"__slots__": (), "tree": self, "tick": compile_tick(plan)})
