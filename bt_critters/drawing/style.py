@@ -124,7 +124,7 @@ def label(*spans: str) -> str:
 
 def plain_label(*lines: str) -> str:
     """A Graphviz label of an author's text, all in the node's own font."""
-    escaped = (one_line(line).replace("&", "&amp;").replace("\\", "\\\\") for line in lines)
+    escaped = (one_line(line).replace("&", "&amp;").replace("\\", "\\\\") or " " for line in lines)
     return cast(str, graphviz.nohtml("\\n".join(escaped)))
 
 

@@ -1,0 +1,153 @@
+"""Shapes with text in them, sized by the fonts that will draw them."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bt_critters.drawing.render import POINTS_PER_INCH, laid_out
+from bt_critters.drawing.style import (
+    FONT_SIZE,
+    SMALL_FONT_SIZE,
+    Paint,
+    label,
+    new_graph,
+    one_line,
+    plain_label,
+    span,
+)
+
+WRAP_COLUMNS = 28
+MAX_LABEL_CHARACTERS = 2000
+_LINE_HEIGHT = 1.2
+_RING_GAP = 4
+_SAMPLE_LENGTH = 8
+
+
+class Font(NamedTuple):
+    size: int
+    bold: bool = False
+
+
+PLAIN, BOLD = Font(FONT_SIZE), Font(FONT_SIZE, bold=True)
+SMALL, SMALL_BOLD = Font(SMALL_FONT_SIZE), Font(SMALL_FONT_SIZE, bold=True)
+HEADING = Font(20, bold=True)
+
+
+class Line(NamedTuple):
+    text: str
+    font: Font
+
+
+class Shape(NamedTuple):
+    """A Graphviz shape. To hold its text it is `stretch` times as large, plus `padding`, across and down."""
+
+    name: str
+    style: str = "filled"
+    stretch: tuple[float, float] = (1, 1)
+    padding: tuple[float, float] = (22, 13)
+
+
+TAG = Shape("box", "rounded,filled", padding=(14, 5))
+BADGE = Shape("box", "rounded,filled", padding=(9, 3))
+BARE = Shape("plaintext", "solid", padding=(0, 0))
+
+
+@dataclass(eq=False, slots=True)
+class Box:
+    """`name` is its id in DOT and SVG. `x` and `y` are its middle, in points right and down."""
+
+    name: str
+    lines: Sequence[Line]
+    shape: Shape
+    paint: Paint
+    classes: str = ""
+    ringed: bool = False
+    dashed: bool = False
+    pen: float = 1.2
+    width: float = 0
+    height: float = 0
+    x: float = 0
+    y: float = 0
+
+    @property
+    def left(self) -> float:
+        return self.x - self.width / 2
+
+    @property
+    def right(self) -> float:
+        return self.x + self.width / 2
+
+    @property
+    def top(self) -> float:
+        return self.y - self.height / 2
+
+    def attributes(self) -> dict[str, str]:
+        """All that Graphviz needs to draw it, but for where."""
+        rings = 2 * _RING_GAP * self.ringed
+        found = {
+            "id": self.name,
+            "class": self.classes,
+            "shape": self.shape.name,
+            "style": self.shape.style + ",dashed" * self.dashed,
+            "width": f"{(self.width - rings) / POINTS_PER_INCH:.3f}",
+            "height": f"{(self.height - rings) / POINTS_PER_INCH:.3f}",
+            "penwidth": f"{self.pen:g}",
+            **self.paint.attributes,
+            **_text_attributes(self.lines),
+        }
+        return found | {"peripheries": "2"} if self.ringed else found
+
+
+def wrapped(text: str, font: Font, columns: int = WRAP_COLUMNS) -> list[Line]:
+    """Very long text gets longer lines as well as more of them."""
+    text = one_line(text)
+    if len(text) <= columns:
+        return [Line(text, font)]
+    if len(text) > MAX_LABEL_CHARACTERS:
+        text = text[:MAX_LABEL_CHARACTERS] + "…"
+    widest = max(columns, math.isqrt(8 * len(text)))
+    # Even lines look better than full ones over a stub, and a name is split only if it is absurdly long.
+    even = math.ceil(len(text) / math.ceil(len(text) / widest)) + 4
+    lines = textwrap.wrap(text, even, break_long_words=False, break_on_hyphens=False)
+    return [Line(part, font) for line in lines for part in textwrap.wrap(line, 2 * widest)]
+
+
+def fit(boxes: Sequence[Box]) -> None:
+    """Give each box the size that its text needs."""
+    lines = {line for box in boxes for line in box.lines}
+    advances = _advances({(character, line.font) for line in lines for character in line.text})
+    widths = {line: sum(advances[character, line.font] for character in line.text) for line in lines}
+    for box in boxes:
+        rings = 2 * _RING_GAP * box.ringed
+        width = max((widths[line] for line in box.lines), default=0)
+        height = sum(line.font.size for line in box.lines) * _LINE_HEIGHT
+        box.height = height * box.shape.stretch[1] + box.shape.padding[1] + rings
+        box.width = max(width * box.shape.stretch[0] + box.shape.padding[0] + rings, box.height)
+
+
+def _advances(glyphs: Iterable[tuple[str, Font]]) -> dict[tuple[str, Font], float]:
+    """Asks Graphviz how wide each character is, which is right for whatever fonts this machine has."""
+    samples = list(glyphs)
+    graph = new_graph(layout="nop2")
+    graph.attr("node", shape="plain", pos="0,0")
+    for number, (character, font) in enumerate(samples):
+        # A space cannot be measured alone, and is as wide as a full stop.
+        sample = Line(character.replace(" ", ".") * _SAMPLE_LENGTH, font)
+        graph.node(str(number), **_text_attributes([sample]))
+    measured = laid_out(graph.source)
+    measured.layout("nop2")
+    return {
+        glyph: float(measured.get_node(number).attr["width"]) * POINTS_PER_INCH / _SAMPLE_LENGTH
+        for number, glyph in enumerate(samples)
+    }
+
+
+def _text_attributes(lines: Sequence[Line]) -> dict[str, str]:
+    fonts = {line.font for line in lines}
+    if len(fonts) == 1 and not lines[0].font.bold:
+        return {"label": plain_label(*(line.text for line in lines)), "fontsize": str(lines[0].font.size)}
+    return {"label": label(*(span(text, size=font.size, bold=font.bold) for text, font in lines))}

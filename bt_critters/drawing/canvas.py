@@ -1,0 +1,115 @@
+"""Writes DOT in which everything already has its place."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any
+
+from bt_critters.drawing.boxes import Box
+from bt_critters.drawing.render import laid_out, size_of
+from bt_critters.drawing.style import Theme, new_graph
+from bt_critters.drawing.tree_layout import Point, Rectangle
+
+_CORNER_RADIUS = 7
+_ARROW_LENGTH = 8
+_POINT = re.compile(r"(-?[\d.]+(?:e[-+]?\d+)?),(-?[\d.]+(?:e[-+]?\d+)?)")
+_POSITIONS = ("pos", "lp", "xlp", "head_lp", "tail_lp", "bb")
+
+
+class Inset:
+    """Another diagram, laid out by Graphviz, to be drawn inside this one."""
+
+    def __init__(self, dot: str) -> None:
+        self.graph = laid_out(dot)
+        self.width, self.height = size_of(self.graph)
+
+
+class Canvas:
+    """Positions are in points, right and down from the top left corner of `extent`."""
+
+    def __init__(self, theme: Theme, extent: Rectangle) -> None:
+        self._extent = extent
+        self._graph = new_graph(
+            theme=theme,
+            layout="nop2",
+            bb=f"0,0,{extent.width:.1f},{extent.height:.1f}",
+            notranslate="true",
+            outputorder="edgesfirst",
+            ordering="out",
+        )
+        self._graph.attr("node", fixedsize="shape", margin="0")
+        self._graph.attr("edge", dir="none")
+
+    @property
+    def dot(self) -> str:
+        return str(self._graph.source)
+
+    def box(self, box: Box) -> None:
+        self._graph.node(box.name, pos=self._at((box.x, box.y)), **box.attributes())
+
+    def line(self, tail: Box, head: Box, path: list[Point], arrow: bool, **attributes: str) -> None:
+        """An edge along `path`, with its corners rounded. An arrow must point right."""
+        tip = ""
+        if arrow:
+            x, y = path[-1]
+            tip, path = f"e,{self._at((x, y))} ", [*path[:-1], (x - _ARROW_LENGTH, y)]
+            attributes["dir"] = "forward"
+        self._graph.edge(tail.name, head.name, pos=tip + " ".join(map(self._at, _curve(path))), **attributes)
+
+    def panel(self, name: str, area: Rectangle, **attributes: str) -> None:
+        corners = f"{self._at((area.left, area.bottom))},{self._at((area.right, area.top))}"
+        with self._graph.subgraph(name=f"cluster_{name}") as cluster:
+            cluster.attr(id=name, bb=corners, style="rounded,filled", **attributes)
+
+    def inset(self, inset: Inset, box: Box) -> None:
+        """Copy a diagram into the middle of `box`. Its names and ids get the box's as a prefix."""
+        source = inset.graph
+        left, bottom = box.x - inset.width / 2, box.y + inset.height / 2
+
+        def moved(attributes: Iterable[tuple[str, str]]) -> dict[str, str]:
+            copied = {key: value for key, value in attributes if value or key == "label"}
+            for key in copied.keys() & _POSITIONS:
+                copied[key] = _POINT.sub(
+                    lambda point: self._at((left + float(point[1]), bottom - float(point[2]))), copied[key]
+                )
+            if "id" in copied:
+                copied["id"] = f"{box.name}_{copied['id']}"
+            return copied
+
+        for cluster in source.subgraphs():
+            if cluster.graph_attr.get("bb") and (cluster.name or "").startswith("cluster"):
+                with self._graph.subgraph(name=f"cluster_{box.name}_{cluster.name}") as copy:
+                    copy.attr(**moved(_labelled(cluster.graph_attr.items())))
+        for node in source.nodes():
+            attributes = {"fixedsize": "false", "margin": "", **moved(_labelled(node.attr.to_dict().items()))}
+            self._graph.node(f"{box.name}_{node}", **attributes)
+        for edge in source.edges():
+            attributes = {"dir": "forward", **moved(_labelled(edge.attr.to_dict().items()))}
+            self._graph.edge(f"{box.name}_{edge[0]}", f"{box.name}_{edge[1]}", **attributes)
+
+    def _at(self, point: Point) -> str:
+        return f"{point[0] - self._extent.left:.1f},{self._extent.bottom - point[1]:.1f}"
+
+
+def _labelled(attributes: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, str]]:
+    return attributes
+
+
+def _curve(path: list[Point]) -> list[Point]:
+    """The control points of a Bézier spline that runs straight between the corners."""
+    corners = [path[0], *(end for start, end in pairwise(path) if math.dist(start, end) > 0.05)]
+    points = [corners[0]]
+    for before, corner, after in zip(corners, corners[1:], corners[2:], strict=False):
+        radius = min(_CORNER_RADIUS, math.dist(before, corner) / 2, math.dist(corner, after) / 2)
+        start, end = _towards(corner, before, radius), _towards(corner, after, radius)
+        points += [points[-1], start, start, _towards(corner, before, radius / 2.2)]
+        points += [_towards(corner, after, radius / 2.2), end]
+    return [*points, points[-1], corners[-1], corners[-1]]
+
+
+def _towards(start: Point, end: Point, distance: float) -> Point:
+    share = distance / math.dist(start, end)
+    return start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share

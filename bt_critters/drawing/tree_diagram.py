@@ -1,0 +1,250 @@
+"""A behaviour tree as a Graphviz diagram. docs/diagrams.md explains its looks, ids and classes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, get_args
+
+from bt_critters.base.errors import Error, suggest
+from bt_critters.drawing import captions
+from bt_critters.drawing.boxes import (
+    BADGE,
+    BARE,
+    BOLD,
+    HEADING,
+    PLAIN,
+    SMALL,
+    SMALL_BOLD,
+    TAG,
+    Box,
+    Line,
+    Shape,
+    fit,
+    wrapped,
+)
+from bt_critters.drawing.canvas import Canvas, Inset
+from bt_critters.drawing.style import Paint, ThemeName, blend, theme_named
+from bt_critters.drawing.tree_colours import FAMILY_LOOKS, ByFamily, ByTick, ByVisits, Colouring, Look, badge
+from bt_critters.drawing.tree_layout import Figure, Layout, Rectangle, lay_out
+from bt_critters.model.nodes import Definition, Node
+from bt_critters.model.outline import Place, outline
+
+if TYPE_CHECKING:
+    from bt_critters.runtime.tracing import TickTrace
+
+# The shape says what these are, so their nodes show only what follows the key.
+_UNSPOKEN_KINDS = ("check", "do", "set")
+_RULE_GUARD = Shape("box", "rounded,filled")
+_RULE_COLUMNS = 44
+_MOST_STEPS_IN_A_ROW = 3
+_MARGIN = 22
+_LEAST_LEGEND_WIDTH = 420
+
+
+def tree_dot(
+    definition: Definition,
+    *,
+    tick: TickTrace | None = None,
+    visits: Mapping[int, int] | None = None,
+    layout: Layout = "auto",
+    theme: ThemeName = "light",
+    folded: Collection[int] = (),
+    brains: bool = False,
+    title: bool = True,
+    legend: bool = True,
+) -> str:
+    """The diagram in Graphviz's language, with every position worked out.
+
+    `tick` colours it by one tick's answers, and `visits` by a count for each place; neither moves a node.
+    `folded` holds the places whose children are hidden. `brains` shows the network of each `brain` node.
+    """
+    if layout not in get_args(Layout):
+        raise Error(f"there is no layout `{layout}`; {suggest(layout, get_args(Layout))}")
+    if tick is not None and visits is not None:
+        raise Error("a diagram is coloured by `tick` or by `visits`; pass only one")
+    colours = theme_named(theme)
+    colouring: Colouring = ByFamily(colours)
+    if tick is not None:
+        colouring = ByTick(colours, tick)
+    elif visits is not None:
+        colouring = ByVisits(colours, visits)
+    diagram = _Diagram(outline(definition), colouring, frozenset(folded), brains)
+    return diagram.dot(layout, definition.name if title else "", legend)
+
+
+class _Diagram:
+    def __init__(
+        self, places: list[Place], colouring: Colouring, folded: frozenset[int], brains: bool
+    ) -> None:
+        self._colouring, self._theme = colouring, colouring.theme
+        self._folded, self._brains = folded, brains
+        self._shown: dict[Figure, tuple[Place, Look]] = {}
+        self._insets: dict[Figure, Inset] = {}
+        self._root = self._figure(places[0])
+
+    def dot(self, layout: Layout, title: str, legend: bool) -> str:
+        theme = self._theme
+        ink = Paint(theme.paper, theme.paper, theme.ink)
+        heading = [Box("title", wrapped(title, HEADING, 80), BARE, ink, "title")] if title else []
+        key = self._key() if legend else []
+        boxes = [box for figure in self._shown for box in figure.boxes]
+        fit([*boxes, *heading, *(box for box in key if box.lines)])
+        tree = lay_out(self._root, layout)
+        marks = self._marks()
+        for box in heading:
+            box.x, box.y = box.width / 2, -_MARGIN - box.height / 2
+        _arrange_key(key, max(tree.width, _LEAST_LEGEND_WIDTH), tree.bottom + _MARGIN * 1.6)
+        canvas = Canvas(theme, _extent(tree, heading + key + marks))
+        self._draw_panels(canvas, self._root, depth=0)
+        for box in boxes + marks + heading + key:
+            canvas.box(box)
+        self._draw_lines(canvas)
+        return canvas.dot
+
+    def _figure(self, place: Place) -> Figure:
+        node, look = place.node, self._colouring.look(place)
+        is_folded = place.index in self._folded and bool(place.children)
+        is_rule = place.parent is not None and captions.is_rule_list(place.parent.node.kind)
+        lines = _lines(node) + ([Line(f"+ {_size(place) - 1:,} folded", SMALL_BOLD)] if is_folded else [])
+        words = (node.kind.family, "reactive" * node.kind.reactive, "folded" * is_folded, look.state)
+        body = Box(f"n{place.index}", lines, FAMILY_LOOKS[node.kind.family].shape, look.paint)
+        body.classes = " ".join(["place", *filter(None, words)])
+        body.ringed, body.dashed, body.pen = node.kind.reactive, look.dashed, look.pen
+        figure = Figure(body, self._guard(place, look, is_rule), self._note(place), is_rule=is_rule)
+        self._shown[figure] = place, look
+        if is_folded:
+            return figure
+        figure.framed = place.subtree is not None
+        figure.holds_rules = captions.is_rule_list(node.kind)
+        figure.in_a_row = is_rule and _reads_as_steps(place)
+        figure.children = [self._figure(child) for child in place.children]
+        if self._brains and node.kind.name == "brain":
+            figure.children.append(self._brain(place))
+        return figure
+
+    def _guard(self, place: Place, look: Look, is_rule: bool) -> Box | None:
+        when, name = place.node.when, f"g{place.index}"
+        paint = look.paint if look.state in ("idle", "never") else self._theme.soft["amber"]
+        if is_rule:
+            lines = wrapped(f"when {when}" if when else "always", PLAIN, _RULE_COLUMNS)
+            return Box(name, lines, _RULE_GUARD, paint, "guard")
+        return Box(name, wrapped(f"when {when}", SMALL, 34), TAG, paint, "guard", pen=1) if when else None
+
+    def _note(self, place: Place) -> Box | None:
+        theme = self._theme
+        lines = [line for note in captions.notes(place) for line in wrapped(note, SMALL)]
+        paint = Paint(theme.paper, theme.faint, theme.ink)
+        return Box(f"r{place.index}", lines, TAG, paint, "role", pen=1) if lines else None
+
+    def _brain(self, place: Place) -> Figure:
+        from bt_critters.drawing.brain_diagram import node_brain_dot
+
+        inset = Inset(node_brain_dot(place.node, self._theme))
+        body = Box(f"brain{place.index}", (), BARE, self._theme.soft["grey"], "brain")
+        body.width, body.height = inset.width + _MARGIN, inset.height + _MARGIN
+        figure = Figure(body)
+        self._insets[figure] = inset
+        return figure
+
+    def _key(self) -> list[Box]:
+        """The legend: each sample, then its meaning."""
+        muted = Paint(self._theme.paper, self._theme.paper, self._theme.muted)
+        boxes = []
+        for sample, meaning in self._colouring.key([place for place, _ in self._shown.values()]):
+            boxes += [sample, Box("", [Line(meaning, SMALL)], BARE, muted)]
+        for number, box in enumerate(boxes):
+            box.name, box.classes = f"legend{number}", "legend"
+        return boxes
+
+    def _marks(self) -> list[Box]:
+        """What sits on the finished layout: children's numbers, and badges on the nodes' corners."""
+        theme = self._theme
+        numbers, badges = [], []
+        for figure, (place, look) in self._shown.items():
+            if figure.number:
+                number, (x, y) = figure.number
+                paint = Paint(theme.paper, theme.line, theme.muted)
+                line = Line(str(number), SMALL)
+                numbers.append(Box(f"o{place.index}", [line], BADGE, paint, "order", pen=1, x=x, y=y))
+            if look.badge:
+                badges.append((badge(f"b{place.index}", *look.badge), figure.body))
+        marks = numbers + [mark for mark, _ in badges]
+        fit(marks)
+        for mark, body in badges:
+            mark.x, mark.y = body.right + 7 - mark.width / 2, body.top - 1
+        return marks
+
+    def _draw_panels(self, canvas: Canvas, figure: Figure, depth: int) -> None:
+        theme, body = self._theme, figure.body
+        if figure.frame:
+            fill = blend(theme.panel, theme.faint, 0.4 * (depth % 2))
+            name = f"s{self._shown[figure][0].index}"
+            canvas.panel(name, figure.frame, fillcolor=fill, color=theme.faint)
+        if figure in self._insets:
+            area = Rectangle(body.left, body.top, body.right, body.top + body.height)
+            canvas.panel(f"{body.name}_panel", area, fillcolor=theme.paper, color=theme.line)
+            canvas.box(body)
+            canvas.inset(self._insets[figure], body)
+        for child in figure.children:
+            self._draw_panels(canvas, child, depth + figure.framed)
+
+    def _draw_lines(self, canvas: Canvas) -> None:
+        for parent in self._shown:
+            for child in parent.children:
+                if child in self._insets:
+                    canvas.line(parent.body, child.body, child.path, arrow=False, style="dashed")
+                    continue
+                place, look = self._shown[child]
+                style = {"id": f"e{place.index}", "class": look.state, "color": look.line}
+                canvas.line(
+                    parent.body,
+                    child.body,
+                    child.path,
+                    child.is_rule,
+                    penwidth=f"{look.line_width:.1f}",
+                    **style,
+                )
+
+
+def _lines(node: Node) -> list[Line]:
+    kind = node.kind
+    heading = node.heading.partition(": ")[2] if kind.name in _UNSPOKEN_KINDS else node.heading
+    signs, steers = captions.signs(kind), FAMILY_LOOKS[kind.family].solid
+    if node.name:
+        lines = wrapped(f"{signs} {node.name}", BOLD) + wrapped(heading, SMALL if signs else PLAIN)
+    else:
+        lines = wrapped(f"{signs} {heading}", BOLD if steers else PLAIN)
+    return lines + [line for option in captions.options(node) for line in wrapped(option, SMALL)]
+
+
+def _size(place: Place) -> int:
+    return 1 + sum(map(_size, place.children))
+
+
+def _reads_as_steps(rule: Place) -> bool:
+    """Whether a rule is a short sequence of plain leaves, which can follow it on one line."""
+    return (
+        rule.node.kind.family == "sequence"
+        and len(rule.children) <= _MOST_STEPS_IN_A_ROW
+        and not any(step.children or step.node.when or captions.notes(step) for step in rule.children)
+    )
+
+
+def _arrange_key(key: list[Box], width: float, top: float) -> None:
+    x, y = 0.0, top
+    for sample, meaning in zip(key[::2], key[1::2], strict=True):
+        needed = sample.width + 7 + meaning.width
+        if x and x + needed > width:
+            x, y = 0, y + _MARGIN + 4
+        sample.x, meaning.x = x + sample.width / 2, x + needed - meaning.width / 2
+        sample.y = meaning.y = y
+        x += needed + _MARGIN
+
+
+def _extent(tree: Rectangle, boxes: list[Box]) -> Rectangle:
+    return Rectangle(
+        min([tree.left, *(box.left for box in boxes)]),
+        min([tree.top, *(box.top for box in boxes)]),
+        max([tree.right, *(box.right for box in boxes)]),
+        max([tree.bottom, *(box.top + box.height for box in boxes)]),
+    )

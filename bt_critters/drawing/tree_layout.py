@@ -1,0 +1,331 @@
+"""Places a tree's boxes, in time that grows in step with the tree.
+
+A node's children are either fanned out below it or listed down its left side. A small tree is all fanned.
+In a large one, each branch up to some height is listed, and neighbouring lists share a column.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Literal, NamedTuple
+
+from bt_critters.drawing.boxes import Box
+
+Layout = Literal["auto", "fan", "columns", "list"]
+Point = tuple[float, float]
+
+MAX_FANNED_LEAVES = 20
+_SLIDE_RATIO = 16 / 9
+_SIBLING_GAP = 14
+_COLUMN_GAP = 26
+_LEVEL_GAP = 40
+_ROW_GAP = 8
+_RULE_GAP = 12
+_TAG_GAP = 3
+_SPINE_INSET = 16
+_HOOK = 20
+_ARROW = 30
+_FRAME_PADDING = 9
+_BAND = 4
+
+
+class Rectangle(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    def moved(self, x: float, y: float) -> Rectangle:
+        return Rectangle(self.left + x, self.top + y, self.right + x, self.bottom + y)
+
+    def grown(self, by: float) -> Rectangle:
+        return Rectangle(self.left - by, self.top - by, self.right + by, self.bottom + by)
+
+
+@dataclass(eq=False, slots=True)
+class Figure:
+    """A node's boxes. Laying out places them, and sets `path` (from the parent), `frame` and `number`."""
+
+    body: Box
+    guard: Box | None = None
+    note: Box | None = None
+    children: list[Figure] = field(default_factory=list)
+    framed: bool = False
+    holds_rules: bool = False
+    is_rule: bool = False
+    in_a_row: bool = False
+    path: list[Point] = field(default_factory=list)
+    frame: Rectangle | None = None
+    number: tuple[int, Point] | None = None
+
+    @property
+    def boxes(self) -> list[Box]:
+        return [box for box in (self.body, self.guard, self.note) if box]
+
+    def walk(self) -> Iterator[Figure]:
+        waiting = [self]
+        while waiting:
+            yield (figure := waiting.pop())
+            waiting.extend(reversed(figure.children))
+
+
+class _Way(Enum):
+    """How a line reaches a child: from above, from a spine on its left, or from the box before it."""
+
+    DROP = auto()
+    HANG = auto()
+    FOLLOW = auto()
+
+
+class _Part(NamedTuple):
+    """A child's block, where it goes, and the corners of the line to it."""
+
+    block: _Block
+    x: float
+    y: float
+    way: _Way
+    corners: tuple[Point, ...]
+    numbered: bool = False
+
+
+@dataclass(slots=True)
+class _Block:
+    """One arrangement of a figure and all below it, measured from the middle of the figure's body."""
+
+    figure: Figure
+    tags: list[tuple[Box, float, float]]
+    parts: list[_Part]
+    contour: _Contour | None = None
+    extent: Rectangle = field(init=False)
+
+    def __post_init__(self) -> None:
+        inner = _around(self.own_rectangles() + [p.block.extent.moved(p.x, p.y) for p in self.parts])
+        self.extent = inner.grown(_FRAME_PADDING * self.figure.framed)
+
+    def own_rectangles(self) -> list[Rectangle]:
+        return [
+            Rectangle(x - box.width / 2, y - box.height / 2, x + box.width / 2, y + box.height / 2)
+            for box, x, y in [(self.figure.body, 0.0, 0.0), *self.tags]
+        ]
+
+
+class _Contour:
+    """The left and right edge of an arrangement in each thin horizontal band, so that branches can interlock."""
+
+    def __init__(self, *rectangles: Rectangle) -> None:
+        self._bands: dict[int, Point] = {}
+        for left, top, right, bottom in rectangles:
+            for band in range(math.floor(top / _BAND) - 1, math.ceil(bottom / _BAND) + 1):
+                self._widen(band, left, right)
+
+    def _widen(self, band: int, left: float, right: float) -> None:
+        known = self._bands.get(band)
+        self._bands[band] = (min(known[0], left), max(known[1], right)) if known else (left, right)
+
+    def add(self, other: _Contour, x: float, y: float = 0) -> None:
+        down = round(y / _BAND)
+        for band, (left, right) in other._bands.items():
+            self._widen(band + down, left + x, right + x)
+
+    def clearance(self, other: _Contour) -> float:
+        """How far right `other` must move to be clear of this."""
+        bands = self._bands
+        return max((bands[at][1] - left for at, (left, _) in other._bands.items() if at in bands), default=0)
+
+
+def lay_out(root: Figure, layout: Layout) -> Rectangle:
+    """Place every box, with the top left corner at the origin, and give the whole extent."""
+    block = _Arranger(root).arrange(layout)
+    _settle(block, -block.extent.left, -block.extent.top)
+    return Rectangle(0, 0, block.extent.width, block.extent.height)
+
+
+class _Arranger:
+    def __init__(self, root: Figure) -> None:
+        self._root = root
+        self._lists: dict[Figure, _Block] = {}
+        self._list(root, guard_width=0)
+        # Every node of one level is centred on one line, so the tallest sets the spacing.
+        self._above: dict[int, float] = defaultdict(float)
+        self._below: dict[int, float] = defaultdict(float)
+        self._leaves = self._survey(root, 0)
+
+    def arrange(self, layout: Layout) -> _Block:
+        whole = self._lists[self._root]
+        if layout == "list":
+            return whole
+        if layout == "fan":
+            return self._branch(self._root, 0, limit=0)
+        if layout == "auto" and self._leaves <= MAX_FANNED_LEAVES:
+            return self._branch(self._root, 0, limit=0)
+        even = math.sqrt(whole.extent.height * 200 / _SLIDE_RATIO)
+        tries = (self._branch(self._root, 0, even * 0.25 * 1.18**step) for step in range(14))
+        return min(tries, key=lambda block: max(block.extent.width / _SLIDE_RATIO, block.extent.height))
+
+    def _survey(self, figure: Figure, depth: int) -> int:
+        """Note the room that each level needs, and count the leaves."""
+        tags = sum(box.height + _TAG_GAP for box in figure.boxes[1:])
+        half = figure.body.height / 2
+        self._above[depth] = max(self._above[depth], half + tags + _FRAME_PADDING * figure.framed)
+        self._below[depth] = max(self._below[depth], half)
+        if figure.holds_rules:
+            return max(len(figure.children), 1)
+        return sum(self._survey(child, depth + 1) for child in figure.children) or 1
+
+    def _list(self, figure: Figure, guard_width: float) -> _Block:
+        body, parts = figure.body, []
+        guards = [child.guard.width for child in figure.children if child.is_rule and child.guard]
+        blocks = [self._list(child, max(guards, default=0)) for child in figure.children]
+        tags = _tags_beside(figure, guard_width)
+        if figure.in_a_row:
+            x = body.width / 2
+            for block in blocks:
+                parts.append(_Part(block, x + _SIBLING_GAP - block.extent.left, 0, _Way.FOLLOW, ((x, 0),)))
+                x += _SIBLING_GAP + block.extent.width
+        elif blocks:
+            spine = min(_SPINE_INSET - body.width / 2, 0)
+            top = max(box.height for box in (figure.boxes if figure.is_rule else [body])) / 2 + _ROW_GAP
+            parts = _hang(blocks, spine, top, ((spine, 0),), figure.holds_rules)
+        self._lists[figure] = _Block(figure, tags, parts)
+        return self._lists[figure]
+
+    def _is_listed(self, figure: Figure, limit: float) -> bool:
+        """A limit of 0 lists nothing but rules."""
+        return figure.is_rule or self._lists[figure].extent.height <= limit
+
+    def _branch(self, figure: Figure, depth: int, limit: float) -> _Block:
+        """The figure as the head of its own column, or of a fan of them."""
+        tags = _tags_above(figure)
+        if not figure.children or self._is_listed(figure, limit) or (figure.holds_rules and not limit):
+            block = _Block(figure, tags, self._lists[figure].parts)
+            block.contour = _Contour(block.extent)
+            return block
+        bus = self._below[depth] + _LEVEL_GAP / 2
+        head = 0 if figure.holds_rules else self._above[depth + 1]
+        level = _BAND * math.ceil((bus + _LEVEL_GAP / 2 + head) / _BAND)
+        parts, contour = self._fan(figure, depth, limit, bus, level)
+        block = _Block(figure, tags, parts)
+        bar = Rectangle(parts[0].corners[-1][0], bus, parts[-1].corners[-1][0], level)
+        block.contour = _Contour(block.extent) if figure.framed else _Contour(*block.own_rectangles(), bar)
+        block.contour.add(contour, 0)
+        return block
+
+    def _fan(
+        self, figure: Figure, depth: int, limit: float, bus: float, level: float
+    ) -> tuple[list[_Part], _Contour]:
+        columns = self._columns(figure, limit)
+        numbered = figure.holds_rules or 1 < len(columns) < len(figure.children)
+        row = _Contour()
+        placed: list[tuple[float, list[_Part]]] = []
+        for column in columns:
+            if len(column) == 1 and not figure.holds_rules:
+                block = self._branch(column[0], depth + 1, limit)
+                parts, contour = [_Part(block, 0, level, _Way.DROP, (), numbered)], block.contour
+            else:
+                blocks = [self._lists[child] for child in column]
+                top = level if figure.holds_rules else level + blocks[0].extent.top
+                parts = _hang(blocks, 0, top, (), numbered)
+                extent = _around([part.block.extent.moved(part.x, part.y - level) for part in parts])
+                contour = _Contour(extent._replace(left=-_ROW_GAP))
+            assert contour is not None
+            gap = _SIBLING_GAP if not limit and not column[0].children else _COLUMN_GAP
+            x = row.clearance(contour) + gap if placed else 0
+            row.add(contour, x)
+            placed.append((x, parts))
+        middle = placed[-1][0] / 2
+        # A child that is nearly under its parent goes exactly under it, to spare the line a kink.
+        nearest = min((x for x, _ in placed), key=lambda x: abs(x - middle))
+        middle = nearest if abs(nearest - middle) < _COLUMN_GAP else middle
+        centred = _Contour()
+        centred.add(row, -middle, level)
+        return [
+            part._replace(x=part.x + x - middle, corners=((0, 0), (0, bus), (x - middle, bus)))
+            for x, parts in placed
+            for part in parts
+        ], centred
+
+    def _columns(self, figure: Figure, limit: float) -> list[list[Figure]]:
+        columns: list[list[Figure]] = []
+        room = 0.0
+        for child in figure.children:
+            height = self._lists[child].extent.height + _ROW_GAP
+            if height > room:
+                columns.append([])
+                room = limit
+            columns[-1].append(child)
+            room -= height
+        return columns
+
+
+def _around(rectangles: list[Rectangle]) -> Rectangle:
+    lefts, tops, rights, bottoms = zip(*rectangles, strict=True)
+    return Rectangle(min(lefts), min(tops), max(rights), max(bottoms))
+
+
+def _tags_above(figure: Figure) -> list[tuple[Box, float, float]]:
+    tags, y = [], -figure.body.height / 2
+    for box in figure.boxes[1:]:
+        tags.append((box, 0.0, y - _TAG_GAP - box.height / 2))
+        y -= _TAG_GAP + box.height
+    return tags
+
+
+def _tags_beside(figure: Figure, guard_width: float) -> list[tuple[Box, float, float]]:
+    """In a list the note is on the line into the body. So is a rule's guard, in a column with the others."""
+    body, guard, note = figure.body, figure.guard, figure.note
+    tags, x = [], -body.width / 2
+    if guard and figure.is_rule:
+        x -= _ARROW + guard_width
+        tags.append((guard, x + guard.width / 2, 0.0))
+    elif guard:
+        tags.append((guard, x + guard.width / 2, -(body.height + guard.height) / 2 - _TAG_GAP))
+    if note:
+        tags.append((note, x - _ROW_GAP - note.width / 2, 0.0))
+    return tags
+
+
+def _hang(
+    blocks: list[_Block], spine: float, top: float, corners: tuple[Point, ...], numbered: bool
+) -> list[_Part]:
+    parts = []
+    for block in blocks:
+        x, y = spine + _HOOK - block.extent.left, top - block.extent.top
+        parts.append(_Part(block, x, y, _Way.HANG, corners, numbered))
+        top += block.extent.height + (_RULE_GAP if block.figure.is_rule else _ROW_GAP)
+    return parts
+
+
+def _settle(block: _Block, x: float, y: float) -> None:
+    """Turn a block's relative positions into the figures' final ones."""
+    figure = block.figure
+    figure.body.x, figure.body.y = x, y
+    for box, right, down in block.tags:
+        box.x, box.y = x + right, y + down
+    if figure.framed:
+        figure.frame = block.extent.moved(x, y)
+    for number, part in enumerate(block.parts, 1):
+        _settle(part.block, x + part.x, y + part.y)
+        child = part.block.figure
+        body = child.body
+        child.path = [(x + right, y + down) for right, down in part.corners]
+        spine, start = child.path[-1]
+        if part.way is _Way.DROP:
+            child.path.append((body.x, body.top))
+            badge = (spine, start + _LEVEL_GAP / 2 - _ROW_GAP)
+        else:
+            child.path += [(spine, body.y), (body.left, body.y)]
+            badge = (spine, body.y)
+        if part.numbered:
+            child.number = (number, badge)
