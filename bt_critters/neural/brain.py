@@ -1,0 +1,206 @@
+"""A brain: a network with its state, to call directly or to add to an actor as a module."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from bt_critters.base.errors import Error, Findings
+from bt_critters.base.files import PathLike, write_atomically
+from bt_critters.neural import evaluation
+from bt_critters.neural.network import FORMAT_VERSION, Network, unknown_activation
+from bt_critters.neural.network_file import network_from_data, network_text
+from bt_critters.neural.neurons import HiddenNode, NeuronClasses, checked_output, gather_neurons
+from bt_critters.worlds.module import Module
+
+if TYPE_CHECKING:
+    from bt_critters.neural.binding import Binding
+
+# Compiling costs about as much as this many walks, and evolution uses many a network only a few times.
+_WALKS_BEFORE_COMPILING = 100
+_SNAPSHOT_FORMAT = "bt-critters/brain-state"
+
+
+class Brain(Module):
+    """Made by `load_brain`. As a module it reads its inputs in `think`, and its outputs take effect in `act`.
+
+    `neurons` is a module, mapping or list that holds the HiddenNode classes which the network names.
+    """
+
+    _binding: Binding
+    _pending: list[float] | None = None
+
+    def __init__(self, network: Network, neurons: object = None) -> None:
+        self.name = network.name
+        self.network = network
+        self._classes = neuron_classes(network, neurons) if network.custom_steps else {}
+        self._step: evaluation.Stepper = self._walk
+        self._walks = 0
+        self.reset()
+
+    def __repr__(self) -> str:
+        counts = (len(self.inputs), len(self.network.hidden), len(self.outputs))
+        return f"<Brain {self.name!r} of {'-'.join(map(str, counts))} nodes>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Brain, (self.network, self._classes), self.snapshot(), None, None, Brain.restore
+
+    def __copy__(self) -> Brain:
+        return self.copy()
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(self.network.inputs)
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.network.outputs
+
+    @property
+    def values(self) -> dict[str, float]:
+        """The latest value of each input, and of each neuron that affects an output."""
+        return dict(zip(self.network.live, map(float, self._state), strict=False))
+
+    def activate(self, inputs: Sequence[float] | Mapping[str, float]) -> list[float]:
+        """Take one step. Give the inputs in the order of `self.inputs`, or by name."""
+        if type(inputs) is not list and type(inputs) is not tuple:
+            inputs = self._numbers(inputs)
+        try:
+            outputs, self._state = self._step(inputs, self._state, self._custom)
+        except (TypeError, ValueError):
+            self._numbers(inputs)
+            raise
+        return outputs
+
+    def reset(self) -> None:
+        """Forget everything: delayed connections carry 0, and custom neurons are made anew."""
+        self._state: evaluation.State = (0.0,) * (2 * len(self.network.live))
+        self._take_nodes(
+            {step.name: self._classes[step.neuron.activation]() for step in self.network.custom_steps}
+        )
+
+    def copy(self) -> Brain:
+        """Another brain in the same state, for another actor."""
+        twin = Brain(self.network, self._classes)
+        twin.restore(self.snapshot())
+        return twin
+
+    def snapshot(self) -> dict[str, Any]:
+        """The state as plain data, provided that the attributes of custom neurons are."""
+        return {
+            "format": _SNAPSHOT_FORMAT,
+            "version": FORMAT_VERSION,
+            "values": self.values,
+            "last_z": {
+                name: self._state[place] for name, place in evaluation.memory_places(self.network).items()
+            },
+            "neurons": {name: copy.deepcopy(vars(node)) for name, node in self._nodes.items()},
+        }
+
+    def restore(self, snapshot: Mapping[str, Any]) -> None:
+        try:
+            if (snapshot["format"], snapshot["version"]) != (_SNAPSHOT_FORMAT, FORMAT_VERSION):
+                raise Error(f"this release reads only version {FORMAT_VERSION} of `{_SNAPSHOT_FORMAT}`")
+            state = [float(snapshot["values"][name]) for name in self.network.live]
+            state += [float(snapshot["last_z"][name]) for name in evaluation.memory_places(self.network)]
+            attributes = {name: copy.deepcopy(dict(snapshot["neurons"][name])) for name in self._nodes}
+        except (KeyError, TypeError, ValueError):
+            raise Error(f"this is not a snapshot of the brain `{self.name}`") from None
+        self.reset()
+        self._state = state
+        for name, node in self._nodes.items():
+            vars(node).update(attributes[name])
+
+    def save(self, path: PathLike, description: str = "") -> None:
+        """Write the brain file. It holds the wiring, and none of the state."""
+        write_atomically(path, network_text(self.network, description))
+
+    def to_dot(self, **options: Any) -> str:
+        """The diagram in Graphviz's language. Pass `values=brain.values` to show them."""
+        from bt_critters.drawing.brain_diagram import brain_dot
+
+        return brain_dot(self, **options)
+
+    def draw(self, path: PathLike, **options: Any) -> None:
+        from bt_critters.drawing.render import save_diagram
+
+        save_diagram(self.to_dot(**options), path)
+
+    def _repr_svg_(self) -> str:
+        from bt_critters.drawing.render import render
+
+        return render(self.to_dot(), "svg").decode()
+
+    # As a module
+
+    def initialize(self) -> None:
+        from bt_critters.neural.binding import Binding
+
+        self._binding = Binding(self.network, self.actor)
+        self.dependencies = dict.fromkeys(self._binding.modules)
+
+    def think(self) -> None:
+        self._pending = self.activate(self._binding.read())
+
+    def act(self) -> None:
+        if (outputs := self._pending) is not None:
+            self._pending = None
+            self._binding.write(outputs)
+
+    def code_reloaded(self, loader: Any) -> None:
+        """An edited neuron class takes the old one's place, and keeps the attributes that it had."""
+        offered = gather_neurons(loader.subclasses(HiddenNode))
+        latest = {name: offered.get(name, known) for name, known in self._classes.items()}
+        if latest != self._classes:
+            snapshot, self._classes = self.snapshot(), latest
+            self.restore(snapshot)
+
+    def save_state(self) -> Any:
+        return {"network": self.network.as_data(), "uses": list(self.dependencies), "state": self.snapshot()}
+
+    def load_state(self, state: Any) -> None:
+        self.restore(state["state"])
+
+    @classmethod
+    def blank(cls, state: Any, code: Any) -> Brain:
+        brain = cls(network_from_data(state["network"]), code)
+        brain.dependencies = dict.fromkeys(state["uses"])
+        return brain
+
+    def _take_nodes(self, nodes: dict[str, HiddenNode]) -> None:
+        self._nodes = nodes
+        self._custom = {name: partial(checked_output, node) for name, node in nodes.items()}
+
+    def _walk(
+        self, inputs: Sequence[float], state: evaluation.State, custom: evaluation.Custom
+    ) -> tuple[list[float], evaluation.State]:
+        self._walks += 1
+        if self._walks == _WALKS_BEFORE_COMPILING:
+            self._step = evaluation.compiled(self.network)
+        return evaluation.walk(self.network, inputs, state, custom)
+
+    def _numbers(self, inputs: Any) -> list[float]:
+        names = self.network.inputs
+        try:
+            if isinstance(inputs, Mapping):
+                if inputs.keys() == names.keys():
+                    return [float(inputs[name]) for name in names]
+            elif len(inputs) == len(names):
+                # Unlike float(), this refuses text. NumPy's float32 must not drag the sums down to its width.
+                return [float(value * 1.0) for value in getattr(inputs, "tolist", lambda: inputs)()]
+        except (TypeError, ValueError):
+            pass
+        wanted = f"{len(names)} numbers ({', '.join(names):.200})"
+        raise Error(f"the brain `{self.name}` takes {wanted}, not {inputs!r:.80}") from None
+
+
+def neuron_classes(network: Network, code: object) -> NeuronClasses:
+    """The class for each custom activation that the network uses."""
+    offered, findings = gather_neurons(code), Findings()
+    for step in network.custom_steps:
+        if step.neuron.activation not in offered:
+            findings.add(unknown_activation(network, step.name, offered))
+    findings.raise_errors()
+    return offered

@@ -1,0 +1,93 @@
+"""The node through which a neural brain steers a tree. The neural package is loaded only by trees that have one."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bt_critters.base import documents
+from bt_critters.base.errors import FileError, suggest
+from bt_critters.compiler import names
+from bt_critters.compiler.lowering import Lowering
+from bt_critters.compiler.translation import is_writable
+from bt_critters.compiler.values import Cell, Value, apply
+from bt_critters.model.kinds import Field, Form, node_kind
+from bt_critters.model.nodes import spell
+from bt_critters.model.status import SUCCESS
+from bt_critters.model.variables import BOOL, INT, NUMBERS
+from bt_critters.nodes.choices import MARGIN, run_best
+
+if TYPE_CHECKING:
+    from bt_critters.neural.network import Network
+
+CHOOSE = Field("choose", Form.CASES, "The node to run for each of the brain's outputs.")
+
+
+@node_kind("brain", "choice", Form.BRAIN, CHOOSE, MARGIN, reactive=True)
+def brain(plan: Lowering) -> None:
+    """Steps a neural brain, runs the child whose output is highest, and tries the next best if it fails.
+
+    An output that is not under `choose` sets the variable of its name.
+    """
+    from bt_critters.neural.lowering import lower_network
+
+    network: Network = plan.node.value
+    cases = plan.node.fields.get("choose", ())
+    chosen = [spell(case.value) for case in cases]
+    outputs = lower_network(plan, network)
+    for name, case in zip(chosen, cases, strict=True):
+        if name not in outputs:
+            message = f"the brain `{network}` has no output `{name}`"
+            raise FileError(case.node.position, message, suggest(name, outputs))
+    for name, output in outputs.items():
+        if name not in chosen:
+            _write(plan, _variable(plan, name, chosen), output)
+    if not cases:
+        plan.answer(SUCCESS)
+        return
+    scores = {place.index: outputs[name] for place, name in zip(plan.place.children, chosen, strict=True)}
+    run_best(plan, lambda child: scores[child.place.index])
+
+
+def read_brain(value: documents.Value) -> Network:
+    """The value of a `brain` key: a file, found from the tree's own, or a brain written in place."""
+    from bt_critters.neural.network_file import load_network, read_network
+
+    if not isinstance(value, documents.Scalar):
+        return read_network(value)
+    path = Path(value.position.source.name).parent / value.text
+    if not path.is_file():
+        raise FileError(
+            value.position, f"there is no brain file {path}", "give its path from this file's folder"
+        )
+    return load_network(path)
+
+
+def _variable(plan: Lowering, name: str, chosen: list[str]) -> Value:
+    definition, scope = plan.compilation.definition, plan.context.scope
+    known = [*scope, *definition.blackboard, *(f"shared.{shared}" for shared in definition.shared)]
+    variables = {
+        written: names.look_up_shared(written.partition(".")[2], definition)
+        if "." in written
+        else names.look_up(written, scope, definition)
+        for written in known
+    }
+    offered = {
+        written: variable
+        for written, variable in variables.items()
+        if variable is not None and is_writable(variable) and variable.type in NUMBERS
+    }
+    if name not in offered:
+        listed = ", ".join([*chosen, *offered]) or "nothing"
+        fix = f"add `{name}:` under `choose`, or declare a number of that name. On offer: {listed}"
+        raise FileError(
+            plan.node.position, f"the output `{name}` of `{plan.node.value}` is bound to nothing", fix
+        )
+    return offered[name]
+
+
+def _write(plan: Lowering, variable: Value, output: Cell) -> None:
+    if variable.type == BOOL:
+        plan.assign(variable, output > 0.5)
+    else:
+        plan.assign(variable, apply("round", INT, output) if variable.type == INT else output)
