@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ MAX_LABEL_CHARACTERS = 2000
 _LINE_HEIGHT = 1.2
 _RING_GAP = 4
 _SAMPLE_LENGTH = 8
+_CLAUSE_END = re.compile(r" (?=(?:and|or|if|else) )|(?<=[;,]) ")
 
 
 class Font(NamedTuple):
@@ -103,17 +105,27 @@ class Box:
 
 
 def wrapped(text: str, font: Font, columns: int = WRAP_COLUMNS) -> list[Line]:
-    """Very long text gets longer lines as well as more of them."""
+    """Lines break between clauses where they can. Very long text gets longer lines as well as more of them."""
     text = one_line(text)
     if len(text) <= columns:
         return [Line(text, font)]
     if len(text) > MAX_LABEL_CHARACTERS:
         text = text[:MAX_LABEL_CHARACTERS] + "…"
     widest = max(columns, math.isqrt(8 * len(text)))
-    # Even lines look better than full ones over a stub, and a name is split only if it is absurdly long.
+    lines: list[str] = []
+    for clause in _CLAUSE_END.split(text):
+        if lines and len(lines[-1]) + len(clause) < widest:
+            lines[-1] += f" {clause}"
+        else:
+            lines += _broken(clause, widest)
+    return [Line(line, font) for line in lines]
+
+
+def _broken(text: str, widest: int) -> list[str]:
+    """Even lines look better than full ones over a stub. A name is split only if it is absurdly long."""
     even = math.ceil(len(text) / math.ceil(len(text) / widest)) + 4
     lines = textwrap.wrap(text, even, break_long_words=False, break_on_hyphens=False)
-    return [Line(part, font) for line in lines for part in textwrap.wrap(line, 2 * widest)]
+    return [part for line in lines for part in textwrap.wrap(line, 2 * widest)]
 
 
 def fit(boxes: Sequence[Box]) -> None:

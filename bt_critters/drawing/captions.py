@@ -11,7 +11,6 @@ from bt_critters.model.outline import Place
 if TYPE_CHECKING:
     from bt_critters.runtime.tracing import TickTrace
 
-REACTIVE_SIGN = "↻"
 _FAMILY_SIGNS = {"sequence": "→", "selector": "?", "parallel": "⇉"}
 _HOLDS_NODES = (Form.NODE, Form.NODES, Form.CASES)
 
@@ -43,9 +42,8 @@ def is_rule_list(kind: NodeKind) -> bool:
     return kind.name == "rules"
 
 
-def signs(kind: NodeKind) -> str:
-    family = "" if is_rule_list(kind) else _FAMILY_SIGNS.get(kind.family, "")
-    return f"{family} {REACTIVE_SIGN}".strip() if kind.reactive else family
+def sign(kind: NodeKind) -> str:
+    return "" if is_rule_list(kind) else _FAMILY_SIGNS.get(kind.family, "")
 
 
 def options(node: Node) -> list[str]:

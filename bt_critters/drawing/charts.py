@@ -22,7 +22,6 @@ from bt_critters.drawing.render import PICTURE_FORMATS, format_of
 from bt_critters.drawing.style import LIGHT, one_line, series_colour
 
 MAX_LEGEND_ENTRIES = 20
-_LONGEST_LEGEND_NAME = 32
 _MOST_POINTS = 4000
 
 _STYLE = {
@@ -93,9 +92,9 @@ def save_figure(figure: Figure, path: PathLike) -> None:
     write_atomically(path, picture.getvalue())
 
 
-def legend_name(name: str) -> str:
+def legend_name(name: str, longest: int = 32) -> str:
     text = one_line(name)
-    return text if len(text) <= _LONGEST_LEGEND_NAME else text[: _LONGEST_LEGEND_NAME - 1] + "…"
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def _plot(axes: Axes, xs: NDArray[np.float64], panel: Panel, colours: Mapping[str, str]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from bt_critters.drawing.boxes import BADGE, SMALL_BOLD, TAG, Box, Line, Shape
@@ -22,11 +23,13 @@ class FamilyLook(NamedTuple):
     solid: bool = False
 
 
+_SQUARE = Shape("box")
+
 FAMILY_LOOKS: dict[Family, FamilyLook] = {
-    "sequence": FamilyLook(Shape("box"), "blue", solid=True),
+    "sequence": FamilyLook(_SQUARE, "blue", solid=True),
     "selector": FamilyLook(Shape("octagon", "rounded,filled", (1.1, 1.2), (22, 12)), "purple", solid=True),
     "parallel": FamilyLook(Shape("parallelogram", "filled", (1.5, 1), (18, 13)), "teal", solid=True),
-    "choice": FamilyLook(Shape("hexagon", "rounded,filled", (1.3, 1.4), (20, 9)), "pink", solid=True),
+    "choice": FamilyLook(Shape("hexagon", "filled", (1.3, 1.4), (18, 9)), "pink", solid=True),
     "subtree": FamilyLook(Shape("component", padding=(28, 15)), "grey", solid=True),
     "decorator": FamilyLook(Shape("invhouse", "rounded,filled", (1.08, 1.6), (24, 12)), "grey"),
     "condition": FamilyLook(Shape("ellipse", "filled", (1.2, 1.45), (14, 8)), "amber"),
@@ -67,21 +70,20 @@ class ByFamily:
             key.append((sample(TAG, self.theme.soft["amber"], height=12), "guard, tested on every tick"))
         ordered = [kind for kind in kinds if kind.family in ("sequence", "selector")]
         if any(is_rule_list(kind) for kind in kinds):
-            return [*key, (self._sample("selector", ringed=True), "the first rule that holds runs")]
-        if stateful := next((kind for kind in ordered if not kind.reactive), None):
-            key.append((self._sample(stateful.family), "stateful: resumes its running child"))
-        if reactive := next((kind for kind in kinds if kind.reactive), None):
-            key.append((self._sample(reactive.family, ringed=True), "reactive: decides anew on every tick"))
+            return [*key, (_ringed(self._sample("selector")), "the first rule that holds runs")]
+        plain = self.theme.solid["grey"]
+        if not all(kind.reactive for kind in ordered):
+            key.append((sample(_SQUARE, plain), "stateful: resumes its running child"))
+        if any(kind.reactive for kind in kinds):
+            key.append((_ringed(sample(_SQUARE, plain)), "reactive: decides anew on every tick"))
         return key
 
     def _paint(self, family: Family) -> Paint:
         _, hue, solid = FAMILY_LOOKS[family]
         return (self.theme.solid if solid else self.theme.soft)[hue]
 
-    def _sample(self, family: Family, ringed: bool = False) -> Box:
-        box = sample(FAMILY_LOOKS[family].shape, self._paint(family), 34 + 6 * ringed, 16 + 6 * ringed)
-        box.ringed = ringed
-        return box
+    def _sample(self, family: Family) -> Box:
+        return sample(FAMILY_LOOKS[family].shape, self._paint(family))
 
 
 class ByTick:
@@ -151,6 +153,10 @@ def _visits(count: int) -> str:
 
 def sample(shape: Shape, paint: Paint, width: float = 34, height: float = 16) -> Box:
     return Box("", (), shape, paint, width=width, height=height)
+
+
+def _ringed(box: Box) -> Box:
+    return replace(box, ringed=True, width=box.width + 6, height=box.height + 6)
 
 
 def badge(name: str, text: str, paint: Paint) -> Box:

@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 # The shape says what these are, so their nodes show only what follows the key.
 _UNSPOKEN_KINDS = ("check", "do", "set")
 _RULE_GUARD = Shape("box", "rounded,filled")
-_RULE_COLUMNS = 44
-_MOST_STEPS_IN_A_ROW = 3
+_RULE_COLUMNS = 56
+_MOST_STEPS_IN_A_ROW = 4
 _MARGIN = 22
 _LEAST_LEGEND_WIDTH = 420
 
@@ -87,7 +87,9 @@ class _Diagram:
         ink = Paint(theme.paper, theme.paper, theme.ink)
         heading = [Box("title", wrapped(title, HEADING, 80), BARE, ink, "title")] if title else []
         key = self._key() if legend else []
-        boxes = [box for figure in self._shown for box in figure.boxes]
+        # Siblings share a stretch of line, and Graphviz draws lines in the order of their nodes.
+        faintest_first = sorted(self._shown, key=lambda figure: self._shown[figure][1].line_width)
+        boxes = [box for figure in faintest_first for box in figure.boxes]
         fit([*boxes, *heading, *(box for box in key if box.lines)])
         tree = lay_out(self._root, layout)
         marks = self._marks()
@@ -116,7 +118,7 @@ class _Diagram:
             return figure
         figure.framed = place.subtree is not None
         figure.holds_rules = captions.is_rule_list(node.kind)
-        figure.in_a_row = is_rule and _reads_as_steps(place)
+        figure.in_a_row = _fits_one_row(place, is_rule)
         figure.children = [self._figure(child) for child in place.children]
         if self._brains and node.kind.name == "brain":
             figure.children.append(self._brain(place))
@@ -209,11 +211,11 @@ class _Diagram:
 def _lines(node: Node) -> list[Line]:
     kind = node.kind
     heading = node.heading.partition(": ")[2] if kind.name in _UNSPOKEN_KINDS else node.heading
-    signs, steers = captions.signs(kind), FAMILY_LOOKS[kind.family].solid
+    sign, steers = captions.sign(kind), FAMILY_LOOKS[kind.family].solid
     if node.name:
-        lines = wrapped(f"{signs} {node.name}", BOLD) + wrapped(heading, SMALL if signs else PLAIN)
+        lines = wrapped(f"{sign} {node.name}", BOLD) + wrapped(heading, SMALL if steers else PLAIN)
     else:
-        lines = wrapped(f"{signs} {heading}", BOLD if steers else PLAIN)
+        lines = wrapped(f"{sign} {heading}", BOLD if steers else PLAIN)
     return lines + [line for option in captions.options(node) for line in wrapped(option, SMALL)]
 
 
@@ -221,12 +223,13 @@ def _size(place: Place) -> int:
     return 1 + sum(map(_size, place.children))
 
 
-def _reads_as_steps(rule: Place) -> bool:
-    """Whether a rule is a short sequence of plain leaves, which can follow it on one line."""
+def _fits_one_row(place: Place, is_rule: bool) -> bool:
+    """In a list, plain leaves follow on the same line as their decorator, or their rule's short sequence."""
+    family = place.node.kind.family
     return (
-        rule.node.kind.family == "sequence"
-        and len(rule.children) <= _MOST_STEPS_IN_A_ROW
-        and not any(step.children or step.node.when or captions.notes(step) for step in rule.children)
+        (family == "decorator" or (is_rule and family == "sequence"))
+        and len(place.children) <= _MOST_STEPS_IN_A_ROW
+        and not any(step.children or step.node.when or captions.notes(step) for step in place.children)
     )
 
 

@@ -25,7 +25,7 @@ _COLUMN_GAP = 26
 _LEVEL_GAP = 40
 _ROW_GAP = 8
 _RULE_GAP = 12
-_TAG_GAP = 3
+_TAG_GAP = 2
 _SPINE_INSET = 16
 _HOOK = 20
 _ARROW = 30
@@ -166,9 +166,7 @@ class _Arranger:
         whole = self._lists[self._root]
         if layout == "list":
             return whole
-        if layout == "fan":
-            return self._branch(self._root, 0, limit=0)
-        if layout == "auto" and self._leaves <= MAX_FANNED_LEAVES:
+        if layout == "fan" or (layout == "auto" and self._leaves <= MAX_FANNED_LEAVES):
             return self._branch(self._root, 0, limit=0)
         even = math.sqrt(whole.extent.height * 200 / _SLIDE_RATIO)
         tries = (self._branch(self._root, 0, even * 0.25 * 1.18**step) for step in range(14))
@@ -192,7 +190,9 @@ class _Arranger:
         if figure.in_a_row:
             x = body.width / 2
             for block in blocks:
-                parts.append(_Part(block, x + _SIBLING_GAP - block.extent.left, 0, _Way.FOLLOW, ((x, 0),)))
+                parts.append(
+                    _Part(block, x + _SIBLING_GAP - block.extent.left, 0, _Way.FOLLOW, ((x - _ROW_GAP, 0),))
+                )
                 x += _SIBLING_GAP + block.extent.width
         elif blocks:
             spine = min(_SPINE_INSET - body.width / 2, 0)
@@ -240,7 +240,8 @@ class _Arranger:
                 extent = _around([part.block.extent.moved(part.x, part.y - level) for part in parts])
                 contour = _Contour(extent._replace(left=-_ROW_GAP))
             assert contour is not None
-            gap = _SIBLING_GAP if not limit and not column[0].children else _COLUMN_GAP
+            heads = [parts[0], *(placed[-1][1] if placed else ())]
+            gap = _COLUMN_GAP if limit or any(part.block.parts for part in heads) else _SIBLING_GAP
             x = row.clearance(contour) + gap if placed else 0
             row.add(contour, x)
             placed.append((x, parts))
@@ -321,11 +322,13 @@ def _settle(block: _Block, x: float, y: float) -> None:
         body = child.body
         child.path = [(x + right, y + down) for right, down in part.corners]
         spine, start = child.path[-1]
+        # Not every shape fills its box, so a line with no arrow runs on a little, under the shape.
+        reach = 0 if child.is_rule or body.ringed else _ROW_GAP
         if part.way is _Way.DROP:
-            child.path.append((body.x, body.top))
+            child.path.append((body.x, body.top + reach))
             badge = (spine, start + _LEVEL_GAP / 2 - _ROW_GAP)
         else:
-            child.path += [(spine, body.y), (body.left, body.y)]
+            child.path += [(spine, body.y), (body.left + reach, body.y)]
             badge = (spine, body.y)
         if part.numbered:
             child.number = (number, badge)

@@ -1,0 +1,113 @@
+"""`bt-critters draw`: a picture of whatever a file holds."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from bt_critters.base.errors import Error, FileError, Findings, Source
+
+if TYPE_CHECKING:
+    from bt_critters.model.nodes import Definition
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="A tree, a critter, a world or a brain.")],
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output", "-o", help="A .svg, .png, .pdf or .dot file. Without it, a tree is printed."
+        ),
+    ] = None,
+    layout: Annotated[
+        Literal["auto", "fan", "columns", "list"],
+        typer.Option(help="For a tree: children side by side, branches in columns, or one long list."),
+    ] = "auto",
+    theme: Annotated[Literal["light", "dark"], typer.Option(help="The colours of a diagram.")] = "light",
+    legend: Annotated[bool, typer.Option(help="Put a legend under a tree.")] = True,
+    brains: Annotated[bool, typer.Option("--brains", help="Show the network of each brain node.")] = False,
+    coordinates: Annotated[
+        Literal["even", "skewed"] | None, typer.Option(help="How a Critter World file numbers its hexes.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="For what a Critter World places at random.")] = 0,
+    leaves: Annotated[
+        Path | None, typer.Option(help="The Python file or folder that has an actor world's modules.")
+    ] = None,
+) -> None:
+    """Draw a tree, a critter, a world or a brain."""
+    from bt_critters.drawing.render import DIAGRAM_FORMATS, PICTURE_FORMATS, save_diagram
+    from bt_critters.drawing.style import THEMES
+    from bt_critters.formats.file_kinds import kind_of
+
+    if output:
+        _check_output(file, output, DIAGRAM_FORMATS)
+    source = _read(file)
+    kind = kind_of(source)
+    if kind not in ("tree", "brain", "actor-world", "critter-world", "saved-critter-world"):
+        message = f"this is a {kind.replace('-', ' ')} file, which has no picture"
+        raise FileError(
+            source.at(), message.replace("a exp", "an exp"), "draw a tree, a critter, a world or a brain"
+        )
+    if output is None:
+        if kind != "tree":
+            raise typer.BadParameter("only a tree can be printed; add -o picture.svg", param_hint="--output")
+        from bt_critters.drawing.terminal import tree_text
+
+        # A Windows pipe cannot encode the lines of the tree, nor can the C locale.
+        sys.stdout.buffer.write(f"{tree_text(_definition(source))}\n".encode())
+    elif kind == "tree":
+        from bt_critters.drawing.tree_diagram import tree_dot
+
+        save_diagram(
+            tree_dot(_definition(source), layout=layout, theme=theme, legend=legend, brains=brains), output
+        )
+    elif kind == "brain":
+        from bt_critters.drawing.brain_diagram import brain_dot
+        from bt_critters.neural.brain_file import load_brain
+
+        save_diagram(brain_dot(load_brain(file, strict=False), theme=THEMES[theme]), output)
+    elif kind == "actor-world":
+        from bt_critters.cli.user_code import reporting_user_errors
+        from bt_critters.drawing.actor_diagram import actor_file_dot
+
+        with reporting_user_errors(leaves):
+            save_diagram(actor_file_dot(file, leaves, theme=THEMES[theme]), output)
+    else:
+        _check_output(file, output, PICTURE_FORMATS)
+        from bt_critters.critters.world import CritterWorld
+        from bt_critters.drawing.world_map import save_map
+
+        save_map(CritterWorld.load(file, seed=seed, coordinates=coordinates), output)
+
+
+def _read(file: Path) -> Source:
+    from bt_critters.base.files import read_source
+
+    return read_source(file)
+
+
+def _check_output(file: Path, output: Path, formats: tuple[str, ...]) -> None:
+    from bt_critters.drawing.render import format_of
+
+    try:
+        format_of(output, formats)
+    except Error as error:
+        raise typer.BadParameter(str(error), param_hint="--output") from None
+    if output.resolve() == file.resolve():
+        raise typer.BadParameter("the picture would replace the file that it shows", param_hint="--output")
+
+
+def _definition(source: Source) -> Definition:
+    """The tree is read but not compiled, so it can be drawn while its leaves or variables are unfinished."""
+    from bt_critters.formats.reading import read_definition
+
+    findings = Findings()
+    with findings.catching():
+        definition = read_definition(source, findings)
+    findings.raise_errors()
+    for warning in findings.warnings:
+        print(warning, file=sys.stderr)
+    return definition
