@@ -80,6 +80,13 @@ def _node(node: Node) -> _Layout:
 
 
 def _field(value: Any, form: Form | None) -> _Layout:
+    if form is Form.BRAIN:
+        return {
+            key: {_text(name): _data(each) for name, each in part.items()}
+            if part and isinstance(part, dict)
+            else _data(part)
+            for key, part in value.as_data().items()
+        }
     if form is Form.CASES:
         return {_data(case.value): _inline(case.node) for case in value} or "{}"
     if isinstance(value, tuple):

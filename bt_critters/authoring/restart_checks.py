@@ -1,0 +1,109 @@
+"""Warns where a reactive parent would cut a long action short every time that it starts."""
+
+from __future__ import annotations
+
+import ast
+from functools import cache
+
+from bt_critters.base.errors import Findings
+from bt_critters.compiler.leaves import Style
+from bt_critters.compiler.plan import Plan
+from bt_critters.model.expressions import Expression, call_parts
+from bt_critters.model.outline import Place
+from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
+
+_REACTIVE = {"reactive_sequence": SUCCESS, "reactive_selector": FAILURE}
+_GOES_ON_AFTER = {**_REACTIVE, "sequence": SUCCESS, "selector": FAILURE}
+_OTHER = {SUCCESS: FAILURE, FAILURE: SUCCESS}
+
+
+def warn_of_restarts(plan: Plan, findings: Findings) -> None:
+    timing = _Timing(plan)
+    for parent in plan.places:
+        if (goes_on := _REACTIVE.get(parent.node.kind.name)) is None:
+            continue
+        reached = [child for child in parent.children if plan.reached[child.index]]
+        long_ones = [child for child in reached if RUNNING in plan.answers[child.index]]
+        for step in reached:
+            if not long_ones or step.index >= long_ones[-1].index:
+                break
+            if habit := timing.habit(step, goes_on):
+                victim = next(child for child in long_ones if child.index > step.index)
+                message = (
+                    f"`{victim.node.label}` would be restarted for ever: `{parent.node.kind.name}` ticks "
+                    f"`{step.node.label}` again on every tick, and that {habit}"
+                )
+                plain = parent.node.kind.name.removeprefix("reactive_")
+                fix = f"put these two in a `{plain}`, and keep only conditions before it"
+                findings.warn(step.node.position, message, fix)
+                break
+
+
+class _Timing:
+    """How long nodes take. A leaf that was not given may answer at once."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._is_slow = cache(self._work_out)
+
+    def habit(self, step: Place, answer: Status) -> str:
+        """Why `step` cannot give `answer` on two ticks in a row, if it cannot."""
+        if answer not in self._plan.answers[step.index]:
+            return ""
+        if self._is_slow(step, answer):
+            return f"takes more than one tick each time to {'succeed' if answer is SUCCESS else 'fail'}"
+        return "fails while it cools down" if answer is SUCCESS and self._cools_down(step) else ""
+
+    def _cools_down(self, place: Place) -> bool:
+        kind = place.node.kind.name
+        if kind == "cooldown":
+            return _literal(place.node.value) != 0
+        return kind in ("use", "sequence", "reactive_sequence") and any(map(self._cools_down, place.children))
+
+    def _work_out(self, place: Place, answer: Status) -> bool:
+        """Whether a fresh run of `place` never gives `answer` on its first tick."""
+        node, children = place.node, place.children
+        kind = node.kind.name
+        if answer not in self._plan.answers[place.index]:
+            return True
+        if (node.when and answer is FAILURE) or RUNNING not in self._plan.answers[place.index]:
+            return False
+        if kind in ("wait", "delay") and _literal(node.value) != 0:
+            return True
+        if kind in _GOES_ON_AFTER:
+            return self._is_slow_in_order(children, _GOES_ON_AFTER[kind], answer)
+        if kind in ("repeat", "retry"):
+            counts = answer is (SUCCESS if kind == "repeat" else FAILURE)
+            return (counts and (_literal(node.value) or 0) > 1) or self._is_slow(children[0], answer)
+        if kind in ("use", "timeout") or (kind == "cooldown" and answer is SUCCESS):
+            return self._is_slow(children[0], answer)
+        if kind == "invert":
+            return self._is_slow(children[0], _OTHER[answer])
+        if kind in ("force_success", "force_failure"):
+            return all(self._is_slow(children[0], either) for either in _OTHER)
+        if answer is FAILURE:
+            return False
+        if kind == "for_each":
+            return True
+        if kind == "do":
+            leaf = self._plan.leaves.get(call_parts(node.value.syntax)[0])
+            return leaf is not None and leaf.style in (Style.GENERATOR, Style.CLASS)
+        if kind == "random_sequence" or (kind == "parallel" and node.fields.get("successes", "all") == "all"):
+            return any(self._is_slow(child, SUCCESS) for child in children)
+        picks_one = kind in ("if", "switch", "utility", "random_selector", "round_robin", "parallel")
+        return picks_one and all(self._is_slow(child, SUCCESS) for child in children)
+
+    def _is_slow_in_order(self, children: list[Place], goes_on: Status, answer: Status) -> bool:
+        for child in children:
+            if answer is not goes_on and not self._is_slow(child, answer):
+                return False
+            if self._is_slow(child, goes_on):
+                return True
+        return answer is not goes_on
+
+
+def _literal(written: Expression | str) -> float | None:
+    match written:
+        case Expression(syntax=ast.Constant(value=int() | float() as number)):
+            return number
+    return None

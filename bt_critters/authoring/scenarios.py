@@ -1,0 +1,142 @@
+"""Runs scenario files, and counts which nodes they reach."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from bt_critters.authoring.scenario_file import (
+    ExpectedCall,
+    Key,
+    Step,
+    parse_expected_call,
+    read_scenarios,
+)
+from bt_critters.authoring.stage import Call, Stage, Thing, read_variable
+from bt_critters.base.errors import Error, Finding, Position, printable
+from bt_critters.base.files import PathLike, read_source
+from bt_critters.model.kinds import NodeKind
+from bt_critters.model.outline import Place
+from bt_critters.model.status import Status
+from bt_critters.runtime.agent import Agent
+from bt_critters.runtime.tracing import show
+from bt_critters.runtime.tree import Tree
+
+
+class Result(NamedTuple):
+    """One scenario's outcome. It stops at its first failing step, and `explanation` is of the latest tick."""
+
+    name: str
+    position: Position
+    failures: list[Finding]
+    explanation: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    def __str__(self) -> str:
+        why = printable(textwrap.indent(self.explanation, "    "))
+        return "\n".join([*map(str, self.failures), *filter(None, [why])])
+
+
+class Suite:
+    """A scenario file, ready to run. `visits` counts each node's ticks over the scenarios run so far."""
+
+    def __init__(self, path: PathLike, kinds: Iterable[NodeKind] = ()) -> None:
+        self._file = read_scenarios(read_source(path), kinds)
+        self._stage = Stage(self._file)
+        self.tree: Tree = self._file.tree
+        self.names = [scenario.name for scenario in self._file.content.scenarios]
+        self.visits: Counter[int] = Counter()
+
+    def run_all(self) -> list[Result]:
+        return [self.run(number) for number in range(len(self.names))]
+
+    def position(self, number: int) -> Position:
+        return self._file.at("scenarios", number)
+
+    def run(self, number: int) -> Result:
+        """Run the scenario at this index in `names`, with an agent and shared variables of its own."""
+        scenario = self._file.content.scenarios[number]
+        agent = self._stage.spawn(scenario.seed)
+        trace = agent.trace()
+        self._stage.arrange(agent, self._file.content)
+        self._stage.arrange(agent, scenario)
+        failures: list[Finding] = []
+        for at, step in enumerate(scenario.steps):
+            if failures := list(self._failures(agent, step, ("scenarios", number, "steps", at))):
+                break
+        self.visits += trace.visits
+        explanation = trace.explain() if failures and len(trace) and 0 in trace.last.statuses else ""
+        return Result(scenario.name, self.position(number), failures, explanation)
+
+    def _failures(self, agent: Agent, step: Step, key: Key) -> Iterator[Finding]:
+        stage = self._stage
+        stage.arrange(agent, step)
+        if step.halt:
+            agent.halt()
+        try:
+            statuses = [agent.tick(stage.dt) for _ in range(step.tick_count)]
+        except (Error, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            # What a tree reads of the scenario's objects can raise Python's own errors.
+            told = "\n".join([str(error), *getattr(error, "__notes__", ())])
+            yield Finding(self._file.at(*key), f"this step's tick stopped with an error:\n{told}")
+            return
+        for part, expected, actual in self._differences(agent, step, statuses):
+            message = f"at time {agent.now:g}, expected {expected}, but got {actual}"
+            yield Finding(self._file.at(*key, "expect", *part), message)
+
+    def _differences(
+        self, agent: Agent, step: Step, statuses: list[Status]
+    ) -> Iterator[tuple[Key, str, str]]:
+        expect = step.expect
+        words = [status.name.lower() for status in statuses]
+        if expect.status and (actual := words[-len(expect.status) :]) != expect.status:
+            yield ("status",), ", ".join(expect.status), ", ".join(actual)
+        for section, texts, calls in (
+            ("actions", expect.actions, list(self._stage.ran.values())),
+            ("halted", expect.halted, self._stage.halted),
+        ):
+            wanted = [parse_expected_call(text, self._file.at()) for text in texts or ()]
+            if texts is not None and not (len(wanted) == len(calls) and all(map(_matches, wanted, calls))):
+                yield (section,), f"{section} {_listing(texts)}", _listing(calls)
+        for name, value in expect.variables.items():
+            if not _same(value, held := read_variable(agent, name)):
+                yield ("variables", name), f"{name} = {show(value)}", show(held)
+        trace = agent.trace()
+        for name, word in expect.nodes.items():
+            answer = trace.last.status(name) if len(trace) else None
+            if word != (answered := "idle" if answer is None else answer.name.lower()):
+                yield ("nodes", name), f"`{name}` to be {word}", answered
+
+
+def unvisited(tree: Tree, visits: Counter[int]) -> list[Place]:
+    """The top of each branch that was never ticked."""
+    missed = (place for place in tree.plan.places if not visits[place.index])
+    return [place for place in missed if place.parent is None or visits[place.parent.index]]
+
+
+def _listing(calls: list[str] | list[Call], most: int = 20) -> str:
+    return f"[{', '.join(map(str, calls[:most]))}{f', and {len(calls) - most} more' * (len(calls) > most)}]"
+
+
+def _matches(wanted: ExpectedCall, call: Call) -> bool:
+    if wanted.name != call.name or wanted.arguments is None:
+        return wanted.name == call.name
+    return _same([*wanted.arguments, wanted.keywords], [*call.arguments, call.keywords])
+
+
+def _same(expected: Any, actual: Any) -> bool:
+    """Equality that forgives the rounding of floats."""
+    actual = vars(actual) if isinstance(actual, Thing) else actual
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        return expected.keys() == actual.keys() and all(_same(expected[key], actual[key]) for key in expected)
+    if isinstance(expected, list) and isinstance(actual, list):
+        return len(expected) == len(actual) and all(map(_same, expected, actual))
+    if isinstance(expected, int | float) and isinstance(actual, float):
+        return math.isclose(expected, actual, abs_tol=1e-12)
+    return bool(expected == actual)

@@ -1,0 +1,184 @@
+"""A JSON Schema for tree files, made from the table of kinds, for completion and checking in an editor."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any
+
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.leaves import Host, Leaf
+from bt_critters.formats.yaml_reader import FILE_KEYS, FORMAT_VERSION
+from bt_critters.model.critter_language import ACTIONS
+from bt_critters.model.kinds import Field, Form, NodeKind
+from bt_critters.model.nodes import CritterHeader
+from bt_critters.model.variables import TYPE_NAMES
+from bt_critters.nodes import STANDARD_KINDS
+from bt_critters.runtime.leaves import gather
+
+Schema = dict[str, Any]
+
+_SCALAR = {"type": ["string", "number", "boolean"]}
+_BY_FORM: dict[Form, Schema] = {
+    Form.NOTHING: {"type": "null"},
+    Form.DURATION: {"type": ["string", "number"], "minimum": 0},
+    Form.COUNT: {"type": ["string", "integer"], "minimum": 0},
+    Form.ASSIGNMENTS: {"type": "string", "pattern": "="},
+    Form.CALL: {"type": "string"},
+    Form.LOOP: {"type": "string", "pattern": r"\sin\b"},
+    Form.FLAG: {"type": "boolean"},
+    Form.BRAIN: {"type": ["string", "object"]},
+}
+
+
+def tree_schema(leaves: object = None, kinds: Iterable[NodeKind] = ()) -> Schema:
+    """With `leaves`, `do` offers them with their arguments and docstrings, and accepts no other name."""
+    table = [*(STANDARD_KINDS | {kind.name: kind for kind in kinds}).values()]
+    nodes = _NodeSchemas(table, Host(gather(leaves)))
+    params = {
+        "type": ["object", "array", "null"],
+        "description": "Names, each with its default if it has one.",
+    }
+    variables = {"type": ["object", "null"], "additionalProperties": _variable()}
+    with_params = _only({"params": params, "tree": _reference("node")}, required=["tree"])
+    subtree = {
+        "if": {"type": "object", "required": ["tree"]},
+        "then": with_params,
+        "else": _reference("subtree"),
+    }
+    header = {
+        each.name: _SCALAR if each.name == "species" else {"type": "integer"}
+        for each in fields(CritterHeader)
+    }
+    shapes: dict[str, Schema] = {
+        "format": {"const": FORMAT_VERSION},
+        "include": {"type": ["string", "array", "null"], "items": {"type": "string"}},
+        "critter": _only(header) | {"type": ["object", "null"]},
+        "blackboard": variables,
+        "shared": variables,
+        "subtrees": {"type": ["object", "null"], "additionalProperties": subtree},
+        "params": params,
+        "tree": _described(_reference("node")),
+    }
+    return {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "A bt-critters tree",
+        **_only({key: shapes.get(key, _SCALAR) | {"description": text} for key, text in FILE_KEYS.items()}),
+        "definitions": nodes.definitions(params),
+    }
+
+
+class _NodeSchemas:
+    """One schema for a node, and one for each parent whose children have keys of their own."""
+
+    def __init__(self, kinds: list[NodeKind], host: Host) -> None:
+        self._kinds = kinds
+        self._host = host
+
+    def definitions(self, params: Schema) -> Schema:
+        parents = [kind for kind in self._kinds if kind.child_options]
+        return {
+            "node": self._node({}, []),
+            "subtree": self._node({"params": params}, []),
+            **{
+                f"child_of_{kind.name}": self._node(
+                    {field.key: self._field(field, kind) for field in kind.child_options},
+                    [field.key for field in kind.child_options if field.required],
+                )
+                for kind in parents
+            },
+        }
+
+    def _node(self, extra: dict[str, Schema], required: list[str]) -> Schema:
+        """The kind's key picks the rules, so that an editor's message is about that kind and no other."""
+        keys = {kind.name: {"description": kind.summary} for kind in self._kinds}
+        rules = [
+            {
+                "if": self._is_of(kind),
+                "then": _only(
+                    {key: self._field(field, kind) for key, field in kind.fields.items()} | extra,
+                    [key for key, field in kind.fields.items() if field.required],
+                ),
+            }
+            for kind in self._kinds
+        ]
+        mapping = {
+            "type": "object",
+            "properties": keys | extra,
+            "required": required,
+            "anyOf": [{"required": [name]} for name in keys],
+            "allOf": rules,
+        }
+        bare_words = [kind.name for kind in self._kinds if kind.form is Form.NOTHING]
+        return mapping if required else {"anyOf": [mapping, {"enum": bare_words}]}
+
+    def _is_of(self, kind: NodeKind) -> Schema:
+        # One kind's name may be another's option.
+        owners = [other.name for other in self._kinds if other is not kind and kind.name in other.fields]
+        unless = {"not": {"anyOf": [{"required": [name]} for name in owners]}} if owners else {}
+        return {"required": [kind.name], **unless}
+
+    def _field(self, field: Field, kind: NodeKind) -> Schema:
+        child = _reference(f"child_of_{kind.name}" if kind.child_options else "node")
+        shape: Schema = {
+            Form.NODE: _described(child),
+            Form.NODES: {"type": "array", "items": child},
+            Form.CASES: {"type": "object", "additionalProperties": child},
+        }.get(field.form) or _BY_FORM.get(field.form, _SCALAR)
+        if field.form is Form.CASES and kind.form is Form.BRAIN:
+            shape = shape | {"type": ["object", "array"], "items": child}
+        if field.words:
+            shape = (
+                {"enum": [*field.words]} if field.form is Form.TEXT else shape | {"examples": [*field.words]}
+            )
+        if field.key == "do" and self._host.leaves is not None:
+            shape = self._calls()
+        return shape | {"description": field.description}
+
+    def _calls(self) -> Schema:
+        leaves = []
+        for name in self._host.names:
+            try:
+                leaves.append(self._host.find(name))
+            except ValueFault:
+                continue  # A module holds other things too, such as its own classes.
+        names = "|".join(re.escape(name) for name in (*(leaf.name for leaf in leaves), *ACTIONS))
+        offers = [
+            {"const": _usage(leaf), "description": inspect.cleandoc(leaf.target.__doc__ or leaf.style.value)}
+            for leaf in leaves
+        ]
+        return {"type": "string", "anyOf": [*offers, {"pattern": rf"^({names})\s*(\(|$)"}]}
+
+
+def _usage(leaf: Leaf) -> str:
+    parameters = list(leaf.signature.parameters if leaf.signature else ())[len(leaf.leading_parameters) :]
+    return f"{leaf.name}({', '.join(parameters)})" if parameters else leaf.name
+
+
+def _variable() -> Schema:
+    stated = {
+        "type": {"enum": [*TYPE_NAMES], "description": "The type, if not that of the default."},
+        "default": {"description": "The value that a new agent has."},
+        "labels": {"type": "array", "description": "More texts that it may hold in a crowd."},
+    }
+    return {"if": {"type": "object"}, "then": _only(stated)}
+
+
+def _only(properties: dict[str, Any], required: Iterable[str] = ()) -> Schema:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": [*required],
+        "additionalProperties": False,
+    }
+
+
+def _reference(name: str) -> Schema:
+    return {"$ref": f"#/definitions/{name}"}
+
+
+def _described(reference: Schema) -> Schema:
+    """Draft 7 ignores a description that stands beside a `$ref`."""
+    return {"allOf": [reference]}

@@ -1,0 +1,66 @@
+"""Walks over what an author wrote, for the tools that need no Plan."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from bt_critters.base.errors import FileError
+from bt_critters.model.expressions import Expression, dotted_name, parse_expression
+from bt_critters.model.kinds import Form
+from bt_critters.model.nodes import Case, Node
+
+
+def descendants(root: Node) -> Iterator[Node]:
+    """`root` and every node written under it. Subtrees are not entered."""
+    waiting = [root]
+    while waiting:
+        yield (node := waiting.pop())
+        waiting.extend(node.children)
+
+
+def rewritten(node: Node, rewrite: Callable[[Node], Node]) -> Node:
+    """A copy in which `rewrite` has been applied to every node, children first."""
+
+    def field(value: Any) -> Any:
+        if isinstance(value, Node):
+            return rewritten(value, rewrite)
+        if isinstance(value, Case):
+            return Case(value.value, rewritten(value.node, rewrite))
+        return tuple([field(item) for item in value]) if type(value) is tuple else value
+
+    return rewrite(replace(node, fields={key: field(value) for key, value in node.fields.items()}))
+
+
+def parts_read(node: Node) -> Iterator[ast.AST]:
+    """The parts of this node's expressions that are evaluated for their value."""
+    if node.kind.form is Form.BRAIN:
+        for reading in node.value.inputs.values():
+            # Lowering reports an input that is no expression.
+            with suppress(FileError):
+                yield from ast.walk(parse_expression(reading).syntax)
+    for key, expression in node.fields.items():
+        if not isinstance(expression, Expression):
+            continue
+        syntax, field = expression.syntax, node.kind.fields.get(key)
+        roots = [syntax]
+        if field and field.form is Form.CALL:
+            roots = [*syntax.args, *syntax.keywords] if isinstance(syntax, ast.Call) else []
+        elif field and field.form is Form.LOOP and isinstance(syntax, ast.Compare):
+            roots = [*syntax.comparators]
+        for root in roots:
+            parts = list(ast.walk(root))
+            overwritten = {_holder(part.targets[0]) for part in parts if isinstance(part, ast.Assign)}
+            yield from (part for part in parts if part not in overwritten)
+
+
+def names_read(node: Node) -> set[str]:
+    """Such as `health`, `shared.alarm`, or the name of a query."""
+    return {dotted_name(part) for part in parts_read(node)} - {""}
+
+
+def _holder(target: ast.AST) -> ast.AST:
+    return _holder(target.value) if isinstance(target, ast.Subscript) else target

@@ -1,0 +1,109 @@
+"""Checks a tree and the subtrees that it does not use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bt_critters.authoring.flow_checks import warn_of_flow
+from bt_critters.authoring.restart_checks import warn_of_restarts
+from bt_critters.authoring.syntax import descendants, rewritten
+from bt_critters.authoring.variable_checks import warn_of_ignored_writes, warn_of_unread_variables
+from bt_critters.base.documents import Mapping, parse_document
+from bt_critters.base.errors import FileError, Findings, Source
+from bt_critters.base.limits import MAX_TREE_NODES
+from bt_critters.compiler.leaves import Host
+from bt_critters.compiler.lowering import lower_unknown
+from bt_critters.compiler.plan import Plan
+from bt_critters.compiler.planner import make_plan
+from bt_critters.formats.reading import language_of, read_definition
+from bt_critters.formats.yaml_reader import read_yaml_tree
+from bt_critters.model.expressions import call_parts, parse_call
+from bt_critters.model.kinds import NodeKind
+from bt_critters.model.nodes import Definition, Node, Subtree
+from bt_critters.model.outline import outline
+from bt_critters.model.variables import OBJECT, Variable
+from bt_critters.nodes import STANDARD_KINDS
+
+_LIBRARY_KEYS = {"subtrees", "blackboard", "shared", "include"}
+
+
+def check_tree_file(source: Source, host: Host, kinds: tuple[NodeKind, ...], findings: Findings) -> None:
+    if language_of(source) != "yaml":
+        check_definition(read_definition(source, findings), host, findings, declares_variables=False)
+        return
+    document = parse_document(source)
+    keys = {key.lower() for key in document.keys} if isinstance(document, Mapping) else set()
+    is_library = "params" in keys or ("tree" not in keys and bool(keys & _LIBRARY_KEYS))
+    definition = read_yaml_tree(source, findings, kinds, library=is_library)
+    if is_library:
+        # What it declares and defines is for other files, which will pass the arguments.
+        definition = replace(definition, root=Node(STANDARD_KINDS["success"], {}, definition.root.position))
+    check_definition(definition, host, findings, declares_variables=not is_library)
+
+
+def check_definition(
+    definition: Definition, host: Host, findings: Findings, declares_variables: bool = True
+) -> None:
+    """With `declares_variables`, the author chose them for this tree, so an unread one is worth a warning."""
+    usable = _without_unknown_subtrees(definition, findings)
+    plans = list(_plans(usable, host, findings))
+    warn_of_flow(plans, findings)
+    for plan in plans:
+        warn_of_restarts(plan, findings)
+        warn_of_ignored_writes(plan, findings)
+    if declares_variables:
+        warn_of_unread_variables(definition, plans, host, findings)
+
+
+def _without_unknown_subtrees(definition: Definition, findings: Findings) -> Definition:
+    """Report each misspelt `use`. Left in, the first would hide every other finding."""
+
+    def is_unknown(node: Node) -> bool:
+        return node.kind.name == "use" and call_parts(node.value.syntax)[0] not in definition.subtrees
+
+    def stand_in(node: Node) -> Node:
+        if not is_unknown(node):
+            return node
+        with findings.catching():
+            outline(replace(definition, root=node))
+        return replace(node, kind=replace(node.kind, name="unknown subtree", lower=lower_unknown))
+
+    def mended(root: Node) -> Node:
+        return rewritten(root, stand_in) if any(map(is_unknown, descendants(root))) else root
+
+    subtrees = {name: replace(each, root=mended(each.root)) for name, each in definition.subtrees.items()}
+    return replace(definition, root=mended(definition.root), subtrees=subtrees)
+
+
+def _plans(definition: Definition, host: Host, findings: Findings) -> Iterator[Plan]:
+    """The tree's Plan, then one for each subtree of the same file that no earlier Plan uses."""
+    plan = make_plan(definition, host, findings=findings)
+    yield plan
+    used = {place.subtree.name for place in plan.places if place.subtree}
+    spare_nodes = 0
+    for subtree in definition.subtrees.values():
+        if subtree.name in used or _file_of(subtree.root) != _file_of(definition.root):
+            continue
+        with findings.catching():
+            plan = make_plan(_using(subtree, definition), host, findings=findings)
+            used.update(place.subtree.name for place in plan.places if place.subtree)
+            spare_nodes += len(plan.places)
+            yield plan
+        if spare_nodes > MAX_TREE_NODES:
+            message = f"written out, the unused subtrees are over the limit of {MAX_TREE_NODES:,} nodes"
+            raise FileError(subtree.position, message, "split the file")
+
+
+def _file_of(node: Node) -> str | None:
+    return node.position and node.position.source.name
+
+
+def _using(subtree: Subtree, definition: Definition) -> Definition:
+    """A tree that only uses `subtree`. Each required parameter gets a variable that could hold anything."""
+    required = [name for name, default in subtree.params.items() if default is None]
+    arguments = ", ".join(f"{name}=_{name}" for name in required)
+    call = parse_call(f"{subtree.name}({arguments})", subtree.position)
+    stand_ins = {f"_{name}": Variable(f"_{name}", OBJECT, None) for name in required}
+    root = Node(STANDARD_KINDS["use"], {"use": call}, subtree.position)
+    return replace(definition, root=root, blackboard={**definition.blackboard, **stand_ins})

@@ -1,0 +1,52 @@
+"""`bt-critters check`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+
+def command(
+    files: Annotated[list[Path], typer.Argument(help="Trees, critters, worlds, brains or scenarios.")],
+    leaves: Annotated[
+        Path | None, typer.Option(help="Run this Python file, and check against its leaves and classes.")
+    ] = None,
+    coordinates: Annotated[
+        Literal["even", "skewed"] | None, typer.Option(help="How a Critter World file numbers its hexes.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 for warnings too.")] = False,
+) -> None:
+    """Report every error and warning in files. Needs no leaves."""
+    from bt_critters.authoring.checks import check
+    from bt_critters.cli.user_code import import_file, kinds_in
+
+    module = leaves and import_file(leaves)
+    # A fault in a file that several of these include is reported once.
+    findings = {
+        str(finding): finding
+        for file in files
+        for finding in check(file, module, kinds=kinds_in(module), coordinates=coordinates)
+    }
+    errors = sum(finding.severity == "error" for finding in findings.values())
+    warnings = len(findings) - errors
+    if as_json:
+        report = {"format": "bt-critters/findings", "version": 1, "errors": errors, "warnings": warnings}
+        print(
+            json.dumps(report | {"findings": [finding.as_json() for finding in findings.values()]}, indent=1)
+        )
+    else:
+        for text in findings:
+            print(text, file=sys.stderr)
+        tally = [counted(count, word) for count, word in ((errors, "error"), (warnings, "warning")) if count]
+        print(f"Checked {counted(len(files), 'file')}: {' and '.join(tally) or 'all is well'}.")
+    if errors or (strict and warnings):
+        raise typer.Exit(1)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

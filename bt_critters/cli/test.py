@@ -1,0 +1,85 @@
+"""`bt-critters test`."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bt_critters.base.errors import Error, FileError, printable
+from bt_critters.cli.check import counted
+
+if TYPE_CHECKING:
+    from bt_critters.authoring.scenarios import Suite
+    from bt_critters.runtime.tree import Tree
+
+_MOST_MISSES_LISTED = 20
+
+
+def command(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Scenario files, their trees, or folders to search. The default is this folder."),
+    ] = None,
+    draw: Annotated[
+        Path | None, typer.Option(help="Draw the tree's coverage to this .svg, .png, .pdf or .dot file.")
+    ] = None,
+    kinds: Annotated[Path | None, typer.Option(help="Run this Python file for its kinds of node.")] = None,
+) -> None:
+    """Run scenario files, and report which nodes they reach."""
+    from bt_critters.authoring.scenario_file import find_scenario_files
+    from bt_critters.authoring.scenarios import Suite
+    from bt_critters.cli.user_code import import_file, kinds_in
+
+    own_kinds = kinds_in(kinds and import_file(kinds))
+    suites: list[Suite] = []
+    files = find_scenario_files(paths or [Path()])
+    for file in files:
+        try:
+            suites.append(Suite(file, own_kinds))
+        except FileError as error:
+            print(error, file=sys.stderr)
+    trees = {Path(suite.tree.path or "").resolve(): suite.tree for suite in suites}
+    if draw and len(trees) > 1:
+        raise typer.BadParameter(f"these scenarios test {len(trees)} trees; name one", param_hint="--draw")
+    failed = 0
+    for path, tree in trees.items():
+        print(printable(str(tree.path)))
+        visits: Counter[int] = Counter()
+        for suite in suites:
+            if Path(suite.tree.path or "").resolve() == path:
+                failed += _run(suite)
+                visits += suite.visits
+        _print_coverage(tree, visits)
+        if draw:
+            tree.draw(draw, visits=visits)
+    total = sum(len(suite.names) for suite in suites)
+    print(f"{total - failed:,} of {counted(total, 'scenario')} passed.")
+    if len(suites) < len(files):
+        raise Error(f"{counted(len(files) - len(suites), 'scenario file')} could not be read")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _run(suite: Suite) -> int:
+    results = suite.run_all()
+    for result in results:
+        print(printable(f"  {'ok  ' if result.passed else 'FAIL'}  {result.name}"), flush=True)
+        if not result.passed:
+            print(result, file=sys.stderr)
+    return sum(not result.passed for result in results)
+
+
+def _print_coverage(tree: Tree, visits: Counter[int]) -> None:
+    from bt_critters.authoring.scenarios import unvisited
+
+    nodes = len(tree.plan.places)
+    print(f"  Coverage: {len(visits):,} of {counted(nodes, 'node')} ({100 * len(visits) // nodes}%)")
+    missed = unvisited(tree, visits)
+    for place in missed[:_MOST_MISSES_LISTED]:
+        print(printable(f"    {place.node.position}: never ticked: {place.node.label}"))
+    if missed[_MOST_MISSES_LISTED:]:
+        print(f"    and {len(missed) - _MOST_MISSES_LISTED:,} more")

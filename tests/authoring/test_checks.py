@@ -1,0 +1,215 @@
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+
+import bt_critters as bt
+from bt_critters.base.files import shipped, source_from_text
+from bt_critters.formats.yaml_writer import write_yaml_tree
+from tests.authoring.strategies import definitions
+
+
+def messages(text, *leaves):
+    return [finding.message for finding in bt.check(source_from_text(text), *leaves)]
+
+
+def about(tree, *leaves):
+    return messages(f"blackboard: {{x: 0}}  # for the host\ntree: {tree}", *leaves)
+
+
+def slow(agent):
+    yield
+
+
+@pytest.mark.parametrize(
+    ("tree", "expected"),
+    [
+        (
+            "{selector: [{set: x = 1}, {do: a}, {do: b}]}",
+            ["`do: a` and the 1 after it, because `set: x = 1`"],
+        ),
+        ("{sequence: [failure, {wait: 3}]}", ["no tick gets to `wait: 3`"]),
+        ("{selector: [{wait: 1}, {sequence: [running, {do: a}]}]}", ["no tick gets to `sequence`"]),
+        ("{sequence: [{repeat: forever, child: {do: a}}, {do: b}]}", ["never succeeds"]),
+        ("{selector: [{sequence: [success, {wait: 1}]}, {do: b}]}", ["never fails"]),
+        ("{ordered_selector: [{force_success: {do: a}}, {do: b}]}", ["unreachable"]),
+        ("{repeat: 0, child: {do: a}}", ["`repeat: 0` never runs it"]),
+        ("{if: 1 > 2, then: {do: a}}", ["`1 > 2` is always false", "unreachable"]),
+        ("{check: x > 1 or true}", ["is always true"]),
+        ("{wait_until: not (x and false)}", ["is always true"]),
+        ("{check: x == x}", ["is always true"]),
+        ("{when: \"'x > 1'\", do: a}", ["is always true"]),
+        ("{check: x == 'idle'}", ["type mismatch"]),
+        ("{switch: x, cases: {idle: {do: a}}}", ["type mismatch"]),
+        ("{reactive_sequence: [{wait: 2}, {do: work}]}", ["`do: work` would be restarted for ever"]),
+        ("{reactive_sequence: [{sequence: [{do: a}, {wait: 1}]}, {wait: 9}]}", ["restarted for ever"]),
+        ("{reactive_sequence: [{repeat: 2, child: {do: a}}, {do: b}]}", ["restarted for ever"]),
+        ("{reactive_sequence: [{for_each: i in range(2), child: {do: a}}, {do: b}]}", ["restarted for ever"]),
+        ("{reactive_sequence: [{cooldown: 5, child: {do: a}}, {do: b}]}", ["while it cools down"]),
+        ("{reactive_selector: [{sequence: [{wait: 1}, {check: x}]}, {do: b}]}", ["each time to fail"]),
+        ("{reactive_selector: [{retry: 3, child: {do: a}}, {do: b}]}", ["each time to fail"]),
+    ],
+)
+def test_each_fault_gets_its_warning_and_no_other(tree, expected):
+    found = about(tree)
+    assert len(found) == len(expected), found
+    assert all(part in message for part, message in zip(expected, found, strict=True)), found
+
+
+@pytest.mark.parametrize(
+    "tree",
+    [
+        "{selector: [{when: x, set: x = 1}, {do: a}]}",
+        "{sequence: [{do: a}, running]}",
+        "{while: true, child: {do: a}}",
+        "{check: random() < 0.5}",
+        "{for_each: pi in range(5), child: {check: pi > 3}}",
+        "{reactive_sequence: [{do: is_safe}, {do: work}]}",
+        "{reactive_sequence: [{wait_until: x}, {do: work}]}",
+        "{reactive_sequence: [{once: {wait: 2}}, {do: work}]}",
+        "{reactive_sequence: [{ordered_sequence: [{wait: 1}]}, {do: work}]}",
+        "{reactive_sequence: [{selector: [{check: x}, {wait: 2}]}, {do: work}]}",
+        "{reactive_sequence: [{wait: 2}, {set: x = 1}]}",
+        "{reactive_selector: [{sequence: [{check: x}, {wait: 1}, {do: a}]}, {do: b}]}",
+        "{reactive_selector: [{when: x, retry: 3, child: {do: a}}, {do: b}]}",
+    ],
+)
+def test_a_sound_tree_gets_no_warning(tree):
+    assert about(tree) == []
+
+
+def test_the_restart_that_is_warned_of_really_happens():
+    text, leaves = "tree: {reactive_sequence: [{do: look}, {do: work}]}", {"look": slow, "work": slow}
+    assert "`do: work` would be restarted for ever" in messages(text, leaves)[0]
+    agent = bt.loads(text, leaves).spawn()
+    assert {agent.tick() for _ in range(50)} == {bt.RUNNING}
+    assert messages(text, {"look": lambda agent: True, "work": slow}) == []
+
+
+def test_an_argument_is_not_a_constant_condition():
+    subtrees = "subtrees: {go: {params: [fast], tree: {if: fast, then: {do: run}, else: {do: walk}}}}"
+    assert messages(f"{subtrees}\ntree: {{use: go(true)}}") == []
+
+
+def test_variables_and_parameters_that_are_never_read():
+    text = """
+blackboard:
+  read: 0
+  written: [0]
+  shadowed: 0
+  output: 0  # The host shows this.
+shared: {news: 0, idle: 0}
+subtrees:
+  go: {params: [shadowed, spare], tree: {do: walk(shadowed)}}
+tree:
+  sequence:
+    - set: written[read] = 1; shared.news = 1
+    - use: go(1, 2)
+"""
+    assert [message.split("`")[1] for message in messages(text)] == [
+        "written",
+        "shadowed",
+        "shared.idle",
+        "spare",
+    ]
+
+
+def test_a_variable_that_only_a_leaf_reads_is_not_reported(tmp_path):
+    tree = tmp_path / "tree.yaml"
+    tree.write_text("blackboard: {prey_kept: null, left_over: 0}\ntree: {do: hunt}")
+    assert len(bt.check(tree)) == 2
+    assert len(bt.check(tree, {"hunt": lambda agent: agent.blackboard.prey_kept})) == 1
+    (tmp_path / "game.py").write_text("raise SystemExit(agent.blackboard['prey_kept'])")
+    assert [finding.message for finding in bt.check(tree)] == ["the variable `left_over` is never read"]
+
+
+def test_one_run_reports_everything_with_no_cascade():
+    text = """\
+blackboard:
+  health: 1
+  ammo: 1
+  spare: 1
+subtrees:
+  unused: {params: [n], tree: {check: n > limit}}
+tree:
+  selector:
+    - check: helth < 2
+    - sequnce: [{check: ammo}]
+    - use: nowhere
+    - use: elsewhere
+    - {retry: -1, child: {do: a}}
+    - success
+    - do: b
+"""
+    found = [(finding.position.line, finding.severity) for finding in bt.check(source_from_text(text))]
+    assert found == [(4, "warning"), *((line, "error") for line in (6, 9, 10, 11, 12, 13)), (15, "warning")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "blackboard: {x: 0}\nsubtrees: {a: {params: [n], tree: {set: 'n[0] += 1'}}}",
+        "params: [speed]\ntree: {do: walk(speed)}",
+        "shared: {alarm: false}",
+    ],
+)
+def test_a_file_for_including_needs_no_tree_or_arguments(text):
+    assert messages(text) == []
+
+
+def test_a_library_is_still_checked():
+    assert messages("subtrees: {a: {check: typo}}") == ["unknown variable `typo`"]
+    assert messages("name: empty") == ["this file has no `tree`"]
+
+
+def test_critter_rules():
+    def warnings(rules):
+        return [finding.message for finding in bt.check(source_from_text(rules, "critter.txt"))]
+
+    assert warnings("ahead[1] < -1 --> eat;\n1 = 1 --> POSTURE := 3 forward;") == []
+    assert warnings("smell = 0 --> ENERGY := 9 mem[6] := 100 wait;") == [
+        "this write is ignored: mem[4] (ENERGY) is read-only",
+        "this write is ignored: a posture cannot be 100",
+    ]
+    assert [text.split(":")[0] for text in warnings("1 = 1 --> eat;\nsmell = 0 --> left;")] == [
+        "constant condition",
+        "unreachable",
+    ]
+
+
+def test_a_built_tree_is_checked_on_its_lines_of_python():
+    [finding] = bt.check(bt.build.tree(bt.build.selector(bt.build.success(), bt.build.do("a"))))
+    assert finding.position.source.name == __file__
+
+
+@settings(max_examples=40)
+@given(definitions())
+def test_check_never_raises_and_finds_every_error_that_loading_does(definition):
+    text = write_yaml_tree(definition)
+    errors = [finding for finding in bt.check(source_from_text(text)) if finding.severity == "error"]
+    loaded = None
+    with suppress(bt.FileError):
+        loaded = bt.Tree(definition)
+    assert errors or loaded
+
+
+def test_the_shipped_files_give_no_findings(cli):
+    files = [path for path in shipped("trees").rglob("*") if path.suffix in (".yaml", ".txt")]
+    outcome = cli("check", "--strict", *files)
+    assert (outcome.code, outcome.err) == (0, "")
+    assert len(files) >= 13
+
+
+def test_the_command(cli, tmp_path):
+    tree, leaves = tmp_path / "tree.yaml", tmp_path / "checked_leaves.py"
+    tree.write_text("tree:\n  sequence: [{check: 1 < 2}, {do: atack}]")
+    leaves.write_text("def attack(agent): ...")
+    outcome = cli("check", tree)
+    assert (outcome.code, outcome.out) == (0, "Checked 1 file: 1 warning.\n")
+    assert outcome.err.startswith(f"{tree}:2:22: warning: constant condition")
+    assert cli("check", tree, "--strict").code == 1
+    outcome = cli("check", tree, tmp_path / "missing.yaml", "--leaves", leaves, "--json")
+    report = json.loads(outcome.out)
+    assert (outcome.code, report["errors"], report["warnings"]) == (1, 2, 1)
+    assert report["findings"][1]["fix"] == "did you mean `attack`?"

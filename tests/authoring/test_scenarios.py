@@ -1,0 +1,167 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import bt_critters as bt
+from bt_critters.authoring.scenarios import Suite
+from bt_critters.base.files import shipped
+
+TREE = """\
+blackboard: {health: 100, level: 0.0}
+shared: {alarm: false}
+tree:
+  reactive_selector:
+    - {name: Flee, when: health < 20, do: flee(speed=2)}
+    - {name: Look, when: shared.alarm, set: level += danger() + context.light}
+    - do: walk('home')
+"""
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes one scenario, whose first step is on line 4."""
+
+    def write(*steps, tree=TREE):
+        (tmp_path / "t.yaml").write_text(tree)
+        path = tmp_path / "t.scenario.yaml"
+        path.write_text("scenarios:\n- name: It\n  steps:\n" + "".join(f"  - {step}\n" for step in steps))
+        return path
+
+    return write
+
+
+def test_a_scenario_scripts_the_host_and_passes(write):
+    path = write(
+        "{answers: {walk: Running}, ticks: 3, expect: {status: running, actions: [walk(home)], halted: []}}",
+        "{set: {health: 5}, expect: {actions: flee(speed=2), halted: [walk], nodes: {Flee: success, Look: idle}}}",
+        "{set: {health: 50, shared.alarm: true}, values: {danger: 0.1}, context: {light: 0.2}}",
+        "{ticks: 0, expect: {variables: {level: 0.3}}}",
+        "{set: {shared.alarm: false}, answers: {walk: [false, running]}, expect: {status: [failure, running]}}",
+        "{halt: true, ticks: 0, expect: {halted: [walk]}}",
+    )
+    [result] = Suite(path).run_all()
+    assert result.passed, str(result)
+
+
+@pytest.mark.parametrize(
+    ("expect", "message"),
+    [
+        ("status: failure", "expected failure, but got success"),
+        ("status: [running, success]", "expected running, success, but got success, success"),
+        ("actions: []", "expected actions [], but got [walk('home')]"),
+        ("actions: [walk(work)]", "but got [walk('home')]"),
+        ("actions: [walk()]", "but got [walk('home')]"),
+        ("actions: [flee]", "but got [walk('home')]"),
+        ("halted: [walk]", "expected halted [walk], but got []"),
+        ("variables: {health: 99}", "expected health = 99, but got 100"),
+        ("nodes: {Flee: idle}", "expected `Flee` to be idle, but got failure"),
+    ],
+)
+def test_each_expectation_can_fail_with_its_line_and_the_reason(write, expect, message):
+    [result] = Suite(write("{}", f"expect: {{{expect}}}")).run_all()
+    assert not result.passed
+    assert result.failures[0].position.line == 5
+    assert message in str(result)
+    assert "health < 20 is false, health = 100" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"), [("values: {}", "add `values: {danger: ...}`"), ("values: {danger: 1}", "light")]
+)
+def test_a_tick_that_raises_fails_the_scenario(write, setting, message):
+    [result] = Suite(
+        write(f"{{set: {{shared.alarm: true}}, {setting}, expect: {{status: success}}}}")
+    ).run_all()
+    assert not result.passed
+    assert message in str(result)
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ("set: {helth: 1}", "did you mean `health`"),
+        ("set: {alarm: true}", "shared.alarm"),
+        ("set: {health: 0.5}", "cannot hold this"),
+        ("answers: {wlak: running}", "did you mean `walk`"),
+        ("answers: {danger: true}", "put it under `values:`"),
+        ("answers: {walk: runing}", "'running'"),
+        ("values: {walk: 1}", "no query `walk`"),
+        ("expect: {actions: [flea]}", "did you mean `flee`"),
+        ("expect: {actions: [flee(1 + 1)]}", "not a plain value"),
+        ("expect: {nodes: {Fle: idle}}", "did you mean `Flee`"),
+        ("expect: {state: success}", "did you mean `status`"),
+        ("{ticks: 3, expect: {status: [success, success]}}", "3 ticks, but expects 2"),
+        ("tick: 2", "did you mean `ticks`"),
+        ("ticks: 1000001", "1000000"),
+        ("dt: -1", "greater than or equal to 0"),
+    ],
+)
+def test_a_mistake_in_the_file_is_refused_on_its_line(write, step, message):
+    [finding] = bt.check(write(step, "expect: {status: success}"))
+    assert finding.position.line == 4
+    assert message in str(finding)
+
+
+def test_a_scenario_must_expect_something(write):
+    with pytest.raises(bt.FileError, match="cannot fail"):
+        Suite(write("ticks: 3"))
+
+
+def test_a_newer_format_is_refused(write):
+    path = write("later: 1")
+    path.write_text("format: 2\n" + path.read_text())
+    with pytest.raises(bt.FileError, match="format 1, not 2"):
+        Suite(path)
+
+
+def test_the_stored_format_still_runs():
+    [result] = Suite(Path(__file__).parents[1] / "stored/authoring/door.scenario.yaml").run_all()
+    assert result.passed, str(result)
+
+
+def test_rules_can_be_scripted(write):
+    path = write("{answers: {a: failure}, expect: {status: failure}}", tree="tree: {rules: [{do: a}]}")
+    assert Suite(path).run(0).passed
+
+
+def test_scenarios_do_not_affect_each_other(write):
+    path = write("expect: {variables: {shared.alarm: false}}", "{set: {shared.alarm: true}, ticks: 0}")
+    suite = Suite(path)
+    assert [suite.run(0).passed, suite.run(0).passed] == [True, True]
+
+
+def test_the_command_reports_and_draws_coverage(cli, write, tmp_path):
+    path = write("{set: {health: 1}, expect: {status: success}}")
+    outcome = cli("test", tmp_path / "t.yaml", "--draw", tmp_path / "coverage.svg")
+    assert outcome.code == 0
+    assert "Coverage: 2 of 4 nodes (50%)" in outcome.out
+    assert "t.yaml:6:7: never ticked: Look" in outcome.out
+    assert "<svg" in (tmp_path / "coverage.svg").read_text()
+    write("expect: {status: failure}")
+    outcome = cli("test", tmp_path)
+    assert (outcome.code, "FAIL  It" in outcome.out, outcome.err.startswith(f"{path}:4:")) == (1, True, True)
+
+
+def test_finding_no_scenarios_is_a_failure(cli, tmp_path):
+    assert cli("test", tmp_path).code == 1
+    shutil.copy(shipped("trees") / "guard.yaml", tmp_path)
+    assert "has no scenarios" in cli("test", tmp_path / "guard.yaml").err
+
+
+def test_the_shipped_scenarios_reach_every_node(cli):
+    outcome = cli("test", *shipped("trees").glob("*.scenario.yaml"))
+    assert outcome.code == 0
+    assert outcome.out.count("(100%)") == outcome.out.count("Coverage") >= 6
+
+
+def test_pytest_collects_scenario_files(write, tmp_path, monkeypatch):
+    write("expect: {status: failure}")
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    ran = subprocess.run(
+        [sys.executable, "-m", "pytest", "-p", "bt_critters"], cwd=tmp_path, capture_output=True
+    )
+    assert b"FAILED t.scenario.yaml::It" in ran.stdout
+    assert b"expected failure, but got success" in ran.stdout

@@ -1,0 +1,26 @@
+format: 1
+tree: boss.yaml
+
+scenarios:
+  - name: Taunts once, then takes its attacks in turn
+    steps:
+      - ticks: 7
+        expect: {actions: [taunt, swipe, stomp, swipe]}
+
+  - name: Shields itself at half health, until its minions are dead
+    set: {health: 0.4}
+    answers: {shield: running}
+    values: {minions_alive: 3}
+    steps:
+      - expect: {variables: {phase: shielded}}
+      - ticks: 5
+        expect: {actions: [summon(0), summon(1), summon(2), shield]}
+      - values: {minions_alive: 0}
+        expect: {halted: [shield], variables: {phase: enraged}}
+
+  - name: Winds up its special attack, and swipes while that cools down
+    set: {phase: enraged}
+    steps:
+      - expect: {status: running, actions: []}
+      - ticks: 3
+        expect: {actions: [breathe_fire, swipe, swipe]}
