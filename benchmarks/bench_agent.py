@@ -2,7 +2,6 @@
 
 import gc
 import json
-import time
 import tracemalloc
 from functools import cache
 from statistics import median
@@ -63,25 +62,31 @@ def compare_busy_guard():
     tree, inputs = trees.load(trees.BUSY_GUARD), trees.random_inputs(AGENTS)
     agents = [tree.spawn() for _ in inputs]
     npcs, roots = spawn_peers(tree, inputs)
-    ours, theirs = [], []
-    for tick in range(TICKS * ROUNDS):
-        for agent, npc, values in zip(agents, npcs, trees.random_inputs(AGENTS, tick), strict=True):
-            npc.now += 1
-            for name, value in values.items():
-                setattr(npc, name, value)
-                setattr(agent.blackboard, name, value)
-        start = time.process_time()
+
+    def time_ticks(holders, tick_all):
+        times = []
+        for tick in range(TICKS * ROUNDS):
+            for holder, values in zip(holders, trees.random_inputs(AGENTS, tick), strict=True):
+                for name, value in values.items():
+                    setattr(holder, name, value)
+            times.append(best_time(tick_all, 1) / AGENTS)
+        return median(times)
+
+    def tick_agents():
         for agent in agents:
             agent.tick()
-        middle = time.process_time()
-        for root in roots:
+
+    def tick_peers():
+        for npc, root in zip(npcs, roots, strict=True):
+            npc.now += 1
             root.tick_once()
-        ours.append(middle - start)
-        theirs.append(time.process_time() - middle)
-    assert [(a.blackboard.effort, a.blackboard.stops) for a in agents] == [(n.effort, n.stops) for n in npcs]
-    return speed_up(
-        "tick, changing inputs, generators, timers, halts", median(ours) / AGENTS, median(theirs) / AGENTS, 25
+
+    ours, theirs = (
+        time_ticks([agent.blackboard for agent in agents], tick_agents),
+        time_ticks(npcs, tick_peers),
     )
+    assert [(a.blackboard.effort, a.blackboard.stops) for a in agents] == [(n.effort, n.stops) for n in npcs]
+    return speed_up("tick, changing inputs, generators, timers, halts", ours, theirs, 25)
 
 
 def bytes_each(make):

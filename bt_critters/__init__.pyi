@@ -1,4 +1,6 @@
+from .adapters.py_trees_behaviour import AgentBehaviour as AgentBehaviour
 from .adapters.py_trees_import import from_py_trees as from_py_trees
+from .adapters.py_trees_leaf import py_trees_leaf as py_trees_leaf
 from .authoring import build as build
 from .authoring.checks import check as check
 from .base.errors import Error as Error
@@ -9,6 +11,7 @@ from .base.errors import TickError as TickError
 from .compiler.leaves import Action as Action
 from .compiler.leaves import vectorized as vectorized
 from .compiler.lowering import Lowering as Lowering
+from .compiler.ports import Port as Port
 from .compiler.values import Lifetime as Lifetime
 from .components.body import Components as Components
 from .components.catalogue import Catalogue as Catalogue
@@ -49,6 +52,7 @@ from .worlds.loader import CachedLoader as CachedLoader
 from .worlds.module import Module as Module
 from .worlds.module import action as action
 from .worlds.module import sensor as sensor
+from .worlds.saveable import Saveable as Saveable
 from .worlds.tree_module import TreeModule as TreeModule
 from .worlds.world import FiniteWorld as FiniteWorld
 from .worlds.world import IndefiniteWorld as IndefiniteWorld

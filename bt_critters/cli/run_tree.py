@@ -8,8 +8,7 @@ from typing import Any
 
 from bt_critters.base.errors import FileError, printable
 from bt_critters.cli.progress import progress
-from bt_critters.cli.user_code import import_file, reporting_user_errors
-from bt_critters.model.kinds import NodeKind
+from bt_critters.cli.user_code import import_file, kinds_in, reporting_user_errors
 from bt_critters.model.status import Status
 from bt_critters.runtime.agent import Agent
 from bt_critters.runtime.json_values import Codec
@@ -82,10 +81,9 @@ def _spawn(path: Path, leaves: Path | None, seed: int | None) -> Agent:
             error.add_note("Pass the Python file that defines the leaves: --leaves FILE.py")
             raise
     module = import_file(leaves)
-    kinds = [value for value in vars(module).values() if isinstance(value, NodeKind)]
     with reporting_user_errors(leaves.parent):
         context = module.make_context() if hasattr(module, "make_context") else None
-    return load(path, module, kinds=kinds).spawn(context, seed=seed)
+    return load(path, module, kinds=kinds_in(module)).spawn(context, seed=seed)
 
 
 def _describe(tick: TickTrace, status: Status) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 import sys
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,8 @@ from types import ModuleType
 
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import read_source
+from bt_critters.base.user_errors import located_in
+from bt_critters.model.kinds import NodeKind
 
 
 def import_file(path: Path) -> ModuleType:
@@ -36,25 +37,11 @@ def reporting_user_errors(code: Path | None) -> Iterator[None]:
     except Error:
         raise
     except Exception as error:
-        place = code and _last_line_in(code.resolve(), error)
-        if not place:
-            raise
-        message = f"{type(error).__name__}: {error.msg if isinstance(error, SyntaxError) else error}"
-        reported = FileError(read_source(place[0]).at(*place[1:]), message, "correct this Python code")
-        for note in getattr(error, "__notes__", ()):
-            reported.add_note(note)
-        raise reported from None
+        if located := code and located_in(code, error):
+            raise located from None
+        raise
 
 
-def _last_line_in(code: Path, error: Exception) -> tuple[str, int, int] | None:
-    places = [
-        (frame.filename, frame.lineno or 1, (frame.colno or 0) + 1)
-        for frame in traceback.extract_tb(error.__traceback__)
-    ]
-    if isinstance(error, SyntaxError) and error.filename:
-        places.append((error.filename, error.lineno or 1, error.offset or 1))
-    for place in reversed(places):
-        file = Path(place[0]).resolve()
-        if file.suffix == ".py" and file.is_relative_to(code):
-            return place
-    return None
+def kinds_in(module: ModuleType | None) -> list[NodeKind]:
+    """The node kinds that a user's file defines or imports."""
+    return [value for value in vars(module).values() if isinstance(value, NodeKind)] if module else []

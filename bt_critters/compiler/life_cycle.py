@@ -37,23 +37,26 @@ def to_status(answer: object) -> Status:
 
 def advance(state: list[Any], slot: int) -> Status:
     """Run a generator to its next `yield`. A bare one is RUNNING; what it returns or yields is its answer."""
-    generator = state[slot]
     try:
-        answer = next(generator)
+        answer = next(state[slot])
     except StopIteration as stop:
-        state[slot] = IDLE
-        return SUCCESS if stop.value is None else _returned(stop.value)
+        return returned(state, slot, stop)
+    return yielded(state, slot, answer)
+
+
+def yielded(state: list[Any], slot: int, answer: object) -> Status:
     if answer is None or answer is RUNNING:
         return RUNNING
-    state[slot] = IDLE
+    generator, state[slot] = state[slot], IDLE
     generator.close()
     return to_status(answer)
 
 
-def _returned(answer: object) -> Status:
-    if answer is RUNNING:
+def returned(state: list[Any], slot: int, stop: StopIteration) -> Status:
+    state[slot] = IDLE
+    if stop.value is RUNNING:
         raise ValueFault("the generator returned RUNNING, but it has ended", "`yield` to keep running")
-    return to_status(answer)
+    return SUCCESS if stop.value is None else to_status(stop.value)
 
 
 def begin(leaf: Leaf, agent: Any, /, *arguments: Any, **keywords: Any) -> Action:

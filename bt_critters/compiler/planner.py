@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 
+from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import Findings
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.leaves import Host
@@ -17,6 +18,7 @@ from bt_critters.model.outline import Place, outline
 from bt_critters.model.status import SKIPPED, SUCCESS, Status
 
 
+@without_collection()
 def make_plan(
     definition: Definition,
     host: Host | None = None,

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
+from bt_critters.base.collection import without_collection
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.blame import blame
 from bt_critters.compiler.leaves import Style
@@ -23,7 +23,8 @@ from bt_critters.compiler.plan import (
     Start,
     Statement,
 )
-from bt_critters.compiler.python_values import STORE, PythonValues
+from bt_critters.compiler.python_halts import PythonHalts
+from bt_critters.compiler.python_values import STORE
 from bt_critters.compiler.structuring import Code, IfGoto, Loop, Scope, SetGoto, structure
 from bt_critters.compiler.values import Device, lift
 from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
@@ -50,9 +51,9 @@ def tick(agent, dt=1):
         raise
 """
 _FIRST_SITE_LINE = _FRAME.count("\n") + 1
-_MOST_HALTS_IN_LINE = 4
 
 
+@without_collection()
 def compile_tick(plan: Plan) -> Callable[..., Status]:
     """Each statement's line number stands for its Site, from which `blame` finds the author's line."""
     writer = _Writer(plan)
@@ -66,6 +67,7 @@ def compile_tick(plan: Plan) -> Callable[..., Status]:
     function.body = [
         statement for statement in function.body if not _sets_unused_local(statement, writer.used)
     ]
+    module.body += writer.definitions
     namespace = writer.namespace | {"BaseException": BaseException, "blame": partial(blame, writer.sites)}
     exec(compile(module, TICK_FILENAME, "exec"), namespace)
     tick: Callable[..., Status] = namespace["tick"]
@@ -79,12 +81,10 @@ def _sets_unused_local(statement: ast.stmt, used: set[str]) -> bool:
     return False
 
 
-class _Writer(PythonValues):
+class _Writer(PythonHalts):
     def __init__(self, plan: Plan) -> None:
-        super().__init__()
+        super().__init__(plan)
         self.sites: dict[int, Site] = {}
-        self._plan = plan
-        self._halt_tables: dict[tuple[int, bool], tuple[Any, ...]] = {}
 
     def scope(self, scope: Scope) -> list[ast.stmt]:
         written: list[ast.stmt] = []
@@ -95,12 +95,12 @@ class _Writer(PythonValues):
                         written += self._statement(statement)
                     written += self._exit(item)
                 case SetGoto(block=block):
-                    written.append(self._assign(self.name("goto", STORE), self.constant(block.number)))
+                    written.append(self.assign(self.name("goto", STORE), self.constant(block.number)))
                 case IfGoto(block=block, body=body):
-                    written.append(self._if(self._goto_is(ast.Eq(), block.number), self.scope(body)))
+                    written.append(self.branch(self._goto_is(ast.Eq(), block.number), self.scope(body)))
                 case Loop(top=top, body=body):
                     rounds = self.scope(body)
-                    rounds.append(self._if(self._goto_is(ast.NotEq(), top.number), [ast.Break(**self.at)]))
+                    rounds.append(self.branch(self._goto_is(ast.NotEq(), top.number), [ast.Break(**self.at)]))
                     written.append(ast.While(self.constant(True), rounds, [], **self.at))
         return written
 
@@ -114,17 +114,17 @@ class _Writer(PythonValues):
         if isinstance(statement, Assign):
             target = statement.target
             if isinstance(target, Device):
-                return [self._run(self.device("write", target.name, (*target.arguments, statement.value)))]
-            return [self._assign(self.value(target, STORE), self.value(statement.value))]
+                return [self.run(self.device("write", target.name, (*target.arguments, statement.value)))]
+            return [self.assign(self.value(target, STORE), self.value(statement.value))]
         if isinstance(statement, Start):
             return [self._start(statement)]
         if isinstance(statement, Halt):
-            return self._halt(statement)
+            return self.halt(statement)
         if statement.value is None:
             event = self.constant(statement.event)
             count = ast.Subscript(self.name("counts"), event, STORE, **self.at)
-            return [self._run(self.note(event)), ast.AugAssign(count, ast.Add(), self.constant(1), **self.at)]
-        return [self._run(self.record(statement.event, self.value(statement.value), statement.value.type))]
+            return [self.run(self.note(event)), ast.AugAssign(count, ast.Add(), self.constant(1), **self.at)]
+        return [self.run(self.record(statement.event, self.value(statement.value), statement.value.type))]
 
     def _start(self, start: Start) -> ast.stmt:
         function, leading = self.refer(start.leaf.target), [self.name("agent")]
@@ -137,42 +137,7 @@ class _Writer(PythonValues):
             )
         else:
             started = self.call(function, leading, start.arguments, start.keywords)
-        return self._assign(self.slot(start.slot.number, STORE), started)
-
-    def _halt(self, halt: Halt) -> list[ast.stmt]:
-        owner = [self.name("agent"), self.name("state")]
-        first = halt.places[0].index
-        if halt.pointer is None:
-            actions, slots = self._plan.spans[first]
-            if len(actions) + len(slots) <= _MOST_HALTS_IN_LINE:
-                halts = [
-                    self._if(
-                        self.compare(self.slot(action), ast.IsNot(), self.refer(life_cycle.IDLE)),
-                        [
-                            self._run(
-                                self.call(self.refer(life_cycle.halt_action), [*owner, self.constant(action)])
-                            )
-                        ],
-                    )
-                    for action in actions
-                ]
-                return [*halts, *(self._assign(self.slot(slot, STORE), self.constant(0)) for slot in slots)]
-            halter = self.refer(self._halter(first, halt.actions_only))
-        else:
-            key = (first, halt.actions_only)
-            if key not in self._halt_tables:
-                self._halt_tables[key] = (
-                    None,
-                    *(self._halter(place.index, halt.actions_only) for place in halt.places),
-                )
-            halter = ast.Subscript(
-                self.refer(self._halt_tables[key]), self.value(halt.pointer), ast.Load(), **self.at
-            )
-        return [self._run(self.call(halter, owner))]
-
-    def _halter(self, place: int, actions_only: bool) -> Callable[[Any, list[Any]], None]:
-        actions, slots = self._plan.spans[place]
-        return life_cycle.halter(actions, range(0) if actions_only else slots)
+        return self.assign(self.slot(start.slot.number, STORE), started)
 
     def _exit(self, code: Code) -> list[ast.stmt]:
         way_out = code.block.exit
@@ -183,32 +148,48 @@ class _Writer(PythonValues):
             return outcomes[0]
         self._move_to(way_out.site)
         if isinstance(way_out, Branch):
-            return [self._if(self.test(way_out.condition), *outcomes)]
+            return [self.branch(self.test(way_out.condition), *outcomes)]
         if isinstance(way_out, Act):
-            return self._follow(
-                self.device("act", way_out.action, (lift(way_out.forced), *way_out.arguments)), outcomes
-            )
+            answer = self.device("act", way_out.action, (lift(way_out.forced), *way_out.arguments))
+            return [self._keep(answer), self._follow(outcomes)]
         return self._call(way_out, outcomes)
 
     def _call(self, call: Call, outcomes: list[list[ast.stmt]]) -> list[ast.stmt]:
-        agent = self.name("agent")
-        if call.slot is None:
-            return self._follow(
-                self.call(self.refer(call.leaf.target), [agent], call.arguments, call.keywords), outcomes
-            )
-        where = [self.name("state"), self.constant(call.slot.number)]
-        if call.leaf.style is Style.GENERATOR:
-            answer = self.call(self.refer(life_cycle.advance), where)
-            return self._follow(answer, outcomes, self._answer_is(SUCCESS))
-        answer = self.call(
-            self.attribute(self.slot(call.slot.number), "update"), [agent], call.arguments, call.keywords
+        if call.slot is not None and call.leaf.style is Style.GENERATOR:
+            return [self._advance(call.slot.number), self._follow(outcomes, self._answer_is(SUCCESS))]
+        leaf = (
+            self.refer(call.leaf.target)
+            if call.slot is None
+            else self.attribute(self.slot(call.slot.number), "update")
         )
-        ended = self.call(self.refer(life_cycle.end), [agent, *where, self.name("answer")])
-        return self._follow(answer, outcomes, self.compare(ended, ast.Is(), self.refer(SUCCESS)))
+        called = self._keep(self.call(leaf, [self.name("agent")], call.arguments, call.keywords))
+        if call.slot is None:
+            return [called, self._follow(outcomes)]
+        where = [self.name("agent"), self.name("state"), self.constant(call.slot.number)]
+        ended = self.call(self.refer(life_cycle.end), [*where, self.name("answer")])
+        return [called, self._follow(outcomes, self.compare(ended, ast.Is(), self.refer(SUCCESS)))]
 
-    def _follow(
-        self, answer: ast.expr, outcomes: list[list[ast.stmt]], succeeded: ast.expr | None = None
-    ) -> list[ast.stmt]:
+    def _advance(self, slot: int) -> ast.stmt:
+        """`life_cycle.advance` in line, so that a bare `yield` costs no further call."""
+
+        def ask(function: object, local: str) -> ast.expr:
+            return self.call(
+                self.refer(function), [self.name("state"), self.constant(slot), self.name(local)]
+            )
+
+        resumed = self._keep(self.call(self.refer(next), [self.slot(slot)]))
+        stopped = ast.ExceptHandler(
+            self.refer(StopIteration), "stop", [self._keep(ask(life_cycle.returned, "stop"))], **self.at
+        )
+        yielded = ast.IfExp(
+            self._answer_is(None), self.refer(RUNNING), ask(life_cycle.yielded, "answer"), **self.at
+        )
+        return ast.Try([resumed], [stopped], [self._keep(yielded)], [], **self.at)
+
+    def _keep(self, answer: ast.expr) -> ast.stmt:
+        return self.assign(self.name("answer", STORE), answer)
+
+    def _follow(self, outcomes: list[list[ast.stmt]], succeeded: ast.expr | None = None) -> ast.stmt:
         """Branch on a leaf's answer. The usual answers are told apart without a call."""
         if succeeded is None:
             unusual = [
@@ -218,11 +199,8 @@ class _Writer(PythonValues):
             ]
             usual = [self._answer_is(success) for success in (SUCCESS, None, True)]
             succeeded = self._logical("or", [*usual, self._logical("and", unusual)])
-        finished = self._if(succeeded, outcomes[SUCCESS], outcomes[FAILURE])
-        return [
-            self._assign(self.name("answer", STORE), answer),
-            self._if(self._answer_is(RUNNING), outcomes[RUNNING], [finished]),
-        ]
+        finished = self.branch(succeeded, outcomes[SUCCESS], outcomes[FAILURE])
+        return self.branch(self._answer_is(RUNNING), outcomes[RUNNING], [finished])
 
     def _answer_is(self, answer: Status | bool | None, operator: ast.cmpop | None = None) -> ast.expr:
         expected = self.refer(answer) if isinstance(answer, Status) else self.constant(answer)
@@ -230,14 +208,3 @@ class _Writer(PythonValues):
 
     def _goto_is(self, operator: ast.cmpop, number: int) -> ast.expr:
         return self.compare(self.name("goto"), operator, self.constant(number))
-
-    def _if(self, test: ast.expr, body: list[ast.stmt], otherwise: list[ast.stmt] | None = None) -> ast.stmt:
-        if not body and otherwise:
-            return ast.If(ast.UnaryOp(ast.Not(), test, **self.at), otherwise, [], **self.at)
-        return ast.If(test, body or [ast.Pass(**self.at)], otherwise or [], **self.at)
-
-    def _assign(self, target: ast.expr, value: ast.expr) -> ast.stmt:
-        return ast.Assign([target], value, **self.at)
-
-    def _run(self, call: ast.expr) -> ast.stmt:
-        return ast.Expr(call, **self.at)

@@ -81,6 +81,19 @@ class PythonValues:
         ]
         return ast.Call(function, values[:split], named, **self.at)
 
+    def branch(
+        self, test: ast.expr, body: list[ast.stmt], otherwise: list[ast.stmt] | None = None
+    ) -> ast.stmt:
+        if not body and otherwise:
+            return ast.If(ast.UnaryOp(ast.Not(), test, **self.at), otherwise, [], **self.at)
+        return ast.If(test, body or [ast.Pass(**self.at)], otherwise or [], **self.at)
+
+    def assign(self, target: ast.expr, value: ast.expr) -> ast.stmt:
+        return ast.Assign([target], value, **self.at)
+
+    def run(self, call: ast.expr) -> ast.stmt:
+        return ast.Expr(call, **self.at)
+
     def device(self, method: str, name: str, arguments: Sequence[Value]) -> ast.expr:
         """Outside Critter World, a critter's world is the agent's context."""
         context = self.attribute(self.name("agent"), "context")

@@ -26,11 +26,11 @@ class Rivals:
         """The running child's position, from 1."""
         return self._plan.pointer("current")
 
-    def add(self, context: Context | None = None) -> Child:
+    def add(self, context: Context | None = None, halt_first: bool = True) -> Child:
         """Lower the next child. A guarded action in it halts the running rival's actions before it starts."""
         context = context or self._plan.context
         position = len(self.children) + 1
-        if not (self._in_order and position == len(self._plan.place.children)):
+        if halt_first and not (self._in_order and position == len(self._plan.place.children)):
             context = context._replace(
                 pending=(*context.pending, partial(self._halt_running, position, True))
             )

@@ -12,6 +12,7 @@ from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.functions import BUILTINS
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.plan import Event
+from bt_critters.compiler.ports import with_ports
 from bt_critters.compiler.values import (
     Cell,
     Const,
@@ -106,7 +107,8 @@ class Translator:
         """A call's values, and the keywords of the last ones."""
         _, positional, keywords = call_parts(call)
         leaf.check_arguments(len(positional), tuple(keywords))
-        return tuple(self.value(argument) for argument in (*positional, *keywords.values())), tuple(keywords)
+        values = tuple(self.value(argument) for argument in (*positional, *keywords.values()))
+        return with_ports(leaf, values, tuple(keywords)), tuple(keywords)
 
     def assignment(self, statement: ast.AST) -> list[tuple[Value, Value]]:
         """The targets and values of the writes that carry out one assignment."""

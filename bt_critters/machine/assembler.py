@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.plan import (
@@ -26,6 +27,7 @@ from bt_critters.machine.value_code import ValueCode, device_key
 from bt_critters.model.status import FAILURE, RUNNING, SUCCESS
 
 
+@without_collection()
 def assemble(plan: Plan, wiring: Wiring | None = None) -> Program:
     """`plan` must have been made with `numeric=True`. What the machine cannot do is refused by name."""
     code = _Assembler(plan, wiring or Wiring())

@@ -192,7 +192,7 @@ class ValueCode(Listing):
             return self.compute(arguments[0])
         types = {argument.type for argument in arguments}
         if not hasattr(op, name.upper()) or not types <= set(_SCALARS if name in ("eq", "ne") else NUMBERS):
-            raise _unsupported("work with objects or `context`, compare lists, or order or join text")
+            raise _unsupported("work with objects, `context` or bits, compare lists, or order or join text")
         is_generic = name in _MIRRORED or name in ("min", "max")
         return self.operate(
             getattr(op, f"FLOAT_{name.upper()}" if is_generic and FLOAT in types else name.upper()), arguments

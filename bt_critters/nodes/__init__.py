@@ -1,11 +1,17 @@
 """The table of node kinds. Each kind's keys, description and meaning stand together in one place."""
 
+from importlib import import_module
+
 from bt_critters.model.kinds import NodeKind
-from bt_critters.nodes import choices, composites, decorators, leaves, loops, rules, subtrees, timers
+
+_MODULES = (
+    *("leaves", "composites", "choices", "decorators", "loops", "timers", "subtrees", "rules", "brain"),
+    *("btcpp_controls", "btcpp_decorators", "btcpp_conditions", "nav2"),
+)
 
 STANDARD_KINDS: dict[str, NodeKind] = {
     kind.name: kind
-    for module in (leaves, composites, choices, decorators, loops, timers, subtrees, rules)
-    for kind in vars(module).values()
+    for module in _MODULES
+    for kind in vars(import_module(f"{__name__}.{module}")).values()
     if isinstance(kind, NodeKind)
 }

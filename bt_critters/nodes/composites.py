@@ -12,6 +12,9 @@ from bt_critters.model.kinds import Field, Form, node_kind
 from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
 
 RESUME = Field("resume", Form.FLAG, "Keep the place across halts.")
+HALT_FIRST = Field(
+    "halt_first", Form.FLAG, "If false, a displaced action is halted only after the new one has had its tick."
+)
 TERMINAL = Field(
     "terminal", Form.TEXT, "After the last child: `end` (the default) or `loop`.", words=("end", "loop")
 )
@@ -29,13 +32,13 @@ def selector(plan: Lowering) -> None:
     _stateful(plan, FAILURE)
 
 
-@node_kind("reactive_sequence", "sequence", Form.NODES, reactive=True)
+@node_kind("reactive_sequence", "sequence", Form.NODES, HALT_FIRST, reactive=True)
 def reactive_sequence(plan: Lowering) -> None:
     """A sequence that starts from its first child on every tick, and halts a child it no longer reaches."""
     _reactive(plan, SUCCESS)
 
 
-@node_kind("reactive_selector", "selector", Form.NODES, reactive=True)
+@node_kind("reactive_selector", "selector", Form.NODES, HALT_FIRST, reactive=True)
 def reactive_selector(plan: Lowering) -> None:
     """A selector that starts from its first child on every tick, and halts a child it no longer reaches."""
     _reactive(plan, FAILURE)
@@ -91,7 +94,9 @@ def _stateful(plan: Lowering, carry_on: Status) -> None:
 
 def _reactive(plan: Lowering, carry_on: Status) -> None:
     rivals = Rivals(plan, in_order=True)
-    children = _lower_in_order(plan, carry_on, lambda _, context: rivals.add(context))
+    children = _lower_in_order(
+        plan, carry_on, lambda _, context: rivals.add(context, plan.node.fields.get("halt_first", True))
+    )
     walk = _Walk(plan, children, carry_on)
     for position in range(1, len(children) + 1):
         for answer in walk.tick(position):
@@ -121,7 +126,11 @@ class _Walk:
     def __init__(self, plan: Lowering, children: list[Child], carry_on: Status) -> None:
         self._plan, self._children, self._carry_on = plan, children, carry_on
         all_may_skip = bool(children) and all(SKIPPED in child.exits for child in children)
-        self._any_finished = plan.slot("any_finished") if all_may_skip else None
+        self._any_finished: Value | None = None
+        if all_may_skip:
+            self._any_finished = (
+                plan.temporary(lift(0)) if plan.node.kind.reactive else plan.slot("any_finished")
+            )
 
     def tick(self, position: int) -> Iterator[Answer]:
         """Yields the answers that stop the walk."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error
 from bt_critters.compiler import life_cycle
-from bt_critters.compiler.arithmetic import below, fraction, next_random_state, random_bits
+from bt_critters.compiler.arithmetic import below, fraction, next_random_state, random_bits, stream_start
 from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.python_function import TICK_FILENAME
 from bt_critters.model.status import Status
@@ -31,7 +31,17 @@ class Agent:
 
     __slots__ = (
         *("blackboard", "context", "shared"),
-        *("_state", "_clock", "_step", "_dt", "_random_state", "_origin", "_trace", "__weakref__"),
+        *(
+            "_state",
+            "_clock",
+            "_step",
+            "_dt",
+            "_random_state",
+            "_origin",
+            "_trace",
+            "_attachments",
+            "__weakref__",
+        ),
     )
     tree: Tree
 
@@ -48,6 +58,8 @@ class Agent:
         self._random_state = stream
         self._origin: tuple[int, dict[str, Any] | None] = (stream, None)
         self._trace: Trace | None = None
+        # Where an adapter keeps objects that last as long as the agent does.
+        self._attachments: dict[object, Any] | None = None
 
     def __repr__(self) -> str:
         return f"<Agent of {self.tree.name!r} at time {self.now:g}>"
@@ -81,11 +93,17 @@ class Agent:
         self._refuse_mid_tick("reset")
         self._halt()
         self._random_state, first_values = self._origin
+        self._attachments = None
         self._state[:] = [0] * len(self._state)
         self._clock, self._step, self._dt = 0, FLICKS_PER_UNIT, 1
         type(self.blackboard).__init__(self.blackboard, first_values)
         if self._trace is not None:
             self._trace.clear()
+
+    def reseed(self, seed: int) -> None:
+        """Restart the random stream as `spawn(seed=seed)` starts it."""
+        self._random_state = stream_start(seed, 0)
+        self._origin = self._random_state, self._origin[1]
 
     def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
         """Record the ticks from now on, keeping the latest `history`. If already tracing, gives that trace."""

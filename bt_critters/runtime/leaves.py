@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -11,15 +13,26 @@ def gather(leaves: object) -> dict[str, Any] | None:
     if leaves is None:
         return None
     if isinstance(leaves, Mapping):
-        return dict(leaves)
+        return {name: _adapted(name, leaf) for name, leaf in leaves.items()}
     # Reading a property would run the host's code.
     names = [name for name in dir(leaves) if not isinstance(getattr(type(leaves), name, None), property)]
-    public = {name: getattr(leaves, name, None) for name in names if not name.startswith("_")}
+    public = {name: _adapted(name, getattr(leaves, name, None)) for name in names if not name.startswith("_")}
     return {
         name: leaf
         for name, leaf in public.items()
         if callable(leaf) and not _is_imported_helper(leaves, leaf)
     }
+
+
+def _adapted(name: str, leaf: Any) -> Any:
+    """A py_trees Behaviour, or its class, becomes an Action. A host that has one has imported py_trees."""
+    py_trees = sys.modules.get("py_trees")
+    made = leaf.func if isinstance(leaf, partial) else leaf
+    if py_trees and issubclass(made if isinstance(made, type) else type(made), py_trees.behaviour.Behaviour):
+        from bt_critters.adapters.py_trees_leaf import py_trees_leaf
+
+        return py_trees_leaf(leaf, name=name)
+    return leaf
 
 
 def _is_imported_helper(leaves: object, leaf: object) -> bool:

@@ -52,6 +52,19 @@ def swap(tree: Tree, edited: Tree) -> None:
         raise failures[0]
 
 
+def transfer(agent: Agent, tree: Tree, group: Blackboard) -> None:
+    """Move one agent to another tree, as a reload would, and into `group`."""
+    migration = Migration(agent.tree.plan, tree.plan)
+    tree.require_leaves()
+    _kept_values(agent.blackboard, tree._blackboard_class)
+    failures = agent._halt_actions(migration.dropped)
+    agent.tree._agents.discard(agent)
+    _move(agent, tree, migration, {agent.shared: group})
+    tree._agents.add(agent)
+    if failures:
+        raise failures[0]
+
+
 def _tick_again(agent: Agent, dt: float = 1) -> Status:
     return agent.tick(dt)
 

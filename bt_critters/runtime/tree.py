@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
+from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import Error, FileWarning, Findings, Source
 from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.compiler.arithmetic import stream_start
@@ -210,12 +211,12 @@ class Tree:
 
     def require_leaves(self) -> None:
         """Raise an error, on the line that first needs it, for any leaf that was not given."""
-        make_plan(self.definition, Host(self.host.leaves or {}, self.host.functions, complete=True))
+        if any(leaf.style is Style.UNBOUND for leaf in self.plan.leaves.values()):
+            make_plan(self.definition, Host(self.host.leaves or {}, self.host.functions, complete=True))
 
     def _compile(self, plan: Plan) -> type[Agent]:
         styles = {leaf.style: leaf.name for leaf in plan.leaves.values()}
-        if Style.UNBOUND in styles:
-            self.require_leaves()
+        self.require_leaves()
         if Style.VECTORIZED in styles:
             raise ValueFault(f"the leaf `{styles[Style.VECTORIZED]}` is vectorized", "use tree.spawn_many(n)")
         return type("Agent", (Agent,), {"__slots__": (), "tree": self, "tick": compile_tick(plan)})
@@ -257,6 +258,7 @@ def loads(
     return _from_source(source_from_text(text), leaves, functions, tuple(kinds))
 
 
+@without_collection()
 def _from_source(
     source: Source, leaves: object, functions: Functions | None, kinds: tuple[NodeKind, ...]
 ) -> Tree:
