@@ -1,0 +1,252 @@
+"""One critter, as an Actor."""
+
+from __future__ import annotations
+
+import random
+from typing import TYPE_CHECKING, Any
+
+from bt_critters.base.errors import Error, suggest
+from bt_critters.compiler.arithmetic import next_random_state, random_bits
+from bt_critters.critters import layout as at
+from bt_critters.critters.checks import whole
+from bt_critters.critters.linking import acting, sensing
+from bt_critters.critters.variables import Variables
+from bt_critters.formats.critter_header import MAX_ATTRIBUTE
+from bt_critters.machine.opcodes import RANDOM
+from bt_critters.model.critter_language import ACTIONS
+from bt_critters.model.status import Status
+from bt_critters.model.time import FLICKS_PER_UNIT
+from bt_critters.runtime.agent import AgentRandom
+from bt_critters.runtime.tracing import DEFAULT_HISTORY, Trace
+from bt_critters.worlds.actor import Actor
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from bt_critters.critters.world import CritterWorld
+    from bt_critters.runtime.tree import Tree
+
+_INT32 = (-(2**31), 2**31 - 1)
+
+
+class _Field:
+    """A read-only number from the critter's row."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, critter: Critter, owner: type) -> int:
+        return self if critter is None else int(critter._fields[self._name])  # type: ignore[return-value]
+
+    def __set__(self, critter: Critter, value: int) -> None:
+        raise Error(f"a critter's `{self._name}` changes only by the world's rules; see do() and set_bonus()")
+
+
+class Critter(Actor):
+    """A view of one critter, from `world.critters` or `world.add_critter`. A dead one can still be read.
+
+    It is what its tree's Python leaves get as their agent. In its turn, its modules think, then its program
+    runs, and then its modules act.
+    """
+
+    id: int
+    x, y, direction, size, energy, posture, offense, defense = (_Field() for _ in range(8))
+    memsize, generation, eaten, served = (_Field() for _ in range(4))
+    dt = 1.0
+
+    def __init__(self, world: CritterWorld, number: int, row: int) -> None:
+        super().__init__()
+        self._home, self._board = world, world._board
+        self.id, self._last_row, self._era = number, row, self._board.era
+        self._remains: NDArray[Any] | None = None
+        self._entry = self._runs = self._board.library.entries[int(self._fields["program"])]
+        self._actions: dict[int, Any] = {}
+        self._trace: Trace | None = None
+        self._order: bytes | None = None
+        self._context: Any = None
+        self.world = world
+
+    def __repr__(self) -> str:
+        return f"<Critter {self.label} of {self.species!r}, {f'at ({self.x}, {self.y})' if self.alive else 'dead'}>"
+
+    @property
+    def species(self) -> str:
+        return self._board.library.species[self._entry.strain.species]
+
+    @property
+    def alive(self) -> bool:
+        return self.energy > 0
+
+    @property
+    def age(self) -> int:
+        """How many turns it has had."""
+        return int(self._fields["clock"]) // FLICKS_PER_UNIT
+
+    @property
+    def now(self) -> float:
+        """Its tree's clock, which is its age."""
+        return float(self.age)
+
+    @property
+    def memory(self) -> list[int]:
+        """A copy of all its memory slots."""
+        cells, start = self._cells, self._memory_start
+        fixed: list[int] = cells[at.FIRST_SLOT : at.LAST_RULE].tolist()
+        return fixed + list(cells[start : start + self.memsize - at.FIXED_SLOTS].tolist())
+
+    @property
+    def program(self) -> str:
+        """Its rules, or its tree's YAML."""
+        return self._entry.genome.text
+
+    @property
+    def tree(self) -> Tree:
+        return self._entry.genome.tree
+
+    @property
+    def last_rule(self) -> int | None:
+        """The number, from 1, of the latest rule whose command ran."""
+        return int(self._fields["last_rule"]) or None
+
+    @property
+    def last_rule_text(self) -> str | None:
+        return self._entry.genome.rule_text(self.last_rule) if self.last_rule else None
+
+    @property
+    def blackboard(self) -> Variables:
+        return Variables(
+            self._entry.genome.program, False, lambda: self._cells[self._runs.genome.registers :]
+        )
+
+    @property
+    def shared(self) -> Variables:
+        """The variables common to all that descend from the same loaded tree."""
+        library, start = self._board.library, self._entry.strain.shared_at
+        return Variables(self._entry.genome.program, True, lambda: library.shared[start:])
+
+    @property
+    def context(self) -> Any:
+        """For the host's leaves. It is the critter itself unless set, and is not inherited or saved."""
+        return self if self._context is None else self._context
+
+    @context.setter
+    def context(self, context: Any) -> None:
+        self._context = context
+        self._home._engine.roster.keep(self)
+
+    @property
+    def random(self) -> random.Random:
+        """The stream that its program draws from."""
+        return AgentRandom(self)
+
+    def nearby(self, direction: int) -> int:
+        return self._errand(sensing(at.NEARBY, whole(direction, "a direction") % 6))
+
+    def ahead(self, distance: int) -> int:
+        return self._errand(sensing(at.AHEAD, whole(distance, "a distance", *_INT32)))
+
+    def smell(self) -> int:
+        return self._errand(sensing(at.SMELL, 0))
+
+    def do(self, action: str, amount: int = 0) -> Status:
+        """Take the turn's one action from a leaf or a module, with the answer that `do:` in a tree would get."""
+        if self._home._engine.current is not self:
+            raise Error(
+                "a critter acts only in its own turn; call do() from its leaf or module, or use drive()"
+            )
+        return Status(self._errand(_order(action, amount, forced=False))) if self.alive else Status.FAILURE
+
+    def drive(self, action: str, amount: int = 0) -> None:
+        """Have it take this action on its next turn, as a rule would, in place of running its program."""
+        self._check_alive()
+        self._order = _order(action, amount, forced=True)
+        self._rehost()
+
+    def set_bonus(self, *, offense: int | None = None, defense: int | None = None) -> None:
+        """Add this much to what it was born with, in place of any earlier bonus. Children do not inherit it."""
+        fields = self._fields
+        for name, bonus in (("offense", offense), ("defense", defense)):
+            if bonus is not None:
+                base = int(fields[name] - fields[f"{name}_bonus"])
+                fields[name] = min(max(base + whole(bonus, f"the {name} bonus"), 1), MAX_ATTRIBUTE)
+                fields[f"{name}_bonus"] = fields[name] - base
+
+    def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
+        """Record its turns from the next step on. Other critters run as fast as before."""
+        self._check_alive()
+        if self._trace is None or not self._trace.active:
+            plan = self._entry.genome.traced.program.plan
+            self._trace = Trace(plan, history, lambda: self._home.between_steps(self._follow_trace))
+            self._home.between_steps(self._follow_trace)
+        return self._trace
+
+    def explain(self) -> str:
+        """Why its latest turn did this and not that, with the values that decided. Needs `trace()` first."""
+        if self._trace is None:
+            raise Error("explain() reads the trace; call critter.trace() before the step")
+        return self._trace.explain()
+
+    @property
+    def _row(self) -> int:
+        if self._era != self._board.era:
+            self._era, self._last_row = self._board.era, self._home._engine.roster.row_of(self.id) or 0
+        return self._last_row
+
+    @property
+    def _cells(self) -> NDArray[Any]:
+        return self._board.cells[self._row :] if self._remains is None else self._remains
+
+    @property
+    def _fields(self) -> Any:
+        if self._remains is None:
+            return self._board.table[self._row]
+        return self._remains[: at.CRITTER_CELLS].view(at.CRITTER)[0]
+
+    @property
+    def _memory_start(self) -> int:
+        return self._runs.genome.registers + len(self._runs.genome.defaults)
+
+    def _freeze(self) -> None:
+        """Keep a copy of the row, which is about to be swept away."""
+        self._remains = self._cells[: self._memory_start + self.memsize - at.FIXED_SLOTS].copy()
+
+    def _check_alive(self) -> None:
+        if not self.alive:
+            raise Error(f"critter {self.label} is dead")
+
+    def _errand(self, code: bytes) -> int:
+        self._check_alive()
+        return self._home._engine.errand(self._row, code)
+
+    def _follow_trace(self) -> None:
+        if self.alive:
+            entry = self._entry
+            if self._trace is not None and self._trace.active:
+                entry = self._board.library.entry(entry.strain, entry.genome.traced, traced=True)
+            self._board.run_as(self._row, entry)
+            self._runs = entry
+            self._rehost()
+
+    def _rehost(self) -> None:
+        """Its turn starts and ends in Python only while it has to."""
+        self._fields["hosted"] = bool(self._running or self._order or self._runs is not self._entry)
+        self._home._engine.roster.keep(self)
+
+    def _modules_changed(self) -> None:
+        super()._modules_changed()
+        self._rehost()
+
+    def _attach(self, module: Any) -> None:
+        super()._attach(module)
+        self._rehost()
+
+    def _random_bits(self) -> int:
+        cells = self._cells.view("uint64")
+        cells[RANDOM] = state = next_random_state(int(cells[RANDOM]))
+        return random_bits(state) >> 11
+
+
+def _order(action: str, amount: int, forced: bool) -> bytes:
+    if action not in ACTIONS:
+        raise Error(f"there is no action `{action}`; {suggest(str(action), ACTIONS)}")
+    return acting(action, whole(amount, "an amount", *_INT32), forced)

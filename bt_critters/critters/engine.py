@@ -1,0 +1,208 @@
+"""Runs the kernel, and does for it whatever needs Python: new programs, leaves, modules and traces."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from random import Random
+from typing import TYPE_CHECKING, Any
+
+from bt_critters.base.errors import Error, TickError
+from bt_critters.critters import layout as at
+from bt_critters.critters.board import Board
+from bt_critters.critters.kernel import critter_world
+from bt_critters.critters.roster import Roster
+from bt_critters.machine import opcodes as op
+from bt_critters.machine.program import Program
+from bt_critters.runtime.requests import halt_all, read_argument, serve
+
+if TYPE_CHECKING:
+    from bt_critters.critters.critter import Critter
+    from bt_critters.critters.world import CritterWorld
+
+
+class Registers:
+    """A row's registers for the leaves' helpers. A leaf may make the cells grow, which would strand a view."""
+
+    __slots__ = ("_critter",)
+
+    def __init__(self, critter: Critter) -> None:
+        self._critter = critter
+
+    def __getitem__(self, register: int) -> Any:
+        return self._critter._cells.item(register)
+
+    def __setitem__(self, register: int, value: int) -> None:
+        self._critter._cells[register] = value
+
+
+class Engine:
+    """An exception from a critter's turn ends that turn only. It is kept in `failure` until the step is over."""
+
+    def __init__(self, world: CritterWorld, board: Board) -> None:
+        self.world, self.board = world, board
+        self.roster = Roster(world, board)
+        self.failure: BaseException | None = None
+        # The critter whose own Python code is running, if any.
+        self.current: Critter | None = None
+        self.is_compiled = False
+        self._random = Random(0)
+
+    def run(self, last_step: int) -> None:
+        """Take whole steps towards `last_step`, for a moment only. Steps that nothing watches stay in the kernel."""
+        board = self.board
+        if at.needs_sweeping(board.header["count"], board.header["alive"]):
+            self.roster.sweep()
+        board.header["last_step"] = last_step
+        while (reason := self._resume()) != at.BETWEEN_STEPS:
+            if reason == at.NEWS:
+                self._hear_news()
+            elif reason == at.STOPPED:
+                self._serve()
+            elif reason == at.THINK:
+                self._think()
+            else:
+                critter = self.roster.at(int(board.header["row"]))
+                self._in_turn(critter, critter.act)
+        self.is_compiled = True
+
+    def errand(self, row: int, code: bytes) -> int:
+        """Run two instructions for this critter, under the world's rules, and give what they leave in ANSWER."""
+        board = self.board
+        board.library.write_errand(code)
+        header = board.header
+        saved = header["row"], header["pc"]
+        header["row"], header["pc"], header["errand"], header["scent"] = row, 0, 1, at.NOT_SMELLED
+        try:
+            if self._resume() == at.NEWS:
+                self._hear_news()
+        finally:
+            header = board.header
+            (header["row"], header["pc"]), header["errand"], header["scent"] = saved, 0, at.NOT_SMELLED
+        return int(board.cells[row + op.ANSWER])
+
+    def halt(self, critter: Critter) -> None:
+        """Stop the critter's running leaves, so that its next tick starts from the root."""
+        if program := critter._runs.genome.program:
+            registers: Any = Registers(critter)
+            halt_all(program, critter, registers, critter._actions)
+
+    def depart(self, row: int) -> None:
+        """Tell a critter that has just died or been removed, and then the world's listeners."""
+        critter = self.roster.at(row)
+        self.roster.release(critter)
+
+        def leave() -> None:
+            try:
+                try:
+                    self.halt(critter)
+                finally:
+                    critter._leave()
+            finally:
+                self.world.emit("actor_removed", critter)
+
+        self.world.between_steps(leave)
+
+    def _resume(self) -> int:
+        board, library = self.board, self.board.library
+        return critter_world(
+            board.cells, board.grid, board.rows, library.programs, library.code, library.shared, board.space
+        )
+
+    def _hear_news(self) -> None:
+        header = self.board.header
+        child, dead = int(header["child"]), (int(header["also_died"]), int(header["died"]))
+        header["news"] = header["child"] = header["died"] = header["also_died"] = 0
+        for row in dead:
+            if row:
+                self.depart(row)
+        if child:
+            self._inherit(child)
+            self.board.make_room()
+            if self.board.header["watch_all"]:
+                self.world.between_steps(partial(self.world.emit, "actor_added", self.roster.at(child)))
+
+    def _inherit(self, child: int) -> None:
+        board = self.board
+        header, library, programs = board.header, board.library, board.table["program"]
+        donor, partner = (library.entries[programs.item(header[role])] for role in ("donor", "partner"))
+        mutations = int(header["mutations"])
+        if donor is partner and not mutations:
+            return
+        self._random.seed(int(header["seed"]))
+        genome = donor.genome.descendant(
+            None if donor is partner else partner.genome, mutations, self._random
+        )
+        if genome is not donor.genome:
+            mutations += max(donor.mutations, partner.mutations)
+            board.give_program(child, library.entry(donor.strain, genome, mutations))
+
+    def _think(self) -> None:
+        critter = self.roster.at(int(self.board.header["row"]))
+        order, critter._order = critter._order, None
+        if order is not None:
+            self.errand(critter._row, order)
+            self.board.header["pc"] = at.AFTER_PROGRAM
+            critter._rehost()
+        elif critter._trace is not None and critter._runs is not critter._entry:
+            critter._trace.begin(int(critter._fields["clock"]))
+        if critter.alive:
+            self._in_turn(critter, critter.think)
+
+    def _serve(self) -> None:
+        board = self.board
+        row, pc = int(board.header["row"]), int(board.header["pc"])
+        critter = self.roster.at(row)
+        entry = critter._runs
+        program = entry.genome.program
+        assert program is not None
+        place = pc - int(board.library.programs[entry.number]["entry"])
+        board.header["pc"] = pc + 1
+        self._in_turn(critter, partial(self._answer, critter, program, place, int(board.header["reason"])))
+
+    def _answer(self, critter: Critter, program: Program, pc: int, reason: int) -> None:
+        if reason != op.PAUSED:
+            raise program.error(pc, reason)
+        request = program.requests[program.code[pc]["low"]]
+        registers: Any = Registers(critter)
+        if request.kind == "note":
+            assert critter._trace is not None
+            critter._trace.note(
+                request.event, *[read_argument(program, it, registers) for it in request.arguments]
+            )
+            return
+        if critter.id not in self.roster.kept:
+            self.roster.keep(critter)
+        try:
+            serve(program, request, critter, registers, critter._actions)
+        except KeyError as error:
+            owner = request.leaf.name.partition(".")[0] if request.leaf else ""
+            if error.args != (owner,) or owner in critter:
+                raise
+            fix = "modules are not inherited, so add it to newborns with world.on('actor_added', ...)"
+            raise Error(f"critter {critter.label} has no module `{owner}`; {fix}") from None
+
+    def _in_turn(self, critter: Critter, work: Callable[[], object]) -> None:
+        try:
+            try:
+                self.current = critter
+                work()
+            finally:
+                self.current = None
+        except BaseException as error:
+            self._abandon_turn(critter, error)
+        self.board.header["scent"] = at.NOT_SMELLED
+
+    def _abandon_turn(self, critter: Critter, error: BaseException) -> None:
+        header = self.board.header
+        header["pc"] = at.END_TURN
+        # A mutation may well divide by zero. That costs the mutant its turn, and is no fault of the author's.
+        is_mutant = critter._entry.genome is not critter._entry.strain.ancestor
+        if not (is_mutant and isinstance(error, TickError)):
+            error.add_note(f"in the turn of {critter!r}, in step {header['steps'] + 1}")
+            self.failure = self.failure or error
+            header["last_step"] = 0
+        try:
+            self.halt(critter)
+        except Exception as second:
+            self.failure = self.failure or second

@@ -1,0 +1,73 @@
+"""From files and trees to genomes and worlds."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypedDict, TypeVar
+
+from bt_critters.base.errors import Error, FileWarning, Findings, Source
+from bt_critters.base.files import PathLike, read_source
+from bt_critters.compiler.leaves import Host
+from bt_critters.critters.genomes import Genome, genome_of
+from bt_critters.critters.settings import SettingsLike
+from bt_critters.formats.critter_file import read_critter
+from bt_critters.formats.critter_header import ENERGY_PER_SIZE
+from bt_critters.model.nodes import Definition
+from bt_critters.runtime.leaves import gather
+from bt_critters.runtime.tree import Tree
+from bt_critters.worlds.module import Module
+
+Read = TypeVar("Read")
+CritterProgram = PathLike | Source | Tree | Definition | Genome
+
+
+class Options(TypedDict, total=False):
+    """The keywords of CritterWorld's constructor. None means the default, or for a saved world, as it was saved."""
+
+    seed: int | None
+    manna: bool | None
+    mutation: bool | None
+    settings: SettingsLike
+    leaves: object
+
+
+def reporting(read: Callable[[Findings], Read]) -> Read:
+    """Raise the errors that `read` finds, and issue its warnings."""
+    findings = Findings()
+    with findings.catching():
+        result = read(findings)
+    findings.raise_errors()
+    for warning in findings.warnings:
+        warnings.warn(str(warning), FileWarning, stacklevel=4)
+    return result
+
+
+def compile_critter(
+    program: CritterProgram,
+    leaves: object = None,
+    *,
+    functions: Mapping[str, Callable[..., Any]] | None = None,
+    modules: Sequence[Module] = (),
+    energy_per_size: int = ENERGY_PER_SIZE,
+) -> Genome:
+    """Read and compile a critter once, to add it to any number of worlds. A Tree brings its own leaves."""
+    if isinstance(program, Genome):
+        return program
+    offered = gather(leaves) or {}
+    if isinstance(program, Tree):
+        offered |= program.host.leaves or {}
+        definition, functions = program.definition, {**(functions or {}), **program.host.functions}
+    elif isinstance(program, Definition):
+        definition = program
+    elif isinstance(program, str | Source) or hasattr(program, "__fspath__"):
+        source = program if isinstance(program, Source) else read_source(program)
+        definition = reporting(lambda findings: read_critter(source, findings, energy_per_size))
+    else:
+        raise Error(f"a critter's program is a path or a bt.Tree, not {program!r:.60}")
+    if modules:
+        from bt_critters.worlds.tree_module import module_leaves
+
+        by_name: Any = {module.name: module for module in modules}
+        offered = module_leaves(by_name, by_name) | offered
+    return genome_of(definition, Host(offered, functions))

@@ -1,0 +1,403 @@
+"""Critter World: a grid of hexes on which critters take turns to eat, fight, grow and breed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, Unpack
+
+import numpy as np
+
+from bt_critters.base.errors import Error, FileError
+from bt_critters.base.files import PathLike, read_source, source_from_text
+from bt_critters.base.interrupts import on_first_interrupt
+from bt_critters.base.limits import INT_MAX
+from bt_critters.critters import layout as at
+from bt_critters.critters import statistics
+from bt_critters.critters.actions import capacity, is_open, with_food
+from bt_critters.critters.board import Board
+from bt_critters.critters.checks import share_of, whole
+from bt_critters.critters.critter import Critter
+from bt_critters.critters.engine import Engine
+from bt_critters.critters.geometry import hex_at
+from bt_critters.critters.limits import MAX_CRITTERS, MAX_SAVED_BYTES
+from bt_critters.critters.loading import CritterProgram, Options, compile_critter, reporting
+from bt_critters.critters.roster import Critters
+from bt_critters.critters.settings import SettingsLike, as_settings
+from bt_critters.formats.file_kinds import kind_of
+from bt_critters.formats.world_file import (
+    MAX_FOOD,
+    MAX_SIDE,
+    MAX_WORLD_FILE_BYTES,
+    WorldFile,
+    read_world_file,
+)
+from bt_critters.runtime.leaves import gather
+from bt_critters.worlds.actor import Actor
+from bt_critters.worlds.world import AnyActor, World, checked_steps
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from bt_critters.critters.genomes import Genome
+    from bt_critters.formats.world_file import Coordinates
+    from bt_critters.model.nodes import CritterHeader
+    from bt_critters.worlds.module import Module
+
+_INHERITED = ("memsize", "defense", "offense", "size", "posture")
+
+
+class Hex(NamedTuple):
+    kind: Literal["empty", "rock", "food", "critter"]
+    food: int = 0
+    critter: Critter | None = None
+
+
+class CritterWorld(World):
+    """An empty world, by default of the size in its settings. `leaves` are for critters written in YAML.
+
+    In each step every critter has a turn, in order of arrival. Any other actors think before them and act
+    after them. The same seed gives the same run.
+    """
+
+    def __init__(
+        self,
+        width: int | None = None,
+        height: int | None = None,
+        *,
+        name: str = "world",
+        seed: int | None = None,
+        manna: bool | None = None,
+        mutation: bool | None = None,
+        settings: SettingsLike = None,
+        leaves: object = None,
+    ) -> None:
+        self.name, self.settings, self._leaves = name, as_settings(settings), gather(leaves)
+        self.width = whole(self.settings.width if width is None else width, "the width", 1, MAX_SIDE)
+        self.height = whole(self.settings.height if height is None else height, "the height", 1, MAX_SIDE)
+        self._board = Board(self.width, self.height, self.settings)
+        super().__init__(seed=seed)
+        self._board.seed(self.seed)
+        self._engine = Engine(self, self._board)
+        self.manna, self.mutation = manna is None or manna, mutation is None or mutation
+
+    @classmethod
+    def scattered(
+        cls,
+        width: int | None = None,
+        height: int | None = None,
+        *,
+        rocks: float = 0.02,
+        food: float = 0.0,
+        food_amount: int = 100,
+        name: str = "world",
+        **options: Unpack[Options],
+    ) -> Self:
+        """A world with these shares of its hexes under rock and under food."""
+        world = cls(width, height, name=name, **options)
+        board = world._board
+        board.scatter(share_of(rocks, "`rocks`", board.hexes), at.ROCK)
+        content = with_food(at.EMPTY, whole(food_amount, "`food_amount`", 1, MAX_FOOD))
+        board.scatter(share_of(food, "`food`", board.hexes), content)
+        return world
+
+    @classmethod
+    def load(
+        cls, path: PathLike, *, coordinates: Coordinates | None = None, **options: Unpack[Options]
+    ) -> Self:
+        """Start from a world file, resume a saved world, or put one critter in a world with some rocks and food."""
+        source = read_source(path, MAX_SAVED_BYTES)
+        kind = kind_of(source)
+        if kind == "saved-critter-world":
+            from bt_critters.critters.resuming import resume
+
+            return resume(cls, source, options)
+        settings = options["settings"] = as_settings(options.get("settings"))
+        if kind == "critter-world":
+            source = source_from_text(source.text, source.name, MAX_WORLD_FILE_BYTES)
+            read = partial(
+                read_world_file, source, coordinates=coordinates, energy_per_size=settings.energy_per_size
+            )
+            return cls.from_file(reporting(read), **options)
+        if kind != "tree":
+            message = f"this file holds {kind.replace('-', ' ')} data, not a Critter World"
+            raise FileError(source.at(), message, "give a world file, a saved Critter World or a critter")
+        world = cls.scattered(food=0.03, **options)
+        world.name = world.add_critters(source_from_text(source.text, source.name), 1)[0].species
+        return world
+
+    @classmethod
+    def from_file(cls, content: WorldFile, **options: Unpack[Options]) -> Self:
+        """A world from a file that has been read already, which is quick to do for many seeds."""
+        world = cls(content.width, content.height, name=content.name, **options)
+        board = world._board
+        for positions, there in (
+            (content.rocks, at.ROCK),
+            (content.food, -1 - np.array([*content.food.values()])),
+        ):
+            if positions:
+                board.grid[hex_at(*np.array([*positions]).T, board.stride)] = there
+        board.check_room(len(content.critters), 0)
+        definitions = {id(line.definition): line.definition for line in content.critters}
+        genomes = {key: world._compile(definition) for key, definition in definitions.items()}
+        if content.critters:
+            x, y, directions = np.array([line[1:] for line in content.critters]).T
+            kinds = dict(zip(genomes, range(len(genomes)), strict=True))
+            which = np.array([kinds[id(line.definition)] for line in content.critters])
+            world._place([*genomes.values()], which, hex_at(x, y, board.stride), directions)
+        return world
+
+    def __repr__(self) -> str:
+        return f"<CritterWorld {self.name!r}, {self.width} by {self.height}: {len(self.critters):,} critters at step {self.steps:,}>"
+
+    def __contains__(self, actor: Actor) -> bool:
+        return (
+            actor.world is self and actor.alive if isinstance(actor, Critter) else super().__contains__(actor)
+        )
+
+    @property
+    def steps(self) -> int:
+        return self.step_count
+
+    @property
+    def manna(self) -> bool:
+        return self._manna
+
+    @manna.setter
+    def manna(self, falls: bool) -> None:
+        self._manna = bool(falls)
+        self._board.header["manna_drops"] = (
+            self._manna * self.settings.manna_count * self._board.hexes // 1000
+        )
+
+    @property
+    def mutation(self) -> bool:
+        return bool(self._board.header["mutation"])
+
+    @mutation.setter
+    def mutation(self, happens: bool) -> None:
+        self._board.header["mutation"] = bool(happens)
+
+    @property
+    def critters(self) -> Sequence[Critter]:
+        """The living, in turn order."""
+        return Critters(self._engine.roster, self._board)
+
+    @property
+    def actors(self) -> Sequence[Actor]:
+        return [*super().actors, *self.critters]
+
+    @property
+    def species(self) -> list[str]:
+        """Every species that has lived here, in order of arrival."""
+        return list(self._board.library.species)
+
+    def critter(self, number: int) -> Critter:
+        """The living critter with this id."""
+        row = self._engine.roster.row_of(whole(number, "a critter's id"))
+        if row is None or self._board.table[row]["energy"] <= 0:
+            raise Error(f"no living critter has the id {number}")
+        return self._engine.roster.at(row)
+
+    def actor(self, name: str | int) -> Actor:
+        return (
+            self.critter(name) if isinstance(name, int) and name not in self._actors else super().actor(name)
+        )
+
+    def hex(self, x: int, y: int) -> Hex:
+        """What is at a position. Where there is no hex, there is rock."""
+        x, y, board = whole(x, "x"), whole(y, "y"), self._board
+        there = int(board.grid[hex_at(x, y, board.stride)]) if board.exists(x, y) else at.ROCK
+        if there > at.EMPTY:
+            return Hex("critter", critter=self._engine.roster.at(there))
+        return Hex("food", -1 - there) if there < at.ROCK else Hex("rock" if there else "empty")
+
+    def terrain(self) -> NDArray[np.int32]:
+        """The map, indexed by [y, x]: the amount of food, -1 for rock, and 0 for anything else."""
+        return statistics.terrain(self._board)
+
+    def table(self) -> np.recarray[Any, Any]:
+        """A copy of the living critters' numbers, in turn order. `species` indexes `world.species`."""
+        return statistics.table(self._board)
+
+    def census(self) -> dict[str, statistics.Tally]:
+        return statistics.census(self._board, self._engine.roster)
+
+    def programs(self) -> list[statistics.ProgramRecord]:
+        """The programs of the living, the most numerous first."""
+        return statistics.programs(self._board)
+
+    def as_json(self) -> dict[str, Any]:
+        return statistics.as_json(self._board)
+
+    def add_critter(
+        self,
+        program: CritterProgram,
+        x: int,
+        y: int,
+        direction: int = 0,
+        *,
+        species: str | None = None,
+        modules: Iterable[Module] = (),
+    ) -> Critter:
+        """Put a critter on an empty hex. It gets the `modules`, and its tree may use what they offer."""
+        modules, direction = list(modules), whole(direction, "the direction") % 6
+        hex_number = self._free_hex(x, y, "a critter")
+        genome = self._compile(program, modules)
+        return self._place([genome], np.zeros(1, int), np.array([hex_number]), direction, species, modules)[0]
+
+    def add_critters(
+        self, program: CritterProgram, count: int, *, species: str | None = None
+    ) -> Sequence[Critter]:
+        """Put copies of a critter on random empty hexes, facing at random."""
+        count, board, genome = (
+            whole(count, "the number of critters", 0, MAX_CRITTERS),
+            self._board,
+            self._compile(program),
+        )
+        board.check_room(count, count * (genome.registers + len(genome.defaults) + genome.header.memsize))
+        hexes = board.scatter(count, at.ROCK)
+        return self._place(
+            [genome], np.zeros(count, int), hexes, board.draws().random_raw(count) % 6, species
+        )
+
+    def add_rock(self, x: int, y: int) -> None:
+        self._board.grid[self._free_hex(x, y, "a rock")] = at.ROCK
+
+    def add_food(self, x: int, y: int, amount: int) -> None:
+        """Put food on a hex that is empty or already has some."""
+        amount = whole(amount, "the amount of food", 1, MAX_FOOD)
+        hex_number = self._free_hex(x, y, "food", is_open)
+        self._board.grid[hex_number] = with_food(int(self._board.grid[hex_number]), amount)
+
+    def clear(self, x: int, y: int) -> None:
+        """Make a hex empty, removing any critter that is there."""
+        hex_number = self._free_hex(x, y, "an empty hex", lambda _: True)
+        if critter := self.hex(x, y).critter:
+            self.remove(critter)
+        else:
+            self._board.grid[hex_number] = at.EMPTY
+
+    def add(self, actor: AnyActor) -> AnyActor:
+        """Take in an actor that has no place on the grid, such as the weather."""
+        if isinstance(actor, Critter):
+            raise Error("a critter cannot move between worlds; use add_critter(critter.tree, x, y)")
+        return super().add(actor)
+
+    def remove(self, actor: Actor) -> None:
+        """A critter leaves the grid at once. It counts as a death, but leaves no food."""
+        if not isinstance(actor, Critter):
+            super().remove(actor)
+        elif actor in self:
+            self._board.take_off(actor._row)
+            self._engine.depart(actor._row)
+
+    def step(self, n: int = 1) -> None:
+        """Take `n` steps. Ctrl-C, or an exception in a critter's turn, is raised once the step under way has ended."""
+        last, engine = self.step_count + checked_steps(n), self._engine
+        if self.is_stepping:
+            raise Error("this world is already in a step; a leaf or module cannot step its own world")
+        if n and not engine.is_compiled:
+            # Compiling takes seconds, during which Ctrl-C must not be held back.
+            engine.run(0)
+        interrupts: list[KeyboardInterrupt] = []
+        with on_first_interrupt(lambda: interrupts.append(KeyboardInterrupt())):
+            while self.step_count < last and not interrupts:
+                self._advance(min(last, INT_MAX))
+        if interrupts:
+            raise interrupts[0]
+
+    def save(self, path: PathLike) -> None:
+        """Write the whole world as JSON. `CritterWorld.load` resumes it exactly."""
+        from bt_critters.critters.saving import save_critter_world
+
+        save_critter_world(self, path)
+
+    @property
+    def _next_id(self) -> int:
+        """Critters and other actors are numbered in one series."""
+        return int(self._board.header["next_id"])
+
+    @_next_id.setter
+    def _next_id(self, number: int) -> None:
+        self._board.header["next_id"] = number
+
+    def _advance(self, last: int) -> None:
+        engine, board, listeners = self._engine, self._board, self._listeners
+        needs_python = engine.roster.kept or board.library.calls_leaves or self._actors or self._pulses.heap
+        if needs_python or any(listeners.values()):
+            with self.stepping():
+                board.header["watch_all"] = bool(
+                    listeners.get("actor_added") or listeners.get("actor_removed")
+                )
+                try:
+                    self.think()
+                finally:
+                    while board.header["steps"] < self.step_count:
+                        engine.run(self.step_count)
+                self.act()
+        else:
+            board.header["watch_all"] = False
+            engine.run(last)
+            self.step_count = int(board.header["steps"])
+        failure, engine.failure = engine.failure, None
+        if failure:
+            raise failure
+
+    def _compile(self, program: CritterProgram, modules: Sequence[Module] = ()) -> Genome:
+        return compile_critter(
+            program, self._leaves, modules=modules, energy_per_size=self.settings.energy_per_size
+        )
+
+    def _free_hex(self, x: int, y: int, what: str, fits: Callable[[int], bool] = at.EMPTY.__eq__) -> int:
+        board, x, y = self._board, whole(x, "x"), whole(y, "y")
+        if not board.exists(x, y):
+            reason = (
+                f"x is below {self.width}, y is below {self.height}, neither is negative, and x + y is even"
+            )
+            raise Error(f"cannot put {what} at ({x}, {y}): a hex exists only where {reason}")
+        hex_number: int = hex_at(x, y, board.stride)
+        if not fits(int(board.grid[hex_number])):
+            raise Error(
+                f"cannot put {what} at ({x}, {y}), which has {self.hex(x, y).kind} on it; clear() it first"
+            )
+        return hex_number
+
+    def _place(
+        self,
+        genomes: list[Genome],
+        which: NDArray[Any],
+        hexes: NDArray[Any],
+        directions: Any,
+        species: str | None = None,
+        modules: Sequence[Module] = (),
+    ) -> Critters:
+        """Put the critter `genomes[which[i]]` on each of `hexes`."""
+        board, library, first_id = self._board, self._board.library, self._next_id
+        strains = [
+            library.strain(each, each.header.species if species is None else str(species)) for each in genomes
+        ]
+        entries = [library.entry(strain, strain.ancestor) for strain in strains]
+        headers: list[CritterHeader] = [genome.header for genome in genomes]
+        fields = {name: [getattr(header, name) for header in headers] for name in _INHERITED}
+        fields["energy"] = [
+            min(each.energy, capacity(each.size, self.settings.energy_per_size)) for each in headers
+        ]
+        fields |= {
+            "program": [each.number for each in entries],
+            "species": [each.species for each in strains],
+        }
+        columns = {
+            name: np.array(values)[which] if len(values) > 1 else values[0] for name, values in fields.items()
+        }
+        rows = board.place(hexes, direction=directions, **columns)
+        for number, entry in enumerate(entries):
+            if entry.genome.defaults:
+                board.set_defaults(rows[which == number], entry)
+        added = Critters(self._engine.roster, board, range(first_id, self._next_id))
+        for module in modules:
+            added[0].add(module)
+        if self._listeners.get("actor_added"):
+            for critter in added:
+                self.between_steps(partial(self.emit, "actor_added", critter))
+        return added
