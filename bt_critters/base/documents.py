@@ -28,6 +28,7 @@ _WORDS: dict[str, object] = {
     "-.inf": float("-inf"),
     ".nan": float("nan"),
 }
+_INDEX_IN_BRACES = re.compile(r"""[{,] *\w{1,40}: +[^'"\[\]{},]{0,200}[\w)]\[""")
 _QUOTE_IT = 'inside { } or [ ], put the whole expression in quotes, as in {do: "f(a, b)"}'
 
 
@@ -196,7 +197,7 @@ class _Composer:
             message = f"with its aliases expanded, this file is over the limit of {limit}"
             raise FileError(position, message, "use fewer aliases, or split the file")
         if len(self._open) + height > MAX_YAML_DEPTH:
-            raise FileError(position, f"nesting is over the limit of {MAX_YAML_DEPTH} levels", "flatten it")
+            raise _too_deep(position)
 
     def _refuse_cut_call(self, scalar: Scalar) -> None:
         if "(" not in scalar.text or scalar.quoted or not (self._open and self._open[-1].in_brackets):
@@ -234,6 +235,10 @@ class _Composer:
             parent.key = None
 
 
+def _too_deep(position: Position) -> FileError:
+    return FileError(position, f"nesting is over the limit of {MAX_YAML_DEPTH} levels", "flatten it")
+
+
 def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> FileError:
     mark = error.problem_mark
     position = source.at(mark.line + 1, mark.column + 1) if mark else source.at()
@@ -241,6 +246,11 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> FileError:
     found, context = line[position.column - 1 : position.column], error.context or ""
     if "\t" in line[: len(line) - len(line.lstrip())] or found == "\t":
         return FileError(position, "YAML does not allow a tab here", "indent with spaces")
+    if "nesting" in (error.problem or ""):
+        return _too_deep(position)
+    # The scanner reads ahead, so it may stop some way past the bracket that is at fault.
+    if index := _INDEX_IN_BRACES.search(line[: position.column]):
+        position, found, context = source.at(position.line, index.end()), "[", "flow"
     if "flow" in context and found in ("[", "{"):
         return FileError(position, f"YAML takes this `{found}` for the start of a list or mapping", _QUOTE_IT)
     if "flow" in context or "quoted" in context:

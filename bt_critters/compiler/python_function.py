@@ -114,7 +114,7 @@ class _Writer(PythonHalts):
         if isinstance(statement, Assign):
             target = statement.target
             if isinstance(target, Device):
-                return [self.run(self.device("write", target.name, (*target.arguments, statement.value)))]
+                return [self.run(self.device("write", target.name, (statement.value, *target.arguments)))]
             return [self.assign(self.value(target, STORE), self.value(statement.value))]
         if isinstance(statement, Start):
             return [self._start(statement)]

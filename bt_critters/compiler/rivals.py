@@ -27,13 +27,17 @@ class Rivals:
         return self._plan.pointer("current")
 
     def add(self, context: Context | None = None, halt_first: bool = True) -> Child:
-        """Lower the next child. A guarded action in it halts the running rival's actions before it starts."""
+        """Lower the next child, whose actions may halt a running rival's before they start.
+
+        In order, only one behind a guard does: any other is just being tried. A child that was chosen always does.
+        """
         context = context or self._plan.context
         position = len(self.children) + 1
-        if halt_first and not (self._in_order and position == len(self._plan.place.children)):
-            context = context._replace(
-                pending=(*context.pending, partial(self._halt_running, position, True))
-            )
+        preemption = partial(self._halt_running, position, True)
+        if not self._in_order:
+            context = context._replace(armed=(*context.armed, preemption))
+        elif halt_first and position < len(self._plan.place.children):
+            context = context._replace(pending=(*context.pending, preemption))
         self.children.append(self._plan.child(self._plan.place.children[position - 1], context))
         return self.children[-1]
 

@@ -40,7 +40,7 @@ class ValueCode(Listing):
         super().__init__(Site(plan.places[0]))
         self.wiring = wiring
         self.requests: list[Request] = []
-        self.labels = {text: number for number, text in enumerate(wiring.labels or ("",))}
+        self.labels = {text: number for number, text in enumerate(dict.fromkeys(("", *wiring.labels)))}
         self.blackboard = self._columns(plan.definition.blackboard)
         self.shared = self._columns(plan.definition.shared)
         self.first_slot = wiring.first_register

@@ -145,6 +145,8 @@ def _parse(text: str, position: Position | None, mode: str) -> Expression:
     try:
         syntax = _parse_python(text, mode)
     except SyntaxError as error:
+        if "too many nested" in error.msg:
+            raise _too_deep(position) from None
         typos = (
             _FIX_FOR_TYPO if mode == "exec" else (*_FIX_FOR_TYPO, (r"(?<![=<>!])=(?!=)", "compare with `==`"))
         )

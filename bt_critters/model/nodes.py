@@ -111,8 +111,18 @@ class Definition:
     @property
     def files(self) -> set[str]:
         """The names of the files that it was read from."""
-        parts = [self.root, *self.blackboard.values(), *self.shared.values(), *self.subtrees.values()]
-        return {part.position.source.name for part in parts if part.position}  # type: ignore[attr-defined]
+        nodes = [self.root, *(subtree.root for subtree in self.subtrees.values())]
+        for node in nodes:
+            nodes.extend(node.children)
+        brains = [node.value for node in nodes if node.kind.form is Form.BRAIN]
+        parts = [
+            self.root,
+            *self.blackboard.values(),
+            *self.shared.values(),
+            *self.subtrees.values(),
+            *brains,
+        ]
+        return {part.position.source.name for part in parts if part.position}
 
 
 def spell(value: object) -> str:

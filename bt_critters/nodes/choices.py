@@ -100,6 +100,9 @@ def utility(plan: Lowering) -> None:
 
 def run_best(plan: Lowering, score_of: Callable[[Child], Value]) -> None:
     """Tick the children from the highest score down, until one does not fail."""
+    if not plan.place.children:
+        plan.answer(FAILURE)
+        return
     rivals = Rivals(plan, in_order=False)
     children = [rivals.add() for _ in plan.place.children]
     margin = plan.node.fields.get("margin")
@@ -109,7 +112,7 @@ def run_best(plan: Lowering, score_of: Callable[[Child], Value]) -> None:
         plan.remark(f"{child.place.role or child.place.node.label} scores {{}}", score)
         with plan.when(rivals.current == position):
             plan.assign(score, score + bonus)
-    with plan.loop(max(len(children), 1)):
+    with plan.loop(len(children)):
         best = _highest(plan, scores, rivals.current)
         with plan.when(~best):
             rivals.switch_to(0)

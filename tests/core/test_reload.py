@@ -1,0 +1,89 @@
+import os
+
+import pytest
+
+import bt_critters as bt
+from tests.core.stage import action, spawn, step, ticks
+
+LEAVES = {"A": "S", "B": "R", "C": "R"}
+
+
+def running(text):
+    agent = spawn(text, **LEAVES)
+    step(agent)
+    agent.context.clear()
+    return agent
+
+
+@pytest.mark.parametrize(
+    ("edited", "expected"),
+    [
+        ("sequence: [{do: A}, {do: B}, {do: C}]", ["B"]),
+        ("sequence: [{do: C}, {do: A}, {do: B}]", ["B"]),
+        ("sequence: [{do: B}, {do: A}]", ["B"]),
+        ("sequence: [{do: A}, {do: B, name: Walk, when: true}]", ["B"]),
+        ("sequence: [{do: A}, {do: C}]", ["halt B", "start C", "C"]),
+        ("sequence: [{do: A}, {do: B(2)}]", ["halt B", "start B", "B"]),
+        ("sequence: [{do: A}]", ["halt B", "start A", "A", "finish A"]),
+        ("do: C", ["halt B", "start C", "C"]),
+    ],
+)
+def test_unchanged_actions_run_on_and_removed_ones_are_halted(edited, expected):
+    agent = running("tree: {sequence: [{do: A}, {do: B}]}")
+    agent.tree.reload(text=f"tree: {{{edited}}}")
+    step(agent)
+    assert agent.context == expected
+
+
+def test_timers_and_cooldowns_are_kept_even_in_a_branch_that_moves():
+    agent = spawn("tree: {sequence: [{cooldown: 9, child: success}, {wait: 2}]}")
+    assert ticks(agent, 2) == "RR"
+    agent.tree.reload(text="tree: {sequence: [success, {cooldown: 9, child: success}, {wait: 2}]}")
+    assert ticks(agent) == "S"
+    agent.tree.reload(text="tree: {invert: {cooldown: 9, child: success}}")
+    assert ticks(agent) == "S"
+
+
+def test_variables_are_kept_and_old_references_stay_live():
+    agent = spawn("blackboard: {n: 0, gone: 1}\nshared: {team: 0}\ntree: {set: n += 1; shared.team += 1}")
+    board, group, tick = agent.blackboard, agent.shared, agent.tick
+    tick()
+    agent.tree.reload(text="blackboard: {n: 0.0, by: 0.5}\nshared: {team: 0, new: 1}\ntree: {set: n += by}")
+    board.by = 2.5
+    tick()
+    assert dict(agent.blackboard) == dict(board) == {"n": 3.5, "by": 2.5}
+    assert dict(group) == dict(agent.tree.shared) == {"team": 1, "new": 1}
+
+
+@pytest.mark.parametrize(
+    "broken", ["tree: {sequense: []}", "tree: {do: missing}", "blackboard: {x: 0}\ntree: success"]
+)
+def test_a_broken_edit_leaves_the_old_tree_running(broken):
+    agent = running("blackboard: {x: 0.5}\ntree: {do: B}")
+    with pytest.raises(bt.FileError):
+        agent.tree.reload(text=broken)
+    assert (step(agent), agent.blackboard.x) == (["B"], 0.5)
+
+
+def test_new_leaves_replace_the_running_ones():
+    agent = running("tree: {do: B}")
+    agent.tree.reload(text="tree: {do: B}", leaves={"B": action("new")})
+    step(agent)
+    assert agent.context == ["halt B", "start new", "new"]
+
+
+def test_a_change_to_an_included_file_is_noticed_once(tmp_path):
+    part = tmp_path / "part.yaml"
+    part.write_text("tree: success")
+    (tmp_path / "main.yaml").write_text("include: part.yaml\ntree: {use: part}")
+    tree = bt.load(tmp_path / "main.yaml")
+    agent = tree.spawn(trace=True)
+    assert not tree.reload_if_changed()
+    part.write_text("tree: oops")
+    with pytest.raises(bt.FileError):
+        tree.reload_if_changed()
+    assert (tree.reload_if_changed(), ticks(agent)) == (False, "S")
+    part.write_text("tree: failure")
+    os.utime(part, ns=(0, 0))
+    assert (tree.reload_if_changed(), ticks(agent)) == (True, "F")
+    assert "`failure` failed" in agent.explain()
