@@ -20,9 +20,12 @@ from bt_critters.model.critter_language import ACTIONS
 from bt_critters.model.expressions import Expression, parse_call
 from bt_critters.model.kinds import Form
 from bt_critters.model.nodes import Case, Definition, Node
+from bt_critters.neural.genetics import cross_brains, mutate_brain
 from bt_critters.nodes import STANDARD_KINDS
 
 _ATTEMPTS = 20
+# In a tree with a brain, the brain holds most of what there is to evolve.
+_BRAIN_SHARE = 0.75
 _PLAIN_ACTIONS = tuple(word for word, arguments in ACTIONS.items() if not arguments)
 _COMPOSITES = ("sequence", "selector", "reactive_sequence", "reactive_selector")
 _DECORATORS = ("invert", "force_success", "force_failure")
@@ -50,16 +53,21 @@ def mutate_tree(
     spots = list(_spots(definition))
     parts = [(spot, key, part) for spot in spots for key, part in _expression_parts(spot.node)]
     most = max(MAX_EVOLVED_SIZE, len(spots) + len(parts))
+    brains = [spot for spot in spots if spot.node.kind.form is Form.BRAIN]
+    changed: Node | None
     for _ in range(_ATTEMPTS):
         try:
-            if (index := pick(random, range(len(spots) + len(parts)))) < len(spots):
+            if brains and random.random() < _BRAIN_SHARE:
+                spot = pick(random, brains)
+                changed = _with_field(spot.node, "brain", mutate_brain(spot.node.value, random))
+            elif (index := pick(random, range(len(spots) + len(parts)))) < len(spots):
                 spot, changed = spots[index], _mutate_node(spots[index], spots, random)
             else:
                 spot, key, part = parts[index - len(spots)]
                 expression = mutate_expression(
                     spot.node.fields[key], part, [part for *_, part in parts], random
                 )
-                changed = replace(spot.node, fields={**spot.node.fields, key: expression})
+                changed = _with_field(spot.node, key, expression)
             mutant = _with_node(definition, spot, changed)
             if tree_size(mutant) <= most:
                 compile_tree(mutant)
@@ -77,7 +85,10 @@ def tree_size(definition: Definition) -> int:
 def shape_of(definition: Definition) -> tuple[object, ...]:
     """Equal for trees with the same variables and the same kinds of node in the same places."""
     variables = tuple((name, variable.type) for name, variable in definition.blackboard.items())
-    return variables, *[(spot.subtree, spot.path, spot.node.kind.name) for spot in _spots(definition)]
+    return variables, *[
+        (subtree, path, node.kind.name, node.value.interface if node.kind.form is Form.BRAIN else None)
+        for node, subtree, path, _ in _spots(definition)
+    ]
 
 
 def cross_trees(
@@ -86,24 +97,29 @@ def cross_trees(
     random: Random,
     compile_tree: Callable[[Definition], object] = check_plan,
 ) -> Definition:
-    """Each node takes its guard, action and other expressions from a random parent."""
-    model, partner = pick(random, ((one, other), (other, one)))
+    """Each node takes its guard, action and other expressions from a random parent. Brains are crossed.
+
+    A child that is too large, or that `compile_tree` refuses, gives way to `one`.
+    """
 
     def blend(mine: Node, theirs: Node) -> Node:
         children = list(map(blend, mine.children, theirs.children))
-        return _with_children(pick(random, (mine, theirs)), children)
+        chosen, rest = pick(random, ((mine, theirs), (theirs, mine)))
+        if chosen.kind.form is Form.BRAIN:
+            chosen = _with_field(chosen, "brain", cross_brains(chosen.value, rest.value, random))
+        return _with_children(chosen, children)
 
     subtrees = {
-        name: replace(subtree, root=blend(subtree.root, partner.subtrees[name].root))
-        for name, subtree in model.subtrees.items()
+        name: replace(subtree, root=blend(subtree.root, other.subtrees[name].root))
+        for name, subtree in one.subtrees.items()
     }
-    child = replace(model, root=blend(model.root, partner.root), subtrees=subtrees)
-    if child == model or tree_size(child) > max(MAX_EVOLVED_SIZE, tree_size(model)):
-        return model
+    child = replace(one, root=blend(one.root, other.root), subtrees=subtrees)
+    if child == one or tree_size(child) > max(MAX_EVOLVED_SIZE, tree_size(one), tree_size(other)):
+        return one
     try:
         compile_tree(child)
     except Error:
-        return model
+        return one
     return child
 
 
@@ -174,7 +190,7 @@ def _alternatives(node: Node) -> list[str]:
 
 def _transformed(node: Node, word: str) -> Node:
     if node.kind.name == "do":
-        return replace(node, fields={**node.fields, "do": parse_call(word, node.value.position)})
+        return _with_field(node, "do", parse_call(word, node.value.position))
     kind = STANDARD_KINDS[word]
     fields = {
         word if key == node.kind.name else key: value
@@ -192,6 +208,10 @@ def _alone(node: Node) -> Node:
 def _in_place_of(old: Node, new: Node) -> Node:
     for_parent = {key: value for key, value in old.fields.items() if key not in old.kind.fields}
     return replace(new, fields={**_alone(new).fields, **for_parent})
+
+
+def _with_field(node: Node, key: str, value: object) -> Node:
+    return replace(node, fields={**node.fields, key: value})
 
 
 def _with_children(node: Node, children: list[Node]) -> Node:

@@ -129,7 +129,7 @@ def _read(source: Source, text: str) -> tuple[list[tuple[Syntax, list[Token]]], 
         raise unknown_text(source.at(error.line, error.column)) from None
     except UnexpectedToken as error:
         bracket = brackets[-1] if brackets else None
-        raise misplaced_token(source, error.token, previous, bracket, error.expected) from None
+        raise misplaced_token(source, error.token, previous, bracket, parser.accepts()) from None
 
 
 def _checked_number(source: Source, token: Token) -> Token:

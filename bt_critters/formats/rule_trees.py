@@ -59,7 +59,7 @@ def _command_node(command: Syntax, position: Position | None) -> Node:
 
 
 def _expression(clause: Syntax, position: Position | None) -> Expression:
-    # The printer writes only allowed syntax within the limits, so the slower checks on authors' text are not needed.
+    # The printer writes only allowed syntax, so this skips the slower checks on authors' text.
     text = print_expression(clause)
     parsed = ast.parse(text) if clause.word == "update" else ast.parse(text, mode="eval").body
     return Expression(text, parsed, position)
@@ -70,7 +70,7 @@ class _NotRulesError(Exception):
 
 
 def program_of(definition: Definition) -> Syntax | None:
-    """The rule program that compiles to this tree, if there is one. A program converted to YAML still has it."""
+    """The rule program that compiles to this tree, if there is one, even after conversion to YAML."""
     root = definition.root
     if (
         not definition.critter

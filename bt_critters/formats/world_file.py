@@ -18,7 +18,8 @@ from bt_critters.model.nodes import Definition
 Coordinates = Literal["even", "skewed"]
 
 DEFAULT_WIDTH, DEFAULT_HEIGHT = 50, 87
-MAX_HEXES = 25_000_000
+MAX_SIDE = 100_000
+MAX_HEXES = 100_000_000
 # A sensor reads food as -(amount + 1), which must fit 32 bits.
 MAX_FOOD = 2**31 - 2
 MAX_WORLD_FILE_BYTES = 64 * 2**20
@@ -63,7 +64,7 @@ def read_world_file(
     coordinates: Coordinates | None = None,
     energy_per_size: int = ENERGY_PER_SIZE,
 ) -> WorldFile:
-    """Faulty lines are skipped, with warnings in `findings`. Errors, those of critter files too, are raised."""
+    """Faulty lines are skipped, with warnings in `findings`. Any error, in any file, is raised."""
     if coordinates not in (None, "even", "skewed"):
         raise Error(f"coordinates must be 'even' or 'skewed', not {coordinates!r}")
     return _Reader(source, findings, coordinates, energy_per_size).read()
@@ -149,8 +150,9 @@ class _Reader:
         if height < 1:
             message = f"in skewed coordinates, a world of {columns} columns and {rows} rows has no hexes"
             raise FileError(self._at(line), message, f"give it at least {columns // 2 + 1} rows")
-        if (columns * height + 1) // 2 > MAX_HEXES:
-            raise FileError(self._at(line), f"this size is over the limit of {MAX_HEXES:,} hexes", "lower it")
+        if max(columns, height) > MAX_SIDE or (columns * height + 1) // 2 > MAX_HEXES:
+            limit = f"{MAX_HEXES:,} hexes, or {MAX_SIDE:,} on a side"
+            raise FileError(self._at(line), f"this size is over the limit of {limit}", "lower it")
         self._world.width, self._world.height = columns, height
 
     def _read_object(self, line: _Line) -> None:
@@ -190,8 +192,8 @@ class _Reader:
             raise FileError(
                 self._at(line),
                 f"({column}, {row}) has an odd sum, so it is a hex only in the older, skewed coordinates",
-                "pass `--coordinates skewed` to convert this world, or `--coordinates even` to skip such lines "
-                "(in Python, `coordinates='skewed'` or `'even'`)",
+                "pass `--coordinates skewed` to convert this world, or `--coordinates even` to skip such "
+                "lines (in Python, `coordinates='skewed'` or `'even'`)",
             )
         if not (has_column and 0 <= y < world.height):
             self._skip(line, f"({column}, {row}) is outside the world", "move it, or change the size")

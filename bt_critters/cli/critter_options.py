@@ -1,0 +1,102 @@
+"""What the commands that run Critter World share: options, a progress bar and the closing summary."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bt_critters.base.errors import printable
+
+if TYPE_CHECKING:
+    from bt_critters.critters.world import CritterWorld
+
+
+class CoordinateSystem(StrEnum):
+    even = "even"
+    skewed = "skewed"
+
+
+_PANEL = "Critter World"
+Seed = Annotated[int | None, typer.Option(help="The same seed gives the same run.")]
+Manna = Annotated[
+    bool | None,
+    typer.Option(
+        "--manna/--no-manna", help="Whether food falls at random.", show_default="on", rich_help_panel=_PANEL
+    ),
+]
+Mutation = Annotated[
+    bool | None,
+    typer.Option(
+        "--mutation/--no-mutation", help="Whether children mutate.", show_default="on", rich_help_panel=_PANEL
+    ),
+]
+Coordinates = Annotated[
+    CoordinateSystem | None,
+    typer.Option(
+        help="How to read a world file that may be in the older coordinates.", rich_help_panel=_PANEL
+    ),
+]
+SettingsFile = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="The world's constants, as YAML or a constants.txt.", rich_help_panel=_PANEL
+    ),
+]
+Leaves = Annotated[Path | None, typer.Option(metavar="FILE.py", help="A Python file with the trees' leaves.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def world_options(
+    seed: int | None,
+    manna: bool | None,
+    mutation: bool | None,
+    coordinates: CoordinateSystem | None,
+    settings: Path | None,
+    leaves: Path | None,
+) -> dict[str, Any]:
+    """The keyword arguments of CritterWorld.load."""
+    from bt_critters.cli.user_code import import_file
+
+    return {
+        "seed": seed,
+        "manna": manna,
+        "mutation": mutation,
+        "coordinates": coordinates and coordinates.value,
+        "settings": settings,
+        "leaves": leaves and import_file(leaves),
+    }
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_column: int = 0) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    for index, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if index == text_column else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*[Text(printable(cell)) for cell in row])
+    Console().print(table)
+
+
+def print_summary(world: CritterWorld) -> None:
+    from bt_critters.critters.census import MEASURES
+
+    print(
+        f"{printable(world.name)}: {counted(len(world.critters), 'critter')}",
+        "after",
+        counted(world.steps, "step"),
+    )
+    if census := world.census():
+        rows = [[name, *[f"{getattr(tally, m):,}" for m in MEASURES]] for name, tally in census.items()]
+        print_table(["species", *MEASURES], rows)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,36 @@
+"""bt-critters demo"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from bt_critters.cli.critter_options import Seed
+
+
+def command(
+    steps: Annotated[int, typer.Option(min=0, help="How many steps.")] = 2_000, seed: Seed = 1
+) -> None:
+    """Run a small ecosystem, and draw one critter's tree in the working folder."""
+    from bt_critters.base.files import shipped
+    from bt_critters.cli.critter_options import print_summary
+    from bt_critters.cli.run_critters import advance
+    from bt_critters.critters.world import CritterWorld
+    from bt_critters.runtime.tree import load
+
+    meadow, forager = (
+        shipped("trees") / "worlds" / "meadow.txt",
+        shipped("trees") / "critters" / "forager.yaml",
+    )
+    world = CritterWorld.load(meadow, seed=seed)
+    advance(world, steps)
+    print_summary(world)
+
+    tree = load(forager)
+    print(f"\nEach forager began with this tree:\n\n{tree}\n")
+    for picture in ("demo-forager.svg", "demo-forager.png"):
+        tree.draw(picture)
+    print("It is drawn in demo-forager.svg and demo-forager.png. Next, watch the world or start a tree:\n")
+    print(f"  bt-critters run {meadow} --steps 5000 --chart chart.png --animation meadow.gif")
+    print("  bt-critters new --help")
