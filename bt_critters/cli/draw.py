@@ -8,10 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from bt_critters.base.errors import Error, FileError, Findings, Source
+from bt_critters.base.errors import Error, FileError, Findings
+from bt_critters.base.files import read_source
+from bt_critters.cli.critter_options import Coordinates
 
 if TYPE_CHECKING:
     from bt_critters.model.nodes import Definition
+
+_DRAWN = ("tree", "brain", "actor-world", "critter-world", "saved-critter-world")
 
 
 def command(
@@ -29,10 +33,7 @@ def command(
     theme: Annotated[Literal["light", "dark"], typer.Option(help="The colours of a diagram.")] = "light",
     legend: Annotated[bool, typer.Option(help="Put a legend under a tree.")] = True,
     brains: Annotated[bool, typer.Option("--brains", help="Show the network of each brain node.")] = False,
-    coordinates: Annotated[
-        Literal["even", "skewed"] | None, typer.Option(help="How a Critter World file numbers its hexes.")
-    ] = None,
-    seed: Annotated[int, typer.Option(help="For what a Critter World places at random.")] = 0,
+    coordinates: Coordinates = None,
     leaves: Annotated[
         Path | None, typer.Option(help="The Python file or folder that has an actor world's modules.")
     ] = None,
@@ -41,34 +42,33 @@ def command(
     from bt_critters.drawing.render import DIAGRAM_FORMATS, PICTURE_FORMATS, save_diagram
     from bt_critters.drawing.style import THEMES
     from bt_critters.formats.file_kinds import kind_of
+    from bt_critters.formats.world_file import MAX_WORLD_FILE_BYTES
 
     if output:
         _check_output(file, output, DIAGRAM_FORMATS)
-    source = _read(file)
+    source = read_source(file, MAX_WORLD_FILE_BYTES)
     kind = kind_of(source)
-    if kind not in ("tree", "brain", "actor-world", "critter-world", "saved-critter-world"):
-        message = f"this is a {kind.replace('-', ' ')} file, which has no picture"
-        raise FileError(
-            source.at(), message.replace("a exp", "an exp"), "draw a tree, a critter, a world or a brain"
-        )
+    if kind not in _DRAWN:
+        fix = "draw a tree, a critter, a world file or a brain"
+        raise FileError(source.at(), f"this {kind} file has no picture", fix)
     if output is None:
         if kind != "tree":
             raise typer.BadParameter("only a tree can be printed; add -o picture.svg", param_hint="--output")
         from bt_critters.drawing.terminal import tree_text
 
-        # A Windows pipe cannot encode the lines of the tree, nor can the C locale.
-        sys.stdout.buffer.write(f"{tree_text(_definition(source))}\n".encode())
+        # The default encoding of a pipe on Windows lacks the tree's lines.
+        sys.stdout.buffer.write(f"{tree_text(_definition(file))}\n".encode())
     elif kind == "tree":
         from bt_critters.drawing.tree_diagram import tree_dot
 
         save_diagram(
-            tree_dot(_definition(source), layout=layout, theme=theme, legend=legend, brains=brains), output
+            tree_dot(_definition(file), layout=layout, theme=theme, legend=legend, brains=brains), output
         )
     elif kind == "brain":
         from bt_critters.drawing.brain_diagram import brain_dot
-        from bt_critters.neural.brain_file import load_brain
+        from bt_critters.neural.network_file import load_network
 
-        save_diagram(brain_dot(load_brain(file, strict=False), theme=THEMES[theme]), output)
+        save_diagram(brain_dot(load_network(file), theme=THEMES[theme]), output)
     elif kind == "actor-world":
         from bt_critters.cli.user_code import reporting_user_errors
         from bt_critters.drawing.actor_diagram import actor_file_dot
@@ -80,13 +80,7 @@ def command(
         from bt_critters.critters.world import CritterWorld
         from bt_critters.drawing.world_map import save_map
 
-        save_map(CritterWorld.load(file, seed=seed, coordinates=coordinates), output)
-
-
-def _read(file: Path) -> Source:
-    from bt_critters.base.files import read_source
-
-    return read_source(file)
+        save_map(CritterWorld.load(file, seed=0, coordinates=coordinates and coordinates.value), output)
 
 
 def _check_output(file: Path, output: Path, formats: tuple[str, ...]) -> None:
@@ -100,13 +94,13 @@ def _check_output(file: Path, output: Path, formats: tuple[str, ...]) -> None:
         raise typer.BadParameter("the picture would replace the file that it shows", param_hint="--output")
 
 
-def _definition(source: Source) -> Definition:
+def _definition(file: Path) -> Definition:
     """The tree is read but not compiled, so it can be drawn while its leaves or variables are unfinished."""
     from bt_critters.formats.reading import read_definition
 
     findings = Findings()
     with findings.catching():
-        definition = read_definition(source, findings)
+        definition = read_definition(read_source(file), findings)
     findings.raise_errors()
     for warning in findings.warnings:
         print(warning, file=sys.stderr)

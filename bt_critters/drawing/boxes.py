@@ -26,17 +26,18 @@ MAX_LABEL_CHARACTERS = 2000
 _LINE_HEIGHT = 1.2
 _RING_GAP = 4
 _SAMPLE_LENGTH = 8
-_CLAUSE_END = re.compile(r" (?=(?:and|or|if|else) )|(?<=[;,]) ")
+_CLAUSE_END = re.compile(r" (?=(?:and|or|if|else) )|(?<=,) ")
+_STATEMENT_END = re.compile(r"(?<=;) ")
 
 
 class Font(NamedTuple):
-    size: int
+    size: float
     bold: bool = False
 
 
 PLAIN, BOLD = Font(FONT_SIZE), Font(FONT_SIZE, bold=True)
 SMALL, SMALL_BOLD = Font(SMALL_FONT_SIZE), Font(SMALL_FONT_SIZE, bold=True)
-HEADING = Font(20, bold=True)
+HEADING = Font(21, bold=True)
 
 
 class Line(NamedTuple):
@@ -45,12 +46,17 @@ class Line(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """A Graphviz shape. To hold its text it is `stretch` times as large, plus `padding`, across and down."""
+    """A Graphviz shape. Each pair is across, then down.
+
+    To hold its text it is `stretch` times as large, plus `padding`. Its outline passes the bottom right
+    corner of its box at the share of its size that `cut` gives.
+    """
 
     name: str
     style: str = "filled"
     stretch: tuple[float, float] = (1, 1)
     padding: tuple[float, float] = (22, 13)
+    cut: tuple[float, float] = (0, 0)
 
 
 TAG = Shape("box", "rounded,filled", padding=(14, 5))
@@ -87,6 +93,10 @@ class Box:
     def top(self) -> float:
         return self.y - self.height / 2
 
+    @property
+    def bottom(self) -> float:
+        return self.y + self.height / 2
+
     def attributes(self) -> dict[str, str]:
         """All that Graphviz needs to draw it, but for where."""
         rings = 2 * _RING_GAP * self.ringed
@@ -105,12 +115,14 @@ class Box:
 
 
 def wrapped(text: str, font: Font, columns: int = WRAP_COLUMNS) -> list[Line]:
-    """Lines break between clauses where they can. Very long text gets longer lines as well as more of them."""
+    """Lines break between clauses where they can. Very long text gets longer lines, not just more."""
     text = one_line(text)
     if len(text) <= columns:
         return [Line(text, font)]
     if len(text) > MAX_LABEL_CHARACTERS:
         text = text[:MAX_LABEL_CHARACTERS] + "…"
+    if len(statements := _STATEMENT_END.split(text)) > 1:
+        return [line for statement in statements for line in wrapped(statement, font, 2 * WRAP_COLUMNS)]
     widest = max(columns, math.isqrt(8 * len(text)))
     lines: list[str] = []
     for clause in _CLAUSE_END.split(text):

@@ -6,16 +6,16 @@ import math
 import re
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any
 
 from bt_critters.drawing.boxes import Box
 from bt_critters.drawing.render import laid_out, size_of
-from bt_critters.drawing.style import Theme, new_graph
+from bt_critters.drawing.style import Theme, new_graph, relabel
 from bt_critters.drawing.tree_layout import Point, Rectangle
 
 _CORNER_RADIUS = 7
 _ARROW_LENGTH = 8
 _POINT = re.compile(r"(-?[\d.]+(?:e[-+]?\d+)?),(-?[\d.]+(?:e[-+]?\d+)?)")
+_LABELS = ("label", "xlabel", "headlabel", "taillabel")
 _POSITIONS = ("pos", "lp", "xlp", "head_lp", "tail_lp", "bb")
 
 
@@ -75,6 +75,8 @@ class Canvas:
                 copied[key] = _POINT.sub(
                     lambda point: self._at((left + float(point[1]), bottom - float(point[2]))), copied[key]
                 )
+            for key in copied.keys() & _LABELS:
+                copied[key] = relabel(copied[key])
             if "id" in copied:
                 copied["id"] = f"{box.name}_{copied['id']}"
             return copied
@@ -82,20 +84,16 @@ class Canvas:
         for cluster in source.subgraphs():
             if cluster.graph_attr.get("bb") and (cluster.name or "").startswith("cluster"):
                 with self._graph.subgraph(name=f"cluster_{box.name}_{cluster.name}") as copy:
-                    copy.attr(**moved(_labelled(cluster.graph_attr.items())))
+                    copy.attr(**moved(cluster.graph_attr.items()))
         for node in source.nodes():
-            attributes = {"fixedsize": "false", "margin": "", **moved(_labelled(node.attr.to_dict().items()))}
+            attributes = {"fixedsize": "false", "margin": "", **moved(node.attr.to_dict().items())}
             self._graph.node(f"{box.name}_{node}", **attributes)
         for edge in source.edges():
-            attributes = {"dir": "forward", **moved(_labelled(edge.attr.to_dict().items()))}
+            attributes = {"dir": "forward", **moved(edge.attr.to_dict().items())}
             self._graph.edge(f"{box.name}_{edge[0]}", f"{box.name}_{edge[1]}", **attributes)
 
     def _at(self, point: Point) -> str:
         return f"{point[0] - self._extent.left:.1f},{self._extent.bottom - point[1]:.1f}"
-
-
-def _labelled(attributes: Iterable[tuple[str, Any]]) -> Iterable[tuple[str, str]]:
-    return attributes
 
 
 def _curve(path: list[Point]) -> list[Point]:

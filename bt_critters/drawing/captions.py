@@ -46,6 +46,15 @@ def sign(kind: NodeKind) -> str:
     return "" if is_rule_list(kind) else _FAMILY_SIGNS.get(kind.family, "")
 
 
+def argument(node: Node) -> str:
+    """What follows the kind's own key, unless that is the node's children."""
+    return "" if node.value is None or node.kind.form in _HOLDS_NODES else spell(node.value)
+
+
+def heading(node: Node) -> str:
+    return f"{node.kind.name}: {argument(node)}" if argument(node) else node.kind.name
+
+
 def options(node: Node) -> list[str]:
     """The node's own settings, such as `resume: true`."""
     return [

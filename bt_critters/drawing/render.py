@@ -52,7 +52,7 @@ def render(dot: str, format: str) -> bytes:
     if format == "png":
         graph.graph_attr["dpi"] = POINTS_PER_INCH * _png_scale(*size_of(graph))
     elif format == "pdf":
-        graph.graph_attr.update(size=MAX_PDF_INCHES, dpi=POINTS_PER_INCH)
+        graph.graph_attr.update(size=MAX_PDF_INCHES, margin=0, dpi=POINTS_PER_INCH)
     return bytes(graph.draw(format=format))
 
 

@@ -13,8 +13,9 @@ from bt_critters.base.errors import Error, printable, suggest
 
 # The first three have the same widths, so an SVG fits its boxes on other machines too.
 FONT = "Arial,Liberation Sans,Helvetica,DejaVu Sans,sans-serif"
-FONT_SIZE = 13
-SMALL_FONT_SIZE = 11
+# Whole pixels at 96 to the inch: Graphviz measures other sizes a little wrongly.
+FONT_SIZE = 13.5
+SMALL_FONT_SIZE = 11.25
 
 # Neighbours differ in lightness as well as hue, for readers with colour blindness.
 SERIES_COLOURS = (
@@ -22,6 +23,7 @@ SERIES_COLOURS = (
     *("#56b4e9", "#8c5a2b", "#e58bc0", "#27364d", "#b0a31c"),
 )
 
+_TAG_START = re.compile(r"<(?=[A-Za-z/])")
 _NOT_XML = re.compile(r"[\ufffe\uffff]")
 
 ThemeName = Literal["light", "dark"]
@@ -125,7 +127,12 @@ def label(*spans: str) -> str:
 def plain_label(*lines: str) -> str:
     """A Graphviz label of an author's text, all in the node's own font."""
     escaped = (one_line(line).replace("&", "&amp;").replace("\\", "\\\\") or " " for line in lines)
-    return cast(str, graphviz.nohtml("\\n".join(escaped)))
+    return cast(str, graphviz.nohtml(_TAG_START.sub("&lt;", "\\n".join(escaped))))
+
+
+def relabel(text: str) -> str:
+    """A label that Graphviz has read, as it was written. Only markup has tags: `plain_label` sees to that."""
+    return f"<{text}>" if _TAG_START.search(text) else cast(str, graphviz.nohtml(text))
 
 
 def new_graph(title: str = "", theme: Theme = LIGHT, **attributes: str) -> graphviz.Digraph:

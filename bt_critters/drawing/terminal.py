@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from bt_critters.base.errors import printable
-from bt_critters.drawing.captions import is_rule_list, notes, options, outcome_of
+from bt_critters.drawing.captions import heading, is_rule_list, notes, options, outcome_of
 from bt_critters.model.nodes import Definition
 from bt_critters.model.outline import Place, outline
 
@@ -38,7 +38,7 @@ def _margin(place: Place, tick: TickTrace | None) -> str:
 
 def _describe(place: Place) -> str:
     node = place.node
-    text = ", ".join([node.heading, *options(node)])
+    text = ", ".join([heading(node), *options(node)])
     if node.name:
         text = f"{node.name} ({text})"
     if node.when:

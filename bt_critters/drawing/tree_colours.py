@@ -27,12 +27,16 @@ _SQUARE = Shape("box")
 
 FAMILY_LOOKS: dict[Family, FamilyLook] = {
     "sequence": FamilyLook(_SQUARE, "blue", solid=True),
-    "selector": FamilyLook(Shape("octagon", "rounded,filled", (1.1, 1.2), (22, 12)), "purple", solid=True),
-    "parallel": FamilyLook(Shape("parallelogram", "filled", (1.5, 1), (18, 13)), "teal", solid=True),
-    "choice": FamilyLook(Shape("hexagon", "filled", (1.3, 1.4), (18, 9)), "pink", solid=True),
+    "selector": FamilyLook(
+        Shape("octagon", "rounded,filled", (1.1, 1.2), (22, 12), (0.05, 0.15)), "purple", solid=True
+    ),
+    "parallel": FamilyLook(
+        Shape("parallelogram", "filled", (1.5, 1), (18, 13), (0.15, 0)), "teal", solid=True
+    ),
+    "choice": FamilyLook(Shape("hexagon", "filled", (1.3, 1.4), (18, 9), (0.13, 0.1)), "pink", solid=True),
     "subtree": FamilyLook(Shape("component", padding=(28, 15)), "grey", solid=True),
-    "decorator": FamilyLook(Shape("invhouse", "rounded,filled", (1.08, 1.6), (24, 12)), "grey"),
-    "condition": FamilyLook(Shape("ellipse", "filled", (1.2, 1.45), (14, 8)), "amber"),
+    "decorator": FamilyLook(Shape("invhouse", "rounded,filled", (1.08, 1.6), (24, 12), (0.03, 0.25)), "grey"),
+    "condition": FamilyLook(Shape("ellipse", "filled", (1.2, 1.45), (14, 8), (0.08, 0.12)), "amber"),
     "action": FamilyLook(Shape("box", "rounded,filled"), "green"),
     "constant": FamilyLook(Shape("note"), "grey"),
 }
@@ -88,13 +92,13 @@ class ByFamily:
 
 class ByTick:
     def __init__(self, theme: Theme, tick: TickTrace) -> None:
-        self.theme, self._tick = theme, tick
+        self.theme, self.tick = theme, tick
         self._idle = Paint(
             theme.paper, blend(theme.paper, theme.ink, 0.25), blend(theme.paper, theme.ink, 0.55)
         )
 
     def look(self, place: Place) -> Look:
-        outcome = outcome_of(place, self._tick)
+        outcome = outcome_of(place, self.tick)
         if outcome is None:
             return Look(self._idle, self.theme.faint, state="idle")
         solid, soft = self.theme.solid[outcome.hue], self.theme.soft[outcome.hue]
@@ -103,7 +107,7 @@ class ByTick:
         return Look(soft, self.theme.muted, 1.6, outcome.word, pen=1.8, badge=self._badge(outcome))
 
     def key(self, places: list[Place]) -> Key:
-        found = {outcome_of(place, self._tick) for place in places}
+        found = {outcome_of(place, self.tick) for place in places}
         key = [(badge("", *self._badge(each)), word) for word, each in OUTCOMES.items() if each in found]
         return key + [(sample(TAG, self._idle), "not ticked")] * (None in found)
 

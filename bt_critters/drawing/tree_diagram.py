@@ -55,7 +55,7 @@ def tree_dot(
 ) -> str:
     """The diagram in Graphviz's language, with every position worked out.
 
-    `tick` colours it by one tick's answers, and `visits` by a count for each place; neither moves a node.
+    `tick` colours it by one tick's answers, and `visits` by a count for each place; the layout stays the same.
     `folded` holds the places whose children are hidden. `brains` shows the network of each `brain` node.
     """
     if layout not in get_args(Layout):
@@ -141,7 +141,8 @@ class _Diagram:
     def _brain(self, place: Place) -> Figure:
         from bt_critters.drawing.brain_diagram import node_brain_dot
 
-        inset = Inset(node_brain_dot(place.node, self._theme))
+        tick = self._colouring.tick if isinstance(self._colouring, ByTick) else None
+        inset = Inset(node_brain_dot(place.node, self._theme, tick, place.index))
         body = Box(f"brain{place.index}", (), BARE, self._theme.soft["grey"], "brain")
         body.width, body.height = inset.width + _MARGIN, inset.height + _MARGIN
         figure = Figure(body)
@@ -173,7 +174,8 @@ class _Diagram:
         marks = numbers + [mark for mark, _ in badges]
         fit(marks)
         for mark, body in badges:
-            mark.x, mark.y = body.right + 7 - mark.width / 2, body.top - 1
+            mark.x = body.right - body.shape.cut[0] * body.width + 8 - mark.width / 2
+            mark.y = body.bottom - body.shape.cut[1] * body.height + 2
         return marks
 
     def _draw_panels(self, canvas: Canvas, figure: Figure, depth: int) -> None:
@@ -183,7 +185,7 @@ class _Diagram:
             name = f"s{self._shown[figure][0].index}"
             canvas.panel(name, figure.frame, fillcolor=fill, color=theme.faint)
         if figure in self._insets:
-            area = Rectangle(body.left, body.top, body.right, body.top + body.height)
+            area = Rectangle(body.left, body.top, body.right, body.bottom)
             canvas.panel(f"{body.name}_panel", area, fillcolor=theme.paper, color=theme.line)
             canvas.box(body)
             canvas.inset(self._insets[figure], body)
@@ -210,7 +212,7 @@ class _Diagram:
 
 def _lines(node: Node) -> list[Line]:
     kind = node.kind
-    heading = node.heading.partition(": ")[2] if kind.name in _UNSPOKEN_KINDS else node.heading
+    heading = captions.argument(node) if kind.name in _UNSPOKEN_KINDS else captions.heading(node)
     sign, steers = captions.sign(kind), FAMILY_LOOKS[kind.family].solid
     if node.name:
         lines = wrapped(f"{sign} {node.name}", BOLD) + wrapped(heading, SMALL if steers else PLAIN)
@@ -249,5 +251,5 @@ def _extent(tree: Rectangle, boxes: list[Box]) -> Rectangle:
         min([tree.left, *(box.left for box in boxes)]),
         min([tree.top, *(box.top for box in boxes)]),
         max([tree.right, *(box.right for box in boxes)]),
-        max([tree.bottom, *(box.top + box.height for box in boxes)]),
+        max([tree.bottom, *(box.bottom for box in boxes)]),
     )

@@ -122,7 +122,7 @@ class _Block:
 
 
 class _Contour:
-    """The left and right edge of an arrangement in each thin horizontal band, so that branches can interlock."""
+    """An arrangement's left and right edge in each thin horizontal band, so that branches can interlock."""
 
     def __init__(self, *rectangles: Rectangle) -> None:
         self._bands: dict[int, Point] = {}

@@ -34,7 +34,7 @@ _RICHEST_FOOD = 1000
 _MAP_SIDE, _LEAST_MAP_HEIGHT, _LEAST_MAP_WIDTH = 8.0, 3.0, 3.0
 _MARGIN, _HEADING, _KEY = 0.65, 0.8, 2.9
 
-# A hex's corners are 1 from its middle. Shapes are written as complex numbers, then scaled to columns and rows.
+# A hex's corners are 1 from its middle. Shapes are complex numbers, later scaled to columns and rows.
 _COLUMN, _ROW = 1.5, math.sqrt(3) / 2
 _HEXAGON = np.exp(1j * np.radians(np.arange(0, 360, 60)))
 _TEARDROP = np.array([1j, *(0.66 * np.exp(1j * np.radians(np.linspace(148, 392, 13))) - 0.2j)])
