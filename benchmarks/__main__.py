@@ -14,7 +14,10 @@ def main(wanted: list[str]) -> int:
     missed = False
     for suite in wanted or suites:
         print(
-            f"\n### {suite}\n\n| Measure | Ours | Peer or baseline | Ratio | Target | Met |\n|---|---|---|---|---|---|"
+            f"\n### {suite}\n",
+            "| Measure | Ours | Peer or baseline | Ratio | Target | Met |",
+            "|---" * 6 + "|",
+            sep="\n",
         )
         try:
             for row in import_module(f"benchmarks.bench_{suite}").measure():

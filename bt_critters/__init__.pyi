@@ -18,6 +18,8 @@ from .components.catalogue import Catalogue as Catalogue
 from .components.features import Feature as Feature
 from .components.workshop import Workshop as Workshop
 from .critters.critter import Critter as Critter
+from .critters.loading import compile_critter as compile_critter
+from .critters.settings import Settings as Settings
 from .critters.world import CritterWorld as CritterWorld
 from .evolution.experiment import load_experiment as load_experiment
 from .evolution.run import evolve as evolve

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def without_collection() -> Iterator[None]:
-    """Compiling makes many objects that all stay alive. Rescanning them took over half the time of a large load."""
+    """Compiling makes many objects that all stay alive, and rescanning them would double a large load."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

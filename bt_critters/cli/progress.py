@@ -13,7 +13,7 @@ _SECONDS_BETWEEN_LINES = 5.0
 
 @contextmanager
 def progress(total: int, unit: str = "steps") -> Iterator[Callable[..., None]]:
-    """Gives `advance(done, note="")`. A terminal gets a bar after a second; a log gets a line now and then."""
+    """Gives `advance(done, note="")`. A terminal gets a bar after a second; a log gets rare lines."""
     due = time.monotonic() + _QUIET_SECONDS
     show: Callable[[int, str], None] | None = None
 

@@ -8,7 +8,7 @@ from bt_critters.base.errors import Error
 from bt_critters.model.time import MAX_TIME
 
 
-class ValueFault(Error):
+class ValueFault(Error):  # noqa: N818
     """A fault with its fix, before the place in the author's file is known."""
 
     def __init__(self, message: str, fix: str) -> None:

@@ -20,7 +20,7 @@ _RETURN_TYPES = {"bool": BOOL, "int": INT, "float": FLOAT, "str": TEXT}
 
 
 class Action:
-    """A leaf with a life cycle that can be saved. Each run gets a new instance, whose fields go into snapshots.
+    """A leaf with a life cycle. Each run gets a new instance, whose fields go into snapshots.
 
     Define `update(self, agent, ...)`, which takes the node's arguments and answers on every tick. An
     optional `start(self, agent)` runs before the first update, and may take the arguments too.
@@ -115,7 +115,8 @@ class Leaf:
                 signature.bind(*self.leading_parameters, *range(count), **dict.fromkeys(keywords))
             except TypeError as error:
                 leading = " and ".join(f"`{name}`" for name in self.leading_parameters) or "nothing"
-                fix = f"it is defined as {name}({', '.join(signature.parameters)}), and is passed {leading} first"
+                defined = f"{name}({', '.join(signature.parameters)})"
+                fix = f"it is defined as {defined}, and is passed {leading} first"
                 raise ValueFault(f"`{self.name}` is given the wrong arguments: {error}", fix) from None
         self._accepted.add((count, keywords))
 

@@ -135,9 +135,9 @@ class Lowering(Emitter):
     def slot(
         self, role: str, of_type: Type = INT, lifetime: Lifetime = Lifetime.RUN, child: Child | None = None
     ) -> Cell:
-        """A value that each agent keeps between ticks, zero at first. Name the `child` it is about, if any."""
+        """A value that each agent keeps between ticks, zero at first. Name any `child` it is about."""
         slot = self.compilation.cell(of_type, lifetime, self.place.index, role)
-        slot.child = child and child.place.index
+        slot.child = child.place.index if child else None
         self._slots.append(slot)
         return slot
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from bt_critters.base.collection import without_collection
 from bt_critters.compiler import life_cycle
@@ -68,7 +69,10 @@ def compile_tick(plan: Plan) -> Callable[..., Status]:
         statement for statement in function.body if not _sets_unused_local(statement, writer.used)
     ]
     module.body += writer.definitions
-    namespace = writer.namespace | {"BaseException": BaseException, "blame": partial(blame, writer.sites)}
+    namespace: dict[str, Any] = writer.namespace | {
+        "BaseException": BaseException,
+        "blame": partial(blame, writer.sites),
+    }
     exec(compile(module, TICK_FILENAME, "exec"), namespace)
     tick: Callable[..., Status] = namespace["tick"]
     return tick

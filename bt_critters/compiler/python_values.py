@@ -1,4 +1,4 @@
-"""The Plan's values as Python syntax trees. An author's text only ever becomes a constant or an attribute name."""
+"""The Plan's values as Python syntax trees. An author's text becomes only constants and attributes."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ _AGENT_FIELDS = {"clock": "_clock", "step": "_step", "context": "context"}
 
 
 class PythonValues:
-    """Builds expressions on the line in `at`. `namespace` gets the objects they refer to, and `used` the locals."""
+    """Builds expressions on the line in `at`. `namespace` gets their globals, and `used` their locals."""
 
     def __init__(self) -> None:
         self.namespace: dict[str, Any] = {"__builtins__": {}}

@@ -29,7 +29,7 @@ class Rivals:
     def add(self, context: Context | None = None, halt_first: bool = True) -> Child:
         """Lower the next child, whose actions may halt a running rival's before they start.
 
-        In order, only one behind a guard does: any other is just being tried. A child that was chosen always does.
+        A chosen child always does. In order, only one behind a guard does: any other is just being tried.
         """
         context = context or self._plan.context
         position = len(self.children) + 1

@@ -47,7 +47,7 @@ def _number(blocks: list[Block]) -> list[Block]:
 
 
 def _merge_chains(blocks: list[Block]) -> list[Block]:
-    """Join a block to the next where nothing else leads there, and copy short endings to each jump to them."""
+    """Join a block to the next where nothing else leads there, and copy short endings to their jumps."""
     for block in reversed(blocks):
         if (
             isinstance(block.exit, Jump)

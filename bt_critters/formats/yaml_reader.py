@@ -32,7 +32,7 @@ FILE_KEYS = {
     "format": "The version of the file format. It may be left out.",
     "name": "The tree's name. The default is the file's.",
     "description": "What the tree is for.",
-    "include": "Files whose subtrees and variables this one may use. An included file's `tree` is a subtree too.",
+    "include": "Files whose subtrees and variables this one may use. Their `tree` is a subtree too.",
     "critter": "Makes this a critter, and gives its species and starting attributes.",
     "blackboard": "Each agent's own variables, with their defaults.",
     "shared": "Variables common to a group of agents, read as `shared.name`.",
@@ -223,7 +223,7 @@ def _variable(key: Scalar, value: Value) -> Variable:
     value.allow_only(("type", "default", "labels"), "a variable")
     stated, default, labels = (value.entries.get(name) for name in ("type", "default", "labels"))
     type_name = expect_scalar(stated, "`type`").text.lower() if stated else None
-    if labels and not isinstance(labels, Sequence):
+    if labels is not None and not isinstance(labels, Sequence):
         raise FileError(labels.position, "`labels` must be a list", "write `labels: [idle, busy]`")
     texts = [expect_scalar(label, "a label").text for label in labels.items] if labels else []
     if type_name == "text" and isinstance(default, Scalar) and not is_blank(default):

@@ -124,7 +124,7 @@ def _common(code: int, x: int, y: int) -> tuple[int, int]:
 
 @inlined
 def _on_row(code: int, x: int, y: int, cells: NDArray[Any], row: int) -> int:
-    """For FIND and CLEAR, y holds a range of registers: the first in its low half, the end in its high half."""
+    """For FIND and CLEAR, y holds a range of registers: the first in its low half, the end in its high."""
     if code == op.RANDOM_BETWEEN:
         low, high = as_float(x), as_float(y)
         bits: int = as_bits(low + (high - low) * fraction(draw(cells, row + uint64(op.RANDOM))))

@@ -14,7 +14,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import is_jitted, register_jitable
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Parameters = ParamSpec("Parameters")
@@ -90,7 +90,7 @@ def _digest(root: Callable[..., Any]) -> str:
     for function in functions:
         files.add(function.__code__.co_filename)
         for name, target in _references(function):
-            target = target.py_func if is_jitted(target) else getattr(target, "_defn", target)
+            target = getattr(target, "py_func", getattr(target, "_defn", target))
             if isinstance(target, FunctionType):
                 if target.__module__.startswith("bt_critters") and target not in functions:
                     functions.append(target)

@@ -51,7 +51,7 @@ def _with_overflow(instruction: str) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def keep_as_branch(typing_context: Any) -> Any:
-    """Does nothing, but stops LLVM from turning the `if` around it into a select, which cannot be predicted."""
+    """Does nothing, but stops LLVM from making the `if` around it a select, which is never predicted."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)

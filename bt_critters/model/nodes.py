@@ -115,7 +115,7 @@ class Definition:
         for node in nodes:
             nodes.extend(node.children)
         brains = [node.value for node in nodes if node.kind.form is Form.BRAIN]
-        parts = [
+        parts: list[Any] = [
             self.root,
             *self.blackboard.values(),
             *self.shared.values(),

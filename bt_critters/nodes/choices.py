@@ -54,7 +54,7 @@ def switch(plan: Lowering) -> None:
     value = value if isinstance(value, Const) else plan.temporary(value)
     for position, case in enumerate(cases, 1):
         if not comparable(value.type, lift(case.value).type):
-            message = f"type mismatch: `{plan.node.value}` is {article(value.type)}, so is never `{spell(case.value)}`"
+            message = f"type mismatch: {article(value.type)} is never `{spell(case.value)}`"
             plan.compilation.findings.warn(
                 case.node.position, message, "put a text case in quotes, and no other"
             )
@@ -191,7 +191,7 @@ def _draw(plan: Lowering, weights: list[Cell], chosen: Cell) -> None:
 
 @node_kind("round_robin", "selector", Form.NODES)
 def round_robin(plan: Lowering) -> None:
-    """A selector whose children take turns to go first: each run starts after the last child that finished."""
+    """A selector whose children take turns to go first: each run starts after the last one to finish."""
     children = plan.children()
     if not children:
         raise FileError(plan.node.position, "`round_robin` has no children", "add at least one")

@@ -148,7 +148,7 @@ class _Walk:
 
 
 def dispatch(plan: Lowering, position: Value, positions: Sequence[int]) -> Iterator[int]:
-    """Yields each of `positions`, which ascend, while the code for `position` having that value is written."""
+    """Yields each of `positions`, which ascend, while the code for that `position` is written."""
     if len(positions) <= 1:
         yield from positions
         return

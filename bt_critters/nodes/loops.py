@@ -18,7 +18,7 @@ from bt_critters.model.variables import INT, OBJECT, Type, identifier
 
 
 def _round(plan: Lowering, child: Child, again_on: Status) -> Iterator[None]:
-    """Tick the child. Yields while the code for the end of a round is written; other answers are passed up."""
+    """Tick the child. Yields while the code for the end of a round is written; other answers go up."""
     for answer in plan.tick(child):
         if answer is not RUNNING:
             plan.end_round(child)

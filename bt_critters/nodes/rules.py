@@ -13,9 +13,9 @@ from bt_critters.model.status import FAILURE, SUCCESS, Status
 
 @node_kind("rules", "selector", Form.NODES, reactive=True)
 def rules(plan: Lowering) -> None:
-    """Runs the first rule whose `when` holds, again and again, until one reaches a `do`, whose answer it gives.
+    """Runs the first rule whose `when` holds, again and again, until one reaches a `do`.
 
-    It fails if no rule applies, or after 999 passes.
+    It gives that action's answer. It fails if no rule applies, or after 999 passes.
     """
     if plan.context.rule:
         raise FileError(

@@ -18,7 +18,7 @@ from bt_critters.model.variables import FLOAT, INT
 
 @node_kind("use", "subtree", Form.CALL)
 def use(plan: Lowering) -> None:
-    """Runs a subtree. A variable passed to it is read and written in place; other arguments are worked out on entry."""
+    """Runs a subtree. A variable passed to it is used in place; other arguments are worked out on entry."""
     subtree = plan.place.subtree
     assert subtree is not None
     translator = plan.translator(plan.node.value)

@@ -106,7 +106,7 @@ class Agent:
         self._origin = self._random_state, self._origin[1]
 
     def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
-        """Record the ticks from now on, keeping the latest `history`. If already tracing, gives that trace."""
+        """Record ticks from now on, keeping the latest `history`. If already tracing, gives that trace."""
         if self._trace is None or not self._trace.active:
             agent = weakref.ref(self)
             self._trace = Trace(self.tree._traced_plan, history, lambda: _stop_tracing(agent()))
@@ -123,7 +123,8 @@ class Agent:
 
     def snapshot(self, encode: Callable[[Any], Any] | None = None) -> dict[str, Any]:
         """Plain JSON data for `Tree.restore`. `encode` turns any object that JSON cannot hold into data."""
-        from bt_critters.runtime.snapshot import Codec, save
+        from bt_critters.runtime.json_values import Codec
+        from bt_critters.runtime.snapshot import save
 
         self._refuse_mid_tick("take a snapshot of")
         return save(self, Codec(encode_object=encode))

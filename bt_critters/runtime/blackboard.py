@@ -60,9 +60,8 @@ class Blackboard:
 
     def _declared(self, name: str) -> Variable:
         if name not in self._variables:
-            raise Error(
-                f"the tree has no variable `{name}`; {suggest(str(name), self._variables, 'declare it first')}"
-            )
+            fix = suggest(str(name), self._variables, "declare it first")
+            raise Error(f"the tree has no variable `{name}`; {fix}")
         return self._variables[name]
 
     @classmethod
@@ -78,7 +77,7 @@ class Blackboard:
 
     def _forward_to(self, successor: Blackboard) -> None:
         self._successor = successor
-        self.__class__ = _forwarding_class(type(self))
+        self.__class__ = _forwarding_class(type(self))  # type: ignore[arg-type]
 
     if TYPE_CHECKING:
 

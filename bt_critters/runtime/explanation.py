@@ -73,7 +73,7 @@ def _clause(reason: Reason) -> str:
 
 
 def _earlier_decisions(tick: TickTrace, earlier: Iterator[TickTrace]) -> Iterator[tuple[TickTrace, int]]:
-    """The nodes under children that a running node has moved past, each with the tick that last reached it."""
+    """The nodes under children that a running node has moved past, each with the last tick to reach it."""
     passed = {
         sibling.index
         for index in tick.running

@@ -98,7 +98,7 @@ class Codec:
 
     def encode_fields(self, holder: object, owner: str) -> Any:
         """An object's attributes, or what its own `__getstate__` gives."""
-        state = holder.__getstate__()
+        state: Any = holder.__getstate__()
         if hasattr(holder, "__setstate__"):
             return self.encode(state, owner)
         fields = {

@@ -16,7 +16,7 @@ from bt_critters.model.outline import Place
 
 
 class Pointer(NamedTuple):
-    """How to set the new pointer in `slot`: to `positions[old value of source]`, or to 0 if there is no source.
+    """Sets the new pointer in `slot` to `positions[old value of source]`, or to 0 with no source.
 
     Then, if any slot in one of the ranges of a `busy` entry is in use, it is set to that entry's position:
     the old tree may have had no need to note which child was running.
@@ -29,7 +29,7 @@ class Pointer(NamedTuple):
 
 
 class Migration:
-    """First halt the old actions in `dropped`; then copy the (old, new) slots in `copies`; then set the `pointers`."""
+    """Halt the old actions in `dropped`, copy the (old, new) slots in `copies`, then set the `pointers`."""
 
     def __init__(self, old: Plan, new: Plan) -> None:
         self.copies: list[tuple[int, int]] = []
@@ -48,8 +48,8 @@ class Migration:
 
     def apply(self, old_state: list[Any]) -> list[Any]:
         state: list[Any] = [0] * len(self._new.slots)
-        for source, slot in self.copies:
-            state[slot] = old_state[source]
+        for old, new in self.copies:
+            state[new] = old_state[old]
         for slot, source, positions, busy in self.pointers:
             state[slot] = 0 if source is None else positions[old_state[source]]
             for position, spans in busy:
@@ -81,7 +81,7 @@ class Migration:
                 self.copies.append((source.number, slot.number))
 
     def _is_same_node(self, old: Place, new: Place) -> bool:
-        """A parent may change its numbers and carry on, so that its children can. A leaf or a `use` may not."""
+        """A parent may change its numbers and carry on, so that its children can. A leaf or `use` may not."""
         if old.node.kind.name != new.node.kind.name:
             return False
         if new.children and not new.subtree:
@@ -142,7 +142,7 @@ class Migration:
         return Pointer(slot.number, None if source is None else source.number, positions, busy)
 
     def _carry_moved_branches(self) -> None:
-        """A branch that is unchanged but has a new parent starts afresh, and keeps its cooldowns and the like."""
+        """An unchanged branch with a new parent starts afresh, but keeps its cooldowns and the like."""
         used = set(self._paired.values())
         free: dict[int, list[Place]] = defaultdict(list)
         for place in reversed(self._old.places):

@@ -107,7 +107,7 @@ def _kept_values(board: Blackboard, new_class: type[Blackboard]) -> Iterable[tup
 
 
 def _rehouse(board: Blackboard, new_class: type[Blackboard]) -> Blackboard:
-    """The same variables in the new layout. Whoever still holds `board`, such as a generator, reaches them too."""
+    """The same variables in the new layout. A generator that still holds `board` reaches them too."""
     values = _kept_values(board, new_class)
     if board._variables.keys() == new_class._variables.keys():
         board.__class__, successor = new_class, board

@@ -43,7 +43,7 @@ def fingerprint(plan: Plan) -> str:
 
 def slot_key(slot: Cell) -> str:
     """Names a slot by its node and role, so that saved state does not depend on how slots are numbered."""
-    return f"{slot.place if slot.child is None else slot.child} {slot.role}{'' if slot.child is None else ' in parent'}"
+    return f"{slot.place} {slot.role}" if slot.child is None else f"{slot.child} {slot.role} in parent"
 
 
 def check_header(data: Any, expected_format: str, version: int, name: str, expected_fingerprint: str) -> None:
@@ -56,8 +56,9 @@ def check_header(data: Any, expected_format: str, version: int, name: str, expec
         )
     if data.get("fingerprint") != expected_fingerprint:
         raise Error(
-            f"this snapshot is of a different tree: it was saved from {data.get('tree')!r}, and the nodes, variables"
-            f" or kinds of leaf of {name!r} differ. Restore it with the tree it came from, then reload() the new one"
+            f"this snapshot is of a different tree: it was saved from {data.get('tree')!r}, and the nodes,"
+            f" variables or kinds of leaf of {name!r} differ. Restore it with the tree it came from,"
+            " then reload() the new one"
         )
 
 
@@ -82,7 +83,7 @@ def save(agent: Agent, codec: Codec) -> dict[str, Any]:
     state = {}
     for slot, value in zip(tree.plan.slots, agent._state, strict=True):
         if value is not IDLE:
-            state[slot_key(slot)] = _encode_slot(tree.plan, slot, value, codec)
+            state[slot_key(slot)] = encode_slot(tree.plan, slot, value, codec)
     first_random, first_values = agent._origin
     return {
         "format": FORMAT,
@@ -121,7 +122,7 @@ def apply(agent: Agent, data: Mapping[str, Any], codec: Codec, set_shared: bool)
         )
         slots = {slot_key(slot): slot for slot in tree.plan.slots}
         for key, value in data["state"].items():
-            agent._state[slots[key].number] = _decode_slot(tree.plan, slots[key], value, codec)
+            agent._state[slots[key].number] = decode_slot(tree.plan, slots[key], value, codec)
         for name in tree.definition.blackboard:
             setattr(agent.blackboard, name, codec.decode(data["blackboard"][name]))
         shared = {name: codec.decode(data["shared"][name]) for name in tree.definition.shared}
@@ -137,7 +138,7 @@ def _encode_variables(values: Blackboard | Mapping[str, Any], names: Any, codec:
     return {name: codec.encode(values[name], f"the variable `{name}`") for name in names}
 
 
-def _encode_slot(plan: Plan, slot: Cell, value: Any, codec: Codec) -> Any:
+def encode_slot(plan: Plan, slot: Cell, value: Any, codec: Codec) -> Any:
     if slot.lifetime is not Lifetime.ACTION:
         return codec.encode(value, f"the state of `{plan.places[slot.place].node.label}`")
     start = plan.actions[slot.number]
@@ -150,7 +151,7 @@ def _encode_slot(plan: Plan, slot: Cell, value: Any, codec: Codec) -> Any:
     return codec.encode_fields(value, f"the leaf `{start.leaf.name}`")
 
 
-def _decode_slot(plan: Plan, slot: Cell, data: Any, codec: Codec) -> Any:
+def decode_slot(plan: Plan, slot: Cell, data: Any, codec: Codec) -> Any:
     if slot.lifetime is Lifetime.ACTION:
         leaf = plan.actions[slot.number].leaf
         if leaf.style is not Style.CLASS:

@@ -106,7 +106,7 @@ class TickTrace:
 
 
 class Trace:
-    """The latest `history` ticks, oldest first, and counts over all ticks. As a context manager, it stops on exit.
+    """The latest `history` ticks, oldest first, and counts over all ticks. A `with` block stops it.
 
     `plan` is a tracing Plan. A host of the machine calls `begin` for each tick and `note` for each note.
     """

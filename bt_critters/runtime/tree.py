@@ -34,7 +34,7 @@ Functions = Mapping[str, Callable[..., Any]]
 
 
 class Tree:
-    """A checked definition with the host's leaves. Without leaves it can be drawn, but not run if it needs any."""
+    """A checked definition with the host's leaves. With leaves missing, it can be drawn but not run."""
 
     def __init__(
         self, definition: Definition, leaves: object = None, functions: Functions | None = None
@@ -91,9 +91,10 @@ class Tree:
     ) -> Agent:
         """An agent that carries on from `agent.snapshot()`. `decode` undoes that call's `encode`.
 
-        It joins a group as in `spawn`. A group with no members takes the saved shared values; one in use keeps its own.
+        It joins a group as in `spawn`. An empty group takes the saved values; one in use keeps its own.
         """
-        from bt_critters.runtime.snapshot import Codec, apply
+        from bt_critters.runtime.json_values import Codec
+        from bt_critters.runtime.snapshot import apply
 
         agent = self.spawn(context, seed=0, shared=shared)
         self._agents.discard(agent)
@@ -171,7 +172,7 @@ class Tree:
         return tree_dot(self.definition, **options)
 
     def draw(self, path: PathLike, **options: Any) -> None:
-        """Write the diagram as .svg, .png, .pdf or .dot. Pass `tick=trace.last` or `visits=trace.visits` to colour it."""
+        """Write a .svg, .png, .pdf or .dot diagram. `tick=trace.last` or `visits=trace.visits` colours it."""
         from bt_critters.drawing.render import save_diagram
 
         save_diagram(self.to_dot(**options), path)

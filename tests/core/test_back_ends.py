@@ -11,7 +11,7 @@ from tests.core.random_trees import LEAVES, drive, inputs, random_tree
 
 
 def variables_of(crowd):
-    return {name: crowd.member(0).blackboard[name] for name in crowd.tree.definition.blackboard}
+    return {name: crowd[0].blackboard[name] for name in crowd.tree.definition.blackboard}
 
 
 @pytest.mark.parametrize("first", range(0, 2000, 250))
@@ -19,7 +19,7 @@ def test_random_trees_of_every_kind(first):
     for seed in range(first, first + 250):
         tree, script = bt.loads(random_tree(seed, depth=3), LEAVES), inputs(seed, 12)
         crowd = tree.spawn_many(1, context=[], seed=seed)
-        member = crowd.member(0)
+        member = crowd[0]
         for values, (status, calls, variables) in zip(
             script, drive(tree.spawn([], seed=seed), script), strict=True
         ):
@@ -34,9 +34,12 @@ INTS = st.sampled_from([0, 1, -1, 2, -7, 63, 64, 2**31, 2**53 + 1, 2**62, 2**63 
 FLOATS = st.sampled_from(
     [0.0, -0.0, 0.5, -2.5, 3.0, 1e-300, 1e300, 2.0**53, 2.0**63, float("inf"), float("nan")]
 )
-UNARY = "-{} not~{} abs({}) round({}) floor({}) ceil({}) int({}) float({}) bool({}) sqrt({}) exp({}) log({}) sin({})"
-UNARY += " cos({}) tan({}) tanh({}) items[{}] [i,x,2][{}] random({}) {}~in~items {}~not~in~[1,j]"
-BINARY = [f"{{}} {operator} {{}}" for operator in "+ - * / // % ** < <= > >= == != and or".split()]
+UNARY = "-{} not~{} abs({}) round({}) floor({}) ceil({}) int({}) float({}) bool({}) sqrt({}) exp({})"
+UNARY += (
+    " log({}) sin({}) cos({}) tan({}) tanh({}) items[{}] [i,x,2][{}] random({}) {}~in~items {}~not~in~[1,j]"
+)
+OPERATORS = "+ - * / // % ** < <= > >= == != and or"
+BINARY = [f"{{}} {operator} {{}}" for operator in OPERATORS.split()]
 BINARY += [
     "min({}, {})",
     "max({}, {})",
@@ -83,7 +86,8 @@ def outcome(tick, read):
 @example("i ** j", "set: i = ", -2, 63, 0.0, 0.0, True)
 @example("x % y", "set: x = ", 0, 0, -0.0, 3.0, True)
 def test_expressions(expression, node, i, j, x, y, b):
-    text = f"blackboard: {{i: 0, j: 0, x: 0.0, y: 0.0, b: false, items: [4, -1, 2]}}\ntree:\n  {node}({expression})"
+    variables = "{i: 0, j: 0, x: 0.0, y: 0.0, b: false, items: [4, -1, 2]}"
+    text = f"blackboard: {variables}\ntree:\n  {node}({expression})"
     try:
         tree = bt.loads(text)
     except bt.FileError:

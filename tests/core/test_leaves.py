@@ -149,7 +149,7 @@ def test_the_same_seed_gives_the_same_stream_to_leaves():
     tree = bt.loads("tree: success")
     draws = [
         [agent.random.randrange(10**20), agent.random.gauss()]
-        for agent in map(lambda seed: tree.spawn(seed=seed), (1, 1, 2))
+        for agent in [tree.spawn(seed=seed) for seed in (1, 1, 2)]
     ]
     assert draws[0] == draws[1] != draws[2]
 

@@ -105,8 +105,9 @@ def test_yamls_traps_do_not_reach_the_author():
 
 
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path):
-    clean = "blackboard:\n  sant\u00e9: true\ntree:\n  sequence:\n    - check: sant\u00e9 == true\n    - success\n"
-    messy = "\ufeff\r\nBlackboard:\r\n  sante\u0301: TRUE\r\n\r\nTREE:\r\n  Sequence:\r\n    - Check:\tsant\u00e9 == true \r\n    - Success"
+    clean = "blackboard:\n  sant\u00e9: true\ntree:\n  sequence:\n    - check: sant\u00e9\n    - success"
+    messy = "\ufeff\r\nBlackboard:\r\n  sante\u0301: TRUE\r\n\r\nTREE:\r\n"
+    messy += "  Sequence:\r\n    - Check:\tsant\u00e9 \r\n    - Success"
     (tmp_path / "tree.YAML").write_bytes(messy.encode())
     assert bt.load(tmp_path / "tree.YAML").definition == bt.loads(clean).definition
 
