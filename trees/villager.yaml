@@ -12,9 +12,9 @@ blackboard:
 
 tree:
   parallel:
-    - name: Needs grow
-      repeat: forever
+    - repeat: forever
       child:
+        name: Needs grow
         set: |
           hunger = min(1, hunger + 0.03 * dt)
           tiredness = min(1, tiredness + 0.02 * dt)
@@ -29,20 +29,20 @@ tree:
             score: hunger
             when: bread > 0
             sequence:
-              - wait: 2
+              - {name: Chew, wait: 2}
               - set: bread -= 1; hunger = 0
           - name: Sleep
             score: tiredness ** 2
             sequence:
-              - wait: 8
+              - {name: Snore, wait: 8}
               - set: tiredness = 0
           - name: Farm
             score: 0.6 if bread == 0 else 0.3
             sequence:
-              - wait: 4
+              - {name: Hoe, wait: 4}
               - set: bread += 1
           - name: Chat
             score: 0.7 * loneliness
             sequence:
-              - wait: 3
+              - {name: Gossip, wait: 3}
               - set: loneliness = 0

@@ -159,14 +159,14 @@ def selector(*children: Node, resume: bool | None = None, **common: Unpack[Commo
     return node("selector", children, resume=resume, **common)
 
 
-def reactive_sequence(*children: Node, **common: Unpack[Common]) -> Node:
+def reactive_sequence(*children: Node, halt_first: bool | None = None, **common: Unpack[Common]) -> Node:
     """A sequence that starts from its first child on every tick, and halts a child it no longer reaches."""
-    return node("reactive_sequence", children, **common)
+    return node("reactive_sequence", children, halt_first=halt_first, **common)
 
 
-def reactive_selector(*children: Node, **common: Unpack[Common]) -> Node:
+def reactive_selector(*children: Node, halt_first: bool | None = None, **common: Unpack[Common]) -> Node:
     """A selector that starts from its first child on every tick, and halts a child it no longer reaches."""
-    return node("reactive_selector", children, **common)
+    return node("reactive_selector", children, halt_first=halt_first, **common)
 
 
 def ordered_sequence(*children: Node, terminal: Terminal | None = None, **common: Unpack[Common]) -> Node:
@@ -286,15 +286,15 @@ def cooldown(
 
 
 def brain(
-    network: PathLike | Brain, choose: Mapping[str, Node] | list[Node], **common: Unpack[Common]
+    network: PathLike | Brain,
+    choose: Mapping[str, Node] | list[Node] | None = None,
+    *,
+    margin: Number | None = None,
+    **common: Unpack[Common],
 ) -> Node:
     """A neural brain, or the one in a file, picks among children that are named after its outputs."""
-    return node(
-        "brain",
-        network,
-        choose=choose if isinstance(choose, Mapping) else dict(named_cases(choose)),
-        **common,
-    )
+    cases = dict(named_cases(choose)) if isinstance(choose, list) else choose
+    return node("brain", network, choose=cases, margin=margin, **common)
 
 
 def use(call: str, **common: Unpack[Common]) -> Node:

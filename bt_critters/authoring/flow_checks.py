@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from bt_critters.authoring.syntax import descendants, names_read
-from bt_critters.base.errors import FileError, Findings
+from bt_critters.base.errors import FileError, Findings, Position
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Host
@@ -29,18 +29,17 @@ _AGAINST_ITSELF = {"eq": True, "le": True, "ge": True, "ne": False, "lt": False,
 
 
 def warn_of_flow(plans: list[Plan], findings: Findings) -> None:
-    faulty_lines = {finding.position[:2] for finding in findings if finding.position}
+    mismatches = {finding.position for finding in findings.warnings}
     seen: set[int] = set()
     for plan in plans:
-        _warn_of_unreachable(plan, findings)
+        _warn_of_unreachable(plan, mismatches, findings)
         scratch = Compilation(plan.definition, Host(None, dict.fromkeys(plan.leaves, print)), Findings())
         for place in plan.places:
             if id(place.node) in seen:
                 continue
             seen.add(id(place.node))
             for key, condition, holds in _constant_conditions(place, scratch):
-                already_told = condition.position and condition.position[:2] in faulty_lines
-                if not (already_told or (holds and _is_idiom(place, key, condition))):
+                if not (holds and _is_idiom(place, key, condition)):
                     message = f"constant condition: `{condition}` is always {spell(holds)}"
                     findings.warn(condition.position, message, "test a variable, or remove the condition")
 
@@ -52,11 +51,13 @@ def _constant_conditions(place: Place, scratch: Compilation) -> Iterator[tuple[s
             continue
         # A parameter is constant in one use, but that is what it is for.
         scope = {name: Cell(OBJECT, Lifetime.RUN, 0) for name in _local_names(place)}
+        scratch.findings = Findings()
         try:
             holds = _known(Translator(scratch, place, scope, condition).condition(condition.syntax))
         except (FileError, ValueFault):
             continue
-        if holds is not None:
+        # A type mismatch makes a constant too, and has its own warning.
+        if holds is not None and not scratch.findings.warnings:
             yield key, condition, holds
 
 
@@ -95,21 +96,28 @@ def _is_idiom(place: Place, key: str, condition: Expression) -> bool:
     return key == "while" and isinstance(condition.syntax, ast.Name | ast.Constant)
 
 
-def _warn_of_unreachable(plan: Plan, findings: Findings) -> None:
+def _warn_of_unreachable(plan: Plan, explained: set[Position | None], findings: Findings) -> None:
     """One warning for each run of children. What lies under them gets none."""
     waiting = [plan.places[0]]
     while waiting:
         parent = waiting.pop()
         blocker = _blocker(plan, parent)
         cut = parent.children.index(blocker) + 1 if blocker else len(parent.children)
-        waiting += [child for child in parent.children[:cut] if plan.reached[child.index]]
-        lost = [child for child in parent.children[:cut] if not plan.reached[child.index]]
-        lost += parent.children[cut:]
+        if parent.node.kind.name in ("repeat", "retry") and str(parent.node.value) == "0":
+            cut = 0
+        reached = dict.fromkeys(child for child in parent.children[:cut] if plan.reached[child.index])
+        waiting += reached
+        # What an imported tree does when it is halted lies on no tick's path.
+        lost = [child for child in parent.children if child not in reached and child.role != "on_halted"]
+        if parent.node.kind.name == "switch":
+            lost = [child for child in lost if child.node.position not in explained]
         if not lost or _has_error(plan, parent) or _depends_on_arguments(parent, parent.children[:cut]):
             continue
         if blocker and lost[0].index > blocker.index:
             verb = "succeeds" if GOES_ON_AFTER[parent.node.kind.name] is SUCCESS else "fails"
             cause, fix = f"`{blocker.node.label}` before it never {verb}", "reorder them, or add a `when`"
+        elif parent.node.when and not reached:
+            cause, fix = f"`{parent.node.when}` never holds", "correct the condition"
         else:
             cause, fix = f"`{parent.node.label}` never runs it", "correct its parent, or remove it"
         others = f" and the {len(lost) - 1} after it" * (len(lost) > 1 and blocker is not None)

@@ -113,7 +113,7 @@ class ExpectedCall(NamedTuple):
 
 @dataclass(frozen=True)
 class ScenarioFile:
-    """`tree` has no leaves. `actions` are the leaves that it runs with `do`, and `queries` those that it reads."""
+    """`tree` is unbound. `actions` are the leaves that it runs with `do`; `queries`, those that it reads."""
 
     content: Content
     document: Value

@@ -44,14 +44,20 @@ class Result(NamedTuple):
 
 
 class Suite:
-    """A scenario file, ready to run. `visits` counts each node's ticks over the scenarios run so far."""
+    """A scenario file, ready to run."""
 
     def __init__(self, path: PathLike, kinds: Iterable[NodeKind] = ()) -> None:
         self._file = read_scenarios(read_source(path), kinds)
         self._stage = Stage(self._file)
         self.tree: Tree = self._file.tree
         self.names = [scenario.name for scenario in self._file.content.scenarios]
-        self.visits: Counter[int] = Counter()
+        self._ticked: Counter[int] = Counter()
+        self._barred = {place.index for place in self.tree.plan.places if place.node.when}
+
+    @property
+    def visits(self) -> Counter[int]:
+        """Each node's ticks over the scenarios run so far. One whose `when` never held has none."""
+        return Counter({index: count for index, count in self._ticked.items() if index not in self._barred})
 
     def run_all(self) -> list[Result]:
         return [self.run(number) for number in range(len(self.names))]
@@ -70,9 +76,18 @@ class Suite:
         for at, step in enumerate(scenario.steps):
             if failures := list(self._failures(agent, step, ("scenarios", number, "steps", at))):
                 break
-        self.visits += trace.visits
+        self._ticked += trace.visits
         explanation = trace.explain() if failures and len(trace) and 0 in trace.last.statuses else ""
         return Result(scenario.name, self.position(number), failures, explanation)
+
+    def _tick(self, agent: Agent) -> Status:
+        status = agent.tick(self._stage.dt)
+        if self._barred:
+            tick = agent.trace().last
+            self._barred -= {
+                index for index in self._barred & tick.statuses.keys() if tick.reasons(index)[0].result
+            }
+        return status
 
     def _failures(self, agent: Agent, step: Step, key: Key) -> Iterator[Finding]:
         stage = self._stage
@@ -80,7 +95,7 @@ class Suite:
         if step.halt:
             agent.halt()
         try:
-            statuses = [agent.tick(stage.dt) for _ in range(step.tick_count)]
+            statuses = [self._tick(agent) for _ in range(step.tick_count)]
         except (Error, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             # What a tree reads of the scenario's objects can raise Python's own errors.
             told = "\n".join([str(error), *getattr(error, "__notes__", ())])
@@ -115,7 +130,7 @@ class Suite:
 
 
 def unvisited(tree: Tree, visits: Counter[int]) -> list[Place]:
-    """The top of each branch that was never ticked."""
+    """The top of each branch that never ran."""
     missed = (place for place in tree.plan.places if not visits[place.index])
     return [place for place in missed if place.parent is None or visits[place.parent.index]]
 

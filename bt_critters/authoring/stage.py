@@ -49,7 +49,7 @@ class Call:
 
 
 class Stage:
-    """Plays the leaves of one file's tree, for one agent at a time. `ran` and `halted` cover the current step."""
+    """Plays a tree's leaves, for one agent at a time. `ran` and `halted` cover the current step."""
 
     def __init__(self, file: ScenarioFile) -> None:
         # A rule ends within its tick, and a query gives a value, so neither can have a life cycle.

@@ -14,6 +14,7 @@ SCHEMA_FILE = "tree.schema.json"
 _TREE = f"""\
 # yaml-language-server: $schema={SCHEMA_FILE}
 format: 1
+name: worker
 description: Works until it is tired, then rests until it is fresh.
 
 blackboard:

@@ -32,12 +32,12 @@ def warn_of_unread_variables(
     if definition.root.position is None:
         return
     source = definition.root.position.source
-    read = _names_read_under(definition.root)
+    read, is_whole = _names_read_under(definition.root), not findings.errors
     for subtree in definition.subtrees.values():
         inside = _names_read_under(subtree.root)
         read |= inside - subtree.params.keys()
         for name in subtree.params:
-            if name not in inside and not findings.errors and _is_in(subtree.root, source):
+            if name not in inside and is_whole and _is_in(subtree.root, source):
                 message = f"the parameter `{name}` of `{subtree.name}` is never read"
                 findings.warn(subtree.position, message, "use it, or remove it")
     declared = {

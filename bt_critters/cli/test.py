@@ -80,6 +80,6 @@ def _print_coverage(tree: Tree, visits: Counter[int]) -> None:
     print(f"  Coverage: {len(visits):,} of {counted(nodes, 'node')} ({100 * len(visits) // nodes}%)")
     missed = unvisited(tree, visits)
     for place in missed[:_MOST_MISSES_LISTED]:
-        print(printable(f"    {place.node.position}: never ticked: {place.node.label}"))
+        print(printable(f"    {place.node.position}: never ran: {place.node.label}"))
     if missed[_MOST_MISSES_LISTED:]:
         print(f"    and {len(missed) - _MOST_MISSES_LISTED:,} more")

@@ -19,6 +19,7 @@ from bt_critters.model.expressions import LITERAL_WORDS, Expression
 from bt_critters.model.kinds import Form
 from bt_critters.model.nodes import Definition, Node, Subtree, spell
 from bt_critters.model.variables import Variable, type_of
+from bt_critters.nodes.btcpp_untranslated import refuse_untranslated
 
 # A value that is already spelt as YAML, a block list, or a block mapping whose keys are already spelt.
 _Layout = str | list["_Layout"] | dict[str, "_Layout"]
@@ -33,6 +34,7 @@ _LONGEST_SIMPLE_KEY = 1000
 
 def write_yaml_tree(definition: Definition) -> str:
     """The text of a file that reads back to an equal definition. What was included is written in place."""
+    refuse_untranslated(definition)
     heading: dict[str, _Layout] = {"format": str(FORMAT_VERSION), "name": _text(definition.name)}
     if definition.description:
         heading["description"] = _text(definition.description)

@@ -10,9 +10,10 @@ from bt_critters.model.variables import declare
 from bt_critters.nodes import STANDARD_KINDS
 
 TRAPS = [
-    *("", " ", "no", "on", "NULL", "~", "True", "010", "1e3", ".inf", "-", "- a", "-a", "--- a", "...", "? a", "a:"),
-    *("a: b", "a #b", "#", "!x", "&x", "*x", "|", ">", "%", "@", "`", "'", '"', "[", "a, b", "{}", "f(", "<<", "="),
-    *("a\nb", "a\n", "\ta", "\r", "\\", "\x00", "\x85", "\xa0", "\u2028", "\ufeff", "é", "蟹", "🦀", "k" * 1100),
+    "", " ", "no", "on", "NULL", "~", "True", "010", "1e3", ".inf", "-", "- a", "-a", "--- a", "...", "? a",
+    "a:", "a: b", "a #b", "#", "!x", "&x", "*x", "|", ">", "%", "@", "`", "'", '"', "[", "a, b", "{}", "f(",
+    "<<", "=", "a\nb", "a\n", "\ta", "\r", "\\", "\x00", "\x85", "\xa0", "\u2028", "\ufeff", "é", "蟹", "🦀",
+    "k" * 1100,
 ]  # fmt: skip
 texts = st.sampled_from(TRAPS) | st.text(max_size=6)
 names = st.sampled_from(["a", "on", "no", "été", "Speed", "tree", "params", "type"])

@@ -56,9 +56,9 @@ def test_a_built_node_equals_the_written_one(built, written):
     assert built == bt.loads(f"blackboard: {{x: 0}}\ntree: {written}").definition.root
 
 
-def test_every_kind_has_a_function_with_all_its_options():
+def test_every_kind_but_those_for_imports_has_a_function_with_all_its_options():
     for name, kind in STANDARD_KINDS.items():
-        if kind.lower.__module__.startswith("bt_critters.nodes.btcpp"):
+        if kind.lower.__module__.startswith(("bt_critters.nodes.btcpp", "bt_critters.nodes.nav2")):
             continue
         function = getattr(b, name + "_" * (keyword.iskeyword(name) or name == "set"))
         taken = {parameter.removesuffix("_") for parameter in inspect.signature(function).parameters}
@@ -120,3 +120,13 @@ def test_a_misspelt_variable_is_pointed_at():
         b.tree(b.check("1 < helth"), blackboard={"health": 1})
     position = raised.value.position
     assert position.source.lines[position.line - 1][position.column - 1 :].startswith("helth")
+
+
+def test_a_brain_builds_and_is_written_in_place(tmp_path):
+    path = tmp_path / "pick.yaml"
+    path.write_text(
+        "inputs: [x]\noutputs: {go: {bias: 0.5}, stop: tanh}\nconnections: {x -> go: 1e-9, go ~> stop: -2}"
+    )
+    for network in (path, bt.load_brain(path)):
+        tree = b.tree(b.brain(network, [GO, STOP], margin=0.1), blackboard={"x": 0.0})
+        assert bt.loads(tree.to_yaml()).definition == tree.definition

@@ -213,3 +213,24 @@ def test_the_command(cli, tmp_path):
     report = json.loads(outcome.out)
     assert (outcome.code, report["errors"], report["warnings"]) == (1, 2, 1)
     assert report["findings"][1]["fix"] == "did you mean `attack`?"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("brain.yaml", "inputs: [a]\noutputs: [b]\nconnections:\n  a -> c: 1", "no node `c`"),
+        ("world.yaml", "actors:\n  - {name: a, tree: gone.yaml}", "gone.yaml"),
+        ("parts.yaml", "templates: {}\ndesigns:\n  a: {template: gone}", "gone"),
+        ("world.txt", "name w\nsize 5 5\ncritter critter.txt 0 0 0", "read-only"),
+        ("save.json", '{"format": "bt-critters/saved-world"}', "checked only as it is loaded"),
+    ],
+)
+def test_other_kinds_of_file_go_to_their_own_readers(tmp_path, name, text, message):
+    (tmp_path / "critter.txt").write_text("smell = 0 --> SIZE := 2 wait;")
+    (tmp_path / name).write_text(text)
+    assert [message in finding.message for finding in bt.check(tmp_path / name)] == [True]
+
+
+def test_a_brains_inputs_count_as_read():
+    brain = "{inputs: {a: hunger / 2}, outputs: [eat], connections: {a -> eat: 1}}"
+    assert messages(f"blackboard: {{hunger: 0}}\ntree: {{brain: {brain}, choose: [{{do: eat}}]}}") == []

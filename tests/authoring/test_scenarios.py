@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import bt_critters as bt
-from bt_critters.authoring.scenarios import Suite
+from bt_critters.authoring.scenarios import Suite, unvisited
 from bt_critters.base.files import shipped
 
 TREE = """\
@@ -36,10 +36,12 @@ def write(tmp_path):
 def test_a_scenario_scripts_the_host_and_passes(write):
     path = write(
         "{answers: {walk: Running}, ticks: 3, expect: {status: running, actions: [walk(home)], halted: []}}",
-        "{set: {health: 5}, expect: {actions: flee(speed=2), halted: [walk], nodes: {Flee: success, Look: idle}}}",
+        "{set: {health: 5}, expect: {actions: flee(speed=2), halted: [walk]}}",
+        "expect: {nodes: {Flee: success, Look: idle}}",
         "{set: {health: 50, shared.alarm: true}, values: {danger: 0.1}, context: {light: 0.2}}",
         "{ticks: 0, expect: {variables: {level: 0.3}}}",
-        "{set: {shared.alarm: false}, answers: {walk: [false, running]}, expect: {status: [failure, running]}}",
+        "{set: {shared.alarm: false}, ticks: 0}",
+        "{answers: {walk: [false, running]}, expect: {status: [failure, running]}}",
         "{halt: true, ticks: 0, expect: {halted: [walk]}}",
     )
     [result] = Suite(path).run_all()
@@ -138,11 +140,17 @@ def test_the_command_reports_and_draws_coverage(cli, write, tmp_path):
     outcome = cli("test", tmp_path / "t.yaml", "--draw", tmp_path / "coverage.svg")
     assert outcome.code == 0
     assert "Coverage: 2 of 4 nodes (50%)" in outcome.out
-    assert "t.yaml:6:7: never ticked: Look" in outcome.out
+    assert "t.yaml:6:7: never ran: Look" in outcome.out
     assert "<svg" in (tmp_path / "coverage.svg").read_text()
     write("expect: {status: failure}")
     outcome = cli("test", tmp_path)
     assert (outcome.code, "FAIL  It" in outcome.out, outcome.err.startswith(f"{path}:4:")) == (1, True, True)
+
+
+def test_a_node_whose_guard_never_held_is_not_covered(write):
+    suite = Suite(write("{set: {health: 1}, answers: {flee: failure}, expect: {status: success}}"))
+    suite.run_all()
+    assert [place.node.label for place in unvisited(suite.tree, suite.visits)] == ["Look"]
 
 
 def test_finding_no_scenarios_is_a_failure(cli, tmp_path):
