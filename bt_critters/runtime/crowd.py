@@ -1,0 +1,377 @@
+"""Many agents of one tree, held as rows of numbers and ticked together on the Numba machine."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from bt_critters.base.errors import Error
+from bt_critters.base.limits import INT_MAX
+from bt_critters.compiler.arithmetic import fraction, next_random_state, random_bits
+from bt_critters.compiler.leaves import Style
+from bt_critters.compiler.planner import make_plan
+from bt_critters.machine import opcodes as op
+from bt_critters.machine.assembler import assemble
+from bt_critters.machine.program import Program, Wiring
+from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
+from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.crowd_arrays import Ids
+from bt_critters.runtime.crowd_columns import Columns, Storage
+from bt_critters.runtime.crowd_kernel import ACCESS, INTERRUPTED, LEAVING, READY
+from bt_critters.runtime.crowd_machine import Failures, Machine
+from bt_critters.runtime.crowd_member import Member, board_class
+from bt_critters.runtime.crowd_roster import NO_ANSWER, Roster, in_order
+from bt_critters.runtime.tracing import Trace
+
+if TYPE_CHECKING:
+    from bt_critters.runtime.crowd_reloading import Finisher
+    from bt_critters.runtime.tree import Tree
+
+MAX_MEMBERS = 2**31
+# With no `capacity`, a crowd can grow to fill this much address space, or to this many times its first size.
+DEFAULT_RESERVED_BYTES = 2**29
+DEFAULT_GROWTH = 4
+
+
+class Crowd:
+    """Made by `Tree.spawn_many`. A member's id is its row in every column, and is kept for as long as it lives.
+
+    `blackboard` and `contexts` are as in `add`, and `columns` as in `bind`. `context` is common to all members.
+    `capacity` is the most members that there can be at once. `threads` defaults to the number of cores, and
+    never changes a result. Wherever `ids` are asked for, pass one, several, a mask over the rows, or None for all.
+    """
+
+    def __init__(
+        self,
+        tree: Tree,
+        count: int,
+        *,
+        context: Any = None,
+        blackboard: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+        columns: Mapping[str, NDArray[Any]] | None = None,
+        contexts: Sequence[Any] | None = None,
+        shared: Blackboard | None = None,
+        capacity: int | None = None,
+        threads: int | None = None,
+    ) -> None:
+        count = _whole("count", count)
+        self.tree, self.context = tree, context
+        self.shared = tree.shared if shared is None else tree._checked_group(shared)
+        self.threads: int = (
+            numba.config.NUMBA_NUM_THREADS if threads is None else _whole("threads", threads, 1)
+        )
+        program = compile_for_crowd(tree)
+        capacity = _default_capacity(program, count) if capacity is None else _whole("capacity", capacity, 1)
+        self._roster = Roster(
+            capacity, int.from_bytes(os.urandom(8)) if seed is None else operator.index(seed)
+        )
+        self._storage = Storage(capacity)
+        self._storage.lay_out(program, {})
+        self.blackboard = Columns(self._storage)
+        for name, array in (columns or {}).items():
+            self._storage.borrow(name, array, count)
+        self._members: dict[int, Member] = {}
+        self._contexts: dict[int, Any] = {}
+        self._traces: dict[int, Trace] = {}
+        self._failures = Failures()
+        self._is_busy = False
+        self._dt, self._step = 1.0, FLICKS_PER_UNIT
+        self._machine = Machine(self, program)
+        self._connect()
+        self.add(count, blackboard, contexts)
+        tree._crowds.add(self)
+
+    def __repr__(self) -> str:
+        return f"<Crowd of {len(self):,} {self.tree.name!r}>"
+
+    def __len__(self) -> int:
+        roster = self._roster
+        return roster.extent - roster.free_count - sum(map(len, roster.leaving))
+
+    def __getitem__(self, member: int) -> Member:
+        """One member, with an Agent's attributes, and its `trace()` and `explain()`."""
+        return self._member(self._roster.checked(operator.index(member)).item())
+
+    def __iter__(self) -> Iterator[Member]:
+        return map(self._member, self.ids.tolist())
+
+    def __contains__(self, member: int) -> bool:
+        return member >= 0 and bool(self._roster.alive(slice(member, member + 1)).any())
+
+    def __reduce__(self) -> Any:
+        # The kernel holds addresses, which a copy would go on using.
+        raise Error("a crowd cannot be copied or pickled; use tree.restore(crowd.snapshot())")
+
+    @property
+    def capacity(self) -> int:
+        return self._storage.capacity
+
+    @property
+    def ids(self) -> Ids:
+        """The members' ids, in rising order."""
+        return self._roster.living
+
+    @property
+    def alive(self) -> NDArray[np.bool_]:
+        """For each row of the columns, whether a member has it."""
+        return self._roster.alive()
+
+    @property
+    def statuses(self) -> NDArray[np.int8]:
+        """Each row's answer to the latest tick, or -1 if it gave none. Of use after a tick that raised."""
+        return self._roster.statuses[: self._roster.extent].copy()
+
+    def tick(self, dt: float = 1, *, ids: ArrayLike | None = None, every: int = 1) -> NDArray[np.int8]:
+        """Tick the members, and give `statuses`; or with `ids`, tick only those, and give theirs in that order.
+
+        With `every`, one in that many members ticks on each call, and is given all the time since its last tick.
+        If some members meet an error, the rest finish their tick before it is raised.
+        """
+        roster = self._roster
+        self._refuse_if_busy("tick")
+        if dt != self._dt:
+            self._step, self._dt = to_flicks(dt), dt
+        self._machine.check_shared()
+        step, chosen = self._step, None
+        if every != 1:
+            if ids is not None:
+                raise Error("pass `ids` or `every` to tick(), not both")
+            step, members = 0, self._next_share(_whole("every", every, 1), step)
+        elif ids is None:
+            members = roster.living
+        else:
+            chosen = roster.checked(ids).copy()
+            if len(members := in_order(chosen)) < len(chosen):
+                raise Error("a member can tick only once in a call; remove the repeats from `ids`")
+        roster.statuses[: roster.extent] = NO_ANSWER
+        self._is_busy = True
+        try:
+            if roster.any_interrupted:
+                self._recover(members)
+            if self._traces or self._machine.program.plan.events:
+                self._begin_traces(members, step)
+            if len(members):
+                self._machine.tick(members, step)
+        finally:
+            self._settle()
+        return roster.statuses[: roster.extent].copy() if chosen is None else roster.statuses[chosen]
+
+    def add(
+        self,
+        count: int = 1,
+        blackboard: Mapping[str, Any] | None = None,
+        contexts: Sequence[Any] | None = None,
+    ) -> Ids:
+        """Add members and give their ids, which may be those of removed members. A leaf may call this.
+
+        `blackboard` gives one value for all or one for each, and is copied. `contexts` gives each its own.
+        """
+        count, roster, storage = _whole("count", count), self._roster, self._storage
+        storage.check_room(roster.next_extent(count))
+        values = {name: storage.checked(name, value, count) for name, value in (blackboard or {}).items()}
+        if contexts is not None and len(contexts) != count:
+            raise Error(f"there are {len(contexts):,} contexts for {count:,} members; give one for each")
+        ids = roster.take(count)
+        storage.admit(ids, values)
+        if roster.extent > storage.extent:
+            storage.show(roster.extent)
+        if contexts is not None:
+            self._contexts.update(zip(ids.tolist(), contexts, strict=True))
+        self._rewind(ids)
+        return ids
+
+    def remove(self, ids: ArrayLike) -> None:
+        """Halt members and remove them. If a leaf does this, they stop at once, and are halted as the tick ends."""
+        if ids is None:
+            raise Error("say which members to remove; crowd.ids is all of them")
+        self._roster.dismiss(self._roster.distinct(ids))
+        if not self._is_busy:
+            self._settle()
+
+    def halt(self, ids: ArrayLike | None = None) -> None:
+        """As `Agent.halt`."""
+        with self._busy("halt"):
+            self._machine.halt(self._roster.distinct(ids))
+
+    def reset(self, ids: ArrayLike | None = None) -> None:
+        """As `Agent.reset`. The host's own columns are left as they are."""
+        with self._busy("reset"):
+            members = self._roster.distinct(ids)
+            members = members[~np.isin(members, self._machine.halt(members))]
+            self._rewind(members[self._roster.states[members] != LEAVING])
+            for member in members.tolist() if self._members else ():
+                if member in self._members:
+                    self._members[member]._attachments = None
+                if member in self._traces:
+                    self._traces[member].clear()
+
+    def bind(self, columns: Mapping[str, NDArray[Any]]) -> None:
+        """Use the host's own arrays, with the values that they hold, as these variables' columns. Nothing is copied."""
+        try:
+            for name, array in columns.items():
+                self._storage.borrow(name, array, self._roster.extent)
+        finally:
+            self._connect()
+
+    def now(self, ids: ArrayLike | None = None) -> NDArray[np.float64]:
+        """These members' clocks."""
+        return self._times(op.CLOCK, ids)
+
+    def dt(self, ids: ArrayLike | None = None) -> NDArray[np.float64]:
+        """The length of these members' latest ticks."""
+        return self._times(op.STEP, ids)
+
+    def random(self, ids: ArrayLike | None = None) -> NDArray[np.float64]:
+        """A float from 0 up to 1 for each of these members, from its own stream."""
+        streams, members = self._machine.registers[:, op.RANDOM].view(np.uint64), self._roster.checked(ids)
+        before: Any = streams[members]
+        streams[members] = states = next_random_state(before)
+        return np.asarray(fraction(random_bits(states) >> 11))
+
+    def snapshot(self, encode: Callable[[Any], Any] | None = None) -> dict[str, Any]:
+        """Plain JSON data for `Tree.restore`. `encode` is as in `Agent.snapshot`."""
+        from bt_critters.runtime.crowd_snapshot import save
+
+        self._refuse_if_busy("take a snapshot of")
+        return save(self, encode)
+
+    def _times(self, register: int, ids: ArrayLike | None) -> NDArray[np.float64]:
+        return np.divide(self._machine.registers[:, register][self._roster.checked(ids)], FLICKS_PER_UNIT)
+
+    def _member(self, member: int) -> Member:
+        if member not in self._members:
+            self._members[member] = Member(self, member)
+        return self._members[member]
+
+    def _connect(self) -> None:
+        """Point the kernel and the members' blackboards at the columns."""
+        self._machine.connect({ACCESS: self._storage.access_table()})
+        self._board_class = board_class(self._storage)
+        for member in self._members.values():
+            member.blackboard.__class__ = self._board_class
+
+    def _rewind(self, ids: Ids) -> None:
+        registers = self._machine.registers
+        registers[ids] = 0
+        registers[ids, op.RANDOM], registers[ids, op.STEP] = self._roster.first_streams(ids), FLICKS_PER_UNIT
+        self._roster.rewind(ids)
+        self._storage.rewind(ids)
+
+    def _next_share(self, every: int, step: int) -> Ids:
+        roster = self._roster
+        if roster.waited + step > INT_MAX // 2:
+            raise Error("this would take the crowd's clock past its limit; use smaller units of time")
+        first = roster.spread_ticks % every
+        roster.spread_ticks, roster.waited = roster.spread_ticks + 1, roster.waited + step
+        return np.flatnonzero(roster.alive(slice(first, None, every))) * every + first
+
+    def _recover(self, ids: Ids) -> None:
+        """Halt those whose last tick met an error. One whose clean-up raises sits this tick out, as an agent does."""
+        roster = self._roster
+        interrupted = ids[roster.states[ids] == INTERRUPTED]
+        halted = np.setdiff1d(interrupted, self._machine.halt(interrupted))
+        roster.states[halted[roster.states[halted] == INTERRUPTED]] = READY
+        roster.any_interrupted = INTERRUPTED in roster.states[: roster.extent]
+
+    def _refuse_if_busy(self, verb: str) -> None:
+        if self._is_busy:
+            raise Error(f"a leaf cannot {verb} the crowd that is calling it; do that after tick() returns")
+
+    @contextmanager
+    def _busy(self, verb: str) -> Iterator[None]:
+        self._refuse_if_busy(verb)
+        self._is_busy = True
+        try:
+            yield
+        finally:
+            self._settle()
+
+    def _settle(self) -> None:
+        """End a call that has run leaves: see off the members that are leaving, and raise any error."""
+        leaving, self._is_busy = self._roster.leaving, True
+        try:
+            while leaving:
+                ids = in_order(np.concatenate(leaving))
+                leaving[:] = [ids]
+                self._machine.halt(ids)
+                self._release(leaving.pop(0))
+        finally:
+            self._is_busy = False
+        if self._failures.error is not None and (error := self._failures.take()):
+            raise error
+
+    def _release(self, ids: Ids) -> None:
+        for member in ids.tolist() if self._members or self._contexts else ():
+            self._contexts.pop(member, None)
+            if member in self._traces:
+                self._traces[member].stop()
+            if view := self._members.pop(member, None):
+                view._id = None
+        self._roster.release(ids)
+
+    def _start_trace(self, member: int, history: int | None) -> Trace:
+        """It records from the member's next tick. Until then, `traced` is not set."""
+        program = self._machine.program
+        plan = program.plan if program.plan.events else compile_for_crowd(self.tree, tracing=True).plan
+        self._traces[member] = Trace(plan, history, partial(self._stop_trace, member))
+        return self._traces[member]
+
+    def _stop_trace(self, member: int) -> None:
+        del self._traces[member]
+        self._roster.traced[member] = False
+
+    def _begin_traces(self, ids: Ids, step: int) -> None:
+        """All members run the same program, so that tracing one changes no call of a vectorized leaf."""
+        roster = self._roster
+        if bool(self._traces) != bool(self._machine.program.plan.events):
+            self._install(compile_for_crowd(self.tree, self._storage.labels, bool(self._traces)))
+        for member, trace in self._traces.items():
+            if roster.states[member] == READY and member in ids:
+                roster.traced[member] = True
+                sat_out = roster.waited - roster.synced.item(member)
+                trace.begin(self._machine.row(member)[op.CLOCK] + step + sat_out)
+
+    def _install(self, program: Program) -> None:
+        """Change to another program of the same tree."""
+        old, self._machine = self._machine, Machine(self, program)
+        kept = np.s_[: self._roster.extent, : program.first_slot + len(program.plan.slots)]
+        self._machine.registers[kept] = old.registers[kept]
+        self._storage.labels = program.labels
+        self._connect()
+
+    def _prepare_reload(self, edited: Tree) -> Finisher:
+        from bt_critters.runtime.crowd_reloading import prepare
+
+        return prepare(self, edited)
+
+
+def compile_for_crowd(tree: Tree, labels: Iterable[str] = (), tracing: bool = False) -> Program:
+    """`labels` are those already in use, which keep their numbers."""
+    plan = make_plan(tree.definition, tree.host, numeric=True, tracing=tracing)
+    if any(leaf.style is Style.UNBOUND for leaf in plan.leaves.values()):
+        tree.require_leaves()
+    return assemble(plan, Wiring(labels=tuple(labels)))
+
+
+def _default_capacity(program: Program, count: int) -> int:
+    cells = program.row_size + sum(len(column.cells) for column in program.blackboard.values())
+    return min(max(DEFAULT_RESERVED_BYTES // (8 * cells), DEFAULT_GROWTH * count, 1), MAX_MEMBERS)
+
+
+def _whole(name: str, value: Any, lowest: int = 0) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | np.integer)
+        or not lowest <= value <= MAX_MEMBERS
+    ):
+        raise Error(f"`{name}` must be a whole number from {lowest} to {MAX_MEMBERS:,}, not {value!r:.40}")
+    return int(value)

@@ -1,0 +1,87 @@
+"""Arrays that never move, and checks on the arrays that a host passes."""
+
+from __future__ import annotations
+
+import math
+import mmap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from bt_critters.base.errors import Error, suggest
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.model.variables import BOOL, FLOAT, INT, TEXT, Type
+
+Array = NDArray[Any]
+Ids = NDArray[np.int64]
+
+# Text is held as the number of its label.
+DTYPES: dict[Type, np.dtype[Any]] = {
+    BOOL: np.dtype(np.bool_),
+    INT: np.dtype(np.int64),
+    FLOAT: np.dtype(np.float64),
+    TEXT: np.dtype(np.int32),
+}
+
+
+def reserve(shape: tuple[int, ...], dtype: DTypeLike, stagger: int = 0) -> Array:
+    """Zeros that take address space now and memory only once written, so a crowd can grow without moving.
+
+    Give arrays that are read side by side each its own `stagger`, or they compete for one set of the cache.
+    """
+    offset, size = stagger * 320 % mmap.PAGESIZE, math.prod(shape) * np.dtype(dtype).itemsize
+    try:
+        space = mmap.mmap(-1, offset + size + 1, access=mmap.ACCESS_COPY)
+    except (OSError, OverflowError):
+        raise Error(f"cannot reserve {size:,} bytes for this crowd; pass a smaller `capacity`") from None
+    return np.ndarray(shape, dtype, space, offset)
+
+
+def as_array(values: Any) -> Array:
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise ValueFault("these values have no regular shape", "give each member as many items") from None
+
+
+def fitted(values: Any, dtype: np.dtype[Any]) -> Array:
+    """Numbers as `dtype`, refusing any that would change. Only a float may be rounded, to a narrower float."""
+    given = as_array(values)
+    if given.dtype == dtype:
+        return given
+    if given.dtype.kind not in "biuf":
+        raise ValueFault(f"{describe(values)} cannot be held as {dtype}", "use numbers of at most 64 bits")
+    with np.errstate(all="ignore"):
+        held = given.astype(dtype)
+        if given.dtype.kind == dtype.kind == "f":
+            changed = np.isinf(held) & ~np.isinf(given)
+        else:
+            changed = (held != given) | (held.astype(given.dtype) != given)
+    if changed.any():
+        message = f"{given[changed].flat[0]} would become {held[changed].flat[0]} as {dtype}"
+        raise ValueFault(message, "round it first, or use a wider type")
+    return held
+
+
+def label_numbers(texts: Any, labels: Mapping[str, int]) -> Array:
+    given = as_array(texts)
+    words = given.ravel().tolist()
+    for word in words:
+        if not isinstance(word, str):
+            raise ValueFault(f"{word!r:.60} is not text", "use one of the tree's labels")
+        if word not in labels:
+            fix = suggest(word, labels, "list it under the variable's `labels:`")
+            raise ValueFault(f"{word!r:.60} is not one of this tree's labels", fix)
+    return np.array([labels[word] for word in words], DTYPES[TEXT]).reshape(given.shape)
+
+
+def label_texts(numbers: Any, labels: Mapping[str, int]) -> Any:
+    return np.array(list(labels))[numbers]
+
+
+def describe(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return f"an array of {value.dtype} with shape {value.shape}"
+    return f"{value!r:.60}"

@@ -1,0 +1,91 @@
+"""Calling vectorized leaves: their arguments as arrays, and checks on what they answer."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.life_cycle import to_status
+from bt_critters.compiler.values import Const
+from bt_critters.machine.program import Argument, Program, Request
+from bt_critters.model.variables import BOOL, FLOAT, TEXT, Type
+from bt_critters.runtime.crowd_arrays import (
+    DTYPES,
+    Array,
+    Ids,
+    as_array,
+    describe,
+    fitted,
+    label_numbers,
+    label_texts,
+)
+from bt_critters.runtime.requests import is_truth_test, split_keywords
+
+STATUS_FIX = "return bools, or statuses such as np.where(done, bt.SUCCESS, bt.RUNNING)"
+
+
+class VectorizedCall:
+    """One node's call of a vectorized action or query. A small crowd's tick is mostly these, so they do little."""
+
+    def __init__(self, program: Program, request: Request, registers: Array) -> None:
+        assert request.leaf is not None
+        self._program, self._request, self._registers = program, request, registers
+        self._leaf, self._function = request.leaf, request.leaf.target.function
+        constants = [argument.value for argument in request.arguments if isinstance(argument, Const)]
+        self._constants = (
+            split_keywords(request, constants) if len(constants) == len(request.arguments) else None
+        )
+
+    def answers(self, crowd: object, ids: Ids) -> Any:
+        """What goes in each member's ANSWER register. The kernel checks that an action's are statuses."""
+        shape = ids.shape
+        positional, named = self._constants or split_keywords(
+            self._request, [self._argument(argument, ids) for argument in self._request.arguments]
+        )
+        answer = self._function(crowd, ids, *positional, **named)
+        if self._request.result is not None:
+            return self._values(answer, shape, self._request.result)
+        if type(answer) is not np.ndarray or answer.shape != shape:
+            if not isinstance(answer, list | tuple) and not np.ndim(answer):
+                return to_status(answer)
+            answer = self._shaped(answer, shape)
+        if answer.dtype.kind not in "biu":
+            raise ValueFault(f"`{self._leaf.name}` answered {describe(answer)}, not statuses", STATUS_FIX)
+        return answer
+
+    def _argument(self, argument: Argument, ids: Ids) -> Any:
+        """A constant stays as it is. Anything else has one value, or one row of items, for each member."""
+        if isinstance(argument, Const):
+            return argument.value
+        if isinstance(argument, list):
+            items = [self._argument(item, ids) for item in argument]
+            if all(isinstance(item, Const) for item in argument):
+                return items
+            return np.stack(np.broadcast_arrays(*items), axis=1)
+        cells = self._registers[:, argument.number][ids]
+        if argument.type == TEXT:
+            return label_texts(cells, self._program.labels)
+        return cells != 0 if argument.type == BOOL else cells.view(DTYPES[argument.type])
+
+    def _shaped(self, answer: Any, shape: tuple[int, ...]) -> Array:
+        answers = as_array(answer)
+        if answers.shape not in (shape, ()):
+            message = f"`{self._leaf.name}` answered {describe(answers)} for {shape[0]:,} ids"
+            raise ValueFault(
+                message, "give one answer for each of `ids`, as in `column[ids]`, or one for all"
+            )
+        return answers
+
+    def _values(self, answer: Any, shape: tuple[int, ...], result: Type) -> Array:
+        answers = self._shaped(answer, shape)
+        if result == TEXT:
+            return label_numbers(answers, self._program.labels)
+        if answers.dtype.kind not in "biuf":
+            fix = "return numbers or bools; for text, annotate the leaf with `-> str`"
+            raise ValueFault(f"`{self._leaf.name}` answered {describe(answer)}", fix)
+        if is_truth_test(self._leaf, result):
+            return answers.astype(bool, copy=False)
+        values = fitted(answers, DTYPES[result])
+        return values.view(np.int64) if result == FLOAT else values

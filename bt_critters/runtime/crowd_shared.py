@@ -1,0 +1,49 @@
+"""Keeps the machine's copy of the `shared:` variables level with the group that Python sees."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from bt_critters.base.errors import Error
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.machine import opcodes as op
+from bt_critters.machine.program import Program
+from bt_critters.model.variables import convert
+from bt_critters.runtime.blackboard import Blackboard
+
+
+class SharedCells:
+    """Agents and other crowds may be in the same group, so it is read before each run and written after."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self.cells = np.zeros(sum(len(column.cells) for column in program.shared.values()), np.int64)
+        self.are_written = op.STORE_SHARED in program.code["op"]
+        self.are_used = self.are_written or op.LOAD_SHARED in program.code["op"]
+        self._read: list[int] = []
+
+    def read(self, group: Blackboard) -> None:
+        cells: list[int] = []
+        for name, column in self._program.shared.items():
+            try:
+                value = convert(getattr(group, name), column.variable.type)
+                items = value if column.variable.type.item else [value]
+                if len(items) != len(column.cells):
+                    raise ValueError(f"in a crowd it always has {len(column.cells)} items")
+                cells.extend(self._program.encode(item, column.cell_type) for item in items)
+            except (ValueError, ValueFault) as error:
+                raise Error(f"the crowd cannot use the value of `shared.{name}`: {error}") from None
+        self.cells[:] = self._read = cells
+
+    def write(self, group: Blackboard) -> None:
+        if not self.are_written or (cells := self.cells.tolist()) == self._read:
+            return
+        for name, column in self._program.shared.items():
+            if any(cells[cell] != self._read[cell] for cell in column.cells):
+                items = [self._program.decode(cells[cell], column.cell_type) for cell in column.cells]
+                if not column.variable.type.item:
+                    setattr(group, name, items[0])
+                elif isinstance(held := getattr(group, name), list | np.ndarray):
+                    held[:] = items
+                else:
+                    setattr(group, name, items)
