@@ -41,6 +41,7 @@ from .neural.neurons import HiddenNode as HiddenNode
 from .runtime.agent import Agent as Agent
 from .runtime.blackboard import Blackboard as Blackboard
 from .runtime.crowd import Crowd as Crowd
+from .runtime.crowd_member import Member as Member
 from .runtime.ordered import OrderedSelector as OrderedSelector
 from .runtime.ordered import OrderedSequence as OrderedSequence
 from .runtime.tracing import TickTrace as TickTrace

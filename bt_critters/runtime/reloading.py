@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import FileError
@@ -29,7 +29,7 @@ def swap(tree: Tree, edited: Tree) -> None:
         edited._checked_group(foreign)
     for board in (*groups, *(agent.blackboard for agent in agents)):
         _kept_values(board, edited._shared_class if board in tree._groups else edited._blackboard_class)
-    finishers: list[Callable[[], None]] = [crowd._prepare_reload(edited) for crowd in tree._crowds]
+    finishers = [crowd._prepare_reload(edited) for crowd in tree._crowds]
 
     failures = [failure for agent in agents for failure in agent._halt_actions(migration.dropped)]
     successors = {group: _rehouse(group, edited._shared_class) for group in groups}
@@ -47,7 +47,7 @@ def swap(tree: Tree, edited: Tree) -> None:
     for agent in agents:
         _move(agent, tree, migration, successors)
     for finish in finishers:
-        finish()
+        failures += finish(successors)
     if failures:
         raise failures[0]
 

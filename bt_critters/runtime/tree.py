@@ -88,22 +88,28 @@ class Tree:
         *,
         shared: Blackboard | None = None,
         decode: Callable[[Any], Any] | None = None,
-    ) -> Agent:
-        """An agent that carries on from `agent.snapshot()`. `decode` undoes that call's `encode`.
+        **options: Any,
+    ) -> Any:
+        """The Agent or Crowd that carries on from a `snapshot()`. `decode` undoes that call's `encode`.
 
         It joins a group as in `spawn`. An empty group takes the saved values; one in use keeps its own.
         """
+        if isinstance(snapshot, Mapping) and snapshot.get("format") == "bt-critters/crowd-snapshot":
+            from bt_critters.runtime.crowd_snapshot import restore
+
+            return restore(self, snapshot, decode, context=context, shared=shared, **options)
         from bt_critters.runtime.json_values import Codec
         from bt_critters.runtime.snapshot import apply
 
-        agent = self.spawn(context, seed=0, shared=shared)
+        agent = self.spawn(context, seed=0, shared=shared, **options)
         self._agents.discard(agent)
-        is_first = bool(self.definition.shared) and not any(
-            other.shared is agent.shared for other in self._agents
-        )
+        is_first = bool(self.definition.shared) and not self._is_in_use(agent.shared)
         apply(agent, snapshot, Codec(decode_object=decode), is_first)
         self._agents.add(agent)
         return agent
+
+    def _is_in_use(self, group: Blackboard) -> bool:
+        return any(member.shared is group for members in (self._agents, self._crowds) for member in members)
 
     def reload(
         self, source: PathLike | Tree | None = None, *, text: str | None = None, leaves: object = None
