@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, suggest
-from bt_critters.worlds.module import Module
+from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.offers import BoundOffer
 from bt_critters.worlds.turns import ACT, THINK, Calls, call_each, nothing, run_calls
-from bt_critters.worlds.versions import as_version, satisfies, spell_version
+from bt_critters.worlds.versions import check_declarations, satisfies, spell_version
 
 if TYPE_CHECKING:
+    from bt_critters.base.files import PathLike
     from bt_critters.runtime.tree import Tree
     from bt_critters.worlds.world import World
 
@@ -53,7 +54,8 @@ class Actor:
             raise Error(f"actor {self.label} has no module `{name}`; {fix}") from None
 
     def __contains__(self, name: str) -> bool:
-        return name in self._modules
+        """False from the moment of `remove`, even while that is queued."""
+        return name in self._modules and self._leaving.get(name, True) is not None
 
     @property
     def label(self) -> str:
@@ -136,7 +138,7 @@ class Actor:
         module = self._checked(module)
         name = module.name
         if name in self._modules:
-            if self._leaving.get(name, module) is None:
+            if name not in self:
                 return self.replace(module)
             raise Error(f"actor {self.label} already has a module `{name}`; rename one, or use replace()")
         self._attach(module)
@@ -147,6 +149,15 @@ class Actor:
                 self._swap(name, None)
             raise
         return module
+
+    def attach_idle(self, module: Module) -> None:
+        """Attach a module, and resolve dependencies, without running any of its hooks: for checks and diagrams."""
+        if self._checked(module).name in self._modules:
+            raise Error(f"actor {self.label} already has a module `{module.name}`; remove one")
+        self._attach(module)
+        while ready := [name for name in self._waiting if self._is_ready(name)]:
+            del self._waiting[ready[0]]
+            self._running.add(ready[0])
 
     def remove(self, module: Module | str) -> Any:
         """Detach a module and return it. Its dependants shut down first, and wait for another."""
@@ -161,6 +172,36 @@ class Actor:
         module = self._checked(module)
         self._change(self[module.name].name, module)
         return module
+
+    def restart(self, module: Module, change: Callable[[], object]) -> None:
+        """Between steps, call `change` while a module and its dependants are shut down. They keep their state."""
+
+        def restart() -> None:
+            if module.actor is not self:
+                return
+            plain = [each for each in self._dependants(module.name) if saves_attributes(each)]
+            states = [(each, each.save_state()) for each in plain]
+            try:
+                self._stop(module.name)
+                change()
+                self._refuse_cycle(module)
+                self._waiting[module.name] = ""
+                self._start_ready()
+            finally:
+                for each, state in states:
+                    each.load_state(state)
+
+        if self.world is None:
+            restart()
+        else:
+            self.world.between_steps(restart)
+
+    def draw(self, path: PathLike) -> None:
+        """Write a diagram of the modules, dependencies and components as .svg, .png, .pdf or .dot."""
+        from bt_critters.drawing.actor_diagram import actor_dot
+        from bt_critters.drawing.render import save_diagram
+
+        save_diagram(actor_dot(self), path)
 
     def think(self) -> None:
         """Run every module's `think`."""
@@ -177,13 +218,7 @@ class Actor:
             module = as_module(module)
         if module.actor is not None:
             raise Error(f"this `{module.name}` is already on actor {module.actor.label}; make one for each")
-        if not (isinstance(module.name, str) and module.name):
-            raise Error(f"the name of a {type(module).__name__} must be text, not {module.name!r:.60}")
-        if not isinstance(module.dependencies, Mapping):
-            raise Error(f"{module.name}.dependencies must be a dict, such as {{'Energy': (1, 0, 0)}}")
-        for version in (module.version, *module.dependencies.values()):
-            if version is not None:
-                as_version(version)
+        check_declarations(module)
         self._refuse_cycle(module)
         return module
 
@@ -204,7 +239,7 @@ class Actor:
         module.actor = self
 
     def _change(self, name: str, successor: Module | None) -> None:
-        if self.world is None or not self.world.is_stepping:
+        if self.world is None or not (self.world.is_stepping or name in self._leaving):
             self._swap(name, successor)
             return
         if name not in self._leaving:
@@ -221,17 +256,21 @@ class Actor:
         finally:
             old = self._modules[name] if successor else self._modules.pop(name)
             del self._waiting[name], old.actor
+            old._has_joined = False
             if successor:
                 self._attach(successor)
                 self._start_ready()
 
-    def _stop(self, name: str) -> None:
-        """Shut down a module and all that depend on it, dependants first, even if one raises."""
-        stopping: dict[str, Module] = {}
+    def _dependants(self, name: str) -> list[Module]:
+        """The running module `name`, and then all that rely on it."""
+        found: dict[str, Module] = {}
         for module in self.running:
-            if module.name == name or not stopping.keys().isdisjoint(module.dependencies):
-                stopping[module.name] = module
-        call_each(partial(self._shut_down, module) for module in reversed(stopping.values()))
+            if module.name == name or not found.keys().isdisjoint(module.dependencies):
+                found[module.name] = module
+        return list(found.values())
+
+    def _stop(self, name: str) -> None:
+        call_each(partial(self._shut_down, module) for module in reversed(self._dependants(name)))
 
     def _shut_down(self, module: Module) -> None:
         try:
@@ -267,7 +306,7 @@ class Actor:
         self._running.add(module.name)
         self._modules_changed()
         if self.world is not None:
-            module.joined_world()
+            _announce(module)
 
     def _modules_changed(self) -> None:
         if self.world is None:
@@ -303,10 +342,18 @@ class Actor:
     def _join(self, world: World, number: int) -> None:
         self.world, self.id = world, number
         for module in self.running:
-            module.joined_world()
+            _announce(module)
 
     def _leave(self) -> None:
         try:
             call_each(module.left_world for module in reversed(self.running))
         finally:
             self.world = self._calls = None
+            for module in self._modules.values():
+                module._has_joined = False
+
+
+def _announce(module: Module) -> None:
+    if not module._has_joined:
+        module._has_joined = True
+        module.joined_world()

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from bt_critters.base.errors import Error, suggest
-from bt_critters.worlds.offers import Offer, offers_of
+from bt_critters.worlds.offers import DATA, BoundOffer, Offer, offers_of, setting
 from bt_critters.worlds.offers import action as action
 from bt_critters.worlds.offers import sensor as sensor
+from bt_critters.worlds.saveable import Saveable
 from bt_critters.worlds.versions import WrittenVersion
 
 if TYPE_CHECKING:
     from bt_critters.worlds.actor import Actor
+    from bt_critters.worlds.loader import CachedLoader
     from bt_critters.worlds.world import World
 
 
@@ -31,12 +34,12 @@ def _world_of(module: Module | None, _: type) -> World | None:
     return None if module is None or module.actor is None else module.actor.world
 
 
-class Module:
+class Module(Saveable):
     """Subclass this, and override the hooks you need.
 
     `name` defaults to the class's. `dependencies` maps names to the least version needed, or to None for
-    any; `references` maps the same names to the modules. Public data attributes of the class are
-    *settings*: the constructor takes them by keyword, trees read them, and brains may write them.
+    any; `references` maps the same names to the modules. Public data attributes are *settings*:
+    trees read them, brains may write them, and the constructor takes the class's own by keyword.
     `actor` is None until the module is added, and `world` until that actor is in one.
     """
 
@@ -47,6 +50,7 @@ class Module:
     actor: Actor
     world: World
     _class_offers: ClassVar[Mapping[str, Offer]] = {}
+    _has_joined = False
 
     if not TYPE_CHECKING:
         name = _Default(lambda _, owner: owner.__name__)
@@ -82,14 +86,27 @@ class Module:
         """Undoes `initialize`. Called when this module or a dependency is removed or replaced."""
 
     def joined_world(self) -> None:
-        """Called as soon as the module is both initialised and in a world."""
+        """Called once, as soon as the module is both initialised and in a world."""
 
     def left_world(self) -> None:
         """Called when the actor is removed from its world, while `world` is still set."""
 
+    def code_reloaded(self, loader: CachedLoader) -> None:
+        """Called between steps, after a loader that is attached to the world has loaded edits."""
+
     def offers(self) -> Mapping[str, Offer]:
         """The actions, sensors and settings, by name. An override should return the same Offers each time."""
-        return self._class_offers
+        own = {
+            name: setting(name)
+            for name, value in vars(self).items()
+            if isinstance(value, DATA) and not name.startswith("_") and not hasattr(Module, name)
+        }
+        return own | dict(self._class_offers)
+
+    def summary(self) -> dict[str, Any]:
+        """What `bt-critters run` shows: by default, the settings."""
+        settings = [name for name, offer in self.offers().items() if offer.kind == "setting"]
+        return {name: getattr(self, name, None) for name in settings}
 
     def why_waiting(self) -> str:
         """Why the module is not running; empty if it is."""
@@ -100,13 +117,18 @@ class Module:
         return {
             name: value
             for name, value in vars(self).items()
-            if name not in ("actor", "references", "world") and not self._is_wiring(value)
+            if name not in ("actor", "references", "world", "_has_joined") and not self._is_wiring(value)
         }
 
-    def load_state(self, state: Any) -> None:
-        """Take back what `save_state` gave. Called after `initialize`."""
-        vars(self).update(state)
-
     def _is_wiring(self, value: object) -> bool:
-        owner = getattr(value, "__self__", value)
-        return any(owner is known for known in self.references.values())
+        if isinstance(value, BoundOffer):
+            return True
+        if isinstance(value, partial) and value.args:
+            return isinstance(value.args[0], Module)
+        is_reference = any(value is module for module in self.references.values())
+        return is_reference or isinstance(getattr(value, "__self__", None), Module)
+
+
+def saves_attributes(holder: Saveable) -> bool:
+    """Whether its state is simply its attributes, which can be put back at any time."""
+    return type(holder).load_state is Saveable.load_state

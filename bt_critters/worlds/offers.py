@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cache, partial
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -13,7 +13,7 @@ Member = TypeVar("Member")
 Kind = Literal["action", "sensor", "setting"]
 
 _MARK = "_offered_as"
-_DATA = (bool, int, float, str, list, tuple, dict, type(None))
+DATA = (bool, int, float, str, list, tuple, dict, type(None))
 
 
 def action(method: Member) -> Member:
@@ -36,6 +36,7 @@ class Offer:
     call: Callable[..., Any]
     write: Callable[[Any, Any], object] | None = None
     description: str = ""
+    leaves: dict[str, Any] = field(default_factory=dict, repr=False)  # As trees call it, by module name.
 
     def bind(self, module: object) -> BoundOffer:
         call = self.call if isinstance(self.call, type) else partial(self.call, module)
@@ -63,7 +64,7 @@ def offers_of(owner: type, base: type) -> dict[str, Offer]:
             if name.startswith("_") or hasattr(base, name) or name in inspect.get_annotations(base):
                 continue
             members[name] = member
-            if isinstance(member, _DATA):
+            if isinstance(member, DATA):
                 kinds[name] = "setting"
             elif mark := getattr(member.fget if isinstance(member, property) else member, _MARK, None):
                 kinds[name] = mark
@@ -76,4 +77,9 @@ def _offer(name: str, kind: Kind, member: Any) -> Offer:
         return Offer("sensor" if kind == "setting" else kind, member.fget, member.fset, description)
     if kind != "setting" and callable(member):
         return Offer(kind, member, None, description)
+    return setting(name)
+
+
+@cache
+def setting(name: str) -> Offer:
     return Offer("setting", attrgetter(name), lambda module, value: setattr(module, name, value))

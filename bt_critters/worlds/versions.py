@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from bt_critters.base.errors import Error
 
@@ -35,3 +36,15 @@ def satisfies(version: WrittenVersion, required: WrittenVersion | None) -> bool:
 
 def spell_version(version: WrittenVersion) -> str:
     return ".".join(map(str, as_version(version)))
+
+
+def check_declarations(module: Any) -> None:
+    """Refuse a module, or a class of them, whose name, version or dependencies are malformed."""
+    if not (isinstance(module.name, str) and module.name):
+        raise Error(f"a module's name must be text, not {module.name!r:.60}")
+    if not isinstance(module.dependencies, Mapping):
+        raise Error(f"{module.name}.dependencies must be a dict, such as {{'Energy': (1, 0, 0)}}")
+    as_version(module.version)
+    for version in module.dependencies.values():
+        if version is not None:
+            as_version(version)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import operator
 import os
-import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
+from itertools import count
 from queue import Empty, SimpleQueue
 from random import Random
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bt_critters.base.errors import Error, suggest
+from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.pulses import Processor, Pulse, Pulses
@@ -47,6 +48,8 @@ class World:
         if not self._step_flicks:
             raise Error(f"a world's dt must be above 0, not {dt!r}")
         self._actors: dict[int, Actor] = {}
+        self._by_name: dict[str, Actor] = {}
+        self._named_in_step: int | None = None
         self._next_id = 1
         self._turns = Turns(self._actors)
         self._pulses = Pulses()
@@ -89,15 +92,28 @@ class World:
         """The pending pulses, in the order in which they will run."""
         return sorted(pulse for pulse in self._pulses.heap if pulse.actor is None or pulse.actor in self)
 
+    def actors_with_modules(self) -> list[Actor]:
+        """For a world that makes its Actor objects on demand, this can be far quicker than `actors`."""
+        return [actor for actor in self.actors if actor.modules]
+
     def actor(self, name: str | int) -> Actor:
         """The actor with this id, or the first with this name."""
-        if isinstance(name, int) and name in self._actors:
-            return self._actors[name]
-        for actor in self._actors.values():
-            if actor.name == name:
-                return actor
-        fix = suggest(str(name), (actor.name for actor in self._actors.values()), "add it first")
-        raise Error(f"this world has no actor `{name}`; {fix}")
+        if (actor := self.find_actor(name)) is None:
+            fix = suggest(str(name), (actor.name for actor in self.actors), "add it first")
+            raise Error(f"this world has no actor `{name}`; {fix}")
+        return actor
+
+    def find_actor(self, name: str | int) -> Actor | None:
+        if isinstance(name, int):
+            return self._actors.get(name)
+        found = self._by_name.get(name)
+        if found is not None and found.name == name and found.world is self:
+            return found
+        # Within a step one search is enough, however many ask for an actor that has gone.
+        if not (self.is_stepping and self._named_in_step == self.step_count):
+            self._named_in_step = self.step_count if self.is_stepping else None
+            self._by_name = {actor.name: actor for actor in reversed(self._actors.values())}
+        return self._by_name.get(name)
 
     def add(self, actor: AnyActor) -> AnyActor:
         """Take in an actor and return it. During a step, it arrives when the step ends."""
@@ -123,7 +139,7 @@ class World:
 
     def between_steps(self, change: Callable[[], object]) -> None:
         """Call `change` now, or when the step ends if one is under way."""
-        if self.is_stepping:
+        if self.is_stepping or self._queued:
             self._queued.append(change)
         else:
             change()
@@ -166,8 +182,14 @@ class World:
 
     def start(self) -> None:
         """Step until `stop` is called."""
+        self.run(None)
+
+    def run(self, steps: int | None) -> None:
+        """Take so many steps, unless `stop` is called first."""
         with self._running():
-            while not (self._stop_asked or self._is_finished()):
+            for _ in count() if steps is None else range(checked_steps(steps)):
+                if self._stop_asked:
+                    break
                 self.step()
 
     def stop(self) -> None:
@@ -189,7 +211,7 @@ class World:
         self._run_phase(ACT, "act_done")
 
     def save(self, path: PathLike) -> None:
-        """Write the whole world as JSON. `World.load` resumes it."""
+        """Write the whole world as JSON. `load_world` resumes it."""
         from bt_critters.worlds.saving import save_world
 
         save_world(self, path)
@@ -211,9 +233,6 @@ class World:
         pulse = self._pulses.running
         return pulse.due if pulse else self.step_count * self._step_flicks
 
-    def _is_finished(self) -> bool:
-        return False
-
     def _run_phase(self, phase: int, event: str) -> None:
         if not self.is_stepping:
             with self._queueing():
@@ -228,7 +247,7 @@ class World:
             yield
         finally:
             self.is_stepping = False
-            call_each(self._queued.popleft() for _ in range(len(self._queued)))
+            call_each(iter(lambda: self._queued.popleft() if self._queued else None, None))
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -259,9 +278,9 @@ class World:
         self.emit("actor_removed", actor)
 
 
-def checked_steps(steps: int) -> int:
+def checked_steps(steps: int, what: str = "the number of steps") -> int:
     if not hasattr(steps, "__index__") or steps < 0:
-        raise Error(f"the number of steps must be a whole number, 0 or more, not {steps!r:.60}")
+        raise Error(f"{what} cannot be {steps!r:.60}; use a whole number, 0 or more")
     return operator.index(steps)
 
 
@@ -272,8 +291,8 @@ class FiniteWorld(World):
         super().__init__(seed=seed, dt=dt)
         self.steps = checked_steps(steps)
 
-    def _is_finished(self) -> bool:
-        return self.step_count >= self.steps
+    def start(self) -> None:
+        self.run(max(0, self.steps - self.step_count))
 
 
 class IndefiniteWorld(World):
@@ -299,9 +318,13 @@ class IndefiniteWorld(World):
         with self.lock:
             super().remove(actor)
 
+    def step(self, n: int = 1) -> None:
+        with self.lock:
+            super().step(n)
+
     def start(self) -> None:
         """Step k is due k intervals after the first, however long steps take. A module's exception is raised here."""
-        with self._running(), self._stopping_on_interrupt():
+        with self._running(), on_first_interrupt(self.stop):
             self._has_run = True
             due = time.monotonic()
             while not self._stop_asked:
@@ -312,29 +335,10 @@ class IndefiniteWorld(World):
                     continue
                 if self.interval and -early > MAX_CATCH_UP_SECONDS:
                     due += -early // self.interval * self.interval
-                with self.lock:
-                    self.step()
+                self.step()
                 due += self.interval
 
     def stop(self) -> None:
         """End the run after the current step. This holds even if it overtakes the thread that first starts it."""
         self._stop_asked = self.is_running or not self._has_run
         self._wake.put(None)
-
-    @contextmanager
-    def _stopping_on_interrupt(self) -> Iterator[None]:
-        """The first Ctrl-C lets the step finish. A second one interrupts it."""
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-            yield
-            return
-
-        def interrupted(*_: object) -> None:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            self.stop()
-
-        signal.signal(signal.SIGINT, interrupted)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,0 +1,143 @@
+"""The Python that a caller passes, sorted by role. Files name things in it, and never import any."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from types import ModuleType
+from typing import Any, TypeVar
+
+from bt_critters.base.errors import Error, suggest
+from bt_critters.compiler.leaves import Action
+from bt_critters.model.kinds import NodeKind
+from bt_critters.runtime.leaves import gather
+from bt_critters.runtime.tree import Tree
+from bt_critters.worlds.module import Module
+from bt_critters.worlds.pulses import Processor
+
+Base = TypeVar("Base")
+Function = TypeVar("Function", bound=Processor)
+
+BUILT_IN_MODULES = ("Components", "Workshop")
+
+
+def processor(function: Function) -> Function:
+    """Mark `function(world, actor, **data)` as one that pulses may call by its name."""
+    vars(function)["is_processor"] = True
+    return function
+
+
+class Code:
+    """Gathers from Python modules, mappings, single classes and functions, and lists of all these."""
+
+    def __init__(self, *sources: object) -> None:
+        self.members: dict[str, Any] = {}
+        for source in sources:
+            self.members |= _members(source)
+
+    @property
+    def modules(self) -> dict[str, type[Module]]:
+        """Module classes by their `name`."""
+        return self.subclasses(Module)
+
+    @property
+    def classes(self) -> dict[str, type]:
+        """Every class by its Python name, with the modules that features call for."""
+        given = [kind for kind in self.members.values() if isinstance(kind, type)]
+        called_for = [
+            module
+            for kind in given
+            if isinstance(held := getattr(kind, "modules", ()), tuple | list)
+            for module in held
+        ]
+        return {kind.__name__: kind for kind in (*called_for, *given) if isinstance(kind, type)}
+
+    @property
+    def kinds(self) -> dict[str, NodeKind]:
+        return {kind.name: kind for kind in self.members.values() if isinstance(kind, NodeKind)}
+
+    @property
+    def neurons(self) -> dict[str, Any]:
+        classes = self.subclasses(object).items()
+        return {name: kind for name, kind in classes if getattr(kind, "is_neuron", False)}
+
+    @property
+    def processors(self) -> dict[str, Processor]:
+        return {name: member for name, member in self.members.items() if hasattr(member, "is_processor")}
+
+    @property
+    def leaves(self) -> dict[str, Any]:
+        return {
+            name: member
+            for name, member in self.members.items()
+            if (issubclass(member, Action) if isinstance(member, type) else callable(member))
+            and not hasattr(member, "is_processor")
+        }
+
+    def subclasses(self, base: type[Base]) -> dict[str, type[Base]]:
+        """The classes that derive from `base`, by their `name` if they have one. The latest defined wins."""
+        return {
+            public_name(member): member
+            for member in self.members.values()
+            if isinstance(member, type) and issubclass(member, base) and not _is_ours(member)
+        }
+
+    def module_class(self, name: str) -> type[Module]:
+        modules = self.modules
+        found = modules.get(name) or self.members.get(name) or (name in BUILT_IN_MODULES and built_in(name))
+        if not (isinstance(found, type) and issubclass(found, Module)):
+            otherwise = "define it as a subclass of bt.Module, and pass that code (--leaves FILE.py)"
+            raise Error(
+                f"there is no module `{name}`; {suggest(name, [*modules, *BUILT_IN_MODULES], otherwise)}"
+            )
+        return found
+
+    def create(self, name: str, /, **settings: Any) -> Any:
+        """A new module of the class called `name`."""
+        return self.module_class(name)(**settings)
+
+    def follow(self, tree: Tree) -> None:
+        """Note a tree that was made from this code. A loader keeps such trees up to date."""
+
+
+def as_code(code: object) -> Code:
+    return code if isinstance(code, Code) else Code(code)
+
+
+def public_name(kind: type) -> str:
+    name = getattr(kind, "name", None)
+    return name if isinstance(name, str) and name else kind.__name__
+
+
+def built_in(name: str) -> type | None:
+    """Classes of the layers above, which world files and saved worlds may name. They load on first use."""
+    if name == "Brain":
+        from bt_critters.neural.brain import Brain
+
+        return Brain
+    if name in (*BUILT_IN_MODULES, "Catalogue", "Design", "Body", "Component", "Job"):
+        from bt_critters.components.workshop import SAVEABLE
+
+        return SAVEABLE[name]
+    return None
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith("bt_critters.")
+
+
+def _members(source: Any) -> dict[str, Any]:
+    if source is None or isinstance(source, Code):
+        return dict(source.members) if source else {}
+    if isinstance(source, str | os.PathLike):
+        raise Error(f"code must be Python objects, not {source!r}; import it, or pass a bt.CachedLoader")
+    if isinstance(source, Mapping):
+        return dict(source)
+    if isinstance(source, NodeKind):
+        return {source.name: source}
+    if isinstance(source, Iterable) and not isinstance(source, type):
+        return Code(*source).members
+    if callable(source) and hasattr(source, "__name__"):
+        return {source.__name__: source}
+    held = vars(source).items() if isinstance(source, ModuleType) else ()
+    return (gather(source) or {}) | {name: kind for name, kind in held if isinstance(kind, NodeKind)}

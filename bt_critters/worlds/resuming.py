@@ -1,0 +1,249 @@
+"""Reads a saved world: makes every object blank, wires the modules up, and then gives each its state."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections import deque
+from enum import Enum
+from random import Random
+from typing import Any
+
+from bt_critters.base.errors import Error, FileError, Source
+from bt_critters.model.time import FLICKS_PER_UNIT
+from bt_critters.runtime import snapshot
+from bt_critters.runtime.json_values import Codec
+from bt_critters.runtime.snapshot import reading_saved_data, whole_number
+from bt_critters.runtime.tree import Tree, loads
+from bt_critters.worlds.actor import Actor
+from bt_critters.worlds.code import Code, as_code, built_in
+from bt_critters.worlds.module import Module, saves_attributes
+from bt_critters.worlds.saveable import Saveable
+from bt_critters.worlds.saving import CONTAINERS, VERSION
+from bt_critters.worlds.sections import placed_at
+from bt_critters.worlds.tree_module import TreeModule
+from bt_critters.worlds.world import FiniteWorld, IndefiniteWorld, World
+
+MAX_SAVED_BYTES = 2**30
+
+_PASS_IT = "pass the code that defines it (--leaves FILE.py)"
+_WORLDS: dict[str, type[World]] = {kind.__name__: kind for kind in (World, FiniteWorld, IndefiniteWorld)}
+
+
+def resume(source: Source, code: Code) -> World:
+    try:
+        data = json.loads(source.text)
+    except (ValueError, RecursionError) as error:
+        position = source.at(getattr(error, "lineno", 1), getattr(error, "colno", 1))
+        message = f"this saved world is damaged or cut short: {getattr(error, 'msg', 'it nests too deeply')}"
+        raise FileError(position, message, "use another copy") from None
+    with placed_at(source.at()), reading_saved_data("saved world"):
+        if data["version"] != VERSION:
+            version = f"{data['version']!r:.40}"
+            raise Error(
+                f"this release reads saved worlds of version {VERSION}, not {version}; upgrade bt-critters"
+            )
+        world = _blank_world(data, code)
+        load_actors(world, data, code)
+        return world
+
+
+def load_actors(world: World, data: dict[str, Any], code: object) -> None:
+    """Put what `save_actors` gave into a world whose clock is set, and whose own actors `world.actor` finds."""
+    with reading_saved_data("saved world"):
+        _Reader(world, data, as_code(code)).read()
+
+
+def _blank_world(data: dict[str, Any], code: Code) -> World:
+    base = _WORLDS[data["base"]]
+    kind = base if data["class"] == data["base"] else _find_class(data["class"], base, code.classes)
+    world: World = kind.__new__(kind)
+    dt = whole_number(data["dt_flicks"]) / FLICKS_PER_UNIT
+    base.__init__(world, *([0] if base is FiniteWorld else []), seed=_expect(data["seed"], int), dt=dt)
+    world._step_flicks, world.step_count = data["dt_flicks"], whole_number(data["step_count"])
+    return world
+
+
+def _find_class(name: str, base: type, classes: dict[str, type]) -> Any:
+    found = classes.get(name) or built_in(name)
+    if found is None or not issubclass(found, base):
+        raise Error(f"this saved world needs the class `{name}`; {_PASS_IT}")
+    classes[name] = found
+    return found
+
+
+class _Reader(Codec):
+    def __init__(self, world: World, data: dict[str, Any], code: Code) -> None:
+        super().__init__()
+        self._data, self._code = data, code
+        self._records: list[dict[str, Any]] = data["objects"]
+        self._objects: dict[int, Any] = {}
+        self._world, self._classes = world, code.classes
+
+    def read(self) -> None:
+        world, data = self._world, self._data
+        world._next_id = next_id = whole_number(data["next_id"])
+        world.processors.update(self._code.processors)
+        self._make_all()
+        # `initialize` must find settings in place, but whatever it changes must not last.
+        self._fill_all(last=False)
+        self._wire_up()
+        self._fill_all(last=True)
+        world._next_id = max(next_id, max(world._actors, default=0) + 1)
+        world.random.setstate(self.decode(data["random"]))
+        world._pulses.heap.clear()
+        for due, processor, actor, details in data["pulses"]:
+            if processor not in world.processors:
+                raise Error(
+                    f"a pending pulse needs the processor `{processor}`; {_PASS_IT}, marked @bt.processor"
+                )
+            target = None if actor is None else _expect(self.decode(actor), Actor)
+            world._pulses.add(
+                whole_number(due, 2**127), processor, target, _expect(self.decode(details), dict)
+            )
+
+    def decode(self, data: Any, depth: int = 0) -> Any:
+        match data.get("$") if type(data) is dict else None:
+            case "ref":
+                return self._object(data["value"])
+            case "world":
+                return self._world.random if data["value"] else self._world
+            case "enum":
+                name, value = super().decode(data["value"], depth + 1)
+                return self._class(name, Enum)(value)
+            case "record":
+                name, fields = super().decode(data["value"], depth + 1)
+                kind = self._class(name, object)
+                if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+                    return kind(**fields)
+                return _set_fields(_blank_dataclass(kind), fields)
+        return super().decode(data, depth)
+
+    def _class(self, name: str, base: type) -> Any:
+        return _find_class(name, base, self._classes)
+
+    def _make_all(self) -> None:
+        for number in range(len(self._records)):
+            if self._records[number]["is"] != "group":
+                self._object(number)
+
+    def _object(self, number: int) -> Any:
+        if whole_number(number) not in self._objects:
+            self._objects[number] = None  # What a damaged file gets, if making an object needs that object.
+            self._objects[number] = self._blank(self._records[number])
+        return self._objects[number]
+
+    def _blank(self, record: dict[str, Any]) -> Any:
+        match record["is"]:
+            case "actor" if record["class"] is None:
+                native = self._world.actor(whole_number(record["id"]))
+                native.name = _expect(record["name"], str)
+                return native
+            case "actor":
+                kind = Actor if record["class"] == "Actor" else self._class(record["class"], Actor)
+                actor = kind.__new__(kind)
+                Actor.__init__(actor, name=_expect(record["name"], str))
+                return actor
+            case "tree":
+                tree = loads(record["yaml"], self._code.leaves, kinds=self._code.kinds.values())
+                self._code.follow(tree)
+                return tree
+            case "tree module":
+                tree, number = _expect(self._object(record["tree"]), Tree), record["group"]
+                if number is not None and number not in self._objects:
+                    self._objects[number] = tree.new_group()
+                first_values, group = self.decode(record["first_values"]), self._objects.get(number)
+                return TreeModule(tree, first_values, name=record["name"], seed=record["seed"], shared=group)
+            case "random":
+                return Random(0)
+            case "deque":
+                return deque(maxlen=record["state"]["value"][1])
+            case "object":
+                kind = self._class(record["class"], object)
+                if not issubclass(kind, Saveable):
+                    return _blank_dataclass(kind)
+                needs_state = kind.blank.__func__ is not Saveable.blank.__func__  # type: ignore[attr-defined]
+                return kind.blank(self.decode(record["state"]) if needs_state else None, self._code)
+        return CONTAINERS[record["is"]]()
+
+    def _fill_all(self, last: bool) -> None:
+        """Containers and plain objects come first, since a `load_state` may read them."""
+        vars(self._world).update(self.decode(self._data["attributes"]))
+        if isinstance(self._world, FiniteWorld):
+            whole_number(self._world.steps)
+        for number in sorted(
+            self._objects, key=lambda number: (isinstance(self._objects[number], Saveable), -number)
+        ):
+            value, record = self._objects[number], self._records[number]
+            if isinstance(value, Actor):
+                value.initiative = self.decode(record["initiative"])
+                vars(value).update(self.decode(record["attributes"]))
+            elif isinstance(value, TreeModule):
+                if last and record["agent"] is not None:
+                    self._resume_tree(value, record)
+            elif "state" in record and (last or not isinstance(value, Module) or saves_attributes(value)):
+                _fill(value, self.decode(record["state"]))
+
+    def _resume_tree(self, module: TreeModule, record: dict[str, Any]) -> None:
+        module.status = self.decode(record["status"])
+        saved, is_waiting = record["agent"], module.agent is None
+        agent = module.agent_to_resume()
+        if is_waiting:
+            # The fingerprint covers the kinds of leaf, which are unknown until the modules are back.
+            saved = saved | {"fingerprint": agent.tree.fingerprint}
+        snapshot.apply(agent, saved, self, set_shared=True)
+
+    def _wire_up(self) -> None:
+        world = self._world
+        for number in self._data["actors"]:
+            actor, identity = _expect(self._object(number), Actor), whole_number(self._records[number]["id"])
+            if world._actors.setdefault(identity, actor) is not actor or actor.world is not None:
+                raise ValueError("it lists an actor twice")
+            actor._join(world, identity)
+        saved_ids = set(world._actors)
+        for number, record in enumerate(self._records):
+            if record["is"] == "actor":
+                actor = self._objects[number]
+                actor.id = record["id"]
+                _attach(actor, [_expect(self._object(each), Module) for each in record["modules"]])
+        for newborn in [actor for identity, actor in world._actors.items() if identity not in saved_ids]:
+            world.remove(newborn)
+
+
+def _attach(actor: Actor, modules: list[Module]) -> None:
+    """The saved modules take the place of any that an `initialize` adds again."""
+    for module in modules:
+        (actor.replace if module.name in actor else actor.add)(module)
+    for name in actor.modules.keys() - {module.name for module in modules}:
+        actor.remove(name)
+    actor._modules = {module.name: module for module in modules}
+
+
+def _fill(value: Any, state: Any) -> None:
+    if isinstance(value, Saveable):
+        value.load_state(state)
+    elif isinstance(value, Random):
+        value.setstate(state)
+    elif isinstance(value, list | deque | dict | set):
+        value.clear()
+        (value.extend if isinstance(value, list | deque) else value.update)(state)
+    else:
+        _set_fields(value, state)
+
+
+def _blank_dataclass(kind: Any) -> Any:
+    if not dataclasses.is_dataclass(kind):
+        raise ValueError(f"`{kind.__name__}` is not a class that can be saved")
+    return object.__new__(kind)  # type: ignore[arg-type]
+
+
+def _set_fields(holder: Any, fields: dict[str, Any]) -> Any:
+    for name, value in fields.items():
+        object.__setattr__(holder, name, value)
+    return holder
+
+
+def _expect(value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise ValueError(f"{value!r:.40} stands where a {kind.__name__} should")
+    return value

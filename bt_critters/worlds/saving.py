@@ -1,0 +1,194 @@
+"""Writes a whole world as JSON. Each object goes once into a table, and others refer to it by its number."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections import deque
+from collections.abc import Sequence
+from enum import Enum
+from random import Random
+from typing import Any
+
+from bt_critters.base.errors import Error
+from bt_critters.base.files import PathLike, write_atomically
+from bt_critters.runtime import snapshot
+from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.json_values import Codec
+from bt_critters.runtime.tree import Tree
+from bt_critters.worlds.actor import Actor
+from bt_critters.worlds.pulses import Pulse
+from bt_critters.worlds.saveable import Saveable
+from bt_critters.worlds.tree_module import TreeModule
+from bt_critters.worlds.world import FiniteWorld, IndefiniteWorld, World
+
+FORMAT, VERSION = "bt-critters/saved-world", 1
+CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (list, dict, set, deque)}
+
+_IS_CONTAINER = frozenset(CONTAINERS.values())
+_ACTOR_ATTRIBUTES = frozenset(vars(Actor()))
+_WORLD_ATTRIBUTES = frozenset({*vars(World()), "random"})
+_TIMER_ATTRIBUTES = frozenset(vars(IndefiniteWorld())) - {"interval"}
+
+
+def save_world(world: World, path: PathLike) -> None:
+    base = next(kind for kind in (FiniteWorld, IndefiniteWorld, World) if isinstance(world, kind))
+    left_out = _WORLD_ATTRIBUTES | (_TIMER_ATTRIBUTES if base is IndefiniteWorld else set())
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "class": type(world).__name__,
+        "base": base.__name__,
+        "seed": world.seed,
+        "step_count": world.step_count,
+        "dt_flicks": world._step_flicks,
+    }
+    attributes = {name: value for name, value in vars(world).items() if name not in left_out}
+    write_atomically(
+        path, json.dumps(header | save_actors(world, attributes=attributes), separators=(",", ":")) + "\n"
+    )
+
+
+def save_actors(
+    world: World,
+    natives: Sequence[Actor] = (),
+    native_class: type[Actor] | tuple[()] = (),
+    attributes: dict[str, Any] | None = None,
+) -> dict[str, Any]:
+    """The actors, their modules, the pulses and the random stream, as JSON data for `resuming.load_actors`.
+
+    A world that saves the actors of `native_class` itself lists those that have modules in `natives`.
+    """
+    if world.is_stepping:
+        raise Error("a world cannot be saved during a step; save it from a `step_done` listener")
+    writer = _Writer(world, native_class, shared=set())
+    data = writer.write(natives, attributes or {})
+    # A list that two modules hold must be one list again, and that is known only after a first pass.
+    if writer.seen_twice:
+        data = _Writer(world, native_class, writer.seen_twice).write(natives, attributes or {})
+    return data
+
+
+class _Writer(Codec):
+    def __init__(self, world: World, native_class: type[Actor] | tuple[()], shared: set[int]) -> None:
+        super().__init__()
+        self.seen_twice: set[int] = set()
+        self._world, self._native_class, self._shared = world, native_class, shared
+        self._seen: dict[int, object] = {}  # Holding them keeps their ids from being used again.
+        self._objects: list[tuple[Any, str]] = []
+        self._numbers: dict[int, int] = {}
+
+    def write(self, natives: Sequence[Actor], attributes: dict[str, Any]) -> dict[str, Any]:
+        world = self._world
+        data = {
+            "next_id": world._next_id,
+            "random": self.encode(world.random.getstate(), "the world"),
+            "actors": [self._number(actor, "the world") for actor in world._actors.values()],
+            "attributes": self._state(attributes, "the world"),
+            "pulses": [self._pulse(pulse) for pulse in world.pulses],
+        }
+        for actor in natives:
+            self._number(actor, "the world")
+        # Describing one object may add more to the list.
+        return data | {"objects": [self._describe(value, owner) for value, owner in self._objects]}
+
+    def encode(self, value: Any, owner: str, depth: int = 0) -> Any:
+        if type(value) in _IS_CONTAINER:
+            if id(value) in self._shared or id(value) in self._seen:
+                self.seen_twice.add(id(value))
+                return {"$": "ref", "value": self._number(value, owner)}
+            self._seen[id(value)] = value
+        return super().encode(value, owner, depth)
+
+    def _take_apart(self, value: Any, owner: str) -> tuple[str, Any]:
+        kind = type(value)
+        if value is self._world or value is self._world.random:
+            return "world", value is not self._world
+        if isinstance(value, Actor | Saveable | Tree) or kind is Random:
+            return "ref", self._number(value, owner)
+        if isinstance(value, Enum) and not kind.__module__.startswith("bt_critters."):
+            return "enum", [kind.__name__, value.value]
+        if dataclasses.is_dataclass(kind):
+            if kind.__dataclass_params__.frozen:  # type: ignore[attr-defined]
+                return "record", [kind.__name__, _fields(value)]
+            return "ref", self._number(value, owner)
+        if isinstance(value, tuple) and hasattr(value, "_asdict"):
+            return "record", [kind.__name__, value._asdict()]
+        try:
+            return super()._take_apart(value, owner)
+        except Error:
+            raise _unsaveable(value, owner) from None
+
+    def _number(self, value: object, owner: str) -> int:
+        if id(value) not in self._numbers:
+            self._numbers[id(value)] = len(self._objects)
+            self._objects.append((value, owner))
+        return self._numbers[id(value)]
+
+    def _describe(self, value: Any, owner: str) -> dict[str, Any]:
+        name = type(value).__name__
+        if isinstance(value, Actor):
+            return self._actor(value, owner)
+        if isinstance(value, TreeModule):
+            return self._tree_module(value, owner)
+        if isinstance(value, Tree):
+            return {"is": "tree", "name": value.name, "yaml": value.to_yaml()}
+        if isinstance(value, Blackboard):
+            return {"is": "group"}
+        if type(value) is Random:
+            return {"is": "random", "state": self.encode(value.getstate(), owner)}
+        if type(value) in _IS_CONTAINER:
+            return {"is": name, "state": super().encode(value, owner)}
+        state = value.save_state() if isinstance(value, Saveable) else _fields(value)
+        return {"is": "object", "class": name, "state": self._state(state, f"{name} in {owner}"[:200])}
+
+    def _pulse(self, pulse: Pulse) -> list[Any]:
+        owner = f"a pulse for `{pulse.processor}`"
+        return [pulse.due, pulse.processor, self.encode(pulse.actor, owner), self._state(pulse.data, owner)]
+
+    def _actor(self, actor: Actor, holder: str) -> dict[str, Any]:
+        owner, is_native = f"actor {actor.label}", isinstance(actor, self._native_class)
+        if actor not in self._world and (is_native or actor.world is not None):
+            raise Error(f"cannot save {holder}, which holds the absent {owner}; keep its id there instead")
+        attributes = {} if is_native else {k: v for k, v in vars(actor).items() if k not in _ACTOR_ATTRIBUTES}
+        return {
+            "is": "actor",
+            "class": None if is_native else type(actor).__name__,
+            "name": actor.name,
+            "id": actor.id,
+            "initiative": self.encode(actor.initiative, owner),
+            "modules": [self._number(module, owner) for module in actor.modules.values()],
+            "attributes": self._state(attributes, owner),
+        }
+
+    def _tree_module(self, module: TreeModule, owner: str) -> dict[str, Any]:
+        agent = None if module.agent is None else snapshot.save(module.agent, self)
+        self.known = {}
+        is_own_group = module.group is not None and module.group is not module.tree.shared
+        return {
+            "is": "tree module",
+            "name": module.name,
+            "tree": self._number(module.tree, owner),
+            "group": self._number(module.group, owner) if is_own_group else None,
+            "seed": module.seed,
+            "status": self.encode(module.status, owner),
+            "first_values": self.encode(module.first_values if agent is None else {}, owner),
+            "agent": agent,
+        }
+
+    def _state(self, state: Any, owner: str) -> Any:
+        if type(state) is dict and all(type(key) is str and key != "$" for key in state):
+            return {name: self.encode(value, f"`{name}` of {owner}") for name, value in state.items()}
+        return self.encode(state, owner)
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    declared = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return declared | getattr(value, "__dict__", {})
+
+
+def _unsaveable(value: object, owner: str) -> Error:
+    return Error(
+        f"cannot save {owner}, which holds a {type(value).__name__}; make that a dataclass or a bt.Saveable,"
+        " or leave it out in save_state()"
+    )

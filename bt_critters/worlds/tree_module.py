@@ -1,0 +1,210 @@
+"""A tree as a module, with the other modules' actions and sensors as its leaves."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+from bt_critters.base.errors import Error, FileError
+from bt_critters.compiler.leaves import Style
+from bt_critters.compiler.plan import Plan
+from bt_critters.model.status import Status
+from bt_critters.runtime.agent import Agent
+from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.leaves import gather
+from bt_critters.runtime.reloading import transfer
+from bt_critters.runtime.tree import Tree
+from bt_critters.worlds.module import Module
+from bt_critters.worlds.offers import Offer
+from bt_critters.worlds.sections import placed_at
+
+if TYPE_CHECKING:
+    from bt_critters.worlds.actor import Actor
+    from bt_critters.worlds.loader import CachedLoader
+
+
+class TreeModule(Module):
+    """Ticks `tree` in each `think`. It depends on every module that the tree names, in any version.
+
+    `agent` exists from the first `initialize` on, and has the actor as its context. Unless given a `seed`,
+    it draws one from the world on joining. `status` is the latest tick's answer.
+    """
+
+    name = "Tree"
+
+    def __init__(
+        self,
+        tree: Tree,
+        blackboard: Mapping[str, Any] | None = None,
+        *,
+        name: str = "Tree",
+        seed: int | None = None,
+        shared: Blackboard | None = None,
+    ) -> None:
+        self.name = name
+        self.tree = tree
+        self.status: Status | None = None
+        self.first_values = dict(blackboard or {})
+        self.seed = seed
+        self.group = shared
+        self.agent: Agent = None  # type: ignore[assignment]
+        self._plan = tree.plan
+        self._dt: float = 1
+        self.dependencies = _Bindings.of(tree).dependencies
+        if blackboard:
+            tree._blackboard_class(blackboard)
+
+    @property
+    def blackboard(self) -> Blackboard:
+        if self.agent is None:
+            raise Error(f"the tree `{self.tree.name}` has no blackboard yet: it {self.why_waiting()}")
+        return self.agent.blackboard
+
+    def initialize(self) -> None:
+        self._plan = self.tree.plan
+        bound = _Bindings.of(self.tree).bind(self.actor)
+        if self.agent is None:
+            self.agent = bound.spawn(self.actor, self.first_values, self.seed or 0, shared=self._group)
+        elif self.agent.tree is not bound:
+            transfer(self.agent, bound, self._group)
+        self.agent.context = self.actor
+
+    def joined_world(self) -> None:
+        self._dt = self.world.dt
+        if self.seed is None:
+            self.seed = self.world.random.getrandbits(63)
+            self.agent.reseed(self.seed)
+
+    def think(self) -> None:
+        if self._plan is not self.tree.plan:
+            self._follow_edit()
+            if self.name in self.actor.waiting:
+                return
+        self.status = self.agent.tick(self._dt)
+
+    def shutdown(self) -> None:
+        self.agent.halt()
+
+    def left_world(self) -> None:
+        self.agent.halt()
+
+    def code_reloaded(self, loader: CachedLoader) -> None:
+        loader.update_tree(self.tree)
+        if self._plan is not self.tree.plan:
+            self._follow_edit()
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "status": None if self.status is None else self.status.name,
+            "blackboard": dict(self.blackboard),
+        }
+
+    def save_state(self) -> Any:
+        """A saved world keeps the tree and its agent in a form of their own."""
+        return {}
+
+    def agent_to_resume(self) -> Agent:
+        """The agent that a saved one is read into. A tree that waits has none yet, and no action running."""
+        if self.agent is None:
+            idle = dict.fromkeys(module_names(self.tree.plan), lambda *_, **__: None) | (
+                gather(self.tree.host.leaves) or {}
+            )
+            self.agent = Tree(self.tree.definition, idle).spawn(self.actor, seed=0, shared=self._group)
+        return self.agent
+
+    @property
+    def _group(self) -> Blackboard:
+        return self.tree.shared if self.group is None else self.group
+
+    def _follow_edit(self) -> None:
+        """Catch up with `tree.reload()`. An edit that names other modules halts the tree, which may then wait."""
+        self._plan = self.tree.plan
+        needed = _Bindings.of(self.tree).dependencies
+        if needed == self.dependencies and self.name not in self.actor.waiting:
+            self.initialize()
+        else:
+            self.actor.restart(self, lambda: setattr(self, "dependencies", needed))
+
+
+def as_module(tree: object) -> TreeModule:
+    if isinstance(tree, Tree):
+        return TreeModule(tree)
+    if isinstance(tree, type) and issubclass(tree, Module):
+        raise Error(f"an actor takes an instance of a module; write {tree.__name__}()")
+    raise Error(f"an actor takes a bt.Module or a tree, not {tree!r:.60}")
+
+
+def module_names(plan: Plan) -> list[str]:
+    """The leaves, such as `Legs.walk`, that a tree leaves to modules."""
+    return [name for name, leaf in plan.leaves.items() if "." in name and leaf.style is Style.UNBOUND]
+
+
+def module_leaves(actor: Actor, names: Iterable[str]) -> dict[str, Any]:
+    """Leaves for all that the owners of these dotted names offer. They find their actor as `agent.context`."""
+    owners = dict.fromkeys(name.partition(".")[0] for name in names)
+    return {
+        f"{owner}.{name}": offer.leaves.get(owner) or offer.leaves.setdefault(owner, _leaf(owner, offer))
+        for owner in owners
+        for name, offer in actor[owner].offers().items()
+    }
+
+
+class _Bindings:
+    """A tree's compiled forms: one for each set of offers that its names have met."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree, self._plan = tree, tree.plan
+        self._names = module_names(tree.plan)
+        self._parts = [name.split(".", 1) for name in self._names]
+        self._bound: dict[tuple[Offer | None, ...], Tree] = {}
+        self.dependencies: Mapping[str, None] = {owner: None for owner, _ in self._parts}
+
+    @staticmethod
+    def of(tree: Tree) -> _Bindings:
+        # Kept on the tree, so that they last exactly as long as it does.
+        bindings: _Bindings | None = vars(tree).get("_bindings")
+        if bindings is None or bindings._plan is not tree.plan:
+            bindings = vars(tree)["_bindings"] = _Bindings(tree)
+        return bindings
+
+    def bind(self, actor: Actor) -> Tree:
+        key = tuple(actor[owner].offers().get(name) for owner, name in self._parts)
+        if key not in self._bound:
+            tree = self._tree
+            leaves = module_leaves(actor, self._names) | (gather(tree.host.leaves) or {})
+            try:
+                bound = Tree(tree.definition, leaves, tree.host.functions)
+                bound.require_leaves()
+            except FileError as error:
+                self._explain(error, actor)
+                raise
+            self._bound[key] = bound
+        return self._bound[key]
+
+    def _explain(self, error: FileError, actor: Actor) -> None:
+        """Where a leaf is missing because a module does not offer it, raise that instead."""
+        for name in self._names:
+            if f"no leaf named `{name}`" in error.message:
+                with placed_at(error.position):
+                    actor.offer(name)
+
+
+def _leaf(owner: str, offer: Offer) -> Callable[..., Any]:
+    """The offer with the agent in the place of `self`. `wraps` lets the compiler check its arguments."""
+    call = offer.call
+    if isinstance(call, type):
+        return call
+    if offer.kind == "setting" or len(inspect.signature(call).parameters) == 1:
+
+        def leaf(agent: Agent) -> Any:
+            return call(agent.context._modules[owner])
+
+        return leaf if offer.kind == "setting" else wraps(call)(leaf)
+
+    @wraps(call)
+    def leaf_with_arguments(agent: Agent, /, *arguments: Any, **keywords: Any) -> Any:
+        return call(agent.context._modules[owner], *arguments, **keywords)
+
+    return leaf_with_arguments

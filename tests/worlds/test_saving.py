@@ -1,0 +1,186 @@
+import enum
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import bt_critters as bt
+from tests.worlds.parts import Energy, Legs, world_of
+
+STORED = Path(__file__).parents[1] / "stored" / "worlds"
+
+
+class Mood(enum.Enum):
+    CALM = 1
+
+
+class Spot(NamedTuple):
+    x: float
+
+
+@dataclass
+class Diary:
+    lines: list
+
+
+class Chatter(bt.Module):
+    """Does all that makes resuming hard: shared data, references, and an `initialize` with effects."""
+
+    def __init__(self, diary, tally):
+        self.diary, self.tally, self.friend, self.mood = diary, tally, None, Mood.CALM
+
+    def initialize(self):
+        self.turns = 0
+        self.tally.append("initialized")
+        if "Energy" not in self.actor:
+            self.actor.add(Energy(level=500))
+
+    def joined_world(self):
+        self.world.schedule("chime", self.actor, after=1 + self.world.random.random(), spot=Spot(0.5))
+
+    def act(self):
+        self.turns += 1
+        self.friend = self.world.random.choice(self.world.actors)
+        self.tally.append(self.friend.id)
+        if self.turns == 3 and len(self.world.actors) < 5:
+            self.world.add(bt.Actor(Chatter(self.diary, self.tally)))
+        if self.turns == 6 and self.actor.id == 2:
+            self.world.remove(self.actor)
+
+
+@bt.processor
+def chime(world, actor, spot):
+    actor["Chatter"].diary.lines.append((actor.id, world.now, spot.x, actor["Chatter"].mood.name))
+    world.schedule("chime", actor, after=2.5, spot=Spot(world.random.random()))
+
+
+CODE = [Mood, Spot, Diary, Chatter, Energy, Legs, chime]
+TREE = """
+shared: {laps: 0}
+tree:
+  sequence:
+    - do: Legs.Hop
+    - do: Legs.walk(random(9))
+    - wait: 2
+    - set: shared.laps += 1
+"""
+
+
+def busy_world():
+    world, diary, tally, tree = bt.FiniteWorld(14, seed=3), Diary([]), [], bt.loads(TREE)
+    world.processors["chime"] = chime
+    for number in range(3):
+        world.add(bt.Actor(tree, Chatter(diary, tally), Legs(), initiative=number % 2))
+    world.add(bt.Actor(Legs(), tree, name="idle"))
+    return world
+
+
+def outcome(world):
+    world.start()
+    chatter = world.actor(1)["Chatter"]
+    positions = [(actor.id, "Legs" in actor and actor["Legs"].position) for actor in world.actors]
+    return (
+        positions,
+        chatter.diary,
+        chatter.tally,
+        world.actor(1)["Tree"].agent.shared.laps,
+        world.random.random(),
+    )
+
+
+@pytest.mark.parametrize("step", range(9))
+def test_a_world_resumes_identically(tmp_path, step):
+    world = busy_world()
+    world.step(step)
+    world.save(tmp_path / "a.json")
+    resumed = bt.load_world(tmp_path / "a.json", CODE)
+    resumed.save(tmp_path / "b.json")
+    assert (tmp_path / "a.json").read_text() == (tmp_path / "b.json").read_text()
+    assert outcome(resumed) == outcome(busy_world())
+
+
+def test_a_tree_that_is_waiting_again_keeps_its_variables(tmp_path):
+    tree = bt.loads("blackboard: {n: 0}\ntree: {sequence: [{set: n += 1}, {do: Legs.Hop}]}")
+    world = world_of(bt.Actor(Energy(), Legs(), tree))
+    world.step()
+    world.actor(1).remove("Energy")
+    world.save(tmp_path / "a.json")
+    resumed = bt.load_world(tmp_path / "a.json", CODE)
+    resumed.actor(1).add(Energy())
+    resumed.step()
+    assert resumed.actor(1)["Tree"].blackboard.n == 2
+
+
+def test_subclasses_keep_their_attributes(tmp_path):
+    class Sea(bt.IndefiniteWorld):
+        pass
+
+    class Ship(bt.Actor):
+        def __init__(self, flag):
+            super().__init__()
+            self.flag = flag
+
+    world = Sea(0.5, dt=1 / 30)
+    world.flagship = world.add(Ship("red"))
+    world.save(tmp_path / "a.json")
+    resumed = bt.load_world(tmp_path / "a.json", [Sea, Ship])
+    assert (type(resumed), resumed.interval, resumed.dt, resumed.flagship.flag) == (Sea, 0.5, 1 / 30, "red")
+    assert resumed.actors == [resumed.flagship]
+
+
+def test_what_cannot_be_saved_is_named_and_the_old_file_is_kept(tmp_path):
+    path, world = tmp_path / "a.json", world_of(bt.Actor(Energy(level=object()), name="Ada"))
+    path.write_text("old")
+    with pytest.raises(bt.Error, match="`level` of Energy in actor Ada, which holds a object"):
+        world.save(path)
+    assert path.read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("edit", "code", "message"),
+    [
+        (lambda text: text.replace('"version":1', '"version":2', 1), CODE, "version 1, not 2"),
+        (lambda text: text[:-200], CODE, "cut short"),
+        (str, CODE[1:], "needs the class `Mood`"),
+        (str, CODE[:-1], "processor"),
+    ],
+)
+def test_a_save_that_cannot_be_resumed_says_why(tmp_path, edit, code, message):
+    (tmp_path / "a.json").write_text(edit((STORED / "busy.json").read_text()))
+    with pytest.raises(bt.FileError, match=message):
+        bt.load_world(tmp_path / "a.json", code)
+
+
+def test_the_stored_sample_still_resumes():
+    assert outcome(bt.load_world(STORED / "busy.json", CODE)) == outcome(busy_world())
+
+
+@settings(max_examples=120)
+@given(
+    st.randoms(use_true_random=False), st.sampled_from([None, -1, 2, "x", [], {}, {"$": "ref", "value": 0}])
+)
+def test_damage_anywhere_gives_our_error_or_a_world(tmp_path_factory, random, junk):
+    holder = data = json.loads((STORED / "busy.json").read_text())
+    while True:
+        key = random.choice(
+            [*holder, *["objects"] * 30]
+            if holder is data
+            else list(holder)
+            if isinstance(holder, dict)
+            else range(len(holder))
+        )
+        if not (isinstance(holder[key], dict | list) and holder[key]) or random.random() < 0.15:
+            break
+        holder = holder[key]
+    holder[key] = junk
+    path = tmp_path_factory.mktemp("damaged") / "a.json"
+    path.write_text(json.dumps(data))
+    try:
+        result = bt.load_world(path, CODE)
+    except bt.Error as error:
+        result = error
+    assert isinstance(result, bt.World | bt.FileError)

@@ -1,0 +1,181 @@
+import signal
+import threading
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bt_critters as bt
+from tests.worlds.parts import Logged, world_of
+
+
+def logged_actor(name, log, initiative=0, **hooks):
+    actor = bt.Actor(Logged(name, log, **hooks), name=name, initiative=initiative)
+    log.remove(f"{name}.initialize")
+    return actor
+
+
+def test_all_think_and_then_all_act_by_initiative():
+    log = []
+    world_of(logged_actor("a", log), logged_actor("b", log, 2), logged_actor("c", log)).step()
+    assert log == ["b.think", "a.think", "c.think", "b.act", "a.act", "c.act"]
+
+
+def test_initiative_set_in_think_orders_the_acts_and_revives_nobody():
+    log = []
+    last = logged_actor(
+        "c", log, think=lambda: (world.remove(world.actor("b")), setattr(last, "initiative", 1))
+    )
+    world = world_of(logged_actor("a", log), logged_actor("b", log), last)
+    world.step()
+    assert log[3:] == ["c.act", "a.act"]
+
+
+def test_births_and_removals_are_queued_and_the_removed_never_act():
+    log = []
+    victim, child = logged_actor("victim", log), logged_actor("child", log)
+
+    def strike():
+        world.remove(victim)
+        world.remove(victim)
+        world.add(child)
+        assert world.actors == [killer, victim]
+
+    killer = logged_actor("killer", log, act=strike)
+    world = world_of(killer, victim)
+    for event in ("step_started", "think_done", "act_done", "actor_removed", "actor_added", "step_done"):
+        world.on(event, lambda _, event=event: log.append(event))
+    world.step()
+    assert log == [
+        *("step_started", "killer.think", "victim.think", "think_done", "killer.act", "act_done"),
+        *("actor_removed", "actor_added", "step_done"),
+    ]
+    assert world.actors == [killer, child]
+    assert victim.world is None
+
+
+def test_an_actor_subclass_may_have_a_turn_of_its_own():
+    class Player(bt.Actor):
+        def think(self):
+            log.append("player")
+            super().think()
+
+    log = []
+    world_of(Player(Logged("A", log))).step()
+    assert log[1:] == ["player", "A.think", "A.act"]
+
+
+@pytest.mark.parametrize("steps", [0, 3])
+def test_a_finite_world_ends_even_when_started_again(steps):
+    world = bt.FiniteWorld(steps=steps)
+    world.start()
+    world.start()
+    assert world.step_count == steps
+
+
+def test_a_stopped_world_carries_on():
+    world = bt.FiniteWorld(10)
+    world.on("step_done", lambda _: world.step_count == 4 and world.stop())
+    world.start()
+    assert world.step_count == 4
+    world.start()
+    assert world.step_count == 10
+
+
+def test_the_world_owns_the_seed():
+    first = bt.World()
+    assert first.random.random() == bt.World(seed=first.seed).random.random()
+
+
+@pytest.mark.parametrize(
+    ("pause", "expected"), [(0.25, [0, 0.28, 0.31, 0.34, 0.4]), (5, [0, 5.03, 5.1, 5.2, 5.3])]
+)
+def test_the_timer_keeps_to_its_grid(monkeypatch, pause, expected):
+    clock, starts = SimpleNamespace(now=0.0), []
+    monkeypatch.setattr("bt_critters.worlds.world.time", SimpleNamespace(monotonic=lambda: clock.now))
+    world = bt.IndefiniteWorld(0.1)
+    world._wake = SimpleNamespace(get=lambda timeout: setattr(clock, "now", clock.now + timeout), put=id)
+
+    def work(_):
+        starts.append(clock.now)
+        clock.now += 0.03 + pause * (len(starts) == 1)
+        if len(starts) == 5:
+            world.stop()
+
+    world.on("step_done", work)
+    world.start()
+    assert starts == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("stop_first", [False, True])
+def test_another_thread_stops_a_sleeping_world(stop_first):
+    world, stepped = bt.IndefiniteWorld(3600), threading.Event()
+    world.on("step_done", lambda _: stepped.set())
+    thread = threading.Thread(target=world.start, daemon=True)
+    if stop_first:
+        world.stop()
+    thread.start()
+    if not stop_first:
+        assert stepped.wait(30)
+        world.stop()
+    thread.join(30)
+    assert not thread.is_alive()
+    assert world.step_count == (not stop_first)
+
+
+def test_ctrl_c_lets_the_step_finish():
+    log, world = [], bt.IndefiniteWorld(0)
+    world.add(logged_actor("a", log, think=lambda: signal.raise_signal(signal.SIGINT)))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        world.start()
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert log == ["a.think", "a.act"]
+
+
+def test_a_module_s_exception_ends_the_run_and_names_it():
+    world = bt.IndefiniteWorld(0)
+    world.add(logged_actor("Fuse", [], act=lambda: 1 / (3 - world.step_count)))
+    with pytest.raises(ZeroDivisionError) as raised:
+        world.start()
+    assert raised.value.__notes__ == ["raised by Fuse.act of actor Fuse, in step 3"]
+    assert not world.is_running
+    world.step()
+
+
+@given(st.lists(st.integers(1, 30)))
+def test_pulses_run_by_time_and_then_in_order_of_scheduling(tenths):
+    world, ran = bt.World(dt=0.3), []
+    world.processors["note"] = lambda world, actor, number: ran.append((number, world.now, world.step_count))
+    for number, delay in enumerate(tenths):
+        world.schedule("note", after=delay / 10, number=number)
+    world.step(10)
+    expected = [(number, delay / 10, -(-delay // 3)) for number, delay in enumerate(tenths)]
+    assert ran == sorted(expected, key=lambda each: each[1])
+
+
+def test_a_repeating_pulse_does_not_drift_and_ends_with_its_actor():
+    def beat(world, actor):
+        times.append(world.now)
+        world.schedule("beat", actor, after=1.5)
+
+    times, actor = [], bt.Actor()
+    world = world_of(actor)
+    world.processors["beat"] = beat
+    world.schedule("beat", actor, at=1.5)
+    world.step(6)
+    world.remove(actor)
+    world.step(6)
+    assert times == [1.5, 3, 4.5, 6]
+
+
+def test_a_pulse_must_be_known_and_later():
+    world = bt.World()
+    world.processors["beat"] = print
+    with pytest.raises(bt.Error, match="did you mean `beat`"):
+        world.schedule("beet", after=1)
+    with pytest.raises(bt.Error, match="later than now"):
+        world.schedule("beat", after=0)
