@@ -266,7 +266,8 @@ INTRODUCTION = """\
 # Nodes
 
 A node is a mapping with exactly one kind key. When ticked it answers success, failure or running.
-[The language](language.md) covers variables, expressions, time and halting, and [diagrams](diagrams.md) the pictures.
+[The language](language.md) covers variables, expressions, time and halting,
+and [diagrams](diagrams.md) the pictures.
 
 Any node may also have these keys:
 """

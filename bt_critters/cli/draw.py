@@ -15,7 +15,7 @@ from bt_critters.cli.critter_options import Coordinates
 if TYPE_CHECKING:
     from bt_critters.model.nodes import Definition
 
-_DRAWN = ("tree", "brain", "actor-world", "critter-world", "saved-critter-world")
+_DRAWN = ("tree", "brain", "actor-world", "saved-world", "critter-world", "saved-critter-world")
 
 
 def command(
@@ -49,7 +49,7 @@ def command(
     source = read_source(file, MAX_WORLD_FILE_BYTES)
     kind = kind_of(source)
     if kind not in _DRAWN:
-        fix = "draw a tree, a critter, a world file or a brain"
+        fix = "draw a tree, a critter, a world or a brain"
         raise FileError(source.at(), f"this {kind} file has no picture", fix)
     if output is None:
         if kind != "tree":
@@ -69,12 +69,13 @@ def command(
         from bt_critters.neural.network_file import load_network
 
         save_diagram(brain_dot(load_network(file), theme=THEMES[theme]), output)
-    elif kind == "actor-world":
+    elif kind in ("actor-world", "saved-world"):
+        from bt_critters.cli.run_actors import load_code
         from bt_critters.cli.user_code import reporting_user_errors
         from bt_critters.drawing.actor_diagram import actor_file_dot
 
         with reporting_user_errors(leaves):
-            save_diagram(actor_file_dot(file, leaves, theme=THEMES[theme]), output)
+            save_diagram(actor_file_dot(file, leaves and load_code(leaves), theme=THEMES[theme]), output)
     else:
         _check_output(file, output, PICTURE_FORMATS)
         from bt_critters.critters.world import CritterWorld

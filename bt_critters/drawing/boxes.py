@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from bt_critters.drawing.geometry import Rectangle
 from bt_critters.drawing.render import POINTS_PER_INCH, laid_out
 from bt_critters.drawing.style import (
     FONT_SIZE,
@@ -97,6 +98,10 @@ class Box:
     def bottom(self) -> float:
         return self.y + self.height / 2
 
+    @property
+    def area(self) -> Rectangle:
+        return Rectangle(self.left, self.top, self.right, self.bottom)
+
     def attributes(self) -> dict[str, str]:
         """All that Graphviz needs to draw it, but for where."""
         rings = 2 * _RING_GAP * self.ringed
@@ -134,10 +139,14 @@ def wrapped(text: str, font: Font, columns: int = WRAP_COLUMNS) -> list[Line]:
 
 
 def _broken(text: str, widest: int) -> list[str]:
-    """Even lines look better than full ones over a stub. A name is split only if it is absurdly long."""
+    """Even lines look better than full ones over a stub. Only a very long word is split, at a sign if any."""
     even = math.ceil(len(text) / math.ceil(len(text) / widest)) + 4
     lines = textwrap.wrap(text, even, break_long_words=False, break_on_hyphens=False)
-    return [part for line in lines for part in textwrap.wrap(line, 2 * widest)]
+    return [
+        part
+        for line in lines
+        for part in re.findall(rf".{{1,{2 * widest}}}(?:$|(?<=[=(/]))|.{{{2 * widest}}}", line)
+    ]
 
 
 def fit(boxes: Sequence[Box]) -> None:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterable
-from itertools import pairwise
 
 from bt_critters.drawing.boxes import Box
+from bt_critters.drawing.geometry import Point, Rectangle, rounded
 from bt_critters.drawing.render import laid_out, size_of
 from bt_critters.drawing.style import Theme, new_graph, relabel
-from bt_critters.drawing.tree_layout import Point, Rectangle
 
-_CORNER_RADIUS = 7
 _ARROW_LENGTH = 8
 _POINT = re.compile(r"(-?[\d.]+(?:e[-+]?\d+)?),(-?[\d.]+(?:e[-+]?\d+)?)")
 _LABELS = ("label", "xlabel", "headlabel", "taillabel")
@@ -57,7 +54,7 @@ class Canvas:
             x, y = path[-1]
             tip, path = f"e,{self._at((x, y))} ", [*path[:-1], (x - _ARROW_LENGTH, y)]
             attributes["dir"] = "forward"
-        self._graph.edge(tail.name, head.name, pos=tip + " ".join(map(self._at, _curve(path))), **attributes)
+        self._graph.edge(tail.name, head.name, pos=tip + " ".join(map(self._at, rounded(path))), **attributes)
 
     def panel(self, name: str, area: Rectangle, **attributes: str) -> None:
         corners = f"{self._at((area.left, area.bottom))},{self._at((area.right, area.top))}"
@@ -94,20 +91,3 @@ class Canvas:
 
     def _at(self, point: Point) -> str:
         return f"{point[0] - self._extent.left:.1f},{self._extent.bottom - point[1]:.1f}"
-
-
-def _curve(path: list[Point]) -> list[Point]:
-    """The control points of a Bézier spline that runs straight between the corners."""
-    corners = [path[0], *(end for start, end in pairwise(path) if math.dist(start, end) > 0.05)]
-    points = [corners[0]]
-    for before, corner, after in zip(corners, corners[1:], corners[2:], strict=False):
-        radius = min(_CORNER_RADIUS, math.dist(before, corner) / 2, math.dist(corner, after) / 2)
-        start, end = _towards(corner, before, radius), _towards(corner, after, radius)
-        points += [points[-1], start, start, _towards(corner, before, radius / 2.2)]
-        points += [_towards(corner, after, radius / 2.2), end]
-    return [*points, points[-1], corners[-1], corners[-1]]
-
-
-def _towards(start: Point, end: Point, distance: float) -> Point:
-    share = distance / math.dist(start, end)
-    return start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share

@@ -106,7 +106,7 @@ def _plot(axes: Axes, xs: NDArray[np.float64], panel: Panel, colours: Mapping[st
         # Matplotlib thins lines to what can be seen, but not areas.
         shown = np.linspace(0, len(xs) - 1, min(len(xs), _MOST_POINTS)).round().astype(int)
         layers = [values[shown] for values in series.values()]
-        axes.stackplot(xs[shown], *layers, colors=[colours[name] for name in series], linewidth=0, alpha=0.9)
+        axes.stackplot(xs[shown], *layers, colors=[colours[name] for name in series], linewidth=0)
     else:
         for name, values in series.items():
             axes.plot(xs, values, color=colours[name], linewidth=1.5, marker="o" if len(xs) == 1 else "")

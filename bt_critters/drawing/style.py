@@ -19,7 +19,7 @@ SMALL_FONT_SIZE = 11.25
 
 # Neighbours differ in lightness as well as hue, for readers with colour blindness.
 SERIES_COLOURS = (
-    *("#2b6cb8", "#e8820c", "#12917a", "#c8385a", "#7a52c7"),
+    *("#2b6cb8", "#e8820c", "#b3204b", "#14a3a3", "#7a52c7"),
     *("#56b4e9", "#8c5a2b", "#e58bc0", "#27364d", "#b0a31c"),
 )
 

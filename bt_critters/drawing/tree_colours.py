@@ -28,7 +28,7 @@ _SQUARE = Shape("box")
 FAMILY_LOOKS: dict[Family, FamilyLook] = {
     "sequence": FamilyLook(_SQUARE, "blue", solid=True),
     "selector": FamilyLook(
-        Shape("octagon", "rounded,filled", (1.1, 1.2), (22, 12), (0.05, 0.15)), "purple", solid=True
+        Shape("octagon", "rounded,filled", (1.14, 1.35), (20, 10), (0.05, 0.15)), "purple", solid=True
     ),
     "parallel": FamilyLook(
         Shape("parallelogram", "filled", (1.5, 1), (18, 13), (0.15, 0)), "teal", solid=True

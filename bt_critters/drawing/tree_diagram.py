@@ -16,6 +16,7 @@ from bt_critters.drawing.boxes import (
     SMALL,
     SMALL_BOLD,
     TAG,
+    WRAP_COLUMNS,
     Box,
     Line,
     Shape,
@@ -23,9 +24,11 @@ from bt_critters.drawing.boxes import (
     wrapped,
 )
 from bt_critters.drawing.canvas import Canvas, Inset
+from bt_critters.drawing.geometry import around
 from bt_critters.drawing.style import Paint, ThemeName, blend, theme_named
 from bt_critters.drawing.tree_colours import FAMILY_LOOKS, ByFamily, ByTick, ByVisits, Colouring, Look, badge
-from bt_critters.drawing.tree_layout import Figure, Layout, Rectangle, lay_out
+from bt_critters.drawing.tree_layout import Figure, Layout, lay_out
+from bt_critters.model.kinds import Form
 from bt_critters.model.nodes import Definition, Node
 from bt_critters.model.outline import Place, outline
 
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
 _UNSPOKEN_KINDS = ("check", "do", "set")
 _RULE_GUARD = Shape("box", "rounded,filled")
 _RULE_COLUMNS = 56
+_SMALL_COLUMNS = 34
 _MOST_STEPS_IN_A_ROW = 4
 _MARGIN = 22
 _LEAST_LEGEND_WIDTH = 420
@@ -55,7 +59,7 @@ def tree_dot(
 ) -> str:
     """The diagram in Graphviz's language, with every position worked out.
 
-    `tick` colours it by one tick's answers, and `visits` by a count for each place; the layout stays the same.
+    `tick` colours it by one tick's answers, and `visits` by a count for each place.
     `folded` holds the places whose children are hidden. `brains` shows the network of each `brain` node.
     """
     if layout not in get_args(Layout):
@@ -96,7 +100,7 @@ class _Diagram:
         for box in heading:
             box.x, box.y = box.width / 2, -_MARGIN - box.height / 2
         _arrange_key(key, max(tree.width, _LEAST_LEGEND_WIDTH), tree.bottom + _MARGIN * 1.6)
-        canvas = Canvas(theme, _extent(tree, heading + key + marks))
+        canvas = Canvas(theme, around([tree, *(box.area for box in heading + key + marks)]))
         self._draw_panels(canvas, self._root, depth=0)
         for box in boxes + marks + heading + key:
             canvas.box(box)
@@ -130,7 +134,11 @@ class _Diagram:
         if is_rule:
             lines = wrapped(f"when {when}" if when else "always", PLAIN, _RULE_COLUMNS)
             return Box(name, lines, _RULE_GUARD, paint, "guard")
-        return Box(name, wrapped(f"when {when}", SMALL, 34), TAG, paint, "guard", pen=1) if when else None
+        return (
+            Box(name, wrapped(f"when {when}", SMALL, _SMALL_COLUMNS), TAG, paint, "guard", pen=1)
+            if when
+            else None
+        )
 
     def _note(self, place: Place) -> Box | None:
         theme = self._theme
@@ -185,8 +193,7 @@ class _Diagram:
             name = f"s{self._shown[figure][0].index}"
             canvas.panel(name, figure.frame, fillcolor=fill, color=theme.faint)
         if figure in self._insets:
-            area = Rectangle(body.left, body.top, body.right, body.bottom)
-            canvas.panel(f"{body.name}_panel", area, fillcolor=theme.paper, color=theme.line)
+            canvas.panel(f"{body.name}_panel", body.area, fillcolor=theme.paper, color=theme.line)
             canvas.box(body)
             canvas.inset(self._insets[figure], body)
         for child in figure.children:
@@ -214,11 +221,15 @@ def _lines(node: Node) -> list[Line]:
     kind = node.kind
     heading = captions.argument(node) if kind.name in _UNSPOKEN_KINDS else captions.heading(node)
     sign, steers = captions.sign(kind), FAMILY_LOOKS[kind.family].solid
+    details = captions.options(node)
+    if kind.form is Form.CALL and len(heading) > WRAP_COLUMNS and "(" in heading:
+        heading, _, arguments = heading.partition("(")
+        details.insert(0, f"({arguments}")
     if node.name:
         lines = wrapped(f"{sign} {node.name}", BOLD) + wrapped(heading, SMALL if steers else PLAIN)
     else:
         lines = wrapped(f"{sign} {heading}", BOLD if steers else PLAIN)
-    return lines + [line for option in captions.options(node) for line in wrapped(option, SMALL)]
+    return lines + [line for detail in details for line in wrapped(detail, SMALL, _SMALL_COLUMNS)]
 
 
 def _size(place: Place) -> int:
@@ -244,12 +255,3 @@ def _arrange_key(key: list[Box], width: float, top: float) -> None:
         sample.x, meaning.x = x + sample.width / 2, x + needed - meaning.width / 2
         sample.y = meaning.y = y
         x += needed + _MARGIN
-
-
-def _extent(tree: Rectangle, boxes: list[Box]) -> Rectangle:
-    return Rectangle(
-        min([tree.left, *(box.left for box in boxes)]),
-        min([tree.top, *(box.top for box in boxes)]),
-        max([tree.right, *(box.right for box in boxes)]),
-        max([tree.bottom, *(box.bottom for box in boxes)]),
-    )

@@ -14,9 +14,9 @@ from enum import Enum, auto
 from typing import Literal, NamedTuple
 
 from bt_critters.drawing.boxes import Box
+from bt_critters.drawing.geometry import BAND, Contour, Point, Rectangle, around
 
 Layout = Literal["auto", "fan", "columns", "list"]
-Point = tuple[float, float]
 
 MAX_FANNED_LEAVES = 20
 _SLIDE_RATIO = 16 / 9
@@ -30,28 +30,6 @@ _SPINE_INSET = 16
 _HOOK = 20
 _ARROW = 30
 _FRAME_PADDING = 9
-_BAND = 4
-
-
-class Rectangle(NamedTuple):
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-    @property
-    def width(self) -> float:
-        return self.right - self.left
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
-
-    def moved(self, x: float, y: float) -> Rectangle:
-        return Rectangle(self.left + x, self.top + y, self.right + x, self.bottom + y)
-
-    def grown(self, by: float) -> Rectangle:
-        return Rectangle(self.left - by, self.top - by, self.right + by, self.bottom + by)
 
 
 @dataclass(eq=False, slots=True)
@@ -107,11 +85,11 @@ class _Block:
     figure: Figure
     tags: list[tuple[Box, float, float]]
     parts: list[_Part]
-    contour: _Contour | None = None
+    contour: Contour | None = None
     extent: Rectangle = field(init=False)
 
     def __post_init__(self) -> None:
-        inner = _around(self.own_rectangles() + [p.block.extent.moved(p.x, p.y) for p in self.parts])
+        inner = around(self.own_rectangles() + [p.block.extent.moved(p.x, p.y) for p in self.parts])
         self.extent = inner.grown(_FRAME_PADDING * self.figure.framed)
 
     def own_rectangles(self) -> list[Rectangle]:
@@ -119,30 +97,6 @@ class _Block:
             Rectangle(x - box.width / 2, y - box.height / 2, x + box.width / 2, y + box.height / 2)
             for box, x, y in [(self.figure.body, 0.0, 0.0), *self.tags]
         ]
-
-
-class _Contour:
-    """An arrangement's left and right edge in each thin horizontal band, so that branches can interlock."""
-
-    def __init__(self, *rectangles: Rectangle) -> None:
-        self._bands: dict[int, Point] = {}
-        for left, top, right, bottom in rectangles:
-            for band in range(math.floor(top / _BAND) - 1, math.ceil(bottom / _BAND) + 1):
-                self._widen(band, left, right)
-
-    def _widen(self, band: int, left: float, right: float) -> None:
-        known = self._bands.get(band)
-        self._bands[band] = (min(known[0], left), max(known[1], right)) if known else (left, right)
-
-    def add(self, other: _Contour, x: float, y: float = 0) -> None:
-        down = round(y / _BAND)
-        for band, (left, right) in other._bands.items():
-            self._widen(band + down, left + x, right + x)
-
-    def clearance(self, other: _Contour) -> float:
-        """How far right `other` must move to be clear of this."""
-        bands = self._bands
-        return max((bands[at][1] - left for at, (left, _) in other._bands.items() if at in bands), default=0)
 
 
 def lay_out(root: Figure, layout: Layout) -> Rectangle:
@@ -210,24 +164,24 @@ class _Arranger:
         tags = _tags_above(figure)
         if not figure.children or self._is_listed(figure, limit) or (figure.holds_rules and not limit):
             block = _Block(figure, tags, self._lists[figure].parts)
-            block.contour = _Contour(block.extent)
+            block.contour = Contour(block.extent)
             return block
         bus = self._below[depth] + _LEVEL_GAP / 2
         head = 0 if figure.holds_rules else self._above[depth + 1]
-        level = _BAND * math.ceil((bus + _LEVEL_GAP / 2 + head) / _BAND)
+        level = BAND * math.ceil((bus + _LEVEL_GAP / 2 + head) / BAND)
         parts, contour = self._fan(figure, depth, limit, bus, level)
         block = _Block(figure, tags, parts)
         bar = Rectangle(parts[0].corners[-1][0], bus, parts[-1].corners[-1][0], level)
-        block.contour = _Contour(block.extent) if figure.framed else _Contour(*block.own_rectangles(), bar)
-        block.contour.add(contour, 0)
+        block.contour = Contour(block.extent) if figure.framed else Contour(*block.own_rectangles(), bar)
+        block.contour.add(contour, 0, level)
         return block
 
     def _fan(
         self, figure: Figure, depth: int, limit: float, bus: float, level: float
-    ) -> tuple[list[_Part], _Contour]:
+    ) -> tuple[list[_Part], Contour]:
         columns = self._columns(figure, limit)
         numbered = figure.holds_rules or 1 < len(columns) < len(figure.children)
-        row = _Contour()
+        row = Contour()
         placed: list[tuple[float, list[_Part]]] = []
         for column in columns:
             if len(column) == 1 and not figure.holds_rules:
@@ -237,8 +191,8 @@ class _Arranger:
                 blocks = [self._lists[child] for child in column]
                 top = level if figure.holds_rules else level + blocks[0].extent.top
                 parts = _hang(blocks, 0, top, (), numbered)
-                extent = _around([part.block.extent.moved(part.x, part.y - level) for part in parts])
-                contour = _Contour(extent._replace(left=-_ROW_GAP))
+                extent = around([part.block.extent.moved(part.x, part.y - level) for part in parts])
+                contour = Contour(extent._replace(left=-_ROW_GAP))
             assert contour is not None
             heads = [parts[0], *(placed[-1][1] if placed else ())]
             gap = _COLUMN_GAP if limit or any(part.block.parts for part in heads) else _SIBLING_GAP
@@ -249,8 +203,8 @@ class _Arranger:
         # A child that is nearly under its parent goes exactly under it, to spare the line a kink.
         nearest = min((x for x, _ in placed), key=lambda x: abs(x - middle))
         middle = nearest if abs(nearest - middle) < _COLUMN_GAP else middle
-        centred = _Contour()
-        centred.add(row, -middle, level)
+        centred = Contour()
+        centred.add(row, -middle)
         return [
             part._replace(x=part.x + x - middle, corners=((0, 0), (0, bus), (x - middle, bus)))
             for x, parts in placed
@@ -268,11 +222,6 @@ class _Arranger:
             columns[-1].append(child)
             room -= height
         return columns
-
-
-def _around(rectangles: list[Rectangle]) -> Rectangle:
-    lefts, tops, rights, bottoms = zip(*rectangles, strict=True)
-    return Rectangle(min(lefts), min(tops), max(rights), max(bottoms))
 
 
 def _tags_above(figure: Figure) -> list[tuple[Box, float, float]]:

@@ -23,16 +23,17 @@ if TYPE_CHECKING:
 
 MAX_SHAPED_HEXES = 12_000
 MAX_NAMED_SPECIES = 14
-_MOST_IMAGE_PIXELS = 1000
+# Coarser than any picture that we save, so that no pixel of the image is dropped.
+_IMAGE_PIXELS_PER_INCH = 80
 _LEAST_POINTS_FOR_NUMBERS = 12
 
-_GROUND, _GRID, _ROCK = "#f8f6f0", "#e4e0d4", "#7b808a"
-_FOOD = LinearSegmentedColormap.from_list("food", ["#e2f0c4", "#b4d97c", "#5f9e3a"])
+_GROUND, _GRID, _ROCK = "#f7f4ec", "#e2ddcf", "#7b808a"
+_FOOD = LinearSegmentedColormap.from_list("food", ["#eaf3d6", "#d5e9ae", "#a3cf72", "#68a544"])
 _RICHEST_FOOD = 1000
 
 # Sizes in inches.
-_MAP_SIDE, _LEAST_MAP_HEIGHT, _LEAST_MAP_WIDTH = 8.0, 3.0, 3.0
-_MARGIN, _HEADING, _KEY = 0.65, 0.8, 2.9
+_MAP_SIDE, _LEAST_MAP_HEIGHT, _LEAST_MAP_WIDTH = 8.0, 4.0, 3.0
+_MARGIN, _HEADING, _KEY = 0.55, 0.8, 2.6
 
 # A hex's corners are 1 from its middle. Shapes are complex numbers, later scaled to columns and rows.
 _COLUMN, _ROW = 1.5, math.sqrt(3) / 2
@@ -120,15 +121,18 @@ class WorldMap:
     def _image(self, terrain: NDArray[Any], critters: NDArray[Any], colours: NDArray[Any]) -> list[Artist]:
         """Where hexes outnumber pixels the terrain is sampled, but every critter still gets a pixel."""
         width, height = self._width, self._height
-        shrink = min(1, _MOST_IMAGE_PIXELS / max(width, height / 2))
-        columns, rows = math.ceil(width * shrink), math.ceil(height * shrink)
+        across, up = self._axes.bbox.size / self.figure.dpi * _IMAGE_PIXELS_PER_INCH
+        columns, rows = min(width, int(across)), min(height, int(up))
         x, y = np.arange(columns) * width // columns, np.arange(rows)[:, None] * height // rows
         # A hex covers its own row and the one above.
         pixels = _terrain_colours(terrain[np.minimum(abs(y - (x + y) % 2), height - 1), x])
         for row in (critters["y"], np.minimum(critters["y"] + 1, height - 1)):
             pixels[row.astype(int) * rows // height, critters["x"].astype(int) * columns // width] = colours
-        extent = (-2 / 3, width - 1 / 3, -1, height)
-        return [self._axes.imshow(pixels, origin="lower", extent=extent, aspect="auto")]
+        extent = (*self._axes.get_xlim(), *self._axes.get_ylim())
+        pixels = (255 * pixels).round().astype(np.uint8)
+        return [
+            self._axes.imshow(pixels, origin="lower", extent=extent, aspect="auto", interpolation="nearest")
+        ]
 
     def _heading(self, world: CritterWorld) -> list[Artist]:
         line = 0.26 / self.figure.get_figheight()
@@ -144,13 +148,13 @@ class WorldMap:
     def _key(self, world: CritterWorld, critters: NDArray[Any]) -> Artist:
         """The most numerous species, in the world's own order, then the terrain."""
         counts = np.bincount(critters["species"], minlength=len(world.species))
-        room = min(MAX_NAMED_SPECIES, int((self.figure.get_figheight() - _HEADING) / 0.27) - 8)
+        room = min(MAX_NAMED_SPECIES, int((self.figure.get_figheight() - _HEADING) / 0.27) - 9)
         named = sorted(np.argsort(-counts, kind="stable")[:room])
         drop = np.column_stack([_TEARDROP.real, _TEARDROP.imag])[[*range(len(_TEARDROP)), 0]]
         entries = [
             (
                 _marker(drop, series_colour(number)),
-                f"{legend_name(world.species[number], 20)}  {counts[number]:,}",
+                f"{legend_name(world.species[number], 18)} ({counts[number]:,})",
             )
             for number in named
         ]
@@ -158,7 +162,8 @@ class WorldMap:
         if len(counts) > room:
             entries.append((gap, f"and {len(counts) - room:,} more species"))
         if self._shaped and named:
-            entries += [(_marker(drop, LIGHT.line, _body_scale(size)), f"size {size}") for size in (1, 5)]
+            sizes = ((1, "size 1, facing north"), (5, "size 5"))
+            entries += [(gap, ""), *((_marker(drop, LIGHT.line, _body_scale(n)), text) for n, text in sizes)]
         for amount, text in (
             (10, "food 10"),
             (100, "food 100"),
