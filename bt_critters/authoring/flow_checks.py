@@ -3,29 +3,22 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
 
+from bt_critters.authoring.conditions import Reasoner, local_names
 from bt_critters.authoring.syntax import descendants, names_read
-from bt_critters.base.errors import FileError, Findings, Position
-from bt_critters.compiler.compilation import Compilation
-from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.leaves import Host
+from bt_critters.base.errors import Findings, Position
 from bt_critters.compiler.plan import Plan
-from bt_critters.compiler.translation import Translator
-from bt_critters.compiler.values import Cell, Const, Lifetime, Op, Value, Var
 from bt_critters.model.expressions import Expression
 from bt_critters.model.kinds import Form
 from bt_critters.model.nodes import spell
 from bt_critters.model.outline import Place
 from bt_critters.model.status import FAILURE, SKIPPED, SUCCESS, Status
-from bt_critters.model.variables import OBJECT
 
 # The kinds that take their children from the left, with the answer that lets them go on to the next.
 GOES_ON_AFTER: dict[str, Status] = {
     **dict.fromkeys(("sequence", "reactive_sequence", "ordered_sequence"), SUCCESS),
     **dict.fromkeys(("selector", "reactive_selector", "ordered_selector", "rules"), FAILURE),
 }
-_AGAINST_ITSELF = {"eq": True, "le": True, "ge": True, "ne": False, "lt": False, "gt": False}
 
 
 def warn_of_flow(plans: list[Plan], findings: Findings) -> None:
@@ -33,59 +26,20 @@ def warn_of_flow(plans: list[Plan], findings: Findings) -> None:
     seen: set[int] = set()
     for plan in plans:
         _warn_of_unreachable(plan, mismatches, findings)
-        scratch = Compilation(plan.definition, Host(None, dict.fromkeys(plan.leaves, print)), Findings())
+        reasoner = Reasoner(plan)
         for place in plan.places:
-            if id(place.node) in seen:
-                continue
-            seen.add(id(place.node))
-            for key, condition, holds in _constant_conditions(place, scratch):
-                if not (holds and _is_idiom(place, key, condition)):
-                    message = f"constant condition: `{condition}` is always {spell(holds)}"
-                    findings.warn(condition.position, message, "test a variable, or remove the condition")
+            if id(place.node) not in seen:
+                seen.add(id(place.node))
+                _warn_of_constants(place, reasoner, findings)
 
 
-def _constant_conditions(place: Place, scratch: Compilation) -> Iterator[tuple[str, Expression, bool]]:
-    for key, condition in place.node.fields.items():
-        field = place.node.kind.fields.get(key)
-        if not field or field.form is not Form.CONDITION or "tunable" in condition.text:
-            continue
-        # A parameter is constant in one use, but that is what it is for.
-        scope = {name: Cell(OBJECT, Lifetime.RUN, 0) for name in _local_names(place)}
-        scratch.findings = Findings()
-        try:
-            holds = _known(Translator(scratch, place, scope, condition).condition(condition.syntax))
-        except (FileError, ValueFault):
-            continue
-        # A type mismatch makes a constant too, and has its own warning.
-        if holds is not None and not scratch.findings.warnings:
-            yield key, condition, holds
-
-
-def _local_names(place: Place) -> Iterator[str]:
-    """The parameters and loop items that a node can see."""
-    above = place.parent
-    while above and not above.subtree:
-        if above.node.kind.form is Form.LOOP:
-            yield above.node.value.syntax.left.id
-        above = above.parent
-    if above and above.subtree:
-        yield from above.subtree.params
-
-
-def _known(condition: Value) -> bool | None:
-    """The condition's result, if that is the same whatever the variables hold."""
-    match condition:
-        case Const(value=value):
-            return bool(value)
-        case Op(name="not", arguments=(operand,)):
-            return None if (holds := _known(operand)) is None else not holds
-        case Op(name="and" | "or" as name, arguments=operands):
-            results, decisive = set(map(_known, operands)), name == "or"
-            return decisive if decisive in results else None if None in results else not decisive
-        case Op(name=name, arguments=(Var() as left, Var() as right)) if left.variable is right.variable:
-            # `x != x` is how a float or an object is tested for NaN.
-            return _AGAINST_ITSELF.get(name) if name != "ne" else None
-    return None
+def _warn_of_constants(place: Place, reasoner: Reasoner, findings: Findings) -> None:
+    for key, field in place.node.kind.fields.items():
+        if field.form is Form.CONDITION and (condition := place.node.fields.get(key)):
+            holds = reasoner.result(place, condition)
+            if holds is not None and not (holds and _is_idiom(place, key, condition)):
+                message = f"constant condition: `{condition}` is always {spell(holds)}"
+                findings.warn(condition.position, message, "correct the condition, or remove it")
 
 
 def _is_idiom(place: Place, key: str, condition: Expression) -> bool:
@@ -142,7 +96,7 @@ def _blocker(plan: Plan, parent: Place) -> Place | None:
 
 def _depends_on_arguments(parent: Place, children: list[Place]) -> bool:
     """Whether another use of the subtree, with other arguments, might go another way here."""
-    local = set(_local_names(parent))
+    local = set(local_names(parent))
     nodes = (node for child in children for node in descendants(child.node))
     return bool(local) and any(
         local & names_read(node) for node in (parent.node, *nodes) if node.kind.name != "do" or node.when

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from functools import cache
 
+from bt_critters.authoring.conditions import Reasoner
 from bt_critters.base.errors import Findings
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Plan
@@ -14,20 +15,26 @@ from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
 
 _REACTIVE = {"reactive_sequence": SUCCESS, "reactive_selector": FAILURE}
 _GOES_ON_AFTER = {**_REACTIVE, "sequence": SUCCESS, "selector": FAILURE}
+_MOST_GUARDS_TRIED = 10
 _OTHER = {SUCCESS: FAILURE, FAILURE: SUCCESS}
 
 
 def warn_of_restarts(plan: Plan, findings: Findings) -> None:
-    timing = _Timing(plan)
+    timing, reasoner = _Timing(plan), Reasoner(plan)
     for parent in plan.places:
         if (goes_on := _REACTIVE.get(parent.node.kind.name)) is None:
             continue
         reached = [child for child in parent.children if plan.reached[child.index]]
         long_ones = [child for child in reached if RUNNING in plan.answers[child.index]]
+        guards = [parent.node.when] if parent.node.when else []
         for step in reached:
             if not long_ones or step.index >= long_ones[-1].index:
                 break
-            if habit := timing.habit(step, goes_on):
+            if step.node.kind.name == "set" and not step.node.when and goes_on is SUCCESS:
+                _warn_of_undone_guard(step, guards, reasoner, findings)
+            elif step.node.kind.name == "check":
+                guards.append(step.node.value)
+            elif habit := timing.habit(step, goes_on):
                 victim = next(child for child in long_ones if child.index > step.index)
                 message = (
                     f"`{victim.node.label}` would be restarted for ever: `{parent.node.kind.name}` ticks "
@@ -37,6 +44,19 @@ def warn_of_restarts(plan: Plan, findings: Findings) -> None:
                 fix = f"put these two in a `{plain}`, and keep only conditions before it"
                 findings.warn(step.node.position, message, fix)
                 break
+
+
+def _warn_of_undone_guard(
+    step: Place, guards: list[Expression], reasoner: Reasoner, findings: Findings
+) -> None:
+    written = reasoner.constants_written(step)
+    for guard in guards[-_MOST_GUARDS_TRIED:] if written else ():
+        if reasoner.result(step, guard, written) is False and reasoner.result(step, guard) is None:
+            message = (
+                f"`{step.node.label}` makes `{guard}` false, and that is tested again on every tick, "
+                "so a long action after it would be halted on its second tick"
+            )
+            findings.warn(step.node.position, message, "use a `sequence` that starts with a `check`")
 
 
 class _Timing:

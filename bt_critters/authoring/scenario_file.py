@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from bt_critters.authoring.syntax import names_read
 from bt_critters.base.documents import Mapping, Value, parse_document, plain
@@ -24,6 +24,12 @@ from bt_critters.runtime.tree import Tree, load
 FORMAT_VERSION = 1
 SUFFIXES = (".scenario.yaml", ".scenario.yml")
 MAX_TICKS = 1_000_000
+
+_WHEN_BLANK: dict[str, object] = {
+    "actions": [],
+    "halted": [],
+    **{key: {} for key in ("set", "answers", "values", "context", "expect", "variables", "nodes")},
+}
 
 Key = tuple[str | int, ...]
 
@@ -47,7 +53,34 @@ Calls = Annotated[list[str], BeforeValidator(_listed)]
 
 
 class _Model(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, written: Any) -> Any:
+        """The format's own keys may be in any case, and one with nothing after it is empty."""
+        if not isinstance(written, dict):
+            raise ValueError(f"write a mapping, with keys from: {', '.join(cls.model_fields)}")
+        if unknown := [key for key in written if key.lower() not in cls.model_fields]:
+            raise ValidationError.from_exception_data(
+                cls.__name__,
+                [
+                    {
+                        "type": "value_error",
+                        "loc": (key,),
+                        "input": key,
+                        "ctx": {"error": suggest(key, cls.model_fields)},
+                    }
+                    for key in unknown
+                ],
+            )
+        folded = {
+            key.lower(): _WHEN_BLANK.get(key.lower()) if value is None else value
+            for key, value in written.items()
+        }
+        if len(folded) < len(written):
+            raise ValueError("two of its keys differ only in case; remove one")
+        return folded
 
 
 class Reply(_Model):
@@ -81,8 +114,8 @@ class Expectation(_Model):
 
 
 class Step(Setting):
-    halt: StrictBool = False
-    ticks: Annotated[StrictInt, Field(ge=0, le=MAX_TICKS)] | None = None
+    halt: bool = False
+    ticks: Annotated[int, Field(ge=0, le=MAX_TICKS)] | None = None
     expect: Expectation = Expectation()
 
     @property
@@ -93,7 +126,7 @@ class Step(Setting):
 
 class Scenario(Setting):
     name: str
-    seed: StrictInt = 0
+    seed: int = 0
     steps: Annotated[list[Step], Field(min_length=1)]
 
 
@@ -150,9 +183,9 @@ def read_scenarios(source: Source, kinds: Iterable[NodeKind] = ()) -> ScenarioFi
     if not isinstance(document, Mapping) or "scenarios" not in document.folded().entries:
         fix = "list them under `scenarios:`, in a file named after its tree, such as guard.scenario.yaml"
         raise FileError(document.position, "this file has no scenarios", fix)
-    version = document.entries.get("format")
+    version = document.folded().entries.get("format")
     if version and plain(version) != FORMAT_VERSION:
-        message = f"this release reads scenario files of format {FORMAT_VERSION}, not {plain(version)}"
+        message = f"this release reads scenario files of format {FORMAT_VERSION}, not {plain(version)!r}"
         raise FileError(version.position, message, "upgrade bt-critters")
     content = validate(Content, document)
     tree = load(_tree_path(source, content, locate(document, "tree")), kinds=kinds)

@@ -78,21 +78,34 @@ def _without_unknown_subtrees(definition: Definition, findings: Findings) -> Def
 
 def _plans(definition: Definition, host: Host, findings: Findings) -> Iterator[Plan]:
     """The tree's Plan, then one for each subtree of the same file that no earlier Plan uses."""
-    plan = make_plan(definition, host, findings=findings)
-    yield plan
-    used = {place.subtree.name for place in plan.places if place.subtree}
+    yield make_plan(definition, host, findings=findings)
+    uses = {name: _subtrees_used(subtree.root) for name, subtree in definition.subtrees.items()}
+    covered: set[str] = set()
+
+    def cover(names: set[str]) -> None:
+        while names := names - covered:
+            covered.update(names)
+            names = {inner for name in names for inner in uses[name]}
+
+    cover(_subtrees_used(definition.root))
+    inner = {name for names in uses.values() for name in names}
     spare_nodes = 0
-    for subtree in definition.subtrees.values():
-        if subtree.name in used or _file_of(subtree.root) != _file_of(definition.root):
+    # Outermost first, so that the inner ones are checked as part of those.
+    for subtree in sorted(definition.subtrees.values(), key=lambda subtree: subtree.name in inner):
+        if subtree.name in covered or _file_of(subtree.root) != _file_of(definition.root):
             continue
+        cover({subtree.name})
         with findings.catching():
             plan = make_plan(_using(subtree, definition), host, findings=findings)
-            used.update(place.subtree.name for place in plan.places if place.subtree)
             spare_nodes += len(plan.places)
             yield plan
         if spare_nodes > MAX_TREE_NODES:
             message = f"written out, the unused subtrees are over the limit of {MAX_TREE_NODES:,} nodes"
             raise FileError(subtree.position, message, "split the file")
+
+
+def _subtrees_used(root: Node) -> set[str]:
+    return {call_parts(node.value.syntax)[0] for node in descendants(root) if node.kind.name == "use"}
 
 
 def _file_of(node: Node) -> str | None:

@@ -25,7 +25,7 @@ def command(
     from bt_critters.authoring.checks import check
     from bt_critters.cli.user_code import import_file, kinds_in
 
-    module = leaves and import_file(leaves)
+    module = import_file(leaves) if leaves else None
     # A fault in a file that several of these include is reported once.
     findings = {
         str(finding): finding

@@ -24,7 +24,7 @@ def command(
 
     if output and output.suffix.lower() != ".json":
         raise typer.BadParameter("it must end in .json", param_hint="--output")
-    module = leaves and import_file(leaves)
+    module = import_file(leaves) if leaves else None
     text = json.dumps(tree_schema(module, kinds_in(module)), indent=1)
     if output:
         write_atomically(output, text + "\n")

@@ -34,7 +34,7 @@ def command(
     from bt_critters.authoring.scenarios import Suite
     from bt_critters.cli.user_code import import_file, kinds_in
 
-    own_kinds = kinds_in(kinds and import_file(kinds))
+    own_kinds = kinds_in(import_file(kinds)) if kinds else []
     suites: list[Suite] = []
     files = find_scenario_files(paths or [Path()])
     for file in files:

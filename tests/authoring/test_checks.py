@@ -1,8 +1,10 @@
 import json
 from contextlib import suppress
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import bt_critters as bt
 from bt_critters.base.files import shipped, source_from_text
@@ -38,6 +40,11 @@ def slow(agent):
         ("{if: 1 > 2, then: {do: a}}", ["`1 > 2` is always false", "unreachable"]),
         ("{check: x > 1 or true}", ["is always true"]),
         ("{wait_until: not (x and false)}", ["is always true"]),
+        ("{check: x < 5 and x > 10}", ["is always false"]),
+        ("{check: x != 1 or x != 2}", ["is always true"]),
+        ("{check: 3 < x < 2.5 and now > 1}", ["is always false"]),
+        ("{check: x and not x}", ["is always false"]),
+        ("{reactive_sequence: [{check: not x}, {set: x = 1}, {wait: 5}]}", ["makes `not x` false"]),
         ("{check: x == x}", ["is always true"]),
         ("{when: \"'x > 1'\", do: a}", ["is always true"]),
         ("{check: x == 'idle'}", ["type mismatch"]),
@@ -64,6 +71,9 @@ def test_each_fault_gets_its_warning_and_no_other(tree, expected):
         "{sequence: [{do: a}, running]}",
         "{while: true, child: {do: a}}",
         "{check: random() < 0.5}",
+        "{check: x > 1 and x < 3}",
+        "{check: x == 1 or x == 2 or x % 2 == 0}",
+        "{reactive_sequence: [{check: x > 0}, {set: x -= 1}, {wait: 5}]}",
         "{for_each: pi in range(5), child: {check: pi > 3}}",
         "{reactive_sequence: [{do: is_safe}, {do: work}]}",
         "{reactive_sequence: [{wait_until: x}, {do: work}]}",
@@ -77,6 +87,31 @@ def test_each_fault_gets_its_warning_and_no_other(tree, expected):
 )
 def test_a_sound_tree_gets_no_warning(tree):
     assert about(tree) == []
+
+
+comparisons = st.builds(
+    "{} {} {}".format, st.sampled_from("xy"), st.sampled_from(["<", "<=", "==", "!="]), st.integers(0, 2)
+)
+conditions = st.recursive(
+    comparisons | st.sampled_from(["x", "y", "x < y", "x % 2", "x * 2 == 1"]),
+    lambda part: st.builds("({} {} {})".format, part, st.sampled_from(["and", "or", "and not"]), part),
+    max_leaves=5,
+)
+
+
+@given(conditions)
+def test_a_condition_called_constant_is_constant(condition):
+    text = f"blackboard: {{x: 0.0, y: 0}}  # for the host\ntree: {{check: {condition}}}"
+    tree, values = bt.loads(text), product([-1, 0, 0.5, 1, 1.5, 2, 3], range(-1, 4))
+    results = {tree.spawn(blackboard={"x": x, "y": y}).tick() for x, y in values}
+    for message in messages(text):
+        assert results == {bt.SUCCESS if message.endswith("true") else bt.FAILURE}
+
+
+def test_unused_subtrees_that_multiply_are_refused():
+    doubling = ", ".join(f"s{n + 1}: {{sequence: [{{use: s{n}}}, {{use: s{n}}}]}}" for n in range(40))
+    [message] = messages(f"subtrees: {{s0: success, {doubling}}}")
+    assert "limit of 100,000 nodes" in message
 
 
 def test_the_restart_that_is_warned_of_really_happens():

@@ -107,6 +107,11 @@ def test_a_mistake_in_the_file_is_refused_on_its_line(write, step, message):
     assert message in str(finding)
 
 
+def test_keys_may_be_in_any_case_and_a_blank_list_is_empty(write):
+    [result] = Suite(write("{Set: , Ticks: '2', EXPECT: {Actions: }}")).run_all()
+    assert "at time 2, expected actions [], but got [walk('home'), walk('home')]" in str(result)
+
+
 def test_a_scenario_must_expect_something(write):
     with pytest.raises(bt.FileError, match="cannot fail"):
         Suite(write("ticks: 3"))
