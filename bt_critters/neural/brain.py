@@ -30,6 +30,7 @@ class Brain(Module):
     """
 
     _binding: Binding
+    _uses: Sequence[str] = ()
     _pending: list[float] | None = None
 
     def __init__(self, network: Network, neurons: object = None) -> None:
@@ -45,10 +46,10 @@ class Brain(Module):
         return f"<Brain {self.name!r} of {'-'.join(map(str, counts))} nodes>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Brain, (self.network, self._classes), self.snapshot(), None, None, Brain.restore
+        return Brain, (self.network, self._classes), self.snapshot()
 
-    def __copy__(self) -> Brain:
-        return self.copy()
+    def __setstate__(self, snapshot: Mapping[str, Any]) -> None:
+        self.restore(snapshot)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -83,9 +84,7 @@ class Brain(Module):
 
     def copy(self) -> Brain:
         """Another brain in the same state, for another actor."""
-        twin = Brain(self.network, self._classes)
-        twin.restore(self.snapshot())
-        return twin
+        return copy.copy(self)
 
     def snapshot(self) -> dict[str, Any]:
         """The state as plain data, provided that the attributes of custom neurons are."""
@@ -135,11 +134,21 @@ class Brain(Module):
 
     # As a module
 
+    @property
+    def dependencies(self) -> Mapping[str, None]:  # type: ignore[override]
+        """The modules that it names. It waits for one that was removed, but one never seen is an error."""
+        named = self.network.modules
+        return {
+            name: None
+            for name in named
+            if name in self._uses or (self.actor is not None and name in self.actor)
+        }
+
     def initialize(self) -> None:
         from bt_critters.neural.binding import Binding
 
         self._binding = Binding(self.network, self.actor)
-        self.dependencies = dict.fromkeys(self._binding.modules)
+        self._uses = self.network.modules
 
     def think(self) -> None:
         self._pending = self.activate(self._binding.read())
@@ -165,8 +174,8 @@ class Brain(Module):
 
     @classmethod
     def blank(cls, state: Any, code: Any) -> Brain:
-        brain = cls(network_from_data(state["network"]), code)
-        brain.dependencies = dict.fromkeys(state["uses"])
+        brain = cls(network_from_data(state["network"]), code.neurons)
+        brain._uses = state["uses"]
         return brain
 
     def _take_nodes(self, nodes: dict[str, HiddenNode]) -> None:

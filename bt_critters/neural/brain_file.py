@@ -1,14 +1,15 @@
-"""`load_brain`."""
+"""Loading and checking a brain file."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bt_critters.base.errors import Error
+from bt_critters.base.errors import Error, Findings, Source
 from bt_critters.base.files import PathLike
 from bt_critters.neural.brain import Brain
-from bt_critters.neural.network import Network
+from bt_critters.neural.network import Network, unknown_activation
 from bt_critters.neural.network_file import load_network, network_from_data
+from bt_critters.neural.neurons import ACTIVATIONS, gather_neurons
 
 
 def load_brain(
@@ -27,6 +28,22 @@ def load_brain(
     if inputs is not None or outputs is not None:
         network = _renamed(network, inputs, outputs)
     return Brain(network, neurons)
+
+
+def check_brain(file: PathLike | Source, code: object = None) -> None:
+    """Raise the faults in a brain file. Without `code`, an unknown activation is taken for a custom neuron,
+    unless it is nearly a built-in name."""
+    network, findings = load_network(file), Findings()
+    offered = gather_neurons(code)
+    for name in network.inputs:
+        with findings.catching():
+            network.reading(name)
+    for name, neuron in network.neurons.items():
+        if neuron.activation not in (*ACTIVATIONS, *offered):
+            error = unknown_activation(network, name, offered)
+            if code is not None or error.fix.startswith("did you mean"):
+                findings.add(error)
+    findings.raise_errors()
 
 
 def _renamed(network: Network, inputs: Sequence[str] | None, outputs: Sequence[str] | None) -> Network:

@@ -1,4 +1,4 @@
-"""NEAT's operators on networks: mutation, crossover, and the distance that divides a population into species."""
+"""NEAT's operators on networks: mutation, crossover, and the distance that sets species apart."""
 
 from __future__ import annotations
 
@@ -13,15 +13,18 @@ MAX_WEIGHT = 30.0
 
 @dataclass(frozen=True)
 class Mutation:
-    """How a child differs from its parents. The first four are chances for each child."""
+    """How a child differs from its parents. The first four are chances for each child.
+
+    Each weight changes with the chance `weight_rate`, and each bias with half that, by about `weight_step`.
+    """
 
     add_neuron: float = 0.1
     add_connection: float = 0.4
     remove_connection: float = 0.05
     change_activation: float = 0.05
-    weight_rate: float = 0.5
-    weight_step: float = 0.5
-    activations: tuple[str, ...] = ("steep_sigmoid",)
+    weight_rate: float = 0.4
+    weight_step: float = 0.25
+    activations: tuple[str, ...] = ("steep_tanh",)
     recurrent: bool = False
     max_hidden: int = 200
 
@@ -49,10 +52,10 @@ def mutate_brain(network: Network, rng: Random, mutation: Mutation | None = None
             _connect(network, neurons, connections, rng, mutation)
     if random() < mutation.remove_connection and connections:
         _disconnect(network, neurons, connections, rng)
-    if len(mutation.activations) > 1 and random() < mutation.change_activation:
-        if hidden := [name for name in neurons if name not in network.outputs]:
-            name = rng.choice(hidden)
-            neurons[name] = neurons[name]._replace(activation=rng.choice(mutation.activations))
+    has_hidden = len(neurons) > len(network.outputs)
+    if has_hidden and len(mutation.activations) > 1 and random() < mutation.change_activation:
+        name = rng.choice([name for name in neurons if name not in network.outputs])
+        neurons[name] = neurons[name]._replace(activation=rng.choice(mutation.activations))
     return network.rewired(neurons, connections)
 
 
@@ -111,13 +114,13 @@ def _jostle(
 ) -> None:
     random, gauss = rng.random, rng.gauss
     # Each child draws its own step, so that one generation both refines and explores.
-    step = mutation.weight_step * 4 ** (2 * random() - 1)
+    step = mutation.weight_step * 6 ** (2 * random() - 1)
     rate = mutation.weight_rate
     for link, weight in connections.items():
         if random() < rate:
             connections[link] = _tidy(gauss(weight, step))
     for name, (activation, bias, response, aggregation) in neurons.items():
-        if random() < rate:
+        if random() < rate / 2:
             neurons[name] = Neuron(activation, _tidy(gauss(bias, step)), response, aggregation)
 
 

@@ -1,10 +1,10 @@
-"""A network as the Plan's arithmetic, so that a `brain` node runs, traces and saves as any other node does."""
+"""A network as the Plan's arithmetic, so that a `brain` node runs, traces and saves like any other."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, FileError
 from bt_critters.compiler.leaves import Host, Leaf, Style
@@ -26,14 +26,19 @@ from bt_critters.neural.neurons import (
     syntax_of,
 )
 
+if TYPE_CHECKING:
+    from bt_critters.runtime.tracing import TickTrace
+
 MAX_MEDIAN_INPUTS = 32
 # Both back ends recurse along a sum.
 _TERMS_PER_STATEMENT = 20
 
 
-def remark_about(name: str) -> str:
-    """The sentence under which a trace holds a node's value."""
-    return f"{name} is {{}}"
+def traced_values(tick: TickTrace, index: int) -> dict[str, float]:
+    """Each live node's value on a tick, in the `brain` node at `index`. Empty if it was not reached."""
+    remarks = (reason.text.rpartition(" is ") for reason in tick.reasons(index) if reason.result is None)
+    live = set(tick.places[index].node.value.live)
+    return {name: float(value) for name, _, value in remarks if name in live}
 
 
 def lower_network(plan: Lowering, network: Network) -> dict[str, Cell]:
@@ -64,11 +69,11 @@ def lower_network(plan: Lowering, network: Network) -> dict[str, Cell]:
     for place, slot in memory.items():
         plan.assign(slot, values[place])
     for name, value in zip(network.live, values, strict=True):
-        plan.remark(remark_about(name), value)
+        plan.remark(f"{name} is {{}}", value)
     return {name: values[place] for name, place in zip(network.outputs, network.output_places, strict=True)}
 
 
-def on_offer(plan: Lowering) -> str:
+def _on_offer(plan: Lowering) -> str:
     definition = plan.compilation.definition
     variables = [name for name, variable in definition.blackboard.items() if variable.type in NUMBERS]
     shared = [f"shared.{name}" for name, variable in definition.shared.items() if variable.type in NUMBERS]
@@ -83,7 +88,7 @@ def _input(plan: Lowering, network: Network, name: str) -> Value:
         return plan.translator(reading).typed(reading.syntax, FLOAT)
     except FileError as error:
         message = f"the input `{name}` cannot be bound: {error.message}"
-        fix = f"{error.fix.rstrip('.')}{'' if error.fix.endswith('?') else '.'} On offer: {on_offer(plan)}"
+        fix = f"{error.fix.rstrip('.')}{'' if error.fix.endswith('?') else '.'} On offer: {_on_offer(plan)}"
         plan.compilation.findings.add(FileError(error.position or plan.node.position, message, fix))
         return lift(0.0)
 
@@ -124,7 +129,7 @@ def _median(plan: Lowering, cells: list[Cell], spare: Cell) -> Value:
 
 
 def _custom(plan: Lowering, network: Network, step: Step, z: Cell) -> Cell:
-    """The neuron's attributes live in slots, and Python is asked for its output and for each one's next value."""
+    """The neuron's attributes live in slots. Python is asked for its output and their next values."""
     host = plan.compilation.host
     offered = gather_neurons([*(host.leaves or {}).values(), *host.functions.values()])
     if (kind := offered.get(step.neuron.activation)) is None:

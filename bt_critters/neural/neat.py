@@ -1,4 +1,4 @@
-"""NEAT's population: species that protect new structure, share their fitness, and breed in proportion to it."""
+"""NEAT's population: species that protect new structure, and breed by the fitness that they share."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class Population(Generic[Genome]):
 
     genomes: Sequence[Genome]
     species: Sequence[Species[Genome]] = ()
-    threshold: float = 1.5
+    threshold: float = 2.0
     species_founded: int = 0
 
 
@@ -89,8 +89,9 @@ def next_generation(
                 first, second = sorted((first, int(rng.random() * len(parents))))
                 child = breeder.cross(genomes[parents[first].index], genomes[parents[second].index], rng)
             children.append(breeder.mutate(child, rng))
-    crowding = (len(groups) > selection.species) - (len(groups) < selection.species)
-    threshold = max(population.threshold * (1 + 0.15 * crowding), 0.01)
+    # The threshold falls only slowly, because a little too low shatters the population.
+    crowding = max(len(groups) / selection.species, 0.7)
+    threshold = max(population.threshold * math.sqrt(math.sqrt(crowding)), 0.01)
     sizes = {species.number: len(members) for species, members in groups}
     return Population(children, [species for species, _ in breeding], threshold, founded), sizes
 

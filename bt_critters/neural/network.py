@@ -9,12 +9,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from bt_critters.base.errors import FileError, Position, suggest
-from bt_critters.model.expressions import Expression, parse_expression
+from bt_critters.model.expressions import Expression, dotted_name, parse_expression
 from bt_critters.neural.neurons import ACTIVATIONS, WITH_MEMORY, NeuronClasses
 
 FORMAT_VERSION = 1
 MAX_NODES = 10_000
 MAX_CONNECTIONS = 100_000
+# An output above this is true, where it is bound to a flag or to an action with no argument.
+THRESHOLD = 0.5
 
 
 class Neuron(NamedTuple):
@@ -122,6 +124,13 @@ class Network:
     def custom_steps(self) -> list[Step]:
         return [step for step in self.steps if step.neuron.activation not in ACTIVATIONS]
 
+    @cached_property
+    def modules(self) -> list[str]:
+        """The owners of the dotted names that its inputs read and its outputs set."""
+        parts = [part for name in self.inputs for part in ast.walk(self.reading(name).syntax)]
+        names = [*map(dotted_name, parts), *self.outputs]
+        return list(dict.fromkeys(name.partition(".")[0] for name in names if "." in name))
+
     def rewired(self, neurons: Mapping[str, Neuron], connections: Mapping[Link, float]) -> Network:
         return Network(self.name, self.inputs, self.outputs, neurons, connections)
 
@@ -169,7 +178,7 @@ class Network:
         }
 
     def _order(self, incoming: Mapping[str, list[tuple[Link, float]]]) -> dict[str, int]:
-        """A depth-first search back from the outputs. Evolution orders every genome, and graphlib is too slow."""
+        """A depth-first search from the outputs. Evolution orders every genome, and graphlib is too slow."""
         places = {name: place for place, name in enumerate(self.inputs)}
         wanted, entered = list(self.outputs), set()
         for root in wanted:

@@ -21,18 +21,20 @@ from bt_critters.base.documents import (
     is_blank,
     parse_document,
 )
-from bt_critters.base.errors import FileError, Findings, Position, suggest
+from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
 from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.neural.network import FORMAT_VERSION, MAX_CONNECTIONS, MAX_NODES, Link, Network, Neuron
 from bt_critters.neural.neurons import ACTIVATIONS, AGGREGATIONS
 
 _KEYS = ("format", "name", "description", "inputs", "outputs", "hidden", "connections")
+_USUAL = Neuron()
 _ARROW = re.compile(r"([-~])>")
 
 
-def load_network(path: PathLike) -> Network:
+def load_network(file: PathLike | Source) -> Network:
     """Read a brain file, or neat-python's JSON export."""
-    return read_network(parse_document(read_source(path)), Path(path).stem)
+    source = file if isinstance(file, Source) else read_source(file)
+    return read_network(parse_document(source), Path(source.name).stem)
 
 
 def network_from_data(data: object) -> Network:
@@ -57,7 +59,7 @@ def read_network(value: Value, default_name: str = "brain") -> Network:
     return read_parts(document, default_name)
 
 
-def read_parts(document: Mapping, default_name: str) -> Network:
+def read_parts(document: Mapping, default_name: str, usual: Neuron = _USUAL) -> Network:
     """The network that a mapping's `name`, `inputs`, `outputs`, `hidden` and `connections` describe."""
     findings = Findings()
     positions: dict[str | Link, Position] = {}
@@ -74,10 +76,10 @@ def read_parts(document: Mapping, default_name: str) -> Network:
                     inputs[key.text], positions[key.text] = reading.text, reading.text_position
                     continue
                 outputs += [key.text] * (section == "outputs")
-                neurons[key.text] = Neuron()
+                neurons[key.text] = usual
                 if setting:
-                    neurons[key.text] = _neuron(setting)
-    if not outputs:
+                    neurons[key.text] = _neuron(setting, usual)
+    if not outputs and not findings.errors:
         findings.add(FileError(document.position, "this brain has no outputs", "add `outputs: [name, ...]`"))
     connections: dict[Link, float] = {}
     for key, weight in _named(document, "connections", MAX_CONNECTIONS):
@@ -157,12 +159,11 @@ def _claim(key: Scalar, positions: dict[str | Link, Position]) -> None:
     positions[key.text] = key.text_position
 
 
-def _neuron(value: Value) -> Neuron:
+def _neuron(value: Value, neuron: Neuron) -> Neuron:
     if isinstance(value, Scalar):
         return Neuron(_activation(value))
     settings = expect_mapping(value, "a neuron", "`{activation: tanh, bias: 0.5}`").folded()
     settings.allow_only(Neuron._fields, "a neuron")
-    neuron = Neuron()
     for key, setting in settings.entries.items():
         scalar = expect_scalar(setting, f"`{key}`")
         if key == "activation":

@@ -1,4 +1,4 @@
-"""The node through which a neural brain steers a tree. The neural package is loaded only by trees that have one."""
+"""The node through which a neural brain steers a tree. Only such trees load the neural package."""
 
 from __future__ import annotations
 
@@ -87,7 +87,9 @@ def _variable(plan: Lowering, name: str, chosen: list[str]) -> Value:
 
 
 def _write(plan: Lowering, variable: Value, output: Cell) -> None:
+    from bt_critters.neural.network import THRESHOLD
+
     if variable.type == BOOL:
-        plan.assign(variable, output > 0.5)
+        plan.assign(variable, output > THRESHOLD)
     else:
         plan.assign(variable, apply("round", INT, output) if variable.type == INT else output)
