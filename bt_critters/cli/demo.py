@@ -19,18 +19,18 @@ def command(
     from bt_critters.critters.world import CritterWorld
     from bt_critters.runtime.tree import load
 
-    meadow, forager = (
+    meadow, predator = (
         shipped("trees") / "worlds" / "meadow.txt",
-        shipped("trees") / "critters" / "forager.yaml",
+        shipped("trees") / "critters" / "predator.yaml",
     )
     world = CritterWorld.load(meadow, seed=seed)
     advance(world, steps)
     print_summary(world)
 
-    tree = load(forager)
-    print(f"\nEach forager began with this tree:\n\n{tree}\n")
-    for picture in ("demo-forager.svg", "demo-forager.png"):
+    tree = load(predator)
+    print(f"\nThe predators hunt by this tree:\n\n{tree}\n")
+    for picture in ("demo-predator.svg", "demo-predator.png"):
         tree.draw(picture)
-    print("It is drawn in demo-forager.svg and demo-forager.png. Next, watch the world or start a tree:\n")
+    print("It is drawn in demo-predator.svg and demo-predator.png. Next, watch the world or start a tree:\n")
     print(f"  bt-critters run {meadow} --steps 5000 --chart chart.png --animation meadow.gif")
     print("  bt-critters new --help")

@@ -87,9 +87,9 @@ def _runner_for(file: Path) -> str:
     from bt_critters.base.files import read_source
     from bt_critters.formats.file_kinds import kind_of
     from bt_critters.formats.reading import language_of
-    from bt_critters.formats.world_file import MAX_WORLD_FILE_BYTES
+    from bt_critters.critters.limits import MAX_SAVED_BYTES
 
-    source = read_source(file, MAX_WORLD_FILE_BYTES)
+    source = read_source(file, MAX_SAVED_BYTES)
     kind = kind_of(source)
     if kind in ("actor-world", "saved-world"):
         return "actors"

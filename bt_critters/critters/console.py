@@ -77,7 +77,7 @@ class Console(cmd.Cmd):
         options = {
             key: value for key, value in self._options.items() if key != "coordinates" and value is not None
         }
-        self._world = CritterWorld.random(**options)
+        self._world = CritterWorld.scattered(**options)
 
     def do_load(self, text: str) -> None:
         """load FILE: start again from a world file or a saved world"""

@@ -74,13 +74,8 @@ class _Match:
 
     def _empty_world(self, seed: int) -> CritterWorld:
         if self.arena is None:
-            return CritterWorld.random(food=_FOOD_SHARE, seed=seed, **self.options)
-        world = CritterWorld(self.arena.width, self.arena.height, seed=seed, **self.options)
-        for x, y in self.arena.rocks:
-            world.add_rock(x, y)
-        for (x, y), amount in self.arena.food.items():
-            world.add_food(x, y, amount)
-        return world
+            return CritterWorld.scattered(food=_FOOD_SHARE, seed=seed, **self.options)
+        return CritterWorld.from_file(self.arena, seed=seed, **self.options)
 
 
 def run_tournament(

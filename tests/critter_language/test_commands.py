@@ -129,7 +129,7 @@ def test_an_output_that_cannot_work_is_refused_before_the_run(cli, options):
 
 def test_ctrl_c_ends_the_step_and_writes_the_outputs(cli, folder):
     (folder / "keys.py").write_text(
-        "import signal\ndef press(agent):\n    signal.raise_signal(signal.SIGINT)"
+        "from signal import *\ndef press(agent):\n    raise_signal(SIGINT)"
     )
     (folder / "presser.yaml").write_text(
         "critter: {}\ntree: {when: energy == 260, sequence: [{do: press}, {do: wait}]}"
@@ -147,8 +147,8 @@ def test_ctrl_c_ends_the_step_and_writes_the_outputs(cli, folder):
 def test_demo_summarises_a_world_and_draws_a_tree(cli, folder):
     code, out, err = cli("demo", "--steps", 50)
     assert (code, "warning" in err) == (0, False)
-    assert all(species in out for species in ("plant", "forager", "predator"))
-    assert "smell" in (folder / "demo-forager.svg").read_text()
+    assert all(species in out for species in ("plant", "grazer", "predator"))
+    assert "Strike" in (folder / "demo-predator.svg").read_text()
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ def test_each_program_that_should_parse_prints_back_and_runs(corpus):
         program = program_of(tree.definition)
         assert f"parses rules={len(program.parts)}" == check, path
         assert parse_program(print_rules(program)) == program, path
-        world = bt.CritterWorld.random(15, 15, food=0.1, seed=1)
+        world = bt.CritterWorld.scattered(15, 15, food=0.1, seed=1)
         world.add_critters(tree, 3)
         world.step(50)
         assert world.steps == 50

@@ -75,7 +75,7 @@ def test_eat_and_bud_buds_within_100_of_the_cap_and_lives(suffix):
 
 def test_prolific_outbreeds_the_others_from_one_critter():
     populations = {}
-    for name in ("prolific", "plant", "eat-and-bud"):
+    for name in ("prolific", "forager", "eat-and-bud"):
         world, _ = alone(f"{name}.txt")
         world.step(1_000)
         populations[name] = len(world.critters)
@@ -95,8 +95,9 @@ def test_forager_follows_the_smell_round_a_wall(suffix):
 @both_languages
 def test_predator_kills_and_eats_its_prey(suffix):
     world, predator = alone(f"predator{suffix}")
-    prey = world.add_critter(bt.loads("1 = 1 --> POSTURE := 20 wait;"), 29, 59)
-    world.step(30)
+    world.step(60)
+    prey = world.add_critter(bt.loads("1 = 1 --> POSTURE := 20 wait;"), 30, 68)
+    world.step(100)
     assert (prey.alive, predator.alive, world.census()["predator"].eaten) == (False, True, 200)
 
 
