@@ -21,7 +21,10 @@ def validate(model: type[Model], document: Value) -> Model:
             path = error["loc"]
             where = ".".join(map(str, path)) or "this file"
             if error["type"] == "extra_forbidden":
-                message, fix = f"unknown key `{where}`", suggest(str(path[-1]), _keys(model), "remove it")
+                message, fix = (
+                    f"unknown key `{where}`",
+                    suggest(str(path[-1]), _keys(model) - {str(path[-1])}, "remove it, or move it"),
+                )
             elif error["type"] == "missing":
                 message, fix = f"`{where}` is missing", f"add `{path[-1]}:`"
             else:

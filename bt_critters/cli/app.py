@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
@@ -59,6 +60,8 @@ def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 0 on success, 1 for a fault in the user's file, and 2 for wrong usage."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         warnings.simplefilter("always", FileWarning)

@@ -10,8 +10,10 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from bt_critters.base.errors import FileError
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Action, Leaf
+from bt_critters.compiler.plan import Start
 from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
 
 IDLE = 0
@@ -75,6 +77,14 @@ def end(agent: Any, state: list[Any], slot: int, answer: object) -> Status:
     state[slot] = IDLE
     action.finish(agent, status)
     return status
+
+
+def refuse_generator(start: Start, action: object, job: str) -> None:
+    if not isinstance(action, Action):
+        message = f"cannot {job} while the generator `{start.leaf.name}` is running"
+        raise FileError(
+            start.site.position, message, "write that leaf as a bt.Action class, whose fields are kept"
+        )
 
 
 def halt_action(agent: Any, state: list[Any], slot: int) -> None:

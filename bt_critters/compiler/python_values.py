@@ -171,7 +171,9 @@ class PythonValues:
             case "list":
                 return ast.List(parts, LOAD, **self.at)
             case "index":
-                return ast.Subscript(parts[0], parts[1], context, **self.at)
+                # Python would print a warning about indexing a constant null, even where a test protects it.
+                items = self.refer(arguments[0].value) if isinstance(arguments[0], Const) else parts[0]
+                return ast.Subscript(items, parts[1], context, **self.at)
             case "contains":
                 return self.compare(parts[0], ast.In(), parts[1])
             case "is_null":

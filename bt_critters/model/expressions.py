@@ -49,6 +49,8 @@ _FIX_FOR_TYPO = (
     (r"\+\+|--", "write `+= 1` or `-= 1`, in a `set` node"),
     (r"[\u2018\u2019\u201c\u201d]", "use straight quotes"),
 )
+# Python accepts an unknown escape, and `1if x`, but prints a warning.
+_DRAWS_A_WARNING = re.compile(r"\\|[0-9]\.?[a-z]")
 _TEXT_OR_PADDED_NUMBER = re.compile(r"""('[^']*'|"[^"]*")|(?<![\w.])(?<![0-9.][eE][-+])0+(?=[0-9])""")
 
 
@@ -167,9 +169,9 @@ def _parse(text: str, position: Position | None, mode: str) -> Expression:
 def _parse_python(text: str, mode: str) -> ast.AST:
     # Python refuses `010`. Spaces take the zeros' place, so that columns stay right.
     text = _TEXT_OR_PADDED_NUMBER.sub(lambda match: match[1] or " " * len(match[0]), text).lstrip()
-    if "\\" not in text:
+    if not _DRAWS_A_WARNING.search(text):
         return ast.parse(text, mode=mode)
-    with warnings.catch_warnings(action="ignore"):  # An unknown escape is kept as it was written.
+    with warnings.catch_warnings(action="ignore"):
         return ast.parse(text, mode=mode)
 
 

@@ -7,6 +7,7 @@ import random
 import sys
 import weakref
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error
@@ -63,6 +64,22 @@ class Agent:
 
     def __repr__(self) -> str:
         return f"<Agent of {self.tree.name!r} at time {self.now:g}>"
+
+    def __copy__(self) -> Agent:
+        """A twin that carries on from here by itself, with the same context and group."""
+        return deepcopy(self, {id(self.context): self.context})
+
+    def __deepcopy__(self, copied: dict[int, Any]) -> Agent:
+        twin = self.tree.spawn(seed=0, shared=self.shared)
+        copied.update({id(self): twin, id(self.blackboard): twin.blackboard, id(self.shared): self.shared})
+        for start, action in zip(self.tree.plan.actions, self._state, strict=False):
+            if action is not life_cycle.IDLE:
+                life_cycle.refuse_generator(start, action, "copy an agent")
+        for name in self.blackboard:
+            setattr(twin.blackboard, name, deepcopy(self.blackboard[name], copied))
+        for name in ("context", "_state", "_clock", "_step", "_dt", "_random_state", "_origin"):
+            setattr(twin, name, deepcopy(getattr(self, name), copied))
+        return twin
 
     def tick(self, dt: float = 1) -> Status:
         """Advance the clock by `dt`, run the tree once, and give its answer."""

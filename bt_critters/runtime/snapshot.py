@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX
-from bt_critters.compiler.leaves import Action, Style
-from bt_critters.compiler.life_cycle import IDLE
+from bt_critters.compiler.leaves import Style
+from bt_critters.compiler.life_cycle import IDLE, refuse_generator
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.model.time import FLICKS_PER_UNIT
@@ -142,12 +142,7 @@ def encode_slot(plan: Plan, slot: Cell, value: Any, codec: Codec) -> Any:
     if slot.lifetime is not Lifetime.ACTION:
         return codec.encode(value, f"the state of `{plan.places[slot.place].node.label}`")
     start = plan.actions[slot.number]
-    if not isinstance(value, Action):
-        where = f"{start.site.position}: " if start.site.position else ""
-        raise Error(
-            f"{where}cannot take a snapshot while the generator `{start.leaf.name}` is running;"
-            " write that leaf as a bt.Action class, whose fields are saved"
-        )
+    refuse_generator(start, value, "take a snapshot")
     return codec.encode_fields(value, f"the leaf `{start.leaf.name}`")
 
 

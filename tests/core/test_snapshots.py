@@ -1,3 +1,4 @@
+import copy
 import json
 from collections import deque
 from contextlib import suppress
@@ -36,6 +37,17 @@ def test_an_actions_fields_are_saved_and_its_context_is_the_new_one():
     assert (ticks(twin, 2), twin.context, agent.context) == ("RS", [1, 0], [2])
 
 
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_runs_by_itself_and_follows_reloads(duplicate):
+    agent = bt.loads("tree: {do: walk(3)}", {"walk": Walk}).spawn([])
+    agent.tick()
+    twin = duplicate(agent)
+    assert ticks(twin, 2) == ticks(agent, 2) == "RS"
+    assert (twin.context is agent.context) == (duplicate is copy.copy)
+    agent.tree.reload(text="tree: failure")
+    assert ticks(twin) == "F"
+
+
 @pytest.mark.parametrize(
     "value", [(1, [2.5]), {1: "a", "$": None}, {3}, float("-inf"), bt.RUNNING, deque([1], 4), np.arange(3.0)]
 )
@@ -59,7 +71,7 @@ def test_a_running_generator_is_named_with_what_to_use():
 
     agent = bt.loads("tree: {do: stroll}", {"stroll": stroll}).spawn()
     agent.tick()
-    with pytest.raises(bt.Error, match=r"generator `stroll`.*bt\.Action"):
+    with pytest.raises(bt.Error, match=r"(?s)generator `stroll`.*bt\.Action"):
         agent.snapshot()
 
 
