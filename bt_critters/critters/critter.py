@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import random
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, suggest
@@ -56,18 +57,27 @@ class Critter(Actor):
 
     def __init__(self, world: CritterWorld, number: int, row: int) -> None:
         super().__init__()
-        self._home, self._board = world, world._board
+        self._board = world._board
         self.id, self._last_row, self._era = number, row, self._board.era
         self._remains: NDArray[Any] | None = None
         self._entry = self._runs = self._board.library.entries[int(self._fields["program"])]
         self._actions: dict[int, Any] = {}
         self._trace: Trace | None = None
-        self._order: bytes | None = None
+        self._recording: Trace | None = None
+        self._order: tuple[str, int] | None = None
         self._context: Any = None
         self.world = world
+        self._home = world
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """What the host sets on a critter must last, so the object is then kept for its life."""
+        super().__setattr__(name, value)
+        if name[0] != "_" and "_home" in vars(self):
+            self._keep()
 
     def __repr__(self) -> str:
-        return f"<Critter {self.label} of {self.species!r}, {f'at ({self.x}, {self.y})' if self.alive else 'dead'}>"
+        where = f"at ({self.x}, {self.y})" if self.alive else "dead"
+        return f"<Critter {self.label} of {self.species!r}, {where}>"
 
     @property
     def species(self) -> str:
@@ -121,8 +131,7 @@ class Critter(Actor):
     @property
     def shared(self) -> Variables:
         """The variables common to all that descend from the same loaded tree."""
-        library, start = self._board.library, self._entry.strain.shared_at
-        return Variables(self._entry.genome.program, True, lambda: library.shared[start:])
+        return self._board.library.variables_of(self._entry.strain)
 
     @property
     def context(self) -> Any:
@@ -132,7 +141,6 @@ class Critter(Actor):
     @context.setter
     def context(self, context: Any) -> None:
         self._context = context
-        self._home._engine.roster.keep(self)
 
     @property
     def random(self) -> random.Random:
@@ -154,12 +162,16 @@ class Critter(Actor):
             raise Error(
                 "a critter acts only in its own turn; call do() from its leaf or module, or use drive()"
             )
-        return Status(self._errand(_order(action, amount, forced=False))) if self.alive else Status.FAILURE
+        return (
+            Status(self._errand(acting(*_checked(action, amount), forced=False)))
+            if self.alive
+            else Status.FAILURE
+        )
 
     def drive(self, action: str, amount: int = 0) -> None:
         """Have it take this action on its next turn, as a rule would, in place of running its program."""
         self._check_alive()
-        self._order = _order(action, amount, forced=True)
+        self._order = _checked(action, amount)
         self._rehost()
 
     def set_bonus(self, *, offense: int | None = None, defense: int | None = None) -> None:
@@ -176,8 +188,9 @@ class Critter(Actor):
         self._check_alive()
         if self._trace is None or not self._trace.active:
             plan = self._entry.genome.traced.program.plan
-            self._trace = Trace(plan, history, lambda: self._home.between_steps(self._follow_trace))
-            self._home.between_steps(self._follow_trace)
+            later = self._home.between_steps
+            self._trace = Trace(plan, history, partial(later, partial(self._record_to, None)))
+            later(partial(self._record_to, self._trace))
         return self._trace
 
     def explain(self) -> str:
@@ -218,19 +231,22 @@ class Critter(Actor):
         self._check_alive()
         return self._home._engine.errand(self._row, code)
 
-    def _follow_trace(self) -> None:
+    def _record_to(self, trace: Trace | None) -> None:
         if self.alive:
             entry = self._entry
-            if self._trace is not None and self._trace.active:
+            if trace is not None:
                 entry = self._board.library.entry(entry.strain, entry.genome.traced, traced=True)
             self._board.run_as(self._row, entry)
-            self._runs = entry
+            self._runs, self._recording = entry, trace
             self._rehost()
+
+    def _keep(self) -> None:
+        self._home._engine.roster.keep(self)
 
     def _rehost(self) -> None:
         """Its turn starts and ends in Python only while it has to."""
         self._fields["hosted"] = bool(self._running or self._order or self._runs is not self._entry)
-        self._home._engine.roster.keep(self)
+        self._keep()
 
     def _modules_changed(self) -> None:
         super()._modules_changed()
@@ -246,7 +262,7 @@ class Critter(Actor):
         return random_bits(state) >> 11
 
 
-def _order(action: str, amount: int, forced: bool) -> bytes:
-    if action not in ACTIONS:
+def _checked(action: str, amount: int) -> tuple[str, int]:
+    if not isinstance(action, str) or action not in ACTIONS:
         raise Error(f"there is no action `{action}`; {suggest(str(action), ACTIONS)}")
-    return acting(action, whole(amount, "an amount", *_INT32), forced)
+    return action, whole(amount, "an amount", *_INT32)

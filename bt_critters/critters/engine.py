@@ -11,6 +11,7 @@ from bt_critters.base.errors import Error, TickError
 from bt_critters.critters import layout as at
 from bt_critters.critters.board import Board
 from bt_critters.critters.kernel import critter_world
+from bt_critters.critters.linking import acting
 from bt_critters.critters.roster import Roster
 from bt_critters.machine import opcodes as op
 from bt_critters.machine.program import Program
@@ -141,11 +142,11 @@ class Engine:
         critter = self.roster.at(int(self.board.header["row"]))
         order, critter._order = critter._order, None
         if order is not None:
-            self.errand(critter._row, order)
+            self.errand(critter._row, acting(*order, forced=True))
             self.board.header["pc"] = at.AFTER_PROGRAM
             critter._rehost()
-        elif critter._trace is not None and critter._runs is not critter._entry:
-            critter._trace.begin(int(critter._fields["clock"]))
+        elif critter._recording is not None:
+            critter._recording.begin(int(critter._fields["clock"]))
         if critter.alive:
             self._in_turn(critter, critter.think)
 
@@ -166,8 +167,8 @@ class Engine:
         request = program.requests[program.code[pc]["low"]]
         registers: Any = Registers(critter)
         if request.kind == "note":
-            assert critter._trace is not None
-            critter._trace.note(
+            assert critter._recording is not None
+            critter._recording.note(
                 request.event, *[read_argument(program, it, registers) for it in request.arguments]
             )
             return

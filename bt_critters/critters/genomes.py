@@ -36,12 +36,15 @@ class Genome(ABC):
     the same `kin`. `code` needs `registers`; `defaults` are its variables' first values.
     """
 
+    language: str
     suffix: str
     header: CritterHeader
     host: Host
     key: Hashable
     kin: int
+    # How many rules count towards complexity, and how many of those `last_rule` can name.
     rules: int
+    numbered_rules: int
     code: bytes
     registers: int
     defaults: list[int]
@@ -75,12 +78,15 @@ class Genome(ABC):
     @cached_property
     def traced(self) -> TreeGenome:
         """The same behaviour, with a pause for everything that a trace records."""
-        labels = tuple(self.program.labels) if self.program else ()
-        return TreeGenome(self.definition, self.host, labels, tracing=True)
+        return TreeGenome(self.definition, self.host, self.labels, tracing=True)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.program.labels) if self.program else ()
 
 
 class RuleGenome(Genome):
-    suffix = ".txt"
+    language, suffix = "rules", ".txt"
     kin = 0
     program = None
 
@@ -98,7 +104,7 @@ class RuleGenome(Genome):
         self._written = written
         self.key = self.syntax = syntax
         self.header, self.host, self.defaults = header, parents[0].host if parents else Host(), []
-        self.rules = len(fragments)
+        self.rules = self.numbered_rules = len(fragments)
         self.code = link(fragments)
         self.registers = max([fragment.registers for fragment in fragments])
 
@@ -126,7 +132,7 @@ class RuleGenome(Genome):
 
 
 class TreeGenome(Genome):
-    suffix = ".yaml"
+    language, suffix = "yaml", ".yaml"
     program: Program
 
     def __init__(
@@ -147,6 +153,7 @@ class TreeGenome(Genome):
         self._rules = [
             rule for place in plan.places if place.node.kind.name == "rules" for rule in place.children
         ]
+        self.numbered_rules = len(self._rules)
         self.rules = len(self._rules) + sum(
             place.node.kind.name == "do" and all(above.node.kind.name != "rules" for above in place.lineage)
             for place in plan.places
@@ -175,7 +182,7 @@ class TreeGenome(Genome):
         def build(definition: Definition) -> None:
             # Whichever parent the nodes came from, the child has this one's variables and group.
             own = replace(self._definition, root=definition.root, subtrees=definition.subtrees)
-            built.append(TreeGenome(own, self.host, tuple(self.program.labels)))
+            built.append(TreeGenome(own, self.host, self.labels))
 
         steps: list[Callable[[Definition], Definition]] = [
             lambda tree: mutate_tree(tree, random, build)

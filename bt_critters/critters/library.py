@@ -10,6 +10,7 @@ import numpy as np
 
 from bt_critters.critters import layout as at
 from bt_critters.critters.genomes import Genome, default_cells
+from bt_critters.critters.variables import Variables
 from bt_critters.machine import opcodes as op
 
 if TYPE_CHECKING:
@@ -75,6 +76,9 @@ class Library:
                 )
             self.calls_leaves |= bool(leaves)
         return self.strains[key]
+
+    def variables_of(self, strain: Strain) -> Variables:
+        return Variables(strain.ancestor.program, True, lambda: self.shared[strain.shared_at :])
 
     def entry(self, strain: Strain, genome: Genome, mutations: int = 0, traced: bool = False) -> Entry:
         """The entry for this genome, which is added if the strain has no equal one."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from types import SimpleNamespace
 from typing import Any, TypedDict, TypeVar
 
 from bt_critters.base.errors import Error, FileWarning, Findings, Source
@@ -14,8 +16,8 @@ from bt_critters.critters.settings import SettingsLike
 from bt_critters.formats.critter_file import read_critter
 from bt_critters.formats.critter_header import ENERGY_PER_SIZE
 from bt_critters.model.nodes import Definition
-from bt_critters.runtime.leaves import gather
 from bt_critters.runtime.tree import Tree
+from bt_critters.worlds.code import as_code
 from bt_critters.worlds.module import Module
 
 Read = TypeVar("Read")
@@ -54,7 +56,8 @@ def compile_critter(
     """Read and compile a critter once, to add it to any number of worlds. A Tree brings its own leaves."""
     if isinstance(program, Genome):
         return program
-    offered = gather(leaves) or {}
+    code = as_code(leaves)
+    offered = offers_of_modules([*code.modules.values(), *modules]) | code.leaves
     if isinstance(program, Tree):
         offered |= program.host.leaves or {}
         definition, functions = program.definition, {**(functions or {}), **program.host.functions}
@@ -65,9 +68,19 @@ def compile_critter(
         definition = reporting(lambda findings: read_critter(source, findings, energy_per_size))
     else:
         raise Error(f"a critter's program is a path or a bt.Tree, not {program!r:.60}")
-    if modules:
-        from bt_critters.worlds.tree_module import module_leaves
-
-        by_name: Any = {module.name: module for module in modules}
-        offered = module_leaves(by_name, by_name) | offered
     return genome_of(definition, Host(offered, functions))
+
+
+def offers_of_modules(modules: Sequence[Module | type[Module]]) -> dict[str, Any]:
+    """Leaves such as `Legs.walk`, which call the module of that name on whichever critter reaches them."""
+    if not modules:
+        return {}
+    from bt_critters.worlds.tree_module import module_leaves
+
+    by_name: Any = {
+        each.name: SimpleNamespace(offers=partial(dict, each._class_offers))
+        if isinstance(each, type)
+        else each
+        for each in modules
+    }
+    return module_leaves(by_name, by_name)

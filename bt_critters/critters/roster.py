@@ -42,6 +42,10 @@ class Roster:
         place = bisect_left(rows, number, key=ids.item)
         return int(rows[place]) if place < len(rows) and ids[rows[place]] == number else None
 
+    def find(self, number: int) -> Critter | None:
+        row = self.row_of(number)
+        return self.at(row) if row is not None and self._board.table["energy"][row] > 0 else None
+
     def keep(self, critter: Critter) -> None:
         if critter.alive:
             self.kept[critter.id] = critter

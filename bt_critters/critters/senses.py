@@ -78,7 +78,7 @@ def device(host: Any, cells: NDArray[Any], row: int, port: int, x: int, y: int) 
     # A `rules` node's loop counts to MAX_PASSES. It is told that it is there when the world's own limit is.
     elif port == at.PASSES_SPENT:
         return MAX_PASSES if me.passes >= world.max_rules_per_turn else 1, 0
-    elif x == 1:
+    elif y == 1:
         me.passes = 0
     me.passes += 1
     world.work += 4

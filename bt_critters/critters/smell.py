@@ -81,7 +81,7 @@ def smell(cells: NDArray[Any], grid: NDArray[Any], space: NDArray[Any], row: int
         for side in range(2):
             moved = ahead if side == 0 else behind
             cost = key + move_key + ranked * (2 + side)
-            # Food never needs crossing: whoever is beside it can turn to face it.
+            # A path never crosses food: that would destroy it, and turning to face it is cheaper.
             if floor + cost < best[moved] and grid[uint64(home + offsets[moved])] == EMPTY:
                 best[moved] = floor + cost
                 moves[uint64(move_count)] = cost << _STATE_BITS | np.int64(moved)

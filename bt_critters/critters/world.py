@@ -32,8 +32,8 @@ from bt_critters.formats.world_file import (
     WorldFile,
     read_world_file,
 )
-from bt_critters.runtime.leaves import gather
 from bt_critters.worlds.actor import Actor
+from bt_critters.worlds.code import as_code
 from bt_critters.worlds.world import AnyActor, World, checked_steps
 
 if TYPE_CHECKING:
@@ -72,11 +72,12 @@ class CritterWorld(World):
         settings: SettingsLike = None,
         leaves: object = None,
     ) -> None:
-        self.name, self.settings, self._leaves = name, as_settings(settings), gather(leaves)
+        self.name, self.settings, self._code = name, as_settings(settings), as_code(leaves)
         self.width = whole(self.settings.width if width is None else width, "the width", 1, MAX_SIDE)
         self.height = whole(self.settings.height if height is None else height, "the height", 1, MAX_SIDE)
         self._board = Board(self.width, self.height, self.settings)
         super().__init__(seed=seed)
+        self.processors.update(self._code.processors)
         self._board.seed(self.seed)
         self._engine = Engine(self, self._board)
         self.manna, self.mutation = manna is None or manna, mutation is None or mutation
@@ -194,15 +195,21 @@ class CritterWorld(World):
 
     def critter(self, number: int) -> Critter:
         """The living critter with this id."""
-        row = self._engine.roster.row_of(whole(number, "a critter's id"))
-        if row is None or self._board.table[row]["energy"] <= 0:
+        if (critter := self._engine.roster.find(whole(number, "a critter's id"))) is None:
             raise Error(f"no living critter has the id {number}")
-        return self._engine.roster.at(row)
+        return critter
 
-    def actor(self, name: str | int) -> Actor:
-        return (
-            self.critter(name) if isinstance(name, int) and name not in self._actors else super().actor(name)
+    def find_actor(self, name: str | int) -> Actor | None:
+        roster = self._engine.roster
+        if isinstance(name, int):
+            return self._actors.get(name) or roster.find(name)
+        return super().find_actor(name) or next(
+            (each for each in roster.kept.values() if each.name == name), None
         )
+
+    def actors_with_modules(self) -> list[Actor]:
+        critters = [critter for _, critter in sorted(self._engine.roster.kept.items())]
+        return [actor for actor in (*super().actors, *critters) if actor.modules]
 
     def hex(self, x: int, y: int) -> Hex:
         """What is at a position. Where there is no hex, there is rock."""
@@ -346,7 +353,7 @@ class CritterWorld(World):
 
     def _compile(self, program: CritterProgram, modules: Sequence[Module] = ()) -> Genome:
         return compile_critter(
-            program, self._leaves, modules=modules, energy_per_size=self.settings.energy_per_size
+            program, self._code, modules=modules, energy_per_size=self.settings.energy_per_size
         )
 
     def _free_hex(self, x: int, y: int, what: str, fits: Callable[[int], bool] = at.EMPTY.__eq__) -> int:
@@ -357,10 +364,9 @@ class CritterWorld(World):
             )
             raise Error(f"cannot put {what} at ({x}, {y}): a hex exists only where {reason}")
         hex_number: int = hex_at(x, y, board.stride)
-        if not fits(int(board.grid[hex_number])):
-            raise Error(
-                f"cannot put {what} at ({x}, {y}), which has {self.hex(x, y).kind} on it; clear() it first"
-            )
+        if not fits(there := int(board.grid[hex_number])):
+            held = "a critter" if there > at.EMPTY else "a rock" if there == at.ROCK else "food"
+            raise Error(f"cannot put {what} at ({x}, {y}), which has {held} on it; clear() it first")
         return hex_number
 
     def _place(

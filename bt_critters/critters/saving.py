@@ -1,0 +1,148 @@
+"""Writes a Critter World as JSON, which `resuming` reads. docs/critter-world.md describes the format."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from bt_critters.base.errors import Error
+from bt_critters.base.files import PathLike, write_atomically
+from bt_critters.compiler.values import Lifetime
+from bt_critters.critters import layout as at
+from bt_critters.critters.critter import Critter
+from bt_critters.critters.limits import MAX_SAVED_BYTES
+from bt_critters.critters.roster import TOTALS
+from bt_critters.critters.statistics import memories
+from bt_critters.model.time import FLICKS_PER_UNIT
+from bt_critters.runtime.json_values import Codec
+from bt_critters.runtime.snapshot import encode_slot, slot_key
+from bt_critters.worlds.saving import save_actors
+
+if TYPE_CHECKING:
+    from bt_critters.critters.genomes import Genome
+    from bt_critters.critters.variables import Variables
+    from bt_critters.critters.world import CritterWorld
+
+FORMAT, VERSION = "bt-critters/saved-critter-world", 1
+PLAIN_COLUMNS = (
+    *("id", "x", "y", "direction", "last_rule", "generation"),
+    *("offense_bonus", "defense_bonus", "eaten", "served"),
+)
+
+
+def save_critter_world(world: CritterWorld, path: PathLike) -> None:
+    if world.is_stepping:
+        raise Error("a world cannot be saved in the middle of a step; use world.between_steps(...)")
+    text = json.dumps(_describe(world), separators=(",", ":"))
+    if len(text) > MAX_SAVED_BYTES:
+        raise Error(f"this world is over the limit of {MAX_SAVED_BYTES >> 20:,} MiB for a saved one")
+    write_atomically(path, text + "\n")
+
+
+def codec_for(critter: Critter) -> Codec:
+    return Codec({"agent": critter, "world": critter.world})
+
+
+def _describe(world: CritterWorld) -> dict[str, Any]:
+    board, roster = world._board, world._engine.roster
+    library, table, rows = board.library, board.table, board.living()
+    x, y, there = board.features()
+    is_rock = there == at.ROCK
+    strains = {strain: number for number, strain in enumerate(library.strains.values())}
+    carried = table["program"][rows].tolist()
+    programs = {number: place for place, number in enumerate(dict.fromkeys(carried))}
+    entries = [library.entries[number] for number in programs]
+    with_state = [
+        roster.at(row)
+        for row, number in zip(rows.tolist(), carried, strict=True)
+        if library.entries[number].genome.program or table["watched"][row]
+    ]
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        **{
+            name: getattr(world, name)
+            for name in ("name", "width", "height", "seed", "steps", "manna", "mutation")
+        },
+        "settings": asdict(world.settings),
+        "random": int(board.header["stream"]),
+        "next_id": world._next_id,
+        "rocks": {"x": x[is_rock].tolist(), "y": y[is_rock].tolist()},
+        "food": {
+            "x": x[~is_rock].tolist(),
+            "y": y[~is_rock].tolist(),
+            "amount": (-1 - there[~is_rock]).tolist(),
+        },
+        "species": library.species,
+        "totals_of_the_dead": dict(zip(TOTALS, roster.totals_of_the_dead().tolist(), strict=True)),
+        "ancestors": [
+            {
+                "species": strain.species,
+                "language": strain.ancestor.language,
+                "header": asdict(strain.ancestor.header),
+                "text": strain.ancestor.text,
+                "offers": _offers(strain.ancestor),
+                "shared": _values(library.variables_of(strain)),
+            }
+            for strain in strains
+        ],
+        "programs": [
+            {
+                "ancestor": strains[entry.strain],
+                "text": None if entry.genome is entry.strain.ancestor else entry.genome.text,
+                "mutations": entry.mutations,
+                "born": int(library.programs[entry.number]["born"]),
+            }
+            for entry in entries
+        ],
+        "critters": {
+            **{name: table[name][rows].tolist() for name in PLAIN_COLUMNS},
+            "program": [programs[number] for number in carried],
+            "age": (table["clock"][rows] // FLICKS_PER_UNIT).tolist(),
+            "random": table["stream"][rows].tolist(),
+            "memory": memories(board, rows),
+        },
+        "states": {str(critter.id): state for critter in with_state if (state := _state(critter))},
+        "actors": _actors(world),
+    }
+
+
+def _values(variables: Variables) -> dict[str, Any]:
+    values = {name: variables[name] for name in variables}
+    return {
+        name: Codec().encode(list(it) if isinstance(it, tuple) else it, name) for name, it in values.items()
+    }
+
+
+def _state(critter: Critter) -> Mapping[str, Any]:
+    """What few critters have: a tree's variables and place, a name, or an order from `drive`."""
+    slots = {}
+    if program := critter._runs.genome.program:
+        cells, codec = critter._cells, codec_for(critter)
+        for slot in program.plan.slots:
+            if cell := int(cells[program.first_slot + slot.number]):
+                is_action = slot.lifetime is Lifetime.ACTION
+                value = critter._actions[slot.number] if is_action else program.decode(cell, slot.type)
+                slots[slot_key(slot)] = encode_slot(program.plan, slot, value, codec)
+    state = {
+        "blackboard": _values(critter.blackboard),
+        "slots": slots,
+        "name": critter.name,
+        "order": critter._order,
+    }
+    return {name: part for name, part in state.items() if part}
+
+
+def _offers(genome: Genome) -> dict[str, str]:
+    """The modules' leaves that a tree uses, with their types, since it is compiled before its modules are back."""
+    leaves = genome.program.plan.leaves if genome.program else {}
+    return {name: leaf.returns.name for name, leaf in leaves.items() if "." in name}
+
+
+def _actors(world: CritterWorld) -> Any:
+    natives = [actor for actor in world.actors_with_modules() if isinstance(actor, Critter)]
+    if natives or world._actors or world.pulses or "random" in vars(world):
+        return save_actors(world, natives, Critter)
+    return None
