@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
+import sys
 from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
@@ -12,7 +13,7 @@ from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Host, Leaf
 from bt_critters.formats.yaml_reader import FILE_KEYS, FORMAT_VERSION
 from bt_critters.model.critter_language import ACTIONS
-from bt_critters.model.kinds import Field, Form, NodeKind
+from bt_critters.model.kinds import NAME, WHEN, Field, Form, NodeKind
 from bt_critters.model.nodes import CritterHeader
 from bt_critters.model.variables import TYPE_NAMES
 from bt_critters.nodes import STANDARD_KINDS
@@ -94,25 +95,24 @@ class _NodeSchemas:
     def _node(self, extra: dict[str, Schema], required: list[str]) -> Schema:
         """The kind's key picks the rules, so that an editor's message is about that kind and no other."""
         keys = {kind.name: {"description": kind.summary} for kind in self._kinds}
-        rules = [
-            {
-                "if": self._is_of(kind),
-                "then": _only(
-                    {key: self._field(field, kind) for key, field in kind.fields.items()} | extra,
-                    [key for key, field in kind.fields.items() if field.required],
-                ),
-            }
-            for kind in self._kinds
-        ]
+        options = dict.fromkeys(re.escape(option.key) for kind in self._kinds for option in kind.options)
+        common = {field.key: _SCALAR | {"description": field.description} for field in (NAME, WHEN)} | extra
         mapping = {
-            "type": "object",
-            "properties": keys | extra,
-            "required": required,
-            "anyOf": [{"required": [name]} for name in keys],
-            "allOf": rules,
+            "title": "node",
+            **_only(common | keys, required),
+            # A pattern lets these pass without being offered before the kind is known.
+            "patternProperties": {f"^({'|'.join(options)})$": {}},
+            "if": {"anyOf": [{"required": [name]} for name in keys]},
+            "then": {"allOf": [self._rule(kind, common) for kind in self._kinds]},
+            "else": {"type": "null", "errorMessage": "A node needs a kind, such as `do` or `sequence`."},
         }
         bare_words = [kind.name for kind in self._kinds if kind.form is Form.NOTHING]
         return mapping if required else {"anyOf": [mapping, {"enum": bare_words}]}
+
+    def _rule(self, kind: NodeKind, common: dict[str, Schema]) -> Schema:
+        own = {key: self._field(field, kind) for key, field in kind.fields.items() if key not in common}
+        required = [option.key for option in kind.options if option.required]
+        return {"if": self._is_of(kind), "then": _only(dict.fromkeys(common, True) | own, required)}
 
     def _is_of(self, kind: NodeKind) -> Schema:
         # One kind's name may be another's option.
@@ -148,8 +148,14 @@ class _NodeSchemas:
         offers = [
             {"const": _usage(leaf), "description": inspect.cleandoc(leaf.target.__doc__ or leaf.style.value)}
             for leaf in leaves
+            if _is_the_hosts_own(leaf)
         ]
         return {"type": "string", "anyOf": [*offers, {"pattern": rf"^({names})\s*(\(|$)"}]}
+
+
+def _is_the_hosts_own(leaf: Leaf) -> bool:
+    """Not something that its module only imported, such as `dataclass`."""
+    return str(getattr(leaf.target, "__module__", "")).partition(".")[0] not in sys.stdlib_module_names
 
 
 def _usage(leaf: Leaf) -> str:

@@ -56,6 +56,7 @@ def test_it_offers_the_hosts_leaves(cli):
     printed = cli("schema", "--leaves", shipped("trees") / "guard_leaves.py").out
     validator = jsonschema.Draft7Validator(json.loads(printed))
     assert '"const": "walk_to(waypoint)"' in printed
+    assert '"const": "dataclass' not in printed
     assert "Take one step a tick" in printed
     assert validator.is_valid({"tree": {"do": "flee(speed=3)"}})
     assert not validator.is_valid({"tree": {"do": "fleet"}})
