@@ -50,8 +50,9 @@ def _beside_py_trees(definition: Definition) -> Iterator[Row]:
         graph.draw(format="svg", prog="dot")
         return graph
 
+    nodes = _picture(definition).count(b'class="node place')
     graph = peer()
-    assert graph.number_of_nodes() == _picture(definition).count(b'class="node place')
+    assert graph.number_of_nodes() == nodes
     yield speed_up(
         f"SVG of {definition.name}", best_time(partial(_picture, definition), 3), best_time(peer, 3)
     )
@@ -64,8 +65,8 @@ def _beside_py_trees(definition: Definition) -> Iterator[Row]:
 
 
 def _as_py_trees(node: Node, chance: random.Random) -> Any:
-    """The same shape and labels. Names are made distinct, or py_trees would pad repeats with asterisks."""
-    name = f"{node.label} {chance.randrange(1000)}"
+    """The same shape and labels. py_trees would pad a repeated name with asterisks, and misread a colon."""
+    name = f"{node.label.replace(':', '')} {chance.randrange(1000)}"
     if not node.children:
         return py_trees.behaviours.Success(name)
     return py_trees.composites.Sequence(name, True, [_as_py_trees(child, chance) for child in node.children])

@@ -81,7 +81,9 @@ def command(
         from bt_critters.critters.world import CritterWorld
         from bt_critters.drawing.world_map import save_map
 
-        save_map(CritterWorld.load(file, seed=0, coordinates=coordinates and coordinates.value), output)
+        save_map(
+            CritterWorld.load(file, seed=0, coordinates=coordinates.value if coordinates else None), output
+        )
 
 
 def _check_output(file: Path, output: Path, formats: tuple[str, ...]) -> None:

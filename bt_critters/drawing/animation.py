@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -73,7 +73,8 @@ class _Camera:
         self._size = width, height
         self._map = WorldMap(width, height)
         self._map.figure.set_dpi(_DOTS_PER_INCH)
-        self._canvas: Any = FigureCanvasAgg(self._map.figure)
+        # Matplotlib has no types for its methods that save and restore a region.
+        self._canvas = cast(Any, FigureCanvasAgg(self._map.figure))
         self._canvas.draw()
         self._background = self._canvas.copy_from_bbox(self._map.figure.bbox)
 

@@ -151,6 +151,8 @@ def _broken(text: str, widest: int) -> list[str]:
 
 def fit(boxes: Sequence[Box]) -> None:
     """Give each box the size that its text needs."""
+    if not boxes:
+        return
     lines = {line for box in boxes for line in box.lines}
     advances = _advances({(character, line.font) for line in lines for character in line.text})
     widths = {line: sum(advances[character, line.font] for character in line.text) for line in lines}
@@ -159,7 +161,9 @@ def fit(boxes: Sequence[Box]) -> None:
         width = max((widths[line] for line in box.lines), default=0)
         height = sum(line.font.size for line in box.lines) * _LINE_HEIGHT
         box.height = height * box.shape.stretch[1] + box.shape.padding[1] + rings
-        box.width = max(width * box.shape.stretch[0] + box.shape.padding[0] + rings, box.height)
+        # A shape with cut corners looks like a blob unless it is clearly wider than tall.
+        least = box.height * (1.6 if any(box.shape.cut) else 1)
+        box.width = max(width * box.shape.stretch[0] + box.shape.padding[0] + rings, least)
 
 
 def _advances(glyphs: Iterable[tuple[str, Font]]) -> dict[tuple[str, Font], float]:

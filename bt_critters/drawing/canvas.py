@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+
+from graphviz.quoting import quote
 
 from bt_critters.drawing.boxes import Box
 from bt_critters.drawing.geometry import Point, Rectangle, rounded
@@ -29,6 +32,7 @@ class Canvas:
 
     def __init__(self, theme: Theme, extent: Rectangle) -> None:
         self._extent = extent
+        self._quote = lru_cache(maxsize=None, typed=True)(quote)
         self._graph = new_graph(
             theme=theme,
             layout="nop2",
@@ -45,7 +49,7 @@ class Canvas:
         return str(self._graph.source)
 
     def box(self, box: Box) -> None:
-        self._graph.node(box.name, pos=self._at((box.x, box.y)), **box.attributes())
+        self._write(box.name, self._at((box.x, box.y)), box.attributes())
 
     def line(self, tail: Box, head: Box, path: list[Point], arrow: bool, **attributes: str) -> None:
         """An edge along `path`, with its corners rounded. An arrow must point right."""
@@ -54,7 +58,7 @@ class Canvas:
             x, y = path[-1]
             tip, path = f"e,{self._at((x, y))} ", [*path[:-1], (x - _ARROW_LENGTH, y)]
             attributes["dir"] = "forward"
-        self._graph.edge(tail.name, head.name, pos=tip + " ".join(map(self._at, rounded(path))), **attributes)
+        self._write(f"{tail.name} -> {head.name}", tip + " ".join(map(self._at, rounded(path))), attributes)
 
     def panel(self, name: str, area: Rectangle, **attributes: str) -> None:
         corners = f"{self._at((area.left, area.bottom))},{self._at((area.right, area.top))}"
@@ -88,6 +92,11 @@ class Canvas:
         for edge in source.edges():
             attributes = {"dir": "forward", **moved(edge.attr.to_dict().items())}
             self._graph.edge(f"{box.name}_{edge[0]}", f"{box.name}_{edge[1]}", **attributes)
+
+    def _write(self, subject: str, position: str, attributes: dict[str, str]) -> None:
+        """As `Digraph.node` and `edge`, which are slow for quoting the same values again and again."""
+        listed = " ".join([f"{key}={self._quote(value)}" for key, value in attributes.items()])
+        self._graph.body.append(f'\t{subject} [{listed} pos="{position}"]\n')
 
     def _at(self, point: Point) -> str:
         return f"{point[0] - self._extent.left:.1f},{self._extent.bottom - point[1]:.1f}"

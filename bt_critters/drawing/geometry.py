@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -59,9 +58,8 @@ class Contour:
     def clearance(self, other: Contour) -> float:
         """How far right `other` must move to be clear of this."""
         start = max(self._first, other._first)
-        return max(
-            map(operator.sub, self._rights[start - self._first :], other._lefts[start - other._first :])
-        )
+        rights, lefts = self._rights[start - self._first :], other._lefts[start - other._first :]
+        return max(right - left for right, left in zip(rights, lefts, strict=False))
 
     def _merge(self, first: int, lefts: list[float], rights: list[float]) -> None:
         above = max(self._first - first, 0)

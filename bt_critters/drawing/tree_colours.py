@@ -69,7 +69,9 @@ class ByFamily:
         """Only what the nodes do not say for themselves, and only what this tree has."""
         kinds = [place.node.kind for place in places]
         families = {kind.family for kind in kinds}
-        key = [(self._sample(family), family) for family in ("condition", "action") if family in families]
+        key: Key = [
+            (self._sample(family), family) for family in ("condition", "action") if family in families
+        ]
         if any(place.node.when for place in places):
             key.append((sample(TAG, self.theme.soft["amber"], height=12), "guard, tested on every tick"))
         ordered = [kind for kind in kinds if kind.family in ("sequence", "selector")]

@@ -7,10 +7,12 @@ In a large one, each branch up to some height is listed, and neighbouring lists 
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cache
 from typing import Literal, NamedTuple
 
 from bt_critters.drawing.boxes import Box
@@ -19,7 +21,9 @@ from bt_critters.drawing.geometry import BAND, Contour, Point, Rectangle, around
 Layout = Literal["auto", "fan", "columns", "list"]
 
 MAX_FANNED_LEAVES = 20
+MAX_FANNED_WIDTH = 2600
 _SLIDE_RATIO = 16 / 9
+_USUAL_COLUMN_WIDTH = 200
 _SIBLING_GAP = 14
 _COLUMN_GAP = 26
 _LEVEL_GAP = 40
@@ -121,10 +125,26 @@ class _Arranger:
         if layout == "list":
             return whole
         if layout == "fan" or (layout == "auto" and self._leaves <= MAX_FANNED_LEAVES):
-            return self._branch(self._root, 0, limit=0)
-        even = math.sqrt(whole.extent.height * 200 / _SLIDE_RATIO)
-        tries = (self._branch(self._root, 0, even * 0.25 * 1.18**step) for step in range(14))
-        return min(tries, key=lambda block: max(block.extent.width / _SLIDE_RATIO, block.extent.height))
+            fanned = self._branch(self._root, 0, limit=0)
+            if layout == "fan" or fanned.extent.width <= MAX_FANNED_WIDTH:
+                return fanned
+        return self._best_for_a_slide(whole.extent.height)
+
+    def _best_for_a_slide(self, listed_height: float) -> _Block:
+        """Taller columns make a narrower page. Find where it has a slide's shape, and look around there."""
+        evenly_filled = math.sqrt(listed_height * _USUAL_COLUMN_WIDTH / _SLIDE_RATIO)
+
+        @cache
+        def attempt(step: int) -> _Block:
+            return self._branch(self._root, 0, evenly_filled * 1.18**step)
+
+        def is_tall(step: int) -> bool:
+            return attempt(step).extent.width < attempt(step).extent.height * _SLIDE_RATIO
+
+        steps = range(-6, 9)
+        turn = steps.start + bisect_left(steps, True, key=is_tall)
+        nearby = map(attempt, range(turn - 2, turn + 1))
+        return min(nearby, key=lambda block: max(block.extent.width / _SLIDE_RATIO, block.extent.height))
 
     def _survey(self, figure: Figure, depth: int) -> int:
         """Note the room that each level needs, and count the leaves."""
@@ -156,13 +176,15 @@ class _Arranger:
         return self._lists[figure]
 
     def _is_listed(self, figure: Figure, limit: float) -> bool:
-        """A limit of 0 lists nothing but rules."""
-        return figure.is_rule or self._lists[figure].extent.height <= limit
+        """Whether all below the figure goes in one column. A limit of 0 lists nothing but rules."""
+        if not limit:
+            return figure.holds_rules or not figure.children
+        return sum(self._lists[child].extent.height + _ROW_GAP for child in figure.children) <= limit
 
     def _branch(self, figure: Figure, depth: int, limit: float) -> _Block:
         """The figure as the head of its own column, or of a fan of them."""
         tags = _tags_above(figure)
-        if not figure.children or self._is_listed(figure, limit) or (figure.holds_rules and not limit):
+        if self._is_listed(figure, limit):
             block = _Block(figure, tags, self._lists[figure].parts)
             block.contour = Contour(block.extent)
             return block

@@ -103,7 +103,7 @@ class WorldMap:
             size = min(self._hex_points * 0.55, 10)
             artists += [
                 self._axes.text(column, row, _short(amount), ha="center", va="center_baseline", size=size)
-                for column, row, amount in zip(x, y, amounts, strict=True)
+                for column, row, amount in zip(x.tolist(), y.tolist(), amounts, strict=True)
                 if amount > 0
             ]
         return artists
@@ -121,7 +121,7 @@ class WorldMap:
     def _image(self, terrain: NDArray[Any], critters: NDArray[Any], colours: NDArray[Any]) -> list[Artist]:
         """Where hexes outnumber pixels the terrain is sampled, but every critter still gets a pixel."""
         width, height = self._width, self._height
-        across, up = self._axes.bbox.size / self.figure.dpi * _IMAGE_PIXELS_PER_INCH
+        across, up = (side / self.figure.dpi * _IMAGE_PIXELS_PER_INCH for side in self._axes.bbox.size)
         columns, rows = min(width, int(across)), min(height, int(up))
         x, y = np.arange(columns) * width // columns, np.arange(rows)[:, None] * height // rows
         # A hex covers its own row and the one above.
