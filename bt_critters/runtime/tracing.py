@@ -199,8 +199,6 @@ def show(value: object) -> str:
         return {None: "null", True: "true", False: "false"}[value]
     if isinstance(value, float):
         # Rounding must not make `9.99999999 < 10` read as `10 < 10`.
-        return (
-            f"{value:.6g}" if abs(value - round(value, 3)) > 1e-5 or value == round(value, 3) else repr(value)
-        )
+        return f"{value:.12g}" if abs(value - round(value, 3)) < 1e-5 else f"{value:.6g}"
     text = repr(value)
     return text if len(text) <= 80 else f"{text[:77]}..."
