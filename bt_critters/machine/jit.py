@@ -46,16 +46,17 @@ class EntryPoint(Generic[Parameters, Result]):
     def __init__(self, function: Callable[Parameters, Result]) -> None:
         update_wrapper(self, function)
         self._function = function
-        self._call: Callable[Parameters, Result] = self._first_call
+        # Calling this in place of the object saves a Python frame.
+        self.call: Callable[Parameters, Result] = self._first_call
 
     def __call__(self, *arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
-        return self._call(*arguments, **keywords)
+        return self.call(*arguments, **keywords)
 
     def _first_call(self, *arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
         dispatcher = self._dispatcher
         with event.install_listener("numba:compile", _Announcer(self._function, dispatcher)):
             result: Result = dispatcher(*arguments, **keywords)
-        self._call = dispatcher
+        self.call = dispatcher
         return result
 
     @cached_property
