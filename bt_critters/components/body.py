@@ -42,8 +42,8 @@ class Components(Module):
         if not isinstance(materials or {}, Mapping) or isinstance(installed, str) or isinstance(cargo, str):
             raise Error("these settings have the wrong form; write `cargo: [drill]`, `materials: {steel: 5}`")
         self.catalogue = catalogue
-        self.installed = [_held(catalogue.make(design)) for design in installed]
-        self.cargo = [_held(catalogue.make(design)) for design in cargo]
+        self.installed = [self._held(catalogue.make(design)) for design in installed]
+        self.cargo = [self._held(catalogue.make(design)) for design in cargo]
         self.materials: dict[str, float] = {}
         self.totals = dict(catalogue.empty_totals)
         self._features_in_use: list[str] = []
@@ -78,14 +78,14 @@ class Components(Module):
             "totals": self.totals,
         }
 
-    @sensor
     @property
+    @sensor
     def mass(self) -> float:
         """The mass of all that is installed."""
         return sum(component.design.mass for component in self.installed)
 
-    @sensor
     @property
+    @sensor
     def cargo_mass(self) -> float:
         """The mass of the components in the cargo."""
         return sum(component.design.mass for component in self.cargo)
@@ -128,7 +128,7 @@ class Components(Module):
             return False
         receiver._check_fits(found[0])
         self.cargo.remove(found[0])
-        receiver.cargo.append(found[0])
+        receiver.cargo.append(receiver._held(found[0]))
         return True
 
     @action
@@ -159,17 +159,17 @@ class Components(Module):
 
     def stow(self, component: Component) -> Component:
         """Put a component that no actor has into the cargo."""
-        if component.is_held:
+        if component.holder is not None:
             raise Error(f"this `{component.design.name}` is already on an actor; use give()")
         self._check_fits(component)
-        self.cargo.append(_held(component))
+        self.cargo.append(self._held(component))
         return component
 
     def discard(self, component: Wanted) -> Component | None:
         """Take a component out of the cargo, and return it."""
         for found in self._matching(self.cargo, component):
             self.cargo.remove(found)
-            found.is_held = False
+            found.holder = None
             return found
         return None
 
@@ -190,7 +190,7 @@ class Components(Module):
         return [kind for name in names for kind in features[name].modules]
 
     def recalculate(self) -> None:
-        """Work out the totals and the modules from scratch. Call this if a total depends on state that changed."""
+        """Work out the totals and modules from scratch. Call this when state that they use changes."""
         self._apply(self.installed)
 
     def _apply(self, installed: list[Component]) -> None:
@@ -261,28 +261,29 @@ class Components(Module):
             self.catalogue.find_design(wanted)
         return found
 
+    def _held(self, component: Component) -> Component:
+        component.holder = self
+        return component
+
     def _check_fits(self, component: Component) -> None:
         for name, value in component.design.attributes.items():
             if name not in (
                 self.catalogue.features if isinstance(value, dict) else self.catalogue.empty_totals
             ):
                 raise Error(
-                    f"`{component.design.name}` has the attribute `{name}`, which this actor's catalogue lacks;"
+                    f"`{component.design.name}` has the attribute `{name}`, which this catalogue lacks;"
                     " load both catalogues from the same templates"
                 )
 
     def _hold_of(self, other: Actor | str | int) -> Components | None:
         """None for an actor that has left, or has no Components."""
-        actor = other if isinstance(other, Actor) else self.world and self.world.find_actor(other)
+        actor = other if isinstance(other, Actor) else None
+        if not isinstance(other, Actor) and self.world is not None:
+            actor = self.world.find_actor(other)
         if actor is None or self.name not in actor or (self.world is not None and actor not in self.world):
             return None
         hold: Components = actor[self.name]
         return hold
-
-
-def _held(component: Component) -> Component:
-    component.is_held = True
-    return component
 
 
 def _checked_amount(name: str, amount: float) -> float:

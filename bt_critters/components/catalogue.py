@@ -23,7 +23,7 @@ MAX_BODY_PARTS = 10_000
 
 
 class Catalogue(Saveable):
-    """Made by `load` or `loads`. Actors that share a catalogue share its designs, and the research on them."""
+    """Made by `load` or `loads`. Actors that share a catalogue share its designs and research."""
 
     def __init__(self, sources: Iterable[Source], code: object, on_trust: bool = False) -> None:
         """With `on_trust`, attributes are not checked against features."""
@@ -65,7 +65,7 @@ class Catalogue(Saveable):
         from bt_critters.components.body import Components
 
         features, findings = code.subclasses(Feature), Findings()
-        totals = {}
+        totals: dict[str, float] = {}
         for template in self.templates.values():
             for name, attribute in template.attributes.items():
                 with findings.catching(), placed_at(template.positions[name]):
@@ -77,7 +77,7 @@ class Catalogue(Saveable):
                         totals[total] = 0
         findings.raise_errors()
         self.features, self.processors = features, code.processors
-        self.empty_totals: dict[str, float] = totals
+        self.empty_totals = totals
         self.offers = {name: _total_sensor(name) for name in totals} | dict(Components._class_offers)
 
     def template(self, name: str) -> Template:
@@ -86,7 +86,7 @@ class Catalogue(Saveable):
         return self.templates[name]
 
     def design(self, name: str, template: str | None = None, /, **values: Any) -> Design:
-        """Make a design from `template`, by default the one of the same name. Other properties keep their defaults."""
+        """Make a design from `template`, by default its namesake. Other properties keep their defaults."""
         self._refuse_taken(name)
         shown = self.template(template or name).preview(values)
         if problems := [each["problem"] for each in shown["properties"].values() if each["problem"]]:

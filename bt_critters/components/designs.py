@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bt_critters.worlds.saveable import Saveable
+
+if TYPE_CHECKING:
+    from bt_critters.components.body import Components
 
 
 @dataclass(eq=False, repr=False)
@@ -66,9 +69,9 @@ class Body(Saveable):
 
 @dataclass(eq=False)
 class Component(Saveable):
-    """One built thing. Its `state` stays with it, installed or not. `is_held` while an actor has it."""
+    """One built thing. Its `state` stays with it, installed or not. `holder` is whoever has it now."""
 
     design: Design
     number: int
     state: dict[str, Any] = field(default_factory=dict)
-    is_held: bool = field(default=False, repr=False)
+    holder: Components | None = field(default=None, repr=False)

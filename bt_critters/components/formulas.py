@@ -1,4 +1,4 @@
-"""A template's formulas: checked for names and cycles, then compiled as a tree that works out one per tick."""
+"""A template's formulas: checked for names and cycles, then compiled as a tree with one to a tick."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _FUNCTIONS = BUILTINS.keys() - {"random", "tunable"}
 
 
 class Formulas:
-    """Each named entry has formulas of its own, as a property has limits. Those of `readable` ones may be read."""
+    """An entry may have several formulas, as a property has limits. They may name `readable` entries."""
 
     def __init__(self, entries: Mapping[str, Mapping[str, Expression]], readable: Collection[str]) -> None:
         findings = Findings()

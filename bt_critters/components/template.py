@@ -94,9 +94,10 @@ class Template:
         return value
 
 
-def is_number(value: object) -> bool:
+def is_number(value: Any) -> bool:
     """Whether it is a number that a finite float can hold."""
-    return isinstance(value, int | float | Real) and not isinstance(value, bool) and abs(value) < 1e308
+    is_real = isinstance(value, int | float | Real) and not isinstance(value, bool)
+    return is_real and bool(abs(value) < 1e308)
 
 
 def _require_number(formula: Expression, value: Any, lowest: float = -math.inf) -> None:

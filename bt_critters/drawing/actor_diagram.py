@@ -30,7 +30,7 @@ def actor_dot(actor: Actor, *, theme: Theme = LIGHT) -> str:
 
 
 def actor_file_dot(path: PathLike, code: object = None, *, theme: Theme = LIGHT) -> str:
-    """A world file's kinds of actor, or a saved world's. Without `code`, a world file's modules are only named."""
+    """The kinds of actor in a world file or a saved world. Without `code`, modules are only named."""
     source = read_source(path, MAX_SAVED_BYTES)
     if kind_of(source) == "saved-world":
         world = resume(source, as_code(code))
@@ -61,7 +61,11 @@ def _actors_dot(title: str, actors: list[tuple[str, Actor]], theme: Theme) -> st
         with graph.subgraph(name=f"cluster_{next(names)}") as cluster:
             heading_label = label(span(heading, size=15, bold=True))
             cluster.attr(
-                label=heading_label, style="rounded,filled", fillcolor=theme.panel, color=theme.faint
+                label=heading_label,
+                style="rounded,filled",
+                fillcolor=theme.panel,
+                color=theme.faint,
+                margin="24",
             )
             _Panel(cluster, names, theme).draw(actor)
     if len(actors) > MAX_ACTORS_DRAWN:

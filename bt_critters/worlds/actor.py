@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 from graphlib import CycleError, TopologicalSorter
-from types import MappingProxyType
+from types import MappingProxyType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, suggest
@@ -63,7 +63,7 @@ class Actor:
 
     @property
     def initiative(self) -> float:
-        """Higher goes first, and equals go in order of arrival. One set in `think` orders that step's acts."""
+        """Higher goes first, and equals go in order of arrival. A change counts from the next phase."""
         return self._initiative
 
     @initiative.setter
@@ -84,15 +84,15 @@ class Actor:
         """The modules that take turns, in their order: as added, but each after its dependencies."""
         ordered: dict[str, Module] = {}
 
-        def place(name: str) -> None:
-            for needed in self._modules[name].dependencies:
-                if needed not in ordered:
-                    place(needed)
-            ordered[name] = self._modules[name]
-
-        for name in self._modules:
-            if name in self._running and name not in ordered:
-                place(name)
+        stack = [name for name in reversed(self._modules) if name in self._running]
+        while stack:
+            module = self._modules[stack[-1]]
+            for needed in module.dependencies:
+                if needed not in ordered and needed in self._running:
+                    stack.append(needed)
+                    break
+            else:
+                ordered.setdefault(stack.pop(), module)
         return list(ordered.values())
 
     @property
@@ -151,7 +151,7 @@ class Actor:
         return module
 
     def attach_idle(self, module: Module) -> None:
-        """Attach a module, and resolve dependencies, without running any of its hooks: for checks and diagrams."""
+        """Attach a module and resolve dependencies, but run no hook: for checks and diagrams."""
         if self._checked(module).name in self._modules:
             raise Error(f"actor {self.label} already has a module `{module.name}`; remove one")
         self._attach(module)
@@ -173,28 +173,34 @@ class Actor:
         self._change(self[module.name].name, module)
         return module
 
-    def restart(self, module: Module, change: Callable[[], object]) -> None:
-        """Between steps, call `change` while a module and its dependants are shut down. They keep their state."""
+    def restart(self, module: Module, change: Callable[[], object], undo: Callable[[], object]) -> None:
+        """Call `change` while a module and its dependants are shut down; `undo` if they then fail to start.
 
-        def restart() -> None:
-            if module.actor is not self:
-                return
-            plain = [each for each in self._dependants(module.name) if saves_attributes(each)]
-            states = [(each, each.save_state()) for each in plain]
-            try:
-                self._stop(module.name)
-                change()
-                self._refuse_cycle(module)
-                self._waiting[module.name] = ""
-                self._start_ready()
-            finally:
-                for each, state in states:
-                    each.load_state(state)
+        They keep their state. During a step, this waits for the step to end.
+        """
+        if self.world is not None and self.world.is_stepping:
+            self.world.between_steps(partial(self.restart, module, change, undo))
+            return
+        if module.actor is not self:
+            return
+        affected = self._dependants(module.name)
+        states = [(each, each.save_state()) for each in affected if saves_attributes(each)]
 
-        if self.world is None:
-            restart()
-        else:
-            self.world.between_steps(restart)
+        def cycle(alter: Callable[[], object]) -> None:
+            self._stop(module.name)
+            alter()
+            self._refuse_cycle(module)
+            self._waiting |= {each.name: "" for each in (module, *affected) if each.name in self._waiting}
+            self._start_ready()
+
+        try:
+            cycle(change)
+        except Exception:
+            cycle(undo)
+            raise
+        finally:
+            for each, state in states:
+                each.load_state({name: _rebound(value) for name, value in state.items()})
 
     def draw(self, path: PathLike) -> None:
         """Write a diagram of the modules, dependencies and components as .svg, .png, .pdf or .dot."""
@@ -351,6 +357,13 @@ class Actor:
             self.world = self._calls = None
             for module in self._modules.values():
                 module._has_joined = False
+
+
+def _rebound(value: Any) -> Any:
+    """A module's method that was kept in an attribute, as its class now has it."""
+    if isinstance(value, MethodType) and isinstance(value.__self__, Module):
+        return getattr(value.__self__, value.__name__, value)
+    return value
 
 
 def _announce(module: Module) -> None:

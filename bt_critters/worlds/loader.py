@@ -55,7 +55,7 @@ class CachedLoader(Code):
         return list(self._scripts.errors.values())
 
     def load_tree(self, path: PathLike) -> Tree:
-        """Load a tree with this folder's leaves and node kinds. `refresh` follows edits to them, and to it."""
+        """Load a tree with this folder's leaves and node kinds. `refresh` follows edits to all three."""
         tree = load(path, self.leaves, kinds=self.kinds.values())
         self.follow(tree)
         return tree
@@ -165,11 +165,7 @@ def _upgrade(actor: Actor, module: Module, latest: type[Module]) -> None:
         for name in additions.keys() - attributes.keys():
             setattr(module, name, additions[name])
 
-    try:
-        actor.restart(module, partial(become, latest))
-    except Exception:
-        actor.restart(module, partial(become, old))
-        raise
+    actor.restart(module, partial(become, latest), partial(become, old))
 
 
 def _supply(actor: Actor, classes: dict[str, type[Module]]) -> None:

@@ -113,20 +113,23 @@ class Module(Saveable):
         return self.actor.waiting.get(self.name, "") if self.actor is not None else "is on no actor"
 
     def save_state(self) -> Any:
-        """What a saved world keeps: by default every attribute but those that `initialize` wires up."""
+        """What a saved world keeps: by default every attribute but the offers that `initialize` binds."""
         return {
             name: value
-            for name, value in vars(self).items()
-            if name not in ("actor", "references", "world", "_has_joined") and not self._is_wiring(value)
+            for name, value in super().save_state().items()
+            if name not in ("actor", "references", "world", "_has_joined") and not _is_bound_offer(value)
         }
 
-    def _is_wiring(self, value: object) -> bool:
-        if isinstance(value, BoundOffer):
-            return True
-        if isinstance(value, partial) and value.args:
-            return isinstance(value.args[0], Module)
-        is_reference = any(value is module for module in self.references.values())
-        return is_reference or isinstance(getattr(value, "__self__", None), Module)
+
+def _is_bound_offer(value: object) -> bool:
+    if isinstance(value, partial):
+        return (
+            len(value.args) == 1
+            and isinstance(value.args[0], Module)
+            and not value.keywords
+            and any(value.func in (offer.call, offer.write) for offer in value.args[0].offers().values())
+        )
+    return isinstance(value, BoundOffer)
 
 
 def saves_attributes(holder: Saveable) -> bool:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bt_critters.base.errors import Error, suggest
@@ -34,37 +36,75 @@ class Pulse(NamedTuple):
 
 
 class Pulses:
-    def __init__(self) -> None:
+    """A calendar with a list for each step, so a pulse costs much the same however many wait."""
+
+    def __init__(self, step_flicks: int) -> None:
         self.processors: dict[str, Processor] = {}
-        self.heap: list[Pulse] = []
-        self.scheduled = 0
+        self.heap: list[int] = []  # The steps in the calendar.
         self.running: Pulse | None = None
+        self._step_flicks = step_flicks
+        self._calendar: dict[int, list[Pulse]] = {}
+        self._scheduled = 0
+        # While a step's pulses run: those that were waiting, last first, and a heap of those they add to it.
+        self._step = -1
+        self._batch: list[Pulse] = []
+        self._chained: list[Pulse] = []
+
+    def __iter__(self) -> Iterator[Pulse]:
+        return chain(self._batch, self._chained, *self._calendar.values())
+
+    def clear(self) -> None:
+        self.heap.clear()
+        self._calendar.clear()
 
     def add(self, due: int, processor: str, actor: Actor | None, data: dict[str, Any]) -> None:
         if processor not in self.processors:
             fix = suggest(str(processor), self.processors, "register it in world.processors")
             raise Error(f"there is no processor named `{processor}`; {fix}")
-        self.scheduled += 1
-        heapq.heappush(self.heap, Pulse(due, self.scheduled, processor, actor, data))
+        self._scheduled += 1
+        self._file(Pulse(due, self._scheduled, processor, actor, data))
 
-    def run_due(self, world: World, clock: int) -> None:
-        """The pulses of an actor that has left the world are dropped."""
-        heap, earlier, chained = self.heap, self.scheduled, 0
-        while heap and heap[0].due <= clock:
-            chained += heap[0].number > earlier
-            if chained > MAX_CHAINED_PULSES:
-                raise Error(
-                    f"pulses scheduled more than the limit of {MAX_CHAINED_PULSES:,} others within one step, "
-                    f"the last for `{heap[0].processor}`; schedule them further ahead"
-                )
-            pulse = heapq.heappop(heap)
-            if pulse.actor is not None and pulse.actor not in world:
-                continue
-            self.running = pulse
+    def run_due(self, world: World) -> None:
+        """The pulses of an actor that has left are dropped. If one raises, the rest stay pending."""
+        while self.heap and self.heap[0] <= world.step_count:
+            self._step = heapq.heappop(self.heap)
+            self._batch = self._calendar.pop(self._step)
+            self._batch.sort(key=itemgetter(0))
+            self._batch.reverse()
             try:
-                self.processors[pulse.processor](world, pulse.actor, **pulse.data)
+                self._run_batch(world)
             except Exception as error:
-                error.add_note(f"raised by the pulse `{pulse.processor}`, due at time {pulse.time:g}")
+                if pulse := self.running:
+                    error.add_note(f"raised by the pulse `{pulse.processor}`, due at time {pulse.time:g}")
                 raise
             finally:
-                self.running = None
+                left = sorted(self._batch + self._chained)
+                self._step, self.running, self._batch, self._chained = -1, None, [], []
+                for pulse in left:
+                    self._file(pulse)
+
+    def _file(self, pulse: Pulse) -> None:
+        step = -(-pulse.due // self._step_flicks)
+        if step == self._step:
+            heapq.heappush(self._chained, pulse)
+        elif step in self._calendar:
+            self._calendar[step].append(pulse)
+        else:
+            self._calendar[step] = [pulse]
+            heapq.heappush(self.heap, step)
+
+    def _run_batch(self, world: World) -> None:
+        batch, chained, allowance = self._batch, self._chained, MAX_CHAINED_PULSES
+        while batch or chained:
+            if batch and not (chained and chained[0] < batch[-1]):
+                pulse = batch.pop()
+            elif (allowance := allowance - 1) >= 0:
+                pulse = heapq.heappop(chained)
+            else:
+                raise Error(
+                    f"pulses scheduled more than the limit of {MAX_CHAINED_PULSES:,} others within one step;"
+                    " schedule them further ahead"
+                )
+            if pulse.actor is None or pulse.actor in world:
+                self.running = pulse
+                self.processors[pulse.processor](world, pulse.actor, **pulse.data)

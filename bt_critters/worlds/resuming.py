@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections import deque
+from collections import defaultdict, deque
 from enum import Enum
 from random import Random
 from typing import Any
@@ -19,7 +19,7 @@ from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import Code, as_code, built_in
 from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.saveable import Saveable
-from bt_critters.worlds.saving import CONTAINERS, VERSION
+from bt_critters.worlds.saving import CONTAINERS, FACTORIES, VERSION
 from bt_critters.worlds.sections import placed_at
 from bt_critters.worlds.tree_module import TreeModule
 from bt_critters.worlds.world import FiniteWorld, IndefiniteWorld, World
@@ -49,7 +49,7 @@ def resume(source: Source, code: Code) -> World:
 
 
 def load_actors(world: World, data: dict[str, Any], code: object) -> None:
-    """Put what `save_actors` gave into a world whose clock is set, and whose own actors `world.actor` finds."""
+    """Put what `save_actors` gave into a world that already has its clock and its native actors."""
     with reading_saved_data("saved world"):
         _Reader(world, data, as_code(code)).read()
 
@@ -60,7 +60,7 @@ def _blank_world(data: dict[str, Any], code: Code) -> World:
     world: World = kind.__new__(kind)
     dt = whole_number(data["dt_flicks"]) / FLICKS_PER_UNIT
     base.__init__(world, *([0] if base is FiniteWorld else []), seed=_expect(data["seed"], int), dt=dt)
-    world._step_flicks, world.step_count = data["dt_flicks"], whole_number(data["step_count"])
+    world.step_count = whole_number(data["step_count"])
     return world
 
 
@@ -78,7 +78,7 @@ class _Reader(Codec):
         self._data, self._code = data, code
         self._records: list[dict[str, Any]] = data["objects"]
         self._objects: dict[int, Any] = {}
-        self._world, self._classes = world, code.classes
+        self._world, self._classes = world, code.classes | {"Actor": Actor, "TreeModule": TreeModule}
 
     def read(self) -> None:
         world, data = self._world, self._data
@@ -91,7 +91,7 @@ class _Reader(Codec):
         self._fill_all(last=True)
         world._next_id = max(next_id, max(world._actors, default=0) + 1)
         world.random.setstate(self.decode(data["random"]))
-        world._pulses.heap.clear()
+        world._pulses.clear()
         for due, processor, actor, details in data["pulses"]:
             if processor not in world.processors:
                 raise Error(
@@ -108,6 +108,11 @@ class _Reader(Codec):
                 return self._object(data["value"])
             case "world":
                 return self._world.random if data["value"] else self._world
+            case "method":
+                owner, name = super().decode(data["value"], depth + 1)
+                if not isinstance(owner, Module | Random) or name.startswith("__"):
+                    raise ValueError(f"`{name}` is not a module's method")
+                return getattr(owner, name)
             case "enum":
                 name, value = super().decode(data["value"], depth + 1)
                 return self._class(name, Enum)(value)
@@ -140,12 +145,14 @@ class _Reader(Codec):
                 native.name = _expect(record["name"], str)
                 return native
             case "actor":
-                kind = Actor if record["class"] == "Actor" else self._class(record["class"], Actor)
+                kind = self._class(record["class"], Actor)
                 actor = kind.__new__(kind)
                 Actor.__init__(actor, name=_expect(record["name"], str))
                 return actor
             case "tree":
-                tree = loads(record["yaml"], self._code.leaves, kinds=self._code.kinds.values())
+                leaves = self._code.leaves
+                functions = {name: leaves.pop(name) for name in record["functions"] if name in leaves}
+                tree = loads(record["yaml"], leaves, functions=functions, kinds=self._code.kinds.values())
                 self._code.follow(tree)
                 return tree
             case "tree module":
@@ -153,7 +160,14 @@ class _Reader(Codec):
                 if number is not None and number not in self._objects:
                     self._objects[number] = tree.new_group()
                 first_values, group = self.decode(record["first_values"]), self._objects.get(number)
-                return TreeModule(tree, first_values, name=record["name"], seed=record["seed"], shared=group)
+                kind = self._class(record["class"], TreeModule)
+                module = kind.__new__(kind)
+                TreeModule.__init__(
+                    module, tree, first_values, name=record["name"], seed=record["seed"], shared=group
+                )
+                return module
+            case "defaultdict":
+                return defaultdict(FACTORIES[record["factory"]])
             case "random":
                 return Random(0)
             case "deque":
@@ -179,6 +193,7 @@ class _Reader(Codec):
                 value.initiative = self.decode(record["initiative"])
                 vars(value).update(self.decode(record["attributes"]))
             elif isinstance(value, TreeModule):
+                vars(value).update(self.decode(record["attributes"]))
                 if last and record["agent"] is not None:
                     self._resume_tree(value, record)
             elif "state" in record and (last or not isinstance(value, Module) or saves_attributes(value)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
@@ -15,11 +15,14 @@ class Saveable:
 
     def save_state(self) -> Any:
         """Data, which may refer to actors, modules, dataclasses and other Saveables."""
-        return dict(vars(self))
+        state = object.__getstate__(self)
+        parts = state if isinstance(state, tuple) else [state]  # A pair, if the class has slots.
+        return {name: value for part in parts for name, value in (part or {}).items()}
 
     def load_state(self, state: Any) -> None:
         """Take back what `save_state` gave. It may be called twice, the last time after `initialize`."""
-        vars(self).update(state)
+        for name, value in state.items():
+            object.__setattr__(self, name, value)
 
     @classmethod
     def blank(cls, state: Any, code: Code) -> Self:
@@ -27,10 +30,15 @@ class Saveable:
         return cls() if needs_no_arguments(cls) else cls.__new__(cls)
 
 
-@cache
-def needs_no_arguments(kind: type) -> bool:
+def needs_no_arguments(kind: type[Any]) -> bool:
+    return _binds_to_one(kind.__init__)
+
+
+# Reading a signature takes longer than all else that resuming does for a module.
+@lru_cache(maxsize=256)
+def _binds_to_one(constructor: Any) -> bool:
     try:
-        inspect.signature(kind).bind()
+        inspect.signature(constructor).bind(None)
     except TypeError:
         return False
     return True

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections import deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Sequence
 from enum import Enum
 from random import Random
+from types import BuiltinMethodType, MethodType
 from typing import Any
 
 from bt_critters.base.errors import Error
@@ -17,15 +18,20 @@ from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.json_values import Codec
 from bt_critters.runtime.tree import Tree
 from bt_critters.worlds.actor import Actor
+from bt_critters.worlds.module import Module
 from bt_critters.worlds.pulses import Pulse
 from bt_critters.worlds.saveable import Saveable
 from bt_critters.worlds.tree_module import TreeModule
 from bt_critters.worlds.world import FiniteWorld, IndefiniteWorld, World
 
 FORMAT, VERSION = "bt-critters/saved-world", 1
-CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (list, dict, set, deque)}
+CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (list, dict, set, deque, Counter, OrderedDict)}
+FACTORIES: dict[str, type] = {kind.__name__: kind for kind in (int, float, bool, str, list, dict, set)}
 
-_IS_CONTAINER = frozenset(CONTAINERS.values())
+_IS_CONTAINER = frozenset({list, dict, set, deque})
+_TREE_ATTRIBUTES = frozenset(
+    {"name", "tree", "status", "first_values", "seed", "group", "agent", "dependencies", "_plan", "_dt"}
+)
 _ACTOR_ATTRIBUTES = frozenset(vars(Actor()))
 _WORLD_ATTRIBUTES = frozenset({*vars(World()), "random"})
 _TIMER_ATTRIBUTES = frozenset(vars(IndefiniteWorld())) - {"interval"}
@@ -104,7 +110,11 @@ class _Writer(Codec):
         kind = type(value)
         if value is self._world or value is self._world.random:
             return "world", value is not self._world
-        if isinstance(value, Actor | Saveable | Tree) or kind is Random:
+        if isinstance(value, MethodType | BuiltinMethodType) and isinstance(value.__self__, Module | Random):
+            return "method", [value.__self__, value.__name__]
+        if isinstance(value, Actor | Saveable | Tree) or kind in (Random, Counter, OrderedDict):
+            return "ref", self._number(value, owner)
+        if kind is defaultdict and value.default_factory in FACTORIES.values():
             return "ref", self._number(value, owner)
         if isinstance(value, Enum) and not kind.__module__.startswith("bt_critters."):
             return "enum", [kind.__name__, value.value]
@@ -132,13 +142,18 @@ class _Writer(Codec):
         if isinstance(value, TreeModule):
             return self._tree_module(value, owner)
         if isinstance(value, Tree):
-            return {"is": "tree", "name": value.name, "yaml": value.to_yaml()}
+            return {"is": "tree", "functions": list(value.host.functions), "yaml": value.to_yaml()}
         if isinstance(value, Blackboard):
             return {"is": "group"}
         if type(value) is Random:
             return {"is": "random", "state": self.encode(value.getstate(), owner)}
         if type(value) in _IS_CONTAINER:
             return {"is": name, "state": super().encode(value, owner)}
+        if type(value) is defaultdict:
+            factory: Any = value.default_factory
+            return {"is": name, "factory": factory.__name__, "state": self.encode(dict(value), owner)}
+        if type(value) in (Counter, OrderedDict):
+            return {"is": name, "state": self.encode(dict(value), owner)}
         state = value.save_state() if isinstance(value, Saveable) else _fields(value)
         return {"is": "object", "class": name, "state": self._state(state, f"{name} in {owner}"[:200])}
 
@@ -164,9 +179,12 @@ class _Writer(Codec):
     def _tree_module(self, module: TreeModule, owner: str) -> dict[str, Any]:
         agent = None if module.agent is None else snapshot.save(module.agent, self)
         self.known = {}
+        attributes = {k: v for k, v in Module.save_state(module).items() if k not in _TREE_ATTRIBUTES}
         is_own_group = module.group is not None and module.group is not module.tree.shared
         return {
             "is": "tree module",
+            "class": type(module).__name__,
+            "attributes": self._state(attributes, owner),
             "name": module.name,
             "tree": self._number(module.tree, owner),
             "group": self._number(module.group, owner) if is_own_group else None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, FileError
@@ -119,13 +119,14 @@ class TreeModule(Module):
         return self.tree.shared if self.group is None else self.group
 
     def _follow_edit(self) -> None:
-        """Catch up with `tree.reload()`. An edit that names other modules halts the tree, which may then wait."""
+        """Catch up with `tree.reload()`. An edit that names other modules halts the tree."""
         self._plan = self.tree.plan
         needed = _Bindings.of(self.tree).dependencies
         if needed == self.dependencies and self.name not in self.actor.waiting:
             self.initialize()
         else:
-            self.actor.restart(self, lambda: setattr(self, "dependencies", needed))
+            depend_on = partial(setattr, self, "dependencies")
+            self.actor.restart(self, partial(depend_on, needed), partial(depend_on, self.dependencies))
 
 
 def as_module(tree: object) -> TreeModule:
@@ -142,7 +143,7 @@ def module_names(plan: Plan) -> list[str]:
 
 
 def module_leaves(actor: Actor, names: Iterable[str]) -> dict[str, Any]:
-    """Leaves for all that the owners of these dotted names offer. They find their actor as `agent.context`."""
+    """Leaves for all that these names' modules offer. They find their actor as `agent.context`."""
     owners = dict.fromkeys(name.partition(".")[0] for name in names)
     return {
         f"{owner}.{name}": offer.leaves.get(owner) or offer.leaves.setdefault(owner, _leaf(owner, offer))

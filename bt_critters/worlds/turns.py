@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterable
 from itertools import accumulate, chain
 from operator import attrgetter, itemgetter
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 Calls = list[Callable[[], object]]
 THINK, ACT = 0, 1
+_ACTORS_PER_BLANK = 8
 
 
 def nothing() -> None:
@@ -46,33 +48,67 @@ def call_each(calls: Iterable[Callable[[], object]]) -> None:
 
 
 class Turns:
-    """Rebuilt, between phases, only after an actor, a module or an initiative has changed."""
+    """A birth is appended and a removal is blanked. Other changes rebuild the lists, between phases."""
 
     def __init__(self, actors: dict[int, Actor]) -> None:
         self._actors = actors
         self._stale = True
         self._order: list[Actor] = []
+        self._newcomers: list[Actor] = []
+        self._lowest = math.inf
+        self._blanked = 0
         self._own_calls: list[tuple[Calls, Calls]] = []
         self._calls: list[Calls] = [[], []]
+        # Where each actor's calls start. Worked out only once something is removed.
         self._places: dict[int, int] = {}
         self._starts: list[list[int]] = []
 
     def invalidate(self) -> None:
         self._stale = True
+        self._newcomers.clear()
 
     def order(self) -> list[Actor]:
         return sorted(self._actors.values(), key=attrgetter("initiative"), reverse=True)
 
+    def admit(self, actor: Actor) -> None:
+        if self._stale or actor.initiative > self._lowest:
+            self.invalidate()
+        else:
+            self._lowest = actor.initiative
+            self._newcomers.append(actor)
+
+    def dismiss(self, actor: Actor) -> None:
+        self._blanked += 1
+        if self._stale or self._blanked * _ACTORS_PER_BLANK > len(self._order):
+            self.invalidate()
+        else:
+            self._append_newcomers()
+            self.silence(actor)
+
     def calls(self, phase: int, removed: Collection[Actor]) -> Calls:
-        if self._stale:
-            self._stale = False
-            self._order = self.order()
-            self._own_calls = [actor._turn_calls() for actor in self._order]
-            self._calls = [list(chain.from_iterable(self._by_actor(each))) for each in (THINK, ACT)]
-            self._places = {}
+        if self._stale or self._newcomers:
+            (self._rebuild if self._stale else self._append_newcomers)()
             for actor in removed:
                 self.silence(actor)
         return self._calls[phase]
+
+    def _rebuild(self) -> None:
+        self._stale, self._blanked, self._places = False, 0, {}
+        self._order = self.order()
+        self._lowest = self._order[-1].initiative if self._order else math.inf
+        self._own_calls = [actor._turn_calls() for actor in self._order]
+        self._calls = [list(chain.from_iterable(self._by_actor(phase))) for phase in (THINK, ACT)]
+
+    def _append_newcomers(self) -> None:
+        for actor in self._newcomers:
+            self._order.append(actor)
+            self._own_calls.append(actor._turn_calls())
+            for phase, calls in enumerate(self._calls):
+                calls += self._own_calls[-1][phase]
+                if self._places:
+                    self._places[id(actor)] = len(self._order) - 1
+                    self._starts[phase].append(len(calls))
+        self._newcomers.clear()
 
     def silence(self, actor: Actor, only: Collection[object] | None = None) -> None:
         """Blank an actor's calls, or `only` these, even in a list that is being run."""

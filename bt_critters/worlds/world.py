@@ -52,7 +52,7 @@ class World:
         self._named_in_step: int | None = None
         self._next_id = 1
         self._turns = Turns(self._actors)
-        self._pulses = Pulses()
+        self._pulses = Pulses(self._step_flicks)
         self._arriving: dict[int, Actor] = {}
         self._departing: dict[int, Actor] = {}
         self._queued: deque[Callable[[], object]] = deque()
@@ -90,7 +90,7 @@ class World:
     @property
     def pulses(self) -> list[Pulse]:
         """The pending pulses, in the order in which they will run."""
-        return sorted(pulse for pulse in self._pulses.heap if pulse.actor is None or pulse.actor in self)
+        return sorted(pulse for pulse in self._pulses if pulse.actor is None or pulse.actor in self)
 
     def actors_with_modules(self) -> list[Actor]:
         """For a world that makes its Actor objects on demand, this can be far quicker than `actors`."""
@@ -154,7 +154,7 @@ class World:
         at: float | None = None,
         **data: Any,
     ) -> None:
-        """Have a processor called `after` a while or `at` a time, at the start of the first step that reaches it."""
+        """Call a processor `after` a while or `at` a time, as the first step that reaches it starts."""
         if at is not None and after is None:
             due = to_flicks(at, "`at`")
         elif after is not None and at is None:
@@ -166,7 +166,7 @@ class World:
         self._pulses.add(due, processor, actor, data)
 
     def on(self, event: str, listener: Listener) -> Callable[[], None]:
-        """Call `listener` with the world, or with the actor that came or went. Returns a function that ends this."""
+        """Call `listener` with the world, or the actor that came or went. Returns a way to end this."""
         if event not in EVENTS:
             raise Error(f"there is no event `{event}`; {suggest(event, EVENTS)}")
         self._listeners[event] = [*self._listeners.get(event, ()), listener]
@@ -218,13 +218,13 @@ class World:
 
     @contextmanager
     def stepping(self) -> Iterator[None]:
-        """All of a step but the turns: its events, the count, due pulses, and the queued changes at its end."""
+        """All of a step but the turns: its events, the count, due pulses and queued changes."""
         if self.is_stepping:
             raise Error("this world is already in a step; a module cannot step its own world")
         self.emit("step_started", self)
         with self._queueing():
             self.step_count += 1
-            self._pulses.run_due(self, self._clock)
+            self._pulses.run_due(self)
             yield
         self.emit("step_done", self)
 
@@ -264,13 +264,13 @@ class World:
             return
         number, self._next_id = self._next_id, self._next_id + 1
         self._actors[number] = actor
-        self._turns.invalidate()
+        self._turns.admit(actor)
         actor._join(self, number)
         self.emit("actor_added", actor)
 
     def _dismiss(self, actor: Actor) -> None:
         del self._actors[actor.id or 0]
-        self._turns.invalidate()
+        self._turns.dismiss(actor)
         try:
             actor._leave()
         finally:
@@ -323,7 +323,7 @@ class IndefiniteWorld(World):
             super().step(n)
 
     def start(self) -> None:
-        """Step k is due k intervals after the first, however long steps take. A module's exception is raised here."""
+        """Step k is due k intervals after the first. A module's exception is raised from here."""
         with self._running(), on_first_interrupt(self.stop):
             self._has_run = True
             due = time.monotonic()
@@ -339,6 +339,6 @@ class IndefiniteWorld(World):
                 due += self.interval
 
     def stop(self) -> None:
-        """End the run after the current step. This holds even if it overtakes the thread that first starts it."""
+        """End the run after the current step, even if this overtakes the thread that first starts it."""
         self._stop_asked = self.is_running or not self._has_run
         self._wake.put(None)

@@ -98,7 +98,7 @@ def check_actor_world(source: Source, findings: Findings, code: object = None) -
 
 
 class WorldFile:
-    """With `code` None, modules and leaves are taken on trust: the file can be checked and drawn, but not run."""
+    """With `code` None, modules and leaves are taken on trust: enough to check and draw the file."""
 
     def __init__(self, source: Source, code: Code | None) -> None:
         self._code, self._folder = code, Path(source.name).parent

@@ -6,7 +6,7 @@ import bt_critters as bt
 class Legs(bt.Module):
     """Walks along the one road, faster for any wheels and slower for its cargo."""
 
-    dependencies = {"Components": (1, 0, 0)}  # noqa: RUF012
+    dependencies = {"Components": (1, 0, 0)}
     position = 0.0
 
     @bt.action
@@ -22,7 +22,7 @@ class Legs(bt.Module):
 
 
 class Hands(bt.Module):
-    dependencies = {"Components": (1, 0, 0)}  # noqa: RUF012
+    dependencies = {"Components": (1, 0, 0)}
 
     @bt.action
     def dig(self):
@@ -44,7 +44,7 @@ class Digging(bt.Feature):
     ore_per_bite: float
     cooling_time: float
     totals = ("ore_per_bite",)
-    initial_state = {"hot": False}  # noqa: RUF012
+    initial_state = {"hot": False}
 
 
 @bt.processor

@@ -1,5 +1,6 @@
 import enum
 import json
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -130,6 +131,30 @@ def test_subclasses_keep_their_attributes(tmp_path):
     resumed = bt.load_world(tmp_path / "a.json", [Sea, Ship])
     assert (type(resumed), resumed.interval, resumed.dt, resumed.flagship.flag) == (Sea, 0.5, 1 / 30, "red")
     assert resumed.actors == [resumed.flagship]
+
+
+def test_methods_slots_collections_and_functions_survive(tmp_path):
+    class Brainy(bt.TreeModule):
+        mood = 0
+
+    class Machine(bt.Module):
+        __slots__ = ("gear",)
+
+        def resting(self):
+            return self.gear
+
+    def half(number):
+        return number / 2
+
+    machine, tree = Machine(), Brainy(bt.loads("tree: {check: half(4) == 2}", functions={"half": half}))
+    machine.gear, machine.phase, tree.mood = 3, machine.resting, 5
+    machine.seen, machine.lists = Counter("aab"), defaultdict(list, {1: [2]})
+    world_of(bt.Actor(machine, tree)).save(tmp_path / "a.json")
+    resumed = bt.load_world(tmp_path / "a.json", [Machine, Brainy, half])
+    resumed.step()
+    machine, tree = resumed.actor(1).modules.values()
+    assert (machine.phase(), machine.seen, machine.lists[1], machine.lists[0]) == (3, Counter("aab"), [2], [])
+    assert (type(tree), tree.mood, tree.status) == (Brainy, 5, bt.SUCCESS)
 
 
 def test_what_cannot_be_saved_is_named_and_the_old_file_is_kept(tmp_path):

@@ -1,3 +1,4 @@
+import contextlib
 import signal
 import threading
 from types import SimpleNamespace
@@ -179,3 +180,50 @@ def test_a_pulse_must_be_known_and_later():
         world.schedule("beet", after=1)
     with pytest.raises(bt.Error, match="later than now"):
         world.schedule("beat", after=0)
+
+
+def test_pulses_chain_within_a_step_in_time_order_and_outlast_one_that_raises():
+    def note(world, actor, then=None):
+        times.append(1 / (world.now != 7) and world.now)
+        if then:
+            world.schedule("note", after=then)
+
+    times, world = [], bt.World(dt=10)
+    world.processors["note"] = note
+    for at, then in ((9, None), (1, 2), (5, 3), (7, None)):
+        world.schedule("note", at=at, then=then)
+    with pytest.raises(ZeroDivisionError):
+        world.step()
+    assert [pulse.time for pulse in world.pulses] == [8, 9]
+    world.step()
+    assert times == [1, 3, 5, 8, 9]
+
+
+@given(
+    st.lists(st.lists(st.tuples(st.integers(0, 39), st.sampled_from([0, 0, 0, -1, 1])), max_size=4)),
+    st.booleans(),
+)
+def test_turn_order_holds_through_any_births_and_removals(rounds, within_step):
+    log = []
+    pool = [logged_actor(str(number), log) for number in range(40)]
+    world, changes = world_of(*pool[:32]), []
+
+    def change(_=None):
+        while changes:
+            number, initiative = changes.pop()
+            if pool[number] in world:
+                world.remove(pool[number])
+            elif pool[number].world is None:
+                pool[number].initiative = initiative
+                with contextlib.suppress(bt.Error):
+                    world.add(pool[number])
+
+    world.on("act_done", change)
+    for wanted in [*rounds, []]:
+        changes += wanted
+        if not within_step:
+            change()
+        expected = sorted(world.actors, key=lambda actor: (-actor.initiative, actor.id))
+        log.clear()
+        world.step()
+        assert log == [f"{actor.name}.{hook}" for hook in ("think", "act") for actor in expected]
