@@ -50,7 +50,7 @@ def from_py_trees(root: Root | Callable[[], Root]) -> Tree:
             )
         claim(own, agent, "give from_py_trees a function that builds the tree, so that each gets its own")
         instance = Instance(behaviours, agent.tree.plan.places)
-        instance.close()  # An earlier agent may have left them running.
+        instance.halt(agent)  # An earlier agent may have left them running.
         return instance
 
     attached = replace(shape.kind, lower=partial(attach, supply, shape.kind.lower))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from bt_critters.adapters.py_trees_driving import INVALID, THEIR_RUNNING, Behaviour, is_plain
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.leaves import Action
 from bt_critters.model.outline import Place
 from bt_critters.model.status import RUNNING, Answer
 
@@ -18,7 +20,7 @@ def mark_of(answer: Answer) -> int:
 _RUNS = mark_of(RUNNING)
 
 
-class Instance:
+class Instance(Action):
     """`behaviours`, `marks` and `stops` are indexed by place. A mark is a node's last answer, or STOPPED.
 
     py_trees tells finished nodes of an interruption too, and a leaf may count on that, so each stop here
@@ -47,8 +49,13 @@ class Instance:
             if self.marks[child] == _RUNS:
                 self.stops[child]()
 
-    def close(self) -> None:
-        """The agent is halted. If its last tick raised, some running leaves have no marks above them."""
+    def __getstate__(self) -> object:
+        raise ValueFault(
+            "cannot save a tree from py_trees, whose leaves hold its state", "rewrite it in YAML"
+        )
+
+    def halt(self, agent: object) -> None:
+        """Stop the whole tree. If the last tick raised, some running leaves have no marks above them."""
         if self.marks[0]:
             self.stops[0]()
         self.marks[:] = [STOPPED] * len(self.marks)

@@ -28,7 +28,7 @@ from bt_critters.model.variables import INT, OBJECT, Type
 
 
 def attach(supply: Callable[[Any], Instance], lower: Callable[[Lowering], None], plan: Lowering) -> None:
-    """The meaning of a root: fetch the agent's py_trees objects for the nodes below, then do as `lower` says."""
+    """The meaning of a root: fetch the agent's py_trees objects, then do as `lower` says."""
     if plan.compilation.numeric:
         raise ValueFault("a crowd cannot run a tree from py_trees", "use tree.spawn()")
     instance, action = (
@@ -38,7 +38,7 @@ def attach(supply: Callable[[Any], Instance], lower: Callable[[Lowering], None],
     leaf = Leaf("py_trees", Style.FUNCTION, supply)
     with plan.when(~instance):
         plan.assign(instance, Query(leaf, (), (), OBJECT))
-    # A halt of the agent closes what an action's slot holds.
+    # In an action's slot, it hears of a halt of the agent.
     plan.compilation.actions.append(Start(leaf, (), (), action, plan.site))
     plan.assign(action, instance)
     fields = {

@@ -35,7 +35,7 @@ def py_trees_leaf(
     name: str | None = None,
     setup: Mapping[str, Any] | None = MappingProxyType({}),
 ) -> type[Action]:
-    """A leaf that runs a Behaviour, which may have children. `leaves=` does this by itself for instances and classes.
+    """A leaf that runs a Behaviour or a subtree. `leaves=` applies this to instances and classes.
 
     An instance serves one agent. A class or a function is called once for each agent, with the node's
     arguments, and with `name` and `agent` if it has such parameters. Before a Behaviour's first tick, its

@@ -38,7 +38,7 @@ _LEADING_PARAMETERS = frozenset({"self", "agent", "crowd", "ids"})
 
 
 def read_btcpp_definition(source: Source, findings: Findings) -> Definition:
-    """Faults in single nodes go to `findings`, and so does a warning for each node that cannot be translated."""
+    """Faults in single nodes go to `findings`, with a warning for each that cannot be translated."""
     library = Library(source, findings)
     reader = _Reader(library, findings)
     root = reader.read(library.main.root, Scope(reader.variables), library.main.version)
@@ -116,12 +116,15 @@ class _Reader:
             xml.id in (*_RESET_BY_PARENT, "WhileDoElse")
             and node_id(xml.element.children[0]) in _RESET_BY_PARENT
         ):
-            message = f"`{xml.id}` never resets the `{node_id(xml.element.children[0])}` under it, which cannot be translated"
+            message = f"`{xml.id}` cannot be translated, as it never resets its first child"
             raise UntranslatableError(position, message, "put that node in a PipelineSequence")
         return translate(xml)
 
     def _untranslated(self, xml: XmlNode, family: Family, reason: Finding) -> Node:
         self._findings.warn(reason.position, reason.message, reason.fix)
+        for port, attribute in xml.ports.items():
+            if key := key_in(attribute.text, port):
+                xml.scope.open(key, attribute.position)
         return untranslated(xml.id, family, xml.children, reason)
 
     def _conditions(self, xml: XmlNode) -> dict[str, Any]:
@@ -162,7 +165,7 @@ class _Reader:
             )
         tree = self._library.trees.get(xml.id)
         if tree is None:
-            message = f"the subtree `{xml.id}` is not in this file or its includes, so it cannot be run or converted"
+            message = f"the subtree `{xml.id}` is defined elsewhere, so it cannot be run or converted"
             fix = suggest(
                 xml.id, self._library.trees, 'add <include path="..."/> for the file that defines it'
             )

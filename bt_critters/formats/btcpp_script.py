@@ -57,7 +57,8 @@ def read_condition(script: Attribute, scope: Scope) -> Expression:
 
 
 def read_assignments(script: Attribute, scope: Scope) -> Expression:
-    parser, statements = _Parser(script, scope), []
+    parser = _Parser(script, scope)
+    statements: list[str] = []
     while not statements or parser.next.text:
         statements.append(ast.unparse(parser.assignment()))
         if parser.next.text:

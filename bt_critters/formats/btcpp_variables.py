@@ -98,7 +98,7 @@ class Variables:
             names = ", ".join(f"`{name}`" for name in list(unset)[:_MOST_NAMES_IN_A_WARNING])
             if len(unset) > _MOST_NAMES_IN_A_WARNING:
                 names += f" and {len(unset) - _MOST_NAMES_IN_A_WARNING} more"
-            message = f"the tree reads {names}, which it never creates; until the host sets it, such a key is 0 or empty text"
+            message = f"the tree reads but never creates {names}; each starts as 0 or empty text"
             findings.warn(next(iter(unset.values())), message, "pass each in `spawn(blackboard={...})`")
         return {
             name: declare(name, _default(entry, types[name]), types[name].name, position=entry.position)
@@ -170,15 +170,18 @@ class Scope:
 
     def name(self, key: str, position: Position) -> str:
         """The variable that `key` stands for here."""
+        self.variables.mentions.append(self._resolve(key, position))
+        return self.variables.mentions[-1]
+
+    def _resolve(self, key: str, position: Position) -> str:
         if self._caller and key.startswith("@"):
-            return self._caller.name(key, position)
+            return self._caller._resolve(key, position)
         key = key.removeprefix("@")
         if key not in self.links:
             if self._caller and self._autoremap and not key.startswith("_"):
-                self.links[key] = self._caller.name(key, position)
+                self.links[key] = self._caller._resolve(key, position)
             else:
                 self.preset(key, None, position)
-        self.variables.mentions.append(self.links[key])
         return self.links[key]
 
     def preset(self, key: str, value: Any, position: Position) -> None:

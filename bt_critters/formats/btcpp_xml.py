@@ -121,5 +121,5 @@ class _Parser:
         self._open.append(element)
 
     def _refuse_doctype(self, *_: object) -> None:
-        message = "a DOCTYPE is past the limits of a tree file: its entities could expand without end, or read other files"
+        message = "a DOCTYPE is past the limits of a tree file: its entities could read files or never end"
         raise FileError(self._here(), message, "remove it")

@@ -48,8 +48,8 @@ def walk(
 ) -> None:
     """Tick the children from the one at `current` for as long as they answer `carry_on` or are skipped.
 
-    One that `yields` pauses for a tick after an instant child. One that `remembers` keeps its place on failure.
-    `mirror` is a variable that gets the running child's index.
+    One that `yields` pauses for a tick after an instant child. One that `remembers` keeps its place on
+    failure. `mirror` is a variable that gets the running child's index.
     """
     children = plan.children()
     skipped, waiting = plan.slot("skipped"), plan.slot("waiting")
@@ -86,26 +86,38 @@ def all_may_skip(children: list[Child]) -> bool:
 
 @node_kind("async_sequence", "sequence", Form.NODES)
 def async_sequence(plan: Lowering) -> None:
-    """BehaviorTree.CPP's AsyncSequence: a sequence that pauses for a tick after a child that succeeds at once."""
+    """BehaviorTree.CPP's AsyncSequence.
+
+    A sequence that pauses for a tick after a child that succeeds at once.
+    """
     walk(plan, plan.pointer("current"), SUCCESS, yields=True, remembers=False, finish=plan.answer)
 
 
 @node_kind("async_selector", "selector", Form.NODES)
 def async_selector(plan: Lowering) -> None:
-    """BehaviorTree.CPP's AsyncFallback: a selector that pauses for a tick after a child that fails at once."""
+    """BehaviorTree.CPP's AsyncFallback.
+
+    A selector that pauses for a tick after a child that fails at once.
+    """
     walk(plan, plan.pointer("current"), FAILURE, yields=True, remembers=False, finish=plan.answer)
 
 
 @node_kind("sequence_with_memory", "sequence", Form.NODES)
 def sequence_with_memory(plan: Lowering) -> None:
-    """BehaviorTree.CPP's SequenceWithMemory: an `async_sequence` that keeps its place after a failure or a halt."""
+    """BehaviorTree.CPP's SequenceWithMemory.
+
+    An `async_sequence` that keeps its place after a failure or a halt.
+    """
     current = plan.pointer("current", Lifetime.AGENT)
     walk(plan, current, SUCCESS, yields=True, remembers=True, finish=plan.answer)
 
 
 @node_kind("sequence_star", "sequence", Form.NODES)
 def sequence_star(plan: Lowering) -> None:
-    """BehaviorTree.CPP 3's SequenceStar: a sequence that keeps its place after a failure, but not after a halt."""
+    """BehaviorTree.CPP 3's SequenceStar.
+
+    A sequence that keeps its place after a failure, but not after a halt.
+    """
     current = plan.pointer("current", Lifetime.AGENT)
     walk(plan, current, SUCCESS, yields=False, remembers=True, finish=rewind_if_halted(plan, current))
 
@@ -221,7 +233,10 @@ def if_then_else(plan: Lowering) -> None:
 
 @node_kind("while_do_else", "choice", Form.NODE, _THEN, _ELSE, reactive=True)
 def while_do_else(plan: Lowering) -> None:
-    """BehaviorTree.CPP's WhileDoElse: it ticks a node as its condition on every tick, and halts the other branch first."""
+    """BehaviorTree.CPP's WhileDoElse.
+
+    It ticks a node as its condition on every tick, and halts the other branch first.
+    """
     condition, *branches = plan.children()
     branch = plan.pointer("branch")
     previous = plan.temporary(branch)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 from typing import Any
 
 from bt_critters.base.limits import MAX_LOOP_ROUNDS
@@ -28,7 +29,10 @@ def btcpp_repeat(plan: Lowering) -> None:
 
 @node_kind("btcpp_retry", "decorator", Form.COUNT, _AT_ONCE, CHILD, words=("forever",))
 def btcpp_retry(plan: Lowering) -> None:
-    """BehaviorTree.CPP's RetryUntilSuccessful: after an attempt that took several ticks, the next starts in the same tick."""
+    """BehaviorTree.CPP's RetryUntilSuccessful.
+
+    After an attempt that took several ticks, the next starts in the same tick.
+    """
     _counted(plan, FAILURE)
 
 
@@ -92,7 +96,10 @@ def once_then_skip(plan: Lowering) -> None:
     CHILD,
 )
 def precondition(plan: Lowering) -> None:
-    """BehaviorTree.CPP's Precondition: once it has passed, it is not tested again until the child finishes, even after a halt."""
+    """BehaviorTree.CPP's Precondition.
+
+    Once it has passed, it is not tested again until the child finishes, even after a halt.
+    """
     passed = plan.slot("passed", lifetime=Lifetime.AGENT)
     with plan.when(~passed & ~plan.condition(plan.node.value)):
         plan.answer(ANSWERS[plan.node.fields.get("otherwise", "failure")])
@@ -118,6 +125,7 @@ def drain(plan: Lowering) -> None:
     loop, translator = plan.node.value.syntax, plan.translator(plan.node.value)
     item, source = translator.target(loop.left), loop.comparators[0]
     waiting, taken = plan.slot("waiting"), plan.slot("taken")
+    first: Value
     with plan.when(~waiting):
         if isinstance(source, ast.List):
             queue = translator.value(source)
@@ -135,7 +143,7 @@ def drain(plan: Lowering) -> None:
         plan.answer(FAILURE if answer is FAILURE else RUNNING)
 
 
-def _in_python(plan: Lowering, function: Any, queue: Value) -> Any:
+def _in_python(plan: Lowering, function: Callable[[Any], Any], queue: Value) -> Value:
     if plan.compilation.numeric:
         raise ValueFault("a crowd's lists cannot change length", "use `for_each`, or single agents")
     return Query(Leaf("drain", Style.PURE, function), (queue,), (), OBJECT)

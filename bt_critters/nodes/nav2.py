@@ -16,13 +16,19 @@ from bt_critters.nodes.composites import dispatch
 
 @node_kind("pipeline_sequence", "sequence", Form.NODES, reactive=True)
 def pipeline_sequence(plan: Lowering) -> None:
-    """Nav2's PipelineSequence: on every tick it runs all the children up to the furthest that it has reached."""
+    """Nav2's PipelineSequence.
+
+    On every tick it runs all the children up to the furthest that it has reached.
+    """
     _overlapping(plan, plan.pointer("furthest"))
 
 
 @node_kind("nonblocking_sequence", "parallel", Form.NODES, reactive=True)
 def nonblocking_sequence(plan: Lowering) -> None:
-    """Nav2's NonblockingSequence: it ticks every child on every tick, until one fails or all succeed together."""
+    """Nav2's NonblockingSequence.
+
+    It ticks every child on every tick, until one fails or all succeed together.
+    """
     _overlapping(plan, None)
 
 
@@ -84,7 +90,10 @@ def persistent_sequence(plan: Lowering) -> None:
     Field("recover", Form.NODE, "The node to run between attempts.", required=True),
 )
 def recovery(plan: Lowering) -> None:
-    """Nav2's RecoveryNode: when its child fails it runs `recover` and, if that succeeds, tries again in the same tick."""
+    """Nav2's RecoveryNode.
+
+    When its child fails it runs `recover` and, if that succeeds, tries again in the same tick.
+    """
     main, recover = plan.children()
     written = plan.node.fields.get("retries")
     retries = plan.temporary(plan.count(written)) if written else lift(1)
@@ -113,7 +122,10 @@ def recovery(plan: Lowering) -> None:
     Field("wrap_around", Form.FLAG, "Go on from the last child to the first. Otherwise it fails there."),
 )
 def nav2_round_robin(plan: Lowering) -> None:
-    """Nav2's RoundRobin: each run starts after the last child that finished. A failure or a halt rewinds it."""
+    """Nav2's RoundRobin.
+
+    Each run starts after the last child that finished. A failure or a halt rewinds it.
+    """
     children = plan.children()
     if not children:
         raise FileError(plan.node.position, "`nav2_round_robin` has no children", "add at least one")
@@ -143,7 +155,7 @@ def nav2_round_robin(plan: Lowering) -> None:
 
 
 def _until_reset(plan: Lowering, role: str) -> Cell:
-    """A slot that outlives an answer only under a parent that ticks finished children without resetting them."""
+    """A slot that outlives an answer only under a parent that leaves its finished children alone."""
     parent = plan.place.parent
     while parent and parent.node.kind.name == "conditioned":
         parent = parent.parent
@@ -153,7 +165,10 @@ def _until_reset(plan: Lowering, role: str) -> Cell:
 
 @node_kind("rate_controller", "decorator", Form.EXPRESSION, CHILD)
 def rate_controller(plan: Lowering) -> None:
-    """Nav2's RateController: in a `pipeline_sequence`, it starts its child at most this many times per unit of time."""
+    """Nav2's RateController.
+
+    In a `pipeline_sequence`, it starts its child at most this many times per unit of time.
+    """
     due = _until_reset(plan, "due")
     with plan.when(plan.clock < due):
         plan.remark("next due in {}", (due - plan.clock) / FLICKS_PER_UNIT)

@@ -124,7 +124,7 @@ def test_an_imported_tree_is_traced_and_drawn_but_not_saved():
     assert trace.last.status("two") == bt.RUNNING
     assert "two" in agent.explain()
     assert "leaf" in tree.to_dot()
-    with pytest.raises(bt.Error, match="save"):
+    with pytest.raises(bt.Error, match="cannot save a tree from py_trees"):
         agent.snapshot()
 
 
