@@ -39,7 +39,11 @@ class Components(Module):
         cargo: Iterable[Design | str] = (),
         materials: Mapping[str, float] | None = None,
     ) -> None:
-        if not isinstance(materials or {}, Mapping) or isinstance(installed, str) or isinstance(cargo, str):
+        installed, cargo = installed or (), cargo or ()
+        are_lists = all(
+            isinstance(each, Iterable) and not isinstance(each, str | Mapping) for each in (installed, cargo)
+        )
+        if not (are_lists and isinstance(materials or {}, Mapping)):
             raise Error("these settings have the wrong form; write `cargo: [drill]`, `materials: {steel: 5}`")
         self.catalogue = catalogue
         self.installed = [self._held(catalogue.make(design)) for design in installed]

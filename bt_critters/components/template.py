@@ -14,6 +14,7 @@ from bt_critters.model.expressions import Expression
 from bt_critters.model.nodes import spell
 
 COSTS = ("mass", "research", "build")
+MAX_TEXT = 1_000
 # 0.1 * 3 must count as lying on steps of 0.1, and within a limit of 0.3.
 _TOLERANCE = 1e-9
 
@@ -91,6 +92,11 @@ class Template:
         is_cost = name in COSTS or name.startswith("materials.")
         if is_cost or name.endswith(".") or isinstance(value, float):
             _require_number(self._outputs[name], value, 0 if is_cost else -math.inf)
+        elif not (isinstance(value, int | None) or (isinstance(value, str) and len(value) <= MAX_TEXT)):
+            message = (
+                f"`{self._outputs[name]}` must come to a number, a bool or at most {MAX_TEXT:,} characters"
+            )
+            raise FileError(self._outputs[name].position, message, "change the formula")
         return value
 
 

@@ -39,7 +39,7 @@ class Workshop(Module):
     research_rate = 1.0
     build_rate = 1.0
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
         super().__init__(**settings)
         self.research_queue: list[Design | Body] = []
         self.build_queue: list[Job] = []

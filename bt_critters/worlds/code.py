@@ -67,12 +67,8 @@ class Code:
 
     @property
     def leaves(self) -> dict[str, Any]:
-        return {
-            name: member
-            for name, member in self.members.items()
-            if (issubclass(member, Action) if isinstance(member, type) else callable(member))
-            and not hasattr(member, "is_processor")
-        }
+        """Functions and Action classes; and neurons, which a tree's `brain` node finds among its leaves."""
+        return {name: member for name, member in self.members.items() if _is_leaf(member)}
 
     def subclasses(self, base: type[Base]) -> dict[str, type[Base]]:
         """The classes that derive from `base`, by their `name` if they have one. The latest defined wins."""
@@ -120,6 +116,12 @@ def built_in(name: str) -> type | None:
 
         return SAVEABLE[name]
     return None
+
+
+def _is_leaf(member: object) -> bool:
+    if isinstance(member, type):
+        return issubclass(member, Action) or hasattr(member, "is_neuron")
+    return callable(member) and not hasattr(member, "is_processor")
 
 
 def _is_ours(kind: type) -> bool:

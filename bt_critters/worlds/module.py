@@ -61,7 +61,7 @@ class Module(Saveable):
         super().__init_subclass__(**options)
         cls._class_offers = offers_of(cls, Module)
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, /, **settings: Any) -> None:
         for name, value in settings.items():
             offer = self._class_offers.get(name)
             if offer is None or offer.write is None:

@@ -15,7 +15,7 @@ class Saveable:
 
     def save_state(self) -> Any:
         """Data, which may refer to actors, modules, dataclasses and other Saveables."""
-        state = object.__getstate__(self)
+        state: Any = object.__getstate__(self)
         parts = state if isinstance(state, tuple) else [state]  # A pair, if the class has slots.
         return {name: value for part in parts for name, value in (part or {}).items()}
 

@@ -14,7 +14,7 @@ def record(value: Value, what: str, keys: Collection[str], format_version: int |
     """A mapping with only these keys, in any letter case. A key with nothing after it counts as left out."""
     mapping = expect_mapping(value, what, f"`key: value` lines, with keys from {', '.join(keys)}").folded()
     written = mapping.entries.get("format")
-    if format_version and written and plain(written) != format_version:
+    if format_version and written and plain(written) not in (format_version, str(format_version)):
         message = f"this release reads {what} of format {format_version}, not {plain(written)!s:.40}"
         raise FileError(written.position, message, "upgrade bt-critters")
     mapping.allow_only(keys, what)

@@ -180,6 +180,14 @@ def test_a_template_must_fit_its_feature(fields, message):
         bt.Catalogue.loads(PARTS.replace("{damage: 4}", fields), CODE)
 
 
+@pytest.mark.parametrize(
+    "settings", [{"cargo": 5}, {"installed": "gun"}, {"cargo": {"gun": 2}}, {"materials": ["lead"]}]
+)
+def test_settings_of_the_wrong_form_are_refused(settings):
+    with pytest.raises(bt.Error, match="wrong form"):
+        bt.Components(SHARED, **settings)
+
+
 def test_an_edited_feature_is_recalculated(tmp_path):
     code = "import bt_critters as bt\nclass Weapon(bt.Feature):\n    damage: int\n    totals = ['damage']\n"
     (tmp_path / "weapon.py").write_text(code)

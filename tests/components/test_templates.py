@@ -76,6 +76,7 @@ def test_a_rounding_error_does_not_put_a_value_out_of_range():
         ("mass / 2", "random()", "12:17", "cannot call `random`"),
         ("mass / 2", "__import__('os')", "12:17", "cannot call"),
         ("mass / 2", "now", "12:17", "unknown name"),
+        ("mass * (50", "fuel * 9999 * (5", "9:15", "at most 1,000 characters"),
         ("{steel:", "{stele:", "14:19", "did you mean `steel`"),
         ("default: 1500", "default: 15", "5:7", "its default, 15"),
         ("output: ", "size: ", "9:7", "already has a meaning"),

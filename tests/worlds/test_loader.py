@@ -118,3 +118,30 @@ def test_node_kinds_and_leaves_are_reloaded(tmp_path, write):
     write("nodes.py", code.replace("SUCCESS", "FAILURE").replace("+= 1", "+= 5"))
     world.step()
     assert (tree.status, tree.blackboard.marks, errors) == (bt.FAILURE, 6, [])
+
+
+def test_a_brain_from_a_world_file_takes_an_edited_neuron_and_resumes(tmp_path, write):
+    code = """
+        class Dial(bt.Module):
+            knob = 2.0
+            needle = 0.0
+        class Gain(bt.HiddenNode):
+            name = "gain"
+            def activate(self, z):
+                return z * 3
+    """
+    write("code.py", code)
+    (tmp_path / "mind.yaml").write_text(
+        "inputs: [Dial.knob]\noutputs: {Dial.needle: identity}\nhidden: {h: gain}\n"
+        "connections: {Dial.knob -> h: 1, h -> Dial.needle: 1}"
+    )
+    (tmp_path / "world.yaml").write_text("actors: {a: {modules: [Dial], brain: mind.yaml}}")
+    loader = bt.CachedLoader(tmp_path)
+    bt.load_world(tmp_path / "world.yaml", loader).save(tmp_path / "saved.json")
+    world = bt.load_world(tmp_path / "saved.json", loader)
+    loader.attach(world)
+    world.step()
+    assert world.actor("a")["Dial"].needle == 6
+    write("code.py", code.replace("* 3", "* 5"))
+    world.step()
+    assert world.actor("a")["Dial"].needle == 10

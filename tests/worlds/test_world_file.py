@@ -31,7 +31,7 @@ def path(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", [WORLD, "\ufeff" + WORLD.replace("\n", "\r\n").replace("modules", "Modules")]
+    "text", [WORLD, '\ufeffformat: "1"\n' + WORLD.replace("\n", "\r\n").replace("modules", "Modules")]
 )
 def test_a_file_describes_a_world(path, text):
     path.write_bytes(text.encode())
