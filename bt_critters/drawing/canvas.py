@@ -16,7 +16,7 @@ from bt_critters.drawing.style import Theme, new_graph, relabel
 _ARROW_LENGTH = 8
 _POINT = re.compile(r"(-?[\d.]+(?:e[-+]?\d+)?),(-?[\d.]+(?:e[-+]?\d+)?)")
 _LABELS = ("label", "xlabel", "headlabel", "taillabel")
-_POSITIONS = ("pos", "lp", "xlp", "head_lp", "tail_lp", "bb")
+_POSITIONS = ("pos", "lp", "xlp", "head_lp", "tail_lp")
 
 
 class Inset:
@@ -66,7 +66,7 @@ class Canvas:
             cluster.attr(id=name, bb=corners, style="rounded,filled", **attributes)
 
     def inset(self, inset: Inset, box: Box) -> None:
-        """Copy a diagram into the middle of `box`. Its names and ids get the box's as a prefix."""
+        """Copy a diagram's nodes and edges into the middle of `box`, whose name prefixes theirs."""
         source = inset.graph
         left, bottom = box.x - inset.width / 2, box.y + inset.height / 2
 
@@ -82,10 +82,6 @@ class Canvas:
                 copied["id"] = f"{box.name}_{copied['id']}"
             return copied
 
-        for cluster in source.subgraphs():
-            if cluster.graph_attr.get("bb") and (cluster.name or "").startswith("cluster"):
-                with self._graph.subgraph(name=f"cluster_{box.name}_{cluster.name}") as copy:
-                    copy.attr(**moved(cluster.graph_attr.items()))
         for node in source.nodes():
             attributes = {"fixedsize": "false", "margin": "", **moved(node.attr.to_dict().items())}
             self._graph.node(f"{box.name}_{node}", **attributes)

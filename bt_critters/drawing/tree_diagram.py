@@ -94,6 +94,7 @@ class _Diagram:
         # Siblings share a stretch of line, and Graphviz draws lines in the order of their nodes.
         faintest_first = sorted(self._shown, key=lambda figure: self._shown[figure][1].line_width)
         boxes = [box for figure in faintest_first for box in figure.boxes]
+        boxes += [figure.body for figure in self._insets]
         fit([*boxes, *heading, *(box for box in key if box.lines)])
         tree = lay_out(self._root, layout)
         marks = self._marks()
@@ -151,9 +152,10 @@ class _Diagram:
 
         tick = self._colouring.tick if isinstance(self._colouring, ByTick) else None
         inset = Inset(node_brain_dot(place.node, self._theme, tick, place.index))
-        body = Box(f"brain{place.index}", (), BARE, self._theme.soft["grey"], "brain")
-        body.width, body.height = inset.width + _MARGIN, inset.height + _MARGIN
-        figure = Figure(body)
+        tab = Box(f"brain{place.index}", [Line("network", SMALL)], TAG, self._theme.soft["grey"], "brain")
+        panel = Box(f"{tab.name}_panel", (), BARE, tab.paint)
+        panel.width, panel.height = inset.width + _MARGIN, inset.height + 2 * _MARGIN
+        figure = Figure(tab, panel=panel)
         self._insets[figure] = inset
         return figure
 
@@ -182,20 +184,19 @@ class _Diagram:
         marks = numbers + [mark for mark, _ in badges]
         fit(marks)
         for mark, body in badges:
-            mark.x = body.right - body.shape.cut[0] * body.width + 8 - mark.width / 2
-            mark.y = body.bottom - body.shape.cut[1] * body.height + 2
+            mark.x = body.right - body.shape.cut[0] * body.width + 9 - mark.width / 2
+            mark.y = body.bottom - body.shape.cut[1] * body.height + 4
         return marks
 
     def _draw_panels(self, canvas: Canvas, figure: Figure, depth: int) -> None:
-        theme, body = self._theme, figure.body
+        theme = self._theme
         if figure.frame:
             fill = blend(theme.panel, theme.faint, 0.4 * (depth % 2))
             name = f"s{self._shown[figure][0].index}"
             canvas.panel(name, figure.frame, fillcolor=fill, color=theme.faint)
-        if figure in self._insets:
-            canvas.panel(f"{body.name}_panel", body.area, fillcolor=theme.paper, color=theme.line)
-            canvas.box(body)
-            canvas.inset(self._insets[figure], body)
+        if panel := figure.panel:
+            canvas.panel(panel.name, panel.area, fillcolor=theme.paper, color=theme.line)
+            canvas.inset(self._insets[figure], panel)
         for child in figure.children:
             self._draw_panels(canvas, child, depth + figure.framed)
 
@@ -237,10 +238,10 @@ def _size(place: Place) -> int:
 
 
 def _fits_one_row(place: Place, is_rule: bool) -> bool:
-    """In a list, plain leaves follow on the same line as their decorator, or their rule's short sequence."""
+    """In a list, plain leaves follow on the same line as their unguarded decorator, or their rule."""
     family = place.node.kind.family
     return (
-        (family == "decorator" or (is_rule and family == "sequence"))
+        (family in ("decorator", "sequence") if is_rule else family == "decorator" and not place.node.when)
         and len(place.children) <= _MOST_STEPS_IN_A_ROW
         and not any(step.children or step.node.when or captions.notes(step) for step in place.children)
     )

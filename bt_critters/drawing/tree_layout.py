@@ -38,11 +38,15 @@ _FRAME_PADDING = 9
 
 @dataclass(eq=False, slots=True)
 class Figure:
-    """A node's boxes. Laying out places them, and sets `path` (from the parent), `frame` and `number`."""
+    """A node's boxes. Laying out places them, and sets `path` (from the parent), `frame` and `number`.
+
+    A `panel` is room for something large, directly under a leaf.
+    """
 
     body: Box
     guard: Box | None = None
     note: Box | None = None
+    panel: Box | None = None
     children: list[Figure] = field(default_factory=list)
     framed: bool = False
     holds_rules: bool = False
@@ -251,6 +255,8 @@ def _tags_above(figure: Figure) -> list[tuple[Box, float, float]]:
     for box in figure.boxes[1:]:
         tags.append((box, 0.0, y - _TAG_GAP - box.height / 2))
         y -= _TAG_GAP + box.height
+    if figure.panel:
+        tags.append((figure.panel, 0.0, figure.panel.height / 2))
     return tags
 
 
@@ -263,6 +269,8 @@ def _tags_beside(figure: Figure, guard_width: float) -> list[tuple[Box, float, f
         tags.append((guard, x + guard.width / 2, 0.0))
     elif guard:
         tags.append((guard, x + guard.width / 2, -(body.height + guard.height) / 2 - _TAG_GAP))
+    if figure.panel:
+        tags.append((figure.panel, x - _ROW_GAP + figure.panel.width / 2, figure.panel.height / 2))
     if note:
         tags.append((note, x - _ROW_GAP - note.width / 2, 0.0))
     return tags

@@ -92,6 +92,12 @@ def test_every_node_is_drawn_apart_and_in_reading_order(size, seed, layout):
             assert is_below or second.left >= first.right
 
 
+def test_a_wide_guard_keeps_clear_of_a_tall_child():
+    child = "{do: 'f(" + "1000000, " * 20 + "1)'}"
+    tree = bt.loads(f"tree: {{sequence: [{{when: now + dt + now > 1000000, invert: {child}}}]}}")
+    assert_nothing_overlaps(drawn(tree.to_dot(layout="list")))
+
+
 def test_a_small_tree_has_its_children_side_by_side():
     definition = random_tree(20)
     assert tree_dot(definition) == tree_dot(definition, layout="fan")
