@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from bt_critters.cli.app import COMMANDS
+
+TREE = "blackboard: {n: 0}\ntree:\n  sequence:\n    - {name: Count, do: count}\n    - wait: 1\n"
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "tree.yaml").write_text(TREE)
+    return tmp_path
+
+
+def test_a_tree_runs_with_its_leaves(cli, project):
+    (project / "counting.py").write_text("def count(agent):\n    agent.blackboard.n += 1\n")
+    assert (
+        "After 3 ticks, the answer is RUNNING. n = 2"
+        in cli("run", "tree.yaml", "--leaves", "counting.py", "--steps", 3).out
+    )
+    outcome = cli("run", "tree.yaml", "--leaves", "counting.py", "--steps", 4, "--json")
+    assert json.loads(outcome.out) == {
+        "steps": 4,
+        "time": 4,
+        "status": "SUCCESS",
+        "blackboard": {"n": 2},
+        "shared": {},
+    }
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        (
+            "def count(agent):\n    return 1 / 0\n",
+            ["faulty.py:2:12: ZeroDivisionError", "tree.yaml:4:25: raised by `do: count` in Count"],
+        ),
+        ("def count(agent:\n", ["faulty.py:1:10: SyntaxError"]),
+        ("import no_such_module\n", ["faulty.py:1:1: ModuleNotFoundError"]),
+        (
+            "def cuont(agent): ...\n",
+            ["tree.yaml:4:25: there is no leaf named `count`", "did you mean `cuont`"],
+        ),
+    ],
+)
+def test_a_fault_in_the_leaves_gives_its_line_and_no_traceback(cli, project, code, expected):
+    (project / "faulty.py").write_text(code)
+    outcome = cli("run", "tree.yaml", "--leaves", "faulty.py")
+    assert outcome.code == 1
+    assert [part for part in expected if part not in outcome.err] == []
+    assert "Traceback" not in outcome.err
+
+
+def test_missing_leaves_name_the_option(cli, project):
+    outcome = cli("run", "tree.yaml")
+    assert (outcome.code, "--leaves FILE.py" in outcome.err) == (1, True)
+
+
+def test_help_lists_every_command_and_wrong_usage_exits_with_2(cli):
+    listing = cli("--help").out
+    assert all(f" {name} " in listing for name in COMMANDS)
+    assert (cli("fly").code, cli("run").code) == (2, 2)

@@ -1,0 +1,45 @@
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PACKAGED = {
+    "bt_critters": "",
+    "trees": "shipped_trees/",
+    "neural": "shipped_neural/",
+    "visualizer": "visualizer/",
+}
+
+
+def test_the_wheel_holds_every_file_under_one_package_and_works_elsewhere(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    for folder in PACKAGED:
+        shutil.copytree(
+            ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", "node_modules", ".*")
+        )
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    expected = {
+        f"bt_critters/{prefix}{path.relative_to(source / folder).as_posix()}"
+        for folder, prefix in PACKAGED.items()
+        for path in (source / folder).rglob("*")
+        if path.is_file()
+    }
+    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source]
+    subprocess.run(build, check=True, capture_output=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+        wheel.extractall(site)
+
+    script = """if True:
+        import bt_critters as bt
+        from bt_critters.base.files import shipped
+        bt.load(shipped("trees") / "guard.yaml").draw("guard.png")
+        print(bt.__file__, shipped("trees"), sep="\\n")"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=site, check=True, capture_output=True, text=True
+    )
+    assert all(Path(line).resolve().is_relative_to(site.resolve()) for line in done.stdout.splitlines())
+    assert (site / "guard.png").read_bytes().startswith(b"\x89PNG")
