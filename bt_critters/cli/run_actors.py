@@ -43,9 +43,7 @@ def run_actors(
             described = summary | {"actors": [_describe(actor) for actor in actors]}
             print(json.dumps(Codec(encode_object=repr).encode(described, "the world")))
             return
-        print(
-            f"After {world.step_count:,} steps with seed {world.seed}, the world has {len(actors):,} actors."
-        )
+        print(f"Steps: {world.step_count:,}. Seed: {world.seed}. Actors: {len(actors):,}.")
         for actor in actors[:_MOST_ACTORS_LISTED]:
             print(printable("\n".join([actor.label, *map(_line, actor.modules.values())])))
         if len(actors) > _MOST_ACTORS_LISTED:
