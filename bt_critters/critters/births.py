@@ -42,8 +42,8 @@ def give_birth(
     child.defense = giver.defense - giver.defense_bonus
     giver = critter_at(cells, parents[coins >> 2 & 1])
     child.offense = giver.offense - giver.offense_bonus
-    world.donor, world.partner = parents[coins >> 3 & 1], parents[~coins >> 3 & 1]
-    donor = critter_at(cells, world.donor)
+    donor = critter_at(cells, parents[coins >> 3 & 1])
+    world.donor, world.partner = donor.program, critter_at(cells, parents[~coins >> 3 & 1]).program
 
     world.mutations = 0
     while world.mutation and fraction(draw(cells, 0)) < world.mutation_probability:

@@ -26,9 +26,9 @@ _MOST_DRAWS_AT_ONCE = 2**20
 
 
 class Board:
-    """`header` is the world's record. `table[row]` is a critter's, and `table[field][rows]` a column.
+    """`header` is the world's record. `fields(row)` is a critter's, and `table[field][rows]` a column.
 
-    Both are views of `cells`, and are replaced with it when it grows.
+    All are views of `cells`, and are replaced with it when it grows.
     """
 
     def __init__(self, width: int, height: int, settings: Settings) -> None:
@@ -51,7 +51,10 @@ class Board:
         for name in (*at.WHOLE_SETTINGS.split(), *at.FRACTIONAL_SETTINGS.split()):
             first[name] = getattr(settings, name)
         for name, value in first.items():
-            self.header[name] = value
+            setattr(self.header, name, value)
+
+    def fields(self, row: int) -> Any:
+        return at.CritterFields.from_buffer(self.cells, 8 * row)
 
     def lattice(self, parity: int) -> NDArray[np.int32]:
         """A view of the hexes whose x and y both have this parity, indexed by [y // 2, x // 2]."""
@@ -71,10 +74,10 @@ class Board:
 
     def all_rows(self) -> NDArray[np.int32]:
         """The rows of the living, and of the dead that have not been swept."""
-        return self.rows[: self.header["count"]]
+        return self.rows[: self.header.count]
 
     def living(self) -> NDArray[np.int32]:
-        state = (self.era, self.header["count"], self.header["alive"])
+        state = (self.era, self.header.count, self.header.alive)
         if self._living[0] != state:
             rows = self.all_rows()
             self._living = (state, rows[self.table["energy"][rows] > 0])
@@ -83,13 +86,13 @@ class Board:
     def seed(self, seed: int) -> None:
         """Start every random stream afresh. The first critter's is that of `tree.spawn(seed=seed)`."""
         self.first_seed = seed
-        self.header["stream"] = np.uint64(stream_start(seed, 2**63)).view(np.int64)
+        self.header.stream = stream_start(seed, 2**63)
         self._seed_critters(self.all_rows())
 
     def draws(self) -> np.random.PCG64:
         """A source of many random bits, started from the world's stream. Its raw output never varies with NumPy."""
-        state = next_random_state(int(self.header["stream"]) % 2**64)
-        self.header["stream"] = np.uint64(state).view(np.int64)
+        state = next_random_state(self.header.stream % 2**64)
+        self.header.stream = state
         return np.random.PCG64(random_bits(state))
 
     def scatter(self, count: int, content: int) -> NDArray[np.int64]:
@@ -110,10 +113,10 @@ class Board:
         return np.concatenate(chosen)
 
     def check_room(self, count: int, cells: int) -> None:
-        if self.header["alive"] + count > self.header["max_critters"]:
-            limit = self.header["max_critters"]
+        if self.header.alive + count > self.header.max_critters:
+            limit = self.header.max_critters
             raise Error(f"{count:,} more would be over the limit of {limit:,} critters; raise `max_critters`")
-        if self.header["alive_cells"] + cells > MAX_CELLS:
+        if self.header.alive_cells + cells > MAX_CELLS:
             raise Error(
                 f"these critters' memories would be over the limit of {MAX_CELLS * 8 >> 30} GiB in all"
             )
@@ -127,61 +130,61 @@ class Board:
         lengths = sizes - at.FIXED_SLOTS
         self.make_room(count, int(lengths.sum()))
         header = self.header
-        rows: NDArray[np.int64] = header["top"] + np.cumsum(lengths) - lengths
-        self.cells[header["top"] : header["top"] + lengths.sum()] = 0
+        rows: NDArray[np.int64] = header.top + np.cumsum(lengths) - lengths
+        self.cells[header.top : header.top + lengths.sum()] = 0
         x, y = position_of(hexes, self.stride)
-        fields = {"id": header["next_id"] + np.arange(count), "passes": 1, "step": FLICKS_PER_UNIT} | fields
+        fields = {"id": header.next_id + np.arange(count), "passes": 1, "step": FLICKS_PER_UNIT} | fields
         fields |= {"hex": hexes, "x": x, "y": y, "program": program, "runs": program, "memsize": memsize}
         for name, values in fields.items():
             self.table[name][rows] = values
         if "stream" not in fields:
             self._seed_critters(rows)
-        self.grid[hexes] = self.rows[header["count"] : header["count"] + count] = rows
+        self.grid[hexes] = self.rows[header.count : header.count + count] = rows
         np.add.at(programs["alive"], program, 1)
-        for name in ("count", "alive", "next_id"):
-            header[name] += count
-        header["alive_cells"] += sizes.sum()
-        header["top"] += lengths.sum()
+        header.count += count
+        header.alive += count
+        header.next_id += count
+        header.alive_cells += sizes.sum()
+        header.top += lengths.sum()
         return rows
 
     def make_room(self, count: int = 0, cells: int = 0) -> None:
         """Leave room for these new rows, and after them for the largest child that the kernel could make."""
-        used, top = int(self.header["count"]), int(self.header["top"])
+        used, top = self.header.count, self.header.top
         spare = self.library.widest + MAX_MEMSIZE + at.CRITTER_CELLS
         self.rows = grown(self.rows, used, used + count + 2)
         if top + cells + spare >= len(self.cells):
             self._use(grown(self.cells, top, top + cells + spare + 1))
-        self.header["count_limit"], self.header["top_limit"] = len(self.rows), len(self.cells) - spare
+        self.header.count_limit, self.header.top_limit = len(self.rows), len(self.cells) - spare
 
     def run_as(self, row: int, entry: Entry) -> None:
         """Make a critter run other code, with the same slots and variables. Later rows may move."""
-        me = self.table[row]
-        before = self.library.entries[int(me["runs"])].genome.registers
+        me = self.fields(row)
+        before = self.library.entries[me.runs].genome.registers
         change = entry.genome.registers - before
-        me["runs"] = entry.number
+        me.runs = entry.number
         self.make_room(0, max(change, 0))
         if change:
-            top = int(self.header["top"])
+            top = self.header.top
             self.cells[row + before + change : top + change] = self.cells[row + before : top]
-            self.header["top"] = top + change
+            self.header.top = top + change
             rows = self.all_rows()
             rows[rows > row] += change
             self._rows_moved()
 
     def give_program(self, row: int, entry: Entry) -> None:
         """Change the program of the child that was just born, whose row is the last."""
-        child, programs, genome = self.table[row], self.library.programs, entry.genome
-        old, new = programs[child["program"]], programs[entry.number]
-        for name in ("alive", "born"):
-            old[name] -= 1
-            new[name] += 1
-        child["program"] = child["runs"] = entry.number
-        change = int(new["memory"] - old["memory"])
-        self.header["alive_cells"] += change
-        self.make_room(0, max(change, 0))
-        self.header["top"] += change
-        self.cells[row + at.CRITTER_CELLS : self.header["top"]] = 0
-        if genome.defaults:
+        child, programs, genome = self.fields(row), self.library.records, entry.genome
+        old, new = programs[child.program], programs[entry.number]
+        if child.program == entry.number:
+            return
+        old.alive, old.born, new.alive, new.born = old.alive - 1, old.born - 1, new.alive + 1, new.born + 1
+        child.program = child.runs = entry.number
+        if (change := new.memory - old.memory) or genome.defaults:
+            self.header.alive_cells += change
+            self.make_room(0, max(change, 0))
+            self.header.top += change
+            self.cells[row + at.CRITTER_CELLS : self.header.top] = 0
             self.set_defaults(row, entry)
 
     def set_defaults(self, rows: Any, entry: Entry) -> None:
@@ -190,22 +193,22 @@ class Board:
 
     def take_off(self, row: int) -> None:
         """Remove a living critter, leaving its hex empty."""
-        me = self.table[row]
-        program = self.library.programs[me["program"]]
-        me["energy"] = self.grid[me["hex"]] = at.EMPTY
-        program["alive"] -= 1
-        self.header["alive"] -= 1
-        self.header["alive_cells"] -= program["memory"] + me["memsize"]
+        me = self.fields(row)
+        program = self.library.records[me.program]
+        me.energy = self.grid[me.hex] = at.EMPTY
+        program.alive -= 1
+        self.header.alive -= 1
+        self.header.alive_cells -= program.memory + me.memsize
 
     def sweep(self) -> None:
         """Close the gaps that the dead have left, and free their programs."""
-        rows, top = self.all_rows(), self.header["top"]
+        rows, top = self.all_rows(), self.header.top
         lengths = np.diff(rows, append=top)
         alive = self.table["energy"][rows] > 0
         kept = self.cells[at.HEADER_CELLS : top][np.repeat(alive, lengths)]
         self.cells[at.HEADER_CELLS : at.HEADER_CELLS + len(kept)] = kept
         lengths = lengths[alive]
-        self.header["top"], self.header["count"] = at.HEADER_CELLS + len(kept), len(lengths)
+        self.header.top, self.header.count = at.HEADER_CELLS + len(kept), len(lengths)
         rows = self.all_rows()
         rows[:] = at.HEADER_CELLS + np.cumsum(lengths) - lengths
         self._rows_moved()
@@ -224,5 +227,5 @@ class Board:
 
     def _use(self, cells: NDArray[np.int64]) -> None:
         self.cells = cells
-        self.header: Any = cells[: at.HEADER_CELLS].view(at.HEADER)[0]
+        self.header: Any = at.HeaderFields.from_buffer(cells)
         self.table: Any = np.ndarray(len(cells) - at.CRITTER_CELLS + 1, at.CRITTER, cells.data, strides=(8,))

@@ -37,7 +37,7 @@ class _Field:
         self._name = name
 
     def __get__(self, critter: Critter, owner: type) -> int:
-        return self if critter is None else int(critter._fields[self._name])  # type: ignore[return-value]
+        return self if critter is None else getattr(critter._fields, self._name)  # type: ignore[return-value]
 
     def __set__(self, critter: Critter, value: int) -> None:
         raise Error(f"a critter's `{self._name}` changes only by the world's rules; see do() and set_bonus()")
@@ -60,7 +60,7 @@ class Critter(Actor):
         self._board = world._board
         self.id, self._last_row, self._era = number, row, self._board.era
         self._remains: NDArray[Any] | None = None
-        self._entry = self._runs = self._board.library.entries[int(self._fields["program"])]
+        self._entry = self._runs = self._board.library.entries[self._fields.program]
         self._actions: dict[int, Any] = {}
         self._trace: Trace | None = None
         self._recording: Trace | None = None
@@ -90,7 +90,7 @@ class Critter(Actor):
     @property
     def age(self) -> int:
         """How many turns it has had."""
-        return int(self._fields["clock"]) // FLICKS_PER_UNIT
+        return self._fields.clock // FLICKS_PER_UNIT
 
     @property
     def now(self) -> float:
@@ -116,7 +116,7 @@ class Critter(Actor):
     @property
     def last_rule(self) -> int | None:
         """The number, from 1, of the latest rule whose command ran."""
-        return int(self._fields["last_rule"]) or None
+        return self._fields.last_rule or None
 
     @property
     def last_rule_text(self) -> str | None:
@@ -179,9 +179,10 @@ class Critter(Actor):
         fields = self._fields
         for name, bonus in (("offense", offense), ("defense", defense)):
             if bonus is not None:
-                base = int(fields[name] - fields[f"{name}_bonus"])
-                fields[name] = min(max(base + whole(bonus, f"the {name} bonus"), 1), MAX_ATTRIBUTE)
-                fields[f"{name}_bonus"] = fields[name] - base
+                base = getattr(fields, name) - getattr(fields, f"{name}_bonus")
+                total = min(max(base + whole(bonus, f"the {name} bonus"), 1), MAX_ATTRIBUTE)
+                setattr(fields, name, total)
+                setattr(fields, f"{name}_bonus", total - base)
 
     def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
         """Record its turns from the next step on. Other critters run as fast as before."""
@@ -212,8 +213,8 @@ class Critter(Actor):
     @property
     def _fields(self) -> Any:
         if self._remains is None:
-            return self._board.table[self._row]
-        return self._remains[: at.CRITTER_CELLS].view(at.CRITTER)[0]
+            return self._board.fields(self._row)
+        return at.CritterFields.from_buffer(self._remains)
 
     @property
     def _memory_start(self) -> int:
@@ -235,7 +236,7 @@ class Critter(Actor):
         if self.alive:
             entry = self._entry
             if trace is not None:
-                entry = self._board.library.entry(entry.strain, entry.genome.traced, traced=True)
+                entry = self._board.library.entry(entry.strain, entry.genome.traced)
             self._board.run_as(self._row, entry)
             self._runs, self._recording = entry, trace
             self._rehost()
@@ -245,7 +246,7 @@ class Critter(Actor):
 
     def _rehost(self) -> None:
         """Its turn starts and ends in Python only while it has to."""
-        self._fields["hosted"] = bool(self._running or self._order or self._runs is not self._entry)
+        self._fields.hosted = bool(self._running or self._order or self._runs is not self._entry)
         self._keep()
 
     def _modules_changed(self) -> None:

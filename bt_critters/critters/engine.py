@@ -47,14 +47,14 @@ class Engine:
         # The critter whose own Python code is running, if any.
         self.current: Critter | None = None
         self.is_compiled = False
-        self._random = Random(0)
+        self._random, self._seeded_in = Random(0), -1
 
     def run(self, last_step: int) -> None:
         """Take whole steps towards `last_step`, for a moment only. Steps that nothing watches stay in the kernel."""
         board = self.board
-        if at.needs_sweeping(board.header["count"], board.header["alive"]):
+        if at.needs_sweeping(board.header.count, board.header.alive):
             self.roster.sweep()
-        board.header["last_step"] = last_step
+        board.header.last_step = last_step
         while (reason := self._resume()) != at.BETWEEN_STEPS:
             if reason == at.NEWS:
                 self._hear_news()
@@ -63,7 +63,7 @@ class Engine:
             elif reason == at.THINK:
                 self._think()
             else:
-                critter = self.roster.at(int(board.header["row"]))
+                critter = self.roster.at(board.header.row)
                 self._in_turn(critter, critter.act)
         self.is_compiled = True
 
@@ -72,14 +72,14 @@ class Engine:
         board = self.board
         board.library.write_errand(code)
         header = board.header
-        saved = header["row"], header["pc"]
-        header["row"], header["pc"], header["errand"], header["scent"] = row, 0, 1, at.NOT_SMELLED
+        saved = header.row, header.pc
+        header.row, header.pc, header.errand, header.scent = row, 0, 1, at.NOT_SMELLED
         try:
             if self._resume() == at.NEWS:
                 self._hear_news()
         finally:
             header = board.header
-            (header["row"], header["pc"]), header["errand"], header["scent"] = saved, 0, at.NOT_SMELLED
+            (header.row, header.pc), header.errand, header.scent = saved, 0, at.NOT_SMELLED
         return int(board.cells[row + op.ANSWER])
 
     def halt(self, critter: Critter) -> None:
@@ -112,25 +112,28 @@ class Engine:
 
     def _hear_news(self) -> None:
         header = self.board.header
-        child, dead = int(header["child"]), (int(header["also_died"]), int(header["died"]))
-        header["news"] = header["child"] = header["died"] = header["also_died"] = 0
+        child, dead = header.child, (header.also_died, header.died)
+        header.news = header.child = header.died = header.also_died = 0
         for row in dead:
             if row:
                 self.depart(row)
         if child:
             self._inherit(child)
             self.board.make_room()
-            if self.board.header["watch_all"]:
+            if self.board.header.watch_all:
                 self.world.between_steps(partial(self.world.emit, "actor_added", self.roster.at(child)))
 
     def _inherit(self, child: int) -> None:
         board = self.board
-        header, library, programs = board.header, board.library, board.table["program"]
-        donor, partner = (library.entries[programs.item(header[role])] for role in ("donor", "partner"))
-        mutations = int(header["mutations"])
+        header, library = board.header, board.library
+        donor, partner = library.entries[header.donor], library.entries[header.partner]
+        mutations = header.mutations
         if donor is partner and not mutations:
             return
-        self._random.seed(int(header["seed"]))
+        if self._seeded_in != header.steps:
+            # Seeding is slow, so it is done once a step. No more state than the world's own is then left to save.
+            self._seeded_in = header.steps
+            self._random.seed(header.seed)
         genome = donor.genome.descendant(
             None if donor is partner else partner.genome, mutations, self._random
         )
@@ -139,27 +142,27 @@ class Engine:
             board.give_program(child, library.entry(donor.strain, genome, mutations))
 
     def _think(self) -> None:
-        critter = self.roster.at(int(self.board.header["row"]))
+        critter = self.roster.at(self.board.header.row)
         order, critter._order = critter._order, None
         if order is not None:
             self.errand(critter._row, acting(*order, forced=True))
-            self.board.header["pc"] = at.AFTER_PROGRAM
+            self.board.header.pc = at.AFTER_PROGRAM
             critter._rehost()
         elif critter._recording is not None:
-            critter._recording.begin(int(critter._fields["clock"]))
+            critter._recording.begin(critter._fields.clock)
         if critter.alive:
             self._in_turn(critter, critter.think)
 
     def _serve(self) -> None:
         board = self.board
-        row, pc = int(board.header["row"]), int(board.header["pc"])
+        row, pc = board.header.row, board.header.pc
         critter = self.roster.at(row)
         entry = critter._runs
         program = entry.genome.program
         assert program is not None
-        place = pc - int(board.library.programs[entry.number]["entry"])
-        board.header["pc"] = pc + 1
-        self._in_turn(critter, partial(self._answer, critter, program, place, int(board.header["reason"])))
+        place = pc - board.library.records[entry.number].entry
+        board.header.pc = pc + 1
+        self._in_turn(critter, partial(self._answer, critter, program, place, board.header.reason))
 
     def _answer(self, critter: Critter, program: Program, pc: int, reason: int) -> None:
         if reason != op.PAUSED:
@@ -192,17 +195,17 @@ class Engine:
                 self.current = None
         except BaseException as error:
             self._abandon_turn(critter, error)
-        self.board.header["scent"] = at.NOT_SMELLED
+        self.board.header.scent = at.NOT_SMELLED
 
     def _abandon_turn(self, critter: Critter, error: BaseException) -> None:
         header = self.board.header
-        header["pc"] = at.END_TURN
+        header.pc = at.END_TURN
         # A mutation may well divide by zero. That costs the mutant its turn, and is no fault of the author's.
         is_mutant = critter._entry.genome is not critter._entry.strain.ancestor
         if not (is_mutant and isinstance(error, TickError)):
-            error.add_note(f"in the turn of {critter!r}, in step {header['steps'] + 1}")
+            error.add_note(f"in the turn of {critter!r}, in step {header.steps + 1}")
             self.failure = self.failure or error
-            header["last_step"] = 0
+            header.last_step = 0
         try:
             self.halt(critter)
         except Exception as second:

@@ -32,15 +32,16 @@ if TYPE_CHECKING:
 class Genome(ABC):
     """Immutable, so one may be added to many worlds and is compiled only once.
 
-    `header` is that of the critter it came from. Equal genomes have the same `key`, and those that can mate
-    the same `kin`. `code` needs `registers`; `defaults` are its variables' first values.
+    `header` is that of the critter it came from. Genomes that can mate have the same `kin`.
+    `code` needs `registers`; `defaults` are its variables' first values.
     """
 
     language: str
     suffix: str
     header: CritterHeader
     host: Host
-    key: Hashable
+    _key: Hashable
+    _hash: int
     kin: int
     # How many rules count towards complexity, and how many of those `last_rule` can name.
     rules: int
@@ -50,6 +51,12 @@ class Genome(ABC):
     defaults: list[int]
     # What serves the code's pauses and faults. Linked rules have neither.
     program: Program | None
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Genome) and self._hash == other._hash and self._key == other._key
 
     @property
     @abstractmethod
@@ -98,11 +105,14 @@ class RuleGenome(Genome):
         written: Definition | None = None,
     ) -> None:
         """The code of rules that `parents` have is reused. `written` is the tree as its file gave it."""
-        known = {id(rule): code for each in parents for rule, code in each._fragments}
+        known: dict[int, Fragment] = {}
+        for parent in parents:
+            known.update(zip(map(id, parent.syntax.parts), parent._fragments, strict=True))
         fragments = [known.get(id(rule)) or assemble_rule(rule) for rule in syntax.parts]
-        self._fragments: list[tuple[Syntax, Fragment]] = list(zip(syntax.parts, fragments, strict=True))
+        self._fragments: list[Fragment] = fragments
         self._written = written
-        self.key = self.syntax = syntax
+        self._key = self.syntax = syntax
+        self._hash = hash(tuple([fragment.digest for fragment in fragments]))
         self.header, self.host, self.defaults = header, parents[0].host if parents else Host(), []
         self.rules = self.numbered_rules = len(fragments)
         self.code = link(fragments)
@@ -159,7 +169,8 @@ class TreeGenome(Genome):
             for place in plan.places
         )
         self.kin = hash(shape_of(definition)) | 1
-        self.key = self.text
+        self._key = (self.text, tracing)
+        self._hash = hash(self._key)
 
     @property
     def definition(self) -> Definition:

@@ -15,7 +15,7 @@ from bt_critters.critters.records import critter_at, header_at, prefetch
 from bt_critters.critters.senses import device
 from bt_critters.machine import opcodes as op
 from bt_critters.machine.interpreter import interpreter
-from bt_critters.machine.jit import EntryPoint, outlined, share
+from bt_critters.machine.jit import EntryPoint, inlined, outlined, share
 from bt_critters.machine.primitives import draw
 from bt_critters.model import status
 
@@ -26,8 +26,9 @@ RUNNING = int(status.RUNNING)
 # About a hundredth of a second, counted in plain turns. Python then gets a chance to notice Ctrl-C.
 _WORK_PER_CALL = 250_000
 # In a world with more critters than this, their hexes are not in the processor's cache.
-_CROWDED = 10_000
-_LOOK_AHEAD = 8
+_CROWDED = 5000
+_LOOK_AHEAD = 4
+_FIRST_INSTRUCTIONS = 10
 
 _run = interpreter(device)
 share(at.needs_sweeping)
@@ -65,11 +66,8 @@ def critter_world(
                 pc = at.NEW_STEP
                 continue
             world.turn = turn + 1
-            if _CROWDED < turn + 2 * _LOOK_AHEAD < world.turns:
-                prefetch(cells, rows[uint64(turn + 2 * _LOOK_AHEAD)] + at.CRITTER_CELLS - 6)
-                soon = critter_at(cells, rows[uint64(turn + _LOOK_AHEAD)])
-                prefetch(grid, soon.hex)
-                prefetch(grid, soon.hex + offset(int64(soon.direction), world.stride))
+            if world.turns > _CROWDED and turn + 3 * _LOOK_AHEAD < world.turns:
+                _look_ahead(cells, grid, rows, programs, code, uint64(turn))
             row = uint64(rows[uint64(turn)])
             me = critter_at(cells, row)
             if me.energy <= 0:
@@ -118,6 +116,28 @@ def critter_world(
         if world.manna_drops and world.alive and fraction(draw(cells, 0)) * world.alive < 1:
             _drop_manna(cells, grid)
         pc = at.NEXT_TURN
+
+
+@inlined
+def _look_ahead(
+    cells: NDArray[Any],
+    grid: NDArray[Any],
+    rows: NDArray[Any],
+    programs: NDArray[Any],
+    code: NDArray[Any],
+    turn: int,
+) -> None:
+    """Start loading what coming turns will read. Each stage uses what the one before it has fetched."""
+    last = rows[turn + uint64(3 * _LOOK_AHEAD)]
+    for cell in range(0, at.CRITTER_CELLS + 8, 8):
+        prefetch(cells, last + cell)
+    later = critter_at(cells, rows[turn + uint64(2 * _LOOK_AHEAD)])
+    prefetch(programs, later.runs)
+    prefetch(grid, later.hex)
+    prefetch(grid, later.hex + offset(int64(later.direction), header_at(cells, 0).stride))
+    entry = programs[uint64(critter_at(cells, rows[turn + uint64(_LOOK_AHEAD)]).runs)].entry
+    for pc in range(_FIRST_INSTRUCTIONS):
+        prefetch(code, min(entry + pc, len(code) - 1))
 
 
 @outlined

@@ -59,12 +59,15 @@ _WORLD = "stream width height stride hexes manna_drops mutation steps next_id al
 _ROOM = "count_limit top_limit"
 _RUN = "last_step work turn turns row pc reason errand watch_all"
 _TURN = "mother father acted scent scent_floor changed stream_at_pass"
-# What the action just taken needs Python for. All but `mutations` and `seed` are rows, or 0.
+# What the action just taken needs Python for. `donor` and `partner` are programs; the critters are rows, or 0.
 _NEWS = "news child donor partner mutations seed died also_died"
 HEADER = _record(
     int64=f"{_WORLD} {_ROOM} {_RUN} {_TURN} {_NEWS} {WHOLE_SETTINGS}", float64=FRACTIONAL_SETTINGS
 )
 HEADER_CELLS = HEADER.itemsize // 8
+
+# Python reads one record through these, which is several times faster than through NumPy.
+HeaderFields, CritterFields, ProgramFields = map(np.ctypeslib.as_ctypes_type, (HEADER, CRITTER, PROGRAM))
 
 # Where the kernel resumes, in place of an instruction. Instructions 0 and 1 are kept for Python's errands.
 NEW_STEP, NEXT_TURN, AFTER_PROGRAM, END_TURN = -1, -2, -3, -4

@@ -16,6 +16,8 @@ from bt_critters.machine import opcodes as op
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+_SIZE = op.INSTRUCTION.itemsize
+
 
 @dataclass(eq=False)
 class Strain:
@@ -46,11 +48,14 @@ def grown(array: NDArray[Any], used: int, wanted: int) -> NDArray[Any]:
 
 
 class Library:
-    """Holds the kernel's `programs`, `code` and `shared`. Any of them may be replaced as it grows."""
+    """Holds the kernel's `programs`, `code` and `shared`. Any of them may be replaced as it grows.
+
+    `records[number]` is a quick view of one of the `programs`.
+    """
 
     def __init__(self) -> None:
-        self.programs = np.zeros(16, at.PROGRAM)
-        self.code = np.zeros(256, op.INSTRUCTION)
+        self._use_programs(np.zeros(16, at.PROGRAM))
+        self._use_code(np.zeros(256, op.INSTRUCTION))
         self.shared = np.zeros(0, np.int64)
         self.species: list[str] = []
         self.strains: dict[Hashable, Strain] = {}
@@ -60,12 +65,12 @@ class Library:
         self.widest = at.CRITTER_CELLS
         self._by_key: dict[Hashable, Entry] = {}
         self._free: list[int] = []
-        self._code_top = at.ERRAND_LENGTH
+        self._code_top, self._wasted = at.ERRAND_LENGTH, 0
 
     def strain(self, genome: Genome, species: str) -> Strain:
         program = genome.program
         leaves = tuple(id(leaf.target) for leaf in program.plan.leaves.values()) if program else ()
-        key = (species, genome.key, leaves)
+        key = (species, genome, leaves)
         if key not in self.strains:
             if species not in self.species:
                 self.species.append(species)
@@ -80,56 +85,59 @@ class Library:
     def variables_of(self, strain: Strain) -> Variables:
         return Variables(strain.ancestor.program, True, lambda: self.shared[strain.shared_at :])
 
-    def entry(self, strain: Strain, genome: Genome, mutations: int = 0, traced: bool = False) -> Entry:
+    def entry(self, strain: Strain, genome: Genome, mutations: int = 0) -> Entry:
         """The entry for this genome, which is added if the strain has no equal one."""
-        if genome.key == strain.ancestor.key and not traced:
+        if genome == strain.ancestor:
             genome, mutations = strain.ancestor, 0
-        number = self._free[-1] if self._free else len(self.entries)
-        entry = self._by_key.setdefault(
-            (strain, genome.key, traced), Entry(number, strain, genome, mutations)
-        )
-        if entry.number == number:
+        key = (strain, genome)
+        if (entry := self._by_key.get(key)) is None:
+            number = self._free.pop() if self._free else len(self.entries)
+            entry = self._by_key[key] = self.entries[number] = Entry(number, strain, genome, mutations)
             self._add(entry)
-        elif not self.programs[entry.number]["alive"]:
+        elif not self.records[entry.number].alive:
             # It has died out, and must start afresh whether or not it has been swept yet.
-            self.programs[entry.number]["born"], entry.mutations = 0, mutations
+            self.records[entry.number].born, entry.mutations = 0, mutations
         return entry
 
     def keep_only(self, numbers: set[int]) -> None:
         """Free all other programs. Code may move, so no turn may be under way."""
-        self._free += [number for number in self.entries if number not in numbers]
-        for key in [key for key, entry in self._by_key.items() if entry.number not in numbers]:
-            del self.entries[self._by_key.pop(key).number]
-        needed = sum(len(entry.genome.code) for entry in self.entries.values())
-        if 2 * needed < self._code_top * op.INSTRUCTION.itemsize:
-            self._code_top = at.ERRAND_LENGTH
+        for number in sorted(self.entries.keys() - numbers):
+            entry = self.entries.pop(number)
+            del self._by_key[entry.strain, entry.genome]
+            self._free.append(number)
+            self._wasted += len(entry.genome.code) // _SIZE + len(entry.genome.defaults)
+        if 2 * self._wasted > self._code_top:
+            self._code_top, self._wasted = at.ERRAND_LENGTH, 0
             for number, entry in self.entries.items():
-                self.programs[number]["entry"] = self._write_code(entry.genome)
+                self.records[number].entry = self._write_code(entry.genome)
 
     def write_errand(self, code: bytes) -> None:
-        self.code.view(np.uint8).data[: len(code)] = code
+        self._code_bytes[: len(code)] = code
 
     def _add(self, entry: Entry) -> None:
         genome = entry.genome
-        if self._free:
-            self._free.pop()
-        self.entries[entry.number] = entry
-        self.programs = grown(self.programs, entry.number, entry.number + 1)
-        memory = genome.registers + len(genome.defaults)
-        self.widest = max(self.widest, memory)
-        start = self._write_code(genome)
-        self.programs[entry.number] = (
-            *(start, genome.registers, memory, entry.strain.shared_at),
-            *(genome.rules, genome.kin, 0, 0),
-        )
+        if entry.number == len(self.programs):
+            self._use_programs(grown(self.programs, entry.number, entry.number + 1))
+        record = self.records[entry.number]
+        record.entry, record.shared = self._write_code(genome), entry.strain.shared_at
+        record.variables, record.memory = genome.registers, genome.registers + len(genome.defaults)
+        record.rules, record.kin, record.alive, record.born = genome.rules, genome.kin, 0, 0
+        self.widest = max(self.widest, record.memory)
 
     def _write_code(self, genome: Genome) -> int:
-        size = op.INSTRUCTION.itemsize
         start = self._code_top + len(genome.defaults)
-        end = start + len(genome.code) // size
-        self.code = grown(self.code, self._code_top, end)
+        end = start + len(genome.code) // _SIZE
+        if end > len(self.code):
+            self._use_code(grown(self.code, self._code_top, end))
         if genome.defaults:
             self.code["k"][self._code_top : start] = genome.defaults[::-1]
-        self.code.view(np.uint8).data[start * size : end * size] = genome.code
+        self._code_bytes[start * _SIZE : end * _SIZE] = genome.code
         self._code_top = end
         return start
+
+    def _use_programs(self, programs: NDArray[Any]) -> None:
+        self.programs = programs
+        self.records: Any = (at.ProgramFields * len(programs)).from_buffer(programs)
+
+    def _use_code(self, code: NDArray[Any]) -> None:
+        self.code, self._code_bytes = code, code.view(np.uint8).data

@@ -1,31 +1,24 @@
 """Code for critters: the wiring that trees are assembled with, and a short cut for rule programs.
 
-Lowering a whole tree takes milliseconds, which is too slow for every mutant. So each rule is assembled alone,
-with relative jumps, and a program is its rules end to end. The tests hold this equal to the whole-tree route.
+Lowering a whole tree takes milliseconds, and a mutant is born every few hundred turns. So each rule is
+assembled alone, straight from its syntax, and a program is its rules end to end. The tests hold this equal
+to the whole-tree route and to the Python back end.
 """
 
 from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
-from bt_critters.compiler.functions import BUILTINS
-from bt_critters.compiler.plan import Plan
-from bt_critters.compiler.planner import make_plan
-from bt_critters.compiler.values import Const, Device, Value, arithmetic, compare, logical
+from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.critters import layout as at
 from bt_critters.formats.rule_syntax import CONNECTIVES, Syntax
 from bt_critters.machine import opcodes as op
-from bt_critters.machine.listing import ALL_VALUES, Label
+from bt_critters.machine.listing import ALL_VALUES
 from bt_critters.machine.program import Wiring
-from bt_critters.machine.value_code import ValueCode
 from bt_critters.model.critter_language import PASS
-from bt_critters.model.nodes import Definition, Node
 from bt_critters.model.status import FAILURE
-from bt_critters.model.variables import INT
-from bt_critters.nodes import STANDARD_KINDS
 
 WIRING = Wiring(
     first_register=at.CRITTER_CELLS,
@@ -43,8 +36,16 @@ WIRING = Wiring(
     actions=at.ACTION_NUMBERS,
 )
 
-_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "mod": "mod"}
-_COMPARISONS = {"<": "lt", "<=": "le", "=": "eq", ">=": "ge", ">": "gt", "!=": "ne"}
+# With one operand, x is 0, so a subtraction negates.
+_OPCODES = {
+    "+": op.ADD32, "-": op.SUB32, "negate": op.SUB32, "*": op.MUL32, "/": op.FLOORDIV32, "mod": op.MOD32,
+    "<": op.LT, "<=": op.LE, "=": op.EQ, ">=": op.GE, ">": op.GT, "!=": op.NE,
+    "mem": at.READ_MEMORY, "nearby": at.NEARBY, "ahead": at.AHEAD, "smell": at.SMELL, "random": op.RANDOM_BELOW,
+}  # fmt: skip
+# An instruction's `next`, `jump`, `low` and `span`.
+_Test = tuple[int, int, int, int]
+_ONWARD = (1, 1, 0, ALL_VALUES)
+_NOTHING = (op.ZERO, 0)
 # The fields of op.INSTRUCTION: op, dest, a, b, next, jump, k, low, span.
 _pack = struct.Struct("4I2i2qQ").pack
 _SIZE = op.INSTRUCTION.itemsize
@@ -60,29 +61,97 @@ class Fragment(NamedTuple):
     body: bytes
     action: tuple[int, int, int] | None
     registers: int
+    digest: int
 
 
 def assemble_rule(rule: Syntax) -> Fragment:
-    code = ValueCode(_blank_plan(), WIRING)
     condition, *commands = rule.parts
-    applies, next_rule = Label(), Label()
-    code.branch(_value(condition), applies, next_rule)
-    code.mark(applies)
-    action = commands.pop() if commands and commands[-1].word != "update" else None
-    for update in commands:
-        code.next_scratch = code.first_scratch
-        code.operate(at.WRITE_MEMORY, [_value(update.parts[1]), _value(update.parts[0])])
-    code.next_scratch = code.first_scratch
-    last = code.operate(op.PAUSE, [_value(part) for part in action.parts] if action else [])
-    code.mark(next_rule)
-    taken = action and (last.b, last.k, _order(action.word, forced=True))
-    return Fragment(code.encode().tobytes()[:-_SIZE], taken, code.row_size)
+    code, taken = _Backwards(), None
+    if commands and commands[-1].word != "update":
+        action = commands.pop()
+        amount = code.operand(action.parts[0], at.CRITTER_CELLS) if action.parts else _NOTHING
+        taken = (*amount, _order(action.word, forced=True))
+    for update in reversed(commands):
+        code.operate(at.WRITE_MEMORY, update.parts[::-1], op.ANSWER, at.CRITTER_CELLS)
+    code.branch(condition, len(code.written) - 1, -1)
+    return Fragment(b"".join(code.written[::-1]), taken, code.registers, hash(rule))
+
+
+class _Backwards:
+    """Writes a rule from its end to its start, so that every jump's target is already known.
+
+    A target is an index in `written`: 0 is the rule's last instruction, and -1 is the next rule. Registers from
+    `free` on may be used.
+    """
+
+    def __init__(self) -> None:
+        self.written = [b""]
+        self.registers = at.CRITTER_CELLS
+
+    def branch(self, condition: Syntax, yes: int, no: int) -> None:
+        word, (left, right) = condition.word, condition.parts
+        if word in CONNECTIVES:
+            self.branch(right, yes, no)
+            onward = len(self.written) - 1
+            self.branch(left, *((onward, no) if word == "and" else (yes, onward)))
+            return
+        here = len(self.written)
+        register, limit = _at_hand(right) or (None, 0)
+        if register != op.ZERO:
+            self.operate(
+                _OPCODES[word], condition.parts, op.ANSWER, at.CRITTER_CELLS, (here - yes, here - no, 1, 0)
+            )
+            return
+        low, high = INT_MIN if word in ("<=", ">") else limit, INT_MAX if word in (">=", "<") else limit
+        inside, outside = (yes, no) if word in ("=", "<=", ">=") else (no, yes)
+        self.compute(left, op.ANSWER, at.CRITTER_CELLS, (here - inside, here - outside, low, high - low))
+
+    def compute(self, value: Syntax, result: int, free: int, test: _Test = _ONWARD) -> None:
+        if _at_hand(value):
+            self.operate(op.MOVE, (value,), result, free, test)
+        else:
+            self.operate(_OPCODES[value.word], value.parts, result, free, test)
+
+    def operand(self, value: Syntax, free: int) -> tuple[int, int]:
+        """Have `value` ready for the instruction last written, as its `b` and `k`."""
+        if ready := _at_hand(value):
+            return ready
+        self.registers = max(self.registers, free + 1)
+        self.compute(value, free, free)
+        return free, 0
+
+    def operate(
+        self, code: int, operands: Sequence[Syntax], result: int, free: int, test: _Test = _ONWARD
+    ) -> None:
+        here, a = len(self.written), op.ZERO
+        self.written.append(b"")
+        b, k = self.operand(operands[-1], free + len(operands) - 1) if operands else _NOTHING
+        if len(operands) == 2:
+            a, constant = self.operand(operands[0], free)
+            if constant:
+                a, self.registers = free, max(self.registers, free + 1)
+                self.compute(operands[0], a, a)
+        onward, jump, low, span = test
+        self.written[here] = _pack(code, result, a, b, onward, jump, k, low, span)
+
+
+def _at_hand(value: Syntax) -> tuple[int, int] | None:
+    """A register and a constant whose sum is `value`, if it needs no instruction."""
+    word = value.word
+    if word == "number":
+        return op.ZERO, value.value
+    if word in ("negate", "mem") and (inner := value.parts[0]).word == "number":
+        if word == "negate":
+            return op.ZERO, -inner.value
+        if register := WIRING.readable.get(("memory", inner.value)):
+            return register, 0
+    return None
 
 
 def link(fragments: Sequence[Fragment]) -> bytes:
     end = sum(len(fragment.body) for fragment in fragments) // _SIZE + len(fragments)
     parts, pc = [], -1
-    for number, (body, action, _) in enumerate(fragments, 1):
+    for number, (body, action, _, _) in enumerate(fragments, 1):
         pc += len(body) // _SIZE + 1
         if action:
             register, constant, order = action
@@ -105,26 +174,3 @@ def acting(action: str, amount: int, forced: bool) -> bytes:
 
 def _order(action: str, forced: bool) -> int:
     return -1 - (2 * at.ACTION_NUMBERS[action] + forced)
-
-
-def _value(node: Syntax) -> Value:
-    word = node.word
-    if word == "number":
-        return Const(node.value, INT)
-    parts = [_value(part) for part in node.parts]
-    if word in _COMPARISONS:
-        return compare(_COMPARISONS[word], *parts)
-    if word in _ARITHMETIC:
-        return arithmetic(_ARITHMETIC[word], parts[0], parts[1], wrap32=True)
-    if word in CONNECTIVES:
-        return logical(word, parts)
-    if word == "negate":
-        return arithmetic("mul", parts[0], Const(-1, INT), wrap32=True)
-    if word == "random":
-        return BUILTINS["random"].build(*parts)
-    return Device("memory" if word == "mem" else word, tuple(parts))
-
-
-@cache
-def _blank_plan() -> Plan:
-    return make_plan(Definition("", Node(STANDARD_KINDS["success"], {})), numeric=True)

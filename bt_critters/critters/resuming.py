@@ -101,8 +101,8 @@ def _rebuild(kind: type[AnyWorld], data: Mapping[str, Any], options: Options, na
         _typed(data["width"], int), _typed(data["height"], int), name=_typed(data["name"], str), **saved
     )
     board = world._board
-    world.step_count = board.header["steps"] = whole_number(data["steps"], _MOST)
-    board.header["stream"] = _numbers([data["random"]], "random", INT_MIN, INT_MAX)[0]
+    world.step_count = board.header.steps = whole_number(data["steps"], _MOST)
+    board.header.stream = _numbers([data["random"]], "random", INT_MIN, INT_MAX)[0]
 
     _claim(board, data["rocks"], at.ROCK)
     _claim(board, data["food"], -1 - _numbers(data["food"]["amount"], "amount", 1, MAX_FOOD))
@@ -152,7 +152,7 @@ def _programs(world: CritterWorld, data: Mapping[str, Any], name: str) -> list[E
             if genome.labels != ancestor.labels or genome.definition.shared != ancestor.definition.shared:
                 raise ValueError(f"program {number} does not have its ancestor's variables")
         entries.append(library.entry(strain, genome, whole_number(saved["mutations"])))
-        library.programs[entries[-1].number]["born"] = whole_number(saved["born"], _MOST)
+        library.records[entries[-1].number].born = whole_number(saved["born"], _MOST)
     return entries
 
 

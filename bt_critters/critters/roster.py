@@ -49,7 +49,7 @@ class Roster:
     def keep(self, critter: Critter) -> None:
         if critter.alive:
             self.kept[critter.id] = critter
-            critter._fields["watched"] = 1
+            critter._fields.watched = 1
 
     def release(self, critter: Critter) -> None:
         self.kept.pop(critter.id, None)
@@ -93,7 +93,7 @@ class Critters(Sequence[Critter]):
         return f"<{len(self):,} critters>"
 
     def __len__(self) -> int:
-        return int(self._board.header["alive"]) if self._ids is None else len(self._rows())
+        return self._board.header.alive if self._ids is None else len(self._rows())
 
     @overload
     def __getitem__(self, index: int) -> Critter: ...

@@ -67,7 +67,7 @@ def _describe(world: CritterWorld) -> dict[str, Any]:
             for name in ("name", "width", "height", "seed", "steps", "manna", "mutation")
         },
         "settings": asdict(world.settings),
-        "random": int(board.header["stream"]),
+        "random": board.header.stream,
         "next_id": world._next_id,
         "rocks": {"x": x[is_rock].tolist(), "y": y[is_rock].tolist()},
         "food": {
@@ -93,7 +93,7 @@ def _describe(world: CritterWorld) -> dict[str, Any]:
                 "ancestor": strains[entry.strain],
                 "text": None if entry.genome is entry.strain.ancestor else entry.genome.text,
                 "mutations": entry.mutations,
-                "born": int(library.programs[entry.number]["born"]),
+                "born": library.records[entry.number].born,
             }
             for entry in entries
         ],

@@ -85,17 +85,17 @@ def programs(board: Board) -> list[ProgramRecord]:
     library, rows = board.library, board.living()
     records = []
     for row in rows[np.sort(np.unique(board.table["program"][rows], return_index=True)[1])].tolist():
-        oldest = board.table[row]
-        entry, counts = library.entries[int(oldest["program"])], library.programs[oldest["program"]]
+        oldest = board.fields(row)
+        entry, counts = library.entries[oldest.program], library.records[oldest.program]
         species, ancestor = library.species[entry.strain.species], entry.strain.ancestor
         header = replace(
             ancestor.header,
             species=species,
-            memsize=int(oldest["memsize"]),
-            offense=int(oldest["offense"] - oldest["offense_bonus"]),
-            defense=int(oldest["defense"] - oldest["defense_bonus"]),
+            memsize=oldest.memsize,
+            offense=oldest.offense - oldest.offense_bonus,
+            defense=oldest.defense - oldest.defense_bonus,
         )
-        alive, born = int(counts["alive"]), int(counts["born"])
+        alive, born = counts.alive, counts.born
         records.append(
             ProgramRecord(entry.number, species, entry.genome, ancestor, alive, born, entry.mutations, header)
         )
@@ -117,7 +117,7 @@ def as_json(board: Board) -> dict[str, Any]:
     columns = [board.table[name][rows].tolist() for name in ("species", "x", "y", "direction")]
     features = list(zip(*(part.tolist() for part in board.features()), strict=True))
     return {
-        "steps": int(board.header["steps"]),
+        "steps": board.header.steps,
         "critters": [
             {"species": names[species], "x": x, "y": y, "direction": direction, "memory": memory}
             for species, x, y, direction, memory in zip(*columns, memories(board, rows), strict=True)

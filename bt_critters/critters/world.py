@@ -167,17 +167,15 @@ class CritterWorld(World):
     @manna.setter
     def manna(self, falls: bool) -> None:
         self._manna = bool(falls)
-        self._board.header["manna_drops"] = (
-            self._manna * self.settings.manna_count * self._board.hexes // 1000
-        )
+        self._board.header.manna_drops = self._manna * self.settings.manna_count * self._board.hexes // 1000
 
     @property
     def mutation(self) -> bool:
-        return bool(self._board.header["mutation"])
+        return bool(self._board.header.mutation)
 
     @mutation.setter
     def mutation(self, happens: bool) -> None:
-        self._board.header["mutation"] = bool(happens)
+        self._board.header.mutation = bool(happens)
 
     @property
     def critters(self) -> Sequence[Critter]:
@@ -323,30 +321,28 @@ class CritterWorld(World):
     @property
     def _next_id(self) -> int:
         """Critters and other actors are numbered in one series."""
-        return int(self._board.header["next_id"])
+        return self._board.header.next_id
 
     @_next_id.setter
     def _next_id(self, number: int) -> None:
-        self._board.header["next_id"] = number
+        self._board.header.next_id = number
 
     def _advance(self, last: int) -> None:
         engine, board, listeners = self._engine, self._board, self._listeners
         needs_python = engine.roster.kept or board.library.calls_leaves or self._actors or self._pulses.heap
         if needs_python or any(listeners.values()):
             with self.stepping():
-                board.header["watch_all"] = bool(
-                    listeners.get("actor_added") or listeners.get("actor_removed")
-                )
+                board.header.watch_all = bool(listeners.get("actor_added") or listeners.get("actor_removed"))
                 try:
                     self.think()
                 finally:
-                    while board.header["steps"] < self.step_count:
+                    while board.header.steps < self.step_count:
                         engine.run(self.step_count)
                 self.act()
         else:
-            board.header["watch_all"] = False
+            board.header.watch_all = False
             engine.run(last)
-            self.step_count = int(board.header["steps"])
+            self.step_count = board.header.steps
         failure, engine.failure = engine.failure, None
         if failure:
             raise failure
