@@ -135,7 +135,9 @@ def parse_document(source: Source) -> Value:
     except (yaml.YAMLError, UnicodeError):
         raise _character_error(source) from None
     if composer.root is None or is_blank(composer.root):
-        raise FileError(source.at(), "this file is empty", "a tree file needs at least `tree: success`")
+        raise FileError(
+            source.at(), "this file is empty", "write it first; the smallest tree is `tree: success`"
+        )
     return composer.root
 
 
