@@ -49,6 +49,7 @@ from .runtime.tracing import Trace as Trace
 from .runtime.tree import Tree as Tree
 from .runtime.tree import load as load
 from .runtime.tree import loads as loads
+from .studio.watching import watch as watch
 from .worlds.actor import Actor as Actor
 from .worlds.code import processor as processor
 from .worlds.loader import CachedLoader as CachedLoader

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from bt_critters.base.errors import Error, FileError, Source
@@ -14,9 +15,24 @@ from bt_critters.base.limits import MAX_FILE_BYTES
 PathLike = str | os.PathLike[str]
 
 
+_reader: ContextVar[Callable[[Path], str | None] | None] = ContextVar("reader", default=None)
+
+
+@contextmanager
+def reading_through(reader: Callable[[Path], str | None]) -> Iterator[None]:
+    """In this block, `reader` sees each path first. It may refuse it, give its text, or give None to read it."""
+    token = _reader.set(reader)
+    try:
+        yield
+    finally:
+        _reader.reset(token)
+
+
 def read_source(path: PathLike, limit: int = MAX_FILE_BYTES) -> Source:
     """Read a UTF-8 file of at most `limit` characters."""
     start = Source(os.fspath(path), "").at()
+    if (reader := _reader.get()) and (given := reader(Path(path))) is not None:
+        return source_from_text(given, start.source.name, limit)
     try:
         with Path(path).open(encoding="utf-8-sig") as file:
             text = file.read(limit + 1)

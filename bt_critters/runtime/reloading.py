@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import FileError
-from bt_critters.model.status import Status
 from bt_critters.model.variables import convert
 from bt_critters.runtime.agent import Agent, refuse_mid_tick
+from bt_critters.runtime.agent_classes import retire
 from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.migration import Migration
 
@@ -21,7 +21,7 @@ _COMPILED = ("_agent_class", "_traced_class", "_traced_plan", "fingerprint")
 def swap(tree: Tree, edited: Tree) -> None:
     """Make `tree` behave as `edited`. All that can be refused is checked before anything changes."""
     refuse_mid_tick("reload the tree of", lambda agent: agent.tree is tree)
-    agents = list(tree._agents)
+    agents = tree.agents
     agent_class = edited._agent_class if agents else None
     migration = Migration(tree.plan, edited.plan)
     groups = list(tree._groups)
@@ -34,16 +34,16 @@ def swap(tree: Tree, edited: Tree) -> None:
     failures = [failure for agent in agents for failure in agent._halt_actions(migration.dropped)]
     successors = {group: _rehouse(group, edited._shared_class) for group in groups}
     for name in _COMPILED:
-        if isinstance(outdated := vars(tree).pop(name, None), type):
-            # A host may have kept `agent.tick` in a variable.
-            outdated.tick.__code__ = _tick_again.__code__  # type: ignore[attr-defined]
+        vars(tree).pop(name, None)
+    while tree._classes:
+        retire(tree._classes.pop())
     tree.definition, tree.host, tree.plan = edited.definition, edited.host, edited.plan
     tree._blackboard_class, tree._shared_class = edited._blackboard_class, edited._shared_class
     tree.shared = successors[tree.shared]
     tree._groups.clear()
     tree._groups.update(successors.values())
     if agent_class:
-        agent_class.tree, tree._agent_class = tree, agent_class
+        tree._agent_class = tree._adopt(agent_class)
     for agent in agents:
         _move(agent, tree, migration, successors)
     for finish in finishers:
@@ -63,10 +63,6 @@ def transfer(agent: Agent, tree: Tree, group: Blackboard) -> None:
     tree._agents.add(agent)
     if failures:
         raise failures[0]
-
-
-def _tick_again(agent: Agent, dt: float = 1) -> Status:
-    return agent.tick(dt)
 
 
 def _move(agent: Agent, tree: Tree, migration: Migration, groups: dict[Blackboard, Blackboard]) -> None:

@@ -117,6 +117,8 @@ class Trace:
         if history is not None and history < 1:
             raise Error("a trace must keep at least 1 tick; pass history=None to keep all")
         self.active = True
+        # Called after each traced tick has returned, so it may pause the host or reload the tree.
+        self.listener: Callable[[], object] | None = None
         self._on_stop = on_stop
         # One more than is shown, because what a tick halted depends on the tick before.
         self._ticks: deque[tuple[int, Notes]] = deque(maxlen=history and history + 1)

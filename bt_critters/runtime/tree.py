@@ -5,31 +5,32 @@ from __future__ import annotations
 import operator
 import os
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-from weakref import WeakSet
+from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary, WeakSet
 
 from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import Error, FileWarning, Findings, Source
 from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.compiler.arithmetic import stream_start
-from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Host, Style
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
-from bt_critters.compiler.python_function import compile_tick
 from bt_critters.formats.reading import read_definition
 from bt_critters.model.kinds import NodeKind
 from bt_critters.model.nodes import Definition
 from bt_critters.runtime.agent import Agent
+from bt_critters.runtime.agent_classes import divert, make_class
 from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.leaves import gather
 
 if TYPE_CHECKING:
     from bt_critters.runtime.crowd import Crowd
 
+Listed = TypeVar("Listed")
 Functions = Mapping[str, Callable[..., Any]]
 
 
@@ -46,15 +47,26 @@ class Tree:
         self.kinds: tuple[NodeKind, ...] = ()
         self._blackboard_class = Blackboard._with_variables(definition.blackboard)
         self._shared_class = Blackboard._with_variables(definition.shared)
-        self._agents: WeakSet[Agent] = WeakSet()
-        self._crowds: WeakSet[Crowd] = WeakSet()
+        self._agents: _Roll[Agent] = _Roll()
+        self._crowds: _Roll[Crowd] = _Roll()
         self._groups: WeakSet[Blackboard] = WeakSet()
+        self._classes: list[type[Agent]] = []
+        self._waiting: deque[Callable[[], object]] = deque()
         self._file_stamps: dict[str, object] = {}
         self.shared = self.new_group()
 
     @property
     def name(self) -> str:
         return self.definition.name
+
+    @property
+    def agents(self) -> list[Agent]:
+        """The agents that the host still holds, in order of spawning."""
+        return [agent for reference in self._agents.keyrefs() if (agent := reference()) is not None]
+
+    @property
+    def crowds(self) -> list[Crowd]:
+        return [crowd for reference in self._crowds.keyrefs() if (crowd := reference()) is not None]
 
     def __repr__(self) -> str:
         return f"<Tree {self.name!r} of {len(self.plan.places)} nodes>"
@@ -206,7 +218,8 @@ class Tree:
 
     @cached_property
     def _agent_class(self) -> type[Agent]:
-        return self._compile(self.plan)
+        self.require_leaves()
+        return self._adopt(make_class(self, self.plan, traced=False))
 
     @cached_property
     def _traced_plan(self) -> Plan:
@@ -214,19 +227,53 @@ class Tree:
 
     @cached_property
     def _traced_class(self) -> type[Agent]:
-        return self._compile(self._traced_plan)
+        return self._adopt(make_class(self, self._traced_plan, traced=True))
 
     def require_leaves(self) -> None:
         """Raise an error, on the line that first needs it, for any leaf that was not given."""
         if any(leaf.style is Style.UNBOUND for leaf in self.plan.leaves.values()):
             make_plan(self.definition, Host(self.host.leaves or {}, self.host.functions, complete=True))
 
-    def _compile(self, plan: Plan) -> type[Agent]:
-        styles = {leaf.style: leaf.name for leaf in plan.leaves.values()}
-        self.require_leaves()
-        if Style.VECTORIZED in styles:
-            raise ValueFault(f"the leaf `{styles[Style.VECTORIZED]}` is vectorized", "use tree.spawn_many(n)")
-        return type("Agent", (Agent,), {"__slots__": (), "tree": self, "tick": compile_tick(plan)})
+    def _adopt(self, agent_class: type[Agent]) -> type[Agent]:
+        agent_class.tree = self
+        self._classes.append(agent_class)
+        divert(agent_class, bool(self._waiting))
+        return agent_class
+
+    def before_next_tick(self, callback: Callable[[], object]) -> None:
+        """From any thread: have `callback` run once, just before one of this tree's agents or crowds next ticks.
+
+        It runs on the ticking thread and outside the tick, so it may reload the tree or start a trace.
+        """
+        self._waiting.append(callback)
+        self._divert(True)
+
+    def _run_waiting(self) -> None:
+        self._divert(False)
+        try:
+            while self._waiting:
+                try:
+                    callback = self._waiting.popleft()
+                except IndexError:  # Another ticking thread took it.
+                    return
+                callback()
+        finally:
+            if self._waiting:
+                self._divert(True)
+
+    def _divert(self, to_waiting: bool) -> None:
+        for agent_class in tuple(self._classes):
+            divert(agent_class, to_waiting)
+
+
+class _Roll(WeakKeyDictionary[Listed, None]):
+    """A weak set that keeps its order."""
+
+    def add(self, member: Listed) -> None:
+        self[member] = None
+
+    def discard(self, member: Listed) -> None:
+        self.pop(member, None)
 
 
 def _stamp(path: str) -> object:

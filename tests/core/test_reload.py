@@ -1,4 +1,5 @@
 import os
+import threading
 
 import pytest
 
@@ -87,3 +88,17 @@ def test_a_change_to_an_included_file_is_noticed_once(tmp_path):
     os.utime(part, ns=(0, 0))
     assert (tree.reload_if_changed(), ticks(agent)) == (True, "F")
     assert "`failure` failed" in agent.explain()
+
+
+def test_a_reload_asked_for_by_another_thread_waits_for_the_next_tick():
+    agent = running("tree: {do: B}")
+    told = []
+    agent.trace().listener = lambda: told.append(agent.now)
+    asking = threading.Thread(
+        target=agent.tree.before_next_tick, args=[lambda: agent.tree.reload(text="tree: {do: C}")]
+    )
+    asking.start()
+    asking.join()
+    assert agent.context == []
+    assert step(agent) + step(agent) == ["halt B", "start C", "C", "C"]
+    assert (told, agent.tree.agents) == ([2, 3], [agent])
