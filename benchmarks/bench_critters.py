@@ -23,6 +23,11 @@ JAVA = {
 }
 PY_TREES_THERE = 39e-6
 STEPS = 40
+COLONIES = {
+    "prolific": {"critters/prolific.txt": 8000},
+    "plants and grazers": {"worlds/meadow/plant.txt": 4000, "worlds/meadow/grazer.txt": 1000},
+    "plants and YAML predators": {"worlds/meadow/plant.txt": 2000, "worlds/meadow/predator.yaml": 600},
+}
 SPINNERS = {
     "that changes nothing": "1 = 1 --> POSTURE := 1;",
     "that counts": "1 = 1 --> mem[7] := mem[7] + 1;",
@@ -82,12 +87,12 @@ def turns_taken(world, steps):
     return seconds / turns
 
 
-def evolution(what, populate, warm_up):
-    """The same world with and without mutation, each timed once it has settled."""
+def evolution(what, populate):
+    """The same world with and without mutation, each timed from step 700 on."""
     times = {}
     for mutation in (False, True):
         world = populate(mutation)
-        world.step(warm_up)
+        world.step(700)
         births = sum(tally.births for tally in world.census().values())
         times[mutation] = turns_taken(world, 300)
         births = sum(tally.births for tally in world.census().values()) - births
@@ -95,22 +100,16 @@ def evolution(what, populate, warm_up):
     return slow_down(f"Turn with mutation, beside none: {what} ({label})", times[True], times[False], 3)
 
 
-def colony(name):
+def colony(counts):
+    """A large field of shipped critters, each named by its path under trees/."""
+
     def populate(mutation):
         world = bt.CritterWorld.scattered(250, 435, food=0.03, seed=1, mutation=mutation)
-        world.add_critters(shipped("trees") / "critters" / name, 8000)
+        for path, count in counts.items():
+            world.add_critters(shipped("trees") / path, count)
         return world
 
     return populate
-
-
-def meadow(mutation):
-    """The demo's species, in its proportions, on 25 times its area."""
-    demo = bt.CritterWorld.load(shipped("trees") / "worlds" / "meadow.txt")
-    world = bt.CritterWorld.scattered(250, 435, food=0.03, seed=1, mutation=mutation)
-    for record in demo.programs():
-        world.add_critters(record.ancestor, 25 * record.alive)
-    return world
 
 
 def peak_megabytes():
@@ -163,10 +162,10 @@ def measure():
     )
     for what, text in SPINNERS.items():
         yield within(f"Turn of 999 passes, by a rule {what}", turn_time(bt.loads(text), 100, turns=4000))
-    yield evolution("prolific", colony("prolific.txt"), 2000)
-    yield evolution("the demo's species", meadow, 2000)
+    for what, counts in COLONIES.items():
+        yield evolution(what, colony(counts))
     early, late, alive, seconds = in_new_process(long_demo)
-    what = f"Peak memory after 1,000,000 steps of the demo ({alive:,} alive, {duration(seconds)}), and after 100,000"
+    what = f"Peak memory of the demo at step 1,000,000 ({alive:,} alive, {duration(seconds)}) and 100,000"
     yield Row(
         what,
         f"{late:,.0f} MiB",

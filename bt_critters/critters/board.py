@@ -54,7 +54,7 @@ class Board:
             setattr(self.header, name, value)
 
     def fields(self, row: int) -> Any:
-        return at.CritterFields.from_buffer(self.cells, 8 * row)
+        return at.CritterFields.from_buffer(self._bytes, 8 * row)
 
     def lattice(self, parity: int) -> NDArray[np.int32]:
         """A view of the hexes whose x and y both have this parity, indexed by [y // 2, x // 2]."""
@@ -90,7 +90,7 @@ class Board:
         self._seed_critters(self.all_rows())
 
     def draws(self) -> np.random.PCG64:
-        """A source of many random bits, started from the world's stream. Its raw output never varies with NumPy."""
+        """Many random bits, started from the world's stream. Their raw form is the same in every NumPy."""
         state = next_random_state(self.header.stream % 2**64)
         self.header.stream = state
         return np.random.PCG64(random_bits(state))
@@ -160,17 +160,24 @@ class Board:
     def run_as(self, row: int, entry: Entry) -> None:
         """Make a critter run other code, with the same slots and variables. Later rows may move."""
         me = self.fields(row)
-        before = self.library.entries[me.runs].genome.registers
-        change = entry.genome.registers - before
-        me.runs = entry.number
-        self.make_room(0, max(change, 0))
-        if change:
-            top = self.header.top
-            self.cells[row + before + change : top + change] = self.cells[row + before : top]
-            self.header.top = top + change
-            rows = self.all_rows()
-            rows[rows > row] += change
-            self._rows_moved()
+        before, after = self.library.entries[me.runs].genome.registers, entry.genome.registers
+        me.runs, common = entry.number, min(before, after)
+        if before != after:
+            self.splice(np.array([row]), common, before - common, after - common)
+
+    def splice(self, rows: NDArray[Any], start: int, removed: int, added: int) -> None:
+        """In each of these rows, put `added` zeros in place of the `removed` cells from `start` on."""
+        change, top = added - removed, self.header.top
+        self.make_room(0, max(change, 0) * len(rows))
+        self.header.top += change * len(rows)
+        is_old, is_new = np.ones(top, bool), np.ones(self.header.top, bool)
+        is_old[rows[:, None] + start + np.arange(removed)] = False
+        is_new[(rows + change * np.arange(len(rows)))[:, None] + start + np.arange(added)] = False
+        cells, kept = self.cells[: len(is_new)], self.cells[:top][is_old]
+        cells[:] = 0
+        cells[is_new] = kept
+        self.all_rows()[:] += change * np.searchsorted(rows, self.all_rows())
+        self._rows_moved()
 
     def give_program(self, row: int, entry: Entry) -> None:
         """Change the program of the child that was just born, whose row is the last."""
@@ -222,10 +229,10 @@ class Board:
 
     def _seed_critters(self, rows: NDArray[Any]) -> None:
         members = (self.table["id"][rows] - 1).astype(np.uint64)
-        streams: Any = stream_start(self.first_seed, members)  # type: ignore[arg-type]
+        streams: Any = stream_start(self.first_seed, members)
         self.table["stream"][rows] = streams.view(np.int64)
 
     def _use(self, cells: NDArray[np.int64]) -> None:
-        self.cells = cells
-        self.header: Any = at.HeaderFields.from_buffer(cells)
+        self.cells, self._bytes = cells, cells.data
+        self.header: Any = at.HeaderFields.from_buffer(cells.data)
         self.table: Any = np.ndarray(len(cells) - at.CRITTER_CELLS + 1, at.CRITTER, cells.data, strides=(8,))

@@ -12,9 +12,9 @@ from bt_critters.critters import layout as at
 from bt_critters.critters.checks import whole
 from bt_critters.critters.linking import acting, sensing
 from bt_critters.critters.variables import Variables
-from bt_critters.formats.critter_header import MAX_ATTRIBUTE
+from bt_critters.formats.critter_header import MAX_ATTRIBUTE, MAX_POSTURE
 from bt_critters.machine.opcodes import RANDOM
-from bt_critters.model.critter_language import ACTIONS
+from bt_critters.model.critter_language import ACTIONS, POSTURE
 from bt_critters.model.status import Status
 from bt_critters.model.time import FLICKS_PER_UNIT
 from bt_critters.runtime.agent import AgentRandom
@@ -37,10 +37,12 @@ class _Field:
         self._name = name
 
     def __get__(self, critter: Critter, owner: type) -> int:
-        return self if critter is None else getattr(critter._fields, self._name)  # type: ignore[return-value]
+        return self if critter is None else getattr(critter._fields, self._name)  # type: ignore[no-any-return]
 
     def __set__(self, critter: Critter, value: int) -> None:
-        raise Error(f"a critter's `{self._name}` changes only by the world's rules; see do() and set_bonus()")
+        raise Error(
+            f"a critter's `{self._name}` changes only by the world's rules; see set_memory() and set_bonus()"
+        )
 
 
 class Critter(Actor):
@@ -90,7 +92,7 @@ class Critter(Actor):
     @property
     def age(self) -> int:
         """How many turns it has had."""
-        return self._fields.clock // FLICKS_PER_UNIT
+        return int(self._fields.clock) // FLICKS_PER_UNIT
 
     @property
     def now(self) -> float:
@@ -157,7 +159,7 @@ class Critter(Actor):
         return self._errand(sensing(at.SMELL, 0))
 
     def do(self, action: str, amount: int = 0) -> Status:
-        """Take the turn's one action from a leaf or a module, with the answer that `do:` in a tree would get."""
+        """Take the turn's one action from a leaf or a module. The answer is the one that `do:` gets."""
         if self._home._engine.current is not self:
             raise Error(
                 "a critter acts only in its own turn; call do() from its leaf or module, or use drive()"
@@ -174,8 +176,16 @@ class Critter(Actor):
         self._order = _checked(action, amount)
         self._rehost()
 
+    def set_memory(self, slot: int, value: int) -> None:
+        """Write its posture, which is slot 6, or a later slot."""
+        slot = whole(slot, "a writable slot", POSTURE, self.memsize - 1)
+        if slot == POSTURE:
+            self._fields.posture = whole(value, "a posture", 0, MAX_POSTURE)
+        else:
+            self._cells[self._memory_start + slot - at.FIXED_SLOTS] = whole(value, "a slot's value", *_INT32)
+
     def set_bonus(self, *, offense: int | None = None, defense: int | None = None) -> None:
-        """Add this much to what it was born with, in place of any earlier bonus. Children do not inherit it."""
+        """Add this much to what it was born with, in place of any earlier bonus. It is not inherited."""
         fields = self._fields
         for name, bonus in (("offense", offense), ("defense", defense)):
             if bonus is not None:
@@ -214,7 +224,7 @@ class Critter(Actor):
     def _fields(self) -> Any:
         if self._remains is None:
             return self._board.fields(self._row)
-        return at.CritterFields.from_buffer(self._remains)
+        return at.CritterFields.from_buffer(self._remains.data)
 
     @property
     def _memory_start(self) -> int:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Registers:
-    """A row's registers for the leaves' helpers. A leaf may make the cells grow, which would strand a view."""
+    """A critter's registers, for `serve`. A leaf may make the cells grow, which would strand a view."""
 
     __slots__ = ("_critter",)
 
@@ -38,7 +38,7 @@ class Registers:
 
 
 class Engine:
-    """An exception from a critter's turn ends that turn only. It is kept in `failure` until the step is over."""
+    """An exception in a critter's turn ends that turn only, and waits in `failure` for the step's end."""
 
     def __init__(self, world: CritterWorld, board: Board) -> None:
         self.world, self.board = world, board
@@ -50,7 +50,7 @@ class Engine:
         self._random, self._seeded_in = Random(0), -1
 
     def run(self, last_step: int) -> None:
-        """Take whole steps towards `last_step`, for a moment only. Steps that nothing watches stay in the kernel."""
+        """Take whole steps towards `last_step`, but return within a moment, or when a sweep is due."""
         board = self.board
         if at.needs_sweeping(board.header.count, board.header.alive):
             self.roster.sweep()
@@ -68,7 +68,7 @@ class Engine:
         self.is_compiled = True
 
     def errand(self, row: int, code: bytes) -> int:
-        """Run two instructions for this critter, under the world's rules, and give what they leave in ANSWER."""
+        """Run two instructions for this critter, and give what they leave in ANSWER."""
         board = self.board
         board.library.write_errand(code)
         header = board.header
@@ -131,7 +131,7 @@ class Engine:
         if donor is partner and not mutations:
             return
         if self._seeded_in != header.steps:
-            # Seeding is slow, so it is done once a step. No more state than the world's own is then left to save.
+            # Seeding is slow, so it is done once a step. That still leaves nothing here to save.
             self._seeded_in = header.steps
             self._random.seed(header.seed)
         genome = donor.genome.descendant(

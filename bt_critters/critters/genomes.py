@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakValueDictionary
 
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.leaves import Host, Style
@@ -94,6 +95,7 @@ class Genome(ABC):
 
 class RuleGenome(Genome):
     language, suffix = "rules", ".txt"
+    syntax: Syntax
     kin = 0
     program = None
 
@@ -146,7 +148,12 @@ class TreeGenome(Genome):
     program: Program
 
     def __init__(
-        self, definition: Definition, host: Host, labels: tuple[str, ...] = (), tracing: bool = False
+        self,
+        definition: Definition,
+        host: Host,
+        labels: tuple[str, ...] = (),
+        tracing: bool = False,
+        text: str = "",
     ) -> None:
         """Texts keep the numbers that they have in `labels`, so that mutants can share variables."""
         if definition.critter is None:
@@ -169,16 +176,19 @@ class TreeGenome(Genome):
             for place in plan.places
         )
         self.kin = hash(shape_of(definition)) | 1
-        self._key = (self.text, tracing)
+        self._text = text or write_yaml_tree(definition)
+        # The same mutation arises again and again, and lowering is by far its largest cost.
+        self._relatives = WeakValueDictionary({self._text: self})
+        self._key = (self._text, tracing)
         self._hash = hash(self._key)
 
     @property
     def definition(self) -> Definition:
         return self._definition
 
-    @cached_property
+    @property
     def text(self) -> str:
-        return write_yaml_tree(self._definition)
+        return self._text
 
     def file_text(self, header: CritterHeader) -> str:
         return write_yaml_tree(replace(self._definition, critter=header))
@@ -193,7 +203,11 @@ class TreeGenome(Genome):
         def build(definition: Definition) -> None:
             # Whichever parent the nodes came from, the child has this one's variables and group.
             own = replace(self._definition, root=definition.root, subtrees=definition.subtrees)
-            built.append(TreeGenome(own, self.host, self.labels))
+            text = write_yaml_tree(own)
+            if (genome := self._relatives.get(text)) is None:
+                genome = self._relatives[text] = TreeGenome(own, self.host, self.labels, text=text)
+                genome._relatives = self._relatives
+            built.append(genome)
 
         steps: list[Callable[[Definition], Definition]] = [
             lambda tree: mutate_tree(tree, random, build)

@@ -1,4 +1,4 @@
-"""The world's clockwork: steps, turns and manna. It returns to Python whenever it needs to, and resumes there."""
+"""The world's clockwork: steps, turns and manna. It pauses whenever it needs Python."""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 cells     int64. A HEADER, then one row for each critter in turn order: a CRITTER, its program's other
           registers, its variables, and its memory from slot 7 up. Dead rows stay until they are swept.
 rows      Where each row starts in `cells`.
-grid      int32, one for each hex, inside a border of rock: 0 empty, -1 rock, -(amount + 1) food, or a row's start.
+grid      int32, for each hex and a border of rock: 0 empty, -1 rock, -(amount + 1) food, or a row's start.
 programs  One PROGRAM for each compiled program.
 code      Every program's instructions, each led by the defaults of its variables in reverse order.
 shared    int64. The `shared:` variables of every loaded tree.
@@ -36,7 +36,7 @@ def _record(**names_by_type: str) -> np.dtype[Any]:
 
 # It starts with the machine's registers and memory slots 0 to 6, in their order. `program` is the one that
 # children inherit, and `runs` is the same unless the critter is traced. A `hosted` critter's turn starts and
-# ends in Python; Python hears of a `watched` one's death. `willing` is the step, from 1, in which it chose to mate.
+# ends in Python; Python hears of a `watched` one's death. `willing` is the step in which it chose to mate.
 CRITTER = _record(
     int64="""zero stream clock step answer memsize defense offense size energy passes posture last_rule
              id willing eaten served""",
@@ -50,16 +50,16 @@ LAST_RULE = FIRST_SLOT + FIXED_SLOTS
 # if their programs have the same `kin`.
 PROGRAM = _record(int64="entry variables memory shared rules kin alive born")
 
-WHOLE_SETTINGS = """min_memory max_rules_per_turn initial_energy energy_per_size food_per_size solar_flux move_cost
-    attack_cost grow_cost bud_cost mate_cost rule_cost ability_cost base_damage max_smell_distance rock_value
-    manna_amount max_critters"""
+WHOLE_SETTINGS = """min_memory max_rules_per_turn initial_energy energy_per_size food_per_size solar_flux
+    move_cost attack_cost grow_cost bud_cost mate_cost rule_cost ability_cost base_damage max_smell_distance
+    rock_value manna_amount max_critters"""
 FRACTIONAL_SETTINGS = "damage_inc mutation_probability"
 _WORLD = "stream width height stride hexes manna_drops mutation steps next_id alive alive_cells count top"
 # A birth that would leave less room than this calls Python.
 _ROOM = "count_limit top_limit"
 _RUN = "last_step work turn turns row pc reason errand watch_all"
 _TURN = "mother father acted scent scent_floor changed stream_at_pass"
-# What the action just taken needs Python for. `donor` and `partner` are programs; the critters are rows, or 0.
+# What the action just taken needs Python for. `donor` and `partner` are programs; critters are rows, or 0.
 _NEWS = "news child donor partner mutations seed died also_died"
 HEADER = _record(
     int64=f"{_WORLD} {_ROOM} {_RUN} {_TURN} {_NEWS} {WHOLE_SETTINGS}", float64=FRACTIONAL_SETTINGS

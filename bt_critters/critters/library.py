@@ -21,7 +21,7 @@ _SIZE = op.INSTRUCTION.itemsize
 
 @dataclass(eq=False)
 class Strain:
-    """A program that was added to the world, with all that descends from it. They share `shared:` variables."""
+    """A program that was added to the world and all that descends from it, with their `shared:` cells."""
 
     species: int
     ancestor: Genome
@@ -137,7 +137,7 @@ class Library:
 
     def _use_programs(self, programs: NDArray[Any]) -> None:
         self.programs = programs
-        self.records: Any = (at.ProgramFields * len(programs)).from_buffer(programs)
+        self.records: Any = (at.ProgramFields * len(programs)).from_buffer(programs.data)
 
     def _use_code(self, code: NDArray[Any]) -> None:
         self.code, self._code_bytes = code, code.view(np.uint8).data

@@ -1,4 +1,4 @@
-"""Limits on a Critter World, beside those of its files. What is past one is refused before anything is allocated."""
+"""Limits on a Critter World, beside those of its files. Each is checked before anything is allocated."""
 
 MAX_CRITTERS = 10_000_000
 # The 8-byte cells that all living critters take together: each has about 20, plus its memory and variables.

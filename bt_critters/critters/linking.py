@@ -40,7 +40,8 @@ WIRING = Wiring(
 _OPCODES = {
     "+": op.ADD32, "-": op.SUB32, "negate": op.SUB32, "*": op.MUL32, "/": op.FLOORDIV32, "mod": op.MOD32,
     "<": op.LT, "<=": op.LE, "=": op.EQ, ">=": op.GE, ">": op.GT, "!=": op.NE,
-    "mem": at.READ_MEMORY, "nearby": at.NEARBY, "ahead": at.AHEAD, "smell": at.SMELL, "random": op.RANDOM_BELOW,
+    "mem": at.READ_MEMORY, "nearby": at.NEARBY, "ahead": at.AHEAD, "smell": at.SMELL,
+    "random": op.RANDOM_BELOW,
 }  # fmt: skip
 # An instruction's `next`, `jump`, `low` and `span`.
 _Test = tuple[int, int, int, int]
@@ -80,8 +81,8 @@ def assemble_rule(rule: Syntax) -> Fragment:
 class _Backwards:
     """Writes a rule from its end to its start, so that every jump's target is already known.
 
-    A target is an index in `written`: 0 is the rule's last instruction, and -1 is the next rule. Registers from
-    `free` on may be used.
+    A target is an index in `written`: 0 is the rule's last instruction, and -1 is the next rule.
+    Registers from `free` on may be used.
     """
 
     def __init__(self) -> None:
@@ -150,7 +151,8 @@ def _at_hand(value: Syntax) -> tuple[int, int] | None:
 
 def link(fragments: Sequence[Fragment]) -> bytes:
     end = sum(len(fragment.body) for fragment in fragments) // _SIZE + len(fragments)
-    parts, pc = [], -1
+    parts: list[bytes] = []
+    pc = -1
     for number, (body, action, _, _) in enumerate(fragments, 1):
         pc += len(body) // _SIZE + 1
         if action:

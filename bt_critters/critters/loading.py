@@ -25,7 +25,7 @@ CritterProgram = PathLike | Source | Tree | Definition | Genome
 
 
 class Options(TypedDict, total=False):
-    """The keywords of CritterWorld's constructor. None means the default, or for a saved world, as it was saved."""
+    """The keywords of CritterWorld's constructor. None means the default, or what a saved world had."""
 
     seed: int | None
     manna: bool | None

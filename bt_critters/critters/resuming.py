@@ -70,7 +70,7 @@ _COLUMNS = {
 
 
 def resume(kind: type[AnyWorld], source: Source, options: Options) -> AnyWorld:
-    """Options that are given replace the saved ones. A seed other than the saved one starts new random streams."""
+    """Options that are given replace the saved ones. A different seed starts new random streams."""
     try:
         data = json.loads(source.text)
     except (ValueError, RecursionError) as error:

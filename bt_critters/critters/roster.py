@@ -46,6 +46,9 @@ class Roster:
         row = self.row_of(number)
         return self.at(row) if row is not None and self._board.table["energy"][row] > 0 else None
 
+    def made(self) -> list[Critter]:
+        return list(self._made.values())
+
     def keep(self, critter: Critter) -> None:
         if critter.alive:
             self.kept[critter.id] = critter
@@ -75,7 +78,7 @@ class Roster:
         return self.totals(rows[self._board.table["energy"][rows] <= 0])
 
     def sweep(self) -> None:
-        for critter in list(self._made.values()):
+        for critter in self.made():
             if not critter.alive:
                 critter._freeze()
                 del self._made[critter.id]
@@ -84,7 +87,7 @@ class Roster:
 
 
 class Critters(Sequence[Critter]):
-    """The living critters in turn order, or those with an id in `ids`. It follows the world as that changes."""
+    """The living critters in turn order, or those with an id in `ids`. It changes with the world."""
 
     def __init__(self, roster: Roster, board: Board, ids: range | None = None) -> None:
         self._roster, self._board, self._ids = roster, board, ids

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error
-from bt_critters.base.files import PathLike, write_atomically
 from bt_critters.compiler.values import Lifetime
 from bt_critters.critters import layout as at
 from bt_critters.critters.critter import Critter
@@ -32,13 +31,13 @@ PLAIN_COLUMNS = (
 )
 
 
-def save_critter_world(world: CritterWorld, path: PathLike) -> None:
+def saved_text(world: CritterWorld) -> str:
     if world.is_stepping:
         raise Error("a world cannot be saved in the middle of a step; use world.between_steps(...)")
     text = json.dumps(_describe(world), separators=(",", ":"))
     if len(text) > MAX_SAVED_BYTES:
         raise Error(f"this world is over the limit of {MAX_SAVED_BYTES >> 20:,} MiB for a saved one")
-    write_atomically(path, text + "\n")
+    return text + "\n"
 
 
 def codec_for(critter: Critter) -> Codec:
@@ -136,7 +135,7 @@ def _state(critter: Critter) -> Mapping[str, Any]:
 
 
 def _offers(genome: Genome) -> dict[str, str]:
-    """The modules' leaves that a tree uses, with their types, since it is compiled before its modules are back."""
+    """The modules' leaves that a tree uses, with their types: it is compiled before its modules are back."""
     leaves = genome.program.plan.leaves if genome.program else {}
     return {name: leaf.returns.name for name, leaf in leaves.items() if "." in name}
 

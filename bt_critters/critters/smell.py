@@ -103,7 +103,7 @@ def smell(cells: NDArray[Any], grid: NDArray[Any], space: NDArray[Any], row: int
 
 @outlined
 def _food_may_be_near(grid: NDArray[Any], home: int, radius: int, stride: int) -> bool:
-    """A quick scan that spares the longest searches. Past the world's sides it sees other hexes, which is harmless."""
+    """A quick scan that spares the longest searches. Past the sides it sees other hexes, harmlessly."""
     for dy in range(-2 * radius, 2 * radius + 1):
         reach = 2 * radius - abs(dy)
         first = home + ((dy * stride - reach) >> 1)

@@ -37,8 +37,9 @@ class Tally(NamedTuple):
 
 
 class ProgramRecord(NamedTuple):
-    """A program that living critters have. `born` counts births since it arose, `mutations` those since `ancestor`.
+    """A program that living critters have.
 
+    `born` counts births since it arose, and `mutations` those since `ancestor`.
     `header` has the inherited attributes of its oldest carrier, and otherwise those of the ancestor.
     """
 

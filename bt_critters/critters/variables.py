@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Variables:
-    """As attributes, or by name in brackets. A list is read as a tuple: assign a whole new one to change it."""
+    """As attributes, or by name in brackets. A list is read as a tuple: assign a new one to change it."""
 
     _program: Program
     _columns: Mapping[str, Column]

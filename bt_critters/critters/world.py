@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, Unpack
 
 import numpy as np
 
 from bt_critters.base.errors import Error, FileError
-from bt_critters.base.files import PathLike, read_source, source_from_text
+from bt_critters.base.files import PathLike, read_source, source_from_text, write_atomically
 from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.base.limits import INT_MAX
 from bt_critters.critters import layout as at
 from bt_critters.critters import statistics
-from bt_critters.critters.actions import capacity, is_open, with_food
+from bt_critters.critters.actions import is_open, with_food
 from bt_critters.critters.board import Board
 from bt_critters.critters.checks import share_of, whole
 from bt_critters.critters.critter import Critter
@@ -22,6 +22,8 @@ from bt_critters.critters.engine import Engine
 from bt_critters.critters.geometry import hex_at
 from bt_critters.critters.limits import MAX_CRITTERS, MAX_SAVED_BYTES
 from bt_critters.critters.loading import CritterProgram, Options, compile_critter, reporting
+from bt_critters.critters.placing import free_hex, lay_out, place_critters
+from bt_critters.critters.reprogramming import reprogram
 from bt_critters.critters.roster import Critters
 from bt_critters.critters.settings import SettingsLike, as_settings
 from bt_critters.formats.file_kinds import kind_of
@@ -41,10 +43,7 @@ if TYPE_CHECKING:
 
     from bt_critters.critters.genomes import Genome
     from bt_critters.formats.world_file import Coordinates
-    from bt_critters.model.nodes import CritterHeader
     from bt_critters.worlds.module import Module
-
-_INHERITED = ("memsize", "defense", "offense", "size", "posture")
 
 
 class Hex(NamedTuple):
@@ -106,7 +105,7 @@ class CritterWorld(World):
     def load(
         cls, path: PathLike, *, coordinates: Coordinates | None = None, **options: Unpack[Options]
     ) -> Self:
-        """Start from a world file, resume a saved world, or put one critter in a world with some rocks and food."""
+        """Start from a world file, resume a saved world, or put one critter among some rocks and food."""
         source = read_source(path, MAX_SAVED_BYTES)
         kind = kind_of(source)
         if kind == "saved-critter-world":
@@ -131,25 +130,12 @@ class CritterWorld(World):
     def from_file(cls, content: WorldFile, **options: Unpack[Options]) -> Self:
         """A world from a file that has been read already, which is quick to do for many seeds."""
         world = cls(content.width, content.height, name=content.name, **options)
-        board = world._board
-        for positions, there in (
-            (content.rocks, at.ROCK),
-            (content.food, -1 - np.array([*content.food.values()])),
-        ):
-            if positions:
-                board.grid[hex_at(*np.array([*positions]).T, board.stride)] = there
-        board.check_room(len(content.critters), 0)
-        definitions = {id(line.definition): line.definition for line in content.critters}
-        genomes = {key: world._compile(definition) for key, definition in definitions.items()}
-        if content.critters:
-            x, y, directions = np.array([line[1:] for line in content.critters]).T
-            kinds = dict(zip(genomes, range(len(genomes)), strict=True))
-            which = np.array([kinds[id(line.definition)] for line in content.critters])
-            world._place([*genomes.values()], which, hex_at(x, y, board.stride), directions)
+        lay_out(world._board, content, world._compile)
         return world
 
     def __repr__(self) -> str:
-        return f"<CritterWorld {self.name!r}, {self.width} by {self.height}: {len(self.critters):,} critters at step {self.steps:,}>"
+        size, count = f"{self.width} by {self.height}", len(self.critters)
+        return f"<CritterWorld {self.name!r}, {size}: {count:,} critters at step {self.steps:,}>"
 
     def __contains__(self, actor: Actor) -> bool:
         return (
@@ -247,37 +233,59 @@ class CritterWorld(World):
     ) -> Critter:
         """Put a critter on an empty hex. It gets the `modules`, and its tree may use what they offer."""
         modules, direction = list(modules), whole(direction, "the direction") % 6
-        hex_number = self._free_hex(x, y, "a critter")
+        hex_number = free_hex(self._board, x, y, "a critter")
         genome = self._compile(program, modules)
-        return self._place([genome], np.zeros(1, int), np.array([hex_number]), direction, species, modules)[0]
+        ids = place_critters(
+            self._board, [genome], np.zeros(1, int), np.array([hex_number]), direction, species
+        )
+        critter = self.critter(ids[0])
+        try:
+            for module in modules:
+                critter.add(module)
+        except BaseException:
+            self.remove(critter)
+            raise
+        self._arrived(ids)
+        return critter
 
     def add_critters(
         self, program: CritterProgram, count: int, *, species: str | None = None
     ) -> Sequence[Critter]:
         """Put copies of a critter on random empty hexes, facing at random."""
-        count, board, genome = (
-            whole(count, "the number of critters", 0, MAX_CRITTERS),
-            self._board,
-            self._compile(program),
-        )
+        count, board = whole(count, "the number of critters", 0, MAX_CRITTERS), self._board
+        genome = self._compile(program)
         board.check_room(count, count * (genome.registers + len(genome.defaults) + genome.header.memsize))
-        hexes = board.scatter(count, at.ROCK)
-        return self._place(
-            [genome], np.zeros(count, int), hexes, board.draws().random_raw(count) % 6, species
+        hexes, directions = board.scatter(count, at.ROCK), board.draws().random_raw(count) % 6
+        return self._arrived(
+            place_critters(board, [genome], np.zeros(count, int), hexes, directions, species)
         )
 
+    def reprogram(self, critter: Critter, program: CritterProgram) -> int:
+        """Give an edited program to every critter that has this one's, and say how many that is.
+
+        They keep their memory, and the variables whose names and types still fit. Their trees start afresh.
+        """
+        if self.is_stepping or critter not in self:
+            raise Error("reprogram() takes a living critter of this world, between steps")
+        host = critter._entry.genome.host
+        leaves, cap = [host.leaves, self._code], self.settings.energy_per_size
+        genome = compile_critter(
+            program, leaves, functions=host.functions, modules=critter.running, energy_per_size=cap
+        )
+        return reprogram(self._engine, critter._entry, genome)
+
     def add_rock(self, x: int, y: int) -> None:
-        self._board.grid[self._free_hex(x, y, "a rock")] = at.ROCK
+        self._board.grid[free_hex(self._board, x, y, "a rock")] = at.ROCK
 
     def add_food(self, x: int, y: int, amount: int) -> None:
         """Put food on a hex that is empty or already has some."""
         amount = whole(amount, "the amount of food", 1, MAX_FOOD)
-        hex_number = self._free_hex(x, y, "food", is_open)
+        hex_number = free_hex(self._board, x, y, "food", is_open)
         self._board.grid[hex_number] = with_food(int(self._board.grid[hex_number]), amount)
 
     def clear(self, x: int, y: int) -> None:
         """Make a hex empty, removing any critter that is there."""
-        hex_number = self._free_hex(x, y, "an empty hex", lambda _: True)
+        hex_number = free_hex(self._board, x, y, "an empty hex", lambda _: True)
         if critter := self.hex(x, y).critter:
             self.remove(critter)
         else:
@@ -298,7 +306,7 @@ class CritterWorld(World):
             self._engine.depart(actor._row)
 
     def step(self, n: int = 1) -> None:
-        """Take `n` steps. Ctrl-C, or an exception in a critter's turn, is raised once the step under way has ended."""
+        """Take `n` steps. Ctrl-C, or an exception in a critter's turn, is raised at the end of its step."""
         last, engine = self.step_count + checked_steps(n), self._engine
         if self.is_stepping:
             raise Error("this world is already in a step; a leaf or module cannot step its own world")
@@ -306,7 +314,12 @@ class CritterWorld(World):
             # Compiling takes seconds, during which Ctrl-C must not be held back.
             engine.run(0)
         interrupts: list[KeyboardInterrupt] = []
-        with on_first_interrupt(lambda: interrupts.append(KeyboardInterrupt())):
+
+        def stop_soon() -> None:
+            interrupts.append(KeyboardInterrupt())
+            self._board.header.last_step = 0
+
+        with on_first_interrupt(stop_soon):
             while self.step_count < last and not interrupts:
                 self._advance(min(last, INT_MAX))
         if interrupts:
@@ -314,14 +327,14 @@ class CritterWorld(World):
 
     def save(self, path: PathLike) -> None:
         """Write the whole world as JSON. `CritterWorld.load` resumes it exactly."""
-        from bt_critters.critters.saving import save_critter_world
+        from bt_critters.critters.saving import saved_text
 
-        save_critter_world(self, path)
+        write_atomically(path, saved_text(self))
 
     @property
     def _next_id(self) -> int:
         """Critters and other actors are numbered in one series."""
-        return self._board.header.next_id
+        return int(self._board.header.next_id)
 
     @_next_id.setter
     def _next_id(self, number: int) -> None:
@@ -352,53 +365,8 @@ class CritterWorld(World):
             program, self._code, modules=modules, energy_per_size=self.settings.energy_per_size
         )
 
-    def _free_hex(self, x: int, y: int, what: str, fits: Callable[[int], bool] = at.EMPTY.__eq__) -> int:
-        board, x, y = self._board, whole(x, "x"), whole(y, "y")
-        if not board.exists(x, y):
-            reason = (
-                f"x is below {self.width}, y is below {self.height}, neither is negative, and x + y is even"
-            )
-            raise Error(f"cannot put {what} at ({x}, {y}): a hex exists only where {reason}")
-        hex_number: int = hex_at(x, y, board.stride)
-        if not fits(there := int(board.grid[hex_number])):
-            held = "a critter" if there > at.EMPTY else "a rock" if there == at.ROCK else "food"
-            raise Error(f"cannot put {what} at ({x}, {y}), which has {held} on it; clear() it first")
-        return hex_number
-
-    def _place(
-        self,
-        genomes: list[Genome],
-        which: NDArray[Any],
-        hexes: NDArray[Any],
-        directions: Any,
-        species: str | None = None,
-        modules: Sequence[Module] = (),
-    ) -> Critters:
-        """Put the critter `genomes[which[i]]` on each of `hexes`."""
-        board, library, first_id = self._board, self._board.library, self._next_id
-        strains = [
-            library.strain(each, each.header.species if species is None else str(species)) for each in genomes
-        ]
-        entries = [library.entry(strain, strain.ancestor) for strain in strains]
-        headers: list[CritterHeader] = [genome.header for genome in genomes]
-        fields = {name: [getattr(header, name) for header in headers] for name in _INHERITED}
-        fields["energy"] = [
-            min(each.energy, capacity(each.size, self.settings.energy_per_size)) for each in headers
-        ]
-        fields |= {
-            "program": [each.number for each in entries],
-            "species": [each.species for each in strains],
-        }
-        columns = {
-            name: np.array(values)[which] if len(values) > 1 else values[0] for name, values in fields.items()
-        }
-        rows = board.place(hexes, direction=directions, **columns)
-        for number, entry in enumerate(entries):
-            if entry.genome.defaults:
-                board.set_defaults(rows[which == number], entry)
-        added = Critters(self._engine.roster, board, range(first_id, self._next_id))
-        for module in modules:
-            added[0].add(module)
+    def _arrived(self, ids: range) -> Critters:
+        added = Critters(self._engine.roster, self._board, ids)
         if self._listeners.get("actor_added"):
             for critter in added:
                 self.between_steps(partial(self.emit, "actor_added", critter))

@@ -282,3 +282,44 @@ def test_ctrl_c_stops_a_run_that_never_calls_python():
         world.step(10**15)
     signal.signal(signal.SIGALRM, before)
     assert critter.memory[7] == 999 * world.steps
+
+
+def test_reprogramming_keeps_what_still_fits():
+    top = "blackboard: {turns: 0, mood: calm, rate: 1}\nshared: {total: 0}"
+    world = quiet()
+    for _ in range(2):
+        world.add_critters(
+            tree("{set: \"turns += 1; shared.total += 1; mood = 'glad'; mem[7] = 9\"}", top=top), 2
+        )
+        world.add_critters(rules(STILL), 1)
+    first, bystander = world.critters[0], world.critters[2]
+    first.trace()
+    world.step(3)
+    before = world.as_json()
+    with pytest.raises(bt.FileError, match="no leaf"):
+        world.reprogram(first, tree("{do: fly}"))
+    top = "blackboard: {rate: 0.5, mood: {default: sad, labels: [glad]}, turns: 0}\nshared: {total: 0}"
+    assert world.reprogram(first, tree("{sequence: [{set: turns += 10}, {do: left}]}", top=top)) == 4
+    assert world.as_json() == before
+    world.step()
+    assert [dict(each.blackboard) for each in world.critters if each.species == "owl"] == [
+        {"rate": 0.5, "mood": "glad", "turns": 13}
+    ] * 4
+    assert (first.shared.total, first.energy, bystander.energy) == (12, 252, 254)
+    assert world.reprogram(first, rules("1 = 1 --> mem[7] := mem[7] + 1 wait;")) == 4
+    world.step()
+    assert (first.species, first.memory[7], [record.alive for record in world.programs()]) == (
+        "owl",
+        10,
+        [4, 2],
+    )
+
+
+def test_memory_can_be_set_from_python():
+    _, critter = alone(rules(STILL))
+    critter.set_memory(6, 42)
+    critter.set_memory(7, -5)
+    assert critter.memory[6:] == [42, -5]
+    for slot, value in ((4, 9), (8, 1), (6, 100), (7, 2**31)):
+        with pytest.raises(bt.Error, match="must be"):
+            critter.set_memory(slot, value)
