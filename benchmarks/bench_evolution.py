@@ -1,6 +1,6 @@
 """The shipped experiments, beside neat-python, the NEAT paper and the sample critter. About five minutes.
 
-The defaults were tuned on seeds below 100, so these start at 1,000. Every genome of the last generation counts.
+The defaults were tuned on seeds below 100, so these start at 1,000. The last generation counts in full.
 """
 
 import tempfile
@@ -17,13 +17,17 @@ from bt_critters.evolution.world_fitness import WorldFitness, critter_for
 from bt_critters.neural.network import Link, Network, Neuron
 
 XOR = [((0.0, 0.0), 0.0), ((0.0, 1.0), 1.0), ((1.0, 0.0), 1.0), ((1.0, 1.0), 0.0)]
-# The arguments of `CritterWorld.scattered`, the number of critters and of steps. The first is as in evolution.
+# With food on every side there is nothing to search for, so this one has no target.
+GLUT = "a glut"
+# The arguments of `CritterWorld.scattered`, then the number of critters and of steps.
 FORAGING = {
-    "new maps of its own kind": ({"width": 30, "height": 50, "food": 0.08}, 2, 300),
+    "new maps like those it evolved in": ({"food": 0.01}, 3, 700),
+    "small rich worlds": ({"width": 30, "height": 50, "food": 0.08}, 2, 300),
     "full-size worlds with 3% food": ({"food": 0.03}, 10, 1000),
     "a few large heaps": ({"food": 0.01, "food_amount": 500}, 5, 500),
     "rocky worlds with crumbs": ({"food": 0.2, "food_amount": 30, "rocks": 0.15}, 10, 500),
     "manna alone": ({"food": 0.0}, 5, 1000),
+    GLUT: ({"food": 0.5, "food_amount": 500}, 3, 300),
 }
 
 
@@ -72,7 +76,7 @@ def xor(seeds=range(1000, 1100)):
 
 
 def double_pole(seeds=range(1000, 1020)):
-    """neat-python's networks run in the same simulator, for at most 50 generations, so only counts compare."""
+    """neat-python's networks run in the same simulator, for at most 50 generations. Only counts compare."""
 
     def balanced(peer):
         inputs = dict.fromkeys(map(str, peer.input_nodes), "")
@@ -104,7 +108,8 @@ def forager():
         fitness = WorldFitness([world], critters, steps, "food", None)
         ours, theirs = (mean(fitness.score(program, unseen)) for program in (critter, sample))
         figures = (f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}x")
-        yield Row(f"Forager: food for each critter, {name}", *figures, "at least 2x", ours >= 2 * theirs)
+        goal = ("", None) if name == GLUT else ("at least 2x", ours >= 2 * theirs)
+        yield Row(f"Forager: food for each critter, {name}", *figures, *goal)
 
 
 def measure():

@@ -44,7 +44,8 @@ def peer_config(inputs, outputs, target):
         **{f"node_{key}_prob": 0.2 for key in ("add", "delete")},
         **{f"enabled_rate_to_{key}_add": 0 for key in ("true", "false")},
         "num_inputs": inputs, "num_outputs": outputs, "num_hidden": 0,
-        "feed_forward": True, "initial_connection": "full", "enabled_default": True, "enabled_mutate_rate": 0.01,
+        "feed_forward": True, "initial_connection": "full",
+        "enabled_default": True, "enabled_mutate_rate": 0.01,
         "compatibility_disjoint_coefficient": 1, "compatibility_weight_coefficient": 0.5,
         "single_structural_mutation": False, "structural_mutation_surer": "default",
     }  # fmt: skip
@@ -89,7 +90,7 @@ def peer_evolution(config, fitness, seed, generations):
 def random_network(
     seed, shape=(8, 10, 4), connections=60, activations=("sigmoid",), aggregations=("sum",), recurrent=False
 ):
-    """A neat-python network in which every hidden node feeds an output, so that neither library can skip one."""
+    """A neat-python network in which every hidden node feeds an output, so that none can be skipped."""
     rng = random.Random(seed)
     inputs, outputs = [-1 - number for number in range(shape[0])], list(range(shape[2]))
     hidden = list(range(shape[2], shape[2] + shape[1]))

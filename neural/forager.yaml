@@ -9,9 +9,9 @@ inputs:
   bulk: size / 2
 outputs: [eat, forward, left, right, grow, wait]
 fitness:
-  world: [{food: 0}, {food: 0.01}]
+  world: [{food: 0}, {food: 0.01}, {food: 0.002, food_amount: 2000}]
   critters: 3
   steps: 700
   trials: 1
-generations: 60
+generations: 40
 seed: 1

@@ -1,72 +1,71 @@
 format: 1
 name: forager
-description: Evolved with seed 1, to a fitness of 3070.
+description: Evolved with seed 1, to a fitness of 2270.76.
 inputs:
   food_ahead: nearby(0) < -1
   scent_ahead: smell > 0 and smell % 10 == 0
   scent_left: smell % 10 == 1
-  scent_right: smell % 10 == 3
+  scent_far: smell < 0 or smell > 100
   fullness: energy / (500 * size)
+  bulk: size / 2
 outputs:
-  eat: {activation: steep_sigmoid, bias: 2.626}
-  forward: {activation: steep_sigmoid, bias: -1.066}
-  left: {activation: steep_sigmoid, bias: -0.394}
-  right: {activation: steep_sigmoid, bias: 0.493}
-  grow: {activation: steep_sigmoid, bias: 0.159}
-  wait: {activation: steep_sigmoid, bias: -0.326}
+  eat: {activation: identity, bias: -1.144}
+  forward: {activation: identity, bias: 0.157}
+  left: {activation: identity, bias: 0.725}
+  right: {activation: identity, bias: 0.668}
+  grow: {activation: identity, bias: -0.03}
+  wait: {activation: identity, bias: -1.043}
 hidden:
-  h1: {activation: steep_tanh, bias: -0.908}
-  h5: {activation: steep_tanh, bias: 0.342}
-  h6: {activation: steep_tanh, bias: 0.567}
-  h2: {activation: steep_tanh, bias: 0.045}
-  h4: {activation: steep_tanh, bias: -0.448}
-  h3: {activation: steep_tanh, bias: -0.065}
+  h1: {activation: steep_tanh, bias: 0.249}
+  h3: {activation: steep_tanh}
+  h4: {activation: steep_tanh, bias: -0.136}
+  h2: {activation: steep_tanh, bias: -0.223}
 connections:
-  food_ahead -> eat: 1.126
-  scent_ahead -> eat: 0.51
-  scent_left -> eat: -0.168
-  scent_right -> eat: 2.115
-  fullness -> eat: 1.876
-  scent_ahead -> forward: 4.384
-  fullness -> forward: 2.104
-  food_ahead -> left: 2.347
-  scent_ahead -> left: -0.914
-  scent_left -> left: -3.622
-  scent_right -> left: 0.858
-  fullness -> left: 0.562
-  food_ahead -> right: 0.666
-  scent_ahead -> right: -0.421
-  scent_left -> right: 1.972
-  scent_right -> right: 0.148
-  fullness -> right: 4.03
-  food_ahead -> grow: 0.115
-  scent_ahead -> grow: 1.641
-  scent_left -> grow: 0.55
-  scent_right -> grow: 0.758
-  fullness -> grow: 0.386
-  scent_ahead -> wait: 1.893
-  scent_left -> wait: 0.696
-  fullness -> wait: -0.84
-  food_ahead -> h1: 0.99
-  h1 -> forward: -3.82
-  wait -> left: 0.132
-  h5 -> wait: -0.66
-  h1 -> h5: 2.008
-  h5 -> right: -0.655
-  food_ahead -> h6: 1.0
-  h6 -> wait: 0.575
-  h5 -> h6: -1.105
-  h1 -> grow: 0.313
-  scent_left -> h2: 0.748
-  h2 -> forward: -0.536
-  scent_ahead -> h5: 0.172
-  scent_right -> h4: 1.608
-  h4 -> h5: -0.565
-  fullness -> h6: -0.249
-  h1 -> right: 0.167
-  fullness -> h2: 0.92
-  fullness -> h1: 2.936
-  scent_right -> h3: 1.586
-  h3 -> forward: -0.044
-  h3 -> right: 1.835
-  eat -> right: 0.595
+  food_ahead -> eat: 3.326
+  scent_ahead -> eat: -3.572
+  scent_left -> eat: 1.953
+  scent_far -> eat: 0.014
+  fullness -> eat: -0.291
+  bulk -> eat: 2.632
+  food_ahead -> forward: -2.856
+  scent_ahead -> forward: 5.814
+  scent_left -> forward: -0.539
+  scent_far -> forward: -0.933
+  fullness -> forward: -2.529
+  bulk -> forward: -2.294
+  food_ahead -> left: -3.322
+  scent_ahead -> left: 0.452
+  scent_left -> left: 1.769
+  fullness -> left: 1.098
+  bulk -> left: -3.24
+  scent_ahead -> right: -2.367
+  scent_far -> right: 2.823
+  fullness -> right: -2.911
+  bulk -> right: -0.94
+  food_ahead -> grow: -3.042
+  scent_ahead -> grow: -0.07
+  scent_left -> grow: -0.373
+  scent_far -> grow: 0.461
+  fullness -> grow: 0.92
+  bulk -> grow: -2.914
+  food_ahead -> wait: -3.968
+  scent_ahead -> wait: -6.373
+  scent_left -> wait: 0.531
+  scent_far -> wait: 0.588
+  scent_far -> h1: -0.768
+  h1 -> left: -0.96
+  scent_left -> h1: -3.774
+  bulk -> h1: -0.29
+  fullness -> h1: 3.406
+  h1 -> grow: -0.004
+  food_ahead -> h3: 0.886
+  h3 -> right: -0.861
+  fullness -> h4: 0.888
+  h4 -> wait: -4.577
+  h3 -> h4: 1.009
+  fullness -> wait: -0.382
+  bulk -> h2: 1.155
+  h2 -> wait: -0.17
+  fullness -> h2: 0.58
+  h1 -> h2: 0.479
+  h2 -> forward: -0.362

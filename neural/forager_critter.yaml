@@ -5,7 +5,7 @@ critter: {}
 tree:
   reactive_selector:
     - name: Breed
-      when: energy > 3000
+      when: energy > 900
       do: bud
     - name: Forage
       brain: forager_brain.yaml

@@ -64,8 +64,8 @@ def command(
     if len({path.resolve() for path in (file, output, checkpoint, chart)}) < 4:
         raise typer.BadParameter("the experiment, champion, checkpoint and chart need a file each")
     for path in (output, chart):
-        if not path.resolve().parent.is_dir():
-            raise typer.BadParameter(f"there is no folder {path.parent}")
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            raise typer.BadParameter(f"{path} must name a file, in a folder that exists")
 
     experiment = load_experiment(file, code and _load_code(code.resolve()), start=start)
     latest: Run | None = None

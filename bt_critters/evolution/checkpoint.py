@@ -83,8 +83,10 @@ def load_checkpoint(path: PathLike, experiment: Experiment) -> State:
         fix = "change only `generations` and `target`, or begin a new run from its champion with --start"
         raise _fault(path, "this checkpoint is of an experiment with other settings", fix)
     try:
-        species = [Species(number, from_data(genome), *record) for number, genome, *record in stored.species]
-        genomes = list(map(from_data, stored.genomes))
+        species: list[Species[Any]] = [
+            Species(number, from_data(genome), best, stale) for number, genome, best, stale in stored.species
+        ]
+        genomes: list[Any] = list(map(from_data, stored.genomes))
         champion = from_data(stored.champion) if stored.history else None
     except (Error, AttributeError, LookupError, TypeError, ValueError):
         raise _fault(path, "a genome in this checkpoint is damaged", "use a copy, or start again") from None

@@ -77,7 +77,7 @@ class SelectionKeys(_Keys):
 class ExperimentKeys(_Keys):
     format: int = FORMAT_VERSION
     name: str | None = None
-    description: str = ""
+    description: str | None = None
     inputs: Any = None
     outputs: Any = None
     start: str | None = None
@@ -101,6 +101,9 @@ def read_keys(value: Value) -> tuple[ExperimentKeys, Mapping]:
     if version and expect_scalar(version, "`format`").value != FORMAT_VERSION:
         message = f"this release reads experiments of format {FORMAT_VERSION} only"
         raise FileError(version.position, message, "upgrade bt-critters")
+    if "fitness" not in document.entries:
+        fix = "add `fitness:`; to evolve a brain file further, give it to an experiment with --start"
+        raise FileError(document.position, "this is not an experiment: it has no `fitness`", fix)
     for name in ("fitness", "mutation", "selection"):
         if name in document.entries:
             example = "`{python: my_function}`" if name == "fitness" else "`key: value` lines"

@@ -41,7 +41,7 @@ class PythonFitness(Fitness):
     code: Mapping[str, Any]
 
     @cached_property
-    def noisy(self) -> bool:  # type: ignore[override]
+    def noisy(self) -> bool:
         return "seed" in inspect.signature(self.code[self.name]).parameters
 
     def score(self, candidate: Network | Definition, seeds: Sequence[int]) -> list[Any]:

@@ -15,6 +15,8 @@ from bt_critters.evolution.fitness import Fitness
 from bt_critters.neural.brain import Brain
 from bt_critters.neural.network import THRESHOLD, Network
 
+ACTION_SPACES = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box)
+
 
 @dataclass(frozen=True)
 class GymnasiumFitness(Fitness):
@@ -31,7 +33,7 @@ class GymnasiumFitness(Fitness):
     def score(self, candidate: Network, seeds: Sequence[int]) -> list[float]:
         brain, rewards = Brain(candidate, self.code), []
         with gymnasium.make(self.environment, disable_env_checker=True) as environment:
-            seen, choose = environment.observation_space, _chooser(environment.action_space)
+            seen, choose = environment.observation_space, action_chooser(environment.action_space)
             is_flat = isinstance(seen, spaces.Box) and len(seen.shape) == 1
             for seed in seeds:
                 brain.reset()
@@ -59,16 +61,13 @@ def sizes_of(name: str, position: Position) -> tuple[int, int]:
         raise FileError(
             position, f"Gymnasium cannot make `{name}`: {error}", "install what it needs"
         ) from None
-    if not (seen.is_np_flattenable and isinstance(actions, _ACTION_SPACES)):
+    if not (seen.is_np_flattenable and isinstance(actions, ACTION_SPACES)):
         fix = "use Discrete, MultiDiscrete, MultiBinary or Box actions, and observations of a fixed size"
         raise FileError(position, f"a brain cannot be wired to the spaces of `{name}`", fix)
     return spaces.flatdim(seen), spaces.flatdim(actions)
 
 
-_ACTION_SPACES = (spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary, spaces.Box)
-
-
-def _chooser(space: Any) -> Callable[[list[float]], Any]:
+def action_chooser(space: Any) -> Callable[[list[float]], Any]:
     """The highest output picks a discrete action. Outputs from 0 to 1 span a bounded Box."""
     if isinstance(space, spaces.Discrete):
         start = int(space.start)

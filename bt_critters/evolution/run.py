@@ -219,7 +219,7 @@ def evolve(
 
 def _check_portable(experiment: Experiment) -> None:
     try:
-        pickle.dumps(experiment.fitness)
+        pickle.dumps(experiment)
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         fix = "define it with `def` at the top level of a module, or pass workers=1"
         raise Error(f"the code cannot be sent to other processes ({error}); {fix}") from None

@@ -80,7 +80,7 @@ class BrainBatch:
         if rows.ndim == 1:
             rows = np.tile(rows, self._count)
         outputs = np.empty((self._count, self._outputs))
-        step_brains(self._tables, np.require(rows.ravel(), requirements="CW"), outputs.ravel())
+        step_brains(self._tables, np.require(rows.ravel(), requirements=("C", "W")), outputs.ravel())
         return outputs
 
     def reset(self) -> None:

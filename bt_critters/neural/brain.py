@@ -29,6 +29,7 @@ class Brain(Module):
     `neurons` is a module, mapping or list that holds the HiddenNode classes which the network names.
     """
 
+    _state: evaluation.State
     _binding: Binding
     _uses: Sequence[str] = ()
     _pending: list[float] | None = None
@@ -77,7 +78,7 @@ class Brain(Module):
 
     def reset(self) -> None:
         """Forget everything: delayed connections carry 0, and custom neurons are made anew."""
-        self._state: evaluation.State = (0.0,) * (2 * len(self.network.live))
+        self._state = (0.0,) * (2 * len(self.network.live))
         self._take_nodes(
             {step.name: self._classes[step.neuron.activation]() for step in self.network.custom_steps}
         )
@@ -174,7 +175,7 @@ class Brain(Module):
 
     @classmethod
     def blank(cls, state: Any, code: Any) -> Brain:
-        brain = cls(network_from_data(state["network"]), code.neurons)
+        brain = cls(network_from_data(state["network"]), code)
         brain._uses = state["uses"]
         return brain
 

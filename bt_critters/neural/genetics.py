@@ -148,12 +148,16 @@ def _connect(
     mutation: Mutation,
 ) -> None:
     targets = list(neurons)
-    sources = [*network.inputs, *targets]
+    # Outputs feed nothing within a step, which keeps a brain's diagram flowing one way.
+    hidden = [name for name in targets if name not in network.outputs]
+    sources = [*network.inputs, *(targets if mutation.recurrent else hidden)]
     for _ in range(10):
         link = Link(rng.choice(sources), rng.choice(targets))
         if link in connections:
             continue
-        if link.source in neurons and _leads_to(connections, link.target, link.source):
+        if link.source in network.outputs or (
+            link.source in neurons and _leads_to(connections, link.target, link.source)
+        ):
             link = link._replace(delayed=True)
             if not mutation.recurrent or link in connections:
                 continue

@@ -47,7 +47,7 @@ class Species(Generic[Genome]):
 
 
 class _Member(NamedTuple):
-    index: int
+    place: int
     fitness: float
     merit: float
 
@@ -80,14 +80,14 @@ def next_generation(
     for (_, members), count in zip(breeding, _apportion(len(genomes), shares), strict=True):
         parents = members[: max(2, math.ceil(len(members) * selection.survival))]
         if count > 4 or not children:
-            children.append(genomes[parents[0].index])
+            children.append(genomes[parents[0].place])
             count -= 1
         for _ in range(count):
             first = int(rng.random() * len(parents))
-            child = genomes[parents[first].index]
+            child = genomes[parents[first].place]
             if rng.random() < selection.crossover:
                 first, second = sorted((first, int(rng.random() * len(parents))))
-                child = breeder.cross(genomes[parents[first].index], genomes[parents[second].index], rng)
+                child = breeder.cross(genomes[parents[first].place], genomes[parents[second].place], rng)
             children.append(breeder.mutate(child, rng))
     # The threshold falls only slowly, because a little too low shatters the population.
     crowding = max(len(groups) / selection.species, 0.7)
@@ -115,7 +115,7 @@ def _speciate(
     groups: dict[int, list[_Member]] = {}
     distance, threshold = breeder.distance, population.threshold
     for member in ranked:
-        genome = population.genomes[member.index]
+        genome = population.genomes[member.place]
         for place, species in enumerate(known):
             if distance(genome, species.representative) < threshold:
                 groups.setdefault(place, []).append(member)
@@ -128,7 +128,7 @@ def _speciate(
     for place, members in groups.items():
         old, best = known[place], members[0]
         stale = 0 if best.fitness > old.best else old.stale + 1
-        species = Species(old.number, population.genomes[best.index], max(old.best, best.fitness), stale)
+        species = Species(old.number, population.genomes[best.place], max(old.best, best.fitness), stale)
         updated.append((species, members))
     return updated, founded
 

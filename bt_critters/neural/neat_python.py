@@ -26,7 +26,8 @@ def read_export(document: Mapping, name: str) -> Network:
     topology = _entry(document, "topology")
     names: dict[str, str] = {}
     positions: dict[str | Link, Position] = {}
-    inputs, outputs = [], []
+    inputs: list[str] = []
+    outputs: list[str] = []
     for role, listed in (("input", inputs), ("output", outputs)):
         for place, item in enumerate(_items(topology, f"{role}_keys", MAX_NODES)):
             key = expect_scalar(item, "a key")

@@ -77,7 +77,8 @@ NeuronClasses = Mapping[str, type[HiddenNode]]
 
 
 def gather_neurons(code: object) -> dict[str, type[HiddenNode]]:
-    """The HiddenNode subclasses in a module, a mapping or a list, by name."""
+    """The HiddenNode subclasses in a module, a mapping, a list or a CachedLoader, by name."""
+    code = getattr(code, "members", code)
     if isinstance(code, Mapping):
         code = list(code.values())
     members = code if isinstance(code, list | tuple) else [code, *getattr(code, "__dict__", {}).values()]

@@ -276,9 +276,9 @@ def test_a_critters_brain_divides_exactly():
 
 
 def test_brains_are_inherited_mutated_and_saved_in_critter_world(tmp_path):
-    world = bt.CritterWorld.scattered(30, 50, food=0.5, food_amount=500, seed=1)
-    world.add_critters(shipped("neural") / "forager_critter.yaml", 3)
-    world.step(120)
+    world = bt.CritterWorld.scattered(30, 50, food=0.1, food_amount=300, seed=1)
+    world.add_critters(shipped("neural") / "forager_critter.yaml", 8)
+    world.step(100)
     (ancestor,) = brains_in(bt.load(shipped("neural") / "forager_critter.yaml").definition)
     children = [brains_in(critter.tree.definition) for critter in world.critters if critter.generation]
     assert [ancestor] in children

@@ -42,8 +42,11 @@ def series(brain, inputs):
     return [brain.activate([value])[0] for value in inputs]
 
 
-def test_inputs_by_position_by_name_or_as_an_array():
+@pytest.mark.parametrize("calls", [0, WARM])
+def test_inputs_by_position_by_name_or_as_an_array(calls):
     brain = brain_from(SMALL)
+    for _ in range(calls):
+        brain.activate([0, 0])
     assert brain.activate([1, -2]) == brain.activate({"fear": -2, "hunger": 1}) == [8.5]
     assert brain.values == {"hunger": 1, "fear": -2, "calm": 2, "eat": 8.5}
     (output,) = brain.activate(np.array([0.1, 0], np.float32))
@@ -132,6 +135,7 @@ def test_every_way_to_run_a_brain_gives_the_same_numbers(text):
         agent.tick(), crowd.tick()
         wanted = walked.activate([a, b])
         assert compiled.activate([a, b]) == wanted
+        assert compiled.values == walked.values
         assert batch.activate([a, b])[0].tolist() == wanted
         assert [agent.blackboard.y, agent.blackboard.w] == wanted
         assert [crowd.blackboard["y"][0], crowd.blackboard["w"][0]] == wanted

@@ -1,5 +1,6 @@
 import json
 import math
+import pickle
 import shutil
 from pathlib import Path
 from random import Random
@@ -209,7 +210,8 @@ def test_gymnasium_with_discrete_and_continuous_actions():
 
 def test_a_brain_inside_a_critter_evolves_in_a_world_file(tmp_path):
     food = "".join(f"food {x} {y} 50\n" for x in range(0, 9, 2) for y in range(0, 14, 4))
-    write(tmp_path, "meadow.txt", f"name meadow\nsize 9 15\n{food}")
+    write(tmp_path, "meadow.txt", f"name meadow\nsize 9 15\n{food}critter rival.txt 1 1 0\n")
+    write(tmp_path, "rival.txt", "species: rival\n1 = 1 --> left;")
     mind = {"inputs": {"food": "nearby(0) < -1"}, "outputs": ["eat", "left"], "connections": {}}
     write(
         tmp_path,
@@ -219,7 +221,10 @@ def test_a_brain_inside_a_critter_evolves_in_a_world_file(tmp_path):
     text = (
         "tree: body.yaml\nfitness: {world: meadow.txt, critters: 2, steps: 10}\npopulation: 6\ngenerations: 2"
     )
-    run = bt.evolve(write(tmp_path, "trial.yaml", text))
+    experiment = bt.load_experiment(write(tmp_path, "trial.yaml", text))
+    run = bt.evolve(experiment)
+    # This is how it reaches a worker.
+    assert bt.evolve(pickle.loads(pickle.dumps(experiment))).history == run.history
     assert run.fitness >= 25
     assert run.champion.outputs == ("eat", "left")
 
