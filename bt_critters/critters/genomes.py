@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any, Self
-from weakref import WeakValueDictionary
 
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.leaves import Host, Style
@@ -148,12 +147,7 @@ class TreeGenome(Genome):
     program: Program
 
     def __init__(
-        self,
-        definition: Definition,
-        host: Host,
-        labels: tuple[str, ...] = (),
-        tracing: bool = False,
-        text: str = "",
+        self, definition: Definition, host: Host, labels: tuple[str, ...] = (), tracing: bool = False
     ) -> None:
         """Texts keep the numbers that they have in `labels`, so that mutants can share variables."""
         if definition.critter is None:
@@ -176,19 +170,16 @@ class TreeGenome(Genome):
             for place in plan.places
         )
         self.kin = hash(shape_of(definition)) | 1
-        self._text = text or write_yaml_tree(definition)
-        # The same mutation arises again and again, and lowering is by far its largest cost.
-        self._relatives = WeakValueDictionary({self._text: self})
-        self._key = (self._text, tracing)
+        self._key = (self.text, tracing)
         self._hash = hash(self._key)
 
     @property
     def definition(self) -> Definition:
         return self._definition
 
-    @property
+    @cached_property
     def text(self) -> str:
-        return self._text
+        return write_yaml_tree(self._definition)
 
     def file_text(self, header: CritterHeader) -> str:
         return write_yaml_tree(replace(self._definition, critter=header))
@@ -203,19 +194,12 @@ class TreeGenome(Genome):
         def build(definition: Definition) -> None:
             # Whichever parent the nodes came from, the child has this one's variables and group.
             own = replace(self._definition, root=definition.root, subtrees=definition.subtrees)
-            text = write_yaml_tree(own)
-            if (genome := self._relatives.get(text)) is None:
-                genome = self._relatives[text] = TreeGenome(own, self.host, self.labels, text=text)
-                genome._relatives = self._relatives
-            built.append(genome)
+            built.append(TreeGenome(own, self.host, self.labels))
 
-        steps: list[Callable[[Definition], Definition]] = [
-            lambda tree: mutate_tree(tree, random, build)
-        ] * mutations
         if partner:
-            steps.insert(0, lambda tree: cross_trees(tree, partner.definition, random, build))
-        for step in steps:
-            step(built[-1].definition)
+            cross_trees(self._definition, partner.definition, random, build)
+        for _ in range(mutations):
+            mutate_tree(built[-1].definition, random, build)
         return built[-1]
 
 

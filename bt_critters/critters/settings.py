@@ -40,6 +40,7 @@ _SKEWED = {
     "max_column": ("columns", 1),
     "max_row": ("rows", 1),
 }
+_FORM = "write one `NAME value {description}` on each line"
 _CONSTANT = re.compile(r"\s*([^\s:=]+)\s*[:=]?\s*(\S*)\s*(.*)")
 _DESCRIPTION = re.compile(r"\{[^{}]*\}|(//|#).*")
 
@@ -128,12 +129,14 @@ def _yaml_entries(source: Source) -> Iterator[tuple[Scalar, Scalar]]:
 
 def _text_entries(source: Source) -> Iterator[tuple[Scalar, Scalar]]:
     text = _DESCRIPTION.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), source.text)
+    if not text.strip():
+        raise FileError(source.at(), "this file has no constants", _FORM)
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
         match = _CONSTANT.match(line)
         if not match or not match[2] or match[3]:
-            raise FileError(source.at(number), "this is not a constant", "write `NAME value {description}`")
+            raise FileError(source.at(number), "this is not a constant", _FORM)
         key, value = (Scalar(match[part], False, source.at(number, match.start(part) + 1)) for part in (1, 2))
         yield key, value
 

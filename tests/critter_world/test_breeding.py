@@ -92,6 +92,20 @@ def test_trees_mate_only_with_their_own_shape(partner, breeds):
     assert len(world.critters) == 2 + breeds
 
 
+def test_a_tree_s_child_takes_each_node_from_either_parent():
+    parents = [
+        tree(f"{{selector: [{{do: mate}}, {{do: {turn}}}]}}", species=turn, energy=500)
+        for turn in ("left", "right")
+    ]
+    children = Counter()
+    for seed in range(240):
+        world, *_ = couple(*parents, seed=seed)
+        world.step()
+        children[world.critters[2].species, "do: left" in world.critters[2].program] += 1
+    assert len(children) == 4
+    assert all(40 < count < 80 for count in children.values())
+
+
 def test_rules_converted_to_yaml_still_mate_with_rules():
     program = rules(MATE, energy=500)
     world, *_ = couple(program, bt.loads(program.to_yaml()))

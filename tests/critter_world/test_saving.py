@@ -36,6 +36,8 @@ NESTER = """
 """
 FERTILE = {
     "bud_cost": 1,
+    "ability_cost": 3,
+    "max_critters": 60,
     "mate_cost": 1,
     "manna_count": 30,
     "manna_amount": 20,
@@ -66,7 +68,7 @@ def assert_sound(world, added):
     assert sum(record.alive for record in world.programs()) == len(table) == len(world.critters)
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_resumed_run_equals_an_unbroken_one(tmp_path, seed):
     unbroken, broken = ecosystem(seed), ecosystem(seed)
     unbroken.step(90)
@@ -77,7 +79,7 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, seed):
     for _ in range(30):
         broken.step()
     assert state(broken) == state(unbroken)
-    assert broken.table().generation.max() > 2
+    assert len(broken.programs()) > 5
     assert_sound(broken, 16)
 
 

@@ -7,6 +7,7 @@ import signal
 import pytest
 
 import bt_critters as bt
+from bt_critters.machine.program import Program
 from tests.critter_world.helpers import SAMPLE, STILL, alone, quiet, rules, state, tree
 
 
@@ -136,7 +137,9 @@ def test_a_fault_in_a_tree_names_its_line():
     assert world.steps == 3
 
 
-def test_a_mutant_s_fault_costs_only_its_turn():
+def test_a_mutant_s_fault_costs_only_its_turn(monkeypatch):
+    faults, describe = [], Program.error
+    monkeypatch.setattr(Program, "error", lambda *cause: faults.append(cause) or describe(*cause))
     body = (
         "{sequence: [{check: 'rates[size - 1] > 0'}, {wait: size - 1}, {selector: [{do: bud}, {do: left}]}]}"
     )
@@ -148,7 +151,7 @@ def test_a_mutant_s_fault_costs_only_its_turn():
     )
     world.add_critters(tree(body, top="blackboard: {rates: [1]}"), 10)
     world.step(30)
-    assert len(world.programs()) > 20
+    assert (bool(faults), world.steps) == (True, 30)
 
 
 def test_a_missing_leaf_is_found_on_adding():

@@ -192,6 +192,7 @@ def test_settings_from_files(tmp_path, name, text):
         ("MUTATION_PROBABILITY 1", "0 to 0.99"),
         ("COLUMNS 50", "make no world"),
         ("format 2", "upgrade"),
+        ("", "no constants"),
     ],
 )
 def test_faulty_settings(tmp_path, text, message):
