@@ -84,7 +84,8 @@ class Crowd:
         self._traces: dict[int, Trace] = {}
         self._failures = Failures()
         self._is_busy = False
-        self._dt, self._step = 1.0, FLICKS_PER_UNIT
+        self._dt: float = 1
+        self._step = FLICKS_PER_UNIT
         self._machine = Machine(self, program)
         self._connect()
         self.add(count, blackboard, contexts)
@@ -118,7 +119,7 @@ class Crowd:
     @property
     def ids(self) -> Ids:
         """The members' ids, in rising order."""
-        return self._roster.living
+        return self._roster.living.copy()
 
     @property
     def alive(self) -> NDArray[np.bool_]:
@@ -138,7 +139,7 @@ class Crowd:
         """
         roster = self._roster
         self._refuse_if_busy("tick")
-        if dt != self._dt:
+        if dt is not self._dt:
             self._step, self._dt = to_flicks(dt), dt
         self._machine.check_shared()
         step, chosen = self._step, None

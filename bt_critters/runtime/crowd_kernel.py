@@ -10,6 +10,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from llvmlite import ir
 from numba import float32, float64, int64, types, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
@@ -32,7 +33,8 @@ ROW_SIZE, WORDS, FIRST_WORD, LAST_WORD, STEP, WAITED, COUNT, FAULTED, HEADER_SIZ
 ABSENT, READY, INTERRUPTED, LEAVING = range(4)
 
 # What to do at each request. A member PARKs until the whole batch has run; ASK goes to Python at once.
-STOP = np.dtype([("kind", np.int64), ("pc", np.int64), ("slot", np.uint64)])
+# `onward` is where each Status leads, and `slot` is the action's register, or else the spare ANSWER.
+STOP = np.dtype([("kind", np.int64), ("pc", np.int64), ("slot", np.uint64), ("onward", np.int64, 3)])
 PARK_CALL, PARK_QUERY, ASK, HALT, NOTE, SKIP = range(6)
 # An ordinary action's slot holds 1 while it runs, and a vectorized one's holds this.
 RUNNING = 2
@@ -47,6 +49,7 @@ DOES_NOT_FIT, READ_ONLY, NOT_A_STATUS = range(100, 103)
 
 BEGIN = NOBODY = -1
 GATHERED = -2
+_LOOK_AHEAD = 6
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -86,6 +89,20 @@ def _poke(typing_context: Any, address: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(types.int64, value), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(typing_context: Any, address: Any) -> Any:
+    """Start fetching memory that is about to be written. Any address is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer, flag = context.get_value_type(types.voidptr), ir.IntType(32)
+        prototype = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], prototype)
+        builder.call(prefetch, [builder.inttoptr(arguments[0], pointer), flag(1), flag(3), flag(1)])
+        return context.get_dummy_value()
+
+    return types.none(types.int64), generate
 
 
 @outlined
@@ -200,19 +217,26 @@ def run_crowd(header: NDArray[Any], request: int, first: int, last: int, asked: 
     for position in range(first, last):
         member = batch[uint64(position)]
         row = uint64(member * row_size)
+        coming = header[CELLS] + 8 * row_size * batch[uint64(min(position + _LOOK_AHEAD, last - 1))]
+        _prefetch(coming + 8 * op.ANSWER)
+        _prefetch(coming + 8 * op.ANSWER + 64)
         if asked != NOBODY:
             pc, asked = stops[uint64(asked)].pc + 1, NOBODY
-        elif request != BEGIN:
+        elif request == BEGIN:
+            pc = 0
+            if states[uint64(member)] == READY:
+                _begin(header, cells, row, member)
+        else:
             stop, answer = stops[uint64(request)], _array(header, ANSWERS, np.int64)[uint64(position)]
             pc = stop.pc + 1
+            cells[row + uint64(op.ANSWER)] = answer
             if stop.kind == PARK_CALL:
                 cells[row + stop.slot] = RUNNING * (uint64(answer) >= RUNNING)
-                if uint64(answer) > RUNNING and states[uint64(member)] == READY:
+                if uint64(answer) <= RUNNING:
+                    pc = stop.onward[uint64(answer)]
+                elif states[uint64(member)] == READY:
                     _fail(header, member, stop.pc, NOT_A_STATUS, answer)
-            cells[row + uint64(op.ANSWER)] = answer
-        else:
-            pc = 0
-        if states[uint64(member)] != READY or (pc == 0 and not _begin(header, cells, row, member)):
+        if states[uint64(member)] != READY:
             continue
         while True:
             pc, reason, y = _run(code, pc, cells, row, (access, shared, member))
@@ -241,7 +265,7 @@ def run_crowd(header: NDArray[Any], request: int, first: int, last: int, asked: 
 
 
 @inlined
-def _begin(header: NDArray[Any], cells: NDArray[Any], row: int, member: int) -> bool:
+def _begin(header: NDArray[Any], cells: NDArray[Any], row: int, member: int) -> None:
     """Advance a member's clock by this tick's step, and by any time that it has sat out."""
     step = header[STEP]
     if header[WAITED]:
@@ -251,6 +275,5 @@ def _begin(header: NDArray[Any], cells: NDArray[Any], row: int, member: int) -> 
     clock, overflowed = add_with_overflow(cells[row + uint64(op.CLOCK)], step)
     if overflowed:
         _fail(header, member, 0, OVERFLOW, 0)
-        return False
-    cells[row + uint64(op.CLOCK)], cells[row + uint64(op.STEP)] = clock, step
-    return True
+    else:
+        cells[row + uint64(op.CLOCK)], cells[row + uint64(op.STEP)] = clock, step

@@ -33,18 +33,21 @@ class VectorizedCall:
         assert request.leaf is not None
         self._program, self._request, self._registers = program, request, registers
         self._leaf, self._function = request.leaf, request.leaf.target.function
-        constants = [argument.value for argument in request.arguments if isinstance(argument, Const)]
-        self._constants = (
-            split_keywords(request, constants) if len(constants) == len(request.arguments) else None
-        )
+        self._constants = None
+        if not request.keywords and all(isinstance(argument, Const) for argument in request.arguments):
+            self._constants = tuple(
+                argument.value for argument in request.arguments if isinstance(argument, Const)
+            )
 
     def answers(self, crowd: object, ids: Ids) -> Any:
         """What goes in each member's ANSWER register. The kernel checks that an action's are statuses."""
         shape = ids.shape
-        positional, named = self._constants or split_keywords(
-            self._request, [self._argument(argument, ids) for argument in self._request.arguments]
-        )
-        answer = self._function(crowd, ids, *positional, **named)
+        if self._constants is not None:
+            answer = self._function(crowd, ids, *self._constants)
+        else:
+            values = [self._argument(argument, ids) for argument in self._request.arguments]
+            positional, named = split_keywords(self._request, values)
+            answer = self._function(crowd, ids, *positional, **named)
         if self._request.result is not None:
             return self._values(answer, shape, self._request.result)
         if type(answer) is not np.ndarray or answer.shape != shape:

@@ -15,6 +15,7 @@ from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Site
 from bt_critters.machine import opcodes as op
 from bt_critters.machine.program import Program, Request
+from bt_critters.model.status import Status
 from bt_critters.runtime import crowd_kernel as kernel
 from bt_critters.runtime.crowd_arrays import Array, Ids, reserve
 from bt_critters.runtime.crowd_kernel import BEGIN, COUNT, GATHERED, NOBODY, run_crowd
@@ -137,18 +138,18 @@ class Machine:
         """Serving the earliest request first brings all who will reach a node there before its leaf is called."""
         crowd, header, numbers, batch = self._crowd, self._header, self._numbers, self._batch
         is_plain = not (self._is_ordered or self._shared.are_used)
-        request = BEGIN
+        request, run, calls, answers = BEGIN, run_crowd.call, self._calls, self._answers
         while True:
             if is_plain and count < 2 * MEMBERS_PER_THREAD:
-                outcome = run_crowd(header, request, 0, count, NOBODY, True)
+                outcome = run(header, request, 0, count, NOBODY, True)
             else:
                 outcome = self._run_batch(request, count)
             if outcome == NOBODY:
                 return
             request, count = GATHERED - outcome, numbers[COUNT]
-            if call := self._calls[request]:
+            if call := calls[request]:
                 try:
-                    self._answers[:count] = call.answers(crowd, batch[:count].copy())
+                    answers[:count] = call.answers(crowd, batch[:count].copy())
                 except Exception as error:
                     self._fail_call(self.program.requests[request], batch[:count], error)
             else:
@@ -163,7 +164,7 @@ class Machine:
             if threads > 1:
                 self._run_in_threads(request, count, threads)
                 first = count
-            outcome = run_crowd(self._header, request, first, count, asked, True)
+            outcome = run_crowd.call(self._header, request, first, count, asked, True)
             if shared.are_written:
                 shared.write(self._crowd.shared)
             if outcome < 0:
@@ -270,5 +271,15 @@ def _stops(program: Program) -> Array:
             kind = {"call": kernel.PARK_CALL, "query": kernel.PARK_QUERY, "start": kernel.SKIP}[request.kind]
         else:
             kind = kernel.ASK
-        stops[number] = kind, pc, op.ANSWER if request.slot is None else request.slot
+        onward = [_past_tests(program, int(pc) + 1, status) for status in Status if kind == kernel.PARK_CALL]
+        stops[number] = kind, pc, op.ANSWER if request.slot is None else request.slot, onward or 0
     return stops
+
+
+def _past_tests(program: Program, pc: int, status: int) -> int:
+    """Follow the instructions after a call that only branch on its answer."""
+    while True:
+        code, dest, _, source, inside, outside, added, low, span = program.code[pc].item()
+        if (code, dest, source, added) != (op.MOVE, op.ANSWER, op.ANSWER, 0):
+            return pc
+        pc += inside if low <= status <= low + span else outside

@@ -42,8 +42,9 @@ def prepare(crowd: Crowd, edited: Tree) -> Finisher:
         crowd.shared = successors.get(crowd.shared, crowd.shared)
         try:
             with crowd._busy("reload the tree of"):
+                ids = crowd.ids
                 for slot in migration.dropped:
-                    old.halt_action(slot, crowd.ids)
+                    old.halt_action(slot, ids)
                 _move_variables(storage, program, crowd.alive)
                 _move_state(crowd, old, new, migration)
         except Exception as error:

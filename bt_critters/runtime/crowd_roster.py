@@ -42,7 +42,6 @@ class Roster:
     def living(self) -> Ids:
         if self._living is None:
             self._living = np.flatnonzero(self.alive())
-            self._living.flags.writeable = False
         return self._living
 
     def checked(self, ids: Any) -> Ids:

@@ -1,0 +1,182 @@
+"""Members coming and going, and ticking only some."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bt_critters as bt
+
+
+def spawn_guards(count, meddle=lambda crowd, ids: None):
+    """Each runs `guard` for ever, and then `meddle`. The context lists the ids of each halt."""
+
+    @bt.vectorized
+    def guard(crowd, ids):
+        return bt.RUNNING
+
+    guard.on_halt(lambda crowd, ids: crowd.context.append(ids.tolist()))
+    text = "blackboard: {n: 0}\ntree: {parallel: [{do: guard}, {do: meddle}, {set: n += 1}]}"
+    return bt.loads(text, {"guard": guard, "meddle": bt.vectorized(meddle)}).spawn_many(
+        count, context=[], seed=1
+    )
+
+
+def test_removal_halts_and_leaves_the_others_their_ids():
+    crowd = spawn_guards(4)
+    crowd.blackboard.n = [10, 20, 30, 40]
+    crowd.tick(ids=[0, 1, 3])
+    gone = crowd[1]
+    crowd.remove([2, 1, 1])
+    assert (crowd.context, len(crowd), crowd.ids.tolist(), 1 in crowd) == ([[1]], 2, [0, 3], False)
+    assert crowd.tick().tolist() == [2, -1, -1, 2]
+    assert crowd.add(3).tolist() == [1, 2, 4]
+    assert (crowd.blackboard.n.tolist(), crowd.now().tolist()) == ([11, 0, 0, 41, 0], [2, 0, 0, 2, 0])
+    with pytest.raises(bt.Error, match="removed"):
+        _ = gone.blackboard.n
+
+
+@given(st.lists(st.integers(0, 5) | st.sets(st.integers(0, 12)), max_size=12))
+def test_turnover_uses_no_more_rows_than_the_most_alive_and_never_repeats_a_stream(changes):
+    crowd, alive, most, draws = spawn_guards(0), set(), 0, []
+    for change in changes:
+        if isinstance(change, set):
+            crowd.remove(change & alive)
+            alive -= change
+        else:
+            added = crowd.add(change)
+            assert alive.isdisjoint(added)
+            alive.update(added.tolist())
+            draws.extend(crowd.random(added))
+        most = max(most, len(alive))
+        assert np.flatnonzero(crowd.tick() >= 0).tolist() == crowd.ids.tolist() == sorted(alive)
+        assert (len(crowd), len(crowd.blackboard.n)) == (len(alive), most)
+    assert len(set(draws)) == len(draws)
+
+
+def test_a_leaf_can_add_and_remove():
+    def meddle(crowd, ids):
+        if 0 in ids:
+            crowd.remove([0, 1])
+            crowd.remove(1)
+            assert (crowd.context, crowd.add().tolist(), len(crowd)) == ([], [3], 2)
+
+    crowd = spawn_guards(3, meddle)
+    assert crowd.tick().tolist() == [-1, -1, 2, -1]
+    assert (crowd.context, crowd.blackboard.n.tolist()) == ([[0, 1]], [0, 0, 1, 0])
+    assert crowd.tick().tolist() == [-1, -1, 2, 2]
+
+
+def test_members_are_removed_even_if_their_clean_up_raises_or_removes_more():
+    def hold(agent):
+        try:
+            yield
+        finally:
+            if agent.id == 0:
+                agent.crowd.remove([0, 2])
+                raise OSError("stuck")
+
+    crowd = bt.loads("tree: {do: hold}", {"hold": hold}).spawn_many(3)
+    crowd.tick()
+    with pytest.raises(OSError, match="stuck"):
+        crowd.remove(0)
+    assert (crowd.ids.tolist(), crowd.add(2).tolist()) == ([1], [0, 2])
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [[3], [-1], [1], [0.0], [[0]], [True], [2**63], [2**70], "0", [0, [2]], np.array([2**64 - 1], "u8")],
+)
+@pytest.mark.parametrize("verb", ["remove", "halt", "reset", "now", "random", "tick"])
+def test_ids_that_are_not_members(verb, ids):
+    crowd = spawn_guards(3)
+    crowd.remove(1)
+    with pytest.raises(bt.Error):
+        getattr(crowd, verb)(ids=ids)
+    assert crowd.tick().tolist() == [2, -1, 2]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"dt": -1},
+        {"dt": float("nan")},
+        {"dt": np.ones(2)},
+        {"every": 0},
+        {"every": 2.5},
+        {"ids": [0, 0]},
+        {"ids": [0], "every": 2},
+    ],
+)
+def test_a_tick_that_is_refused_changes_nothing(options):
+    crowd = spawn_guards(2)
+    before = crowd.snapshot()
+    with pytest.raises(bt.Error):
+        crowd.tick(**options)
+    assert crowd.snapshot() == before
+
+
+@pytest.mark.parametrize("count", [-1, 2.0, True, 10**12])
+def test_a_count_that_is_refused(count):
+    with pytest.raises(bt.Error, match="`count` must be a whole number"):
+        spawn_guards(count)
+
+
+def test_a_subset_by_mask_or_in_any_order():
+    crowd = bt.loads("blackboard: {n: 0}\ntree: {check: n}").spawn_many(3, blackboard={"n": [0, 1, 1]})
+    assert crowd.tick(ids=[2, 0]).tolist() == [1, 0]
+    assert crowd.tick(0.5, ids=crowd.blackboard.n > 0).tolist() == [1, 1]
+    assert crowd.tick(ids=[]).tolist() == []
+    assert crowd.now().tolist() == [1, 0.5, 1.5]
+
+
+def test_thinking_spread_over_steps_is_even_and_keeps_time():
+    text = "blackboard: {waited: 0.0}\ntree: {sequence: [{set: waited = now}, {wait: 2}, {set: waited = now - waited}, running]}"
+    crowd = bt.loads(text).spawn_many(200)
+    for step in range(1, 31):
+        ticked = np.flatnonzero(crowd.tick(0.1, every=5) >= 0)
+        assert len(ticked) == 40
+        assert set(crowd.now(ticked)) == {step / 10}
+        assert set(crowd.dt(ticked)) == {min(step, 5) / 10}
+    assert np.allclose(crowd.blackboard.waited, 2)
+    newcomer = crowd.add()
+    crowd.tick(1)
+    assert (set(crowd.now(range(200))), crowd.now(newcomer)) == ({4}, [1])
+
+
+def test_a_clock_cannot_wrap_round():
+    crowd = spawn_guards(1)
+    crowd.tick(6e9), crowd.tick(6e9)
+    with pytest.raises(bt.TickError, match="overflow"):
+        crowd.tick(6e9)
+
+
+def test_ordinary_leaves_run_member_by_member_as_in_a_loop_over_agents():
+    def take(agent):
+        return agent.context.pop() and None
+
+    leaves = {"any_left": lambda agent: agent.context, "take": take}
+    tree = bt.loads("tree: {sequence: [{check: any_left()}, {do: take}]}", leaves)
+    assert tree.spawn_many(3, context=["apple", "pear"]).tick().tolist() == [1, 1, 0]
+
+
+def test_one_member_explains_itself():
+    tree = bt.loads(
+        "blackboard: {health: 50}\ntree: {selector: [{name: Flee, when: health < 20, wait: 9}, running]}"
+    )
+    crowd = tree.spawn_many(1000, blackboard={"health": np.arange(1000)})
+    with pytest.raises(bt.Error, match=r"crowd\[7\]\.trace"):
+        crowd[7].explain()
+    trace = crowd[7].trace()
+    crowd.tick(ids=[8])
+    crowd.tick(0.5)
+    assert (len(trace), trace.last.time, trace.last.status("Flee")) == (1, 0.5, bt.RUNNING)
+    assert "health = 7" in crowd[7].explain()
+    crowd.remove(7)
+    assert not trace.active
+    assert crowd.tick()[6] == bt.RUNNING
+
+
+def test_a_missing_leaf_is_named():
+    with pytest.raises(bt.FileError, match="no leaf named `fly`"):
+        bt.loads("tree: {do: fly}").spawn_many(1)
