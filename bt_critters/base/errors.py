@@ -25,6 +25,9 @@ class Source:
         self.name = name
         self.text = text
 
+    def __repr__(self) -> str:
+        return f"<Source {self.name}>"
+
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from bt_critters.base.errors import Findings
-from bt_critters.compiler.leaves import Host, Leaf
+from bt_critters.compiler.leaves import Host, Leaf, Style
 from bt_critters.compiler.plan import Block, Event, Start
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.model.nodes import Definition
@@ -39,7 +39,10 @@ class Compilation:
         return len(self.events) - 1
 
     def leaf(self, name: str, builtins: tuple[str, ...] = ()) -> Leaf:
-        self.leaves[name] = self.host.find(name, builtins)
+        if name not in self.leaves:
+            # If it is missing, this stays, so that only its first use is reported.
+            self.leaves[name] = Leaf(name, Style.UNBOUND)
+            self.leaves[name] = self.host.find(name, builtins)
         return self.leaves[name]
 
     def tick_number(self) -> Cell:

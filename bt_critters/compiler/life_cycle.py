@@ -8,6 +8,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable
+from enum import Enum
 from typing import Any
 
 from bt_critters.base.errors import FileError
@@ -32,6 +33,11 @@ def to_status(answer: object) -> Status:
     if inspect.isgenerator(answer):
         raise ValueFault(
             "the leaf returned a generator", "make the leaf a generator itself, with `yield from`"
+        )
+    if isinstance(answer, Enum):
+        library = type(answer).__module__.partition(".")[0]
+        raise ValueFault(
+            f"the leaf answered with {library}'s {answer}", "return bt.SUCCESS, bt.FAILURE or bt.RUNNING"
         )
     fix = "return a bt.Status, a bool, or None for success; keep a value with `set: x = leaf()`"
     raise ValueFault(f"the leaf answered {answer!r:.60}, which is not a status", fix)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from bt_critters.base.errors import Findings, Source
+from bt_critters.base.errors import FileError, Findings, Source
 from bt_critters.model.kinds import NodeKind
 from bt_critters.model.nodes import Definition
 
@@ -19,6 +19,10 @@ _TREE_KEY = re.compile(r"""(^[ \t]*|[{,]\s{0,80})["']?tree["']?[ \t]*:""", re.IG
 
 def language_of(source: Source) -> Language:
     """Critter files have no extension of their own, so any but the known ones is judged by its text."""
+    if source.name.lower().endswith(".py"):
+        raise FileError(
+            source.at(), "this is Python, not a tree", "name the tree's file, and pass this one with --leaves"
+        )
     if language := _BY_SUFFIX.get(Path(source.name).suffix.lower()):
         return language
     if source.text.lstrip().startswith("<"):
@@ -38,7 +42,7 @@ def read_definition(source: Source, findings: Findings, kinds: Iterable[NodeKind
     if language == "xml":
         from bt_critters.formats.btcpp_reader import read_btcpp_definition
 
-        return read_btcpp_definition(source, findings)
+        return read_btcpp_definition(source, findings, kinds)
     from bt_critters.formats.yaml_reader import read_yaml_tree
 
     return read_yaml_tree(source, findings, kinds)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from collections.abc import Mapping as MappingType
 from typing import Any
@@ -31,6 +32,9 @@ from bt_critters.model.nodes import Case, Node
 _UNREADABLE = NodeKind(
     "unreadable", "constant", Form.NOTHING, "Stands in for a node with an error.", lower_unknown
 )
+_USUAL_KINDS = (
+    "the kind is the key, such as `sequence:`, `selector:`, `check:` or `do:`; docs/nodes.md has all"
+)
 _PARSERS = {Form.ASSIGNMENTS: parse_assignments, Form.CALL: parse_call, Form.LOOP: parse_loop}
 
 
@@ -47,6 +51,10 @@ def parse_field(field: Field, text: str, position: Position | None) -> Any:
         if field.words:
             raise FileError(position, f"`{field.key}` cannot be `{text}`", suggest(text, field.words))
         return text
+    if field.form is Form.DURATION and (timed := re.fullmatch(r"([0-9.]+) *(m?s|sec|seconds?|ticks?)", word)):
+        raise FileError(
+            position, "a duration has no unit", f"write a number, such as {timed[1]}, in the units of `dt`"
+        )
     return _PARSERS.get(field.form, parse_expression)(text, position)
 
 
@@ -154,7 +162,9 @@ class NodeReader:
         for name, key in mapping.keys.items():
             if name not in options:
                 raise FileError(
-                    key.position, f"unknown kind of node `{key.text}`", suggest(name, self._kinds)
+                    key.position,
+                    f"unknown kind of node `{key.text}`",
+                    suggest(name, self._kinds, _USUAL_KINDS),
                 )
         raise FileError(
             mapping.position, "this node has no kind", "add one, such as `do:`, `check:` or `sequence:`"
@@ -185,6 +195,9 @@ class NodeReader:
             return named_cases([self.read(item, kind, depth + 1) for item in value.items])
         if field.form is Form.CASES:
             return self._cases(expect_mapping(value, "`cases`", "`value: node` lines"), kind, depth)
+        if isinstance(value, Mapping) and field.key == kind.name and "child" in kind.fields:
+            fix = f"give it {field.form.value}, and put the node under `child:` beside it"
+            raise FileError(value.position, f"`{kind.name}` does not take a node here", fix)
         scalar = expect_scalar(value, f"`{field.key}`")
         return parse_field(field, scalar.text, scalar.text_position)
 

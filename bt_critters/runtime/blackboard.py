@@ -41,7 +41,7 @@ class Blackboard:
                 value = convert(value, variable.type)
             except ValueError as error:
                 raise Error(
-                    f"cannot set `{name}`: {error}; declare it with another type or default"
+                    f"cannot set `{name}`: {error}; change its type or default (0.0 makes a float)"
                 ) from None
         setattr(self, name, value)
 

@@ -1,17 +1,26 @@
-"""Gathers the leaves that a host passes, as a mapping, a module or any object with attributes."""
+"""Gathers the leaves that a host passes, as a mapping, a list, a module or any object with attributes."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
 from functools import partial
+from os import PathLike
 from types import ModuleType
 from typing import Any
+
+from bt_critters.base.errors import Error
 
 
 def gather(leaves: object) -> dict[str, Any] | None:
     if leaves is None:
         return None
+    if isinstance(leaves, list | tuple | set):
+        if unnamed := [leaf for leaf in leaves if not getattr(leaf, "__name__", "").isidentifier()]:
+            raise Error(f"the leaf {unnamed[0]!r} has no name; pass `leaves` as a mapping of names to leaves")
+        leaves = {leaf.__name__: leaf for leaf in leaves}
+    if isinstance(leaves, str | PathLike):
+        raise Error("`leaves` is a path, and loading never imports code; import the module and pass that")
     if isinstance(leaves, Mapping):
         return {name: _adapted(name, leaf) for name, leaf in leaves.items()}
     # Reading a property would run the host's code.

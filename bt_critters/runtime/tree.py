@@ -26,6 +26,7 @@ from bt_critters.runtime.agent import Agent
 from bt_critters.runtime.agent_classes import divert, make_class
 from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.leaves import gather
+from bt_critters.runtime.tracing import Trace
 
 if TYPE_CHECKING:
     from bt_critters.runtime.crowd import Crowd
@@ -187,6 +188,8 @@ class Tree:
         """The diagram in Graphviz's language. `drawing.tree_diagram.tree_dot` lists the options."""
         from bt_critters.drawing.tree_diagram import tree_dot
 
+        if isinstance(options.get("tick"), Trace):
+            options["tick"] = options["tick"].last
         return tree_dot(self.definition, **options)
 
     def draw(self, path: PathLike, **options: Any) -> None:

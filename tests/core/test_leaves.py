@@ -164,3 +164,12 @@ def test_a_host_that_only_ticks_agents_loads_nothing_heavy():
 
 def test_every_public_name_loads():
     assert all(getattr(bt, name) is not None for name in bt.__all__)
+
+
+def test_leaves_may_be_a_list_and_a_missing_one_is_reported_once():
+    def rest(agent): ...
+
+    assert ticks(bt.loads("tree: {do: rest}", [rest]).spawn()) == "S"
+    with pytest.raises(bt.FileError) as raised:
+        bt.loads("tree: {sequence: [{do: walk}, {do: rest}, {do: walk}]}", [rest])
+    assert len(raised.value.findings) == 1

@@ -35,6 +35,8 @@ HEAD = "blackboard: {health: 1, alert: false, mem: [0], mood: calm}\ntree:\n  "
         ("check: 1 / 0", 10, "division by zero", "divisor"),
         ("check: 9 ** 9 ** 9", 10, "limit of a 64-bit int", "use a float"),
         ("wait: -1", 9, "duration must be from 0", "max(0"),
+        ("wait: 2s", 9, "no unit", "such as 2"),
+        ("repeat: {do: f}", 11, "does not take a node", "under `child:`"),
         ("repeat: 2", 3, "has no `child`", "add `child:`"),
         ("{repeat: -1, child: success}", 12, "cannot be negative", "0 or more"),
         ("{timeout: 2, chlid: success}", 16, "no key `chlid`", "did you mean `child`"),
