@@ -1,0 +1,63 @@
+"""`bt-critters studio`."""
+
+from __future__ import annotations
+
+from contextlib import closing, suppress
+from pathlib import Path
+from threading import Event
+from typing import Annotated
+
+import typer
+
+from bt_critters.cli.critter_options import Leaves, Mutation, Seed
+
+FIRST_SPEED = 10
+
+
+def command(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="A world, a critter, a tree, templates or a recording.", show_default="a demo"),
+    ] = None,
+    leaves: Leaves = None,
+    seed: Seed = None,
+    mutation: Mutation = None,
+    folder: Annotated[
+        Path | None,
+        typer.Option(
+            help="Where the studio may read and write.", show_default="FILE's", exists=True, file_okay=False
+        ),
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 0,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    browser: Annotated[
+        bool, typer.Option("--browser/--no-browser", help="Whether to open a browser.")
+    ] = True,
+) -> None:
+    """Watch a world or a tree in the browser, rewind it, and edit it live."""
+    from bt_critters.base.files import read_source, shipped
+    from bt_critters.cli.user_code import import_file, reporting_user_errors
+    from bt_critters.critters.loading import Options
+    from bt_critters.studio.folder import Folder
+    from bt_critters.studio.opening import open_subject
+    from bt_critters.studio.recordings import MAX_RECORDING_BYTES, is_recording, read_recording, replay_page
+    from bt_critters.studio.server import Server, replay_routes
+    from bt_critters.studio.session import Session
+    from bt_critters.studio.watching import Studio, announce
+
+    source = read_source(file or shipped("trees") / "worlds" / "meadow.txt", MAX_RECORDING_BYTES)
+    if is_recording(source):
+        server = Server(replay_routes(replay_page(read_recording(source))), host, port)
+        with closing(server), suppress(KeyboardInterrupt):
+            announce(server.url, browser)
+            while not Event().wait(1):
+                pass
+        return
+    home = Folder(folder or (file.resolve().parent if file else "."))
+    options = Options(seed=seed, mutation=mutation, leaves=leaves and import_file(leaves))
+    with reporting_user_errors(leaves and leaves.parent), home.reading():
+        subject = open_subject(source, options)
+        session = Session(subject, is_hosted=False, running=file is None, speed=FIRST_SPEED)
+    with Studio(session, home, host, port, options) as studio, suppress(KeyboardInterrupt):
+        announce(studio.url, browser)
+        studio.drive()

@@ -1,0 +1,115 @@
+"""The one folder that the studio may read and write. The shipped examples may be read too."""
+
+from __future__ import annotations
+
+import os
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
+from itertools import islice
+from pathlib import Path
+
+from bt_critters.base.errors import Error, FileError, Source
+from bt_critters.base.files import PathLike, read_source, reading_through, replacing, shipped
+from bt_critters.formats.file_kinds import kind_of
+
+# Never Python: a host may be running whatever appears in this folder.
+WRITABLE_SUFFIXES = (".yaml", ".yml", ".json", ".txt", ".xml", ".html")
+MAX_FILES_SEARCHED = 3000
+_HEAD_CHARACTERS = 8192
+_CRITTER = re.compile(r"^critter\s*:|^species\s*:|-->", re.IGNORECASE | re.MULTILINE)
+
+
+class Folder:
+    def __init__(self, root: PathLike) -> None:
+        self.root = Path(root).resolve()
+        self._examples = [shipped("trees").resolve(), shipped("neural").resolve()]
+
+    def holds(self, path: PathLike) -> bool:
+        """Whether the path ends up inside, once links are followed."""
+        return resolved(path).is_relative_to(self.root)
+
+    def reading(self, texts: Mapping[str, str] | None = None) -> AbstractContextManager[object]:
+        """In this block every reader is confined. `texts` stand in for files, by resolved path."""
+
+        def read(path: Path) -> str | None:
+            target = resolved(path)
+            if texts and str(target) in texts:
+                return texts[str(target)]
+            start = Source(os.fspath(path), "").at()
+            if not any(map(target.is_relative_to, (self.root, *self._examples))):
+                fix = "move it inside, or open a wider folder with `--folder` (in Python, `folder=`)"
+                raise FileError(start, f"this file is outside the studio's folder, {self.root}", fix)
+            if target.exists() and not target.is_file():
+                raise FileError(start, "this is not an ordinary file", "check the path")
+            return None
+
+        return reading_through(read)
+
+    def read(self, path: PathLike) -> str:
+        with self.reading():
+            return read_source(path).text
+
+    def create(self, name: str, content: str) -> Path:
+        """Write a new file. One that exists is never replaced."""
+        target = resolved(self.root / name)
+        if not self.holds(target) or target == self.root:
+            raise Error(f"`{name}` is outside the studio's folder, {self.root}; choose a name inside it")
+        if any(part.startswith(".") for part in target.relative_to(self.root).parts):
+            raise Error(f"the studio does not write hidden files such as `{name}`; choose another name")
+        if target.suffix.lower() not in WRITABLE_SUFFIXES:
+            raise Error(f"cannot save as `{name}`; end the name with one of: {', '.join(WRITABLE_SUFFIXES)}")
+        with replacing(target) as scratch:
+            scratch.write_bytes(content.encode(errors="replace"))
+            if target.exists():
+                raise Error(f"`{name}` already exists; choose another name")
+        return target
+
+    def update(self, path: PathLike, base: str, text: str) -> None:
+        """Replace a file's text, provided that it is still `base`. Its line endings and mark are kept."""
+        target = resolved(path)
+        if not self.holds(target):
+            raise Error(f"{target.name} is outside the studio's folder, {self.root}; save a copy")
+        with replacing(target) as scratch:
+            before = target.read_bytes()
+            content = (text.replace("\n", "\r\n") if b"\r\n" in before else text).encode(errors="replace")
+            scratch.write_bytes(BOM_UTF8 * before.startswith(BOM_UTF8) + content)
+            if self.read(target) != base:
+                raise Error(f"{target.name} has changed on disk meanwhile; save a copy, or discard your edit")
+
+    def choices(self) -> list[dict[str, str]]:
+        """The worlds and critters that can be loaded: the folder's own, then the examples."""
+        found: dict[Path, dict[str, str]] = {}
+        for root in (self.root, *self._examples):
+            for path in islice(_files_under(root), MAX_FILES_SEARCHED):
+                if path not in found and resolved(path).is_relative_to(root) and (kind := _glance(path)):
+                    origin = "folder" if root == self.root else "example"
+                    label = path.relative_to(root).as_posix()
+                    found[path] = {"path": str(path), "label": label, "kind": kind, "origin": origin}
+        return list(found.values())
+
+
+def resolved(path: PathLike) -> Path:
+    try:
+        return Path(path).resolve()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise Error(f"cannot use the path {os.fspath(path)!r:.80}: {error}") from None
+
+
+def _files_under(root: Path) -> Iterator[Path]:
+    for parent, folders, names in islice(os.walk(root), MAX_FILES_SEARCHED):
+        folders[:] = sorted(name for name in folders if name[0] not in "._" and name != "node_modules")
+        yield from (Path(parent, name) for name in sorted(names) if name[0] != ".")
+
+
+def _glance(path: Path) -> str | None:
+    """Whether it looks like a world or a critter, from its start alone."""
+    if path.suffix.lower() in ("", ".txt", ".wld", ".json", ".yaml", ".yml") and path.is_file():
+        with suppress(OSError, ValueError, Error), path.open(encoding="utf-8-sig") as file:
+            head = file.read(_HEAD_CHARACTERS)
+            if _CRITTER.search(head) and path.suffix.lower() != ".json":
+                return "critter"
+            if kind_of(Source("head.txt", head)) in ("critter-world", "saved-critter-world"):
+                return "world"
+    return None

@@ -1,0 +1,165 @@
+"""The recent ticks of the watched agent. The simulation's thread adds to it, and any other may read it."""
+
+from __future__ import annotations
+
+import math
+import reprlib
+from collections import deque
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from bt_critters.model.kinds import Form
+from bt_critters.runtime.explanation import explain
+from bt_critters.runtime.tracing import DEFAULT_HISTORY, TickTrace, Trace, show
+from bt_critters.studio.minds import Groups, Mind
+from bt_critters.studio.scene import Scene
+
+MAX_SHOWN_VALUES = 200
+_STRIP_CELLS = 250
+_PLAIN = frozenset({bool, int, float, str, type(None)})
+# By answer: failure, success, running, skipped. Halted is `h`, and not ticked is `.`.
+_LETTERS = "fsrk"
+
+
+class _Shown(str):
+    """A value that could change later, already put into words."""
+
+
+@dataclass
+class Moment:
+    number: int
+    tick: TickTrace
+    values: Groups
+
+    @cached_property
+    def doing(self) -> int:
+        """The last action that the tick reached, or else its last leaf. This decodes only the tick's end."""
+        events, last_leaf = self.tick._plan.events, 0
+        for note in reversed(self.tick._notes):
+            event = events[note[0] if isinstance(note, tuple) else note]
+            if event.answer is not None and not event.place.children:
+                if event.place.node.kind.family == "action" and not self._was_barred(event.place.index):
+                    return event.place.index
+                last_leaf = last_leaf or event.place.index
+        return last_leaf
+
+    def _was_barred(self, index: int) -> bool:
+        return self.tick.places[index].node.when is not None and self.tick._was_barred(index)
+
+
+class Timeline:
+    """It lasts for one version of one agent's tree; `is_outdated` says when that has ended."""
+
+    def __init__(self, mind: Mind, after_tick: Callable[[], object] | None) -> None:
+        self.mind, self.scene = mind, Scene.of(mind)
+        already = mind.agent._trace
+        self._is_the_hosts = already is not None and already.active
+        self._trace: Trace = mind.agent.trace()
+        self._trace.listener = after_tick
+        # The copy keeps this version's plan and counts together, whatever a reload does to the trace.
+        self.counter = copy(self._trace)
+        self._moments: deque[Moment] = deque(maxlen=DEFAULT_HISTORY)
+        self._latest_notes: object = None
+        self._count = 0
+        self.is_alive = True
+        self.values: Groups = {}
+        self.look()
+
+    @property
+    def is_outdated(self) -> bool:
+        return self._trace.counts is not self.counter.counts or not self._trace.active
+
+    def close(self) -> None:
+        self._trace.listener = None
+        if not self._is_the_hosts:
+            self._trace.stop()
+
+    def follow(self, after_tick: Callable[[], object] | None) -> Timeline:
+        """The timeline of the next version. It takes over the trace, which may hold a tick already."""
+        successor = Timeline(self.mind, after_tick)
+        successor._is_the_hosts = self._is_the_hosts and self._trace.active
+        return successor
+
+    def look(self) -> None:
+        """Take note of the variables as they are now."""
+        self.is_alive = self.mind.is_alive
+        if self.is_alive:
+            self.values = {
+                group: {
+                    name: value if type(value) in _PLAIN else _put_into_words(value)
+                    for name, value in islice(values.items(), MAX_SHOWN_VALUES)
+                }
+                for group, values in self.mind.values().items()
+                if values
+            }
+
+    def capture(self) -> Moment | None:
+        """Keep the agent's latest tick, if it is new."""
+        self.look()
+        if not len(self._trace) or (tick := self._trace[-1])._notes is self._latest_notes:
+            return None
+        self._latest_notes, self._count = tick._notes, self._count + 1
+        self._moments.append(moment := Moment(self._count, tick, self.values))
+        return moment
+
+    def moments(self) -> Sequence[Moment]:
+        return list(self._moments.copy())
+
+    def describe(self, moments: Sequence[Moment], at: int) -> dict[str, Any]:
+        moment, places = moments[at], self.scene.places
+        tick, states = moment.tick, ["."] * len(places)
+        for index, answer in tick.statuses.items():
+            states[index] = _LETTERS[answer]
+        for index in tick.halted:
+            states[index] = "h"
+        earlier = (moments[before].tick for before in reversed(range(at)))
+        thinking = [index for index in tick.statuses if places[index].node.kind.form is Form.BRAIN]
+        return {
+            "number": moment.number,
+            "time": tick.time,
+            "states": "".join(states),
+            "doing": moment.doing,
+            "why": explain(self.scene.definition.name, tick, earlier),
+            "values": in_words(moment.values),
+            "brains": {index: _activations(tick, index) for index in thinking},
+        }
+
+    def visits(self) -> list[int]:
+        visits = self.counter.visits
+        return [visits[place.index] for place in self.scene.places]
+
+
+def strip(moments: Sequence[Moment]) -> list[int]:
+    """What the agent was doing, at evenly spaced ticks. The same ticks are chosen as time goes on."""
+    stride = math.ceil(len(moments) / _STRIP_CELLS) or 1
+    return [moment.doing for moment in moments if moment.number % stride == 0]
+
+
+def in_words(groups: Groups) -> dict[str, dict[str, str]]:
+    return {
+        group: {
+            str(name): str(value) if isinstance(value, _Shown) or group == "Critter" else show(value)
+            for name, value in values.items()
+        }
+        for group, values in groups.items()
+    }
+
+
+def _put_into_words(value: Any) -> _Shown:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if type(value) in _PLAIN:
+        return _Shown(show(value))
+    if isinstance(value, list | tuple) and len(value) <= 20 and _PLAIN.issuperset(map(type, value)):
+        return _Shown(f"[{', '.join(map(show, value))}]")
+    return _Shown(reprlib.repr(value))
+
+
+def _activations(tick: TickTrace, index: int) -> dict[str, float]:
+    from bt_critters.neural.lowering import traced_values
+
+    return {name: value for name, value in traced_values(tick, index).items() if math.isfinite(value)}

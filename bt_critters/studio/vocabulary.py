@@ -1,0 +1,63 @@
+"""The words that the editor offers to complete."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterable
+from typing import Any
+
+from bt_critters.compiler.functions import BUILTINS
+from bt_critters.model.critter_language import ACTIONS, MEMORY_NAMES, SENSORS
+from bt_critters.model.kinds import Form
+from bt_critters.nodes import STANDARD_KINDS
+from bt_critters.studio.scene import Scene
+
+_TOP_KEYS = (
+    "name",
+    "description",
+    "blackboard",
+    "shared",
+    "include",
+    "subtrees",
+    "params",
+    "critter",
+    "tree",
+)
+_EDITOR_ONLY_BUILTINS = ("btcpp_", "bit_")
+
+
+def vocabulary(scene: Scene) -> dict[str, list[dict[str, Any]]]:
+    """CodeMirror's completions: for a key, after `do:`, after `use:`, in an expression, and in rules."""
+    definition, kinds = scene.definition, [*STANDARD_KINDS.values(), *scene.kinds]
+    options = {field.key: field.description for kind in kinds for field in kind.fields.values()}
+    options |= {field.key: field.description for kind in kinds for field in kind.child_options}
+    keys = [
+        {**word, "apply": f"{word['label']}: "}
+        for word in _words("property", (dict.fromkeys(_TOP_KEYS, "") | options).items())
+    ]
+    bare = {kind.name for kind in kinds if kind.form is Form.NOTHING}
+    leaves = {name: inspect.getdoc(leaf) or "" for name, leaf in (scene.leaves or {}).items()}
+    leaves = {
+        name: text.partition("\n")[0] for name, text in leaves.items() if not name[0].isupper() or "." in name
+    }
+    variables = {name: str(it.type) for name, it in definition.blackboard.items()}
+    variables |= {f"shared.{name}": str(it.type) for name, it in definition.shared.items()}
+    senses = dict.fromkeys((*MEMORY_NAMES, *SENSORS, "mem") if definition.critter else (), "")
+    functions = {
+        name: it.usage for name, it in BUILTINS.items() if not name.startswith(_EDITOR_ONLY_BUILTINS)
+    }
+    rule_words = (*ACTIONS, *SENSORS, *map(str.upper, MEMORY_NAMES), "mem", "random", "and", "or", "mod")
+    return {
+        "keys": [{**key, "apply": key["label"]} if key["label"] in bare else key for key in keys],
+        "actions": _words(
+            "function", (leaves | dict.fromkeys(ACTIONS if definition.critter else (), "")).items()
+        ),
+        "subtrees": _words("class", dict.fromkeys(definition.subtrees, "").items()),
+        "values": _words("variable", (variables | senses | {"now": "", "dt": ""}).items())
+        + _words("function", (functions | leaves).items()),
+        "rules": _words("keyword", dict.fromkeys(rule_words, "").items()),
+    }
+
+
+def _words(kind: str, described: Iterable[tuple[str, str]]) -> list[dict[str, Any]]:
+    return [{"label": word, "type": kind, **({"info": text} if text else {})} for word, text in described]
