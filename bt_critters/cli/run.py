@@ -85,9 +85,9 @@ def _runner_for(file: Path) -> str:
     from bt_critters.base.documents import Mapping, parse_document
     from bt_critters.base.errors import FileError
     from bt_critters.base.files import read_source
+    from bt_critters.critters.limits import MAX_SAVED_BYTES
     from bt_critters.formats.file_kinds import kind_of
     from bt_critters.formats.reading import language_of
-    from bt_critters.critters.limits import MAX_SAVED_BYTES
 
     source = read_source(file, MAX_SAVED_BYTES)
     kind = kind_of(source)

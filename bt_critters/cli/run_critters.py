@@ -7,7 +7,7 @@ import math
 import os
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -126,25 +126,33 @@ def advance(
     stopped: Callable[[], bool] = lambda: False,
 ) -> bool:
     """Step with a progress bar, and say whether the run reached its end."""
-    start, done, stride = world.steps, 0, 1
+    strides = _strides(world, steps, observers, stopped)
+    # The first step loads the kernel, which says nothing about how long the run will be.
+    done = next(strides, 0)
     with progress(steps) as show:
-        while done < steps and not stopped():
-            count = min(stride, steps - done, *[every - done % every for every, _ in observers])
-            began = time.monotonic()
-            world.step(count)
-            seconds = time.monotonic() - began
-            stride = max(
-                1, min(2 * stride, _LONGEST_STRIDE, int(count * _SECONDS_BETWEEN_UPDATES / (seconds + 1e-9)))
-            )
-            done = world.steps - start
-            for every, observe in observers:
-                if done % every == 0:
-                    observe()
+        for done in strides:
             show(done, f"({counted(len(world.critters), 'critter')})")
     for every, observe in observers:
         if done % every:
             observe()
     return done == steps
+
+
+def _strides(
+    world: CritterWorld, steps: int, observers: Sequence[Observer], stopped: Callable[[], bool]
+) -> Iterator[int]:
+    """Step in batches short enough to keep the run responsive, giving the steps done after each."""
+    done, stride = 0, 1
+    while done < steps and not stopped():
+        count = min(stride, steps - done, *[every - done % every for every, _ in observers])
+        began = time.monotonic()
+        world.step(count)
+        in_time = int(count * _SECONDS_BETWEEN_UPDATES / (time.monotonic() - began + 1e-9))
+        done, stride = done + count, max(1, min(2 * stride, _LONGEST_STRIDE, in_time))
+        for every, observe in observers:
+            if done % every == 0:
+                observe()
+        yield done
 
 
 def _spacing(steps: int, most_samples: int) -> int:

@@ -15,7 +15,7 @@ from bt_critters.formats.rule_trees import rules_node
 from bt_critters.formats.yaml_reader import read_yaml_tree
 from bt_critters.model.nodes import CritterHeader, Definition
 
-_HEADER_LINE = re.compile(r"\s*([A-Za-z][A-Za-z_-]*)\s*:(?!\s*=)\s*(.*)")
+_HEADER_LINE = re.compile(r"\s*([A-Za-z][A-Za-z_-]*)\s*:(?!=)\s*(.*)")
 _MOST_HEADER_LINES = 100
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
@@ -24,8 +26,9 @@ from bt_critters.formats.rule_syntax import (
 )
 from bt_critters.model.critter_language import ACTIONS
 
-# No printed program of an allowed size has more; this stops an oversized one before it is read to its end.
+# No printed program of an allowed size has more; counting refuses a huge one far sooner than parsing.
 _MOST_TOKENS = 4 * MAX_PROGRAM_SIZE
+_ROUGH_TOKEN = re.compile(r"//.*|\w+|-->|[:<>!]=|\S")
 
 
 def _words(words: Iterable[str]) -> str:
@@ -87,7 +90,10 @@ def parse_program(text: str) -> Syntax:
 
 def parse_rules(source: Source, skipped_lines: int = 0) -> Parsed:
     """Parse the rules that follow the first `skipped_lines` lines."""
-    rules, starts = _read(source, "\n" * skipped_lines + "\n".join(source.lines[skipped_lines:]))
+    text = "\n" * skipped_lines + "\n".join(source.lines[skipped_lines:])
+    if excess := next(islice(_ROUGH_TOKEN.finditer(text), _MOST_TOKENS, None), None):
+        raise _too_large(source.at(text.count("\n", 0, excess.start()) + 1))
+    rules, starts = _read(source, text)
     positions, size = [], 1
     for (rule, command_starts), start in zip(rules, starts, strict=True):
         places = tuple(_place(source, token) for token in (start, *command_starts))
@@ -111,9 +117,7 @@ def _read(source: Source, text: str) -> tuple[list[tuple[Syntax, list[Token]]], 
     brackets: list[Token] = []
     previous = None
     try:
-        for count, token in enumerate(parser.lexer_thread.lex(parser.parser_state)):
-            if count > _MOST_TOKENS:
-                raise _too_large(_place(source, token))
+        for token in parser.lexer_thread.lex(parser.parser_state):
             if token.type == "NUMBER":
                 token = _checked_number(source, token)
             parser.feed_token(token)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -213,11 +212,14 @@ class _Reader:
 
     def _find(self, line: _Line, name: str) -> Path:
         folder, given = Path(self._source.name).parent, Path(name.strip('"').replace("\\", "/"))
-        for path in (folder / given, folder / given.name):
-            # Unlike `Path.is_file`, this answers False for a name that the system refuses.
-            if os.path.isfile(path):  # noqa: PTH113
+        candidates = [(folder, given), (folder, Path(given.name))]
+        if len(given.parts) > 1:
+            # Older editions give the path from their project's root, which is a folder above the world's.
+            candidates += [(above, given) for above in folder.resolve().parents]
+        for start, relative in candidates:
+            if path := _file_in_any_case(start, relative):
                 return path
-        beside = [path.name for path in folder.glob("*")]
+        beside = [path.name for path in folder.glob("*") if path.name != Path(self._source.name).name]
         fix = suggest(given.name, beside, "put it beside the world file, or give its path from there")
         position = self._source.at(line.number, line.text.index(line.rest) + 1)
         raise FileError(position, f"there is no critter file `{name[:200]}` in {folder.resolve()}", fix)
@@ -230,6 +232,20 @@ class _Reader:
         if self._skipped > MAX_SKIPPED_LINES:
             raise FileError(self._at(line), f"{message}; over {MAX_SKIPPED_LINES:,} lines have faults", fix)
         self._findings.warn(self._at(line), f"{message}, so this line is skipped", fix)
+
+
+def _file_in_any_case(folder: Path, relative: Path) -> Path | None:
+    """Worlds written on Windows or macOS may name a file in another letter case than its own."""
+    path = folder
+    try:
+        for part in relative.parts:
+            if (path / part).exists():
+                path /= part
+            else:
+                (path,) = [child for child in path.iterdir() if child.name.casefold() == part.casefold()]
+        return path if path.is_file() else None
+    except (OSError, ValueError):
+        return None
 
 
 def _numbers(words: list[str], count: int) -> list[int] | None:

@@ -128,9 +128,7 @@ def test_an_output_that_cannot_work_is_refused_before_the_run(cli, options):
 
 
 def test_ctrl_c_ends_the_step_and_writes_the_outputs(cli, folder):
-    (folder / "keys.py").write_text(
-        "from signal import *\ndef press(agent):\n    raise_signal(SIGINT)"
-    )
+    (folder / "keys.py").write_text("from signal import *\ndef press(agent):\n    raise_signal(SIGINT)")
     (folder / "presser.yaml").write_text(
         "critter: {}\ntree: {when: energy == 260, sequence: [{do: press}, {do: wait}]}"
     )
@@ -161,7 +159,7 @@ def console(cli, monkeypatch):
 
 
 def test_the_console_prints_as_the_courses_does(console):
-    script = "\ufeffload small.txt\r\n\r\n// a note\nSTEP 2\ninfo\nhex 0 2\nhex 3 3\nhex 0 0\nhex 2 0\nexit\nstep 1"
+    script = "\ufeffload small.txt\r\n\r\n//\nSTEP 2\ninfo\nhex 0 2\nhex 3 3\nhex 0 0\nhex 2 0\nexit\nstep 1"
     code, out, err = console(script)
     assert (code, err) == (0, "")
     assert out.splitlines() == [
@@ -226,8 +224,8 @@ def test_a_tournament_gives_one_table_however_it_is_run(cli):
     with ThreadPoolExecutor(2) as threads:
         threaded = run_tournament(ENTRANTS, worlds=6, steps=400, executor=threads)
     assert [row._asdict() for row in threaded] == standings
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with distributed.LocalCluster(n_workers=2, **local) as cluster:
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 2}
+    with distributed.LocalCluster(n_workers=1, **local) as cluster:
         assert cli("tournament", *ENTRANTS, *SHORT, "--scheduler", cluster.scheduler_address).out == here
     assert cli("tournament", *ENTRANTS, *SHORT, "--workers", 1, "--seed", 1).out != here
 

@@ -60,4 +60,5 @@ def test_each_world_runs_or_gets_a_message_that_names_the_cause(corpus):
     worlds = [path for path, kind, _ in corpus if kind == "world"]
     as_given = {path: outcome(path, None) for path in worlds}
     converted = Counter(outcome(path, "skewed") for path in worlds if as_given[path] == "skewed coordinates")
-    print(Counter(as_given.values()), converted)
+    assert Counter(as_given.values()) == {"runs": 39, "skewed coordinates": 55}
+    assert converted == {"runs": 48, "no critter file": 5, "nor a rule": 2}

@@ -131,7 +131,7 @@ critter my cat.txt 0 0 -1
         WORLD.replace("rock ", "ROCK\t").replace("size", "Size"),
         WORLD.replace("size 10 15\n", "") + "size 10 15",
         WORLD.replace("my cat.txt", "src\\test\\my cat.txt"),
-        WORLD.replace("my cat.txt", '"my cat.txt"'),
+        WORLD.replace("my cat.txt", '"My Cat.TXT"'),
     ],
 )
 def test_a_world_reads_alike_however_it_is_typed(read_world, text):
@@ -173,6 +173,16 @@ def test_a_world_with_no_usable_size_gets_the_default(read_world, size):
     world, warnings = read_world(f"name a\n{size}\nrock 49 85")
     assert (world.width, world.height, world.rocks) == (50, 87, [(49, 85)])
     assert "50 by 87" in str(warnings)
+
+
+def test_a_critter_is_found_from_the_root_of_an_older_project(tmp_path):
+    for name, text in {
+        "critters/cat.txt": RULE,
+        "worlds/a.txt": "name a\nsize 3 3\ncritter src/Critters/cat.txt 1 1 0",
+    }.items():
+        (tmp_path / "src" / name).parent.mkdir(parents=True)
+        (tmp_path / "src" / name).write_text(text)
+    assert bt.CritterWorld.load(tmp_path / "src/worlds/a.txt").critters[0].species == "cat"
 
 
 def test_a_world_that_may_be_skewed_needs_a_choice(read_world):

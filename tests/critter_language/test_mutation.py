@@ -187,3 +187,27 @@ def test_trees_of_one_shape_cross_node_by_node():
         tuple(str(node.value) for node in cross_trees(one, other, random).root.children) for _ in range(40)
     }
     assert children == {("eat", "left"), ("eat", "right"), ("bud", "left"), ("bud", "right")}
+
+
+BRAINY = """
+critter: {}
+tree:
+  brain:
+    inputs: {hunger: energy / 500}
+    outputs: [rest, walk]
+    connections: [[hunger, rest, 1.0], [hunger, walk, -1.0]]
+  choose:
+    rest: {do: wait}
+    walk: {do: forward}
+"""
+
+
+def test_a_brain_takes_most_mutations_and_its_mutants_can_mate():
+    parent, random = bt.loads(BRAINY).definition, Random(1)
+    mutants = [mutate_tree(parent, random) for _ in range(40)]
+    rewired = [
+        one for one in mutants if shape_of(one) == shape_of(parent) and one.root.value != parent.root.value
+    ]
+    assert len(rewired) > 20
+    children = [cross_trees(*rewired[:2], random).root.value for _ in range(20)]
+    assert any(brain not in (rewired[0].root.value, rewired[1].root.value) for brain in children)
