@@ -1,4 +1,4 @@
-"""Crowds, beside py_trees and beside single agents. A crowd and its agents must end with the same counters."""
+"""Crowds, beside py_trees and beside single agents. A crowd and its agents must end with equal counters."""
 
 import json
 import time
@@ -12,7 +12,7 @@ import numpy as np
 import bt_critters as bt
 from benchmarks import trees
 from benchmarks.bench_agent import guard30, py_trees_guard30_seconds
-from benchmarks.harness import Row, best_time, duration, shared_file, speed_up, within
+from benchmarks.harness import Row, best_time, duration, shared_file, slow_down, speed_up, within
 
 TICKS = 12
 
@@ -91,7 +91,7 @@ def resident_bytes():
 
 
 def bytes_per_member(count=1_000_000):
-    """All the memory that a ticked crowd holds, less its columns. It includes the first values, for reset()."""
+    """All the memory that a ticked crowd holds, less its columns. The values for reset() count too."""
     tree, values = vectorized_guard30(), inputs(count)
     spawn(tree, 10).tick()
     before = resident_bytes()
@@ -123,7 +123,7 @@ def measure_upkeep(tree, count=100_000):
     seconds = best_time(lambda: tree.restore(json.loads(json.dumps(crowd.snapshot()))), 3)
     yield Row("snapshot, through JSON, and restore, for each of 100,000", duration(seconds / count))
     with crowd[0].trace():
-        yield within("tick while one is traced, for each of 100,000", time_crowd(crowd, 2))
+        yield slow_down("tick of 100,000 while one is traced", time_crowd(crowd), whole / count, 1.1)
 
 
 def measure():

@@ -38,7 +38,7 @@ def counts_of(model, start):
 
 
 def standard_errors_apart(ours, theirs):
-    """For each step and count, how far the two means over seeds differ. The added 1 allows for whole numbers."""
+    """For each step and count, how far the two means over seeds differ. Adding 1 allows for rounding."""
     variance = sum((np.var(runs, axis=0, ddof=1) + 1) / len(runs) for runs in (ours, theirs))
     return abs(np.mean(ours, axis=0) - np.mean(theirs, axis=0)) / np.sqrt(variance)
 

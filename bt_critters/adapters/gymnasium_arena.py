@@ -1,4 +1,4 @@
-"""What the Gymnasium and PettingZoo environments share: a Critter World in which learners drive some critters."""
+"""What the Gymnasium and PettingZoo environments share: a world in which learners drive some critters."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ _IDLER = "critter: {species: learner}\ntree: {do: wait}\n"
 
 
 class Arena:
-    """`world` is a world file, or a function from a seed to a world. `critter` gives the learners their bodies."""
+    """`CritterEnv` describes the arguments."""
 
     def __init__(
         self,
@@ -109,7 +109,7 @@ class Arena:
         return map_text(self.world) if self._render_mode else None
 
 
-def observation_space() -> spaces.Box:
+def observation_space() -> spaces.Space[Any]:
     return spaces.Box(0, 1, (len(OBSERVATIONS),), np.float32)
 
 

@@ -16,7 +16,7 @@ __all__ = ["ACTIONS", "OBSERVATIONS", "CritterEnv"]
 
 
 class CritterEnv(gymnasium.Env[Observation, Any]):
-    """The learner drives one critter, and is rewarded with the food it eats, until it dies or `max_steps` pass.
+    """The learner drives one critter, and earns the food it eats, until it dies or `max_steps` pass.
 
     `world` is a world file, or a function from a seed to a CritterWorld; its own critters run their programs.
     `critter` is the program whose header the learner starts with, and whose rules its offspring run.

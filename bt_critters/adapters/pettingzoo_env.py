@@ -26,7 +26,7 @@ Infos = dict[str, dict[str, Any]]
 
 
 class CritterParallelEnv(ParallelEnv):  # type: ignore[misc]
-    """As `CritterEnv`, for several `learners`. All choose at once, and their critters then act in turn order."""
+    """As `CritterEnv`, for several `learners`. All choose at once, and then act in turn order."""
 
     metadata = {"name": "critter_world_v0", "render_modes": arena.RENDER_MODES}  # noqa: RUF012
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -16,14 +16,12 @@ from numpy.typing import ArrayLike, NDArray
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX
 from bt_critters.compiler.arithmetic import fraction, next_random_state, random_bits
-from bt_critters.compiler.leaves import Style
-from bt_critters.compiler.planner import make_plan
 from bt_critters.machine import opcodes as op
-from bt_critters.machine.assembler import assemble
-from bt_critters.machine.program import Program, Wiring
+from bt_critters.machine.program import Program
 from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
 from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.crowd_arrays import Ids
+from bt_critters.runtime.crowd_code import Code
 from bt_critters.runtime.crowd_columns import Columns, Storage
 from bt_critters.runtime.crowd_kernel import ACCESS, INTERRUPTED, LEAVING, READY
 from bt_critters.runtime.crowd_machine import Failures, Machine
@@ -42,11 +40,11 @@ DEFAULT_GROWTH = 4
 
 
 class Crowd:
-    """Made by `Tree.spawn_many`. A member's id is its row in every column, and is kept for as long as it lives.
+    """Made by `Tree.spawn_many`. A member's id is its row in every column, for as long as it lives.
 
-    `blackboard` and `contexts` are as in `add`, and `columns` as in `bind`. `context` is common to all members.
+    `blackboard` and `contexts` are as in `add`, and `columns` as in `bind`. `context` is common to all.
     `capacity` is the most members that there can be at once. `threads` defaults to the number of cores, and
-    never changes a result. Wherever `ids` are asked for, pass one, several, a mask over the rows, or None for all.
+    never changes a result. For `ids`, pass one, several, a mask over the rows, or None for all.
     """
 
     def __init__(
@@ -69,13 +67,15 @@ class Crowd:
         self.threads: int = (
             numba.config.NUMBA_NUM_THREADS if threads is None else _whole("threads", threads, 1)
         )
-        program = compile_for_crowd(tree)
-        capacity = _default_capacity(program, count) if capacity is None else _whole("capacity", capacity, 1)
+        code = Code(tree)
+        capacity = (
+            _default_capacity(code.program, count) if capacity is None else _whole("capacity", capacity, 1)
+        )
         self._roster = Roster(
             capacity, int.from_bytes(os.urandom(8)) if seed is None else operator.index(seed)
         )
         self._storage = Storage(capacity)
-        self._storage.lay_out(program, {})
+        self._storage.lay_out(code.program, {})
         self.blackboard = Columns(self._storage)
         for name, array in (columns or {}).items():
             self._storage.borrow(name, array, count)
@@ -86,7 +86,7 @@ class Crowd:
         self._is_busy = False
         self._dt: float = 1
         self._step = FLICKS_PER_UNIT
-        self._machine = Machine(self, program)
+        self._machine = Machine(self, code)
         self._connect()
         self.add(count, blackboard, contexts)
         tree._crowds.add(self)
@@ -132,13 +132,15 @@ class Crowd:
         return self._roster.statuses[: self._roster.extent].copy()
 
     def tick(self, dt: float = 1, *, ids: ArrayLike | None = None, every: int = 1) -> NDArray[np.int8]:
-        """Tick the members, and give `statuses`; or with `ids`, tick only those, and give theirs in that order.
+        """Tick the members and give `statuses`; or with `ids`, tick only those and give theirs in that order.
 
-        With `every`, one in that many members ticks on each call, and is given all the time since its last tick.
+        With `every`, one in that many members ticks on each call, and is given all the time since its last.
         If some members meet an error, the rest finish their tick before it is raised.
         """
         roster = self._roster
         self._refuse_if_busy("tick")
+        if self.tree._waiting:
+            self.tree._run_waiting()
         if dt is not self._dt:
             self._step, self._dt = to_flicks(dt), dt
         self._machine.check_shared()
@@ -154,17 +156,21 @@ class Crowd:
             if len(members := in_order(chosen)) < len(chosen):
                 raise Error("a member can tick only once in a call; remove the repeats from `ids`")
         roster.statuses[: roster.extent] = NO_ANSWER
-        self._is_busy = True
+        self._is_busy, traces = True, None
         try:
             if roster.any_interrupted:
                 self._recover(members)
-            if self._traces or self._machine.program.plan.events:
-                self._begin_traces(members, step)
+            if self._traces or self._machine.code.traced:
+                traces = self._begin_traces(members, step)
             if len(members):
                 self._machine.tick(members, step)
         finally:
             self._settle()
-        return roster.statuses[: roster.extent].copy() if chosen is None else roster.statuses[chosen]
+        statuses = roster.statuses[: roster.extent].copy() if chosen is None else roster.statuses[chosen]
+        for trace in traces or ():
+            if trace.listener:
+                trace.listener()
+        return statuses
 
     def add(
         self,
@@ -191,7 +197,7 @@ class Crowd:
         return ids
 
     def remove(self, ids: ArrayLike) -> None:
-        """Halt members and remove them. If a leaf does this, they stop at once, and are halted as the tick ends."""
+        """Halt members and remove them. From a leaf, they stop at once and are halted as the tick ends."""
         if ids is None:
             raise Error("say which members to remove; crowd.ids is all of them")
         self._roster.dismiss(self._roster.distinct(ids))
@@ -216,7 +222,7 @@ class Crowd:
                     self._traces[member].clear()
 
     def bind(self, columns: Mapping[str, NDArray[Any]]) -> None:
-        """Use the host's own arrays, with the values that they hold, as these variables' columns. Nothing is copied."""
+        """Use the host's own arrays, with the values that they hold, as these variables' columns."""
         try:
             for name, array in columns.items():
                 self._storage.borrow(name, array, self._roster.extent)
@@ -276,7 +282,7 @@ class Crowd:
         return np.flatnonzero(roster.alive(slice(first, None, every))) * every + first
 
     def _recover(self, ids: Ids) -> None:
-        """Halt those whose last tick met an error. One whose clean-up raises sits this tick out, as an agent does."""
+        """Halt those whose last tick met an error. As with an agent, a clean-up that raises costs a tick."""
         roster = self._roster
         interrupted = ids[roster.states[ids] == INTERRUPTED]
         halted = np.setdiff1d(interrupted, self._machine.halt(interrupted))
@@ -320,47 +326,38 @@ class Crowd:
         self._roster.release(ids)
 
     def _start_trace(self, member: int, history: int | None) -> Trace:
-        """It records from the member's next tick. Until then, `traced` is not set."""
-        program = self._machine.program
-        plan = program.plan if program.plan.events else compile_for_crowd(self.tree, tracing=True).plan
-        self._traces[member] = Trace(plan, history, partial(self._stop_trace, member))
+        traced = self._machine.code.traced or Code(self.tree, tracing=True).traced
+        assert traced is not None
+        self._traces[member] = Trace(traced.plan, history, partial(self._stop_trace, member))
         return self._traces[member]
 
     def _stop_trace(self, member: int) -> None:
         del self._traces[member]
-        self._roster.traced[member] = False
 
-    def _begin_traces(self, ids: Ids, step: int) -> None:
-        """All members run the same program, so that tracing one changes no call of a vectorized leaf."""
-        roster = self._roster
-        if bool(self._traces) != bool(self._machine.program.plan.events):
-            self._install(compile_for_crowd(self.tree, self._storage.labels, bool(self._traces)))
+    def _begin_traces(self, ids: Ids, step: int) -> list[Trace]:
+        roster, ticked = self._roster, {}
+        if bool(self._traces) != bool(self._machine.code.traced):
+            self._install(Code(self.tree, self._storage.labels, bool(self._traces)))
         for member, trace in self._traces.items():
-            if roster.states[member] == READY and member in ids:
-                roster.traced[member] = True
+            if roster.states[member] == READY and member in ids[np.searchsorted(ids, member) :][:1]:
                 sat_out = roster.waited - roster.synced.item(member)
                 trace.begin(self._machine.row(member)[op.CLOCK] + step + sat_out)
+                ticked[member] = trace
+        self._machine.record(ticked)
+        return list(ticked.values())
 
-    def _install(self, program: Program) -> None:
-        """Change to another program of the same tree."""
-        old, self._machine = self._machine, Machine(self, program)
-        kept = np.s_[: self._roster.extent, : program.first_slot + len(program.plan.slots)]
+    def _install(self, code: Code) -> None:
+        """Change to other code for the same tree."""
+        old, self._machine = self._machine, Machine(self, code)
+        kept = np.s_[: self._roster.extent, : code.program.first_slot + len(code.program.plan.slots)]
         self._machine.registers[kept] = old.registers[kept]
-        self._storage.labels = program.labels
+        self._storage.labels = code.program.labels
         self._connect()
 
     def _prepare_reload(self, edited: Tree) -> Finisher:
         from bt_critters.runtime.crowd_reloading import prepare
 
         return prepare(self, edited)
-
-
-def compile_for_crowd(tree: Tree, labels: Iterable[str] = (), tracing: bool = False) -> Program:
-    """`labels` are those already in use, which keep their numbers."""
-    plan = make_plan(tree.definition, tree.host, numeric=True, tracing=tracing)
-    if any(leaf.style is Style.UNBOUND for leaf in plan.leaves.values()):
-        tree.require_leaves()
-    return assemble(plan, Wiring(labels=tuple(labels)))
 
 
 def _default_capacity(program: Program, count: int) -> int:

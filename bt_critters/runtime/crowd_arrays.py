@@ -47,7 +47,7 @@ def as_array(values: Any) -> Array:
 
 
 def fitted(values: Any, dtype: np.dtype[Any]) -> Array:
-    """Numbers as `dtype`, refusing any that would change. Only a float may be rounded, to a narrower float."""
+    """Numbers as `dtype`, refusing any that would change. A float may be rounded to a narrower one."""
     given = as_array(values)
     if given.dtype == dtype:
         return given

@@ -69,7 +69,7 @@ class TextColumn:
 
 
 class Storage:
-    """The arrays behind the columns. Those in `borrowed` are the host's, and the rest are reserved in full."""
+    """The arrays behind the columns. Those in `borrowed` are the host's; the rest are reserved in full."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
@@ -141,7 +141,7 @@ class Storage:
         for name in sorted(self.borrowed):
             if extent > len(self.arrays[name]):
                 raise Error(
-                    f"the host's column `{name}` has {len(self.arrays[name]):,} rows, and {extent:,} are needed;"
+                    f"the host's column `{name}` has {len(self.arrays[name]):,} rows, not {extent:,};"
                     " pass a longer array to crowd.bind() first"
                 )
 
@@ -167,7 +167,7 @@ class Storage:
         return np.array(column.variable.default, DTYPES[column.cell_type])
 
     def admit(self, ids: Ids, values: Mapping[str, Array]) -> None:
-        """Give new members these checked values, and defaults for the rest. The host's columns keep theirs."""
+        """Note new members' checked first values, for `rewind`. The host's columns take theirs at once."""
         for name in values.keys() - self.borrowed - self.first_values.keys():
             self.first_values[name] = self.reserved(name)
             self.first_values[name][: self.extent] = self.default(name)
@@ -197,7 +197,7 @@ class Storage:
 
 
 class Columns:
-    """`crowd.blackboard`: columns by name or as attributes. Assigning to one copies in the values, checked."""
+    """`crowd.blackboard`: columns by name or as attributes. Assigning to one checks and copies."""
 
     __slots__ = ("_storage", "_views")
     _storage: Storage

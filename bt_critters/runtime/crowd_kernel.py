@@ -27,15 +27,18 @@ if TYPE_CHECKING:
 # The header: an address and a length for each array, then single numbers.
 CODE, CELLS, STOPS, ACCESS, SHARED, STATES, STATUSES, TRACED = range(0, 16, 2)
 BATCH, ANSWERS, WAITING, BUSY, SYNCED, FAULTS = range(16, 28, 2)
-ROW_SIZE, WORDS, FIRST_WORD, LAST_WORD, STEP, WAITED, COUNT, FAULTED, HEADER_SIZE = range(28, 37)
+ROW_SIZE, WORDS, FIRST_WORD, LAST_WORD, STEP, WAITED, TRACED_START, COUNT, FAULTED, HEADER_SIZE = range(
+    28, 38
+)
 
 # A member's state. An INTERRUPTED one met an error, and is halted before its next tick.
 ABSENT, READY, INTERRUPTED, LEAVING = range(4)
 
 # What to do at each request. A member PARKs until the whole batch has run; ASK goes to Python at once.
 # `onward` is where each Status leads, and `slot` is the action's register, or else the spare ANSWER.
-STOP = np.dtype([("kind", np.int64), ("pc", np.int64), ("slot", np.uint64), ("onward", np.int64, 3)])
-PARK_CALL, PARK_QUERY, ASK, HALT, NOTE, SKIP = range(6)
+# `twin` is the same request in the other of the plain and tracing programs, or else this one.
+STOP = np.dtype([("kind", "i8"), ("pc", "i8"), ("slot", "u8"), ("twin", "i8"), ("onward", "i8", 3)])
+PARK_CALL, PARK_QUERY, HALT, ASK, NOTE, SKIP = range(6)
 # An ordinary action's slot holds 1 while it runs, and a vectorized one's holds this.
 RUNNING = 2
 
@@ -220,14 +223,16 @@ def run_crowd(header: NDArray[Any], request: int, first: int, last: int, asked: 
         coming = header[CELLS] + 8 * row_size * batch[uint64(min(position + _LOOK_AHEAD, last - 1))]
         _prefetch(coming + 8 * op.ANSWER)
         _prefetch(coming + 8 * op.ANSWER + 64)
+        is_traced = header[TRACED_START] != 0 and _array(header, TRACED, np.uint8)[uint64(member)] != 0
         if asked != NOBODY:
             pc, asked = stops[uint64(asked)].pc + 1, NOBODY
         elif request == BEGIN:
-            pc = 0
+            pc = header[TRACED_START] if is_traced else 0
             if states[uint64(member)] == READY:
                 _begin(header, cells, row, member)
         else:
-            stop, answer = stops[uint64(request)], _array(header, ANSWERS, np.int64)[uint64(position)]
+            stop = stops[uint64(stops[uint64(request)].twin if is_traced else request)]
+            answer = _array(header, ANSWERS, np.int64)[uint64(position)]
             pc = stop.pc + 1
             cells[row + uint64(op.ANSWER)] = answer
             if stop.kind == PARK_CALL:
@@ -249,13 +254,15 @@ def run_crowd(header: NDArray[Any], request: int, first: int, last: int, asked: 
             number = code[uint64(pc)].low
             kind = stops[uint64(number)].kind
             if kind <= PARK_QUERY or (kind == HALT and cells[row + uint64(y)] == RUNNING):
+                if is_traced:
+                    number = stops[uint64(number)].twin
                 word = uint64(number * header[WORDS] + (member >> 6))
                 _array(header, WAITING, np.uint64)[word] |= uint64(1) << uint64(member & 63)
                 # Threads would fight over this byte's cache line if each member wrote it.
                 if not _array(header, BUSY, np.uint8)[uint64(number)]:
                     _array(header, BUSY, np.uint8)[uint64(number)] = 1
                 break
-            if kind <= HALT or (kind == NOTE and _array(header, TRACED, np.uint8)[uint64(member)]):
+            if kind != SKIP:
                 header[COUNT] = position
                 return int(number)
             # A vectorized action counts as running only once it has been called.

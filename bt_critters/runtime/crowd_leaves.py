@@ -27,11 +27,11 @@ STATUS_FIX = "return bools, or statuses such as np.where(done, bt.SUCCESS, bt.RU
 
 
 class VectorizedCall:
-    """One node's call of a vectorized action or query. A small crowd's tick is mostly these, so they do little."""
+    """One node's call of a vectorized action or query. Traced members' arguments are where `twin` says."""
 
-    def __init__(self, program: Program, request: Request, registers: Array) -> None:
+    def __init__(self, program: Program, request: Request, twin: Request, registers: Array) -> None:
         assert request.leaf is not None
-        self._program, self._request, self._registers = program, request, registers
+        self._program, self._request, self._twin, self._registers = program, request, twin, registers
         self._leaf, self._function = request.leaf, request.leaf.target.function
         self._constants = None
         if not request.keywords and all(isinstance(argument, Const) for argument in request.arguments):
@@ -39,13 +39,17 @@ class VectorizedCall:
                 argument.value for argument in request.arguments if isinstance(argument, Const)
             )
 
-    def answers(self, crowd: object, ids: Ids) -> Any:
+    def answers(self, crowd: object, ids: Ids, traced: Array) -> Any:
         """What goes in each member's ANSWER register. The kernel checks that an action's are statuses."""
         shape = ids.shape
         if self._constants is not None:
             answer = self._function(crowd, ids, *self._constants)
         else:
             values = [self._argument(argument, ids) for argument in self._request.arguments]
+            if self._twin is not self._request and (places := np.flatnonzero(traced[ids])).size:
+                for value, argument in zip(values, self._twin.arguments, strict=True):
+                    if isinstance(value, np.ndarray):
+                        value[places] = self._argument(argument, ids[places])
             positional, named = split_keywords(self._request, values)
             answer = self._function(crowd, ids, *positional, **named)
         if self._request.result is not None:
@@ -69,7 +73,8 @@ class VectorizedCall:
             return np.stack(np.broadcast_arrays(*items), axis=1)
         cells = self._registers[:, argument.number][ids]
         if argument.type == TEXT:
-            return label_texts(cells, self._program.labels)
+            # A traced member keeps something else in the plain program's register.
+            return label_texts(cells.clip(0, len(self._program.labels) - 1), self._program.labels)
         return cells != 0 if argument.type == BOOL else cells.view(DTYPES[argument.type])
 
     def _shaped(self, answer: Any, shape: tuple[int, ...]) -> Array:

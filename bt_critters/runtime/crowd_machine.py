@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import TYPE_CHECKING
@@ -15,14 +16,15 @@ from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Site
 from bt_critters.machine import opcodes as op
 from bt_critters.machine.program import Program, Request
-from bt_critters.model.status import Status
 from bt_critters.runtime import crowd_kernel as kernel
 from bt_critters.runtime.crowd_arrays import Array, Ids, reserve
+from bt_critters.runtime.crowd_code import Code
 from bt_critters.runtime.crowd_kernel import BEGIN, COUNT, GATHERED, NOBODY, run_crowd
 from bt_critters.runtime.crowd_leaves import STATUS_FIX, VectorizedCall
 from bt_critters.runtime.crowd_roster import NO_ANSWER
 from bt_critters.runtime.crowd_shared import SharedCells
 from bt_critters.runtime.requests import halt_one, read_argument, serve
+from bt_critters.runtime.tracing import Trace
 
 if TYPE_CHECKING:
     from bt_critters.runtime.crowd import Crowd
@@ -34,7 +36,7 @@ _BLOCK = 512
 
 
 class Failures:
-    """The errors met in one call. The other members carry on, and that of the lowest id is raised at the end."""
+    """The errors met in one call. The other members carry on, and the lowest id's is raised at the end."""
 
     def __init__(self) -> None:
         self.error: Exception | None = None
@@ -63,40 +65,43 @@ class Failures:
 
 
 class Machine:
-    """One program, run for the members of one crowd."""
+    """One tree's Code, run for the members of one crowd."""
 
-    def __init__(self, crowd: Crowd, program: Program) -> None:
-        self.program = program
+    def __init__(self, crowd: Crowd, code: Code) -> None:
+        self.code, self.program = code, code.program
         self._crowd, self._roster, self._failures = crowd, crowd._roster, crowd._failures
-        capacity, requests = crowd.capacity, program.requests
-        self.registers = reserve((capacity, program.row_size), np.int64)
-        self._cells, self._row_size = memoryview(self.registers.reshape(-1)), program.row_size
+        capacity, requests = crowd.capacity, code.requests
+        self.registers = reserve((capacity, code.row_size), np.int64)
+        self._cells, self._row_size = self.registers.reshape(-1).data, code.row_size
         self._batch, self._answers, self._faults = (reserve((capacity,), np.int64, n) for n in range(3))
         self._waiting = reserve((len(requests), -(-capacity // _BLOCK) * _BLOCK // 64), np.uint64)
         self._busy = np.zeros(len(requests), np.uint8)
-        self._shared = SharedCells(program)
-        self._stops = _stops(program)
+        self._traced = reserve((capacity,), np.uint8)
+        self._recording: Mapping[int, Trace] = {}
+        self._shared = SharedCells(code.program)
         self._calls = [
-            VectorizedCall(program, request, self.registers) if kind <= kernel.PARK_QUERY else None
-            for request, kind in zip(requests, self._stops["kind"], strict=True)
+            VectorizedCall(program, request, requests[stop["twin"]][1], self.registers)
+            if stop["kind"] <= kernel.PARK_QUERY
+            else None
+            for (program, request), stop in zip(requests, code.stops, strict=True)
         ]
         # Where the order of members can be seen, there is one thread.
-        self._is_ordered = self._shared.are_written or bool(
-            np.isin(self._stops["kind"], (kernel.ASK, kernel.NOTE)).any()
-        )
+        self._is_ordered = self._shared.are_written or kernel.ASK in code.stops["kind"]
+        self._is_plain = not (self._is_ordered or self._shared.are_used or code.traced)
         self._header = np.zeros(kernel.HEADER_SIZE, np.int64)
-        self._numbers = memoryview(self._header)
-        self._numbers[kernel.ROW_SIZE], self._numbers[kernel.WORDS] = program.row_size, self._waiting.shape[1]
+        self._numbers = numbers = self._header.data
+        numbers[kernel.ROW_SIZE], numbers[kernel.WORDS] = code.row_size, self._waiting.shape[1]
+        numbers[kernel.TRACED_START] = code.traced_start
         self._arrays: dict[int, Array] = {}
         self.connect(
             {
-                kernel.CODE: program.code,
+                kernel.CODE: code.instructions,
                 kernel.CELLS: self.registers,
-                kernel.STOPS: self._stops,
+                kernel.STOPS: code.stops,
                 kernel.SHARED: self._shared.cells,
                 kernel.STATES: self._roster.states,
                 kernel.STATUSES: self._roster.statuses,
-                kernel.TRACED: self._roster.traced,
+                kernel.TRACED: self._traced,
                 kernel.SYNCED: self._roster.synced,
                 kernel.BATCH: self._batch,
                 kernel.ANSWERS: self._answers,
@@ -118,6 +123,11 @@ class Machine:
         if self._shared.are_used:
             self._shared.read(self._crowd.shared)
 
+    def record(self, traces: Mapping[int, Trace]) -> None:
+        """Have these members run the tracing program. Never call this during a tick."""
+        self._traced[list(self._recording)] = False
+        self._traced[list(traces)], self._recording = True, traces
+
     def tick(self, ids: Ids, step: int) -> None:
         """Tick these members, which must be in rising order. Their errors are left in `Failures`."""
         numbers, count = self._numbers, len(ids)
@@ -135,63 +145,71 @@ class Machine:
                 self._report_faults(ids)
 
     def _run(self, count: int) -> None:
-        """Serving the earliest request first brings all who will reach a node there before its leaf is called."""
+        """Serving the earliest request first brings all who will reach a node there before it is called."""
         crowd, header, numbers, batch = self._crowd, self._header, self._numbers, self._batch
-        is_plain = not (self._is_ordered or self._shared.are_used)
         request, run, calls, answers = BEGIN, run_crowd.call, self._calls, self._answers
         while True:
-            if is_plain and count < 2 * MEMBERS_PER_THREAD:
+            if self._is_plain and count < 2 * MEMBERS_PER_THREAD:
                 outcome = run(header, request, 0, count, NOBODY, True)
+            elif self._is_ordered or (threads := min(crowd.threads, count // MEMBERS_PER_THREAD)) < 2:
+                outcome = self._run_in_order(request, 0, count, True)
             else:
-                outcome = self._run_batch(request, count)
+                outcome = self._run_in_threads(request, count, threads)
             if outcome == NOBODY:
                 return
             request, count = GATHERED - outcome, numbers[COUNT]
             if call := calls[request]:
                 try:
-                    answers[:count] = call.answers(crowd, batch[:count].copy())
+                    answers[:count] = call.answers(crowd, batch[:count].copy(), self._traced)
                 except Exception as error:
-                    self._fail_call(self.program.requests[request], batch[:count], error)
+                    self._fail_call(self.code.requests[request][1], batch[:count], error)
             else:
                 self._serve_halts(batch[:count])
 
-    def _run_batch(self, request: int, count: int) -> int:
-        shared, first, asked = self._shared, 0, NOBODY
-        threads = 1 if self._is_ordered else min(self._crowd.threads, count // MEMBERS_PER_THREAD)
+    def _run_in_order(self, request: int, first: int, last: int, gather: bool) -> int:
+        shared, asked = self._shared, NOBODY
         while True:
             if shared.are_used:
                 shared.read(self._crowd.shared)
-            if threads > 1:
-                self._run_in_threads(request, count, threads)
-                first = count
-            outcome = run_crowd.call(self._header, request, first, count, asked, True)
+            outcome = run_crowd.call(self._header, request, first, last, asked, gather)
             if shared.are_written:
                 shared.write(self._crowd.shared)
             if outcome < 0:
                 return outcome
             first, asked = self._numbers[COUNT], outcome
-            self._serve(self.program.requests[asked], self._batch.item(first))
+            self._serve(*self.code.requests[asked], self._batch.item(first))
 
-    def _run_in_threads(self, request: int, count: int, threads: int) -> None:
+    def _run_in_threads(self, request: int, count: int, threads: int) -> int:
+        """Traced members stop for Python, so they run first, on this thread."""
         batch = self._batch[:count]
+        places = np.searchsorted(batch, list(self._recording)).clip(max=count - 1)
+        traced = sorted(set(places[self._traced[batch[places]] != 0].tolist()))
+        for place in traced:
+            self._run_in_order(request, place, place + 1, False)
+        self.check_shared()
+
+        def run_part(first: int, last: int) -> None:
+            for before, end in pairwise([first - 1, *(at for at in traced if first <= at < last), last]):
+                run_crowd.call(self._header, request, before + 1, end, NOBODY, False)
+
         starts = np.searchsorted(batch, batch[np.arange(threads) * count // threads] // _BLOCK * _BLOCK)
         own, *others = pairwise([*starts.tolist(), count])
         with ThreadPoolExecutor(len(others)) as pool:
-            runs = [pool.submit(run_crowd, self._header, request, *part, NOBODY, False) for part in others]
-            run_crowd(self._header, request, *own, NOBODY, False)
+            runs = [pool.submit(run_part, *part) for part in others]
+            run_part(*own)
         for run in runs:
             run.result()
+        return self._run_in_order(request, count, count, True)
 
-    def _serve(self, request: Request, member: int) -> None:
+    def _serve(self, program: Program, request: Request, member: int) -> None:
         view, row = self._crowd._member(member), self.row(member)
         if request.kind == "note":
-            assert view._trace is not None
-            view._trace.note(
-                request.event, *[read_argument(self.program, value, row) for value in request.arguments]
-            )
+            values = [read_argument(program, argument, row) for argument in request.arguments]
+            if len(trace := self._recording[member]) and trace.active:
+                trace.note(request.event, *values)
             return
         try:
-            serve(self.program, request, view, row, view._actions)
+            serve(program, request, view, row, view._actions)
         except Exception as error:
             self._failures.add(error, member)
             self._roster.interrupt(np.array([member]))
@@ -212,7 +230,8 @@ class Machine:
     def halt_action(self, slot: int, ids: Ids) -> Ids:
         """Halt one action for those of `ids` that are running it. Gives those whose clean-up raised."""
         start, register = self.program.plan.actions[slot], self.program.first_slot + slot
-        running, failed = ids[self.registers[ids, register] != 0], []
+        running: Ids = ids[self.registers[ids, register] != 0]
+        failed = []
         if start.leaf.style is not Style.VECTORIZED:
             for member in running.tolist():
                 view = self._crowd._member(member)
@@ -246,11 +265,12 @@ class Machine:
         self._roster.any_interrupted = True
 
     def _fault(self, pc: int, fault: int, detail: int) -> TickError:
-        site = self.program.sites[pc]
+        program, pc = self.code.locate(pc)
+        site = program.sites[pc]
         if fault == kernel.NOT_A_STATUS:
             return site.error(ValueFault(f"the leaf answered {detail}, which is not a status", STATUS_FIX))
         if fault not in (kernel.READ_ONLY, kernel.DOES_NOT_FIT):
-            return self.program.error(pc, fault)
+            return program.error(pc, fault)
         name = next(name for name, column in self.program.blackboard.items() if detail in column.cells)
         if fault == kernel.READ_ONLY:
             return site.error(ValueFault(f"the host's column `{name}` is read-only", "pass a writable array"))
@@ -258,28 +278,3 @@ class Machine:
             f"the value does not fit the host's column `{name}`, of {self._crowd.blackboard[name].dtype}"
         )
         return site.error(ValueFault(message, "use a wider dtype, or clamp() the value"))
-
-
-def _stops(program: Program) -> Array:
-    stops = np.zeros(len(program.requests), kernel.STOP)
-    for pc in np.flatnonzero(program.code["op"] == op.PAUSE):
-        number = program.code["low"][pc]
-        request = program.requests[number]
-        if request.leaf is None:
-            kind = kernel.HALT if request.kind == "halt" else kernel.NOTE
-        elif request.leaf.style is Style.VECTORIZED:
-            kind = {"call": kernel.PARK_CALL, "query": kernel.PARK_QUERY, "start": kernel.SKIP}[request.kind]
-        else:
-            kind = kernel.ASK
-        onward = [_past_tests(program, int(pc) + 1, status) for status in Status if kind == kernel.PARK_CALL]
-        stops[number] = kind, pc, op.ANSWER if request.slot is None else request.slot, onward or 0
-    return stops
-
-
-def _past_tests(program: Program, pc: int, status: int) -> int:
-    """Follow the instructions after a call that only branch on its answer."""
-    while True:
-        code, dest, _, source, inside, outside, added, low, span = program.code[pc].item()
-        if (code, dest, source, added) != (op.MOVE, op.ANSWER, op.ANSWER, 0):
-            return pc
-        pc += inside if low <= status <= low + span else outside

@@ -84,7 +84,7 @@ class Member:
         self.crowd.reset(self.id)
 
     def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
-        """Record this member's ticks from now on. The whole crowd is slower until every trace has stopped."""
+        """Record this member's ticks from now on. The others keep their speed."""
         if self._trace is None or not self._trace.active:
             self._trace = self.crowd._start_trace(self.id, history)
         return self._trace

@@ -12,8 +12,9 @@ from bt_critters.compiler.faults import ValueFault
 from bt_critters.machine.program import Column, Program
 from bt_critters.model.variables import TEXT
 from bt_critters.runtime.blackboard import Blackboard
-from bt_critters.runtime.crowd import Crowd, compile_for_crowd
+from bt_critters.runtime.crowd import Crowd
 from bt_critters.runtime.crowd_arrays import DTYPES, Array, fitted
+from bt_critters.runtime.crowd_code import Code
 from bt_critters.runtime.crowd_columns import Storage, item_shape
 from bt_critters.runtime.crowd_machine import Machine
 from bt_critters.runtime.migration import Migration
@@ -33,10 +34,11 @@ def prepare(crowd: Crowd, edited: Tree) -> Finisher:
     if crowd.shared not in crowd.tree._groups:
         edited._checked_group(crowd.shared)
     old, storage = crowd._machine, crowd._storage
-    program = compile_for_crowd(edited, storage.labels, bool(crowd._traces))
+    code = Code(edited, storage.labels, bool(crowd._traces))
+    program = code.program
     _retyped(storage, storage.arrays, program, crowd.alive)
     _retyped(storage, storage.first_values, program, crowd.alive)
-    new, migration = Machine(crowd, program), Migration(old.program.plan, program.plan)
+    new, migration = Machine(crowd, code), Migration(old.program.plan, program.plan)
 
     def finish(successors: Mapping[Blackboard, Blackboard]) -> list[Exception]:
         crowd.shared = successors.get(crowd.shared, crowd.shared)
@@ -70,7 +72,7 @@ def _move_state(crowd: Crowd, old: Machine, new: Machine, migration: Migration) 
     for member in crowd._members.values():
         member._actions = {moved[slot]: action for slot, action in member._actions.items()}
     for trace in crowd._traces.values():
-        trace.clear(new.program.plan)
+        trace.clear((new.code.traced or new.program).plan)
     crowd._machine = new
     crowd._connect()
 

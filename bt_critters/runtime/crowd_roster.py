@@ -22,7 +22,6 @@ class Roster:
         self.extent = self.free_count = 0
         self.states = reserve((capacity,), np.uint8)
         self.statuses = reserve((capacity,), np.int8)
-        self.traced = reserve((capacity,), np.uint8)
         self.free = reserve((capacity,), np.int64)
         # How many members have had each id before, so that no two get the same random stream.
         self.generations = reserve((capacity,), np.uint32)
@@ -103,4 +102,4 @@ def in_order(ids: Ids) -> Ids:
     if (ids[1:] > ids[:-1]).all():
         return ids
     ids = np.sort(ids)
-    return ids[np.append(True, ids[1:] != ids[:-1])]
+    return ids.compress(np.append(True, ids[1:] != ids[:-1]))

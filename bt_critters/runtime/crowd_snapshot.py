@@ -14,8 +14,9 @@ from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.machine import opcodes as op
 from bt_critters.model.variables import BOOL, TEXT
-from bt_critters.runtime.crowd import Crowd, compile_for_crowd
+from bt_critters.runtime.crowd import Crowd
 from bt_critters.runtime.crowd_arrays import DTYPES, Array, fitted
+from bt_critters.runtime.crowd_code import Code
 from bt_critters.runtime.crowd_columns import item_shape
 from bt_critters.runtime.crowd_kernel import ABSENT, INTERRUPTED, RUNNING
 from bt_critters.runtime.json_values import Codec
@@ -88,7 +89,7 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
 
 
 def restore(tree: Tree, data: Mapping[str, Any], decode: Hook = None, **options: Any) -> Crowd:
-    """`options` are a Crowd's. The group and the host's columns are set last, so damaged data changes nothing."""
+    """`options` are a Crowd's. The group and the host's columns are set last, so damage changes nothing."""
     check_header(data, FORMAT, VERSION, tree.name, tree.fingerprint)
     with reading_saved_data():
         states = _unpacked(data["states"], np.uint8, (whole_number(data["rows"]),), INTERRUPTED)
@@ -112,7 +113,7 @@ def _restore_labels(crowd: Crowd, labels: list[str]) -> None:
     if labels != list(crowd._storage.labels):
         if labels[0] or len(set(labels)) < len(labels) or not all(type(label) is str for label in labels):
             raise ValueError("its labels are not distinct texts")
-        crowd._install(compile_for_crowd(crowd.tree, labels))
+        crowd._install(Code(crowd.tree, labels))
 
 
 def _restore_roster(crowd: Crowd, data: Mapping[str, Any], states: Array) -> None:
@@ -161,7 +162,7 @@ def _restore_columns(crowd: Crowd, data: Mapping[str, Any]) -> None:
         highest = len(storage.labels) - 1 if layout.cell_type == TEXT else None
         shape = (storage.extent, *item_shape(layout))
         if layout.cell_type == BOOL:
-            return _unpacked(text, np.uint8, shape) != 0
+            return _unpacked(text, np.uint8, shape).astype(bool)
         return _unpacked(text, DTYPES[layout.cell_type], shape, highest)
 
     for name in data["spawned_with"].keys() - storage.borrowed:

@@ -1,4 +1,4 @@
-"""10,000 fish in a window. The mouse is a shark, and saving fish.yaml changes them as they swim. Needs pygame."""
+"""10,000 fish in a pygame window. The mouse is a shark, and saving fish.yaml changes them as they swim."""
 
 import argparse
 import itertools

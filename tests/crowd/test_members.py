@@ -131,7 +131,8 @@ def test_a_subset_by_mask_or_in_any_order():
 
 
 def test_thinking_spread_over_steps_is_even_and_keeps_time():
-    text = "blackboard: {waited: 0.0}\ntree: {sequence: [{set: waited = now}, {wait: 2}, {set: waited = now - waited}, running]}"
+    steps = "[{set: waited = now}, {wait: 2}, {set: waited = now - waited}, running]"
+    text = f"blackboard: {{waited: 0.0}}\ntree: {{sequence: {steps}}}"
     crowd = bt.loads(text).spawn_many(200)
     for step in range(1, 31):
         ticked = np.flatnonzero(crowd.tick(0.1, every=5) >= 0)
@@ -180,3 +181,13 @@ def test_one_member_explains_itself():
 def test_a_missing_leaf_is_named():
     with pytest.raises(bt.FileError, match="no leaf named `fly`"):
         bt.loads("tree: {do: fly}").spawn_many(1)
+
+
+def test_a_watcher_can_start_a_trace_before_a_tick_and_reload_after_it():
+    crowd = spawn_guards(2)
+
+    def watch():
+        crowd[1].trace().listener = lambda: crowd.tree.reload(text="tree: failure")
+
+    crowd.tree.before_next_tick(watch)
+    assert [crowd.tick().tolist() for _ in range(2)] == [[2, 2], [0, 0]]

@@ -174,3 +174,27 @@ def test_every_way_to_draw_uses_the_members_own_stream():
     drawn = [crowd.random([1, 0])[1], crowd[0].random.random()]
     crowd.tick()
     assert [*drawn, crowd.blackboard.x[0]] == [agent.random.random() for _ in range(3)]
+
+
+@pytest.mark.parametrize(("count", "threads"), [(6, 1), (45_000, 2)])
+def test_tracing_changes_no_call_and_no_result(count, threads):
+    def run(traced):
+        calls = []
+
+        def judge(crowd, ids, *arguments):
+            calls.append([np.array(part).tobytes() for part in (ids, *arguments)])
+            for trace in traces[:1] if len(calls) == 5 else ():
+                trace.stop()
+            return arguments[0] % 3
+
+        check = "x + 1 > 0 and judge(n + 1, mood, [n, x]) + judge(n, 4) > 1"
+        node = f"{{reactive_selector: [{{check: '{check}'}}, {{do: judge(n * 2)}}, {{set: n += 1}}]}}"
+        crowd = spawn(node, count, threads, judge=judge)
+        traces = [crowd[member].trace() for member in (0, 1, count // 2, count - 1) if traced]
+        statuses = [crowd.tick().tolist() for _ in range(3)]
+        assert all(
+            [tick.statuses[0] for tick in trace] == [row[-1] for row in statuses] for trace in traces[3:]
+        )
+        return calls, statuses, crowd.snapshot()
+
+    assert run(traced=True) == run(traced=False)

@@ -76,10 +76,10 @@ def test_an_action_outside_the_space(action):
 
 
 def test_the_observation_is_enough_to_forage_by():
-    tree = bt.loads(f"""
-        blackboard: {{food: 0.0, forward: 0.0, backward: 0.0, left: 0.0, action: 0}}
+    tree = bt.loads("""
+        blackboard: {food: 0.0, forward: 0.0, backward: 0.0, left: 0.0, action: 0}
         tree:
-          set: action = {ACTIONS.index("eat")} if food else 1 if forward else 2 if backward else 3 if left else 4
+          set: action = 5 if food else 1 if forward else 2 if backward else 3 if left else 4
         """)
     names = {"food": "food_nearby_0", **{way: f"smell_{way}" for way in ("forward", "backward", "left")}}
     env = CritterEnv(max_steps=100)

@@ -53,9 +53,7 @@ def test_a_choice_outside_the_space(choice):
 
 
 def test_a_tree_plays_blackjack_from_a_tuple_and_explains_itself():
-    tree = bt.loads(
-        "blackboard: {hand: 0, action: 0}\ntree: {if: hand < 17, then: {set: action = 1}, else: {set: action = 0}}"
-    )
+    tree = bt.loads("blackboard: {hand: 0, action: 0}\ntree: {when: hand > 0, set: action = hand < 17}")
     policy = Policy(tree, gymnasium.make("Blackjack-v1"), inputs={"hand": 0})
     policy.agent.trace()
     assert {policy.play(seed) for seed in range(30)} == {-1, 0, 1}
@@ -63,7 +61,8 @@ def test_a_tree_plays_blackjack_from_a_tuple_and_explains_itself():
 
 
 def test_each_episode_starts_afresh_from_its_seed():
-    text = "blackboard: {observation: [0.0], action: 0.0}\nshared: {n: 0}\ntree: {set: 'shared.n += 1; action += random(-1, 1) / shared.n'}"
+    text = "blackboard: {observation: [0.0], action: 0.0}\nshared: {n: 0}\n"
+    text += "tree: {set: 'shared.n += 1; action += random(-1, 1) / shared.n'}"
     policy = Policy(bt.loads(text), gymnasium.make("Pendulum-v1"))
     assert policy.play(1) == policy.play(1) != policy.play(2)
 
@@ -76,6 +75,27 @@ def test_a_tree_that_does_not_fit():
         Policy(tree, env, inputs={"x": 4}).play()
 
 
-def brain(tmp_path, text):
-    (tmp_path / "brain.yaml").write_text(text)
-    return bt.load_brain(tmp_path / "brain.yaml")
+def load_brain(folder, text):
+    (folder / "brain.yaml").write_text(text)
+    return bt.load_brain(folder / "brain.yaml")
+
+
+def test_a_brain_balances_the_pole(tmp_path):
+    wiring = "{position -> right: 0.02, velocity -> right: 0.06, angle -> right: 1, spin -> right: 0.3}"
+    text = f"inputs: [position, velocity, angle, spin]\noutputs: [left, right]\nconnections: {wiring}"
+    brain = load_brain(tmp_path, text)
+    assert Policy(brain, gymnasium.make("CartPole-v1")).play(1) == 500
+    with pytest.raises(bt.Error, match="has 4 inputs and 2 outputs, and this environment needs 3 and 1"):
+        Policy(brain, gymnasium.make("Pendulum-v1"))
+
+
+def test_a_brain_fills_nested_spaces_and_forgets_on_reset(tmp_path):
+    text = "inputs: [a, b]\noutputs: {stay: identity, go: identity, turn: identity}\n"
+    text += "connections: {a -> stay: 1, b -> go: 1, go ~> turn: 1}"
+    policy = Policy(load_brain(tmp_path, text), env_of(MIXED))
+    np.testing.assert_equal(
+        [policy(1), policy(0)], [{"move": 6, "turn": ([-2],)}, {"move": 5, "turn": ([2],)}]
+    )
+    policy(1)
+    policy.reset()
+    assert policy(0)["turn"][0] == -2
