@@ -163,6 +163,20 @@ def churn_time(count):
     return best_time(world.step, 5)
 
 
+def chain_time(count):
+    """Adding modules that each wait for the next, for each module."""
+
+    def link(number):
+        module = bt.Module()
+        module.name, module.dependencies = str(number), {str(number - 1): None} if number else {}
+        return module
+
+    def add_all():
+        assert not bt.Actor(*map(link, reversed(range(count)))).waiting
+
+    return best_time(add_all, 3) / count
+
+
 def tree_rows(count):
     text = "tree: {sequence: [{check: Energy.stored > 10}, {do: Legs.walk(2)}]}"
     tree, world = bt.loads(text), make_world(count)
@@ -202,6 +216,7 @@ def measure():
     yield growth("Step, per actor", ours / 10_000, large / 100_000)
     gc.collect()
     yield growth("Making an actor", *(best_time(lambda n=n: make_world(n), 1) / n for n in (10_000, 100_000)))
+    yield growth("Adding a module that waits", chain_time(10_000), chain_time(100_000))
     yield growth("Step with 1% born and removed, per actor", *(churn_time(n) / n for n in (10_000, 100_000)))
     gc.collect()
     few, many = (map(min, zip(*(pulse_times(n) for _ in range(3)), strict=True)) for n in (10_000, 100_000))

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bt_critters.base.errors import printable
+from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.cli.progress import progress
 from bt_critters.cli.user_code import import_file, reporting_user_errors
 from bt_critters.runtime.json_values import Codec
@@ -27,7 +28,7 @@ _SECONDS_BETWEEN_LOOKS = 0.25
 def run_actors(
     path: Path, *, steps: int | None, seed: int | None, leaves: Path | None, as_json: bool, save: Path | None
 ) -> None:
-    """Without `steps`, a world runs to its own end, or on its timer until Ctrl-C."""
+    """Without `steps`, a world runs to its end or on its timer. After Ctrl-C it is still shown and saved."""
     with reporting_user_errors(leaves and (leaves if leaves.is_dir() else leaves.parent)):
         code = load_code(leaves)
         world = load_world(path, code, seed=seed)
@@ -63,16 +64,16 @@ def load_code(leaves: Path | None) -> Code:
 
 
 def _run(world: World, steps: int | None, code: Code) -> None:
+    if isinstance(code, CachedLoader):
+        code.attach(world, _SECONDS_BETWEEN_LOOKS)
     if steps is None and isinstance(world, IndefiniteWorld):
-        if isinstance(code, CachedLoader):
-            code.attach(world, _SECONDS_BETWEEN_LOOKS)
         print("Running until Ctrl-C.", file=sys.stderr)
         world.start()
         return
     if steps is None:
         steps = max(0, world.steps - world.step_count) if isinstance(world, FiniteWorld) else DEFAULT_STEPS
     first = world.step_count
-    with progress(steps) as advance:
+    with progress(steps) as advance, on_first_interrupt(world.stop):
         world.on("step_done", lambda _: advance(world.step_count - first))
         world.run(steps)
 

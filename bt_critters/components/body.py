@@ -184,15 +184,6 @@ class Components(Module):
             raise Error(f"there is no feature `{feature}`; {fix}")
         return self._parts(feature, self.installed)
 
-    def called_for(self, components: Iterable[Component] | None = None) -> list[type[Module]]:
-        """The modules that these components, by default the installed ones, put on an actor."""
-        features = self.catalogue.features
-        designs = dict.fromkeys(
-            each.design for each in (self.installed if components is None else components)
-        )
-        names = dict.fromkeys(name for design in designs for name in design.attributes if name in features)
-        return [kind for name in names for kind in features[name].modules]
-
     def recalculate(self) -> None:
         """Work out the totals and modules from scratch. Call this when state that they use changes."""
         self._apply(self.installed)
@@ -208,7 +199,7 @@ class Components(Module):
                     in_use[name] = None
                 else:
                     totals[name] += value
-        needed = {kind.name: kind for kind in self.called_for(installed)}
+        needed = {kind.name: kind for kind in self.catalogue.modules_for(each.design for each in installed)}
         # Noted first, so that a failure part of the way can be undone.
         self._features_in_use = list(dict.fromkeys([*self._features_in_use, *in_use]))
         self._add_modules(needed)

@@ -15,6 +15,7 @@ from bt_critters.components.features import Feature, check_fields
 from bt_critters.components.template import COSTS, Template
 from bt_critters.components.templates import read_templates
 from bt_critters.worlds.code import Code, as_code
+from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import Offer
 from bt_critters.worlds.saveable import Saveable
 from bt_critters.worlds.sections import placed_at
@@ -133,6 +134,11 @@ class Catalogue(Saveable):
             if name in self.features:
                 component.state |= deepcopy(dict(self.features[name].initial_state))
         return component
+
+    def modules_for(self, designs: Iterable[Design]) -> list[type[Module]]:
+        """The modules that these designs' features put on an actor."""
+        names = dict.fromkeys(name for design in dict.fromkeys(designs) for name in design.attributes)
+        return [kind for name in names if name in self.features for kind in self.features[name].modules]
 
     def save_state(self) -> Any:
         sources = [[Path(source.name).name, source.text] for source in self.sources]

@@ -39,12 +39,12 @@ class TemplateFile(NamedTuple):
     bodies: list[BodyEntry]
 
 
-def check_templates(source: Source, findings: Findings) -> None:
-    """Report all that can be found wrong without the features' code."""
+def check_templates(source: Source, findings: Findings, code: object = None) -> None:
+    """Report what is wrong. Without `code`, features are taken on trust."""
     from bt_critters.components.catalogue import Catalogue
 
     with findings.catching():
-        Catalogue([source], code=None, on_trust=True)
+        Catalogue([source], code, on_trust=code is None)
 
 
 def read_templates(source: Source, findings: Findings) -> TemplateFile:

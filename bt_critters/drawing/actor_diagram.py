@@ -84,15 +84,8 @@ class _Panel:
         if not actor.modules:
             self._box("no modules", [], soft["grey"], style="dashed,rounded")
         for name, module in actor.modules.items():
-            hue = (
-                "purple"
-                if isinstance(module, TreeModule)
-                else "grey"
-                if isinstance(module, Unknown)
-                else "blue"
-            )
             details = [_subtitle(module), *(["waiting"] if name in waiting else []), *_stock(module)]
-            self._boxes[name] = self._box(name, details, soft["amber" if name in waiting else hue])
+            self._boxes[name] = self._box(name, details, soft["amber" if name in waiting else _hue(module)])
         for module in actor.modules.values():
             self._dependencies(actor, module)
             if isinstance(module, Components):
@@ -107,10 +100,8 @@ class _Panel:
             words = "" if version is None else f"needs {spell_version(version)}"
             look = {}
             if needed in unmet:
-                words, look = (
-                    f"unmet: {words}" if words else "unmet",
-                    {"color": red.line, "fontcolor": red.line, "style": "dashed"},
-                )
+                words = f"unmet: {words}" if words else "unmet"
+                look = {"color": red.line, "fontcolor": red.line, "style": "dashed"}
             self._graph.edge(self._boxes[module.name], self._boxes[needed], f" {words}", **look)
 
     def _components(self, hold: Components, components: list[Component], place: str) -> None:
@@ -121,10 +112,8 @@ class _Panel:
             box = self._box(_counted(design.name, number), details, paint, shape="component", style="filled")
             style = "solid" if is_installed else "dotted"
             self._graph.edge(self._boxes[hold.name], box, f" {place}", style=style, arrowhead="none")
-            for kind in (
-                hold.called_for(each for each in components if each.design is design) if is_installed else ()
-            ):
-                if kind.name in self._boxes:
+            for kind in hold.catalogue.modules_for([design]):
+                if is_installed and kind.name in self._boxes:
                     look = {"color": paint.line, "fontcolor": paint.line, "constraint": "false"}
                     self._graph.edge(box, self._boxes[kind.name], " adds", **look)
 
@@ -134,6 +123,12 @@ class _Panel:
         lines = [span(line[:60], size=SMALL_FONT_SIZE, colour=self._theme.muted) for line in shown if line]
         self._graph.node(name, label(span(heading[:60], bold=True), *lines), **paint.attributes, **attributes)
         return name
+
+
+def _hue(module: Module) -> str:
+    if isinstance(module, TreeModule):
+        return "purple"
+    return "grey" if isinstance(module, Unknown) else "blue"
 
 
 def _subtitle(module: Module) -> str:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from graphlib import CycleError, TopologicalSorter
 from types import MappingProxyType, MethodType
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, suggest
+from bt_critters.worlds.dependencies import in_turn_order, is_met, refuse_cycle, why_unmet
 from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.offers import BoundOffer
 from bt_critters.worlds.turns import ACT, THINK, Calls, call_each, nothing, run_calls
-from bt_critters.worlds.versions import check_declarations, satisfies, spell_version
+from bt_critters.worlds.versions import check_declarations
 
 if TYPE_CHECKING:
     from bt_critters.base.files import PathLike
@@ -27,35 +27,41 @@ class Actor:
     removed one has no further turn, but stays attached, for its dependants, until the step ends.
     """
 
-    def __init__(self, *modules: Module | Tree, name: str = "", initiative: float = 0) -> None:
+    def __init__(
+        self, *modules: Module | Tree | list[Module | Tree], name: str = "", initiative: float = 0
+    ) -> None:
         self.name = name
         self.world: World | None = None
         self.id: int | None = None
         self._modules: dict[str, Module] = {}
         self._waiting: dict[str, str] = {}  # With what its `initialize` raised, if that is why.
         self._running: set[str] = set()
+        self._awaited_by: dict[str, dict[str, None]] = {}  # Which to look at again when a module starts.
         self._leaving: dict[str, Module | None] = {}  # With the module that takes its place.
         self._calls: tuple[Calls, Calls] | None = None
         self._initiative: float = 0
         if initiative:
             self.initiative = initiative
-        for module in modules:
-            self.add(module)
+        for given in modules:
+            for module in given if isinstance(given, list) else [given]:
+                self.add(module)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.label}>"
 
-    def __getitem__(self, name: str) -> Any:
-        """The module called `name`."""
+    def __getitem__(self, name: str | type[Module]) -> Any:
+        """The module with this name, or with this class's."""
         try:
-            return self._modules[name]
+            return self._modules[name]  # type: ignore[index]
         except KeyError:
+            if name != _name_of(name):
+                return self[_name_of(name)]
             fix = suggest(str(name), self._modules, "add it first")
             raise Error(f"actor {self.label} has no module `{name}`; {fix}") from None
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: str | type[Module]) -> bool:
         """False from the moment of `remove`, even while that is queued."""
-        return name in self._modules and self._leaving.get(name, True) is not None
+        return self._planned(_name_of(name)) is not None
 
     @property
     def label(self) -> str:
@@ -82,38 +88,20 @@ class Actor:
     @property
     def running(self) -> list[Module]:
         """The modules that take turns, in their order: as added, but each after its dependencies."""
-        ordered: dict[str, Module] = {}
-
-        stack = [name for name in reversed(self._modules) if name in self._running]
-        while stack:
-            module = self._modules[stack[-1]]
-            for needed in module.dependencies:
-                if needed not in ordered and needed in self._running:
-                    stack.append(needed)
-                    break
-            else:
-                ordered.setdefault(stack.pop(), module)
-        return list(ordered.values())
+        return in_turn_order(self._modules, self._running)
 
     @property
     def waiting(self) -> dict[str, str]:
         """The reason for each module that is not running."""
-        return {
-            name: failure or "; ".join(self.unmet(name).values()) for name, failure in self._waiting.items()
-        }
+        return {name: self.why_waiting(name) for name in self._waiting}
+
+    def why_waiting(self, name: str) -> str:
+        """Why this module is not running; empty if it is."""
+        return self._waiting.get(name) or "; ".join(self.unmet(name).values())
 
     def unmet(self, name: str) -> dict[str, str]:
         """The dependencies that hold up the module `name`, each with the reason."""
-        reasons = {}
-        for needed, version in self[name].dependencies.items():
-            wanted = f"needs {needed}" if version is None else f"needs {needed} {spell_version(version)}"
-            if needed not in self._modules:
-                reasons[needed] = f"{wanted}, which is missing"
-            elif not satisfies(found := self._modules[needed].version, version):
-                reasons[needed] = f"{wanted}, but has the incompatible {spell_version(found)}"
-            elif needed not in self._running:
-                reasons[needed] = f"{wanted}, which is itself waiting"
-        return reasons
+        return why_unmet(self[name], self._modules, self._running)
 
     def offers(self) -> dict[str, BoundOffer]:
         """What the running modules offer, by names such as `Legs.walk`."""
@@ -143,7 +131,7 @@ class Actor:
             raise Error(f"actor {self.label} already has a module `{name}`; rename one, or use replace()")
         self._attach(module)
         try:
-            self._start_ready()
+            self._start(name, self._initialize)
         except BaseException:
             if self._waiting.get(name):
                 self._swap(name, None)
@@ -155,14 +143,12 @@ class Actor:
         if self._checked(module).name in self._modules:
             raise Error(f"actor {self.label} already has a module `{module.name}`; remove one")
         self._attach(module)
-        while ready := [name for name in self._waiting if self._is_ready(name)]:
-            del self._waiting[ready[0]]
-            self._running.add(ready[0])
+        self._start(module.name, lambda ready: self._running.add(ready.name))
 
-    def remove(self, module: Module | str) -> Any:
+    def remove(self, module: Module | type[Module] | str) -> Any:
         """Detach a module and return it. Its dependants shut down first, and wait for another."""
-        removed = self[module if isinstance(module, str) else module.name]
-        if not isinstance(module, str) and removed is not module:
+        removed = self[module.name if isinstance(module, Module) else module]
+        if isinstance(module, Module) and removed is not module:
             raise Error(f"this `{module.name}` is not the one on actor {self.label}")
         self._change(removed.name, None)
         return removed
@@ -190,8 +176,10 @@ class Actor:
             self._stop(module.name)
             alter()
             self._refuse_cycle(module)
-            self._waiting |= {each.name: "" for each in (module, *affected) if each.name in self._waiting}
-            self._start_ready()
+            for each in (module, *affected):
+                if each.name in self._waiting:
+                    self._wait(each)
+            self._start(module.name, self._initialize)
 
         try:
             cycle(change)
@@ -225,24 +213,29 @@ class Actor:
         if module.actor is not None:
             raise Error(f"this `{module.name}` is already on actor {module.actor.label}; make one for each")
         check_declarations(module)
+        if module._slip:
+            raise Error(module._slip)
         self._refuse_cycle(module)
         return module
 
+    def _planned(self, name: str) -> Module | None:
+        """The module that will have this name once the step has ended."""
+        return self._leaving.get(name, self._modules.get(name))
+
     def _refuse_cycle(self, module: Module) -> None:
         name = module.name
-        if not (self._waiting or self._leaving or name in self._modules or name in module.dependencies):
-            return
-        planned = self._modules | self._leaving | {name: module}
-        try:
-            TopologicalSorter({key: held.dependencies for key, held in planned.items() if held}).prepare()
-        except CycleError as error:
-            cycle = " -> ".join(reversed(error.args[1]))
-            raise Error(f"these modules would depend on each other in a cycle: {cycle}") from None
+        if self._leaving or name in self._awaited_by or name in self._modules or name in module.dependencies:
+            refuse_cycle(module, self._planned)
 
     def _attach(self, module: Module) -> None:
         self._modules[module.name] = module
-        self._waiting[module.name] = ""
         module.actor = self
+        self._wait(module)
+
+    def _wait(self, module: Module) -> None:
+        self._waiting[module.name] = ""
+        for needed in module.dependencies:
+            self._awaited_by.setdefault(needed, {})[module.name] = None
 
     def _change(self, name: str, successor: Module | None) -> None:
         if self.world is None or not (self.world.is_stepping or name in self._leaving):
@@ -265,7 +258,7 @@ class Actor:
             old._has_joined = False
             if successor:
                 self._attach(successor)
-                self._start_ready()
+                self._start(name, self._initialize)
 
     def _dependants(self, name: str) -> list[Module]:
         """The running module `name`, and then all that rely on it."""
@@ -283,26 +276,30 @@ class Actor:
             module.shutdown()
         finally:
             self._running.discard(module.name)
-            self._waiting[module.name] = ""
-            del module.references
+            self._wait(module)
+            vars(module).pop("references", None)
             self._modules_changed()
 
-    def _start_ready(self) -> None:
-        while ready := [self._modules[name] for name in self._waiting if self._is_ready(name)]:
-            try:
-                self._initialize(ready[0])
-            except Exception:
-                self._start_ready()
-                raise
+    def _start(self, first: str, start: Callable[[Module], None]) -> None:
+        """Start a module if it can be, and then all that waited for it, even if one raises."""
+        queue = [first]
 
-    def _is_ready(self, name: str) -> bool:
-        return not self._waiting[name] and all(
-            needed in self._running and satisfies(self._modules[needed].version, version)
-            for needed, version in self._modules[name].dependencies.items()
-        )
+        def start_if_ready(name: str) -> None:
+            if self._waiting.get(name) != "":
+                return
+            module = self._modules[name]
+            if not is_met(module, self._modules, self._running):
+                self._wait(module)  # A brain's dependencies grow with its actor.
+                return
+            del self._waiting[name]
+            try:
+                start(module)
+            finally:
+                queue.extend(self._awaited_by.get(name, ()))
+
+        call_each(partial(start_if_ready, name) for name in queue)
 
     def _initialize(self, module: Module) -> None:
-        del self._waiting[module.name]
         module.references = {name: self._modules[name] for name in module.dependencies}
         try:
             module.initialize()
@@ -357,6 +354,10 @@ class Actor:
             self.world = self._calls = None
             for module in self._modules.values():
                 module._has_joined = False
+
+
+def _name_of(wanted: Any) -> Any:
+    return wanted.name if isinstance(wanted, type) and issubclass(wanted, Module) else wanted
 
 
 def _rebound(value: Any) -> Any:

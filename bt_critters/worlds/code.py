@@ -14,6 +14,7 @@ from bt_critters.runtime.leaves import gather
 from bt_critters.runtime.tree import Tree
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.pulses import Processor
+from bt_critters.worlds.world import World
 
 Base = TypeVar("Base")
 Function = TypeVar("Function", bound=Processor)
@@ -94,6 +95,10 @@ class Code:
 
     def follow(self, tree: Tree) -> None:
         """Note a tree that was made from this code. A loader keeps such trees up to date."""
+
+    def serve(self, world: World) -> None:
+        """Note a world that is being made from this code. A loader brings its edits into it."""
+        world.processors.update(self.processors)
 
 
 def as_code(code: object) -> Code:

@@ -6,11 +6,11 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary, WeakSet
 
 from bt_critters.base.errors import Error, FileWarning
 from bt_critters.base.files import PathLike
@@ -30,6 +30,16 @@ def _warn(error: Error) -> None:
     warnings.warn(str(error), FileWarning, stacklevel=2)
 
 
+@dataclass
+class _Watch:
+    """How one world follows a loader. `applied` is the generation of the code that it has."""
+
+    is_on: bool = True
+    applied: int = -1
+    interval: float = 0
+    next_look: float = 0
+
+
 class CachedLoader(Code):
     """Runs each `.py` file under `folder` once, and again only when it or a file that it imports changes.
 
@@ -45,6 +55,7 @@ class CachedLoader(Code):
         self.on_error = on_error
         self._scripts = Scripts(self.folder)
         self._trees: WeakSet[Tree] = WeakSet()
+        self._watches: WeakKeyDictionary[World, _Watch] = WeakKeyDictionary()
         self._retired: dict[int, tuple[Any, str]] = {}
         self._reported: set[str] = set()
         self.refresh()
@@ -89,21 +100,22 @@ class CachedLoader(Code):
         self.generation += changed
         return changed
 
+    def serve(self, world: World) -> None:
+        self.attach(world)
+        self._watches[world].applied = self.generation
+
     def attach(self, world: World, interval: float = 0) -> Callable[[], None]:
-        """Refresh before each step, at most once in `interval` seconds. Returns a function that ends this."""
-        applied, next_look = -1, 0.0
+        """Refresh before each step, at most once in `interval` seconds. Returns a function that ends this.
 
-        def before_step(world: World) -> None:
-            nonlocal applied, next_look
-            if time.monotonic() >= next_look:
-                self.refresh()
-                next_look = time.monotonic() + interval
-            if applied != self.generation:
-                applied = self.generation
-                self._update_world(world)
-
-        world.processors.update(self.processors)
-        return world.on("step_started", before_step)
+        Attaching a world again only changes the interval.
+        """
+        super().serve(world)
+        if world not in self._watches:
+            self._watches[world] = _Watch()
+            world.on("step_started", self._before_step)
+        watch = self._watches[world]
+        watch.is_on, watch.interval = True, interval
+        return partial(setattr, watch, "is_on", False)
 
     def update_tree(self, tree: Tree) -> None:
         """Give a tree the latest of the leaves and node kinds that it got from this folder."""
@@ -121,6 +133,17 @@ class CachedLoader(Code):
             }
             definition = replace(old, root=_with_kinds(old.root, latest_kinds), subtrees=subtrees)
             tree.reload(Tree(definition, latest_leaves, tree.host.functions))
+
+    def _before_step(self, world: World) -> None:
+        watch = self._watches[world]
+        if not watch.is_on:
+            return
+        if time.monotonic() >= watch.next_look:
+            self.refresh()
+            watch.next_look = time.monotonic() + watch.interval
+        if watch.applied != self.generation:
+            watch.applied = self.generation
+            self._update_world(world)
 
     def _successor(self, member: Any) -> Any:
         return self.members[self._retired[id(member)][1]] if id(member) in self._retired else member

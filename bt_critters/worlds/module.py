@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import MappingProxyType
@@ -50,6 +51,7 @@ class Module(Saveable):
     actor: Actor
     world: World
     _class_offers: ClassVar[Mapping[str, Offer]] = {}
+    _slip: ClassVar[str] = ""
     _has_joined = False
 
     if not TYPE_CHECKING:
@@ -60,6 +62,7 @@ class Module(Saveable):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls._class_offers = offers_of(cls, Module)
+        cls._slip = _slip_in(cls)
 
     def __init__(self, /, **settings: Any) -> None:
         for name, value in settings.items():
@@ -110,7 +113,7 @@ class Module(Saveable):
 
     def why_waiting(self) -> str:
         """Why the module is not running; empty if it is."""
-        return self.actor.waiting.get(self.name, "") if self.actor is not None else "is on no actor"
+        return self.actor.why_waiting(self.name) if self.actor is not None else "is on no actor"
 
     def save_state(self) -> Any:
         """What a saved world keeps: by default every attribute but the offers that `initialize` binds."""
@@ -119,6 +122,20 @@ class Module(Saveable):
             for name, value in super().save_state().items()
             if name not in ("actor", "references", "world", "_has_joined") and not _is_bound_offer(value)
         }
+
+
+def _slip_in(kind: type[Module]) -> str:
+    """A mistake that would leave a hook silently without effect."""
+    if hasattr(kind, "initialise") and kind.initialize is Module.initialize:
+        return f"{kind.__name__}.initialise() would never be called; spell it `initialize`"
+    for name in ("initialize", "think", "act"):
+        hook = getattr(kind, name)
+        if inspect.isgeneratorfunction(hook) or inspect.iscoroutinefunction(hook):
+            return (
+                f"{kind.__name__}.{name}() cannot yield or be async;"
+                " put work that lasts several steps in a @bt.action, and call that from a tree"
+            )
+    return ""
 
 
 def _is_bound_offer(value: object) -> bool:

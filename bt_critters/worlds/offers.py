@@ -36,6 +36,8 @@ class Offer:
     call: Callable[..., Any]
     write: Callable[[Any, Any], object] | None = None
     description: str = ""
+    member: str = ""  # The method or property behind `call`, which an edit to the class may replace.
+    is_property: bool = False
     leaves: dict[str, Any] = field(default_factory=dict, repr=False)  # As trees call it, by module name.
 
     def bind(self, module: object) -> BoundOffer:
@@ -74,9 +76,10 @@ def offers_of(owner: type, base: type) -> dict[str, Offer]:
 def _offer(name: str, kind: Kind, member: Any) -> Offer:
     description = (inspect.getdoc(member) or "").partition("\n")[0]
     if isinstance(member, property) and member.fget:
-        return Offer("sensor" if kind == "setting" else kind, member.fget, member.fset, description)
+        kind = "sensor" if kind == "setting" else kind
+        return Offer(kind, member.fget, member.fset, description, name, is_property=True)
     if kind != "setting" and callable(member):
-        return Offer(kind, member, None, description)
+        return Offer(kind, member, None, description, name)
     return setting(name)
 
 

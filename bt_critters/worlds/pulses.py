@@ -57,6 +57,16 @@ class Pulses:
         self.heap.clear()
         self._calendar.clear()
 
+    def register(self, function: Processor) -> str:
+        """Its name. One that is registered already stays, since a loader may have put in a newer one."""
+        name = getattr(function, "__name__", "")
+        if not hasattr(function, "is_processor") and self.processors.get(name) is not function:
+            raise Error(f"a pulse cannot call {function!r:.60}; mark a named function with @bt.processor")
+        known = self.processors.setdefault(name, function)
+        if known is not function and _origin(known) != _origin(function):
+            raise Error(f"this world has another processor named `{name}`; rename one")
+        return name
+
     def add(self, due: int, processor: str, actor: Actor | None, data: dict[str, Any]) -> None:
         if processor not in self.processors:
             fix = suggest(str(processor), self.processors, "register it in world.processors")
@@ -108,3 +118,9 @@ class Pulses:
             if pulse.actor is None or pulse.actor in world:
                 self.running = pulse
                 self.processors[pulse.processor](world, pulse.actor, **pulse.data)
+
+
+def _origin(function: Processor) -> tuple[object, ...]:
+    """What an edited function has in common with its earlier self. No two closures are alike."""
+    closure = getattr(function, "__closure__", None)
+    return function.__module__, getattr(function, "__qualname__", ""), closure and id(function)

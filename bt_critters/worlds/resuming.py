@@ -9,7 +9,9 @@ from enum import Enum
 from random import Random
 from typing import Any
 
+from bt_critters.base.documents import expect_mapping, parse_document
 from bt_critters.base.errors import Error, FileError, Source
+from bt_critters.base.files import source_from_text
 from bt_critters.model.time import FLICKS_PER_UNIT
 from bt_critters.runtime import snapshot
 from bt_critters.runtime.json_values import Codec
@@ -19,7 +21,16 @@ from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import Code, as_code, built_in
 from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.saveable import Saveable
-from bt_critters.worlds.saving import CONTAINERS, FACTORIES, VERSION
+from bt_critters.worlds.saving import (
+    ACTOR_ATTRIBUTES,
+    CONTAINERS,
+    FACTORIES,
+    TREE_ATTRIBUTES,
+    VERSION,
+    Departed,
+    is_saveable_method,
+    own_attributes,
+)
 from bt_critters.worlds.sections import placed_at
 from bt_critters.worlds.tree_module import TreeModule
 from bt_critters.worlds.world import FiniteWorld, IndefiniteWorld, World
@@ -51,7 +62,10 @@ def resume(source: Source, code: Code) -> World:
 def load_actors(world: World, data: dict[str, Any], code: object) -> None:
     """Put what `save_actors` gave into a world that already has its clock and its native actors."""
     with reading_saved_data("saved world"):
-        _Reader(world, data, as_code(code)).read()
+        try:
+            _Reader(world, data, as_code(code)).read()
+        except RecursionError:
+            raise ValueError("its objects nest too deeply") from None
 
 
 def _blank_world(data: dict[str, Any], code: Code) -> World:
@@ -78,12 +92,14 @@ class _Reader(Codec):
         self._data, self._code = data, code
         self._records: list[dict[str, Any]] = data["objects"]
         self._objects: dict[int, Any] = {}
-        self._world, self._classes = world, code.classes | {"Actor": Actor, "TreeModule": TreeModule}
+        self._memories: dict[int, tuple[Any, Any]] = {}  # Under NumPy arrays: the bytes in use, and as saved.
+        self._world = world
+        self._classes = code.classes | {kind.__name__: kind for kind in (Actor, Departed, TreeModule)}
 
     def read(self) -> None:
         world, data = self._world, self._data
         world._next_id = next_id = whole_number(data["next_id"])
-        world.processors.update(self._code.processors)
+        self._code.serve(world)
         self._make_all()
         # `initialize` must find settings in place, but whatever it changes must not last.
         self._fill_all(last=False)
@@ -110,9 +126,10 @@ class _Reader(Codec):
                 return self._world.random if data["value"] else self._world
             case "method":
                 owner, name = super().decode(data["value"], depth + 1)
-                if not isinstance(owner, Module | Random) or name.startswith("__"):
-                    raise ValueError(f"`{name}` is not a module's method")
-                return getattr(owner, name)
+                is_declared = callable(getattr(type(owner), name, None))
+                if not (is_declared and is_saveable_method(method := getattr(owner, name))):
+                    raise ValueError(f"`{name}` is not a method of one of your modules")
+                return method
             case "enum":
                 name, value = super().decode(data["value"], depth + 1)
                 return self._class(name, Enum)(value)
@@ -135,10 +152,10 @@ class _Reader(Codec):
     def _object(self, number: int) -> Any:
         if whole_number(number) not in self._objects:
             self._objects[number] = None  # What a damaged file gets, if making an object needs that object.
-            self._objects[number] = self._blank(self._records[number])
+            self._objects[number] = self._blank(self._records[number], number)
         return self._objects[number]
 
-    def _blank(self, record: dict[str, Any]) -> Any:
+    def _blank(self, record: dict[str, Any], number: int) -> Any:
         match record["is"]:
             case "actor" if record["class"] is None:
                 native = self._world.actor(whole_number(record["id"]))
@@ -150,24 +167,17 @@ class _Reader(Codec):
                 Actor.__init__(actor, name=_expect(record["name"], str))
                 return actor
             case "tree":
-                leaves = self._code.leaves
-                functions = {name: leaves.pop(name) for name in record["functions"] if name in leaves}
-                tree = loads(record["yaml"], leaves, functions=functions, kinds=self._code.kinds.values())
-                self._code.follow(tree)
-                return tree
+                return self._tree(record)
             case "tree module":
-                tree, number = _expect(self._object(record["tree"]), Tree), record["group"]
-                if number is not None and number not in self._objects:
-                    self._objects[number] = tree.new_group()
-                first_values, group = self.decode(record["first_values"]), self._objects.get(number)
-                kind = self._class(record["class"], TreeModule)
-                module = kind.__new__(kind)
-                TreeModule.__init__(
-                    module, tree, first_values, name=record["name"], seed=record["seed"], shared=group
-                )
-                return module
+                return self._tree_module(record)
             case "defaultdict":
                 return defaultdict(FACTORIES[record["factory"]])
+            case "array":
+                return self._array(record, number)
+            case "generator":
+                from bt_critters.worlds.arrays import blank_generator
+
+                return blank_generator(record)
             case "random":
                 return Random(0)
             case "deque":
@@ -180,9 +190,52 @@ class _Reader(Codec):
                 return kind.blank(self.decode(record["state"]) if needs_state else None, self._code)
         return CONTAINERS[record["is"]]()
 
+    def _tree(self, record: dict[str, Any]) -> Tree:
+        document = expect_mapping(parse_document(source_from_text(record["yaml"])), "a tree", "`tree:`")
+        if "include" in document.folded().entries:
+            raise ValueError("a saved tree cannot include files")
+        leaves = self._code.leaves
+        functions = {name: leaves.pop(name) for name in record["functions"] if name in leaves}
+        tree = loads(record["yaml"], leaves, functions=functions, kinds=self._code.kinds.values())
+        self._code.follow(tree)
+        return tree
+
+    def _tree_module(self, record: dict[str, Any]) -> TreeModule:
+        tree, group = _expect(self._object(record["tree"]), Tree), record["group"]
+        if group is not None and group not in self._objects:
+            self._objects[whole_number(group, len(self._records) - 1)] = tree.new_group()
+        kind = self._class(record["class"], TreeModule)
+        module: TreeModule = kind.__new__(kind)
+        TreeModule.__init__(
+            module,
+            tree,
+            self.decode(record["first_values"]),
+            name=record["name"],
+            seed=record["seed"],
+            shared=self._objects.get(group),
+        )
+        return module
+
+    def _array(self, record: dict[str, Any], number: int) -> Any:
+        from bt_critters.worlds.arrays import array_over, memory_of
+
+        owner = whole_number(record.get("owner", number))
+        if owner not in self._memories:
+            saved = memory_of(self._records[owner])
+            self._memories[owner] = saved.copy(), saved
+        return array_over(self._memories[owner][0], record)
+
+    def _set_attributes(self, holder: object, saved: Any, reserved: frozenset[str]) -> None:
+        attributes = self.decode(saved)
+        if taken := reserved.intersection(attributes):
+            raise ValueError(f"it sets `{min(taken)}`, which is the framework's")
+        vars(holder).update(attributes)
+
     def _fill_all(self, last: bool) -> None:
         """Containers and plain objects come first, since a `load_state` may read them."""
-        vars(self._world).update(self.decode(self._data["attributes"]))
+        for memory, saved in self._memories.values():
+            memory[:] = saved
+        self._set_attributes(self._world, self._data["attributes"], own_attributes(self._world))
         if isinstance(self._world, FiniteWorld):
             whole_number(self._world.steps)
         for number in sorted(
@@ -191,9 +244,9 @@ class _Reader(Codec):
             value, record = self._objects[number], self._records[number]
             if isinstance(value, Actor):
                 value.initiative = self.decode(record["initiative"])
-                vars(value).update(self.decode(record["attributes"]))
+                self._set_attributes(value, record["attributes"], ACTOR_ATTRIBUTES)
             elif isinstance(value, TreeModule):
-                vars(value).update(self.decode(record["attributes"]))
+                self._set_attributes(value, record["attributes"], TREE_ATTRIBUTES)
                 if last and record["agent"] is not None:
                     self._resume_tree(value, record)
             elif "state" in record and (last or not isinstance(value, Module) or saves_attributes(value)):
@@ -218,17 +271,33 @@ class _Reader(Codec):
         saved_ids = set(world._actors)
         for number, record in enumerate(self._records):
             if record["is"] == "actor":
-                actor = self._objects[number]
-                actor.id = record["id"]
-                _attach(actor, [_expect(self._object(each), Module) for each in record["modules"]])
+                self._equip(self._objects[number], record)
         for newborn in [actor for identity, actor in world._actors.items() if identity not in saved_ids]:
             world.remove(newborn)
 
+    def _equip(self, actor: Actor, record: dict[str, Any]) -> None:
+        modules = [_expect(self._object(each), Module) for each in record["modules"]]
+        actor.id = None if record["id"] is None else whole_number(record["id"])
+        if isinstance(actor, Departed):
+            for module in modules:
+                actor.attach_idle(module)
+        elif actor.world is None and actor.id is not None:
+            # It has left, but its modules were initialised in this world, and may need it for that again.
+            actor._join(self._world, actor.id)
+            _attach(actor, modules, record.get("failed", {}))
+            actor._leave()
+        else:
+            _attach(actor, modules, record.get("failed", {}))
 
-def _attach(actor: Actor, modules: list[Module]) -> None:
+
+def _attach(actor: Actor, modules: list[Module], failed: dict[str, str]) -> None:
     """The saved modules take the place of any that an `initialize` adds again."""
     for module in modules:
-        (actor.replace if module.name in actor else actor.add)(module)
+        if module.name in failed:
+            actor._attach(module)
+            actor._waiting[module.name] = _expect(failed[module.name], str)
+        else:
+            (actor.replace if module.name in actor else actor.add)(module)
     for name in actor.modules.keys() - {module.name for module in modules}:
         actor.remove(name)
     actor._modules = {module.name: module for module in modules}
@@ -239,6 +308,8 @@ def _fill(value: Any, state: Any) -> None:
         value.load_state(state)
     elif isinstance(value, Random):
         value.setstate(state)
+    elif type(value).__module__.startswith("numpy"):
+        value.bit_generator.state = state
     elif isinstance(value, list | deque | dict | set):
         value.clear()
         (value.extend if isinstance(value, list | deque) else value.update)(state)

@@ -6,6 +6,7 @@ import dataclasses
 import json
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Sequence
+from contextlib import suppress
 from enum import Enum
 from random import Random
 from types import BuiltinMethodType, MethodType
@@ -19,6 +20,7 @@ from bt_critters.runtime.json_values import Codec
 from bt_critters.runtime.tree import Tree
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.module import Module
+from bt_critters.worlds.offers import DATA
 from bt_critters.worlds.pulses import Pulse
 from bt_critters.worlds.saveable import Saveable
 from bt_critters.worlds.tree_module import TreeModule
@@ -29,17 +31,37 @@ CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (list, dict, set,
 FACTORIES: dict[str, type] = {kind.__name__: kind for kind in (int, float, bool, str, list, dict, set)}
 
 _IS_CONTAINER = frozenset({list, dict, set, deque})
-_TREE_ATTRIBUTES = frozenset(
+TREE_ATTRIBUTES = frozenset(
     {"name", "tree", "status", "first_values", "seed", "group", "agent", "dependencies", "_plan", "_dt"}
 )
-_ACTOR_ATTRIBUTES = frozenset(vars(Actor()))
+ACTOR_ATTRIBUTES = frozenset(vars(Actor()))
 _WORLD_ATTRIBUTES = frozenset({*vars(World()), "random"})
 _TIMER_ATTRIBUTES = frozenset(vars(IndefiniteWorld())) - {"interval"}
 
 
+class Departed(Actor):
+    """What a dead critter is in a resumed world: it can be read as before, and its modules never run."""
+
+
+def own_attributes(world: World) -> frozenset[str]:
+    """Those that the framework keeps, as against a subclass or the host."""
+    return _WORLD_ATTRIBUTES | (_TIMER_ATTRIBUTES if isinstance(world, IndefiniteWorld) else set())
+
+
+def is_saveable_method(method: object) -> bool:
+    """A file must not get hold of the framework's other methods, some of which write files."""
+    if not isinstance(method, MethodType | BuiltinMethodType):
+        return False
+    owner, name = method.__self__, method.__name__
+    if not isinstance(owner, Module):
+        return type(owner) is Random and not name.startswith("_")
+    is_callers = isinstance(method, MethodType) and not method.__module__.startswith("bt_critters.")
+    return (is_callers and not name.startswith("__")) or name in owner._class_offers
+
+
 def save_world(world: World, path: PathLike) -> None:
     base = next(kind for kind in (FiniteWorld, IndefiniteWorld, World) if isinstance(world, kind))
-    left_out = _WORLD_ATTRIBUTES | (_TIMER_ATTRIBUTES if base is IndefiniteWorld else set())
+    left_out = own_attributes(world)
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -110,20 +132,25 @@ class _Writer(Codec):
         kind = type(value)
         if value is self._world or value is self._world.random:
             return "world", value is not self._world
-        if isinstance(value, MethodType | BuiltinMethodType) and isinstance(value.__self__, Module | Random):
+        if is_saveable_method(value):
             return "method", [value.__self__, value.__name__]
         if isinstance(value, Actor | Saveable | Tree) or kind in (Random, Counter, OrderedDict):
             return "ref", self._number(value, owner)
         if kind is defaultdict and value.default_factory in FACTORIES.values():
             return "ref", self._number(value, owner)
+        if _is_from_numpy(value):
+            return "ref", self._number(value, owner)
         if isinstance(value, Enum) and not kind.__module__.startswith("bt_critters."):
             return "enum", [kind.__name__, value.value]
         if dataclasses.is_dataclass(kind):
-            if kind.__dataclass_params__.frozen:  # type: ignore[attr-defined]
+            options = kind.__dataclass_params__  # type: ignore[attr-defined]
+            if options.frozen and options.eq:
                 return "record", [kind.__name__, _fields(value)]
             return "ref", self._number(value, owner)
         if isinstance(value, tuple) and hasattr(value, "_asdict"):
             return "record", [kind.__name__, value._asdict()]
+        if hasattr(value, "__array_finalize__"):  # Any other array would lose what makes it so.
+            raise _unsaveable(value, owner)
         try:
             return super()._take_apart(value, owner)
         except Error:
@@ -147,6 +174,8 @@ class _Writer(Codec):
             return {"is": "group"}
         if type(value) is Random:
             return {"is": "random", "state": self.encode(value.getstate(), owner)}
+        if type(value).__module__.startswith("numpy"):
+            return self._from_numpy(value, owner)
         if type(value) in _IS_CONTAINER:
             return {"is": name, "state": super().encode(value, owner)}
         if type(value) is defaultdict:
@@ -157,29 +186,42 @@ class _Writer(Codec):
         state = value.save_state() if isinstance(value, Saveable) else _fields(value)
         return {"is": "object", "class": name, "state": self._state(state, f"{name} in {owner}"[:200])}
 
+    def _from_numpy(self, value: Any, owner: str) -> dict[str, Any]:
+        from bt_critters.worlds.arrays import describe_array, owner_of
+
+        if hasattr(value, "bit_generator"):
+            return {"is": "generator", "state": Codec().encode(value.bit_generator.state, owner)}
+        return describe_array(value, self._number(owner_of(value), owner))
+
     def _pulse(self, pulse: Pulse) -> list[Any]:
         owner = f"a pulse for `{pulse.processor}`"
         return [pulse.due, pulse.processor, self.encode(pulse.actor, owner), self._state(pulse.data, owner)]
 
     def _actor(self, actor: Actor, holder: str) -> dict[str, Any]:
         owner, is_native = f"actor {actor.label}", isinstance(actor, self._native_class)
-        if actor not in self._world and (is_native or actor.world is not None):
-            raise Error(f"cannot save {holder}, which holds the absent {owner}; keep its id there instead")
-        attributes = {} if is_native else {k: v for k, v in vars(actor).items() if k not in _ACTOR_ATTRIBUTES}
+        if actor.world not in (None, self._world):
+            raise Error(f"cannot save {holder}, which holds {owner} of another world; keep its id instead")
+        kind, attributes = None, {}
+        if not is_native:
+            kind = type(actor).__name__
+            attributes = {name: value for name, value in vars(actor).items() if name not in ACTOR_ATTRIBUTES}
+        elif actor not in self._world:
+            kind, attributes = Departed.__name__, _readings(actor)
+        failed = {name: failure for name, failure in actor._waiting.items() if failure}
         return {
             "is": "actor",
-            "class": None if is_native else type(actor).__name__,
+            "class": kind,
             "name": actor.name,
             "id": actor.id,
             "initiative": self.encode(actor.initiative, owner),
             "modules": [self._number(module, owner) for module in actor.modules.values()],
             "attributes": self._state(attributes, owner),
-        }
+        } | ({"failed": failed} if failed else {})
 
     def _tree_module(self, module: TreeModule, owner: str) -> dict[str, Any]:
         agent = None if module.agent is None else snapshot.save(module.agent, self)
         self.known = {}
-        attributes = {k: v for k, v in Module.save_state(module).items() if k not in _TREE_ATTRIBUTES}
+        attributes = {k: v for k, v in Module.save_state(module).items() if k not in TREE_ATTRIBUTES}
         is_own_group = module.group is not None and module.group is not module.tree.shared
         return {
             "is": "tree module",
@@ -198,6 +240,25 @@ class _Writer(Codec):
         if type(state) is dict and all(type(key) is str and key != "$" for key in state):
             return {name: self.encode(value, f"`{name}` of {owner}") for name, value in state.items()}
         return self.encode(state, owner)
+
+
+def _is_from_numpy(value: object) -> bool:
+    if not type(value).__module__.startswith("numpy"):
+        return False
+    from bt_critters.worlds.arrays import can_save
+
+    return can_save(value)
+
+
+def _readings(actor: Actor) -> dict[str, Any]:
+    """The plain data that its public attributes and properties give."""
+    readings = {}
+    for name in dir(actor):
+        if not (name.startswith("_") or hasattr(Actor, name) or name in ACTOR_ATTRIBUTES):
+            with suppress(Error):
+                if isinstance(value := getattr(actor, name), DATA):
+                    readings[name] = value
+    return readings
 
 
 def _fields(value: Any) -> dict[str, Any]:

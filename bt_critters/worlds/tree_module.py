@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial, wraps
+from operator import attrgetter, methodcaller
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, FileError
@@ -193,19 +194,24 @@ class _Bindings:
 
 
 def _leaf(owner: str, offer: Offer) -> Callable[..., Any]:
-    """The offer with the agent in the place of `self`. `wraps` lets the compiler check its arguments."""
-    call = offer.call
+    """The offer with the agent in the place of `self`. `wraps` lets the compiler check its arguments.
+
+    Methods are looked up on each call, since a critter's program outlasts edits to its modules.
+    """
+    call, name = offer.call, offer.member
     if isinstance(call, type):
         return call
-    if offer.kind == "setting" or len(inspect.signature(call).parameters) == 1:
+    read = attrgetter(name) if offer.is_property else methodcaller(name) if name else call
 
-        def leaf(agent: Agent) -> Any:
-            return call(agent.context._modules[owner])
+    def leaf(agent: Agent) -> Any:
+        return read(agent.context._modules.get(owner) or agent.context[owner])
 
-        return leaf if offer.kind == "setting" else wraps(call)(leaf)
-
-    @wraps(call)
     def leaf_with_arguments(agent: Agent, /, *arguments: Any, **keywords: Any) -> Any:
-        return call(agent.context._modules[owner], *arguments, **keywords)
+        module = agent.context._modules.get(owner) or agent.context[owner]
+        if name:
+            return getattr(module, name)(*arguments, **keywords)
+        return call(module, *arguments, **keywords)
 
-    return leaf_with_arguments
+    if offer.kind == "setting":
+        return leaf
+    return wraps(call)(leaf if len(inspect.signature(call).parameters) == 1 else leaf_with_arguments)

@@ -59,6 +59,9 @@ class World:
         self._listeners: dict[str, list[Listener]] = {}
         self._stop_asked = False
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {len(self._actors):,} actors at step {self.step_count:,}>"
+
     def __contains__(self, actor: Actor) -> bool:
         """False from the moment of `remove`, even while that is queued."""
         return actor.world is self and id(actor) not in self._departing
@@ -146,7 +149,7 @@ class World:
 
     def schedule(
         self,
-        processor: str,
+        processor: str | Processor,
         actor: Actor | None = None,
         /,
         *,
@@ -154,7 +157,12 @@ class World:
         at: float | None = None,
         **data: Any,
     ) -> None:
-        """Call a processor `after` a while or `at` a time, as the first step that reaches it starts."""
+        """Call a processor `after` a while or `at` a time, as the first step that reaches it starts.
+
+        Give its name in `processors`, or the function, which is then registered under its own name.
+        """
+        if callable(processor):
+            processor = self._pulses.register(processor)
         if at is not None and after is None:
             due = to_flicks(at, "`at`")
         elif after is not None and at is None:
@@ -298,7 +306,7 @@ class FiniteWorld(World):
 class IndefiniteWorld(World):
     """`start` steps once every `interval` seconds of real time, until `stop` or Ctrl-C.
 
-    Other threads may call `add`, `remove` and `stop`, and anything else while they hold `lock`.
+    Other threads may call `add`, `remove`, `save` and `stop`, and anything else while they hold `lock`.
     """
 
     def __init__(self, interval: float = 0.1, *, seed: int | None = None, dt: float = 1) -> None:
@@ -321,6 +329,10 @@ class IndefiniteWorld(World):
     def step(self, n: int = 1) -> None:
         with self.lock:
             super().step(n)
+
+    def save(self, path: PathLike) -> None:
+        with self.lock:
+            super().save(path)
 
     def start(self) -> None:
         """Step k is due k intervals after the first. A module's exception is raised from here."""

@@ -65,20 +65,20 @@ class Unknown(Module):
         self.name = name
 
 
-def load_world(path: PathLike, code: object = None, *, seed: int | None = None) -> World:
+def load_world(path: PathLike, leaves: object = None, *, seed: int | None = None) -> World:
     """Make the world that a YAML file describes, or resume a saved one.
 
-    `code` is a Python module, a CachedLoader, a mapping or a list, with the classes, leaves and
-    processors that the file names. `seed` overrides a YAML file's.
+    `leaves` is a Python module, a mapping or a list, with the classes, leaves and processors that the
+    file names; or a CachedLoader, which is then attached. `seed` overrides a YAML file's.
     """
     from bt_critters.worlds.resuming import MAX_SAVED_BYTES, resume
 
     source = read_source(path, MAX_SAVED_BYTES)
     if not _is_saved(source):
-        return WorldFile(read_source(path), as_code(code)).build(seed)
+        return WorldFile(read_source(path), as_code(leaves)).build(seed)
     if seed is not None:
         raise Error(f"{source.name} is a saved world, which carries on with its own seed; leave the seed out")
-    return resume(source, as_code(code))
+    return resume(source, as_code(leaves))
 
 
 def check_actor_world(source: Source, findings: Findings, code: object = None) -> None:
@@ -123,7 +123,7 @@ class WorldFile:
     def build(self, seed: int | None = None) -> World:
         """Actors join first, so that `initialize` can reach the world and every actor in it."""
         world = self._empty_world(seed)
-        world.processors.update(self._code.processors if self._code else {})
+        as_code(self._code).serve(world)
         joined = [
             (entry, world.add(Actor(name=name, initiative=entry.initiative)))
             for entry in self.entries
@@ -142,9 +142,9 @@ class WorldFile:
         for position, make in entry.makers:
             with placed_at(position):
                 actor.attach_idle(make())
-        for module in list(actor.modules.values()):
-            for kind in module.called_for() if module.name == "Components" else ():  # type: ignore[attr-defined]
-                if kind.name not in actor:
+        if "Components" in actor and hasattr(hold := actor["Components"], "catalogue"):
+            for kind in hold.catalogue.modules_for(component.design for component in hold.installed):
+                if kind not in actor:
                     actor.attach_idle(kind())
         return actor
 

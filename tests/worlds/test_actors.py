@@ -1,4 +1,5 @@
 import contextlib
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -159,3 +160,31 @@ def test_any_changes_leave_exactly_the_satisfied_modules_running(changes):
         for place, each in enumerate(thinkers):
             assert actor[each].references == {need: actor[need] for need in actor[each].dependencies}
             assert set(actor[each].dependencies) <= set(thinkers[:place])
+
+
+def test_a_module_is_found_by_its_class_too():
+    actor = bt.Actor([Energy(), Legs()])
+    assert actor[Energy] is actor["Energy"]
+    actor.remove(Legs)
+    assert (Energy in actor, Legs in actor) == (True, False)
+
+
+def test_a_hook_that_would_never_run_is_refused():
+    class British(bt.Module):
+        def initialise(self): ...
+
+    class Lazy(bt.Module):
+        def act(self):
+            yield
+
+    with pytest.raises(bt.Error, match="spell it `initialize`"):
+        bt.Actor(British())
+    with pytest.raises(bt.Error, match=r"Lazy.act\(\) cannot yield"):
+        bt.Actor(Lazy())
+
+
+def test_a_long_chain_starts_from_its_far_end():
+    log, names = [], [f"M{number}" for number in range(2000)]
+    actor = bt.Actor(*(Logged(name, log, needs={needed: None}) for name, needed in pairwise(names)))
+    actor.add(Logged(names[-1], log))
+    assert log == [f"{name}.initialize" for name in reversed(names)]

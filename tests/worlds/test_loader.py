@@ -145,3 +145,30 @@ def test_a_brain_from_a_world_file_takes_an_edited_neuron_and_resumes(tmp_path, 
     write("code.py", code.replace("* 3", "* 5"))
     world.step()
     assert world.actor("a")["Dial"].needle == 10
+
+
+def test_a_world_loaded_with_a_loader_follows_it_until_told_not_to(tmp_path, write):
+    write("counter.py", COUNTER)
+    (tmp_path / "world.yaml").write_text("actors: {a: {modules: [Counter]}}")
+    loader = bt.CachedLoader(tmp_path)
+    world = bt.load_world(tmp_path / "world.yaml", leaves=loader)
+    write("counter.py", COUNTER.replace("+= 1", "+= 5"))
+    world.step()
+    loader.attach(world)()
+    write("counter.py", COUNTER)
+    world.step()
+    assert world.actor("a")["Counter"].count == 10
+
+
+def test_an_edit_reaches_a_critter_s_own_program(tmp_path, write):
+    code = COUNTER + "    @bt.action\n    def note(self, n):\n        self.noted = n + 100\n"
+    write("counter.py", code)
+    loader, world = bt.CachedLoader(tmp_path), bt.CritterWorld(9, 9, seed=1)
+    tree = bt.loads("critter: {species: clerk}\ntree: {do: Counter.note(Counter.doubled)}")
+    critter = world.add_critter(tree, 2, 2, modules=[loader.create("Counter")])
+    loader.attach(world)
+    world.step(2)
+    assert critter["Counter"].noted == 102
+    write("counter.py", code.replace("* 2", "* 3").replace("100", "200"))
+    world.step()
+    assert critter["Counter"].noted == 206

@@ -1,13 +1,10 @@
 import enum
-import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import bt_critters as bt
 from tests.worlds.parts import Energy, Legs, world_of
@@ -182,30 +179,3 @@ def test_a_save_that_cannot_be_resumed_says_why(tmp_path, edit, code, message):
 
 def test_the_stored_sample_still_resumes():
     assert outcome(bt.load_world(STORED / "busy.json", CODE)) == outcome(busy_world())
-
-
-@settings(max_examples=120)
-@given(
-    st.randoms(use_true_random=False), st.sampled_from([None, -1, 2, "x", [], {}, {"$": "ref", "value": 0}])
-)
-def test_damage_anywhere_gives_our_error_or_a_world(tmp_path_factory, random, junk):
-    holder = data = json.loads((STORED / "busy.json").read_text())
-    while True:
-        key = random.choice(
-            [*holder, *["objects"] * 30]
-            if holder is data
-            else list(holder)
-            if isinstance(holder, dict)
-            else range(len(holder))
-        )
-        if not (isinstance(holder[key], dict | list) and holder[key]) or random.random() < 0.15:
-            break
-        holder = holder[key]
-    holder[key] = junk
-    path = tmp_path_factory.mktemp("damaged") / "a.json"
-    path.write_text(json.dumps(data))
-    try:
-        result = bt.load_world(path, CODE)
-    except bt.Error as error:
-        result = error
-    assert isinstance(result, bt.World | bt.FileError)

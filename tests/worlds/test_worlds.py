@@ -227,3 +227,17 @@ def test_turn_order_holds_through_any_births_and_removals(rounds, within_step):
         log.clear()
         world.step()
         assert log == [f"{actor.name}.{hook}" for hook in ("think", "act") for actor in expected]
+
+
+def test_a_pulse_takes_a_processor_itself():
+    def ringing(log):
+        return bt.processor(lambda world, _: log.append(world.now))
+
+    log, world = [], bt.World()
+    world.schedule(ringing(log), after=2)
+    world.step(2)
+    assert log == [2]
+    with pytest.raises(bt.Error, match="another processor named"):
+        world.schedule(ringing([]), after=1)
+    with pytest.raises(bt.Error, match="mark a named function"):
+        world.schedule(print, after=1)

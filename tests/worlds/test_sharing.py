@@ -1,0 +1,120 @@
+"""What modules share, and the actors that they remember, across a save."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import bt_critters as bt
+from tests.worlds.parts import world_of
+
+CRITTER = "critter: {species: walker}\ntree: {do: wait}"
+
+
+class Holder(bt.Module):
+    def __init__(self, held=None):
+        self.held = held
+
+
+class Settler(bt.Module):
+    def initialize(self):
+        self.born = self.world.now
+
+
+@dataclass(frozen=True, eq=False)
+class Team:
+    name: str
+
+
+def held_after_saving(tmp_path, *values, code=()):
+    world_of(*(bt.Actor(Holder(value)) for value in values)).save(tmp_path / "a.json")
+    return [actor[Holder].held for actor in bt.load_world(tmp_path / "a.json", [Holder, *code]).actors]
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_an_array_and_its_views_share_memory_again(tmp_path, order):
+    grid = np.arange(12.0).reshape(3, 4).copy(order)
+    first, second, row, column = held_after_saving(tmp_path, grid, grid, grid[1], grid[::-1, 2])
+    assert first is second
+    assert first.tolist() == grid.tolist()
+    first[1:, 2] = -1
+    assert (row.tolist(), column.tolist()) == ([4, 5, -1, 7], [-1, -1, 2])
+
+
+@pytest.mark.parametrize(
+    "array",
+    [
+        np.zeros((0, 3)),
+        np.arange(4)[4:],
+        np.array(2.5),
+        np.array([np.nan, 1], np.float32),
+        np.array([True, False]),
+        np.broadcast_to(np.arange(3), (2, 3)),
+        np.array([(1, 2.5), (3, 4.5)], "i2,f8")["f1"],
+    ],
+)
+def test_an_array_keeps_its_shape_type_and_values(tmp_path, array):
+    np.testing.assert_array_equal(held_after_saving(tmp_path, array)[0], array, strict=True)
+
+
+def test_what_initialize_does_to_an_array_does_not_last(tmp_path):
+    class Claimer(Holder):
+        def initialize(self):
+            self.held += 1
+
+    world_of(bt.Actor(Claimer(np.zeros(1)))).save(tmp_path / "a.json")
+    assert bt.load_world(tmp_path / "a.json", Claimer).actor(1)[Claimer].held.tolist() == [1]
+
+
+def test_a_generator_and_a_frozen_object_with_an_identity_stay_one(tmp_path):
+    shared = (np.random.default_rng(1), Team("red"))
+    first, second = held_after_saving(tmp_path, shared, shared, code=[Team])
+    assert first[1] is second[1]
+    assert [first[0].random(), second[0].random()] == shared[0].random(2).tolist()
+
+
+@pytest.mark.parametrize("value", [np.array(["a"]), np.array([None]), np.ma.array([1]), bytearray(1)])
+def test_what_could_not_be_brought_back_is_refused(tmp_path, value):
+    with pytest.raises(bt.Error, match="cannot save `held` of Holder"):
+        held_after_saving(tmp_path, value)
+
+
+def test_a_removed_actor_is_remembered_though_its_modules_need_a_world(tmp_path):
+    prey = bt.Actor(name="prey")
+    world = world_of(bt.Actor(Holder(prey)), prey)
+    prey.add(Settler())
+    world.step()
+    world.remove(prey)
+    world.save(tmp_path / "a.json")
+    resumed = bt.load_world(tmp_path / "a.json", [Holder, Settler])
+    prey = resumed.actor(1)[Holder].held
+    assert (prey in resumed, prey.world, prey.name, prey[Settler].born) == (False, None, "prey", 0)
+
+
+def test_a_dead_critter_is_remembered(tmp_path):
+    world = bt.CritterWorld(9, 9, seed=1)
+    prey = world.add_critter(bt.loads(CRITTER), 2, 2, modules=[Settler()])
+    hunter = world.add_critter(bt.loads(CRITTER), 4, 4, modules=[Holder(prey)])
+    world.remove(prey)
+    for _ in range(2):
+        world.step()
+        world.save(tmp_path / "a.json")
+        world = bt.CritterWorld.load(tmp_path / "a.json", leaves=[Holder, Settler])
+    held = world.critter(hunter.id)[Holder].held
+    assert (held in world, held.alive, held.id, held.x, held.species) == (False, False, prey.id, 2, "walker")
+    assert held[Settler].born == 0
+
+
+def test_a_module_whose_initialize_failed_still_waits(tmp_path):
+    class Fragile(bt.Module):
+        dependencies = {"Holder": None}
+
+        def initialize(self):
+            raise RuntimeError("no")
+
+    world = world_of(bt.Actor(Fragile()))
+    with pytest.raises(RuntimeError):
+        world.actor(1).add(Holder())
+    world.save(tmp_path / "a.json")
+    resumed = bt.load_world(tmp_path / "a.json", [Holder, Fragile])
+    assert resumed.actor(1).waiting == {"Fragile": "its initialize() raised RuntimeError: no"}
