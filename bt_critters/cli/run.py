@@ -107,4 +107,6 @@ def _allow_only(context: typer.Context, names: set[str], what: str) -> None:
     """An option that would be ignored is a mistake: the user may be waiting for its file."""
     for option in context.command.params:
         if option.name not in names | _EVERY_KIND and context.params[str(option.name)] != option.default:
-            raise typer.BadParameter(f"it does not apply to {what}", context, option)
+            raise typer.BadParameter(
+                f"it does not apply to {what}", param_hint="/".join(option.opts + option.secondary_opts)
+            )

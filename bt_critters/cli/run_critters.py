@@ -67,6 +67,10 @@ class Outputs:
                 taken.add(path.resolve())
         if self.export and self.export.exists() and not self.export.is_dir():
             raise typer.BadParameter(f"{self.export} is not a folder", param_hint="--export")
+        if self.export and source.resolve().parent == self.export.resolve() and source.name[0].isdigit():
+            raise typer.BadParameter(
+                f"this could overwrite {source}; use another folder", param_hint="--export"
+            )
 
 
 def _fault(path: Path, suffixes: tuple[str, ...], taken: set[Path]) -> str | None:

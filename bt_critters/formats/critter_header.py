@@ -62,7 +62,7 @@ def read_header(
         key: value for key, entry in given.items() if (value := _number(key, entry, findings)) is not None
     }
     numbers["memsize"] = _memsize(numbers.get("memsize"), roots, findings)
-    header = CritterHeader(species.text if species and species.text else name, **numbers)
+    header = CritterHeader(" ".join(species.text.split()) if species and species.text else name, **numbers)
     if "energy" in numbers and header.energy > (cap := energy_per_size * header.size):
         message = (
             f"`energy` is over the cap of {cap} for size {header.size}, so the critter starts with {cap}"

@@ -112,7 +112,7 @@ def parse_rules(source: Source, skipped_lines: int = 0) -> Parsed:
 
 def _read(source: Source, text: str) -> tuple[list[tuple[Syntax, list[Token]]], list[Token]]:
     """Each rule with the first token of each of its commands, and the first token of each rule."""
-    parser = _parser().parse_interactive(text)
+    parser: Any = _parser().parse_interactive(text)
     starts: list[Token] = []
     brackets: list[Token] = []
     previous = None
@@ -128,7 +128,7 @@ def _read(source: Source, text: str) -> tuple[list[tuple[Syntax, list[Token]]], 
             elif token.type in ("RPAR", "RSQB", "RBRACE"):
                 brackets.pop()
             previous = token
-        return parser.feed_eof(previous), starts  # type: ignore[no-untyped-call]
+        return parser.feed_eof(previous), starts
     except UnexpectedCharacters as error:
         raise unknown_text(source.at(error.line, error.column)) from None
     except UnexpectedToken as error:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 from functools import reduce
+from itertools import zip_longest
 
 from bt_critters.base.errors import Position
 from bt_critters.formats.rule_printer import print_expression
@@ -33,7 +34,7 @@ _FUNCTIONS = {**SENSORS, "random": 1}
 
 def rule_node(rule: Syntax, positions: Sequence[Position] = ()) -> Node:
     """One child of a `rules` node. `positions` says where each part of the rule starts."""
-    (condition, start), *commands = zip(rule.parts, positions or [None] * len(rule.parts), strict=True)
+    (condition, start), *commands = zip_longest(rule.parts, positions)
     steps = tuple([_command_node(*command) for command in commands])
     when = _expression(condition, start)
     if len(steps) == 1:

@@ -127,7 +127,7 @@ class _Reader:
                 )
         world = self._world
         if "name" in first and first["name"].rest:
-            world.name = first["name"].rest
+            world.name = " ".join(first["name"].rest.split())
         else:
             self._findings.warn(
                 self._source.at(), "this world has no name", f"start it with `name {world.name}`"

@@ -110,6 +110,7 @@ def test_exported_programs_load_and_differ_from_their_ancestors(cli, folder):
         assert changes
         assert all(line[1:] in program.read_text() for line in changes if line[0] == "+")
         assert bt.CritterWorld(3, 3).add_critter(program, 1, 1).species in diff.name
+        assert cli("run", program, "--export", "best").code == 2
 
 
 @pytest.mark.parametrize(

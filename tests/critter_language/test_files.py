@@ -25,6 +25,7 @@ def header_of(text, name="cat.txt", **options):
         HEADER,
         "\ufeff" + HEADER.replace("\n", " \r\n\r\n"),
         HEADER.replace(": ", ":"),
+        HEADER.replace(" ", "\xa0"),
         HEADER.replace(": ", "\t:\t"),
         HEADER.replace("\n", " // note\n// a line: of notes\n"),
         HEADER.title().replace("Cat", "cat"),
@@ -128,7 +129,7 @@ critter my cat.txt 0 0 -1
     [
         WORLD,
         "\ufeff" + WORLD.replace("\n", "\t// note\r\n\r\n  "),
-        WORLD.replace("rock ", "ROCK\t").replace("size", "Size"),
+        WORLD.replace("rock ", "ROCK\t").replace("Two ", "Two\xa0").replace("size", "Size"),
         WORLD.replace("size 10 15\n", "") + "size 10 15",
         WORLD.replace("my cat.txt", "src\\test\\my cat.txt"),
         WORLD.replace("my cat.txt", '"My Cat.TXT"'),

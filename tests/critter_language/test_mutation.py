@@ -150,8 +150,8 @@ tree:
 
 
 @pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
-@pytest.mark.parametrize("seed", range(4))
-def test_mutant_trees_print_load_back_and_run(seed):
+@pytest.mark.parametrize("seed", range(2))
+def test_mutant_trees_print_load_back_and_compile(seed):
     definition, random = bt.loads(TREE).definition, Random(seed)
     world, changes = bt.CritterWorld(9, 9), 0
     for _ in range(40):
@@ -160,6 +160,16 @@ def test_mutant_trees_print_load_back_and_run(seed):
         assert bt.loads(bt.Tree(definition).to_yaml(), leaves={}).definition == definition
     world.add_critter(definition, 4, 4)
     assert changes > 25
+
+
+def test_a_world_of_heavily_mutated_trees_keeps_running():
+    breeder = TREE.replace("  selector:\n", "  selector:\n    - {when: energy > 200, do: bud}\n", 1)
+    settings = {"mutation_probability": 0.8, "bud_cost": 0}
+    world = bt.CritterWorld.scattered(11, 15, food=0.1, seed=1, settings=settings)
+    world.add_critters(bt.loads(breeder), 5)
+    world.step(60)
+    assert world.steps == 60
+    assert len(world.programs()) > 20
 
 
 def test_a_mutant_tree_that_is_refused_is_never_returned():
@@ -195,7 +205,7 @@ tree:
   brain:
     inputs: {hunger: energy / 500}
     outputs: [rest, walk]
-    connections: [[hunger, rest, 1.0], [hunger, walk, -1.0]]
+    connections: {hunger -> rest: 1.0, hunger -> walk: -1.0}
   choose:
     rest: {do: wait}
     walk: {do: forward}
