@@ -56,9 +56,9 @@ def spawn_agents(tree, count):
     return [tree.spawn(blackboard={name: columns[name][n] for name in columns}) for n in range(count)]
 
 
-def time_crowd(crowd, repeats=5, clock=time.process_time):
+def time_crowd(crowd, repeats=5):
     crowd.tick()
-    return best_time(lambda: [crowd.tick() for _ in range(TICKS)], repeats, clock) / TICKS / len(crowd)
+    return best_time(lambda: [crowd.tick() for _ in range(TICKS)], repeats) / TICKS / len(crowd)
 
 
 def against_agents(what, crowd_tree, agent_tree, count, target=None):
@@ -102,9 +102,21 @@ def bytes_per_member(count=1_000_000):
     return (resident_bytes() - before - columns) / count
 
 
+def time_in_turn(crowds, clock, rounds=60):
+    """The best time for one tick of each. Taking turns gives them the same share of any disturbance."""
+    times = [[best_time(crowd.tick, 1, clock) for crowd in crowds] for _ in range(TICKS + rounds)]
+    return np.min(times[TICKS:], axis=0).tolist()
+
+
 def measure_threads(what, tree, target=None):
-    one, two = (time_crowd(spawn(tree, 1_000_000, threads), 3, time.perf_counter) for threads in (1, 2))
-    return speed_up(f"two threads against one, 1,000,000, {what} (wall clock)", two, one, target)
+    one, two = time_in_turn([spawn(tree, 200_000, threads) for threads in (1, 2)], time.perf_counter)
+    return speed_up(f"tick of 200,000, {what}, two threads against one (wall clock)", two, one, target)
+
+
+def measure_tracing(tree):
+    crowds = [spawn(tree, 100_000) for _ in range(2)]
+    crowds[0][0].trace()
+    return slow_down("tick of 100,000 while one is traced", *time_in_turn(crowds, time.process_time), 1.1)
 
 
 def measure_upkeep(tree, count=100_000):
@@ -122,8 +134,6 @@ def measure_upkeep(tree, count=100_000):
     yield speed_up("a step with every=5, against a whole tick of 100,000", share, whole)
     seconds = best_time(lambda: tree.restore(json.loads(json.dumps(crowd.snapshot()))), 3)
     yield Row("snapshot, through JSON, and restore, for each of 100,000", duration(seconds / count))
-    with crowd[0].trace():
-        yield slow_down("tick of 100,000 while one is traced", time_crowd(crowd), whole / count, 1.1)
 
 
 def measure():
@@ -158,4 +168,5 @@ def measure():
     )
     yield measure_threads("no leaves", leafless_guard30(), 1.6)
     yield measure_threads("vectorized", tree)
+    yield measure_tracing(tree)
     yield from measure_upkeep(tree)
