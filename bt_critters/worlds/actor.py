@@ -306,6 +306,9 @@ class Actor:
         except BaseException as error:
             self._waiting[module.name] = f"its initialize() raised {type(error).__name__}: {error}"
             raise
+        self._set_running(module)
+
+    def _set_running(self, module: Module) -> None:
         self._running.add(module.name)
         self._modules_changed()
         if self.world is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -33,8 +33,11 @@ class Code:
 
     def __init__(self, *sources: object) -> None:
         self.members: dict[str, Any] = {}
-        for source in sources:
-            self.members |= _members(source)
+        self._imported: set[str] = set()
+        for source in _flattened(sources):
+            members = _members(source)
+            self.members |= members
+            self._imported = self._imported - members.keys() | _imported_by(source, members)
 
     @property
     def modules(self) -> dict[str, type[Module]]:
@@ -71,12 +74,17 @@ class Code:
         """Functions and Action classes; and neurons, which a tree's `brain` node finds among its leaves."""
         return {name: member for name, member in self.members.items() if _is_leaf(member)}
 
+    @property
+    def functions(self) -> dict[str, Any]:
+        """What a saved tree may call with arguments of its own choosing: nothing that was merely imported."""
+        return {name: leaf for name, leaf in self.leaves.items() if name not in self._imported}
+
     def subclasses(self, base: type[Base]) -> dict[str, type[Base]]:
         """The classes that derive from `base`, by their `name` if they have one. The latest defined wins."""
         return {
             public_name(member): member
             for member in self.members.values()
-            if isinstance(member, type) and issubclass(member, base) and not _is_ours(member)
+            if isinstance(member, type) and issubclass(member, base) and not is_ours(member)
         }
 
     def module_class(self, name: str) -> type[Module]:
@@ -129,8 +137,23 @@ def _is_leaf(member: object) -> bool:
     return callable(member) and not hasattr(member, "is_processor")
 
 
-def _is_ours(kind: type) -> bool:
-    return kind.__module__.startswith("bt_critters.")
+def is_ours(member: object) -> bool:
+    """Whether the framework defines this class or method."""
+    return member.__module__.startswith("bt_critters.")
+
+
+def _flattened(sources: Iterable[object]) -> Iterator[object]:
+    for source in sources:
+        if isinstance(source, Iterable) and not isinstance(source, str | Mapping | type | NodeKind):
+            yield from _flattened(source)
+        else:
+            yield source
+
+
+def _imported_by(source: object, members: Mapping[str, Any]) -> set[str]:
+    if not isinstance(source, ModuleType):
+        return source._imported if isinstance(source, Code) else set()
+    return {name for name, member in members.items() if getattr(member, "__module__", "") != source.__name__}
 
 
 def _members(source: Any) -> dict[str, Any]:
@@ -142,8 +165,6 @@ def _members(source: Any) -> dict[str, Any]:
         return dict(source)
     if isinstance(source, NodeKind):
         return {source.name: source}
-    if isinstance(source, Iterable) and not isinstance(source, type):
-        return Code(*source).members
     if callable(source) and hasattr(source, "__name__"):
         return {source.__name__: source}
     held = vars(source).items() if isinstance(source, ModuleType) else ()

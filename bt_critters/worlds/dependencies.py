@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def in_turn_order(modules: Mapping[str, Module], running: Collection[str]) -> list[Module]:
     """The running modules as they were added, but each after its dependencies."""
     ordered: dict[str, Module] = {}
-    stack = [name for name in reversed(modules) if name in running]
+    stack = [name for name in reversed(list(modules)) if name in running]
     while stack:
         module = modules[stack[-1]]
         if first := [name for name in module.dependencies if name not in ordered and name in running]:

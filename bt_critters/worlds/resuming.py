@@ -19,6 +19,7 @@ from bt_critters.runtime.snapshot import reading_saved_data, whole_number
 from bt_critters.runtime.tree import Tree, loads
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import Code, as_code, built_in
+from bt_critters.worlds.equipping import Kit, equip
 from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.saveable import Saveable
 from bt_critters.worlds.saving import (
@@ -110,9 +111,8 @@ class _Reader(Codec):
         world._pulses.clear()
         for due, processor, actor, details in data["pulses"]:
             if processor not in world.processors:
-                raise Error(
-                    f"a pending pulse needs the processor `{processor}`; {_PASS_IT}, marked @bt.processor"
-                )
+                fix = f"{_PASS_IT}, marked @bt.processor"
+                raise Error(f"a pending pulse needs the processor `{processor}`; {fix}")
             target = None if actor is None else _expect(self.decode(actor), Actor)
             world._pulses.add(
                 whole_number(due, 2**127), processor, target, _expect(self.decode(details), dict)
@@ -194,8 +194,8 @@ class _Reader(Codec):
         document = expect_mapping(parse_document(source_from_text(record["yaml"])), "a tree", "`tree:`")
         if "include" in document.folded().entries:
             raise ValueError("a saved tree cannot include files")
-        leaves = self._code.leaves
-        functions = {name: leaves.pop(name) for name in record["functions"] if name in leaves}
+        functions = {name: each for name, each in self._code.functions.items() if name in record["functions"]}
+        leaves = {name: leaf for name, leaf in self._code.leaves.items() if name not in functions}
         tree = loads(record["yaml"], leaves, functions=functions, kinds=self._code.kinds.values())
         self._code.follow(tree)
         return tree
@@ -268,39 +268,15 @@ class _Reader(Codec):
             if world._actors.setdefault(identity, actor) is not actor or actor.world is not None:
                 raise ValueError("it lists an actor twice")
             actor._join(world, identity)
-        saved_ids = set(world._actors)
-        for number, record in enumerate(self._records):
-            if record["is"] == "actor":
-                self._equip(self._objects[number], record)
-        for newborn in [actor for identity, actor in world._actors.items() if identity not in saved_ids]:
-            world.remove(newborn)
+        kits = [self._kit(number) for number, record in enumerate(self._records) if record["is"] == "actor"]
+        equip(world, kits)
 
-    def _equip(self, actor: Actor, record: dict[str, Any]) -> None:
-        modules = [_expect(self._object(each), Module) for each in record["modules"]]
+    def _kit(self, number: int) -> Kit:
+        actor, record = self._objects[number], self._records[number]
         actor.id = None if record["id"] is None else whole_number(record["id"])
-        if isinstance(actor, Departed):
-            for module in modules:
-                actor.attach_idle(module)
-        elif actor.world is None and actor.id is not None:
-            # It has left, but its modules were initialised in this world, and may need it for that again.
-            actor._join(self._world, actor.id)
-            _attach(actor, modules, record.get("failed", {}))
-            actor._leave()
-        else:
-            _attach(actor, modules, record.get("failed", {}))
-
-
-def _attach(actor: Actor, modules: list[Module], failed: dict[str, str]) -> None:
-    """The saved modules take the place of any that an `initialize` adds again."""
-    for module in modules:
-        if module.name in failed:
-            actor._attach(module)
-            actor._waiting[module.name] = _expect(failed[module.name], str)
-        else:
-            (actor.replace if module.name in actor else actor.add)(module)
-    for name in actor.modules.keys() - {module.name for module in modules}:
-        actor.remove(name)
-    actor._modules = {module.name: module for module in modules}
+        modules = [_expect(self._object(each), Module) for each in record["modules"]]
+        failures = {name: _expect(failure, str) for name, failure in record.get("failed", {}).items()}
+        return Kit(actor, modules, failures)
 
 
 def _fill(value: Any, state: Any) -> None:

@@ -19,6 +19,7 @@ from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.json_values import Codec
 from bt_critters.runtime.tree import Tree
 from bt_critters.worlds.actor import Actor
+from bt_critters.worlds.code import is_ours
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import DATA
 from bt_critters.worlds.pulses import Pulse
@@ -55,7 +56,7 @@ def is_saveable_method(method: object) -> bool:
     owner, name = method.__self__, method.__name__
     if not isinstance(owner, Module):
         return type(owner) is Random and not name.startswith("_")
-    is_callers = isinstance(method, MethodType) and not method.__module__.startswith("bt_critters.")
+    is_callers = isinstance(method, MethodType) and not is_ours(method)
     return (is_callers and not name.startswith("__")) or name in owner._class_offers
 
 
@@ -140,7 +141,7 @@ class _Writer(Codec):
             return "ref", self._number(value, owner)
         if _is_from_numpy(value):
             return "ref", self._number(value, owner)
-        if isinstance(value, Enum) and not kind.__module__.startswith("bt_critters."):
+        if isinstance(value, Enum) and not is_ours(kind):
             return "enum", [kind.__name__, value.value]
         if dataclasses.is_dataclass(kind):
             options = kind.__dataclass_params__  # type: ignore[attr-defined]

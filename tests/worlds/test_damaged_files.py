@@ -1,6 +1,7 @@
 """Whatever a world file, a templates file or a saved world holds, reading it succeeds or gives our error."""
 
 import json
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -68,6 +69,7 @@ def readers(folder):
     }
 
 
+@pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
 @pytest.mark.parametrize("kind", ["world", "templates", "busy", "camp", "arrays"])
 def test_damage_gives_our_error_or_a_result(tmp_path, kind):
     (data, read), path, refused = readers(tmp_path)[kind], tmp_path / "damaged.json", 0
@@ -117,6 +119,15 @@ def test_a_saved_world_reaches_no_code_but_the_caller_s(tmp_path, attribute, val
     (tmp_path / "a.json").write_text(json.dumps(data))
     with pytest.raises(bt.Error):
         bt.load_world(tmp_path / "a.json", [Energy, Path])
+
+
+def test_a_saved_tree_cannot_call_what_the_caller_s_file_only_imports(tmp_path):
+    (tmp_path / "imports.py").write_text("from os import getcwd")
+    tree = bt.loads("tree: {check: getcwd() != ''}", functions={"getcwd": os.getcwd})
+    world_of(bt.Actor(tree)).save(tmp_path / "a.json")
+    with pytest.raises(bt.Error, match="getcwd"):
+        bt.load_world(tmp_path / "a.json", import_file(tmp_path / "imports.py"))
+    assert bt.load_world(tmp_path / "a.json", os.getcwd).actor(1).running
 
 
 def test_a_saved_tree_includes_no_files(tmp_path):

@@ -171,6 +171,7 @@ def test_what_cannot_be_saved_is_named_and_the_old_file_is_kept(tmp_path):
         (str, CODE[:-1], "processor"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:on resuming")
 def test_a_save_that_cannot_be_resumed_says_why(tmp_path, edit, code, message):
     (tmp_path / "a.json").write_text(edit((STORED / "busy.json").read_text()))
     with pytest.raises(bt.FileError, match=message):

@@ -118,3 +118,35 @@ def test_a_module_whose_initialize_failed_still_waits(tmp_path):
     world.save(tmp_path / "a.json")
     resumed = bt.load_world(tmp_path / "a.json", [Holder, Fragile])
     assert resumed.actor(1).waiting == {"Fragile": "its initialize() raised RuntimeError: no"}
+
+
+class Visitor(bt.Module):
+    visits = 0
+
+    def initialize(self):
+        self.host = self.world.actor("host")[Holder]
+
+    def act(self):
+        self.visits += 1
+
+
+def visited_world():
+    world = world_of(bt.Actor(), bt.Actor(Holder("tea"), name="host"))
+    world.actor(1).add(Visitor())
+    return world
+
+
+def test_initialize_finds_the_modules_of_a_later_actor_on_resuming(tmp_path):
+    visited_world().save(tmp_path / "a.json")
+    resumed = bt.load_world(tmp_path / "a.json", [Holder, Visitor])
+    assert resumed.actor(1)[Visitor].host is resumed.actor("host")[Holder]
+
+
+def test_a_save_outlasts_what_initialize_once_looked_up(tmp_path):
+    world = visited_world()
+    world.remove(world.actor("host"))
+    world.save(tmp_path / "a.json")
+    with pytest.warns(bt.FileWarning, match="Visitor of actor #1 raised"):
+        resumed = bt.load_world(tmp_path / "a.json", [Holder, Visitor])
+    resumed.step()
+    assert (resumed.actor(1)[Visitor].host.held, resumed.actor(1)[Visitor].visits) == ("tea", 1)
