@@ -124,6 +124,15 @@ def expect_scalar(value: Value, what: str) -> Scalar:
     return value
 
 
+def check_format(document: Mapping, version: int, what: str) -> None:
+    """Refuse a file whose optional `format:` is not the one that this release reads."""
+    if (stated := document.entries.get("format")) and expect_scalar(stated, "`format`").text != str(version):
+        message = f"this release reads {what} of format {version}, not {plain(stated)}"
+        raise FileError(
+            stated.position, message, f"upgrade bt-critters, or write `format: {version}` if it is one"
+        )
+
+
 def parse_document(source: Source) -> Value:
     """Parse the one YAML (or JSON) document in `source`."""
     composer = _Composer(source)

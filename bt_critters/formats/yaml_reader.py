@@ -11,6 +11,7 @@ from bt_critters.base.documents import (
     Scalar,
     Sequence,
     Value,
+    check_format,
     expect_mapping,
     expect_scalar,
     is_blank,
@@ -84,10 +85,7 @@ def _open(source: Source) -> Mapping:
     document = expect_mapping(
         parse_document(source), "a tree file", "`tree:` with the root node under it"
     ).folded()
-    version = document.entries.get("format")
-    if version and expect_scalar(version, "`format`").value != FORMAT_VERSION:
-        message = f"this release reads tree files of format {FORMAT_VERSION}, not {plain(version)}"
-        raise FileError(version.position, message, "upgrade bt-critters")
+    check_format(document, FORMAT_VERSION, "tree files")
     misplaced = next((key for name, key in document.keys.items() if name in STANDARD_KINDS), None)
     if misplaced:
         raise FileError(

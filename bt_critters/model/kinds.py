@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 
 if TYPE_CHECKING:
     from bt_critters.compiler.lowering import Lowering
@@ -73,6 +75,13 @@ class NodeKind:
     child_options: tuple[Field, ...] = field(default=(), repr=False)
     words: tuple[str, ...] = field(default=(), repr=False)
     reactive: bool = field(default=False, repr=False)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """Go to worker processes by name, because `node_kind` leaves a kind in its function's place."""
+        module, name = self.lower.__module__, getattr(self.lower, "__qualname__", "")
+        if getattr(sys.modules.get(module), name, None) is self:
+            return resolve_name, (f"{module}:{name}",)
+        return super().__reduce_ex__(protocol)
 
     @cached_property
     def fields(self) -> dict[str, Field]:
