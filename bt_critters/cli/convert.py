@@ -18,13 +18,15 @@ def command(
     stubs: Annotated[
         Path | None, typer.Option(help="Also start this Python file, with a stub for each leaf.")
     ] = None,
+    kinds: Annotated[Path | None, typer.Option(help="Run this Python file for its kinds of node.")] = None,
 ) -> None:
     """Turn a rule program or an XML tree into a YAML tree that does the same."""
     from bt_critters.base.errors import Error, FileError, Findings
     from bt_critters.base.files import read_source, write_atomically
+    from bt_critters.cli.user_code import import_file, kinds_in
     from bt_critters.compiler.planner import make_plan
     from bt_critters.formats.file_kinds import kind_of
-    from bt_critters.formats.reading import read_definition
+    from bt_critters.formats.reading import language_of, read_definition
     from bt_critters.formats.yaml_writer import write_yaml_tree
 
     if output and output.suffix.lower() not in (".yaml", ".yml"):
@@ -36,7 +38,7 @@ def command(
         raise typer.BadParameter("it is the file being converted", param_hint="--output")
     if (kind := kind_of(source)) != "tree":
         raise FileError(source.at(), f"this {kind} file holds no tree", "pass a critter or an XML tree")
-    definition = read_definition(source, findings)
+    definition = read_definition(source, findings, kinds_in(import_file(kinds)) if kinds else ())
     make_plan(definition, findings=findings)
     findings.raise_errors()
     for warning in findings:
@@ -45,7 +47,7 @@ def command(
     if stubs:
         from bt_critters.formats.leaf_stubs import write_leaf_stubs
 
-        code = write_leaf_stubs(definition)
+        code = write_leaf_stubs(definition, from_xml=language_of(source) == "xml")
         if stubs.exists() and read_source(stubs).text != code:
             raise Error(
                 f"{stubs} exists and may hold your own code; give --stubs another name, or leave it out"

@@ -30,8 +30,9 @@ class XmlNode:
 
     def __init__(self, element: Element, scope: Scope, version: int) -> None:
         self.element, self.scope, self.version = element, scope, version
-        self.id = node_id(element)
-        labels = ("name", "ID") if element.tag in _GENERIC_TAGS else ("name",)
+        is_generic = element.tag in _GENERIC_TAGS
+        self.id = element.require("ID").text if is_generic else element.tag
+        labels = ("name", "ID") if is_generic else ("name",)
         self.ports = {
             key: attribute
             for key, attribute in element.attributes.items()
@@ -110,9 +111,14 @@ class XmlNode:
         return expression_of(syntax, self.ports[port].position)
 
 
-def node_id(element: Element) -> str:
-    """What kind of node an element is, in either spelling."""
-    return element.require("ID").text if element.tag in _GENERIC_TAGS else element.tag
+def typed_literal(text: str, stated: str) -> ast.expr:
+    """A port's text as a constant of the C++ type `stated`. For any other type, it is what it spells."""
+    if "string" in stated:
+        return literal(text)
+    value = btcpp_value(text)
+    if type(value) is int and stated in ("double", "float", "bool"):
+        return literal(bool(value) if stated == "bool" else float(value))
+    return literal(value)
 
 
 def read_flag(attribute: Attribute) -> bool:

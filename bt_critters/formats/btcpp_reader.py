@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import ast
 import difflib
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from bt_critters.base.errors import FileError, Finding, Findings, Source, suggest
 from bt_critters.formats.btcpp_files import Library
-from bt_critters.formats.btcpp_ports import UntranslatableError, XmlNode, node_id, read_flag
+from bt_critters.formats.btcpp_own_kinds import as_stock, kind_for
+from bt_critters.formats.btcpp_ports import UntranslatableError, XmlNode, read_flag, typed_literal
 from bt_critters.formats.btcpp_script import call, read_assignments, read_condition
 from bt_critters.formats.btcpp_stock import STOCK
-from bt_critters.formats.btcpp_variables import Names, Scope, Variables, key_in, literal, python_name
+from bt_critters.formats.btcpp_variables import Names, Scope, Variables, key_in, python_name
 from bt_critters.formats.btcpp_xml import Attribute, Element
 from bt_critters.model.btcpp_values import btcpp_value
 from bt_critters.model.expressions import parse_call
-from bt_critters.model.kinds import Family
+from bt_critters.model.kinds import Family, NodeKind
 from bt_critters.model.nodes import Definition, Node, Subtree
 from bt_critters.nodes import STANDARD_KINDS
 from bt_critters.nodes.btcpp_untranslated import untranslated
@@ -30,17 +32,18 @@ _BEFORE = {
 _AFTER = {"_onSuccess": "on_success", "_onFailure": "on_failure", "_post": "post", "_onHalted": "on_halted"}
 _SHARING = ("_autoremap", "__autoremap", "__shared_blackboard")
 _SPECIAL = {key.lower(): key for key in (*_BEFORE, *_AFTER, *_SHARING)}
-_SKIPPING_KINDS = frozenset({"once_then_skip", "precondition", "drain"})
+_SKIPPING_KEYS = frozenset({"once_then_skip", "precondition", "drain", "skip_if", "only_while"})
+_FAMILY_BY_CHILDREN: dict[int, Family] = {0: "action", 1: "decorator"}
 _GUARD_KINDS = frozenset({"check", "if", "switch"})
-# These depend on when their parent resets them.
-_RESET_BY_PARENT = ("RateController", "SingleTrigger")
+# Each searches all the trees' names, and warnings are not limited in number.
+_MOST_SUGGESTIONS = 20
 _LEADING_PARAMETERS = frozenset({"self", "agent", "crowd", "ids"})
 
 
-def read_btcpp_definition(source: Source, findings: Findings) -> Definition:
+def read_btcpp_definition(source: Source, findings: Findings, kinds: Iterable[NodeKind] = ()) -> Definition:
     """Faults in single nodes go to `findings`, with a warning for each that cannot be translated."""
     library = Library(source, findings)
-    reader = _Reader(library, findings)
+    reader = _Reader(library, findings, tuple(kinds))
     root = reader.read(library.main.root, Scope(reader.variables), library.main.version)
     return Definition(
         library.main.name,
@@ -52,14 +55,15 @@ def read_btcpp_definition(source: Source, findings: Findings) -> Definition:
 
 
 class _Reader:
-    def __init__(self, library: Library, findings: Findings) -> None:
+    def __init__(self, library: Library, findings: Findings, kinds: tuple[NodeKind, ...]) -> None:
         self.variables = Variables()
         self.subtrees: dict[str, Subtree] = {}
         self._library = library
         self._findings = findings
+        self._kinds = kinds
         self._subtree_names = Names()
         self._instances: dict[tuple[str, ...], str] = {}
-        self._skippers = self._guards = 0
+        self._skippers = self._guards = self._missing_subtrees = 0
 
     def read(self, element: Element, scope: Scope, version: int) -> Node:
         try:
@@ -69,9 +73,7 @@ class _Reader:
         except FileError as error:
             self._findings.add(error)
             return Node(STANDARD_KINDS["failure"], {}, element.position)
-        self._skippers += node.kind.name in _SKIPPING_KINDS or bool(
-            conditions.keys() & {"skip_if", "only_while"}
-        )
+        self._skippers += not _SKIPPING_KEYS.isdisjoint({node.kind.name, *conditions})
         self._guards += node.kind.name in _GUARD_KINDS
         if (name := element.get("name")) and name != xml.id:
             node = replace(node, fields={"name": name, **node.fields})
@@ -88,37 +90,26 @@ class _Reader:
         xml.children = tuple([self.read(child, xml.scope, xml.version) for child in element.children])
         xml.may_skip, xml.has_guards = self._skippers > skippers, self._guards > guards
         try:
-            return self._stock(xml)
+            return self._control(xml)
         except UntranslatableError as error:
-            family: Family = (
-                "action" if not xml.children else "decorator" if len(xml.children) == 1 else "sequence"
-            )
+            family = _FAMILY_BY_CHILDREN.get(len(xml.children), "sequence")
             return self._untranslated(xml, family, error.findings[0])
 
-    def _stock(self, xml: XmlNode) -> Node:
-        position = xml.element.position
-        if xml.id not in STOCK:
+    def _control(self, xml: XmlNode) -> Node:
+        position, kind = xml.element.position, kind_for(xml.id, self._kinds)
+        stock = STOCK.get(xml.id) or (as_stock(kind, xml) if kind else None)
+        if stock is None:
             message = f"`{xml.id}` is a control node of unknown meaning, so it cannot be run or converted"
-            fix = suggest(xml.id, STOCK, "write it with standard nodes, or as a `node_kind` in a YAML tree")
-            raise UntranslatableError(position, message, fix)
-        translate, (fewest, most), ports = STOCK[xml.id]
-        if not fewest <= len(xml.children) <= most:
-            wanted = (
-                "none"
-                if not most
-                else fewest
-                if fewest == most
-                else f"{fewest} or {most if most == 3 else 'more'}"
+            fix = (
+                "write it with standard nodes, or define a `bt.node_kind` of that name and pass it in `kinds`"
             )
-            raise FileError(position, f"`{xml.id}` has {len(xml.children)} children", f"give it {wanted}")
-        xml.allow_only(ports)
-        if (
-            xml.id in (*_RESET_BY_PARENT, "WhileDoElse")
-            and node_id(xml.element.children[0]) in _RESET_BY_PARENT
-        ):
-            message = f"`{xml.id}` cannot be translated, as it never resets its first child"
-            raise UntranslatableError(position, message, "put that node in a PipelineSequence")
-        return translate(xml)
+            raise UntranslatableError(position, message, suggest(xml.id, STOCK, fix))
+        fewest, most = stock.children
+        if not fewest <= len(xml.children) <= most:
+            message = f"`{xml.id}` has {len(xml.children)} children"
+            raise FileError(position, message, f"give it {stock.children_in_words}")
+        xml.allow_only(stock.ports)
+        return stock.translate(xml)
 
     def _untranslated(self, xml: XmlNode, family: Family, reason: Finding) -> Node:
         self._findings.warn(reason.position, reason.message, reason.fix)
@@ -138,11 +129,8 @@ class _Reader:
             elif key.startswith("_") and key not in _SPECIAL.values():
                 # Editors keep notes of their own in such attributes, but a misspelt condition is no note.
                 for close in difflib.get_close_matches(key.lower()[:100], _SPECIAL, n=1, cutoff=0.8):
-                    raise FileError(
-                        script.key_position,
-                        f"unknown attribute `{key}`",
-                        f"did you mean `{_SPECIAL[close]}`?",
-                    )
+                    fix = f"did you mean `{_SPECIAL[close]}`?"
+                    raise FileError(script.key_position, f"unknown attribute `{key}`", fix)
         return conditions
 
     def _leaf(self, xml: XmlNode) -> Node:
@@ -166,9 +154,9 @@ class _Reader:
         tree = self._library.trees.get(xml.id)
         if tree is None:
             message = f"the subtree `{xml.id}` is defined elsewhere, so it cannot be run or converted"
-            fix = suggest(
-                xml.id, self._library.trees, 'add <include path="..."/> for the file that defines it'
-            )
+            self._missing_subtrees += 1
+            known = self._library.trees if self._missing_subtrees <= _MOST_SUGGESTIONS else ()
+            fix = suggest(xml.id, known, 'add <include path="..."/> for the file that defines it')
             return self._untranslated(xml, "subtree", Finding(position, message, fix))
         scope = self._subtree_scope(xml)
         first_mention = len(self.variables.mentions)
@@ -210,9 +198,4 @@ def _argument(attribute: Attribute, model: Element | None, scope: Scope) -> ast.
             return ast.Name(scope.name(key, attribute.position))
         variable = scope.open(key, attribute.position)
         return call("port", variable) if model else variable
-    stated, value = model.get("type") if model else "", btcpp_value(attribute.text)
-    if "string" in stated:
-        return literal(attribute.text)
-    if type(value) is int and stated in ("double", "float", "bool"):
-        return literal(bool(value) if stated == "bool" else float(value))
-    return literal(value)
+    return typed_literal(attribute.text, model.get("type") if model else "")

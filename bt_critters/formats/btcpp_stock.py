@@ -6,9 +6,9 @@ import ast
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from bt_critters.formats.btcpp_ports import UntranslatableError, XmlNode
+from bt_critters.formats.btcpp_ports import UntranslatableError, XmlNode, typed_literal
 from bt_critters.formats.btcpp_script import call, read_assignments, read_condition
 from bt_critters.formats.btcpp_variables import key_in, literal
 from bt_critters.model.btcpp_values import btcpp_value
@@ -23,23 +23,30 @@ class Stock(NamedTuple):
     children: tuple[int, float]
     ports: tuple[str, ...] = ()
 
+    @property
+    def children_in_words(self) -> str:
+        fewest, most = self.children
+        if fewest == most:
+            return str(fewest or "none")
+        return f"{fewest} or {'more' if most == math.inf else most}"
 
-_NONE, _ONE, _SOME = (0, 0), (1, 1), (1, math.inf)
+
+NO_CHILD, ONE_CHILD, SOME_CHILDREN = (0, 0), (1, 1), (1, math.inf)
 _SLOWEST_RATE = 1e-9
 
 
 def _composite(kind: str) -> Stock:
-    return Stock(lambda xml: xml.node(kind, xml.children), _SOME)
+    return Stock(lambda xml: xml.node(kind, xml.children), SOME_CHILDREN)
 
 
 def _decorator(kind: str) -> Stock:
-    return Stock(lambda xml: xml.node(kind, xml.children[0]), _ONE)
+    return Stock(lambda xml: xml.node(kind, xml.children[0]), ONE_CHILD)
 
 
 def _reactive(kind: str) -> Stock:
     # Only an action behind a guard would start in another order than in BehaviorTree.CPP.
     return Stock(
-        lambda xml: xml.node(kind, xml.children, halt_first=False if xml.has_guards else None), _SOME
+        lambda xml: xml.node(kind, xml.children, halt_first=False if xml.has_guards else None), SOME_CHILDREN
     )
 
 
@@ -57,7 +64,7 @@ def _parallel(kind: str, keys: dict[str, str]) -> Stock:
         }
         return xml.node(kind, xml.children, **thresholds)
 
-    return Stock(translate, _SOME, tuple(keys))
+    return Stock(translate, SOME_CHILDREN, tuple(keys))
 
 
 def _counted(kind: str, port: str) -> Stock:
@@ -67,7 +74,7 @@ def _counted(kind: str, port: str) -> Stock:
         rounds = "forever" if is_endless else xml.expression(count, port)
         return xml.node(kind, rounds, at_once=xml.version == 3 or None, child=xml.children[0])
 
-    return Stock(translate, _ONE, (port,))
+    return Stock(translate, ONE_CHILD, (port,))
 
 
 def _timed(kind: str, port: str, children: tuple[int, float]) -> Stock:
@@ -129,12 +136,12 @@ def _blackboard_check(xml: XmlNode) -> Node:
     return xml.node("if", test, then=xml.children[0], **{"else": otherwise})
 
 
-def _loop(convert: Callable[[str], Any], xml: XmlNode) -> Node:
+def _loop(item_type: str, xml: XmlNode) -> Node:
     queue = xml.required("queue")
     if key := key_in(queue.text, "queue"):
         items: ast.expr = xml.scope.open(key, queue.position)
     else:
-        items = ast.List([literal(convert(item)) for item in queue.text.split(";") if item])
+        items = ast.List([typed_literal(item, item_type) for item in queue.text.split(";") if item])
     key = xml.key("value") if "value" in xml.ports else "_item"
     loop = ast.Compare(xml.scope.open(key, xml.element.position), [ast.In()], [items])
     if_empty = xml.answer("if_empty")
@@ -217,7 +224,7 @@ STOCK: dict[str, Stock] = {
     "SequenceWithMemory": _composite("sequence_with_memory"),
     "SequenceStar": Stock(
         lambda xml: xml.node("sequence_star" if xml.version == 3 else "sequence_with_memory", xml.children),
-        _SOME,
+        SOME_CHILDREN,
     ),
     "ReactiveSequence": _reactive("reactive_sequence"),
     "ReactiveFallback": _reactive("reactive_selector"),
@@ -238,44 +245,44 @@ STOCK: dict[str, Stock] = {
     "Repeat": _counted("btcpp_repeat", "num_cycles"),
     "RetryUntilSuccessful": _counted("btcpp_retry", "num_attempts"),
     "RetryUntilSuccesful": _counted("btcpp_retry", "num_attempts"),
-    "KeepRunningUntilFailure": Stock(_keep_running, _ONE),
-    "Timeout": _timed("btcpp_timeout", "msec", _ONE),
-    "Delay": _timed("delay", "delay_msec", _ONE),
+    "KeepRunningUntilFailure": Stock(_keep_running, ONE_CHILD),
+    "Timeout": _timed("btcpp_timeout", "msec", ONE_CHILD),
+    "Delay": _timed("delay", "delay_msec", ONE_CHILD),
     "RunOnce": Stock(
         lambda xml: xml.node("once_then_skip" if xml.flag("then_skip", True) else "once", xml.children[0]),
-        _ONE,
+        ONE_CHILD,
         ("then_skip",),
     ),
-    "Precondition": Stock(_precondition, _ONE, ("if", "else")),
+    "Precondition": Stock(_precondition, ONE_CHILD, ("if", "else")),
     **{
-        f"Loop{item}": Stock(
-            partial(_loop, str if item == "String" else btcpp_value), _ONE, ("queue", "value", "if_empty")
+        f"Loop{item}": Stock(partial(_loop, stated), ONE_CHILD, ("queue", "value", "if_empty"))
+        for item, stated in {"Int": "int", "Bool": "bool", "Double": "double", "String": "string"}.items()
+    },
+    **{
+        f"BlackboardCheck{item}": Stock(
+            _blackboard_check, ONE_CHILD, ("value_A", "value_B", "return_on_mismatch")
         )
         for item in ("Int", "Bool", "Double", "String")
     },
-    **{
-        f"BlackboardCheck{item}": Stock(_blackboard_check, _ONE, ("value_A", "value_B", "return_on_mismatch"))
-        for item in ("Int", "Bool", "Double", "String")
-    },
-    "SkipUnlessUpdated": Stock(_watches_writes, _ONE, ("entry",)),
-    "WaitValueUpdate": Stock(_watches_writes, _ONE, ("entry",)),
-    "WasEntryUpdated": Stock(_watches_writes, _NONE, ("entry",)),
-    "AlwaysSuccess": Stock(lambda xml: xml.node("success"), _NONE),
-    "AlwaysFailure": Stock(lambda xml: xml.node("failure"), _NONE),
+    "SkipUnlessUpdated": Stock(_watches_writes, ONE_CHILD, ("entry",)),
+    "WaitValueUpdate": Stock(_watches_writes, ONE_CHILD, ("entry",)),
+    "WasEntryUpdated": Stock(_watches_writes, NO_CHILD, ("entry",)),
+    "AlwaysSuccess": Stock(lambda xml: xml.node("success"), NO_CHILD),
+    "AlwaysFailure": Stock(lambda xml: xml.node("failure"), NO_CHILD),
     "Script": Stock(
-        lambda xml: xml.node("set", read_assignments(xml.fixed("code"), xml.scope)), _NONE, ("code",)
+        lambda xml: xml.node("set", read_assignments(xml.fixed("code"), xml.scope)), NO_CHILD, ("code",)
     ),
     "ScriptCondition": Stock(
-        lambda xml: xml.node("check", read_condition(xml.fixed("code"), xml.scope)), _NONE, ("code",)
+        lambda xml: xml.node("check", read_condition(xml.fixed("code"), xml.scope)), NO_CHILD, ("code",)
     ),
-    "SetBlackboard": Stock(_set_blackboard, _NONE, ("output_key", "value")),
-    "UnsetBlackboard": Stock(lambda xml: _set(xml, "key", literal(None)), _NONE, ("key",)),
-    "Sleep": _timed("wait", "msec", _NONE),
+    "SetBlackboard": Stock(_set_blackboard, NO_CHILD, ("output_key", "value")),
+    "UnsetBlackboard": Stock(lambda xml: _set(xml, "key", literal(None)), NO_CHILD, ("key",)),
+    "Sleep": _timed("wait", "msec", NO_CHILD),
     "PipelineSequence": _composite("pipeline_sequence"),
     "NonblockingSequence": _composite("nonblocking_sequence"),
-    "PersistentSequence": Stock(_persistent_sequence, _SOME, ("current_child_idx",)),
+    "PersistentSequence": Stock(_persistent_sequence, SOME_CHILDREN, ("current_child_idx",)),
     "RecoveryNode": Stock(_recovery, (2, 2), ("number_of_retries",)),
-    "RoundRobin": Stock(_round_robin, _SOME, ("wrap_around",)),
-    "RateController": Stock(_rate_controller, _ONE, ("hz",)),
+    "RoundRobin": Stock(_round_robin, SOME_CHILDREN, ("wrap_around",)),
+    "RateController": Stock(_rate_controller, ONE_CHILD, ("hz",)),
     "SingleTrigger": _decorator("single_trigger"),
 }

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.model.expressions import LITERAL_WORDS, Expression, call_parts
 from bt_critters.model.nodes import Definition
@@ -13,7 +15,7 @@ from bt_critters.model.nodes import Definition
 _HEADER = '''"""The tree's leaves. Pass this module as `leaves`, or to `bt-critters run --leaves`.
 
 An action returns a bt.Status or a bool. To take several ticks, `yield` on each, and clean up in `finally`.
-To write a variable that is passed as an argument, annotate the parameter as `bt.Port` and set its `value`.
+A parameter annotated `bt.Port` is the variable itself: read or write its `value`, on any tick.
 """
 
 import bt_critters as bt
@@ -32,10 +34,26 @@ class _Signature:
     positional: dict[str, None] = field(default_factory=dict)
 
 
-def write_leaf_stubs(definition: Definition) -> str:
-    """Each function raises NotImplementedError until it is filled in."""
+def write_leaf_stubs(definition: Definition, from_xml: bool = False) -> str:
+    """Each function raises NotImplementedError until it is filled in.
+
+    XML that marks no port as an output leaves any key open to be one, so there each becomes a `bt.Port`.
+    """
     plan = make_plan(definition)
+    calls = list(_calls(plan))
+    annotations = {name: _ANNOTATIONS.get(each.type.name, "") for name, each in definition.blackboard.items()}
+    if from_xml and not any(call_parts(call)[0] == "port" for call, _ in calls):
+        annotations = {name: annotation or "bt.Port" for name, annotation in annotations.items()}
     signatures = {name: _Signature() for name in plan.leaves if name.isidentifier()}
+    for call, is_action in calls:
+        if signature := signatures.get(call_parts(call)[0]):
+            signature.is_action |= is_action
+            _note_call(signature, call, annotations)
+    return "\n\n".join([_HEADER, *(_stub(name, signature) for name, signature in signatures.items())])
+
+
+def _calls(plan: Plan) -> Iterator[tuple[ast.AST, bool]]:
+    """Every call in the tree but a subtree's, with whether it is that of a `do`."""
     for place in plan.places:
         for key, written in place.node.fields.items():
             if not isinstance(written, Expression):
@@ -43,13 +61,11 @@ def write_leaf_stubs(definition: Definition) -> str:
             own_call = written.syntax if key in ("do", "use") else None
             for part in ast.walk(written.syntax):
                 is_call = key == "do" if part is own_call else isinstance(part, ast.Call)
-                if is_call and (signature := signatures.get(call_parts(part)[0])):
-                    signature.is_action |= part is own_call
-                    _note_call(signature, part, definition)
-    return "\n\n".join([_HEADER, *(_stub(name, signature) for name, signature in signatures.items())])
+                if is_call:
+                    yield part, part is own_call
 
 
-def _note_call(signature: _Signature, call: ast.AST, definition: Definition) -> None:
+def _note_call(signature: _Signature, call: ast.AST, variables: dict[str, str]) -> None:
     _, positional, keywords = call_parts(call)
     for index, argument in enumerate(positional[len(signature.positional) :], len(signature.positional) + 1):
         taken = ("agent", *LITERAL_WORDS, *signature.given, *signature.positional, *keywords)
@@ -58,11 +74,11 @@ def _note_call(signature: _Signature, call: ast.AST, definition: Definition) -> 
     signature.calls += 1
     for name, argument in (*zip(signature.positional, positional, strict=False), *keywords.items()):
         signature.given[name] += 1
-        signature.types.setdefault(name, set()).add(_annotation(argument, definition))
+        signature.types.setdefault(name, set()).add(_annotation(argument, variables))
 
 
-def _annotation(argument: ast.expr, definition: Definition) -> str:
-    """The argument's Python type, or nothing if that is not plain to see."""
+def _annotation(argument: ast.expr, variables: dict[str, str]) -> str:
+    """The argument's Python type, or nothing if that is not plain to see. `variables` has theirs."""
     match argument:
         case ast.Call(func=ast.Name(id="port")):
             return "bt.Port"
@@ -70,8 +86,8 @@ def _annotation(argument: ast.expr, definition: Definition) -> str:
             return "" if value is None else type(value).__name__
         case ast.Name(id="true" | "false"):
             return "bool"
-        case ast.Name(id=name) if name in definition.blackboard:
-            return _ANNOTATIONS.get(definition.blackboard[name].type.name, "")
+        case ast.Name(id=name):
+            return variables.get(name, "")
     return ""
 
 

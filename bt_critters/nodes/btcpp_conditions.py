@@ -20,6 +20,7 @@ from bt_critters.model.kinds import Field, Form, node_kind
 from bt_critters.model.outline import Place
 from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer
 from bt_critters.model.variables import BOOL, OBJECT
+from bt_critters.nodes.btcpp_controls import until_reset
 
 _ON_ENTRY: dict[str, Answer] = {"failure_if": FAILURE, "success_if": SUCCESS, "skip_if": SKIPPED}
 _AFTER: dict[Answer, tuple[str, ...]] = {SUCCESS: ("on_success", "post"), FAILURE: ("on_failure", "post")}
@@ -44,10 +45,12 @@ Writes = list[tuple[Value, Value]]
 def conditioned(plan: Lowering) -> None:
     """Runs its child with BehaviorTree.CPP's pre- and post-conditions."""
     fields, child = plan.node.fields, plan.child()
-    running = plan.slot("running")
+    # A finished node is not entered again until its parent resets it, so no pre-condition is tested then.
+    running, finished = plan.slot("running"), until_reset(plan, "finished")
     hook = _halt_hook(plan, plan.place.children[1]) if "on_halted" in fields else None
 
     def finish(answer: Answer) -> None:
+        plan.assign(finished, int(answer is not SKIPPED))
         if hook:
             plan.assign(hook.slot, Const(IDLE, OBJECT))
         for key in _AFTER.get(answer, ()):
@@ -55,13 +58,13 @@ def conditioned(plan: Lowering) -> None:
                 plan.assign(target, value)
         plan.answer(answer)
 
-    with plan.when(~running):
+    with plan.when(~running & ~finished):
         for key, answer in _ON_ENTRY.items():
             if key in fields:
                 with plan.when(plan.condition(fields[key])):
                     finish(answer)
     if "only_while" in fields:
-        with plan.when(~plan.condition(fields["only_while"])):
+        with plan.when(~finished & ~plan.condition(fields["only_while"])):
             with plan.when(running):
                 plan.halt_self()
             plan.answer(SKIPPED)
@@ -70,6 +73,7 @@ def conditioned(plan: Lowering) -> None:
             finish(answer)
             continue
         plan.assign(running, 1)
+        plan.assign(finished, 0)
         if hook:
             with plan.when(Op("idle", (hook.slot,), BOOL)):
                 plan.emit(hook)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.lowering import Child, Lowering
@@ -34,6 +34,18 @@ def rewind_if_halted(plan: Lowering, position: Cell) -> Finisher:
         plan.answer(answer)
 
     return finish
+
+
+def until_reset(plan: Lowering, role: str) -> Cell:
+    """A slot that outlives an answer only where the parent ticks a finished child without resetting it."""
+    place = plan.place
+    while place.parent and place.parent.node.kind.name == "conditioned":
+        place = place.parent
+    parent = place.parent.node.kind.name if place.parent else None
+    lasts = parent in ("pipeline_sequence", "nonblocking_sequence") or (
+        parent == "while_do_else" and place.role not in (_THEN.key, _ELSE.key)
+    )
+    return plan.slot(role, lifetime=Lifetime.UNTIL_HALT if lasts else Lifetime.RUN)
 
 
 def walk(
@@ -214,11 +226,12 @@ def _choose(plan: Lowering, condition: Child, branch: Cell) -> None:
             plan.assign(branch, 2 if answer is SUCCESS else 3)
 
 
-def _run_branch(plan: Lowering, branches: list[Child], branch: Cell) -> None:
+def _run_branch(plan: Lowering, branches: list[Child], branch: Cell) -> Iterator[Answer]:
+    """Yields each answer of the chosen branch, and failure for an `else` that is not there."""
     for position, child in enumerate(branches, 2):
         with plan.when(branch == position):
-            plan.relay(child)
-    plan.answer(FAILURE)
+            yield from plan.tick(child, skips=True)
+    yield FAILURE
 
 
 @node_kind("if_then_else", "choice", Form.NODE, _THEN, _ELSE)
@@ -228,7 +241,8 @@ def if_then_else(plan: Lowering) -> None:
     branch = plan.pointer("branch")
     with plan.when(~branch):
         _choose(plan, condition, branch)
-    _run_branch(plan, branches, branch)
+    for answer in _run_branch(plan, branches, branch):
+        plan.answer(answer)
 
 
 @node_kind("while_do_else", "choice", Form.NODE, _THEN, _ELSE, reactive=True)
@@ -244,7 +258,10 @@ def while_do_else(plan: Lowering) -> None:
     for position, child in enumerate(branches, 2):
         with plan.when((previous == position) & (branch != position)):
             plan.halt(child)
-    _run_branch(plan, branches, branch)
+    for answer in _run_branch(plan, branches, branch):
+        if answer is not RUNNING:
+            plan.halt(condition)
+        plan.answer(answer)
 
 
 @node_kind(

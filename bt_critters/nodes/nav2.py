@@ -10,7 +10,7 @@ from bt_critters.model.kinds import CHILD, Field, Form, node_kind
 from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer
 from bt_critters.model.time import FLICKS_PER_UNIT
 from bt_critters.model.variables import FLOAT, INT
-from bt_critters.nodes.btcpp_controls import all_may_skip, rewind_if_halted, walk
+from bt_critters.nodes.btcpp_controls import all_may_skip, rewind_if_halted, until_reset, walk
 from bt_critters.nodes.composites import dispatch
 
 
@@ -154,22 +154,13 @@ def nav2_round_robin(plan: Lowering) -> None:
     finish(FAILURE)
 
 
-def _until_reset(plan: Lowering, role: str) -> Cell:
-    """A slot that outlives an answer only under a parent that leaves its finished children alone."""
-    parent = plan.place.parent
-    while parent and parent.node.kind.name == "conditioned":
-        parent = parent.parent
-    lasts = parent is not None and parent.node.kind in (pipeline_sequence, nonblocking_sequence)
-    return plan.slot(role, lifetime=Lifetime.UNTIL_HALT if lasts else Lifetime.RUN)
-
-
 @node_kind("rate_controller", "decorator", Form.EXPRESSION, CHILD)
 def rate_controller(plan: Lowering) -> None:
     """Nav2's RateController.
 
     In a `pipeline_sequence`, it starts its child at most this many times per unit of time.
     """
-    due = _until_reset(plan, "due")
+    due = until_reset(plan, "due")
     with plan.when(plan.clock < due):
         plan.remark("next due in {}", (due - plan.clock) / FLICKS_PER_UNIT)
         plan.answer(RUNNING)
@@ -183,7 +174,7 @@ def rate_controller(plan: Lowering) -> None:
 @node_kind("single_trigger", "decorator", Form.NODE)
 def single_trigger(plan: Lowering) -> None:
     """Nav2's SingleTrigger: it runs its child once, then fails until its parent finishes or is halted."""
-    finished = _until_reset(plan, "finished")
+    finished = until_reset(plan, "finished")
     with plan.when(finished):
         plan.answer(FAILURE)
     for answer in plan.tick(plan.child()):

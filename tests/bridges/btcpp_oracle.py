@@ -112,6 +112,8 @@ class Node:
         return status
 
     def forced(self):
+        if self.status in (S, F):
+            return None
         if self.status != R:
             for attribute, status in (("_failureIf", F), ("_successIf", S), ("_skipIf", K)):
                 if attribute in self.ports and self.board.evaluate(self.ports[attribute]):

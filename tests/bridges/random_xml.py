@@ -176,8 +176,7 @@ class RandomXml:
             ("Timeout", {"msec": self.pick(0, 100, 250)}),
             ("Delay", {"delay_msec": self.pick(100, 150)}),
         ]
-        if not {child.tag, child.get("ID")} & {"RateController", "SingleTrigger"}:
-            choices += [("RateController", {"hz": self.pick(2.5, 4, 10)})] * 2 + [("SingleTrigger", {})]
+        choices += [("RateController", {"hz": self.pick(2.5, 4, 10)})] * 2 + [("SingleTrigger", {})]
         if self.is_4:
             choices += [
                 ("RunOnce", {"then_skip": self.pick("true", "false")}),

@@ -263,7 +263,6 @@ def test_errors_give_the_place_and_the_fix(body, column, words):
         ('<WasEntryUpdated entry="x"/>', "WasEntryUpdated"),
         ('<TryCatch catch_on_halt="true"><Go/><Go/></TryCatch>', "TryCatch"),
         ('<Parallel success_count="{n}"><Go/></Parallel>', "Parallel"),
-        ("<RateController><RateController><Go/></RateController></RateController>", "RateController"),
     ],
 )
 def test_what_cannot_be_translated_draws_and_checks_but_does_not_run_or_convert(body, name, cli, tmp_path):
@@ -347,3 +346,64 @@ def test_the_example_delivers(cli):
     folder = Path(__file__).parents[2] / "examples/bridges"
     outcome = cli("run", folder / "courier.xml", "--leaves", folder / "courier_leaves.py", "--steps", 12)
     assert "the answer is SUCCESS. battery = 70, delivered = 3" in outcome.out
+
+
+@bt.node_kind(
+    "at_most",
+    "decorator",
+    bt.Form.NODE,
+    bt.Field("times", bt.Form.COUNT, "How often the child may succeed.", required=True),
+)
+def at_most(plan):
+    done = plan.slot("done", lifetime=bt.Lifetime.AGENT)
+    with plan.when(done >= plan.count(plan.node.fields["times"])):
+        plan.answer(bt.FAILURE)
+    plan.assign(done, done + 1)
+    plan.relay(plan.child())
+
+
+@pytest.mark.parametrize("times", ["2", "{limit}"])
+def test_a_users_kind_stands_for_the_control_node_of_its_name(times):
+    body = (
+        f'<Sequence><Script code="limit := 2"/><AtMost times="{times}"><AlwaysSuccess/></AtMost></Sequence>'
+    )
+    tree = bt.loads(xml(body), {}, kinds=[at_most])
+    assert ticks(tree.spawn(), 3) == "SSF"
+    assert ticks(bt.loads(tree.to_yaml(), kinds=[at_most]).spawn(), 3) == "SSF"
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("<AtMost><Go/></AtMost>", "has no `times`"),
+        ('<AtMost times="1" time="1"><Go/></AtMost>', "has no port `time`"),
+        ('<AtMost times="1"><Go/><Go/></AtMost>', "has 2 children"),
+    ],
+)
+def test_its_ports_and_children_are_checked(body, message):
+    with pytest.raises(bt.FileError, match=message):
+        bt.loads(xml(body), kinds=[at_most])
+
+
+@pytest.mark.parametrize(("loop", "item"), [("Double", 1.0), ("Bool", True), ("Int", 1), ("String", "1")])
+def test_a_loops_items_have_its_type(loop, item):
+    agent = bt.loads(xml(f'<Loop{loop} queue="1" value="{{x}}"><AlwaysSuccess/></Loop{loop}>')).spawn()
+    agent.tick()
+    assert (type(agent.blackboard.x), agent.blackboard.x) == (type(item), item)
+
+
+def test_stubs_make_a_port_of_each_key_whose_direction_is_not_given(cli, tmp_path):
+    (tmp_path / "tree.xml").write_text(xml('<Sequence><Plan path="{path}" hz="2"/><Go/></Sequence>'))
+    assert cli("convert", tmp_path / "tree.xml", "--stubs", tmp_path / "stubs.py").code == 0
+    assert "def Plan(agent, *, path: bt.Port, hz: int)" in (tmp_path / "stubs.py").read_text()
+
+
+def test_an_included_model_says_which_ports_are_outputs(cli, tmp_path):
+    ports = '<input_port name="goal"/><output_port name="path"/>'
+    model = f'<root><TreeNodesModel><Action ID="Plan">{ports}</Action></TreeNodesModel></root>'
+    (tmp_path / "nodes.xml").write_text(model)
+    (tmp_path / "tree.xml").write_text(
+        xml('<Plan goal="{goal}" path="{path}"/>', '<include path="nodes.xml"/>')
+    )
+    assert cli("convert", tmp_path / "tree.xml", "--stubs", tmp_path / "stubs.py").code == 0
+    assert "def Plan(agent, *, goal, path: bt.Port)" in (tmp_path / "stubs.py").read_text()

@@ -76,6 +76,11 @@ def test_a_crowd_runs_the_added_kinds_as_an_agent_does():
         (4, '<PipelineSequence><RateController hz="4"><A/></RateController><B/></PipelineSequence>'),
         (4, '<ReactiveSequence><RateController hz="1"><A/></RateController><B/></ReactiveSequence>'),
         (4, "<NonblockingSequence><SingleTrigger><A/></SingleTrigger><B/></NonblockingSequence>"),
+        (4, '<WhileDoElse><RateController hz="2"><A/></RateController><B/><C/></WhileDoElse>'),
+        (4, "<WhileDoElse><SingleTrigger><A/></SingleTrigger><B/><C/></WhileDoElse>"),
+        (4, '<WhileDoElse><A _failureIf="n" _post="n:=!n"/><B/><C/></WhileDoElse>'),
+        (4, '<PipelineSequence><A _skipIf="n" _post="n:=1"/><B _post="n:=0"/></PipelineSequence>'),
+        (4, '<NonblockingSequence><A _successIf="!n" _post="n:=!n"/><B/></NonblockingSequence>'),
         (
             4,
             '<ReactiveFallback><A/><Precondition if="!n"><B _onHalted="n:=1"/></Precondition>'
