@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from bt_critters.adapters.py_trees_driving import INVALID, THEIR_RUNNING, THEIRS, Behaviour, TheirStatus
+from bt_critters.base.errors import Error
 from bt_critters.model.outline import Place
 from bt_critters.model.status import RUNNING, Status
 from bt_critters.runtime.agent import Agent
@@ -36,6 +37,8 @@ class AgentBehaviour(Behaviour):
         dt: float | Callable[[], float] = 1,
         show_nodes: bool = True,
     ) -> None:
+        if not isinstance(agent, Agent):
+            raise Error(f"AgentBehaviour needs an agent, not {agent!r:.60}; pass it `tree.spawn()`")
         super().__init__(name or agent.tree.name)
         self.agent = agent
         self._dt = dt

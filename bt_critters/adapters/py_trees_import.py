@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from bt_critters.adapters.py_trees_driving import Behaviour, claim, inherits, is_plain
 from bt_critters.adapters.py_trees_instance import Instance
@@ -33,7 +33,7 @@ def from_py_trees(root: Root | Callable[[], Root]) -> Tree:
 
     Stock composites and decorators are compiled. Anything else is kept as a leaf, children and all. The
     leaves hold state, so a root serves one agent; pass a function that builds one, to spawn many.
-    Call `setup` on the py_trees tree yourself, as you did before.
+    Call `setup` on the py_trees tree yourself, as you did before: in that function, if you pass one.
     """
     factory = root if callable(root) and not isinstance(root, Root) else None
     first = _unwrapped(factory() if factory else root)
@@ -54,7 +54,15 @@ def from_py_trees(root: Root | Callable[[], Root]) -> Tree:
         return instance
 
     attached = replace(shape.kind, lower=partial(attach, supply, shape.kind.lower))
-    return Tree(Definition(first.name, replace(shape, kind=attached)), leaves={})
+    return _ImportedTree(Definition(first.name, replace(shape, kind=attached)), leaves={})
+
+
+class _ImportedTree(Tree):
+    def to_yaml(self) -> NoReturn:
+        raise Error(
+            "a tree from py_trees has no YAML, as its leaves and settings are Python objects; "
+            "write the tree in YAML, and pass your Behaviours in `leaves`"
+        )
 
 
 def _unwrapped(root: object) -> Behaviour:

@@ -17,6 +17,7 @@ from bt_critters.adapters.py_trees_driving import (
     tick_whole,
 )
 from bt_critters.adapters.py_trees_instance import Instance, mark_of
+from bt_critters.base.errors import Error
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.lowering import Lowering
@@ -30,7 +31,8 @@ from bt_critters.model.variables import INT, OBJECT, Type
 def attach(supply: Callable[[Any], Instance], lower: Callable[[Lowering], None], plan: Lowering) -> None:
     """The meaning of a root: fetch the agent's py_trees objects, then do as `lower` says."""
     if plan.compilation.numeric:
-        raise ValueFault("a crowd cannot run a tree from py_trees", "use tree.spawn()")
+        # A ValueFault would let lowering go on to the children, which need the objects fetched here.
+        raise Error("a crowd cannot run a tree from py_trees; use tree.spawn() for each agent")
     instance, action = (
         plan.slot("py_trees", OBJECT, Lifetime.AGENT),
         plan.slot("action", OBJECT, Lifetime.ACTION),
@@ -98,7 +100,12 @@ class _Node:
 
 
 def _leaf(function: Callable[..., Status], node: _Node) -> None:
+    plan = node.plan
     for status in node.call(function):
+        if plan.compilation.tracing:
+            feedback = Op("attribute", (node.behaviour, lift("feedback_message")), OBJECT)
+            with plan.when(feedback):
+                plan.remark(f"answered {status.name.lower()}, saying {{}}", feedback)
         node.answer(status)
 
 

@@ -137,3 +137,21 @@ def test_without_py_trees_the_error_names_the_extra():
     code = "import sys; sys.modules['py_trees'] = None; import bt_critters as bt; bt.from_py_trees"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "bt-critters[py-trees]" in result.stderr.splitlines()[-1]
+
+
+def test_what_an_imported_tree_cannot_do_is_refused_by_name():
+    tree = bt.from_py_trees(py_trees.composites.Sequence("s", True, [py_trees.behaviours.Success("a")]))
+    with pytest.raises(bt.Error, match="has no YAML"):
+        tree.to_yaml()
+    with pytest.raises(bt.Error, match="a crowd cannot run"):
+        tree.spawn_many(2)
+    with pytest.raises(bt.Error, match=r"tree\.spawn"):
+        bt.AgentBehaviour(tree)
+
+
+def test_explain_gives_a_behaviours_feedback():
+    agent = bt.from_py_trees(py_trees.behaviours.CheckBlackboardVariableExists("Seen?", "foe")).spawn(
+        trace=True
+    )
+    agent.tick()
+    assert "Seen?: answered failure, saying \"variable 'foe' not found" in agent.explain()
