@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import count, product
 from typing import Any
 
 import yaml
@@ -90,12 +91,27 @@ def _field(value: Any, form: Form | None) -> _Layout:
             for key, part in value.as_data().items()
         }
     if form is Form.CASES:
-        return {_data(case.value): _inline(case.node) for case in value} or "{}"
+        texts = {case.value for case in value if isinstance(case.value, str)}
+        return {_case_key(case.value, texts): _inline(case.node) for case in value} or "{}"
     if isinstance(value, tuple):
         return [_node(child) for child in value] or "[]"
     if isinstance(value, Node):
         return _inline(value)
     return _scalar(value.text) if isinstance(value, Expression) else _data(value)
+
+
+def _case_key(value: object, texts: set[str]) -> str:
+    """Keys are told apart by their letters, so beside the text "1" the number 1 is spelt `+1`."""
+    spelt = _data(value)
+    if isinstance(value, str) or spelt not in texts:
+        return spelt
+    sign, rest = ("-", spelt[1:]) if spelt.startswith("-") else ("", spelt)
+    others: Iterator[str]
+    if rest[0].isdigit():
+        others = (f"{sign or '+'}{'0' * zeros}{rest}" for zeros in count())
+    else:
+        others = map("".join, product(*zip(spelt.upper(), spelt, strict=True)))
+    return next((other for other in others if other not in texts), spelt)
 
 
 def _inline(node: Node) -> _Layout:

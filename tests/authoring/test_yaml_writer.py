@@ -82,3 +82,12 @@ def test_a_default_that_yaml_cannot_hold_is_refused():
     tree = bt.build.tree(bt.build.success(), blackboard={"target": object()})
     with pytest.raises(bt.Error, match="YAML cannot hold"):
         tree.to_yaml()
+
+
+@pytest.mark.parametrize(
+    "values", [(1, "1", "+1"), (-1, "-1"), (0.5, "0.5"), (True, "true", "TRUE"), (None, "null")]
+)
+def test_cases_that_differ_only_in_type_are_kept_apart(values):
+    cases = {value: bt.build.do(f"leaf{number}") for number, value in enumerate(values)}
+    tree = bt.build.tree(bt.build.switch("mode", cases), blackboard={"mode": None})
+    assert bt.loads(tree.to_yaml()).definition == tree.definition
