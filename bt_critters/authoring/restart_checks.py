@@ -6,10 +6,11 @@ import ast
 from functools import cache
 
 from bt_critters.authoring.conditions import Reasoner
+from bt_critters.authoring.syntax import callee
 from bt_critters.base.errors import Findings
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Plan
-from bt_critters.model.expressions import Expression, call_parts
+from bt_critters.model.expressions import Expression
 from bt_critters.model.outline import Place
 from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
 
@@ -106,7 +107,7 @@ class _Timing:
         if kind == "for_each":
             return True
         if kind == "do":
-            leaf = self._plan.leaves.get(call_parts(node.value.syntax)[0])
+            leaf = self._plan.leaves.get(callee(node))
             return leaf is not None and leaf.style in (Style.GENERATOR, Style.CLASS)
         if kind == "random_sequence" or (kind == "parallel" and node.fields.get("successes", "all") == "all"):
             return any(self._is_slow(child, SUCCESS) for child in children)

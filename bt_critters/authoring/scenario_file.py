@@ -1,139 +1,32 @@
-"""Reads a scenario file, and checks it against the tree that it tests. docs/checking.md gives the format."""
+"""Reads a scenario file, and checks it against the tree that it tests."""
 
 from __future__ import annotations
 
 import ast
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
-
-from bt_critters.authoring.syntax import names_read
+from bt_critters.authoring.scenario_format import (
+    FORMAT_VERSION,
+    MAX_TICKS,
+    Content,
+    Expectation,
+    Scenario,
+    Setting,
+    Step,
+)
+from bt_critters.authoring.syntax import callee, names_read, variables_by_name
 from bt_critters.base.documents import Mapping, Value, parse_document, plain
-from bt_critters.base.errors import Error, FileError, Findings, Position, Source, suggest
+from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
 from bt_critters.base.validation import locate, validate
 from bt_critters.model.expressions import LITERAL_WORDS, call_parts, parse_call
 from bt_critters.model.kinds import NodeKind
-from bt_critters.model.time import MAX_TIME
 from bt_critters.model.variables import convert
 from bt_critters.runtime.tree import Tree, load
 
-FORMAT_VERSION = 1
-SUFFIXES = (".scenario.yaml", ".scenario.yml")
-MAX_TICKS = 1_000_000
-
-_WHEN_BLANK: dict[str, object] = {
-    "actions": [],
-    "halted": [],
-    **{key: {} for key in ("set", "answers", "values", "context", "expect", "variables", "nodes")},
-}
-
 Key = tuple[str | int, ...]
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _word(value: Any) -> Any:
-    if isinstance(value, bool):
-        return "success" if value else "failure"
-    return value.lower() if isinstance(value, str) else value
-
-
-def _spelt_out(value: Any) -> Any:
-    return value if isinstance(value, dict) else {"answer": value}
-
-
-StatusWord = Annotated[Literal["success", "failure", "running"], BeforeValidator(_word)]
-Calls = Annotated[list[str], BeforeValidator(_listed)]
-
-
-class _Model(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _as_typed(cls, written: Any) -> Any:
-        """The format's own keys may be in any case, and one with nothing after it is empty."""
-        if not isinstance(written, dict):
-            raise ValueError(f"write a mapping, with keys from: {', '.join(cls.model_fields)}")
-        if unknown := [key for key in written if key.lower() not in cls.model_fields]:
-            raise ValidationError.from_exception_data(
-                cls.__name__,
-                [
-                    {
-                        "type": "value_error",
-                        "loc": (key,),
-                        "input": key,
-                        "ctx": {"error": suggest(key, cls.model_fields)},
-                    }
-                    for key in unknown
-                ],
-            )
-        folded = {
-            key.lower(): _WHEN_BLANK.get(key.lower()) if value is None else value
-            for key, value in written.items()
-        }
-        if len(folded) < len(written):
-            raise ValueError("two of its keys differ only in case; remove one")
-        return folded
-
-
-class Reply(_Model):
-    """What an action answers on one call, and what it writes as it does."""
-
-    answer: StatusWord = "success"
-    set: dict[str, Any] = {}
-
-
-Replies = Annotated[
-    list[Annotated[Reply, BeforeValidator(_spelt_out)]], BeforeValidator(_listed), Field(min_length=1)
-]
-
-
-class Setting(_Model):
-    """What the file, a scenario or a step puts in place. It holds until a later one changes it."""
-
-    set: dict[str, Any] = {}
-    answers: dict[str, Replies] = {}
-    values: dict[str, Any] = {}
-    context: dict[str, Any] = {}
-    dt: Annotated[float, Field(ge=0, le=MAX_TIME)] | None = None
-
-
-class Expectation(_Model):
-    status: Annotated[list[StatusWord], BeforeValidator(_listed), Field(min_length=1)] | None = None
-    actions: Calls | None = None
-    halted: Calls | None = None
-    variables: dict[str, Any] = {}
-    nodes: dict[str, Annotated[Literal["success", "failure", "running", "idle"], BeforeValidator(_word)]] = {}
-
-
-class Step(Setting):
-    halt: bool = False
-    ticks: Annotated[int, Field(ge=0, le=MAX_TICKS)] | None = None
-    expect: Expectation = Expectation()
-
-    @property
-    def tick_count(self) -> int:
-        """By default, one tick for each expected status."""
-        return self.ticks if self.ticks is not None else len(self.expect.status or [None])
-
-
-class Scenario(Setting):
-    name: str
-    seed: int = 0
-    steps: Annotated[list[Step], Field(min_length=1)]
-
-
-class Content(Setting):
-    format: Literal[1] = 1
-    tree: str | None = None
-    scenarios: Annotated[list[Scenario], Field(min_length=1)]
 
 
 class ExpectedCall(NamedTuple):
@@ -158,26 +51,6 @@ class ScenarioFile:
         return locate(self.document, *key)
 
 
-def find_scenario_files(paths: Iterable[Path]) -> list[Path]:
-    """A folder stands for the scenario files under it, and a tree for the one of its name."""
-    found: list[Path] = []
-    for path in paths:
-        if not path.is_dir():
-            beside = (path.with_name(path.stem + suffix) for suffix in SUFFIXES)
-            found.append(next(filter(Path.is_file, beside), path))
-            continue
-        before = len(found)
-        for folder, inner, names in os.walk(path):
-            # A virtual environment holds the scenarios that ship with this package.
-            inner[:] = sorted(name for name in inner if not name.startswith(".") and name != "site-packages")
-            found += [Path(folder, name) for name in sorted(names) if name.lower().endswith(SUFFIXES)]
-        if len(found) == before:
-            raise Error(
-                f"there is no *.scenario.yaml file under {path.resolve()}; `bt-critters new` writes one"
-            )
-    return list({file.resolve(): file for file in found}.values())
-
-
 def read_scenarios(source: Source, kinds: Iterable[NodeKind] = ()) -> ScenarioFile:
     document = parse_document(source)
     if not isinstance(document, Mapping) or "scenarios" not in document.folded().entries:
@@ -193,7 +66,7 @@ def read_scenarios(source: Source, kinds: Iterable[NodeKind] = ()) -> ScenarioFi
         fix = "put it in a world, and use `bt-critters run`"
         raise FileError(locate(document, "tree"), "a scenario cannot stand in for a critter's world", fix)
     nodes = [place.node for place in tree.plan.places]
-    actions = frozenset(call_parts(node.value.syntax)[0] for node in nodes if node.kind.name == "do")
+    actions = frozenset(callee(node) for node in nodes if node.kind.name == "do")
     queries = frozenset(name for node in nodes for name in names_read(node) if name in tree.plan.leaves)
     file = ScenarioFile(content, document, tree, actions, queries | (tree.plan.leaves.keys() - actions))
     _Checker(file).check()
@@ -235,9 +108,7 @@ class _Checker:
     def __init__(self, file: ScenarioFile) -> None:
         self._file = file
         self._findings = Findings()
-        definition = file.tree.definition
-        self._variables = {**definition.blackboard}
-        self._variables.update({f"shared.{name}": each for name, each in definition.shared.items()})
+        self._variables = variables_by_name(file.tree.definition)
         self._nodes = {
             name for place in file.tree.plan.places for name in (place.node.label, place.node.heading)
         }
@@ -246,20 +117,15 @@ class _Checker:
         ticks = 0
         for key, setting in self._settings():
             self._check_setting(setting, key)
+            if isinstance(setting, Scenario) and all(step.expect == Expectation() for step in setting.steps):
+                message = "this scenario expects nothing, so it cannot fail"
+                self._report(key, message, "add `expect:` to a step")
             if isinstance(setting, Step):
                 self._check_expectation(setting, (*key, "expect"))
                 ticks += setting.tick_count
-                if ticks > MAX_TICKS:
-                    self._report(
-                        key, f"this file is over the limit of {MAX_TICKS:,} ticks", "use a larger `dt`"
-                    )
-                    break
-            elif isinstance(setting, Scenario) and all(
-                step.expect == Expectation() for step in setting.steps
-            ):
-                self._report(
-                    key, "this scenario expects nothing, so it cannot fail", "add `expect:` to a step"
-                )
+            if ticks > MAX_TICKS:
+                self._report(key, f"this file is over the limit of {MAX_TICKS:,} ticks", "use a larger `dt`")
+                break
         self._findings.raise_errors()
 
     def _settings(self) -> Iterator[tuple[Key, Setting]]:

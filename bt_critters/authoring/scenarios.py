@@ -8,13 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from bt_critters.authoring.scenario_file import (
-    ExpectedCall,
-    Key,
-    Step,
-    parse_expected_call,
-    read_scenarios,
-)
+from bt_critters.authoring.scenario_file import ExpectedCall, Key, parse_expected_call, read_scenarios
+from bt_critters.authoring.scenario_format import Step
 from bt_critters.authoring.stage import Call, Stage, Thing, read_variable
 from bt_critters.base.errors import Error, Finding, Position, printable
 from bt_critters.base.files import PathLike, read_source

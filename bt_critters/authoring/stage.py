@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-from bt_critters.authoring.scenario_file import Reply, ScenarioFile, Setting
+from bt_critters.authoring.scenario_file import ScenarioFile
+from bt_critters.authoring.scenario_format import Reply, Setting
+from bt_critters.authoring.syntax import callee
 from bt_critters.base.errors import Error
 from bt_critters.compiler.leaves import Action
-from bt_critters.model.expressions import call_parts
 from bt_critters.model.status import Status
 from bt_critters.runtime.agent import Agent
 from bt_critters.runtime.tracing import show
@@ -54,7 +55,7 @@ class Stage:
     def __init__(self, file: ScenarioFile) -> None:
         # A rule ends within its tick, and a query gives a value, so neither can have a life cycle.
         instant = file.queries | {
-            call_parts(place.node.value.syntax)[0]
+            callee(place.node)
             for place in file.tree.plan.places
             if place.node.kind.name == "do"
             and any(above.node.kind.name == "rules" for above in place.lineage)
@@ -126,10 +127,13 @@ def _call(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Ca
 
 
 def read_variable(agent: Agent, name: str) -> Any:
-    return (agent.shared if name.startswith("shared.") else agent.blackboard)[name.removeprefix("shared.")]
+    return _holder(agent, name)[name.removeprefix("shared.")]
 
 
 def _write(agent: Agent, values: dict[str, Any]) -> None:
     for name, value in values.items():
-        holder = agent.shared if name.startswith("shared.") else agent.blackboard
-        holder[name.removeprefix("shared.")] = as_objects(value)
+        _holder(agent, name)[name.removeprefix("shared.")] = as_objects(value)
+
+
+def _holder(agent: Agent, name: str) -> Any:
+    return agent.shared if name.startswith("shared.") else agent.blackboard

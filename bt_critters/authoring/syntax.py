@@ -9,9 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from bt_critters.base.errors import FileError
-from bt_critters.model.expressions import Expression, dotted_name, parse_expression
+from bt_critters.model.expressions import Expression, call_parts, dotted_name, parse_expression
 from bt_critters.model.kinds import Form
-from bt_critters.model.nodes import Case, Node
+from bt_critters.model.nodes import Case, Definition, Node
+from bt_critters.model.variables import Variable
 
 
 def descendants(root: Node) -> Iterator[Node]:
@@ -20,6 +21,11 @@ def descendants(root: Node) -> Iterator[Node]:
     while waiting:
         yield (node := waiting.pop())
         waiting.extend(node.children)
+
+
+def callee(node: Node) -> str:
+    """The leaf that a `do` names, or the subtree that a `use` does."""
+    return call_parts(node.value.syntax)[0]
 
 
 def rewritten(node: Node, rewrite: Callable[[Node], Node]) -> Node:
@@ -55,6 +61,11 @@ def parts_read(node: Node) -> Iterator[ast.AST]:
             parts = list(ast.walk(root))
             overwritten = {_holder(part.targets[0]) for part in parts if isinstance(part, ast.Assign)}
             yield from (part for part in parts if part not in overwritten)
+
+
+def variables_by_name(definition: Definition) -> dict[str, Variable]:
+    """Each variable under the name that an expression gives it: `health` or `shared.alarm`."""
+    return {**definition.blackboard, **{f"shared.{name}": each for name, each in definition.shared.items()}}
 
 
 def names_read(node: Node) -> set[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bt_critters.authoring.flow_checks import warn_of_flow
 from bt_critters.authoring.restart_checks import warn_of_restarts
-from bt_critters.authoring.syntax import descendants, rewritten
+from bt_critters.authoring.syntax import callee, descendants, rewritten
 from bt_critters.authoring.variable_checks import warn_of_ignored_writes, warn_of_unread_variables
 from bt_critters.base.documents import Mapping, parse_document
 from bt_critters.base.errors import FileError, Findings, Source
@@ -18,7 +18,7 @@ from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.formats.reading import language_of, read_definition
 from bt_critters.formats.yaml_reader import read_yaml_tree
-from bt_critters.model.expressions import call_parts, parse_call
+from bt_critters.model.expressions import parse_call
 from bt_critters.model.kinds import NodeKind
 from bt_critters.model.nodes import Definition, Node, Subtree
 from bt_critters.model.outline import outline
@@ -30,7 +30,8 @@ _LIBRARY_KEYS = {"subtrees", "blackboard", "shared", "include"}
 
 def check_tree_file(source: Source, host: Host, kinds: tuple[NodeKind, ...], findings: Findings) -> None:
     if language_of(source) != "yaml":
-        check_definition(read_definition(source, findings), host, findings, declares_variables=False)
+        definition = read_definition(source, findings, kinds)
+        check_definition(definition, host, findings, declares_variables=False)
         return
     document = parse_document(source)
     keys = {key.lower() for key in document.keys} if isinstance(document, Mapping) else set()
@@ -60,7 +61,7 @@ def _without_unknown_subtrees(definition: Definition, findings: Findings) -> Def
     """Report each misspelt `use`. Left in, the first would hide every other finding."""
 
     def is_unknown(node: Node) -> bool:
-        return node.kind.name == "use" and call_parts(node.value.syntax)[0] not in definition.subtrees
+        return node.kind.name == "use" and callee(node) not in definition.subtrees
 
     def stand_in(node: Node) -> Node:
         if not is_unknown(node):
@@ -105,7 +106,7 @@ def _plans(definition: Definition, host: Host, findings: Findings) -> Iterator[P
 
 
 def _subtrees_used(root: Node) -> set[str]:
-    return {call_parts(node.value.syntax)[0] for node in descendants(root) if node.kind.name == "use"}
+    return {callee(node) for node in descendants(root) if node.kind.name == "use"}
 
 
 def _file_of(node: Node) -> str | None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from bt_critters.authoring.syntax import descendants, names_read
+from bt_critters.authoring.syntax import descendants, names_read, variables_by_name
 from bt_critters.base.errors import FileError, Findings, Source
 from bt_critters.base.files import read_source
 from bt_critters.compiler.leaves import Host
@@ -40,10 +40,7 @@ def warn_of_unread_variables(
             if name not in inside and is_whole and _is_in(subtree.root, source):
                 message = f"the parameter `{name}` of `{subtree.name}` is never read"
                 findings.warn(subtree.position, message, "use it, or remove it")
-    declared = {
-        **definition.blackboard,
-        **{f"shared.{name}": each for name, each in definition.shared.items()},
-    }
+    declared = variables_by_name(definition)
     unread = {name: each for name, each in declared.items() if name not in read and _is_in(each, source)}
     if not unread:
         return

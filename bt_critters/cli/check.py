@@ -9,9 +9,16 @@ from typing import Annotated, Literal
 
 import typer
 
+from bt_critters.cli.critter_options import counted
+
 
 def command(
-    files: Annotated[list[Path], typer.Argument(help="Trees, critters, worlds, brains or scenarios.")],
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            help="Trees, critters, worlds, brains, scenarios or folders. The default is this folder."
+        ),
+    ] = None,
     leaves: Annotated[
         Path | None, typer.Option(help="Run this Python file, and check against its leaves and classes.")
     ] = None,
@@ -23,22 +30,24 @@ def command(
 ) -> None:
     """Report every error and warning in files. Needs no leaves."""
     from bt_critters.authoring.checks import check
-    from bt_critters.cli.user_code import import_file, kinds_in
+    from bt_critters.authoring.searching import find_files_to_check
+    from bt_critters.cli.user_code import import_file, kinds_in, reporting_user_errors
 
+    files = find_files_to_check(paths or [Path()])
     module = import_file(leaves) if leaves else None
-    # A fault in a file that several of these include is reported once.
-    findings = {
-        str(finding): finding
-        for file in files
-        for finding in check(file, module, kinds=kinds_in(module), coordinates=coordinates)
-    }
+    with reporting_user_errors(leaves):
+        # A fault in a file that several of these include is reported once.
+        findings = {
+            str(finding): finding
+            for file in files
+            for finding in check(file, module, kinds=kinds_in(module), coordinates=coordinates)
+        }
     errors = sum(finding.severity == "error" for finding in findings.values())
     warnings = len(findings) - errors
     if as_json:
         report = {"format": "bt-critters/findings", "version": 1, "errors": errors, "warnings": warnings}
-        print(
-            json.dumps(report | {"findings": [finding.as_json() for finding in findings.values()]}, indent=1)
-        )
+        report["findings"] = [finding.as_json() for finding in findings.values()]
+        print(json.dumps(report, indent=1))
     else:
         for text in findings:
             print(text, file=sys.stderr)
@@ -46,7 +55,3 @@ def command(
         print(f"Checked {counted(len(files), 'file')}: {' and '.join(tally) or 'all is well'}.")
     if errors or (strict and warnings):
         raise typer.Exit(1)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bt_critters.base.errors import Error, FileError, printable
-from bt_critters.cli.check import counted
+from bt_critters.cli.critter_options import counted
 
 if TYPE_CHECKING:
     from bt_critters.authoring.scenarios import Suite
@@ -30,8 +30,8 @@ def command(
     kinds: Annotated[Path | None, typer.Option(help="Run this Python file for its kinds of node.")] = None,
 ) -> None:
     """Run scenario files, and report which nodes they reach."""
-    from bt_critters.authoring.scenario_file import find_scenario_files
     from bt_critters.authoring.scenarios import Suite
+    from bt_critters.authoring.searching import find_scenario_files
     from bt_critters.cli.user_code import import_file, kinds_in
 
     own_kinds = kinds_in(import_file(kinds)) if kinds else []
@@ -57,7 +57,8 @@ def command(
         if draw:
             tree.draw(draw, visits=visits)
     total = sum(len(suite.names) for suite in suites)
-    print(f"{total - failed:,} of {counted(total, 'scenario')} passed.")
+    if suites:
+        print(f"{total - failed:,} of {counted(total, 'scenario')} passed.")
     if len(suites) < len(files):
         raise Error(f"{counted(len(files) - len(suites), 'scenario file')} could not be read")
     if failed:

@@ -66,7 +66,9 @@ class Ordered:
                 f"ran a step for case {self._index}, but `of` is {self._steps}",
                 "make `of` the number of steps, and call `.end()` or `.loop()` in `case _`",
             )
-        return self._run(_callable(step), arguments, keywords)
+        if not callable(step):
+            raise _not_a_step(step)
+        return self._run(step, arguments, keywords)
 
     def end(self) -> Status:
         """The last case: from now until a reset, a sequence succeeds and a selector fails."""
@@ -172,7 +174,7 @@ class Chain:
         """Add a step, which is called with these arguments on the ticks when it is the current one."""
         if not callable(step):
             self._owner._notation = _CLOSED
-            _callable(step)
+            raise _not_a_step(step)
         if self._steps == self._owner._index:
             self._chosen = (step, arguments, keywords)
         self._steps += 1
@@ -194,7 +196,5 @@ class Chain:
         return RUNNING
 
 
-def _callable(step: Step) -> Step:
-    if not callable(step):
-        raise Error(f"a step must be a function, not {step!r:.60}; write `(walk, door)` for `(walk(door))`")
-    return step
+def _not_a_step(step: object) -> Error:
+    return Error(f"a step must be a function, not {step!r:.60}; write `(walk, door)` for `(walk(door))`")

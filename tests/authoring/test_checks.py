@@ -257,7 +257,9 @@ def test_the_command(cli, tmp_path):
         ("world.yaml", "actors:\n  - {name: a, tree: gone.yaml}", "gone.yaml"),
         ("parts.yaml", "templates: {}\ndesigns:\n  a: {template: gone}", "gone"),
         ("world.txt", "name w\nsize 5 5\ncritter critter.txt 0 0 0", "read-only"),
-        ("save.json", '{"format": "bt-critters/saved-world"}', "checked only as it is loaded"),
+        ("save.json", '{"format": "bt-critters/saved-world"}', "damaged"),
+        ("save.json", '{"format": "bt-critters/saved-critter-world", "version": 1}', "damaged"),
+        ("leaves.py", "import math", "this is Python"),
     ],
 )
 def test_other_kinds_of_file_go_to_their_own_readers(tmp_path, name, text, message):
@@ -269,3 +271,52 @@ def test_other_kinds_of_file_go_to_their_own_readers(tmp_path, name, text, messa
 def test_a_brains_inputs_count_as_read():
     brain = "{inputs: {a: hunger / 2}, outputs: [eat], connections: {a -> eat: 1}}"
     assert messages(f"blackboard: {{hunger: 0}}\ntree: {{brain: {brain}, choose: [{{do: eat}}]}}") == []
+
+
+def test_a_folder_stands_for_the_files_in_it_that_are_ours(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert "there is no tree" in cli("check").err
+    cli("new", ".")
+    (tmp_path / "ci.yaml").write_text("jobs: {}")
+    (tmp_path / "package.xml").write_text("<package/>")
+    (tmp_path / "notes.txt").write_text("size matters --> a lot")
+    assert cli("check") == (0, "Checked 2 files: all is well.\n", "")
+    (tmp_path / "robot").mkdir()
+    (tmp_path / "robot/broken.xml").write_text("<root><BehaviorTree></root>")
+    assert cli("check", tmp_path).out == "Checked 3 files: 1 error.\n"
+
+
+class Legs(bt.Module):
+    name = "Legs"
+
+
+def test_an_actor_world_is_checked_against_the_code(tmp_path):
+    path = tmp_path / "world.yaml"
+    path.write_text("actors:\n  - {name: a, modules: [Leggs]}")
+    assert bt.check(path) == []
+    assert "did you mean `Legs`" in str(*bt.check(path, {"Legs": Legs}))
+
+
+def test_templates_are_checked_against_the_code(tmp_path):
+    path = tmp_path / "parts.yaml"
+    path.write_text("templates:\n  drill:\n    attributes: {Digging: {}}")
+    assert bt.check(path) == []
+    assert "no feature `Digging`" in str(*bt.check(path, {"Legs": Legs}))
+
+
+def test_a_saved_world_is_checked_as_far_as_its_code_allows(tmp_path):
+    world, actor, path = bt.FiniteWorld(steps=3), bt.Actor(), tmp_path / "save.json"
+    actor.add(Legs())
+    world.add(actor)
+    world.save(path)
+    assert bt.check(path, {"Legs": Legs}) == []
+    assert [finding.severity for finding in bt.check(path)] == ["warning"]
+    assert [finding.severity for finding in bt.check(path, {})] == ["error"]
+
+
+def test_a_saved_critter_world_is_checked(tmp_path):
+    path = tmp_path / "save.json"
+    bt.CritterWorld.scattered(5, 5, rocks=0.5, seed=1).save(path)
+    assert bt.check(path) == []
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"width": 1}))
+    assert [finding.severity for finding in bt.check(path)] == ["error"]

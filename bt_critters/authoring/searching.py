@@ -1,0 +1,71 @@
+"""Finds the files that `check` and `test` mean, when they are given folders."""
+
+# Path.is_dir raises on a name that is too long, where os.path says no.
+# ruff: noqa: PTH112
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from bt_critters.base.errors import Error
+
+SCENARIO_SUFFIXES = (".scenario.yaml", ".scenario.yml")
+
+_GLANCE_CHARACTERS = 2**20
+_YAML_KEY = r"^(tree|subtrees|scenarios|fitness|actors|templates|connections)[ \t]*:"
+# A project also holds YAML, XML and text that is not ours.
+_SIGN_BY_SUFFIX = {
+    ".yaml": _YAML_KEY,
+    ".yml": _YAML_KEY,
+    ".xml": r"<BehaviorTree\b",
+    ".txt": r"^(species[ \t]*:|size[ \t]+\d+[ \t]+\d)",
+}
+
+
+def find_scenario_files(paths: Iterable[Path]) -> list[Path]:
+    """A folder stands for the scenario files under it, and a tree for the one of its name."""
+    named = [path if os.path.isdir(path) else _scenarios_of(path) for path in paths]
+    return _expanded(named, _is_scenario_file, "*.scenario.yaml file")
+
+
+def find_files_to_check(paths: Iterable[Path]) -> list[Path]:
+    """A folder stands for the files under it that look like ours."""
+    return _expanded(paths, _looks_like_ours, "tree, world or scenario file")
+
+
+def _expanded(paths: Iterable[Path], is_wanted: Callable[[Path], bool], wanted: str) -> list[Path]:
+    found: list[Path] = []
+    for path in paths:
+        files = list(filter(is_wanted, _files_under(path))) if os.path.isdir(path) else [path]
+        if not files:
+            raise Error(f"there is no {wanted} under {path.resolve()}; `bt-critters new` writes one")
+        found += files
+    return list({os.path.realpath(file): file for file in found}.values())
+
+
+def _files_under(root: Path) -> Iterator[Path]:
+    for folder, inner, names in os.walk(root):
+        # A virtual environment holds the files that ship with this package.
+        inner[:] = sorted(name for name in inner if not name.startswith(".") and name != "site-packages")
+        yield from filter(Path.is_file, (Path(folder, name) for name in sorted(names)))
+
+
+def _scenarios_of(tree: Path) -> Path:
+    beside = (tree.with_name(tree.stem + suffix) for suffix in SCENARIO_SUFFIXES)
+    return next(filter(os.path.isfile, beside), tree)
+
+
+def _is_scenario_file(path: Path) -> bool:
+    return path.name.lower().endswith(SCENARIO_SUFFIXES)
+
+
+def _looks_like_ours(path: Path) -> bool:
+    if sign := _SIGN_BY_SUFFIX.get(path.suffix.lower()):
+        with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+            head = file.read(_GLANCE_CHARACTERS)
+            return _is_scenario_file(path) or bool(re.search(sign, head, re.IGNORECASE | re.MULTILINE))
+    return False
