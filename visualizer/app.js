@@ -1,0 +1,74 @@
+// Puts the panels together. Every view is an arrangement of the same panels, in style/layout.css.
+import { rosterPanel, standInsPanel } from "./agents.js";
+import { breakpointsPanel, foldNode, nodeTools } from "./breakpoints.js";
+import { componentPanels } from "./components.js";
+import { connect } from "./connection.js";
+import { field, fileNameFrom, showDialog } from "./dialogs.js";
+import { button, download, fill, h, hint } from "./dom.js";
+import { editorPanel } from "./editor.js";
+import { headerBar, statusBanner } from "./header.js";
+import { inspectorPanels } from "./inspector.js";
+import { mapPanel } from "./map.js";
+import { mindPanel } from "./mind.js";
+import { populationPanel } from "./population.js";
+import { ask, on, state, toast, update } from "./store.js";
+import { timelineBar } from "./timeline.js";
+import { variablesPanel } from "./variables.js";
+import { whyPanel } from "./why.js";
+
+function navigation() {
+  const tabs = h("nav");
+  let drawn = "";
+  on("about design view", ({ about, design, view }) => {
+    const views = Object.entries({
+      world: about.kind === "critters" && "World",
+      mind: about.kind !== "templates" && "Mind",
+      components: design && "Components",
+      editor: "Editor",
+    }).filter(([, label]) => label);
+    if (!views.some(([name]) => name === view)) {
+      update({ view: views[0][0] });
+    } else if (drawn !== (drawn = JSON.stringify([views, view]))) {
+      document.body.dataset.view = view;
+      history.replaceState(null, "", `#${view}`);
+      fill(tabs, views.map(([name, label]) => button(label, () => update({ view: name }), { "aria-pressed": String(name === view) })));
+    }
+  });
+  return tabs;
+}
+
+function recordButton() {
+  const choice = (value, heading, text) => h("label", { class: "option" },
+    h("input", { type: "radio", name: "form", value, checked: value === "html" }), h("div", {}, h("strong", {}, heading), hint(text)));
+  const show = () => showDialog("Export the timeline", [
+    choice("html", "Replay page (.html)", "One file that plays in any browser. Attach it to a bug report."),
+    choice("json", "Recording (.json)", "The same ticks as data. The studio opens it."),
+    field("File name", "name", `${fileNameFrom(state.mind.label)}-replay`),
+  ], {
+    "Save in the folder": async ({ form, name }) => toast(`Saved ${await ask("recording", { form, name: `${name}.${form}` })}`),
+    Download: async ({ form, name }) => download(`${name}.${form}`, await ask("recording", { form })),
+  });
+  const element = button("Export", show, { picture: "download" });
+  on("timeline", ({ timeline }) => { element.disabled = !timeline; });
+  return element;
+}
+
+state.view = location.hash.slice(1);
+document.body.append(
+  headerBar(navigation()),
+  statusBanner(),
+  h("main", {},
+    mapPanel(), populationPanel(), editorPanel(),
+    h("aside", { id: "left" }, rosterPanel(), standInsPanel()),
+    mindPanel(nodeTools(), foldNode), whyPanel(), inspectorPanels(),
+    h("aside", { id: "right" }, variablesPanel(true), breakpointsPanel()),
+    componentPanels()),
+  timelineBar(recordButton()));
+
+// A notice from before this page opened is stale.
+let seenNotice;
+on("notice", ({ notice }) => {
+  if (notice && seenNotice !== undefined && notice.number !== seenNotice) toast(notice.text, true);
+  seenNotice = notice?.number ?? null;
+});
+connect();

@@ -1,0 +1,49 @@
+// Breakpoints: the list of them, and the tools for the node that has been clicked.
+import { button, fill, h, hint, iconButton, panel, title } from "./dom.js";
+import { act, ask, on, state, toast, update } from "./store.js";
+
+const hasChildren = (place) => state.diagram.places[place + 1]?.parent === place;
+
+export function foldNode(place) {
+  if (!state.diagram.isDraft && hasChildren(place)) act("fold", { place });
+}
+
+export function nodeTools() {
+  const tools = h("div", { id: "node-tools" });
+  on("picked breakpoints mind diagram view", ({ picked, breakpoints, mind, diagram, view }) => {
+    const place = mind && !diagram?.isDraft && diagram?.places[picked];
+    tools.classList.toggle("active", Boolean(place));
+    if (!place) {
+      fill(tools, mind && !diagram?.isDraft && h("span", { class: "muted" }, "Click a node to break on it or fold it"));
+      return;
+    }
+    const isSet = (event) => breakpoints.some((point) => point.place === picked && point.event === event);
+    fill(tools,
+      h("strong", { title: place.label }, place.label),
+      h("span", { class: "muted" }, "Pause when it"),
+      h("div", { class: "segmented" }, ["starts", "succeeds", "fails"].map((event) =>
+        button(event, () => act("toggle_breakpoint", { place: picked, event }), { "aria-pressed": String(isSet(event)) }))),
+      hasChildren(picked) && button(mind.folded.includes(picked) ? "Unfold" : "Fold", () => foldNode(picked)),
+      place.file && view !== "editor" && button(`Line ${place.line}`, () => {
+        update({ view: "editor" });
+        update({ jump: picked });
+      }));
+  });
+  return tools;
+}
+
+export function breakpointsPanel() {
+  const list = h("div", { class: "body" });
+  const field = h("input", { placeholder: "Pause when, e.g. now > 50", "aria-label": "Breakpoint expression", spellcheck: "false", required: true });
+  const add = (event) => {
+    event.preventDefault();
+    ask("add_breakpoint", { expression: field.value }).then(() => { field.value = ""; }, (error) => toast(error.message, true));
+  };
+  on("breakpoints", ({ breakpoints }) => fill(list,
+    breakpoints.length === 0 && hint("Click a node, or type a condition."),
+    breakpoints.map(({ text, problem }, index) => h("div", { class: problem ? "breakpoint-row idle" : "breakpoint-row" },
+      h("span", { class: "swatched", title: text }, text),
+      problem && h("small", { title: problem }, problem),
+      iconButton("close", `Remove ${text}`, () => act("remove_breakpoint", { index }))))));
+  return panel("breakpoints", title("Breakpoints"), list, h("form", { onsubmit: add }, field, h("button", {}, "Add")));
+}

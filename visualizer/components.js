@@ -1,0 +1,82 @@
+// Designing a component: a slider for each of a template's properties, and the figures that follow.
+import { button, fill, h, hint, panel, setText, spacer, title, withCode } from "./dom.js";
+import { act, ask, coalesced, on, state, toast } from "./store.js";
+
+const spelt = (value) => (typeof value === "number" ? value.toLocaleString("en", { maximumFractionDigits: 3 }) : String(value));
+
+function figures(heading, values) {
+  const rows = Object.entries(values).flatMap(([name, value]) =>
+    value !== null && typeof value === "object" ? Object.entries(value).map(([part, each]) => [`${name}.${part}`, each]) : [[name, value]]);
+  return rows.length > 0 && [h("h3", {}, heading), rows.map(([name, value]) =>
+    h("div", { class: "figure", "data-figure": name }, h("span", {}, name), h("b", {}, spelt(value))))];
+}
+
+function control(name, { choices, description }, change) {
+  const reading = h("output");
+  const input = choices.length
+    ? h("select", { oninput: () => change(choices[input.selectedIndex]) }, choices.map((choice) => h("option", {}, String(choice))))
+    : h("input", { type: "range", oninput: () => change(+input.value) });
+  input.setAttribute("aria-label", name);
+  const [low, high] = [h("small"), h("small")];
+  const element = h("div", { class: "property" }, h("div", {}, h("strong", {}, name), spacer(), reading),
+    description && hint(withCode(description)), h("div", {}, low, input, high));
+  return {
+    element,
+    show({ value, min, max, step, units, default: usual }) {
+      setText(reading, `${spelt(value)} ${units}`.trim());
+      if (choices.length) {
+        input.selectedIndex = choices.indexOf(value);
+        return;
+      }
+      // A slider needs both ends, so a missing one is put well beyond the default.
+      const reach = (step || 1) * Math.ceil(Math.max(4 * Math.abs(usual), 10) / (step || 1));
+      const from = min ?? Math.min(usual, 0) - (usual < 0 ? reach : 0);
+      const to = max ?? usual + reach;
+      Object.assign(input, { min: from, max: to, step: step || (to - from) / 200 || 1 });
+      if (!input.matches(":active")) input.value = value;
+      setText(low, spelt(from));
+      setText(high, spelt(to));
+    },
+  };
+}
+
+export function componentPanels() {
+  const [list, sliders, results] = [h("div", { class: "body choices" }), h("div", { class: "body" }), h("div", { class: "body" })];
+  const [name, snippet] = [title(""), h("pre", { class: "snippet" })];
+  let [layout, controls, changes] = ["", {}, {}];
+  const chosen = () => Object.fromEntries(Object.entries(state.design.properties).map(([key, { value }]) => [key, value]));
+  const send = coalesced(() => ask("design", { template: state.design.template, values: { ...chosen(), ...changes } }));
+  const copy = () => navigator.clipboard.writeText(snippet.textContent).then(() => toast("Copied"));
+
+  on("design", ({ design }) => {
+    if (!design) return;
+    const { template, templates, properties, description } = design;
+    for (const key in changes) if (properties[key]?.value === changes[key]) delete changes[key];
+    const shape = Object.entries(properties).map(([key, each]) => [key, each.choices, each.description]);
+    if (layout !== (layout = JSON.stringify([template, templates, description, shape]))) {
+      changes = {};
+      controls = Object.entries(properties).map(([key, property]) => [key, control(key, property, (value) => {
+        changes[key] = value;
+        send();
+      })]);
+      setText(name, template);
+      fill(list, templates.map((each) => button(each, () => act("design", { template: each, values: {} }), { "aria-pressed": String(each === template) })));
+      fill(sliders, description && h("p", {}, withCode(description)), controls.map(([, each]) => each.element),
+        controls.length === 0 && hint("This template has nothing to adjust."));
+    }
+    for (const [key, each] of controls) each.show(properties[key]);
+    fill(results,
+      h("div", { class: "headline" }, ["mass", "research", "build"].map((key) =>
+        h("div", { "data-figure": key }, h("b", {}, spelt(design[key])), h("span", {}, key === "mass" ? "mass" : `${key} cost`)))),
+      figures("Materials", design.materials), figures("Figures", design.figures), figures("Attributes", design.attributes));
+    const plainly = (value) => (/^[a-z]\w*$/i.test(value) ? value : JSON.stringify(value));
+    const values = Object.entries(chosen()).map(([key, value]) => `${key}: ${plainly(value)}`).join(", ");
+    setText(snippet, `designs:\n  ${plainly(`my_${template}`)}:\n    template: ${plainly(template)}\n    values: {${values}}`);
+  });
+  return [
+    panel("templates", title("Templates"), list),
+    panel("properties", name, sliders),
+    panel("figures", title("Mass and costs"), results),
+    panel("design", [title("This design in YAML"), spacer(), navigator.clipboard && button("Copy", copy)], snippet),
+  ];
+}

@@ -1,0 +1,64 @@
+// The map panel: clicking selects a critter, or places one.
+import { Camera } from "./camera.js";
+import { button, fill, h, panel, setText, spacer } from "./dom.js";
+import { CRITTER, FOOD, MapPainter, ROCK, extentOf, hexAt, positionAt, unpacked } from "./hexes.js";
+import { act, on, state, update } from "./store.js";
+import { worldTools } from "./world_tools.js";
+
+export const COMPASS = ["north", "north-east", "south-east", "south", "south-west", "north-west"];
+
+function describe(world, hex) {
+  const { kind, amount, direction, size, species } = unpacked(hex);
+  if (kind === CRITTER) return `${world.species[species]}, size ${size}${size === 63 ? "+" : ""}, facing ${COMPASS[direction]}`;
+  return kind === FOOD ? `${amount.toLocaleString("en")} food` : kind === ROCK ? "rock" : "empty";
+}
+
+export function mapPanel() {
+  const canvas = h("canvas", { class: "sheet", role: "img", "aria-label": "Map" });
+  const [readout, prompt] = [h("span", { id: "readout" }), h("div", { class: "prompt", hidden: true })];
+  const painter = new MapPainter(canvas);
+  let [hovered, size, isDue] = [null, "", false];
+
+  function paint() {
+    isDue = false;
+    const { world, hexes, theme, values, mind } = state;
+    if (!world || !hexes || !canvas.clientWidth || !canvas.clientHeight) return;
+    const watched = mind?.is_alive && values?.Critter;
+    painter.paint(world, hexes, camera, theme, [watched && [+watched.x, +watched.y, 1], hovered && [...hovered, 0.35]].filter(Boolean));
+    setText(readout, hovered ? `(${hovered.join(", ")}) ${describe(world, hexAt(world, hexes, ...hovered))}` : "Scroll to zoom · drag to pan · click a critter");
+  }
+
+  function repaint() {
+    if (!isDue) requestAnimationFrame(paint);
+    isDue = true;
+  }
+
+  const camera = new Camera(canvas, {
+    mostFit: 40, mostZoom: 60, margin: 8, onmove: repaint,
+    onclick(event) {
+      const hex = positionAt(state.world, camera.pointOf(event));
+      if (hex && state.placing) act("add_critters", { ...state.placing.file, hex });
+      else if (hex) act("select_at", { x: hex[0], y: hex[1] });
+    },
+  });
+  canvas.onpointermove = canvas.onpointerleave = (event) => {
+    hovered = event.type === "pointermove" && state.world ? positionAt(state.world, camera.pointOf(event)) : null;
+    repaint();
+  };
+  addEventListener("keydown", ({ key }) => key === "Escape" && state.placing && update({ placing: null }));
+
+  on("world hexes values theme", ({ world }) => {
+    if (world && size !== (size = `${world.width} ${world.height}`)) {
+      hovered = null;
+      camera.frame(...extentOf(world), true);
+    }
+    repaint();
+  });
+  on("placing", ({ placing }) => {
+    prompt.hidden = !placing;
+    canvas.classList.toggle("placing", Boolean(placing));
+    fill(prompt, h("span", {}, `Click empty hexes to place ${placing?.label}`), button("Done", () => update({ placing: null })));
+  });
+  const [making, keeping] = worldTools();
+  return panel("map", [making, spacer(), keeping], h("div", { class: "viewport" }, canvas, prompt, camera.controls()), h("footer", {}, readout));
+}

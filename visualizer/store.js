@@ -1,0 +1,54 @@
+// The state that every panel draws from, and the way to ask for a change.
+//
+// Most parts come from the server; bt_critters/studio/workspace.py lists them. This page's own are `view`,
+// `theme`, `diagram`, `picked` (a place), `jump` (a place to open in the editor), `hexes` and `placing`.
+import { h, iconButton, withCode } from "./dom.js";
+
+export const state = {};
+const watchers = [];
+let backend;
+
+export function useBackend(answer) {
+  backend = answer;
+}
+
+/** Calls `draw` after each update that has any of these parts. */
+export function on(parts, draw) {
+  watchers.push([parts.split(" "), draw]);
+}
+
+export function update(changes) {
+  Object.assign(state, changes);
+  for (const [parts, draw] of watchers) if (state.about && parts.some((part) => part in changes)) draw(state);
+}
+
+/** Gives the command's result, or throws its error. */
+export const ask = (command, parameters = {}) => backend(command, parameters);
+
+/** As `ask`, but an error is shown, and the result is then undefined. */
+export const act = (command, parameters) => ask(command, parameters).catch((error) => toast(error.message, true));
+
+/** Wraps async work so that only one call runs at a time, and any calls made meanwhile become one more. */
+export function coalesced(work) {
+  let running = null;
+  let isWanted = false;
+  return () => {
+    isWanted = true;
+    return (running ??= (async () => {
+      while (isWanted) {
+        isWanted = false;
+        await work().catch((error) => error.isOffline || toast(error.message, true));
+      }
+      running = null;
+    })());
+  };
+}
+
+export function toast(text, isError = false) {
+  document.querySelector(".toast")?.remove();
+  const message = text.includes("\n") ? h("pre", {}, text) : h("span", {}, withCode(text));
+  const note = h("div", { class: isError ? "toast error" : "toast", role: isError ? "alert" : "status" },
+    message, iconButton("close", "Dismiss", () => note.remove()));
+  document.body.append(note);
+  setTimeout(() => note.remove(), isError ? 20_000 : 4000);
+}

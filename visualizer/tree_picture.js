@@ -1,0 +1,124 @@
+// A tree's Graphviz diagram. It is built once, and each tick only changes attributes that the style sheet colours.
+import { svg } from "./dom.js";
+
+// A recording may come from anyone, so only plain shapes and text are copied out of its SVG.
+const SAFE_ELEMENTS = new Set(["g", "path", "polygon", "polyline", "ellipse", "text"]);
+const SAFE_ATTRIBUTES = new Set(["class", "transform", "d", "points", "cx", "cy", "rx", "ry", "x", "y", "text-anchor", "font-size", "font-weight"]);
+const STATE_NAMES = { s: "success", f: "failure", r: "running", h: "halted", k: "skipped" };
+export const SIGNS = { running: "▶", success: "✓", failure: "✗", halted: "■", skipped: "»" };
+
+function copySafely(source, target, named) {
+  for (let child = source.firstElementChild; child; child = child.nextElementSibling) {
+    if (!SAFE_ELEMENTS.has(child.localName)) continue;
+    const copy = document.createElementNS(target.namespaceURI, child.localName);
+    for (const name of child.getAttributeNames()) {
+      const value = child.getAttribute(name);
+      if (SAFE_ATTRIBUTES.has(name) || (name === "fill" && value === "none")) copy.setAttribute(name, value);
+      else if (name === "id") named.set(value, copy);
+    }
+    if (child.localName === "text") copy.textContent = child.textContent;
+    else copySafely(child, copy, named);
+    target.append(copy);
+  }
+}
+
+/** Where a node's sign goes. It is worked out from the outline, since measuring would force a layout. */
+function topRight(shape) {
+  if (shape.localName === "ellipse") {
+    const [cx, cy, rx, ry] = ["cx", "cy", "rx", "ry"].map((name) => +shape.getAttribute(name));
+    return [cx + 0.8 * rx, cy - 0.7 * ry];
+  }
+  const numbers = (shape.getAttribute("points") ?? shape.getAttribute("d") ?? "").match(/-?[\d.]+/g) ?? [0, 0];
+  let best = [+numbers[0], +numbers[1]];
+  for (let at = 2; at + 1 < numbers.length; at += 2) {
+    if (numbers[at] - numbers[at + 1] > best[0] - best[1]) best = [+numbers[at], +numbers[at + 1]];
+  }
+  return best;
+}
+
+export class TreePicture {
+  element = svg("g", { class: "tree" });
+  #named = new Map();
+  #marks = svg("g", { class: "marks" });
+  #aboveEdges = svg("g");
+  #badges = new Map();
+  #looks = [];
+
+  constructor({ svg: text, places }) {
+    const parsed = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
+    const [, , width, height] = (parsed.getAttribute("viewBox") ?? "").split(" ").map(Number);
+    Object.assign(this, { places, width: width || 1, height: height || 1 });
+    copySafely(parsed, this.element, this.#named);
+    this.element.firstElementChild?.append(this.#marks);
+    [...this.element.querySelectorAll(".edge")].at(-1)?.after(this.#aboveEdges);
+    places.forEach((_, index) => {
+      for (const kind of "ng") this.#named.get(kind + index)?.setAttribute("data-place", index);
+    });
+  }
+
+  node(index) {
+    return this.#named.get(`n${index}`);
+  }
+
+  /** The node itself or, if it is folded away, the one that hides it. */
+  nearest(index) {
+    for (let at = index; at != null && this.places[at]; at = this.places[at].parent < at ? this.places[at].parent : null) {
+      if (this.node(at)) return this.node(at);
+    }
+    return null;
+  }
+
+  /** `states` has a letter for each place. Without them, nodes have the colours of their families. */
+  showStates(states) {
+    this.element.dataset.mode = states ? "status" : "plain";
+    this.places.forEach((_, index) => {
+      const name = STATE_NAMES[states?.[index]];
+      this.#paint(index, name ?? "idle", SIGNS[name] ?? "", 0);
+    });
+  }
+
+  showVisits(visits) {
+    this.element.dataset.mode = "heat";
+    const most = Math.log1p(visits.reduce((a, b) => Math.max(a, b), 1));
+    const short = new Intl.NumberFormat("en", { notation: "compact" });
+    this.places.forEach((_, index) => {
+      const count = visits[index] ?? 0;
+      this.#paint(index, count ? "visited" : "idle", count ? short.format(count) : "", Math.log1p(count) / most);
+    });
+  }
+
+  /** Gives a class to these places and to no others. */
+  mark(name, indexes) {
+    for (const marked of this.element.querySelectorAll(`.${name}`)) marked.classList.remove(name);
+    for (const index of indexes) this.nearest(index)?.classList.add(name);
+  }
+
+  #paint(index, name, sign, heat) {
+    const [node, look] = [this.node(index), `${name} ${sign} ${heat.toFixed(1)}`];
+    if (!node || this.#looks[index] === look || (name === "idle" && !this.#looks[index])) return;
+    this.#looks[index] = look;
+    const [edge, badge] = [this.#named.get(`e${index}`), this.#badge(index, node)];
+    for (const part of [node, edge, badge, this.#named.get(`g${index}`)]) {
+      if (name === "idle") part?.removeAttribute("data-state");
+      else part?.setAttribute("data-state", name);
+      if (name === "visited") part?.style.setProperty("--heat", `${Math.round(heat * 100)}%`);
+    }
+    const width = sign.length > 1 ? 10 + 6.5 * sign.length : 16;
+    badge.firstChild.setAttribute("x", -width / 2);
+    badge.firstChild.setAttribute("width", width);
+    badge.lastChild.textContent = sign;
+    // Siblings share a stretch of line, so the one that matters goes on top.
+    if (edge && name !== "idle" && name !== "failure") this.#aboveEdges.before(edge);
+  }
+
+  #badge(index, node) {
+    if (!this.#badges.has(index)) {
+      const [x, y] = node.firstElementChild ? topRight(node.firstElementChild) : [0, 0];
+      const badge = svg("g", { class: "sign", transform: `translate(${x || 0} ${y || 0})` },
+        svg("rect", { y: -8, height: 16, rx: 8 }), svg("text", { y: 3.5, "text-anchor": "middle" }));
+      this.#marks.append(badge);
+      this.#badges.set(index, badge);
+    }
+    return this.#badges.get(index);
+  }
+}
