@@ -27,6 +27,7 @@ RUNNING = int(status.RUNNING)
 _WORK_PER_CALL = 250_000
 # In a world with more critters than this, their hexes are not in the processor's cache.
 _CROWDED = 5000
+_MANY_PROGRAMS = 100
 _LOOK_AHEAD = 4
 _FIRST_INSTRUCTIONS = 10
 
@@ -66,7 +67,7 @@ def critter_world(
                 pc = at.NEW_STEP
                 continue
             world.turn = turn + 1
-            if world.turns > _CROWDED and turn + 3 * _LOOK_AHEAD < world.turns:
+            if world.turns > _CROWDED and turn + 2 * _LOOK_AHEAD < world.turns:
                 _look_ahead(cells, grid, rows, programs, code, uint64(turn))
             row = uint64(rows[uint64(turn)])
             me = critter_at(cells, row)
@@ -127,17 +128,14 @@ def _look_ahead(
     code: NDArray[Any],
     turn: int,
 ) -> None:
-    """Start loading what coming turns will read. Each stage uses what the one before it has fetched."""
-    last = rows[turn + uint64(3 * _LOOK_AHEAD)]
-    for cell in range(0, at.CRITTER_CELLS + 8, 8):
-        prefetch(cells, last + cell)
+    """Start loading what coming turns will read. Of the hexes, fetching more than the one ahead is slower."""
     later = critter_at(cells, rows[turn + uint64(2 * _LOOK_AHEAD)])
     prefetch(programs, later.runs)
-    prefetch(grid, later.hex)
     prefetch(grid, later.hex + offset(int64(later.direction), header_at(cells, 0).stride))
-    entry = programs[uint64(critter_at(cells, rows[turn + uint64(_LOOK_AHEAD)]).runs)].entry
-    for pc in range(_FIRST_INSTRUCTIONS):
-        prefetch(code, min(entry + pc, len(code) - 1))
+    if len(programs) > _MANY_PROGRAMS:
+        entry = programs[uint64(critter_at(cells, rows[turn + uint64(_LOOK_AHEAD)]).runs)].entry
+        for pc in range(_FIRST_INSTRUCTIONS):
+            prefetch(code, min(entry + pc, len(code) - 1))
 
 
 @outlined
