@@ -6,7 +6,7 @@ import operator
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numba
@@ -25,7 +25,7 @@ from bt_critters.runtime.crowd_code import Code
 from bt_critters.runtime.crowd_columns import Columns, Storage
 from bt_critters.runtime.crowd_kernel import ACCESS, INTERRUPTED, LEAVING, READY
 from bt_critters.runtime.crowd_machine import Failures, Machine
-from bt_critters.runtime.crowd_member import Member, board_class
+from bt_critters.runtime.crowd_member import Member, MemberBlackboard, board_class
 from bt_critters.runtime.crowd_roster import NO_ANSWER, Roster, in_order
 from bt_critters.runtime.tracing import Trace
 
@@ -259,10 +259,14 @@ class Crowd:
             self._members[member] = Member(self, member)
         return self._members[member]
 
+    @cached_property
+    def _board_class(self) -> type[MemberBlackboard]:
+        return board_class(self._storage)
+
     def _connect(self) -> None:
         """Point the kernel and the members' blackboards at the columns."""
         self._machine.connect({ACCESS: self._storage.access_table()})
-        self._board_class = board_class(self._storage)
+        vars(self).pop("_board_class", None)
         for member in self._members.values():
             member.blackboard.__class__ = self._board_class
 
@@ -351,7 +355,7 @@ class Crowd:
         old, self._machine = self._machine, Machine(self, code)
         kept = np.s_[: self._roster.extent, : code.program.first_slot + len(code.program.plan.slots)]
         self._machine.registers[kept] = old.registers[kept]
-        self._storage.labels = code.program.labels
+        self._storage.relabel(code.program.labels)
         self._connect()
 
     def _prepare_reload(self, edited: Tree) -> Finisher:

@@ -33,14 +33,14 @@ _HOST_DTYPES = {
 class TextColumn:
     """A column of labels. Index it, assign to it and compare it as if it were an array of strings."""
 
-    def __init__(self, numbers: Array, storage: Storage) -> None:
-        self._numbers, self._storage = numbers, storage
+    def __init__(self, numbers: Array, labels: Mapping[str, int]) -> None:
+        self._numbers, self._labels = numbers, labels
 
     def __len__(self) -> int:
         return len(self._numbers)
 
     def __getitem__(self, index: Any) -> Any:
-        texts = label_texts(self._numbers[index], self._storage.labels)
+        texts = label_texts(self._numbers[index], self._labels)
         if isinstance(texts, str):
             return str(texts)
         # This is a copy, so a write to it would be lost.
@@ -48,11 +48,11 @@ class TextColumn:
         return texts
 
     def __setitem__(self, index: Any, texts: Any) -> None:
-        self._numbers[index] = label_numbers(texts, self._storage.labels)
+        self._numbers[index] = label_numbers(texts, self._labels)
 
     def __eq__(self, other: object) -> Any:
         if isinstance(other, str):
-            return self._numbers == label_numbers(other, self._storage.labels)
+            return self._numbers == label_numbers(other, self._labels)
         return self[:] == other
 
     def __ne__(self, other: object) -> Any:
@@ -83,12 +83,18 @@ class Storage:
 
     def lay_out(self, program: Program, kept: Mapping[str, Array]) -> None:
         """Take on a program's variables. Those that are not `kept` get new columns."""
-        self.layout, self.labels = program.blackboard, program.labels
+        self.layout = program.blackboard
+        self.relabel(program.labels)
         self.arrays = {name: kept[name] if name in kept else self.reserved(name) for name in self.layout}
         self.borrowed &= kept.keys()
         for name in self.layout.keys() - kept.keys():
             self.arrays[name][: self.extent] = self.default(name)
         self.show(self.extent)
+
+    def relabel(self, labels: Mapping[str, int]) -> None:
+        """In place, for the text columns that the host holds."""
+        self.labels.clear()
+        self.labels.update(labels)
 
     def reserved(self, name: str) -> Array:
         column = self.layout[name]
@@ -99,7 +105,7 @@ class Storage:
         self.views.clear()
         for name, array in self.arrays.items():
             is_text = self.layout[name].cell_type == TEXT
-            self.views[name] = TextColumn(array[:extent], self) if is_text else array[:extent]
+            self.views[name] = TextColumn(array[:extent], self.labels) if is_text else array[:extent]
 
     def declared(self, name: str) -> Column:
         if name not in self.layout:

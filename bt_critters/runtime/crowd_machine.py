@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
@@ -69,7 +70,9 @@ class Machine:
 
     def __init__(self, crowd: Crowd, code: Code) -> None:
         self.code, self.program = code, code.program
-        self._crowd, self._roster, self._failures = crowd, crowd._roster, crowd._failures
+        # With no cycle, a crowd's memory is freed as soon as the host drops it.
+        self._owner = weakref.ref(crowd)
+        self._roster, self._failures = crowd._roster, crowd._failures
         capacity, requests = crowd.capacity, code.requests
         self.registers = reserve((capacity, code.row_size), np.int64)
         self._cells, self._row_size = self.registers.reshape(-1).data, code.row_size
@@ -110,6 +113,12 @@ class Machine:
                 kernel.FAULTS: self._faults,
             }
         )
+
+    @property
+    def _crowd(self) -> Crowd:
+        crowd = self._owner()
+        assert crowd is not None
+        return crowd
 
     def connect(self, arrays: dict[int, Array]) -> None:
         self._arrays.update(arrays)

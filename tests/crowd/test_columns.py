@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import weakref
 
 import numpy as np
 import pytest
@@ -211,3 +212,11 @@ def test_a_shared_value_that_the_machine_cannot_hold_stops_the_tick_before_it_st
 def test_a_crowd_is_not_copied_with_its_addresses():
     with pytest.raises(bt.Error, match="snapshot"):
         copy.deepcopy(spawn())
+
+
+def test_a_dropped_crowd_is_freed_without_the_cycle_collector():
+    crowd = spawn("{do: act}", leaves={"act": bt.vectorized(lambda crowd, ids: None)})
+    crowd.tick()
+    references = [weakref.ref(crowd), weakref.ref(crowd.blackboard.n.base)]
+    del crowd
+    assert [reference() for reference in references] == [None, None]
