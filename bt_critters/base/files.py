@@ -56,6 +56,10 @@ def source_from_text(text: str, name: str = "<text>", limit: int = MAX_FILE_BYTE
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Give a scratch path to write to; it replaces `path` only if the block finishes."""
+    if Path(path).is_char_device() or Path(path).is_fifo():
+        # Such as /dev/stdout, which must be written to and never replaced.
+        yield Path(path)
+        return
     target = Path(path).resolve()
     scratch = target.with_name(f".{target.stem[:100]}.{os.urandom(6).hex()}{target.suffix}")
     try:

@@ -70,7 +70,7 @@ class Agent:
         return deepcopy(self, {id(self.context): self.context})
 
     def __deepcopy__(self, copied: dict[int, Any]) -> Agent:
-        twin = self.tree.spawn(seed=0, shared=self.shared)
+        twin = self.tree.spawn(self.context, seed=0, shared=self.shared)
         copied.update({id(self): twin, id(self.blackboard): twin.blackboard, id(self.shared): self.shared})
         for start, action in zip(self.tree.plan.actions, self._state, strict=False):
             if action is not life_cycle.IDLE:

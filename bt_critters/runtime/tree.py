@@ -82,6 +82,10 @@ class Tree:
         trace: bool = False,
     ) -> Agent:
         """A new agent. It joins the group `shared`, by default the one that all this tree's agents are in."""
+        if self.definition.critter and context is None:
+            raise Error(
+                f"`{self.name}` is a critter, which needs a world; use CritterWorld.add_critters(tree, 1)"
+            )
         stream = stream_start(operator.index(seed), 0) if seed is not None else int.from_bytes(os.urandom(8))
         group = self.shared if shared is None else self._checked_group(shared)
         agent = self._agent_class(
