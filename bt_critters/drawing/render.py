@@ -59,7 +59,10 @@ def render(dot: str, format: str) -> bytes:
 def laid_out(dot: str) -> pygraphviz.AGraph:
     """The graph with a position for everything. One whose `layout` is `nop2` has them already."""
     _offer_bundled_font()
-    graph = pygraphviz.AGraph().from_string(dot)
+    try:
+        graph = pygraphviz.AGraph().from_string(dot)
+    except OSError as error:
+        raise Error(f"cannot write the temporary file that Graphviz reads: {error.strerror}") from None
     if graph.graph_attr.get("layout") != "nop2":
         graph.layout("dot")
         graph.graph_attr["layout"] = "nop2"
@@ -85,6 +88,8 @@ def _offer_bundled_font() -> None:
     matplotlib = find_spec("matplotlib")
     if sys.platform == "linux" and matplotlib and matplotlib.origin:
         fontconfig = ctypes.CDLL(pygraphviz._graphviz.__file__)
+        if not hasattr(fontconfig, "FcInit"):  # Built from source, against a Graphviz with its own set-up.
+            return
         # This fontconfig is older than most systems' settings, and complains of them on starting.
         with _standard_error_muted():
             fontconfig.FcInit()

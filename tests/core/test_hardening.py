@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -43,10 +44,8 @@ def test_the_old_file_survives(tmp_path, save, mishap):
     if mishap == "being killed":
         assert done.returncode == -9
     else:
-        assert (done.stderr.strip(), list(tmp_path.iterdir())) == (
-            f"cannot write {path}: File too large",
-            [path],
-        )
+        assert re.fullmatch(r"cannot write .*: File too large\n", done.stderr)
+        assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs named pipes")
