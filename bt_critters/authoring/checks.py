@@ -56,8 +56,6 @@ def _check_source(
     coordinates: Coordinates | None,
     findings: Findings,
 ) -> None:
-    if source.name.endswith(".py"):
-        raise FileError(source.at(), "this is Python, not a tree", "to check a tree against it, use --leaves")
     kind = kind_of(source)
     if kind in ("saved-world", "saved-critter-world"):
         _check_saved_world(source, kind, code, findings)

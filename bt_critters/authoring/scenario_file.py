@@ -18,7 +18,7 @@ from bt_critters.authoring.scenario_format import (
     Step,
 )
 from bt_critters.authoring.syntax import callee, names_read, variables_by_name
-from bt_critters.base.documents import Mapping, Value, parse_document, plain
+from bt_critters.base.documents import Mapping, Value, check_format, parse_document
 from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
 from bt_critters.base.validation import locate, validate
 from bt_critters.model.expressions import LITERAL_WORDS, call_parts, parse_call
@@ -56,10 +56,7 @@ def read_scenarios(source: Source, kinds: Iterable[NodeKind] = ()) -> ScenarioFi
     if not isinstance(document, Mapping) or "scenarios" not in document.folded().entries:
         fix = "list them under `scenarios:`, in a file named after its tree, such as guard.scenario.yaml"
         raise FileError(document.position, "this file has no scenarios", fix)
-    version = document.folded().entries.get("format")
-    if version and plain(version) != FORMAT_VERSION:
-        message = f"this release reads scenario files of format {FORMAT_VERSION}, not {plain(version)!r}"
-        raise FileError(version.position, message, "upgrade bt-critters")
+    check_format(document.folded(), FORMAT_VERSION, "scenario files")
     content = validate(Content, document)
     tree = load(_tree_path(source, content, locate(document, "tree")), kinds=kinds)
     if tree.definition.critter:

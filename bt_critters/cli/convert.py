@@ -41,9 +41,9 @@ def command(
     definition = read_definition(source, findings, kinds_in(import_file(kinds)) if kinds else ())
     make_plan(definition, findings=findings)
     findings.raise_errors()
+    text = write_yaml_tree(definition)
     for warning in findings:
         print(warning, file=sys.stderr)
-    text = write_yaml_tree(definition)
     if stubs:
         from bt_critters.formats.leaf_stubs import write_leaf_stubs
 

@@ -100,10 +100,11 @@ class _Reader:
         stock = STOCK.get(xml.id) or (as_stock(kind, xml) if kind else None)
         if stock is None:
             message = f"`{xml.id}` is a control node of unknown meaning, so it cannot be run or converted"
-            fix = (
-                "write it with standard nodes, or define a `bt.node_kind` of that name and pass it in `kinds`"
-            )
-            raise UntranslatableError(position, message, suggest(xml.id, STOCK, fix))
+            # Many real nodes are named much like a stock one, so a suggestion must not hide the other fix.
+            fix = "define a `bt.node_kind` of that name, and pass it in `kinds`"
+            for close in difflib.get_close_matches(xml.id[:100], STOCK, n=1, cutoff=0.7):
+                fix = f"if you did not mean `{close}`, {fix}"
+            raise UntranslatableError(position, message, fix)
         fewest, most = stock.children
         if not fewest <= len(xml.children) <= most:
             message = f"`{xml.id}` has {len(xml.children)} children"
