@@ -9,6 +9,7 @@ from enum import Enum
 from random import Random
 from typing import Any
 
+from bt_critters.base.collection import without_collection
 from bt_critters.base.documents import expect_mapping, parse_document
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import source_from_text
@@ -42,6 +43,7 @@ _PASS_IT = "pass the code that defines it (--leaves FILE.py)"
 _WORLDS: dict[str, type[World]] = {kind.__name__: kind for kind in (World, FiniteWorld, IndefiniteWorld)}
 
 
+@without_collection()
 def resume(source: Source, code: Code) -> World:
     try:
         data = json.loads(source.text)

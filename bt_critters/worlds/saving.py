@@ -12,6 +12,7 @@ from random import Random
 from types import BuiltinMethodType, MethodType
 from typing import Any
 
+from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike, write_atomically
 from bt_critters.runtime import snapshot
@@ -78,6 +79,7 @@ def save_world(world: World, path: PathLike) -> None:
     )
 
 
+@without_collection()
 def save_actors(
     world: World,
     natives: Sequence[Actor] = (),

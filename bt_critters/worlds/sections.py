@@ -5,7 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
-from bt_critters.base.documents import Mapping, Value, expect_mapping, expect_scalar, is_blank, plain
+from bt_critters.base.documents import (
+    Mapping,
+    Value,
+    check_format,
+    expect_mapping,
+    expect_scalar,
+    is_blank,
+    plain,
+)
 from bt_critters.base.errors import Error, FileError, Position
 from bt_critters.base.limits import MAX_YAML_VALUES
 
@@ -13,10 +21,8 @@ from bt_critters.base.limits import MAX_YAML_VALUES
 def record(value: Value, what: str, keys: Collection[str], format_version: int | None = None) -> Mapping:
     """A mapping with only these keys, in any letter case. A key with nothing after it counts as left out."""
     mapping = expect_mapping(value, what, f"`key: value` lines, with keys from {', '.join(keys)}").folded()
-    written = mapping.entries.get("format")
-    if format_version and written and plain(written) not in (format_version, str(format_version)):
-        message = f"this release reads {what} of format {format_version}, not {plain(written)!s:.40}"
-        raise FileError(written.position, message, "upgrade bt-critters")
+    if format_version:
+        check_format(mapping, format_version, what)
     mapping.allow_only(keys, what)
     given = {key: entry for key, entry in mapping.entries.items() if not is_blank(entry)}
     return Mapping(mapping.position, given, {key: mapping.keys[key] for key in given})
