@@ -1,6 +1,7 @@
 """Limits on trees and the files that hold them. docs/limits.md lists every limit."""
 
 MAX_FILE_BYTES = 16 * 2**20
+MAX_SAVED_BYTES = 2**30
 MAX_YAML_VALUES = 1_000_000
 MAX_TREE_NODES = 100_000
 MAX_TREE_DEPTH = 100

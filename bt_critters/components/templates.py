@@ -39,14 +39,6 @@ class TemplateFile(NamedTuple):
     bodies: list[BodyEntry]
 
 
-def check_templates(source: Source, findings: Findings, code: object = None) -> None:
-    """Report what is wrong. Without `code`, features are taken on trust."""
-    from bt_critters.components.catalogue import Catalogue
-
-    with findings.catching():
-        Catalogue([source], code, on_trust=code is None)
-
-
 def read_templates(source: Source, findings: Findings) -> TemplateFile:
     """Entries with errors go to `findings`, and are left out."""
     keys = ("format", "description", "materials", "templates", "designs", "bodies")

@@ -8,6 +8,7 @@ from itertools import count
 from typing import Any
 
 from bt_critters.base.files import PathLike, read_source
+from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.components.body import Components
 from bt_critters.components.designs import Component
 from bt_critters.drawing.style import LIGHT, SMALL_FONT_SIZE, Paint, Theme, label, new_graph, span
@@ -16,7 +17,7 @@ from bt_critters.model.nodes import spell
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import as_code
 from bt_critters.worlds.module import Module
-from bt_critters.worlds.resuming import MAX_SAVED_BYTES, resume
+from bt_critters.worlds.resuming import resume
 from bt_critters.worlds.tree_module import TreeModule
 from bt_critters.worlds.versions import spell_version
 from bt_critters.worlds.world_file import Unknown, WorldFile

@@ -37,8 +37,6 @@ from bt_critters.worlds.sections import placed_at
 from bt_critters.worlds.tree_module import TreeModule
 from bt_critters.worlds.world import FiniteWorld, IndefiniteWorld, World
 
-MAX_SAVED_BYTES = 2**30
-
 _PASS_IT = "pass the code that defines it (--leaves FILE.py)"
 _WORLDS: dict[str, type[World]] = {kind.__name__: kind for kind in (World, FiniteWorld, IndefiniteWorld)}
 

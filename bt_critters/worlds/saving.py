@@ -15,6 +15,7 @@ from typing import Any
 from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike, write_atomically
+from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.runtime import snapshot
 from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.json_values import Codec
@@ -74,9 +75,10 @@ def save_world(world: World, path: PathLike) -> None:
         "dt_flicks": world._step_flicks,
     }
     attributes = {name: value for name, value in vars(world).items() if name not in left_out}
-    write_atomically(
-        path, json.dumps(header | save_actors(world, attributes=attributes), separators=(",", ":")) + "\n"
-    )
+    text = json.dumps(header | save_actors(world, attributes=attributes), separators=(",", ":")) + "\n"
+    if len(text) > MAX_SAVED_BYTES:
+        raise Error(f"this world is over the limit of {MAX_SAVED_BYTES >> 20:,} MiB for a saved one")
+    write_atomically(path, text)
 
 
 @without_collection()

@@ -22,6 +22,7 @@ from bt_critters.base.documents import (
 )
 from bt_critters.base.errors import Error, FileError, Findings, Position, Source
 from bt_critters.base.files import PathLike, read_source
+from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.formats.file_kinds import kind_of
 from bt_critters.formats.yaml_nodes import NodeReader
 from bt_critters.model.nodes import Definition
@@ -71,7 +72,7 @@ def load_world(path: PathLike, leaves: object = None, *, seed: int | None = None
     `leaves` is a Python module, a mapping or a list, with the classes, leaves and processors that the
     file names; or a CachedLoader, which is then attached. `seed` overrides a YAML file's.
     """
-    from bt_critters.worlds.resuming import MAX_SAVED_BYTES, resume
+    from bt_critters.worlds.resuming import resume
 
     source = read_source(path, MAX_SAVED_BYTES)
     if not _is_saved(source):
