@@ -68,7 +68,7 @@ document.body.append(
 // A notice from before this page opened is stale.
 let seenNotice;
 on("notice", ({ notice }) => {
-  if (notice && seenNotice !== undefined && notice.number !== seenNotice) toast(notice.text, true);
+  if (notice && seenNotice !== undefined && notice.number !== seenNotice) toast(notice.text, "error");
   seenNotice = notice?.number ?? null;
 });
 connect();

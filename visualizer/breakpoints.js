@@ -37,7 +37,7 @@ export function breakpointsPanel() {
   const field = h("input", { placeholder: "Pause when, e.g. now > 50", "aria-label": "Breakpoint expression", spellcheck: "false", required: true });
   const add = (event) => {
     event.preventDefault();
-    ask("add_breakpoint", { expression: field.value }).then(() => { field.value = ""; }, (error) => toast(error.message, true));
+    ask("add_breakpoint", { expression: field.value }).then(() => { field.value = ""; }, (error) => toast(error.message, "error"));
   };
   on("breakpoints", ({ breakpoints }) => fill(list,
     breakpoints.length === 0 && hint("Click a node, or type a condition."),

@@ -22,7 +22,7 @@ const colours = cm.HighlightStyle.define([
   { tag: tags.keyword, color: "var(--success)", fontWeight: "600" },
   { tag: [tags.number, tags.string], color: "var(--code-value)" },
   { tag: tags.typeName, color: "var(--code-key)" },
-  { tag: tags.operator, color: "var(--halted)" },
+  { tag: tags.operator, color: "var(--failure)" },
   { tag: [tags.comment, tags.separator, tags.squareBracket, tags.brace], color: "var(--muted)" },
 ]);
 
@@ -63,7 +63,7 @@ export function codeState(text, language, { words, keys, onupdate }) {
   return cm.EditorState.create({
     doc: text,
     extensions: [
-      cm.lintGutter(), cm.lineNumbers(), cm.history(), cm.drawSelection(), cm.bracketMatching(),
+      cm.lintGutter(), cm.lineNumbers(), cm.history(), cm.drawSelection(), cm.bracketMatching(), cm.EditorView.lineWrapping,
       cm.highlightActiveLine(), cm.highlightActiveLineGutter(), cm.syntaxHighlighting(colours), look,
       { yaml: cm.yaml(), rules }[language] ?? [],
       cm.autocompletion({ override: [complete], icons: false }),

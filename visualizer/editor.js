@@ -27,6 +27,7 @@ export function editorPanel() {
       throw error;
     } finally {
       isSending = false;
+      checkSoon();
     }
   });
 
@@ -35,6 +36,7 @@ export function editorPanel() {
     if (key !== current()?.key) return;
     const findings = await ask("findings", { key }).catch(() => null);
     if (!findings || key !== loaded.key) return;
+    problems.className = "";
     showFindings(view, findings.filter((each) => each.is_here));
     fill(problems, findings.length === 0 && h("p", { class: "fine" }, "No problems"), findings.map((each) =>
       button([
@@ -63,6 +65,7 @@ export function editorPanel() {
   function onupdate({ docChanged, selectionSet }) {
     if (docChanged && !isReplacing) {
       isUnsent = true;
+      problems.className = "outdated";
       send();
     }
     if (selectionSet) lightNode();
@@ -93,7 +96,7 @@ export function editorPanel() {
 
   function saveCopy() {
     const { key, label, language } = current();
-    const name = key.startsWith("<") ? `${fileNameFrom(state.mind.label)}.${language === "rules" ? "txt" : language}` : label;
+    const name = /\.\w+$/.test(label) ? label : `${fileNameFrom(state.mind?.label ?? "")}.${language === "rules" ? "txt" : language}`;
     askWhereToSave("Save a copy", current().is_stored ? name.replace(/(\.\w+)?$/, "-copy$1") : name, "save_copy", { key });
   }
 

@@ -1,5 +1,5 @@
 // The bar along the top: the views, the controls that run and pause, and the theme.
-import { button, counted, fill, h, icon, iconButton, setText, spacer, svg, withCode } from "./dom.js";
+import { button, counted, fill, h, icon, iconButton, setText, spacer, svg } from "./dom.js";
 import { act, coalesced, ask, on, state, update } from "./store.js";
 
 // The slider's last notch, past the fastest steady speed.
@@ -28,8 +28,8 @@ function themeButton() {
 
 function transport() {
   const toggle = () => act(state.clock.running ? "pause" : "run");
-  const run = button("", toggle, { class: "primary", id: "run", title: "Space" });
-  const step = button("Step", () => act("step"), { picture: "step", title: "Full stop" });
+  const run = button("", toggle, { class: "primary", id: "run", title: "Shortcut: space" });
+  const step = button("Step", () => act("step"), { picture: "step", title: "Shortcut: ." });
   const speed = h("input", { type: "range", min: 1, max: FLAT_OUT, "aria-label": "Speed" });
   const [reading, steps] = [h("span", { id: "speed" }), h("span", { id: "steps" })];
   let isDragged = false;
@@ -58,18 +58,18 @@ export function headerBar(navigation) {
     document.title = `${about.name} · bt-critters`;
     document.body.dataset.kind = about.kind;
   });
-  return h("header", { id: "top" }, h("div", { id: "brand" }, logo(), name), navigation, spacer(), transport(), themeButton());
+  const hit = h("span", { id: "hit", class: "swatched", role: "status" });
+  on("stop", ({ stop }) => setText(hit, (hit.title = stop && !stop.is_error ? `Paused: ${stop.reason}` : "")));
+  return h("header", { id: "top" }, h("div", { id: "brand" }, logo(), name), navigation, spacer(), hit, transport(), themeButton());
 }
 
-/** Says why the simulation stopped by itself, or that the server is gone. */
+/** Shows the error that stopped the simulation, or that the server is gone. */
 export function statusBanner() {
-  const banner = h("div", { id: "banner", role: "status", hidden: true });
+  const banner = h("div", { id: "banner", role: "alert", hidden: true });
   on("stop connected", ({ stop, connected }) => {
-    banner.hidden = connected && !stop;
-    banner.className = !connected || stop?.is_error ? "error" : "";
+    banner.hidden = connected && !stop?.is_error;
     if (!connected) fill(banner, h("strong", {}, "Not connected."), "Trying again. If the studio was restarted, open its new address.");
     else if (stop?.is_error) fill(banner, h("strong", {}, "Stopped by an error"), h("pre", {}, stop.reason));
-    else if (stop) fill(banner, h("strong", {}, "Paused:"), h("span", {}, withCode(stop.reason)));
   });
   return banner;
 }

@@ -25,7 +25,9 @@ export function mapPanel() {
     if (!world || !hexes || !canvas.clientWidth || !canvas.clientHeight) return;
     const watched = mind?.is_alive && values?.Critter;
     painter.paint(world, hexes, camera, theme, [watched && [+watched.x, +watched.y, 1], hovered && [...hovered, 0.35]].filter(Boolean));
-    setText(readout, hovered ? `(${hovered.join(", ")}) ${describe(world, hexAt(world, hexes, ...hovered))}` : "Scroll to zoom · drag to pan · click a critter");
+    const isAhead = state.tick?.number < state.timeline?.last && !state.timeline.has_map;
+    const usual = isAhead ? "This step’s map was not kept. The ring shows where the critter was." : "Scroll to zoom · drag to pan · click a critter";
+    setText(readout, hovered ? `(${hovered.join(", ")}) ${describe(world, hexAt(world, hexes, ...hovered))}` : usual);
   }
 
   function repaint() {
@@ -47,7 +49,7 @@ export function mapPanel() {
   };
   addEventListener("keydown", ({ key }) => key === "Escape" && state.placing && update({ placing: null }));
 
-  on("world hexes values theme", ({ world }) => {
+  on("world hexes values timeline theme", ({ world }) => {
     if (world && size !== (size = `${world.width} ${world.height}`)) {
       hovered = null;
       camera.frame(...extentOf(world), true);

@@ -53,7 +53,7 @@ export function mindPanel(nodeTools = null, onactivate = () => {}) {
   function markNodes() {
     const { breakpoints = [], stop, picked, diagram } = state;
     const places = (list) => list.filter((place) => place != null);
-    tree?.mark("breakpoint", diagram.isDraft ? [] : places(breakpoints.map(({ place }) => place)));
+    tree?.showBreakpoints(diagram.isDraft ? [] : places(breakpoints.map(({ place }) => place)));
     tree?.mark("hit", diagram.isDraft ? [] : places([stop?.place]));
     tree?.mark("picked", places([picked]));
   }

@@ -4,10 +4,10 @@ import { on } from "./store.js";
 
 const MOST_SPECIES = 10;
 
-/** The next of 1, 2, 4, 6, 8, 10, 20 and so on. */
+/** The next of 10, 15, 20, 30, 40, 60, 80, 100 and so on. */
 function roundedUp(count) {
-  const unit = 10 ** Math.floor(Math.log10(Math.max(count, 1)));
-  return [1, 2, 4, 6, 8, 10].find((factor) => factor * unit >= count) * unit;
+  const unit = 10 ** Math.floor(Math.log10(Math.max(count, 10)));
+  return [1, 1.5, 2, 3, 4, 6, 8, 10].find((factor) => factor * unit >= count) * unit;
 }
 
 export function populationPanel() {

@@ -20,7 +20,7 @@ export function programListing() {
     lit?.classList.remove("lit");
     (lit = line)?.classList.add("lit");
     const top = line?.offsetTop - listing.scrollTop;
-    if (top < 0 || top > listing.clientHeight - 20) listing.scrollTop = line.offsetTop - listing.clientHeight / 2;
+    if (top < 0 || top + line?.offsetHeight > listing.clientHeight) listing.scrollTop = line.offsetTop - listing.clientHeight / 2;
   });
   return listing;
 }

@@ -26,7 +26,7 @@ export function update(changes) {
 export const ask = (command, parameters = {}) => backend(command, parameters);
 
 /** As `ask`, but an error is shown, and the result is then undefined. */
-export const act = (command, parameters) => ask(command, parameters).catch((error) => toast(error.message, true));
+export const act = (command, parameters) => ask(command, parameters).catch((error) => toast(error.message, "error"));
 
 /** Wraps async work so that only one call runs at a time, and any calls made meanwhile become one more. */
 export function coalesced(work) {
@@ -37,18 +37,19 @@ export function coalesced(work) {
     return (running ??= (async () => {
       while (isWanted) {
         isWanted = false;
-        await work().catch((error) => error.isOffline || toast(error.message, true));
+        await work().catch((error) => error.isOffline || toast(error.message, "error"));
       }
       running = null;
     })());
   };
 }
 
-export function toast(text, isError = false) {
+/** `severity` is "error", "warning", or nothing for good news. */
+export function toast(text, severity = "") {
   document.querySelector(".toast")?.remove();
   const message = text.includes("\n") ? h("pre", {}, text) : h("span", {}, withCode(text));
-  const note = h("div", { class: isError ? "toast error" : "toast", role: isError ? "alert" : "status" },
+  const note = h("div", { class: `toast ${severity}`, role: severity ? "alert" : "status" },
     message, iconButton("close", "Dismiss", () => note.remove()));
   document.body.append(note);
-  setTimeout(() => note.remove(), isError ? 20_000 : 4000);
+  setTimeout(() => note.remove(), severity ? 20_000 : 4000);
 }

@@ -1,5 +1,5 @@
 // A tree's Graphviz diagram. It is built once, and each tick only changes attributes that the style sheet colours.
-import { svg } from "./dom.js";
+import { fill, svg } from "./dom.js";
 
 // A recording may come from anyone, so only plain shapes and text are copied out of its SVG.
 const SAFE_ELEMENTS = new Set(["g", "path", "polygon", "polyline", "ellipse", "text"]);
@@ -22,16 +22,17 @@ function copySafely(source, target, named) {
   }
 }
 
-/** Where a node's sign goes. It is worked out from the outline, since measuring would force a layout. */
-function topRight(shape) {
+/** The top right corner, or with `side` -1 the top left. Measuring it instead would force a layout. */
+function corner(node, side) {
+  const shape = node.firstElementChild ?? node;
   if (shape.localName === "ellipse") {
     const [cx, cy, rx, ry] = ["cx", "cy", "rx", "ry"].map((name) => +shape.getAttribute(name));
-    return [cx + 0.8 * rx, cy - 0.7 * ry];
+    return [cx + side * 0.8 * rx, cy - 0.7 * ry];
   }
   const numbers = (shape.getAttribute("points") ?? shape.getAttribute("d") ?? "").match(/-?[\d.]+/g) ?? [0, 0];
   let best = [+numbers[0], +numbers[1]];
   for (let at = 2; at + 1 < numbers.length; at += 2) {
-    if (numbers[at] - numbers[at + 1] > best[0] - best[1]) best = [+numbers[at], +numbers[at + 1]];
+    if (side * numbers[at] - numbers[at + 1] > side * best[0] - best[1]) best = [+numbers[at], +numbers[at + 1]];
   }
   return best;
 }
@@ -40,6 +41,7 @@ export class TreePicture {
   element = svg("g", { class: "tree" });
   #named = new Map();
   #marks = svg("g", { class: "marks" });
+  #dots = svg("g");
   #aboveEdges = svg("g");
   #badges = new Map();
   #looks = [];
@@ -49,7 +51,7 @@ export class TreePicture {
     const [, , width, height] = (parsed.getAttribute("viewBox") ?? "").split(" ").map(Number);
     Object.assign(this, { places, width: width || 1, height: height || 1 });
     copySafely(parsed, this.element, this.#named);
-    this.element.firstElementChild?.append(this.#marks);
+    this.element.firstElementChild?.append(this.#marks, this.#dots);
     [...this.element.querySelectorAll(".edge")].at(-1)?.after(this.#aboveEdges);
     places.forEach((_, index) => {
       for (const kind of "ng") this.#named.get(kind + index)?.setAttribute("data-place", index);
@@ -93,6 +95,13 @@ export class TreePicture {
     for (const index of indexes) this.nearest(index)?.classList.add(name);
   }
 
+  showBreakpoints(indexes) {
+    fill(this.#dots, indexes.map((index) => this.nearest(index)).filter(Boolean).map((node) => {
+      const [cx, cy] = corner(node, -1);
+      return svg("circle", { class: "breakpoint", cx, cy, r: 6.5 });
+    }));
+  }
+
   #paint(index, name, sign, heat) {
     const [node, look] = [this.node(index), `${name} ${sign} ${heat.toFixed(1)}`];
     if (!node || this.#looks[index] === look || (name === "idle" && !this.#looks[index])) return;
@@ -103,17 +112,18 @@ export class TreePicture {
       else part?.setAttribute("data-state", name);
       if (name === "visited") part?.style.setProperty("--heat", `${Math.round(heat * 100)}%`);
     }
+    if (name === "idle") return;
     const width = sign.length > 1 ? 10 + 6.5 * sign.length : 16;
     badge.firstChild.setAttribute("x", -width / 2);
     badge.firstChild.setAttribute("width", width);
     badge.lastChild.textContent = sign;
     // Siblings share a stretch of line, so the one that matters goes on top.
-    if (edge && name !== "idle" && name !== "failure") this.#aboveEdges.before(edge);
+    if (edge && ["running", "success", "visited"].includes(name)) this.#aboveEdges.before(edge);
   }
 
   #badge(index, node) {
     if (!this.#badges.has(index)) {
-      const [x, y] = node.firstElementChild ? topRight(node.firstElementChild) : [0, 0];
+      const [x, y] = corner(node, 1);
       const badge = svg("g", { class: "sign", transform: `translate(${x || 0} ${y || 0})` },
         svg("rect", { y: -8, height: 16, rx: 8 }), svg("text", { y: 3.5, "text-anchor": "middle" }));
       this.#marks.append(badge);

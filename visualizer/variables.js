@@ -42,7 +42,7 @@ export function variablesPanel(canEdit) {
     }
     const isPast = tick && tick.number < timeline.last;
     const isOpen = canEdit && !clock.running && !isPast && mind?.is_alive;
-    setText(note, isPast ? "as they were" : !canEdit || !fields.length ? "" : isOpen ? "click a value to edit" : "pause to edit");
+    setText(note, isPast ? "as they were" : !canEdit || !fields.some(([group, name]) => isWritable(group, name)) ? "" : isOpen ? "click a value to edit" : "pause to edit");
     for (const [group, name, field] of fields) {
       const value = state.values[group][name];
       field.readOnly = !(isOpen && isWritable(group, name));

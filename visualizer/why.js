@@ -4,12 +4,15 @@ import { on } from "./store.js";
 
 const MOST_LINES = 120;
 
-function explanationLine(line) {
-  const [, subject, rest] = line.trim().match(/^([^:`]*): (.*)$/) ?? [, "", line.trim()];
+const subjectAndRest = (line) => line.trim().match(/^([^:`]*): (.*)$/)?.slice(1) ?? ["", line.trim()];
+
+function explanationLine(line, at, lines) {
+  const [subject, rest] = subjectAndRest(line);
+  const isRepeated = at > 0 && subjectAndRest(lines[at - 1])[0] === subject;
   const kind = line.startsWith(" ") ? "reason" : subject.toLowerCase();
   const words = withCode(rest).map((part) => typeof part !== "string" ? part :
     part.split(/\bis (true|false)\b/).map((piece, at) => (at % 2 ? ["is ", h("b", { "data-verdict": piece }, piece)] : piece)));
-  return [h("dt", { "data-kind": kind, title: subject }, subject), h("dd", {}, words)];
+  return [h("dt", { "data-kind": kind, title: subject }, !isRepeated && subject), h("dd", {}, words)];
 }
 
 export function whyPanel() {

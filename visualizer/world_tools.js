@@ -14,7 +14,12 @@ function newWorld() {
 
 async function loadWorld() {
   const chooser = await fileChooser("world");
-  showDialog("Load a world", chooser.element, { Load: async () => ask("load_world", await chooser.chosen()) });
+  showDialog("Load a world", chooser.element, {
+    async Load() {
+      const warnings = await ask("load_world", await chooser.chosen());
+      if (warnings) toast(warnings, "warning");
+    },
+  });
 }
 
 async function addCritters() {
@@ -29,7 +34,7 @@ async function addCritters() {
 }
 
 const savedName = () => `${fileNameFrom(state.about.name)}-${state.clock.steps}.json`;
-const reporting = (work) => () => work().catch((error) => toast(error.message, true));
+const reporting = (work) => () => work().catch((error) => toast(error.message, "error"));
 
 /** Two groups of buttons. A host's world cannot be replaced. */
 export function worldTools() {

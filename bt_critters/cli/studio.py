@@ -12,6 +12,8 @@ import typer
 from bt_critters.cli.critter_options import Leaves, Mutation, Seed
 
 FIRST_SPEED = 10
+# The meadow starts from a few founders, and takes this many steps to fill.
+DEMO_HEAD_START = 600
 
 
 def command(
@@ -57,6 +59,9 @@ def command(
     options = Options(seed=seed, mutation=mutation, leaves=leaves and import_file(leaves))
     with reporting_user_errors(leaves and leaves.parent), home.reading():
         subject = open_subject(source, options)
+        for _ in range(0 if file else DEMO_HEAD_START):
+            subject.step()
+            subject.record()
         session = Session(subject, is_hosted=False, running=file is None, speed=FIRST_SPEED)
     with Studio(session, home, host, port, options) as studio, suppress(KeyboardInterrupt):
         announce(studio.url, browser)

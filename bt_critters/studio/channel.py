@@ -106,7 +106,7 @@ class Channel:
         workspace, session = self._workspace, self._session
         interval = 1 / (_HOSTED_FRAMES_PER_SECOND if session.is_hosted else FRAMES_PER_SECOND)
         sent: dict[str, Any] = {}
-        hexes, chores_at = None, 0.0
+        chores_at = 0.0
         while True:
             await self._is_ready.wait()
             started = time.monotonic()
@@ -116,14 +116,11 @@ class Channel:
                 session.nudge()
             state = workspace.state()
             changes = {name: part for name, part in state.items() if name not in sent or sent[name] != part}
-            picture = session.picture
-            if picture and picture.hexes != hexes:
-                hexes = picture.hexes
-                await self._socket.send_bytes(hexes)
-                changes["world"] = picture.summary
             if changes:
                 sent |= changes
                 self._is_ready.clear()
+                if hexes := changes.pop("hexes", None):
+                    await self._socket.send_bytes(hexes)
                 await self._send({"state": changes})
             await asyncio.sleep(interval - (time.monotonic() - started))
 

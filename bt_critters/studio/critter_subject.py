@@ -40,7 +40,7 @@ class CritterMind(Mind):
     def __init__(self, world: CritterWorld, critter: Critter) -> None:
         super().__init__(str(critter.id), f"{critter.species} {critter.id}", critter)
         self._world = world
-        self._rule_text = cache(lambda genome, number: genome.rule_text(number) if number else "")
+        self._rule_text = cache(lambda genome, number: genome.rule_text(number).strip())
 
     @property
     def is_alive(self) -> bool:
@@ -63,7 +63,8 @@ class CritterMind(Mind):
     def values(self) -> Groups:
         critter = self.agent
         facts = {name: getattr(critter, name) for name in _FACTS}
-        facts["last rule"] = self._rule_text(critter._entry.genome, critter.last_rule).strip()
+        if number := critter.last_rule:
+            facts["last rule"] = self._rule_text(critter._entry.genome, number)
         memory = dict(zip(_SLOT_NAMES, critter.memory, strict=False))
         return super().values() | {"Memory": memory, "Critter": facts}
 
@@ -148,7 +149,9 @@ class Critters(Actors):
         if not programs:
             return None
         best = max(programs, key=lambda each: (each.genome.language == "yaml", each.genome.rules))
-        return self.mind(str(self._column("id")[np.argmax(self._column("program") == best.number)]))
+        # One that was born here is more typical than one that was placed.
+        fitness = (self._column("program") == best.number) * (1 + (self._column("generation") > 0))
+        return self.mind(str(self._column("id")[np.argmax(fitness)]))
 
     def mind(self, key: str) -> Mind:
         actor = self.world.find_actor(int(key)) if key.isdecimal() and len(key) < 19 else None

@@ -24,7 +24,7 @@ MAX_DRAFTS = 100
 
 @dataclass
 class Document:
-    """`running` is what the simulation has, `stored` what the disk has, and `base` what `draft` began from."""
+    """The simulation has `running`, the disk has `stored`, and `draft` began from `base`."""
 
     key: str
     running: Source

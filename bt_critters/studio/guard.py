@@ -27,7 +27,7 @@ _HEADERS = {
 
 
 class Guard:
-    """The app lives under `/TOKEN/`. A cookie would not do, since browsers send it to every port of a host."""
+    """The app lives under `/TOKEN/`. A cookie would not do: browsers send it to every port."""
 
     def __init__(self, app: ASGIApp, token: str, host: str) -> None:
         self._app, self._token, self._host = app, token, host.lower()
@@ -62,7 +62,7 @@ class Guard:
         return ""
 
     def _is_ours(self, host: str) -> bool:
-        """Another site can point a name of its own at this machine, so names are refused. Any port will do."""
+        """Another site can point a name of its own at this machine, so other names are refused."""
         with suppress(ValueError):
             name = urlsplit(f"//{host}").hostname or ""
             if name in ("localhost", self._host):

@@ -16,14 +16,15 @@ from bt_critters.studio.minds import read_strictly
 from bt_critters.studio.stand_ins import StandIns
 from bt_critters.studio.subjects import Agents, Subject
 from bt_critters.worlds.code import as_code
-from bt_critters.worlds.world_file import load_world
+from bt_critters.worlds.world_file import WorldFile, load_world
 
 
 def open_subject(source: Source, options: Options) -> Subject:
     """`options` has the seed and the user's code, whatever the kind of file."""
     path, kind, code = Path(source.name), kind_of(source), options.get("leaves")
     if kind in ("actor-world", "saved-world"):
-        return Actors(load_world(path, code, seed=options.get("seed")), path.stem)
+        world = load_world(path, code, seed=options.get("seed"))
+        return Actors(world, WorldFile(source, None).name if kind == "actor-world" else path.stem)
     if kind == "templates":
         from bt_critters.components.catalogue import Catalogue
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -17,10 +18,15 @@ from bt_critters.studio.folder import resolved
 from bt_critters.studio.minds import Mind, read_strictly
 
 if TYPE_CHECKING:
+    from bt_critters.drawing.tree_layout import Layout
     from bt_critters.neural.network import Network
 
 MAX_UNFOLDED_NODES = 1500
 MAX_DRAWN_LINKS = 1000
+_MOST_NODES_TO_COMPARE = 100
+# A laptop's diagram panel, in pixels.
+_PANEL = (720, 420)
+_BOUNDS = re.compile(r'\bbb="0,0,([\d.]+),([\d.]+)"')
 
 # A node by the labels on the way to it, each with how many earlier siblings share it. This outlives an edit.
 Path = tuple[tuple[str, int], ...]
@@ -100,7 +106,14 @@ class Scene:
         from bt_critters.drawing.tree_diagram import tree_dot
 
         folded = {self.index_of[path] for path in folds if path in self.index_of}
-        dot = tree_dot(self.definition, folded=folded, title=False, legend=False)
+        layouts: list[Layout] = (
+            ["auto", "columns"] if len(self.places) <= _MOST_NODES_TO_COMPARE else ["auto"]
+        )
+        drawn = [
+            tree_dot(self.definition, folded=folded, layout=it, title=False, legend=False) for it in layouts
+        ]
+        # The usual layout is easier to read, so the other must come out clearly larger.
+        dot = drawn[-1] if _scale_to_fit(drawn[-1]) > 1.2 * _scale_to_fit(drawn[0]) else drawn[0]
         keys = {source.name: key for key, source in self.sources.items()} | (keys or {})
         return {
             "svg": render(dot, "svg").decode(),
@@ -135,6 +148,11 @@ def document_key(source: Source) -> str:
     if source.name.startswith("<"):
         return f"<{zlib.crc32(source.text.encode(errors='replace')):08x}>"
     return str(resolved(source.name))
+
+
+def _scale_to_fit(dot: str) -> float:
+    width, height = map(float, _BOUNDS.findall(dot)[0])
+    return min(_PANEL[0] / width, _PANEL[1] / height, 0.85)
 
 
 def _wiring(network: Network) -> dict[str, Any]:

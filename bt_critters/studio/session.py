@@ -26,7 +26,8 @@ from bt_critters.studio.timeline import Timeline
 # Long enough for a page to reload without losing its place.
 RELEASE_SECONDS = 3.0
 MAX_WAITING_JOBS = 100
-FRAMES_PER_SECOND = 30
+MAX_REWOUND_MAP_BYTES = 40_000
+FRAMES_PER_SECOND = 50
 _ROSTER_SECONDS = 0.5
 _UNSEEN_SECONDS = 1.0
 _MOST_CATCH_UP_SECONDS = 0.25
@@ -129,6 +130,9 @@ class Session:
         subject.record()
         timeline = self._follow()
         moment = timeline.capture() if timeline and timeline.is_alive else None
+        is_unhurried = bool(self.speed or not self.running)
+        if moment and is_unhurried and self.picture and len(self.picture.hexes) <= MAX_REWOUND_MAP_BYTES:
+            moment.picture = subject.picture()
         if timeline and moment and self.breakpoints and self._is_attended():
             # All are tested, because an expression must know whether it held on the tick before.
             for hit in [it for it in self.breakpoints if it.is_hit(timeline.scene, moment.tick)][:1]:
@@ -161,8 +165,6 @@ class Session:
             return
         while self._jobs:
             self._do(*self._jobs.popleft())
-        if self.timeline is None and (first := self.subject.first()):
-            self.select(first)
         now = time.monotonic()
         is_resting = not (self.running or self.steps_owed)
         if self._is_stale and (is_resting or now >= self._picture_at):
@@ -182,6 +184,8 @@ class Session:
 
     def _refresh(self, now: float, is_resting: bool) -> None:
         started = time.thread_time()
+        if self.timeline is None and (first := self.subject.first()):
+            self.select(first)
         self.picture = self.subject.picture()
         self._picture_at = now + self._pause_after(started, 1 / FRAMES_PER_SECOND)
         if is_resting or now >= self._roster_at:
@@ -244,6 +248,8 @@ class Session:
 
     def _between_ticks(self) -> None:
         self._is_stale = True
+        if self.timeline is None:
+            self._picture_at = 0.0
         self._as_guest(has_ticked=False)
 
     def _as_guest(self, has_ticked: bool) -> None:
@@ -255,7 +261,7 @@ class Session:
                 self.observe()
             self.hold()
         except Exception as error:
-            # A fault in looking, such as a module's `summary` raising, must not bring the host down.
+            # A fault in looking must not bring the host down.
             self.stop = Stop(f"The studio could not read this tick: {error!r}", is_error=True)
             self.version = next(self._versions)
         finally:

@@ -17,6 +17,7 @@ from bt_critters.runtime.explanation import explain
 from bt_critters.runtime.tracing import DEFAULT_HISTORY, TickTrace, Trace, show
 from bt_critters.studio.minds import Groups, Mind
 from bt_critters.studio.scene import Scene
+from bt_critters.studio.subjects import Picture
 
 MAX_SHOWN_VALUES = 200
 _STRIP_CELLS = 250
@@ -34,6 +35,7 @@ class Moment:
     number: int
     tick: TickTrace
     values: Groups
+    picture: Picture | None = None
 
     @cached_property
     def doing(self) -> int:
@@ -87,7 +89,9 @@ class Timeline:
     def look(self) -> None:
         """Take note of the variables as they are now."""
         self.is_alive = self.mind.is_alive
-        if self.is_alive:
+        if not self.is_alive:
+            return
+        try:
             self.values = {
                 group: {
                     name: value if type(value) in _PLAIN else _put_into_words(value)
@@ -96,6 +100,9 @@ class Timeline:
                 for group, values in self.mind.values().items()
                 if values
             }
+        except Exception as error:
+            # Reading runs the host's code, such as a module's `summary`. Looking must not break its run.
+            self.values = {"Could not be read": {type(error).__name__: _Shown(error)}}
 
     def capture(self) -> Moment | None:
         """Keep the agent's latest tick, if it is new."""

@@ -56,13 +56,13 @@ class Studio:
         self._server.close()
 
     def save(self, path: PathLike) -> None:
-        """Write the watched agent's recent ticks: as a replay if the name ends in .html, else as a recording."""
+        """Write the watched agent's recent ticks as a recording or, to a .html file, as a replay."""
         recording = record(self._session.timeline)
         is_page = Path(path).suffix.lower() == ".html"
         write_atomically(path, replay_page(recording) if is_page else recording.to_json())
 
     def wait(self) -> None:
-        """Keep the studio open until Ctrl-C or `close`. Call it on the simulation's thread when its run is over."""
+        """Keep the studio open until Ctrl-C or `close`. Call it on the thread that ticked, after the run."""
         session = self._session
         with suppress(KeyboardInterrupt):
             while not session.is_closed:
@@ -95,7 +95,7 @@ def watch(
     port: int = 0,
     host: str = LOOPBACK,
 ) -> Studio:
-    """Show an agent, a list or dict of agents, a tree, a crowd or a world in the studio. Keep ticking it yourself.
+    """Show an agent, a list or dict of agents, a tree, a crowd or a world, which you keep ticking.
 
     Call this on the thread that ticks. With `paused`, it returns only when you press Run or Step in the
     browser, or close the page. The editor reads and writes only inside `folder`.

@@ -128,6 +128,7 @@ class Workspace:
             "notice": self.notice,
             "roster": session.roster,
             "world": picture and picture.summary,
+            "hexes": picture and picture.hexes,
             "documents": [document.describe() for document in self.documents.open],
             "breakpoints": [breakpoints.describe(point, scene) for point in session.breakpoints],
             "stand_ins": stand_ins or [],
@@ -154,9 +155,17 @@ class Workspace:
             first, last = moments[0].number, moments[-1].number
             shown = last if cursor is None else min(max(cursor, first), last)
             described["tick"] = tick = timeline.describe(moments, shown - first)
-            described["timeline"] = {"first": first, "last": last, "strip": strip(moments)}
+            then = moments[shown - first].picture if shown != last else None
+            described["timeline"] = {
+                "first": first,
+                "last": last,
+                "strip": strip(moments),
+                "has_map": bool(then),
+            }
             if shown != last:
                 described["values"] = tick["values"]
+            if then:
+                described["hexes"] = then.hexes
         return described
 
 

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from bt_critters.base.errors import Error
+from bt_critters.base.errors import Error, Findings
 from bt_critters.base.files import read_source, source_from_text
+from bt_critters.formats.file_kinds import kind_of
+from bt_critters.formats.world_file import read_world_file
 from bt_critters.studio.commands import Commands, Job, Short
 from bt_critters.studio.folder import resolved
 
 if TYPE_CHECKING:
     from bt_critters.critters.world import CritterWorld
 
+_MOST_WARNINGS = 10
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -24,24 +26,33 @@ class WorldCommands(Commands):
         return self._workspace.folder.choices()
 
     def new_world(self, width: int, height: int, rocks: Share, food: Share) -> Job:
+        from bt_critters.critters.world import CritterWorld
         from bt_critters.studio.critter_subject import check_size
 
+        self._refuse_if_hosted()
         check_size((width * height + 1) // 2)
         options = self._workspace.options
-        return self._replace(
-            lambda kind: kind.scattered(width, height, rocks=rocks, food=food, name="New world", **options)
-        )
+        world = CritterWorld.scattered(width, height, rocks=rocks, food=food, name="New world", **options)
+        return self._session.ask(lambda: self._show(world))
 
     def load_world(self, path: Short, text: str | None = None) -> Job:
-        """With `text`, this is an upload, and the critters that it names are sought in the folder."""
-        folder = self._workspace.folder
+        """Gives its warnings. With `text` it is an upload, whose critters are sought in the folder."""
+        from bt_critters.critters.limits import MAX_SAVED_BYTES
+        from bt_critters.critters.world import CritterWorld
+
+        self._refuse_if_hosted()
+        folder, options = self._workspace.folder, self._workspace.options
         target = folder.root / (path if text is None else Path(path).name)
 
-        def load(kind: type[CritterWorld]) -> CritterWorld:
+        def load() -> str:
             with folder.reading(None if text is None else {str(resolved(target)): text}):
-                return kind.load(target, **self._workspace.options)
+                source, findings = read_source(target, MAX_SAVED_BYTES), Findings()
+                if kind_of(source) == "critter-world":
+                    read_world_file(source, findings)
+                self._show(CritterWorld.load(target, **options))
+            return "\n".join(map(str, findings.warnings[:_MOST_WARNINGS]))
 
-        return self._replace(load)
+        return self._session.ask(load)
 
     def add_critters(
         self, path: Short, text: str | None = None, count: int = 1, hex: tuple[int, int] | None = None
@@ -92,16 +103,12 @@ class WorldCommands(Commands):
             raise Error("this needs a Critter World; open one")
         return subject.world
 
-    def _replace(self, make: Callable[[type[CritterWorld]], CritterWorld]) -> Job:
-        from bt_critters.critters.world import CritterWorld
-        from bt_critters.studio.critter_subject import Critters
-
-        session = self._session
-        if session.is_hosted:
+    def _refuse_if_hosted(self) -> None:
+        if self._session.is_hosted:
             raise Error("this simulation belongs to its host, so the studio cannot replace it")
 
-        def replace() -> None:
-            session.show(Critters(make(CritterWorld)))
-            session.running = False
+    def _show(self, world: CritterWorld) -> None:
+        from bt_critters.studio.critter_subject import Critters
 
-        return session.ask(replace)
+        self._session.show(Critters(world))
+        self._session.running = False
