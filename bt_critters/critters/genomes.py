@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 class Genome(ABC):
     """Immutable, so one may be added to many worlds and is compiled only once.
 
+    One sent to another process is compiled again there, since hashes of text differ between processes.
+
     `header` is that of the critter it came from. Genomes that can mate have the same `kin`.
     `code` needs `registers`; `defaults` are its variables' first values.
     """
@@ -119,6 +121,9 @@ class RuleGenome(Genome):
         self.code = link(fragments)
         self.registers = max([fragment.registers for fragment in fragments])
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RuleGenome, (self.syntax, self.header, (), self._written)
+
     @property
     def definition(self) -> Definition:
         return self._written or program_definition(self.syntax, self.header)
@@ -172,6 +177,9 @@ class TreeGenome(Genome):
         self.kin = hash(shape_of(definition)) | 1
         self._key = (self.text, tracing)
         self._hash = hash(self._key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TreeGenome, (self._definition, Host(self.host.leaves, self.host.functions), self.labels)
 
     @property
     def definition(self) -> Definition:

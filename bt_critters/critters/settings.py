@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-from bt_critters.base.documents import Scalar, expect_mapping, expect_scalar, parse_document
+from bt_critters.base.documents import Scalar, check_format, expect_mapping, expect_scalar, parse_document
 from bt_critters.base.errors import Error, FileError, Findings, Position, Source, suggest
 from bt_critters.base.files import PathLike, read_source
 from bt_critters.critters.limits import MAX_CRITTERS, MAX_SETTING, MAX_SMELL_DISTANCE
@@ -106,11 +106,8 @@ def read_settings(path: PathLike) -> Settings:
             if name in _SKEWED:
                 side, extra = _SKEWED[name]
                 skewed[side] = int(_checked(name, value.value, value.position)) + extra
-            elif name != "format":
+            else:
                 values[name] = _checked(_known(key.text, key.position), value.value, value.position)
-            elif value.value != FORMAT_VERSION:
-                message = f"this release reads settings of format {FORMAT_VERSION}, not {value.text}"
-                raise FileError(value.position, message, "upgrade bt-critters")
     findings.raise_errors()
     if skewed:
         height = 2 * skewed.get("rows", 0) - skewed.get("columns", 0)
@@ -123,8 +120,10 @@ def read_settings(path: PathLike) -> Settings:
 
 def _yaml_entries(source: Source) -> Iterator[tuple[Scalar, Scalar]]:
     document = expect_mapping(parse_document(source), "a settings file", "`move_cost: 3`")
+    check_format(document.folded(), FORMAT_VERSION, "settings files")
     for name, key in document.keys.items():
-        yield key, expect_scalar(document.entries[name], f"`{name}`")
+        if name.lower() != "format":
+            yield key, expect_scalar(document.entries[name], f"`{name}`")
 
 
 def _text_entries(source: Source) -> Iterator[tuple[Scalar, Scalar]]:

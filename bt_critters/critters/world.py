@@ -76,9 +76,9 @@ class CritterWorld(World):
         self.height = whole(self.settings.height if height is None else height, "the height", 1, MAX_SIDE)
         self._board = Board(self.width, self.height, self.settings)
         super().__init__(seed=seed)
-        self.processors.update(self._code.processors)
         self._board.seed(self.seed)
         self._engine = Engine(self, self._board)
+        self._code.serve(self)
         self.manna, self.mutation = manna is None or manna, mutation is None or mutation
 
     @classmethod

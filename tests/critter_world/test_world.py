@@ -1,12 +1,16 @@
 """Building a world, reading it, its settings and its limits."""
 
+import os
+import pickle
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
 
 import bt_critters as bt
 from bt_critters.critters.settings import Settings, read_settings
-from tests.critter_world.helpers import SAMPLE, STILL, alone, quiet, rules, state
+from tests.critter_world.helpers import SAMPLE, STILL, alone, quiet, rules, state, tree
 
 
 def test_the_views_agree():
@@ -191,7 +195,6 @@ def test_settings_from_files(tmp_path, name, text):
         ("MOVE_COST 4\nmove_cost 5", "also on line 1"),
         ("MUTATION_PROBABILITY 1", "0 to 0.99"),
         ("COLUMNS 50", "make no world"),
-        ("format 2", "upgrade"),
         ("", "no constants"),
     ],
 )
@@ -199,3 +202,27 @@ def test_faulty_settings(tmp_path, text, message):
     (tmp_path / "constants.txt").write_text(text)
     with pytest.raises(bt.FileError, match=message):
         read_settings(tmp_path / "constants.txt")
+
+
+def test_newer_settings_are_refused(tmp_path):
+    (tmp_path / "settings.yaml").write_text("format: 2")
+    with pytest.raises(bt.FileError, match="upgrade"):
+        read_settings(tmp_path / "settings.yaml")
+
+
+def test_a_compiled_critter_means_the_same_in_another_process():
+    programs = [rules(SAMPLE), tree("{selector: [{do: eat}, {do: left}]}")]
+    check = (
+        "import pickle, sys, bt_critters as bt\n"
+        "for sent in pickle.load(sys.stdin.buffer):\n"
+        "    made = bt.compile_critter(sent.definition)\n"
+        "    print(sent == made, sent.kin == made.kin)"
+    )
+    sent = pickle.dumps([bt.compile_critter(program) for program in programs])
+    done = subprocess.run(
+        [sys.executable, "-c", check],
+        input=sent,
+        env=os.environ | {"PYTHONHASHSEED": "7"},
+        capture_output=True,
+    )
+    assert done.stdout.split() == [b"True"] * 4, done.stderr
