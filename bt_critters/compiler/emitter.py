@@ -10,19 +10,19 @@ from bt_critters.compiler.values import Const, Operand, Value, coerce, lift, tru
 
 
 class Emitter:
-    """Appends to a run of blocks. Code that no path reaches is written too, and dropped later."""
+    """Appends to a run of blocks. Code that no path reaches is checked, but not kept."""
 
     def __init__(self, site: Site) -> None:
         self.site = site
         self.entry = Block()
         self.blocks = [self.entry]
         self._open: Block | None = self.entry
-        self._reachable = {self.entry}
+        self._reachable: set[Block] = set()
 
     @property
     def reachable(self) -> bool:
         """Whether any path leads to the code being written."""
-        return self._open in self._reachable
+        return self._open is not None
 
     def assign(self, target: Value, value: Operand) -> None:
         value = lift(value)
@@ -47,11 +47,12 @@ class Emitter:
         """Yields True while the code for a true condition is written, then False for the other."""
         yes, no = Block(), Block()
         self._branch(condition, yes, no)
-        with self.block() as end:
-            for holds, start in ((True, yes), (False, no)):
-                self.begin(start)
-                yield holds
-                self.leave(end)
+        end = Block()
+        for holds, start in ((True, yes), (False, no)):
+            self.begin(start)
+            yield holds
+            self.leave(end)
+        self.begin(end)
 
     @contextmanager
     def block(self) -> Iterator[Block]:
@@ -61,7 +62,8 @@ class Emitter:
         self.begin(end)
 
     def leave(self, label: Block) -> None:
-        self.close(Jump([label]))
+        if self._open:
+            self.close(Jump([label]))
 
     def emit(self, statement: Statement) -> None:
         if self._open:
@@ -69,17 +71,16 @@ class Emitter:
 
     def begin(self, block: Block, reached: bool = False) -> None:
         """Fall through into `block`, and write there. `reached` says that a child's code jumps to it."""
-        self.leave(block)
-        if reached:
-            self._reachable.add(block)
-        self.blocks.append(block)
-        self._open = block
+        if self._open:
+            self.close(Jump([block]))
+        if reached or block in self._reachable:
+            self.blocks.append(block)
+            self._open = block
 
     def close(self, way_out: Exit) -> None:
         if self._open:
             self._open.exit = way_out
-            if self._open in self._reachable:
-                self._reachable.update(way_out.targets)
+            self._reachable.update(way_out.targets)
             self._open = None
 
     def _branch(self, condition: Value, yes: Block, no: Block) -> None:

@@ -32,6 +32,7 @@ class Fault(IntEnum):
     INDEX = 10
     DURATION = 11
     NEGATIVE = 12
+    NOT_EXACT = 13
 
     def error(self) -> ValueFault:
         return ValueFault(*_WORDING[self])
@@ -50,6 +51,7 @@ _WORDING = {
         "give the variable a float default, such as 0.0, or use round(), int() or `//`",
     ),
     Fault.NOT_BOOL: ("a number other than 0 or 1 would be lost in a bool", "compare it, as in `x != 0`"),
+    Fault.NOT_EXACT: ("this int has more digits than a float can hold", "use float() to round it"),
     Fault.INDEX: ("the index is outside the list", "test it against len() first"),
     Fault.DURATION: (f"a duration must be from 0 to {MAX_TIME:,}", "use max(0, ...)"),
     Fault.NEGATIVE: ("this must be a finite number that is not negative", "use max(0, ...)"),

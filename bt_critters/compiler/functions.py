@@ -48,6 +48,14 @@ def _rounded(name: str, value: Value) -> Value:
     return apply(name, INT, value if value.type == OBJECT else coerce(value, FLOAT))
 
 
+def _round(value: Value, digits: Value | None = None) -> Value:
+    if digits is None:
+        return _rounded("round", value)
+    if not (isinstance(digits, Const) and digits.type == INT and 0 <= digits.value <= 15):
+        raise ValueFault("the digits of `round` must be a plain number from 0 to 15", "write round(x, 2)")
+    return _rounded("round", value * 10.0**digits.value) / 10.0**digits.value
+
+
 def _absolute(value: Value) -> Value:
     if value.type == OBJECT:
         return apply("object_abs", OBJECT, value)
@@ -103,6 +111,8 @@ BUILTINS: dict[str, Builtin] = {
     },
     **{name: Builtin(f"{name}(x)", (1,), partial(_rounded, name)) for name in ROUNDINGS},
     **{name: Builtin(f"{name}(a, b, ...)", _ANY_NUMBER, partial(_extreme, name)) for name in ("min", "max")},
+    "round": Builtin("round(x) or round(x, digits)", (1, 2), _round),
+    "pow": Builtin("pow(x, y)", (2,), partial(arithmetic, "pow")),
     "abs": Builtin("abs(x)", (1,), _absolute),
     "clamp": Builtin(
         "clamp(x, low, high)", (3,), lambda x, low, high: _extreme("min", _extreme("max", x, low), high)

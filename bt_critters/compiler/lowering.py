@@ -13,7 +13,7 @@ from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.emitter import Emitter
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.names import CLOCK, Scope
-from bt_critters.compiler.plan import Block, Event, Halt, Jump, Note, Site
+from bt_critters.compiler.plan import Block, Event, Halt, Note, Site
 from bt_critters.compiler.translation import Translator
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Watch, apply
 from bt_critters.model.expressions import Expression
@@ -185,17 +185,19 @@ class Lowering(Emitter):
         child.ticked = True
         self._loops = max(self._loops, self._open_loops + child.loops)
         reached = self.reachable
-        self.leave(child.blocks[0])
-        self.blocks.extend(child.blocks)
-        with self.block() as end:
-            for answer, answered in child.exits.items():
-                self.begin(answered, reached)
-                if answer is SKIPPED and not skips:
-                    self.halt_self()
-                    self.answer(SKIPPED)
-                else:
-                    yield answer
-                self.leave(end)
+        if reached:
+            self.leave(child.blocks[0])
+            self.blocks.extend(child.blocks)
+        end = Block()
+        for answer, answered in child.exits.items():
+            self.begin(answered, reached)
+            if answer is SKIPPED and not skips:
+                self.halt_self()
+                self.answer(SKIPPED)
+            else:
+                yield answer
+            self.leave(end)
+        self.begin(end)
 
     def relay(self, child: Child) -> None:
         """Tick a child and give its answer."""
@@ -220,8 +222,6 @@ class Lowering(Emitter):
     def answer(self, answer: Answer) -> None:
         if self.reachable:
             self.leave(self._exits.setdefault(answer, Block()))
-        else:
-            self.close(Jump([]))
 
     @contextmanager
     def loop(self, rounds: int, counter: Value | None = None) -> Iterator[Block]:
@@ -267,14 +267,13 @@ class Lowering(Emitter):
             raise ValueFault(
                 f"nodes that loop within a tick nest past the limit of {MAX_NESTED_LOOPS}", "flatten them"
             )
-        exits: dict[Answer, Block] = {}
-        for answer, block in self._exits.items():
-            self.blocks.append(block)
-            self._open = block
-            if answer is not RUNNING:
-                for slot in self._slots:
-                    if slot.lifetime is Lifetime.RUN:
-                        self.assign(slot, Const(0, slot.type))
+        exits = dict(self._exits)
+        per_run = [slot for slot in self._slots if slot.lifetime is Lifetime.RUN]
+        traced = traced and self.compilation.tracing
+        for answer, block in self._exits.items() if per_run or traced else ():
+            self.begin(block)
+            for slot in per_run if answer is not RUNNING else ():
+                self.assign(slot, Const(0, slot.type))
             if traced:
                 self.note_answer(self.place, answer)
             exits[answer] = Block()

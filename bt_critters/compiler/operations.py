@@ -59,6 +59,12 @@ def _exact_int(value: float) -> int:
     return checked(int(value) if math.isfinite(value) else INT_MAX + 1)
 
 
+def _exact_float(value: int) -> float:
+    if float(value) != value:
+        raise Fault.NOT_EXACT.error()
+    return float(value)
+
+
 def _exact_bool(value: float) -> bool:
     if value not in (0, 1):
         raise Fault.NOT_BOOL.error()
@@ -151,6 +157,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "float": float,
     "bool_to_int": int,
     "exact_int": _exact_int,
+    "exact_float": _exact_float,
     "exact_bool": _exact_bool,
     "flicks": _flicks,
     "non_negative": _non_negative,

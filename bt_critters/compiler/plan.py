@@ -5,7 +5,7 @@ Control only moves forward through `Plan.blocks`, except for the jump that close
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from bt_critters.base.errors import Position, TickError
@@ -129,11 +129,16 @@ class Finish:
 Exit = Jump | Branch | Call | Act | Finish
 
 
-@dataclass(eq=False, slots=True)
+_DEAD_END = Jump([])
+
+
 class Block:
-    statements: list[Statement] = field(default_factory=list)
-    exit: Exit = field(default_factory=lambda: Jump([]))
-    number: int = -1
+    __slots__ = ("exit", "number", "statements")
+
+    def __init__(self, way_out: Exit = _DEAD_END) -> None:
+        self.statements: list[Statement] = []
+        self.exit = way_out
+        self.number = -1
 
 
 class Span(NamedTuple):

@@ -37,7 +37,7 @@ def make_plan(
     if findings is None:
         compilation.findings.raise_errors()
 
-    start = Block(exit=Jump([root.blocks[0]]))
+    start = Block(Jump([root.blocks[0]]))
     if (ticks := compilation.tick_counter) is not None:
         start.statements.append(Assign(ticks, ticks + 1, Site(places[0])))
     for answer, block in root.exits.items():

@@ -119,7 +119,7 @@ class _Writer(PythonHalts):
             target = statement.target
             if isinstance(target, Device):
                 return [self.run(self.device("write", target.name, (statement.value, *target.arguments)))]
-            return [self.assign(self.value(target, STORE), self.value(statement.value))]
+            return [self.assign(self.value(target, STORE), self.number(statement.value))]
         if isinstance(statement, Start):
             return [self._start(statement)]
         if isinstance(statement, Halt):

@@ -11,7 +11,7 @@ from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.operations import OPERATIONS, checked
 from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Query, Value, Var, Watch
-from bt_critters.model.variables import OBJECT, Type
+from bt_critters.model.variables import FLOAT, INT, OBJECT, Type
 
 LOAD, STORE = ast.Load(), ast.Store()
 _PLAIN_BINARY: dict[str, ast.operator] = {
@@ -32,6 +32,7 @@ _COMPARISONS: dict[str, ast.cmpop] = {
     "gt": ast.Gt(),
     "ge": ast.GtE(),
 }
+_NEVER_CALCULATE = frozenset({*_COMPARISONS, "float", "truth", "contains", "is_null"})
 _AGENT_FIELDS = {"clock": "_clock", "step": "_step", "context": "context"}
 
 
@@ -140,6 +141,18 @@ class PythonValues:
         recorded = self.record(value.event, self._bind("watched", self.value(value.value)), value.type)
         return self._logical("or", [recorded, self.name("watched")])
 
+    def number(self, value: Value) -> ast.expr:
+        """`value`, ready to calculate with. The host may have stored a NumPy number, which would wrap."""
+        is_item = isinstance(value, Op) and value.name == "index"
+        if value.type not in (INT, FLOAT) or not (is_item or isinstance(value, Var)):
+            return self.value(value)
+        its_type = self.call(self.refer(type), [self._bind("number", self.value(value))])
+        is_plain = self.compare(its_type, ast.Is(), self.refer(int if value.type == INT else float))
+        converted = self.call(
+            self.refer(OPERATIONS["convert"]), [self.name("number"), self.refer(value.type)]
+        )
+        return ast.IfExp(is_plain, self.name("number"), converted, **self.at)
+
     def _operation(self, operation: Op, context: ast.expr_context) -> ast.expr:
         name, arguments = operation.name, operation.arguments
         if name in _AGENT_FIELDS:
@@ -156,7 +169,8 @@ class PythonValues:
         if name == "bind":
             assert isinstance(arguments[0], Cell)
             return self._bind(f"temporary_{arguments[0].number}", self.value(arguments[1]))
-        parts = [self.value(argument) for argument in arguments]
+        read = self.value if name in _NEVER_CALCULATE else self.number
+        parts = [read(argument) for argument in arguments]
         if name in _COMPARISONS:
             return self.compare(parts[0], _COMPARISONS[name], parts[1])
         if name in _PLAIN_BINARY:
@@ -166,8 +180,6 @@ class PythonValues:
         match name:
             case "and" | "or":
                 return self._logical(name, parts)
-            case "float":
-                return ast.BinOp(parts[0], ast.Mult(), self.constant(1.0), **self.at)
             case "list":
                 return ast.List(parts, LOAD, **self.at)
             case "index":

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable
 from itertools import pairwise
 
+from bt_critters.base.errors import suggest
 from bt_critters.compiler import names
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.faults import Fault, ValueFault
@@ -300,6 +301,8 @@ class Translator:
                 else "call it from a Python leaf"
             )
             raise ValueFault(f"expressions cannot call methods such as `{name}`", fix)
+        if owner in ("math", "np") and not self._compilation.host.offers(name):
+            raise ValueFault(f"expressions have no `{owner}`", suggest(name.partition(".")[2], BUILTINS))
         if name == "range":
             raise ValueFault("`range` works only in `for_each`", "compare with the bounds")
         return self._query(
@@ -339,4 +342,6 @@ def _written_as(value: Value, target: Type) -> Value:
         whole = [part for part in value.arguments if isinstance(part, Op) and part.name == "float"]
         if whole and any(isinstance(part, Const) and part.value % 1 for part in value.arguments):
             raise Fault.NOT_WHOLE.error()
+    if target == FLOAT and value.type == INT:
+        return apply("exact_float", FLOAT, value)
     return coerce(value, target)

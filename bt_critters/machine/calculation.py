@@ -11,9 +11,18 @@ from bt_critters.machine.jit import inlined, outlined
 from bt_critters.machine.primitives import as_bits, as_float, multiply_with_overflow
 from bt_critters.model.time import FLICKS_PER_UNIT, MAX_TIME
 
-DIVISION_BY_ZERO, OVERFLOW, NEGATIVE_POWER, UNDEFINED, NOT_WHOLE, NOT_BOOL, INDEX, DURATION, NEGATIVE = map(
-    int, Fault
-)
+(
+    DIVISION_BY_ZERO,
+    OVERFLOW,
+    NEGATIVE_POWER,
+    UNDEFINED,
+    NOT_WHOLE,
+    NOT_BOOL,
+    INDEX,
+    DURATION,
+    NEGATIVE,
+    NOT_EXACT,
+) = map(int, Fault)
 
 
 @outlined
@@ -41,6 +50,8 @@ def _on_ints(code: int, x: int, y: int) -> tuple[int, int]:
         return min(x, y), 0
     if code == op.MAX:
         return max(x, y), 0
+    if code == op.EXACT_FLOAT:
+        return as_bits(float(y)), 0 if float(y) < 2.0**63 and int(float(y)) == y else NOT_EXACT
     if code == op.INDEX:
         return (x + y * (x < 0), 0) if -y <= x < y else (0, INDEX)
     if y == 0:

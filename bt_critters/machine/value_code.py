@@ -174,7 +174,7 @@ class ValueCode(Listing):
             return [self.settled(item) for item in value.arguments]
         if isinstance(value, Op) and value.name == "convert" and value.type.item:
             return [coerce(item, value.type.item) for item in self.items(value.arguments[0])]
-        raise _unsupported(f"take {article(value.type)} apart unless it is a list variable or literal")
+        raise _unsupported("work out a list" if value.type.item else f"look inside {article(value.type)}")
 
     def _operation(self, value: Op) -> Instruction:
         name, arguments = value.name, value.arguments
@@ -192,7 +192,8 @@ class ValueCode(Listing):
             return self.compute(arguments[0])
         types = {argument.type for argument in arguments}
         if not hasattr(op, name.upper()) or not types <= set(_SCALARS if name in ("eq", "ne") else NUMBERS):
-            raise _unsupported("work with objects, `context` or bits, compare lists, or order or join text")
+            others = sorted(str(other) for other in types if other not in NUMBERS)
+            raise _unsupported(f"do this with {others[0]} values" if others else f"use `{name}`")
         is_generic = name in _MIRRORED or name in ("min", "max")
         return self.operate(
             getattr(op, f"FLOAT_{name.upper()}" if is_generic and FLOAT in types else name.upper()), arguments

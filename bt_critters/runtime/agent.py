@@ -119,7 +119,7 @@ class Agent:
 
     def reseed(self, seed: int) -> None:
         """Restart the random stream as `spawn(seed=seed)` starts it."""
-        self._random_state = stream_start(seed, 0)
+        self._random_state = stream_start(whole_seed(seed), 0)
         self._origin = self._random_state, self._origin[1]
 
     def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
@@ -193,6 +193,12 @@ class Agent:
 
     def _random_between(self, low: float, high: float) -> float:
         return low + (high - low) * fraction(self._random_bits())
+
+
+def whole_seed(seed: int) -> int:
+    if not hasattr(seed, "__index__"):
+        raise Error(f"a seed must be a whole number, not {seed!r}")
+    return int(seed)
 
 
 def refuse_mid_tick(verb: str, is_affected: Callable[[Agent], bool]) -> None:

@@ -53,7 +53,11 @@ class Codec:
             return "deque", [list(value), value.maxlen]
         if kind in _COLLECTIONS.values():
             return kind.__name__, list(value)
-        if numpy and isinstance(value, numpy.generic | numpy.ndarray) and value.dtype.kind in "biuf":
+        if (
+            numpy
+            and isinstance(value, numpy.generic | numpy.ndarray)
+            and value.dtype.kind in ("biuf" if kind is numpy.ndarray else "biufU")
+        ):
             return (
                 ("array", [value.tolist(), value.dtype.name]) if kind is numpy.ndarray else ("", value.item())
             )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import os
 import warnings
 from collections import deque
@@ -22,7 +21,7 @@ from bt_critters.compiler.planner import make_plan
 from bt_critters.formats.reading import read_definition
 from bt_critters.model.kinds import NodeKind
 from bt_critters.model.nodes import Definition
-from bt_critters.runtime.agent import Agent
+from bt_critters.runtime.agent import Agent, whole_seed
 from bt_critters.runtime.agent_classes import divert, make_class
 from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.leaves import gather
@@ -86,7 +85,7 @@ class Tree:
             raise Error(
                 f"`{self.name}` is a critter, which needs a world; use CritterWorld.add_critters(tree, 1)"
             )
-        stream = stream_start(operator.index(seed), 0) if seed is not None else int.from_bytes(os.urandom(8))
+        stream = stream_start(whole_seed(seed), 0) if seed is not None else int.from_bytes(os.urandom(8))
         group = self.shared if shared is None else self._checked_group(shared)
         agent = self._agent_class(
             context, self._blackboard_class(blackboard), group, len(self.plan.slots), stream

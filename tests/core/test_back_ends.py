@@ -35,9 +35,7 @@ FLOATS = st.sampled_from(
     [0.0, -0.0, 0.5, -2.5, 3.0, 1e-300, 1e300, 2.0**53, 2.0**63, float("inf"), float("nan")]
 )
 UNARY = "-{} not~{} abs({}) round({}) floor({}) ceil({}) int({}) float({}) bool({}) sqrt({}) exp({})"
-UNARY += (
-    " log({}) sin({}) cos({}) tan({}) tanh({}) items[{}] [i,x,2][{}] random({}) {}~in~items {}~not~in~[1,j]"
-)
+UNARY += " log({}) sin({}) round({},2) cos({}) tan({}) tanh({}) items[{}] [i,x,2][{}] random({}) {}~in~items {}~not~in~[1,j]"
 OPERATORS = "+ - * / // % ** < <= > >= == != and or"
 BINARY = [f"{{}} {operator} {{}}" for operator in OPERATORS.split()]
 BINARY += [
@@ -105,6 +103,7 @@ def test_expressions(expression, node, i, j, x, y, b):
         ("x = 1 / zero", "division by zero"),
         ("n = n * n", "overflow"),
         ("n += n", "overflow"),
+        ("x = n + 1", "more digits"),
         ("n = n / 3 / n", "fraction"),
     ],
 )

@@ -119,6 +119,11 @@ def test_for_each_reads_a_query_once_and_sets_its_variable():
     assert (ticks(agent, 3), seen, len(calls)) == ("RRS", ["orc", None, "imp"], 1)
 
 
+def test_for_each_writes_a_declared_variable():
+    agent = spawn("blackboard: {x: -1}\ntree: {for_each: x in range(3), child: success}")
+    assert [(ticks(agent), agent.blackboard.x) for _ in range(3)] == [("R", 0), ("R", 1), ("S", 2)]
+
+
 def test_rules_run_again_until_one_acts():
     text = """
         blackboard: {n: 0}
