@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from bt_critters.base.documents import Mapping, Value, expect_mapping, expect_scalar
+from bt_critters.base.documents import Mapping, Value, check_format, expect_mapping
 from bt_critters.base.errors import FileError
 from bt_critters.base.validation import validate
 from bt_critters.neural.genetics import Mutation
@@ -97,10 +97,7 @@ class ExperimentKeys(_Keys):
 def read_keys(value: Value) -> tuple[ExperimentKeys, Mapping]:
     """The checked keys, and the document with its own keys in lower case."""
     document = expect_mapping(value, "an experiment", "`inputs:`, `outputs:` and `fitness:`").folded()
-    version = document.entries.get("format")
-    if version and expect_scalar(version, "`format`").value != FORMAT_VERSION:
-        message = f"this release reads experiments of format {FORMAT_VERSION} only"
-        raise FileError(version.position, message, "upgrade bt-critters")
+    check_format(document, FORMAT_VERSION, "experiments")
     if "fitness" not in document.entries:
         fix = "add `fitness:`; to evolve a brain file further, give it to an experiment with --start"
         raise FileError(document.position, "this is not an experiment: it has no `fitness`", fix)

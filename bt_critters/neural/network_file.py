@@ -16,6 +16,7 @@ from bt_critters.base.documents import (
     Scalar,
     Sequence,
     Value,
+    check_format,
     expect_mapping,
     expect_scalar,
     is_blank,
@@ -48,10 +49,7 @@ def read_network(value: Value, default_name: str = "brain") -> Network:
         from bt_critters.neural.neat_python import read_export
 
         return read_export(document, default_name)
-    version = document.entries.get("format")
-    if version and expect_scalar(version, "`format`").value != FORMAT_VERSION:
-        message = f"this release reads brain files of format {FORMAT_VERSION} only"
-        raise FileError(version.position, message, "upgrade bt-critters")
+    check_format(document, FORMAT_VERSION, "brain files")
     document.allow_only(_KEYS, "a brain")
     if "connections" not in document.entries:
         fix = "add `connections:` with lines such as `hunger -> eat: 1.5` under it"

@@ -228,7 +228,7 @@ def test_faults_in_an_export(old, new, message):
         ("relu", "rellu", 5, "did you mean `relu`"),
         ("bias", "bais", 3, "did you mean `bias`"),
         ("[hunger, fear]", "[hunger, fear, eat]", 3, "also used on line 1"),
-        ("inputs:", "format: 2\ninputs:", 1, "format 1 only"),
+        ("inputs:", "format: 2\ninputs:", 1, "format 1, not 2"),
         ("[hunger, fear]", str([f"n{n}" for n in range(10_001)]), 1, "limit of 10,000"),
     ],
     ids=lambda value: str(value)[:20],

@@ -211,7 +211,7 @@ def test_gymnasium_with_discrete_and_continuous_actions():
 def test_a_brain_inside_a_critter_evolves_in_a_world_file(tmp_path):
     food = "".join(f"food {x} {y} 50\n" for x in range(0, 9, 2) for y in range(0, 14, 4))
     write(tmp_path, "meadow.txt", f"name meadow\nsize 9 15\n{food}critter rival.txt 1 1 0\n")
-    write(tmp_path, "rival.txt", "species: rival\n1 = 1 --> left;")
+    write(tmp_path, "rival.txt", "1 = 1 --> left;")
     mind = {"inputs": {"food": "nearby(0) < -1"}, "outputs": ["eat", "left"], "connections": {}}
     write(
         tmp_path,
@@ -251,7 +251,7 @@ def test_the_shipped_forager_outeats_the_sample_critter(shared):
         ({"examples": [[1, 2]]}, {"populaton": 5}, "did you mean `population`"),
         ({"examples": [[1, 2]]}, {"population": 10**6}, "less than or equal to 100000"),
         ({"examples": [[1, 2]]}, {"activations": ["tan"]}, "did you mean `tanh`"),
-        ({"examples": [[1, 2]]}, {"format": 2}, "format 1 only"),
+        ({"examples": [[1, 2]]}, {"format": 2}, "format 1, not 2"),
         ({"world": {}}, {}, "`y` is not a critter's action"),
         ({"world": {}}, {"outputs": ["eat"]}, "input `a` cannot be bound"),
         ({"world": "lost.txt"}, {"outputs": ["eat"], "inputs": ["size"]}, "there is no file"),
