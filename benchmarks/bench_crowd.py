@@ -3,6 +3,7 @@
 import json
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -19,6 +20,14 @@ TICKS = 12
 
 @bt.vectorized
 def work(crowd, ids, n):
+    """NumPy takes plain numbers faster than it does Status values."""
+    effort = crowd.blackboard.effort
+    effort[ids] = after = effort[ids] + 1
+    return np.where(after % n, 2, 1)
+
+
+@bt.vectorized
+def work_with_statuses(crowd, ids, n):
     effort = crowd.blackboard["effort"]
     effort[ids] = after = effort[ids] + 1
     return np.where(after % n, bt.RUNNING, bt.SUCCESS)
@@ -36,7 +45,7 @@ def add_effort(effort, ids, n):
 @bt.vectorized
 def compiled_work(crowd, ids, n):
     """On a handful of members, each NumPy call in `work` costs more than an agent's whole tick."""
-    return add_effort(crowd.blackboard["effort"], ids, n)
+    return add_effort(crowd.blackboard.effort, ids, n)
 
 
 def inputs(count, seed=0):
@@ -74,6 +83,29 @@ def against_agents(what, crowd_tree, agent_tree, count, target=None):
     ours, theirs = time_crowd(crowd, repeats), best_time(tick_agents, repeats) / TICKS / count
     assert crowd.blackboard["effort"].tolist() == [agent.blackboard.effort for agent in agents]
     return speed_up(f"{what}, against single agents", ours, theirs, target)
+
+
+def measure_own_share(count=100):
+    """The leaf's part of a tick is timed by making the same calls with no tree."""
+    calls = []
+
+    @bt.vectorized
+    def recorded(crowd, ids, n):
+        calls.append((ids, n))
+        return work.function(crowd, ids, n)
+
+    crowd = spawn(vectorized_guard30(recorded), count)
+    for _ in range(TICKS):
+        crowd.tick()
+
+    def replay(leaf=work.function):
+        for ids, n in calls:
+            leaf(crowd, ids, n)
+
+    in_leaf = best_time(replay, 100) / TICKS
+    whole = time_crowd(spawn(vectorized_guard30(), count), 100) * count
+    yield within(f"tick of {count}, the part in the NumPy leaf", in_leaf)
+    yield within(f"tick of {count}, the rest", whole - in_leaf)
 
 
 def leafless_guard30():
@@ -119,16 +151,21 @@ def measure_tracing(tree):
     return slow_down("tick of 100,000 while one is traced", *time_in_turn(crowds, time.process_time), 1.1)
 
 
+def come_and_go(crowd, count):
+    crowd.remove(crowd.add(count))
+
+
 def measure_upkeep(tree, count=100_000):
     crowd, values = spawn(tree, count), inputs(count)
     yield within(
         "spawn, for each of 100,000", best_time(lambda: tree.spawn_many(count, blackboard=values)) / count
     )
-    leavers = np.random.default_rng(0).choice(count, count // 100, replace=False)
-    yield within(
-        "remove and add 1,000 of 100,000", best_time(lambda: (crowd.remove(leavers), crowd.add(len(leavers))))
-    )
-    yield within("remove and add 1 of 100,000", best_time(lambda: (crowd.remove(7), crowd.add()), 100))
+    yield within("spawn a crowd of 10", best_time(lambda: tree.spawn_many(10), 50))
+    for number in (1000, 1):
+        yield within(
+            f"add and remove {number:,} of 100,000", best_time(partial(come_and_go, crowd, number), 50)
+        )
+    crowd = spawn(tree, count)
     whole = time_crowd(crowd) * count
     share = best_time(lambda: [crowd.tick(every=5) for _ in range(10)]) / 10
     yield speed_up("a step with every=5, against a whole tick of 100,000", share, whole)
@@ -145,6 +182,12 @@ def measure():
         "guard30, no leaves, 100,000, against py_trees", time_crowd(spawn(leafless_guard30(), 100_000)), peer
     )
     yield against_agents("guard30, leaf in NumPy, 100", tree, guard30(), 100, 1)
+    yield from measure_own_share()
+    with_statuses = vectorized_guard30(work_with_statuses)
+    yield against_agents(
+        "guard30, leaf in NumPy with bt.Status values, 100", with_statuses, guard30(), 100, 1
+    )
+    yield against_agents("guard30, leaf in NumPy, 150", tree, guard30(), 150)
     yield against_agents("guard30, leaf in NumPy, 300", tree, guard30(), 300)
     yield against_agents("guard30, leaf in Numba, 100", vectorized_guard30(compiled_work), guard30(), 100, 1)
     yield against_agents("guard30, no leaves, 100", leafless_guard30(), leafless_guard30(), 100, 1)

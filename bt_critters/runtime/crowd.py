@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import operator
 import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -20,22 +20,24 @@ from bt_critters.machine import opcodes as op
 from bt_critters.machine.program import Program
 from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
 from bt_critters.runtime.blackboard import Blackboard
-from bt_critters.runtime.crowd_arrays import Ids
+from bt_critters.runtime.crowd_arrays import MAX_MEMBERS, Ids, whole
 from bt_critters.runtime.crowd_code import Code
-from bt_critters.runtime.crowd_columns import Columns, Storage
+from bt_critters.runtime.crowd_columns import Columns
+from bt_critters.runtime.crowd_failures import Failures
 from bt_critters.runtime.crowd_kernel import ACCESS, INTERRUPTED, LEAVING, READY
-from bt_critters.runtime.crowd_machine import Failures, Machine
+from bt_critters.runtime.crowd_machine import Machine
 from bt_critters.runtime.crowd_member import Member, MemberBlackboard, board_class
 from bt_critters.runtime.crowd_roster import NO_ANSWER, Roster, in_order
+from bt_critters.runtime.crowd_storage import Storage
 from bt_critters.runtime.tracing import Trace
 
 if TYPE_CHECKING:
     from bt_critters.runtime.crowd_reloading import Finisher
     from bt_critters.runtime.tree import Tree
 
-MAX_MEMBERS = 2**31
 # With no `capacity`, a crowd can grow to fill this much address space, or to this many times its first size.
-DEFAULT_RESERVED_BYTES = 2**29
+# Windows charges that space to the page file even while it is unused.
+DEFAULT_RESERVED_BYTES = 2**25 if sys.platform == "win32" else 2**29
 DEFAULT_GROWTH = 4
 
 
@@ -44,7 +46,9 @@ class Crowd:
 
     `blackboard` and `contexts` are as in `add`, and `columns` as in `bind`. `context` is common to all.
     `capacity` is the most members that there can be at once. `threads` defaults to the number of cores, and
-    never changes a result. For `ids`, pass one, several, a mask over the rows, or None for all.
+    never changes a result. `round_to_float32` lets the tree's writes be rounded to fit the host's columns.
+
+    For `ids`, pass one, several, a mask over the rows, or None for all.
     """
 
     def __init__(
@@ -60,21 +64,22 @@ class Crowd:
         shared: Blackboard | None = None,
         capacity: int | None = None,
         threads: int | None = None,
+        round_to_float32: bool = False,
     ) -> None:
-        count = _whole("count", count)
+        count = whole("count", count)
         self.tree, self.context = tree, context
         self.shared = tree.shared if shared is None else tree._checked_group(shared)
         self.threads: int = (
-            numba.config.NUMBA_NUM_THREADS if threads is None else _whole("threads", threads, 1)
+            numba.config.NUMBA_NUM_THREADS if threads is None else whole("threads", threads, 1)
         )
         code = Code(tree)
         capacity = (
-            _default_capacity(code.program, count) if capacity is None else _whole("capacity", capacity, 1)
+            _default_capacity(code.program, count) if capacity is None else whole("capacity", capacity, 1)
         )
-        self._roster = Roster(
-            capacity, int.from_bytes(os.urandom(8)) if seed is None else operator.index(seed)
-        )
-        self._storage = Storage(capacity)
+        if not isinstance(seed, int | np.integer | None):
+            raise Error(f"`seed` must be a whole number, not {seed!r:.40}")
+        self._roster = Roster(capacity, int.from_bytes(os.urandom(8)) if seed is None else int(seed))
+        self._storage = Storage(capacity, round_to_float32)
         self._storage.lay_out(code.program, {})
         self.blackboard = Columns(self._storage)
         for name, array in (columns or {}).items():
@@ -95,18 +100,23 @@ class Crowd:
         return f"<Crowd of {len(self):,} {self.tree.name!r}>"
 
     def __len__(self) -> int:
-        roster = self._roster
-        return roster.extent - roster.free_count - sum(map(len, roster.leaving))
+        return len(self._roster)
 
     def __getitem__(self, member: int) -> Member:
         """One member, with an Agent's attributes, and its `trace()` and `explain()`."""
-        return self._member(self._roster.checked(operator.index(member)).item())
+        if not isinstance(member, int | np.integer):
+            raise Error(f"index a crowd by one id, not {member!r:.40}; its columns are in crowd.blackboard")
+        return self._member(self._roster.checked(int(member)).item())
 
     def __iter__(self) -> Iterator[Member]:
         return map(self._member, self.ids.tolist())
 
-    def __contains__(self, member: int) -> bool:
-        return member >= 0 and bool(self._roster.alive(slice(member, member + 1)).any())
+    def __contains__(self, member: object) -> bool:
+        if isinstance(member, Member):
+            return member.crowd is self and member._id in self
+        if not isinstance(member, int | np.integer) or member < 0:
+            return False
+        return bool(self._roster.alive(slice(int(member), int(member) + 1)).any())
 
     def __reduce__(self) -> Any:
         # The kernel holds addresses, which a copy would go on using.
@@ -148,7 +158,7 @@ class Crowd:
         if every != 1:
             if ids is not None:
                 raise Error("pass `ids` or `every` to tick(), not both")
-            step, members = 0, self._next_share(_whole("every", every, 1), step)
+            step, members = 0, self._next_share(whole("every", every, 1), step)
         elif ids is None:
             members = roster.living
         else:
@@ -178,16 +188,18 @@ class Crowd:
         blackboard: Mapping[str, Any] | None = None,
         contexts: Sequence[Any] | None = None,
     ) -> Ids:
-        """Add members and give their ids, which may be those of removed members. A leaf may call this.
+        """Add members and give their ids. Those of removed members are a last resort. A leaf may call this.
 
         `blackboard` gives one value for all or one for each, and is copied. `contexts` gives each its own.
         """
-        count, roster, storage = _whole("count", count), self._roster, self._storage
-        storage.check_room(roster.next_extent(count))
+        count, roster, storage = whole("count", count), self._roster, self._storage
+        extent = roster.next_extent(count, storage.room)
+        storage.check_room(extent)
+        _check_memory(self._machine.program, extent - roster.extent)
         values = {name: storage.checked(name, value, count) for name, value in (blackboard or {}).items()}
         if contexts is not None and len(contexts) != count:
             raise Error(f"there are {len(contexts):,} contexts for {count:,} members; give one for each")
-        ids = roster.take(count)
+        ids = roster.take(count, extent)
         storage.admit(ids, values)
         if roster.extent > storage.extent:
             storage.show(roster.extent)
@@ -364,16 +376,18 @@ class Crowd:
         return prepare(self, edited)
 
 
+def _member_bytes(program: Program) -> int:
+    return 8 * (program.row_size + sum(len(column.cells) for column in program.blackboard.values()))
+
+
 def _default_capacity(program: Program, count: int) -> int:
-    cells = program.row_size + sum(len(column.cells) for column in program.blackboard.values())
-    return min(max(DEFAULT_RESERVED_BYTES // (8 * cells), DEFAULT_GROWTH * count, 1), MAX_MEMBERS)
+    return min(max(DEFAULT_RESERVED_BYTES // _member_bytes(program), DEFAULT_GROWTH * count, 1), MAX_MEMBERS)
 
 
-def _whole(name: str, value: Any, lowest: int = 0) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
-        or not lowest <= value <= MAX_MEMBERS
-    ):
-        raise Error(f"`{name}` must be a whole number from {lowest} to {MAX_MEMBERS:,}, not {value!r:.40}")
-    return int(value)
+def _check_memory(program: Program, count: int) -> None:
+    """Reserved space is never refused, so ask for an ordinary block of the size, without touching it."""
+    size = count * _member_bytes(program)
+    try:
+        np.empty(size, np.uint8)
+    except MemoryError:
+        raise Error(f"there is not enough memory for {count:,} members, which take {size:,} bytes") from None

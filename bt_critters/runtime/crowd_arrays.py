@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import mmap
+import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ from bt_critters.model.variables import BOOL, FLOAT, INT, TEXT, Type
 Array = NDArray[Any]
 Ids = NDArray[np.int64]
 
+MAX_MEMBERS = 2**31
+
 # Text is held as the number of its label.
 DTYPES: dict[Type, np.dtype[Any]] = {
     BOOL: np.dtype(np.bool_),
@@ -24,6 +28,9 @@ DTYPES: dict[Type, np.dtype[Any]] = {
     FLOAT: np.dtype(np.float64),
     TEXT: np.dtype(np.int32),
 }
+
+# `mmap` has this name only from Python 3.13.
+_MAP_NORESERVE = 0x4000
 
 
 def reserve(shape: tuple[int, ...], dtype: DTypeLike, stagger: int = 0) -> Array:
@@ -33,10 +40,24 @@ def reserve(shape: tuple[int, ...], dtype: DTypeLike, stagger: int = 0) -> Array
     """
     offset, size = stagger * 320 % mmap.PAGESIZE, math.prod(shape) * np.dtype(dtype).itemsize
     try:
-        space = mmap.mmap(-1, offset + size + 1, access=mmap.ACCESS_COPY)
+        space = _address_space(offset + size + 1)
     except (OSError, OverflowError):
         raise Error(f"cannot reserve {size:,} bytes for this crowd; pass a smaller `capacity`") from None
     return np.ndarray(shape, dtype, space, offset)
+
+
+def _address_space(size: int) -> mmap.mmap:
+    if sys.platform == "win32":
+        # A copy-on-write view would be charged to the page file a second time.
+        return mmap.mmap(-1, size)
+    if sys.platform == "linux":
+        # Counted as memory, the space of a few dozen crowds would make fork() fail.
+        space = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE)
+        # With huge pages, each array of even the smallest crowd takes 2 MiB. Some kernels have none.
+        with suppress(OSError):
+            space.madvise(mmap.MADV_NOHUGEPAGE)
+        return space
+    return mmap.mmap(-1, size, mmap.MAP_PRIVATE)
 
 
 def as_array(values: Any) -> Array:
@@ -79,6 +100,16 @@ def label_numbers(texts: Any, labels: Mapping[str, int]) -> Array:
 
 def label_texts(numbers: Any, labels: Mapping[str, int]) -> Any:
     return np.array(list(labels))[numbers]
+
+
+def whole(name: str, value: Any, lowest: int = 0) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | np.integer)
+        or not lowest <= value <= MAX_MEMBERS
+    ):
+        raise Error(f"`{name}` must be a whole number from {lowest} to {MAX_MEMBERS:,}, not {value!r:.40}")
+    return int(value)
 
 
 def describe(value: Any) -> str:

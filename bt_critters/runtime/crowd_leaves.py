@@ -21,46 +21,48 @@ from bt_critters.runtime.crowd_arrays import (
     label_numbers,
     label_texts,
 )
+from bt_critters.runtime.crowd_failures import STATUS_FIX
 from bt_critters.runtime.requests import is_truth_test, split_keywords
-
-STATUS_FIX = "return bools, or statuses such as np.where(done, bt.SUCCESS, bt.RUNNING)"
 
 
 class VectorizedCall:
     """One node's call of a vectorized action or query. Traced members' arguments are where `twin` says."""
 
-    def __init__(self, program: Program, request: Request, twin: Request, registers: Array) -> None:
+    def __init__(
+        self, program: Program, request: Request, twin: Request, registers: Array, traced: Array
+    ) -> None:
         assert request.leaf is not None
-        self._program, self._request, self._twin, self._registers = program, request, twin, registers
-        self._leaf, self._function = request.leaf, request.leaf.target.function
-        self._constants = None
-        if not request.keywords and all(isinstance(argument, Const) for argument in request.arguments):
-            self._constants = tuple(
-                argument.value for argument in request.arguments if isinstance(argument, Const)
-            )
+        self._program, self._request, self._twin = program, request, twin
+        self._registers, self._traced = registers, traced
+        self._leaf, self._function, self._result = request.leaf, request.leaf.target.function, request.result
+        self._constants = tuple(item.value for item in request.arguments if isinstance(item, Const))
+        self._is_constant = not request.keywords and len(self._constants) == len(request.arguments)
 
-    def answers(self, crowd: object, ids: Ids, traced: Array) -> Any:
+    def answers(self, crowd: object, ids: Ids) -> Any:
         """What goes in each member's ANSWER register. The kernel checks that an action's are statuses."""
-        shape = ids.shape
-        if self._constants is not None:
+        count = len(ids)
+        if self._is_constant:
             answer = self._function(crowd, ids, *self._constants)
         else:
-            values = [self._argument(argument, ids) for argument in self._request.arguments]
-            if self._twin is not self._request and (places := np.flatnonzero(traced[ids])).size:
-                for value, argument in zip(values, self._twin.arguments, strict=True):
-                    if isinstance(value, np.ndarray):
-                        value[places] = self._argument(argument, ids[places])
-            positional, named = split_keywords(self._request, values)
+            positional, named = split_keywords(self._request, self._arguments(ids))
             answer = self._function(crowd, ids, *positional, **named)
-        if self._request.result is not None:
-            return self._values(answer, shape, self._request.result)
-        if type(answer) is not np.ndarray or answer.shape != shape:
-            if not isinstance(answer, list | tuple) and not np.ndim(answer):
-                return to_status(answer)
-            answer = self._shaped(answer, shape)
+        if self._result is not None:
+            return self._values(answer, count, self._result)
+        if type(answer) is not np.ndarray or answer.ndim != 1 or len(answer) != count:
+            if answer is None or isinstance(answer, int) or not as_array(answer).ndim:
+                return int(to_status(answer))
+            answer = self._shaped(answer, count)
         if answer.dtype.kind not in "biu":
             raise ValueFault(f"`{self._leaf.name}` answered {describe(answer)}, not statuses", STATUS_FIX)
         return answer
+
+    def _arguments(self, ids: Ids) -> list[Any]:
+        values = [self._argument(argument, ids) for argument in self._request.arguments]
+        if self._twin is not self._request and (places := np.flatnonzero(self._traced[ids])).size:
+            for value, argument in zip(values, self._twin.arguments, strict=True):
+                if isinstance(value, np.ndarray):
+                    value[places] = self._argument(argument, ids[places])
+        return values
 
     def _argument(self, argument: Argument, ids: Ids) -> Any:
         """A constant stays as it is. Anything else has one value, or one row of items, for each member."""
@@ -77,17 +79,17 @@ class VectorizedCall:
             return label_texts(cells.clip(0, len(self._program.labels) - 1), self._program.labels)
         return cells != 0 if argument.type == BOOL else cells.view(DTYPES[argument.type])
 
-    def _shaped(self, answer: Any, shape: tuple[int, ...]) -> Array:
+    def _shaped(self, answer: Any, count: int) -> Array:
         answers = as_array(answer)
-        if answers.shape not in (shape, ()):
-            message = f"`{self._leaf.name}` answered {describe(answers)} for {shape[0]:,} ids"
+        if answers.shape not in ((count,), ()):
+            message = f"`{self._leaf.name}` answered {describe(answers)} for {count:,} ids"
             raise ValueFault(
                 message, "give one answer for each of `ids`, as in `column[ids]`, or one for all"
             )
         return answers
 
-    def _values(self, answer: Any, shape: tuple[int, ...], result: Type) -> Array:
-        answers = self._shaped(answer, shape)
+    def _values(self, answer: Any, count: int, result: Type) -> Array:
+        answers = self._shaped(answer, count)
         if result == TEXT:
             return label_numbers(answers, self._program.labels)
         if answers.dtype.kind not in "biuf":

@@ -10,18 +10,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bt_critters.base.errors import TickError
-from bt_critters.compiler.blame import point_at
-from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Style
-from bt_critters.compiler.plan import Site
 from bt_critters.machine import opcodes as op
 from bt_critters.machine.program import Program, Request
 from bt_critters.runtime import crowd_kernel as kernel
 from bt_critters.runtime.crowd_arrays import Array, Ids, reserve
 from bt_critters.runtime.crowd_code import Code
+from bt_critters.runtime.crowd_failures import kernel_error
 from bt_critters.runtime.crowd_kernel import BEGIN, COUNT, GATHERED, NOBODY, run_crowd
-from bt_critters.runtime.crowd_leaves import STATUS_FIX, VectorizedCall
+from bt_critters.runtime.crowd_leaves import VectorizedCall
 from bt_critters.runtime.crowd_roster import NO_ANSWER
 from bt_critters.runtime.crowd_shared import SharedCells
 from bt_critters.runtime.requests import halt_one, read_argument, serve
@@ -34,35 +31,6 @@ if TYPE_CHECKING:
 MEMBERS_PER_THREAD = 20_000
 # The members whose waiting bits share a cache line, and so must share a thread.
 _BLOCK = 512
-
-
-class Failures:
-    """The errors met in one call. The other members carry on, and the lowest id's is raised at the end."""
-
-    def __init__(self) -> None:
-        self.error: Exception | None = None
-        self._member = self._count = 0
-
-    def add(self, error: Exception, member: int, count: int = 1) -> None:
-        if self.error is None or member < self._member:
-            self.error, self._member = error, member
-        self._count += count
-
-    def add_at(self, site: Site, error: Exception, member: int, count: int = 1) -> None:
-        if isinstance(error, ValueFault):
-            error = site.error(error)
-        else:
-            point_at(site, error, error.__traceback__)
-        self.add(error, member, count)
-
-    def take(self) -> Exception | None:
-        error, others = self.error, self._count - 1
-        if error is not None:
-            error.add_note(
-                f"in member {self._member} of the crowd" + f"; {others:,} more met errors" * bool(others)
-            )
-        self.error, self._count = None, 0
-        return error
 
 
 class Machine:
@@ -83,7 +51,7 @@ class Machine:
         self._recording: Mapping[int, Trace] = {}
         self._shared = SharedCells(code.program)
         self._calls = [
-            VectorizedCall(program, request, requests[stop["twin"]][1], self.registers)
+            VectorizedCall(program, request, requests[stop["twin"]][1], self.registers, self._traced)
             if stop["kind"] <= kernel.PARK_QUERY
             else None
             for (program, request), stop in zip(requests, code.stops, strict=True)
@@ -92,12 +60,14 @@ class Machine:
         self._is_ordered = self._shared.are_written or kernel.ASK in code.stops["kind"]
         self._is_plain = not (self._is_ordered or self._shared.are_used or code.traced)
         self._header = np.zeros(kernel.HEADER_SIZE, np.int64)
+        self._address = self._header.ctypes.data
         self._numbers = numbers = self._header.data
         numbers[kernel.ROW_SIZE], numbers[kernel.WORDS] = code.row_size, self._waiting.shape[1]
         numbers[kernel.TRACED_START] = code.traced_start
         self._arrays: dict[int, Array] = {}
         self.connect(
             {
+                kernel.HEADER: self._header,
                 kernel.CODE: code.instructions,
                 kernel.CELLS: self.registers,
                 kernel.STOPS: code.stops,
@@ -155,11 +125,13 @@ class Machine:
 
     def _run(self, count: int) -> None:
         """Serving the earliest request first brings all who will reach a node there before it is called."""
-        crowd, header, numbers, batch = self._crowd, self._header, self._numbers, self._batch
+        crowd, address, numbers, batch = self._crowd, self._address, self._numbers, self._batch
         request, run, calls, answers = BEGIN, run_crowd.call, self._calls, self._answers
+        # No later batch is larger than the first.
+        is_direct = self._is_plain and count < 2 * MEMBERS_PER_THREAD
         while True:
-            if self._is_plain and count < 2 * MEMBERS_PER_THREAD:
-                outcome = run(header, request, 0, count, NOBODY, True)
+            if is_direct:
+                outcome = run(address, request, 0, count, NOBODY, True)
             elif self._is_ordered or (threads := min(crowd.threads, count // MEMBERS_PER_THREAD)) < 2:
                 outcome = self._run_in_order(request, 0, count, True)
             else:
@@ -169,24 +141,35 @@ class Machine:
             request, count = GATHERED - outcome, numbers[COUNT]
             if call := calls[request]:
                 try:
-                    answers[:count] = call.answers(crowd, batch[:count].copy(), self._traced)
+                    answers[:count] = call.answers(crowd, batch[:count].copy())
                 except Exception as error:
                     self._fail_call(self.code.requests[request][1], batch[:count], error)
             else:
                 self._serve_halts(batch[:count])
 
     def _run_in_order(self, request: int, first: int, last: int, gather: bool) -> int:
-        shared, asked = self._shared, NOBODY
+        """Run part of the batch on this thread, serving each ordinary leaf as soon as a member reaches it."""
+        crowd, shared, requests, asked = self._crowd, self._shared, self.code.requests, NOBODY
+        address, numbers, batch, members = self._address, self._numbers, self._batch.data, crowd._members
         while True:
             if shared.are_used:
-                shared.read(self._crowd.shared)
-            outcome = run_crowd.call(self._header, request, first, last, asked, gather)
+                shared.read(crowd.shared)
+            asked = run_crowd.call(address, request, first, last, asked, gather)
             if shared.are_written:
-                shared.write(self._crowd.shared)
-            if outcome < 0:
-                return outcome
-            first, asked = self._numbers[COUNT], outcome
-            self._serve(*self.code.requests[asked], self._batch.item(first))
+                shared.write(crowd.shared)
+            if asked < 0:
+                return asked
+            first = numbers[COUNT]
+            member, (program, wanted) = batch[first], requests[asked]
+            if wanted.kind == "note":
+                self._note(program, wanted, member)
+                continue
+            view = members.get(member) or crowd._member(member)
+            try:
+                serve(program, wanted, view, self.row(member), view._actions)
+            except Exception as error:
+                self._failures.add(error, member)
+                self._roster.interrupt(np.array([member]))
 
     def _run_in_threads(self, request: int, count: int, threads: int) -> int:
         """Traced members stop for Python, so they run first, on this thread."""
@@ -199,7 +182,7 @@ class Machine:
 
         def run_part(first: int, last: int) -> None:
             for before, end in pairwise([first - 1, *(at for at in traced if first <= at < last), last]):
-                run_crowd.call(self._header, request, before + 1, end, NOBODY, False)
+                run_crowd.call(self._address, request, before + 1, end, NOBODY, False)
 
         starts = np.searchsorted(batch, batch[np.arange(threads) * count // threads] // _BLOCK * _BLOCK)
         own, *others = pairwise([*starts.tolist(), count])
@@ -210,18 +193,10 @@ class Machine:
             run.result()
         return self._run_in_order(request, count, count, True)
 
-    def _serve(self, program: Program, request: Request, member: int) -> None:
-        view, row = self._crowd._member(member), self.row(member)
-        if request.kind == "note":
-            values = [read_argument(program, argument, row) for argument in request.arguments]
-            if len(trace := self._recording[member]) and trace.active:
-                trace.note(request.event, *values)
-            return
-        try:
-            serve(program, request, view, row, view._actions)
-        except Exception as error:
-            self._failures.add(error, member)
-            self._roster.interrupt(np.array([member]))
+    def _note(self, program: Program, request: Request, member: int) -> None:
+        values = [read_argument(program, argument, self.row(member)) for argument in request.arguments]
+        if len(trace := self._recording[member]) and trace.active:
+            trace.note(request.event, *values)
 
     def _fail_call(self, request: Request, ids: Ids, error: Exception) -> None:
         self._failures.add_at(request.site, error, ids.item(0), len(ids))
@@ -269,21 +244,7 @@ class Machine:
         faulted = ids[self._faults[ids] != 0]
         member = faulted.item(0)
         pc, fault = divmod(self._faults.item(member), 256)
-        self._failures.add(self._fault(pc, fault, self.row(member)[op.ANSWER]), member, len(faulted))
+        detail, arrays = self.row(member)[op.ANSWER], self._crowd._storage.arrays
+        self._failures.add(kernel_error(*self.code.locate(pc), fault, detail, arrays), member, len(faulted))
         self._faults[faulted] = self._numbers[kernel.FAULTED] = 0
         self._roster.any_interrupted = True
-
-    def _fault(self, pc: int, fault: int, detail: int) -> TickError:
-        program, pc = self.code.locate(pc)
-        site = program.sites[pc]
-        if fault == kernel.NOT_A_STATUS:
-            return site.error(ValueFault(f"the leaf answered {detail}, which is not a status", STATUS_FIX))
-        if fault not in (kernel.READ_ONLY, kernel.DOES_NOT_FIT):
-            return program.error(pc, fault)
-        name = next(name for name, column in self.program.blackboard.items() if detail in column.cells)
-        if fault == kernel.READ_ONLY:
-            return site.error(ValueFault(f"the host's column `{name}` is read-only", "pass a writable array"))
-        message = (
-            f"the value does not fit the host's column `{name}`, of {self._crowd.blackboard[name].dtype}"
-        )
-        return site.error(ValueFault(message, "use a wider dtype, or clamp() the value"))

@@ -15,7 +15,7 @@ from bt_critters.model.variables import TEXT, convert
 from bt_critters.runtime.agent import AgentRandom
 from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.crowd_arrays import fitted, label_numbers
-from bt_critters.runtime.crowd_columns import Storage
+from bt_critters.runtime.crowd_storage import Storage
 from bt_critters.runtime.tracing import DEFAULT_HISTORY, Trace
 
 if TYPE_CHECKING:
@@ -152,8 +152,6 @@ def board_class(storage: Storage) -> type[MemberBlackboard]:
 def _variable(storage: Storage, name: str) -> property:
     column, array = storage.layout[name], storage.arrays[name]
     of_type, is_text = column.variable.type, column.cell_type == TEXT
-    is_wide = array.ndim == 1 and array.dtype in (bool, "i8", "f8") and array.flags.writeable
-    plain_type = type(column.variable.default) if is_wide else None
 
     def read(board: MemberBlackboard) -> Any:
         if of_type.item:
@@ -163,13 +161,37 @@ def _variable(storage: Storage, name: str) -> property:
     def write(board: MemberBlackboard, value: Any) -> None:
         member = board._member.id
         try:
-            if type(value) is not plain_type:
-                value = convert(value, of_type)
-                if of_type.item and len(value) != of_type.length:
-                    raise ValueError(f"in a crowd it always has {of_type.length} items")
-                value = label_numbers(value, storage.labels) if is_text else fitted(value, array.dtype)
-            array[member] = value
-        except (Error, OverflowError, ValueError) as error:
+            value = convert(value, of_type)
+            if of_type.item and len(value) != of_type.length:
+                raise ValueError(f"in a crowd it always has {of_type.length} items")
+            array[member] = label_numbers(value, storage.labels) if is_text else fitted(value, array.dtype)
+        except (Error, ValueError) as error:
             raise Error(f"cannot set `{name}`: {error}") from None
+
+    checked = property(read, write)
+    if (
+        array.ndim == 1
+        and array.dtype in (bool, "i8", "f8")
+        and array.flags.aligned
+        and array.flags.writeable
+    ):
+        return _shortcut(checked, array.data, type(column.variable.default))
+    return checked
+
+
+def _shortcut(checked: property, cells: Any, plain_type: type) -> property:
+    """Reach a column through its memoryview, leaving removed members and odd values to `checked`."""
+
+    def read(board: MemberBlackboard) -> Any:
+        member = board._member._id
+        return checked.__get__(board) if member is None else cells[member]
+
+    def write(board: MemberBlackboard, value: Any) -> None:
+        if type(value) is not plain_type:
+            return checked.__set__(board, value)
+        try:
+            cells[board._member._id] = value
+        except (TypeError, ValueError):
+            checked.__set__(board, value)
 
     return property(read, write)

@@ -15,8 +15,8 @@ from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.crowd import Crowd
 from bt_critters.runtime.crowd_arrays import DTYPES, Array, fitted
 from bt_critters.runtime.crowd_code import Code
-from bt_critters.runtime.crowd_columns import Storage, item_shape
 from bt_critters.runtime.crowd_machine import Machine
+from bt_critters.runtime.crowd_storage import Storage, item_shape
 from bt_critters.runtime.migration import Migration
 
 if TYPE_CHECKING:

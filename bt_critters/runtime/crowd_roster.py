@@ -12,17 +12,24 @@ from bt_critters.runtime.crowd_arrays import Array, Ids, as_array, describe, res
 from bt_critters.runtime.crowd_kernel import ABSENT, INTERRUPTED, LEAVING, READY
 
 NO_ANSWER = -1
+# A removed id is given out again only after at least this many later removals, if there is room to wait.
+RESTING_IDS = 10_000
 
 
 class Roster:
-    """`extent` rows have been used. `free` is a stack of those among them that can be used again."""
+    """`extent` rows have been used, by at most `peak` members at once.
+
+    The host may still hold a removed member's id, so new rows are preferred until there are twice `peak` and
+    RESTING_IDS more. Memory then follows the population, and the id that is reused has long been free.
+    """
 
     def __init__(self, capacity: int, seed: int) -> None:
         self.seed = seed
-        self.extent = self.free_count = 0
+        self.extent = self.peak = 0
         self.states = reserve((capacity,), np.uint8)
         self.statuses = reserve((capacity,), np.int8)
-        self.free = reserve((capacity,), np.int64)
+        # A queue of int64 ids. A bytearray drops its front in constant time.
+        self._free = bytearray()
         # How many members have had each id before, so that no two get the same random stream.
         self.generations = reserve((capacity,), np.uint32)
         # `waited` adds up the steps of spread ticks, and `synced` is its value when each member last ticked.
@@ -31,6 +38,18 @@ class Roster:
         self.leaving: list[Ids] = []
         self.any_interrupted = False
         self._living: Ids | None = None
+
+    def __len__(self) -> int:
+        return self._taken - sum(map(len, self.leaving))
+
+    @property
+    def _taken(self) -> int:
+        return self.extent - len(self._free) // 8
+
+    @property
+    def free(self) -> Ids:
+        """The ids that have no member, those removed longest ago first."""
+        return np.frombuffer(bytes(self._free), np.int64)
 
     def alive(self, rows: slice = slice(None)) -> Array:
         states = self.states[: self.extent][rows]
@@ -62,15 +81,20 @@ class Roster:
         """As `checked`, in rising order and without repeats."""
         return in_order(self.checked(ids))
 
-    def next_extent(self, count: int) -> int:
-        return self.extent + max(0, count - self.free_count)
+    def next_extent(self, count: int, room: int) -> int:
+        """The extent once `count` members are added. It is past `room` only if there is no other way."""
+        needed = self._taken + count
+        preferred = min(self.extent + count, 2 * max(self.peak, needed) + RESTING_IDS, room)
+        return max(self.extent, needed, preferred)
 
-    def take(self, count: int) -> Ids:
-        reused, extent = min(count, self.free_count), self.next_extent(count)
-        self.free_count -= reused
+    def take(self, count: int, extent: int) -> Ids:
+        """Ids for `count` new members: all those up to `extent`, and then as many free ones as it takes."""
+        reused = count - (extent - self.extent)
         ids = np.arange(extent - count, extent)
-        ids[:reused] = np.sort(self.free[self.free_count : self.free_count + reused])
+        ids[:reused] = np.sort(np.frombuffer(self._free[: 8 * reused], np.int64))
+        del self._free[: 8 * reused]
         self.extent, self._living = extent, None
+        self.peak = max(self.peak, self._taken)
         return ids
 
     def rewind(self, ids: Ids) -> None:
@@ -86,8 +110,8 @@ class Roster:
     def release(self, ids: Ids) -> None:
         self.states[ids], self.statuses[ids] = ABSENT, NO_ANSWER
         self.generations[ids] += 1
-        self.free[self.free_count : self.free_count + len(ids)] = ids[::-1]
-        self.free_count += len(ids)
+        self._free += ids.tobytes()
+        self._living = None
 
     def interrupt(self, ids: Ids) -> None:
         self.states[ids[self.states[ids] == READY]] = INTERRUPTED

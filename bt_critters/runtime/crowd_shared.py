@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from operator import is_
+
 import numpy as np
 
 from bt_critters.base.errors import Error
@@ -10,6 +12,8 @@ from bt_critters.machine import opcodes as op
 from bt_critters.machine.program import Program
 from bt_critters.model.variables import convert
 from bt_critters.runtime.blackboard import Blackboard
+
+_UNCHANGING = frozenset({bool, int, float, str})
 
 
 class SharedCells:
@@ -21,12 +25,17 @@ class SharedCells:
         self.are_written = op.STORE_SHARED in program.code["op"]
         self.are_used = self.are_written or op.LOAD_SHARED in program.code["op"]
         self._read: list[int] = []
+        # The objects that `cells` was made from, if none of them can change in place.
+        self._sources: list[object] | None = None
 
     def read(self, group: Blackboard) -> None:
+        sources = [getattr(group, name) for name in self._program.shared]
+        if self._sources is not None and all(map(is_, sources, self._sources)):
+            return
         cells: list[int] = []
-        for name, column in self._program.shared.items():
+        for (name, column), source in zip(self._program.shared.items(), sources, strict=True):
             try:
-                value = convert(getattr(group, name), column.variable.type)
+                value = convert(source, column.variable.type)
                 items = value if column.variable.type.item else [value]
                 if len(items) != len(column.cells):
                     raise ValueError(f"in a crowd it always has {len(column.cells)} items")
@@ -34,10 +43,12 @@ class SharedCells:
             except (ValueError, ValueFault) as error:
                 raise Error(f"the crowd cannot use the value of `shared.{name}`: {error}") from None
         self.cells[:] = self._read = cells
+        self._sources = sources if _UNCHANGING.issuperset(map(type, sources)) else None
 
     def write(self, group: Blackboard) -> None:
-        if not self.are_written or (cells := self.cells.tolist()) == self._read:
+        if (cells := self.cells.tolist()) == self._read:
             return
+        self._sources = None
         for name, column in self._program.shared.items():
             if any(cells[cell] != self._read[cell] for cell in column.cells):
                 items = [self._program.decode(cells[cell], column.cell_type) for cell in column.cells]

@@ -17,8 +17,8 @@ from bt_critters.model.variables import BOOL, TEXT
 from bt_critters.runtime.crowd import Crowd
 from bt_critters.runtime.crowd_arrays import DTYPES, Array, fitted
 from bt_critters.runtime.crowd_code import Code
-from bt_critters.runtime.crowd_columns import item_shape
 from bt_critters.runtime.crowd_kernel import ABSENT, INTERRUPTED, RUNNING
+from bt_critters.runtime.crowd_storage import item_shape
 from bt_critters.runtime.json_values import Codec
 from bt_critters.runtime.snapshot import (
     check_header,
@@ -62,7 +62,8 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
         "synced": _packed(roster.synced[:rows]),
         "states": _packed(roster.states[:rows]),
         "generations": _packed(roster.generations[:rows]),
-        "free": _packed(roster.free[: roster.free_count]),
+        "free": _packed(roster.free),
+        "peak": roster.peak,
         **{name: _packed(registers[:, register]) for name, register in _REGISTERS.items()},
         "state": {
             slot_key(slot): _packed(cells)
@@ -121,8 +122,8 @@ def _restore_roster(crowd: Crowd, data: Mapping[str, Any], states: Array) -> Non
     free = _unpacked(data["free"], np.int64, absent.shape)
     if not np.array_equal(np.sort(free), absent):
         raise ValueError("its free ids are not those without a member")
-    crowd.remove(absent)
-    roster.free[: len(free)] = free
+    roster.release(free.astype(np.int64))
+    roster.peak = whole_number(data["peak"], rows)
     roster.states[:rows], roster.any_interrupted = states, INTERRUPTED in states
     roster.generations[:rows] = _unpacked(data["generations"], np.uint32, (rows,))
     roster.spread_ticks = whole_number(data["spread_ticks"])

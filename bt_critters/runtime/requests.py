@@ -7,14 +7,13 @@ generators and Actions by the Plan's slot number, and starts empty. `agent` is w
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.operations import OPERATIONS
-from bt_critters.compiler.plan import Site
 from bt_critters.compiler.values import Const
 from bt_critters.machine.opcodes import ANSWER
 from bt_critters.machine.program import Argument, Program, Request
@@ -52,29 +51,36 @@ def serve(program: Program, request: Request, agent: Any, row: Row, actions: Any
         if leaf is None:
             halt_one(program, agent, row, actions, int(row[ANSWER]))
             return
-        values = [read_argument(program, argument, row) for argument in request.arguments]
-        positional, named = split_keywords(request, values)
+        # This runs for each member and leaf, so the common cases make no calls.
+        values: Any = []
+        for item in request.arguments:
+            values.append(item.value if type(item) is Const else read_argument(program, item, row))
+        values, named = split_keywords(request, values) if request.keywords else (values, {})
         if request.slot is not None:
             slot = request.slot - program.first_slot
             try:
                 if request.kind == "call":
-                    row[ANSWER] = _continue(leaf, agent, actions, slot, positional, named)
+                    row[ANSWER] = _continue(leaf, agent, actions, slot, values, named)
                 elif leaf.style is Style.CLASS:
-                    actions[slot] = life_cycle.begin(leaf, agent, *positional, **named)
+                    actions[slot] = life_cycle.begin(leaf, agent, *values, **named)
                 else:
-                    actions[slot] = leaf.target(agent, *positional, **named)
+                    actions[slot] = leaf.target(agent, *values, **named)
             finally:
                 if actions.get(slot, life_cycle.IDLE) is life_cycle.IDLE:
                     actions.pop(slot, None)
                     row[request.slot] = 0
         elif request.result is None:
-            row[ANSWER] = life_cycle.to_status(leaf.target(agent, *positional, **named))
+            answer = leaf.target(agent, *values, **named)
+            row[ANSWER] = answer if type(answer) is Status else life_cycle.to_status(answer)
         else:
             leading = () if leaf.style is Style.PURE else (agent,)
-            value = leaf.target(*leading, *positional, **named)
+            value = leaf.target(*leading, *values, **named)
             row[ANSWER] = program.encode(_as_result(leaf, value, request.result), request.result)
+    except ValueFault as fault:
+        raise request.site.error(fault) from None
     except Exception as error:
-        raise_at(request.site, error)
+        point_at(request.site, error, error.__traceback__)
+        raise
 
 
 def halt_all(program: Program, agent: Any, row: Row, actions: Any) -> None:
@@ -90,14 +96,6 @@ def halt_all(program: Program, agent: Any, row: Row, actions: Any) -> None:
         row[program.first_slot + slot] = 0
     if failure:
         raise failure
-
-
-def raise_at(site: Site, error: Exception) -> NoReturn:
-    """Raise a fault of the tree's own as a TickError, and the host's exception with a note of the node."""
-    if isinstance(error, ValueFault):
-        raise site.error(error) from None
-    point_at(site, error, error.__traceback__)
-    raise error
 
 
 def is_truth_test(leaf: Leaf, result: Type) -> bool:

@@ -1,6 +1,11 @@
 format: 1
 name: balance
-blackboard: {position: 0.0, velocity: 0.0, angle: 0.0, spin: 0.0, action: 0}
+blackboard:
+  position: 0.0
+  velocity: 0.0
+  angle: 0.0
+  spin: 0.0
+  action: 0  # for the host
 tree:
   reactive_selector:
     - name: Catch the pole

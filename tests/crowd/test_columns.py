@@ -99,6 +99,15 @@ def test_floats_bools_and_lists_in_the_hosts_arrays():
     assert (x[:2].tolist(), on.tolist(), path.tolist()) == ([2, 4], [False, True, True], [[1, 9, 1]] * 3)
 
 
+def test_a_write_is_rounded_to_float32_only_if_the_host_allows_it():
+    x = np.array([1, 2**24, np.nan], "f4")
+    with pytest.raises(bt.TickError, match=r"(?s)would be rounded.*`x`.*round_to_float32"):
+        spawn("{set: x += 1}", columns={"x": x}).tick()
+    assert x[:2].tolist() == [2, 2**24]
+    spawn("{set: x = 0.1}", columns={"x": x}, round_to_float32=True).tick()
+    assert (x == np.float32(0.1)).all()
+
+
 def test_a_uint64_past_the_range_of_an_int_is_a_fault():
     with pytest.raises(bt.TickError, match="overflow"):
         spawn("{check: n > 0}", columns={"n": np.full(3, 2**63, "u8")}).tick()

@@ -1,5 +1,8 @@
 """Members coming and going, and ticking only some."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,7 +11,7 @@ from hypothesis import strategies as st
 import bt_critters as bt
 
 
-def spawn_guards(count, meddle=lambda crowd, ids: None):
+def spawn_guards(count, meddle=lambda crowd, ids: None, **options):
     """Each runs `guard` for ever, and then `meddle`. The context lists the ids of each halt."""
 
     @bt.vectorized
@@ -18,7 +21,7 @@ def spawn_guards(count, meddle=lambda crowd, ids: None):
     guard.on_halt(lambda crowd, ids: crowd.context.append(ids.tolist()))
     text = "blackboard: {n: 0}\ntree: {parallel: [{do: guard}, {do: meddle}, {set: n += 1}]}"
     return bt.loads(text, {"guard": guard, "meddle": bt.vectorized(meddle)}).spawn_many(
-        count, context=[], seed=1
+        count, context=[], seed=1, **options
     )
 
 
@@ -30,28 +33,76 @@ def test_removal_halts_and_leaves_the_others_their_ids():
     crowd.remove([2, 1, 1])
     assert (crowd.context, len(crowd), crowd.ids.tolist(), 1 in crowd) == ([[1]], 2, [0, 3], False)
     assert crowd.tick().tolist() == [2, -1, -1, 2]
-    assert crowd.add(3).tolist() == [1, 2, 4]
-    assert (crowd.blackboard.n.tolist(), crowd.now().tolist()) == ([11, 0, 0, 41, 0], [2, 0, 0, 2, 0])
+    assert crowd.add(3).tolist() == [4, 5, 6]
+    assert (crowd.blackboard.n[crowd.ids].tolist(), crowd.now().tolist()) == (
+        [11, 41, 0, 0, 0],
+        [2, 2, 0, 0, 0],
+    )
+    assert (gone in crowd, crowd[0] in crowd, crowd[0] in spawn_guards(1), "n" in crowd) == (
+        False,
+        True,
+        False,
+        False,
+    )
     with pytest.raises(bt.Error, match="removed"):
         _ = gone.blackboard.n
 
 
-@given(st.lists(st.integers(0, 5) | st.sets(st.integers(0, 12)), max_size=12))
-def test_turnover_uses_no_more_rows_than_the_most_alive_and_never_repeats_a_stream(changes):
-    crowd, alive, most, draws = spawn_guards(0), set(), 0, []
+@given(st.lists(st.integers(0, 5) | st.sets(st.integers(0, 7)), max_size=16))
+def test_a_full_crowd_reuses_ids_but_never_repeats_a_stream(changes):
+    crowd, alive, used, draws = spawn_guards(0, capacity=8), set(), set(), []
     for change in changes:
         if isinstance(change, set):
             crowd.remove(change & alive)
             alive -= change
-        else:
-            added = crowd.add(change)
+        elif len(alive) + change <= 8:
+            added = set(crowd.add(change).tolist())
             assert alive.isdisjoint(added)
-            alive.update(added.tolist())
+            assert len(added - used) == min(change, 8 - len(used))
+            alive, used = alive | added, used | added
             draws.extend(crowd.random(added))
-        most = max(most, len(alive))
         assert np.flatnonzero(crowd.tick() >= 0).tolist() == crowd.ids.tolist() == sorted(alive)
-        assert (len(crowd), len(crowd.blackboard.n)) == (len(alive), most)
+        assert (len(crowd), len(crowd.blackboard.n)) == (len(alive), len(used))
     assert len(set(draws)) == len(draws)
+
+
+@pytest.mark.parametrize("verb", ["remove", "halt", "reset", "now", "random", "tick"])
+def test_a_stale_id_does_not_reach_a_newcomer(verb):
+    crowd = spawn_guards(3)
+    crowd.remove(1)
+    crowd.add(100)
+    assert not crowd.alive[1]
+    with pytest.raises(bt.Error, match="no member 1"):
+        getattr(crowd, verb)(ids=1)
+
+
+@pytest.mark.parametrize(("size", "leaving"), [(1000, 700), (30_000, 30_000), (30_000, 4000)])
+def test_under_endless_turnover_ids_rest_and_rows_stay_bounded(size, leaving):
+    crowd, rng = spawn_guards(size), np.random.default_rng(0)
+    removals, removed_at = 0, np.full(2 * size + 10_000, -np.inf)
+    for _ in range(40):
+        gone = rng.choice(crowd.ids, leaving, replace=False)
+        crowd.remove(gone)
+        removed_at[gone] = removals = removals + leaving
+        assert removals - removed_at[crowd.add(leaving)].max() >= 10_000
+    assert (len(crowd), len(crowd.alive)) == (size, len(removed_at))
+    twin = crowd.tree.restore(crowd.snapshot(), context=[])
+    assert twin.add(50).tolist() == crowd.add(50).tolist()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can refuse a fork for unused space")
+def test_a_host_with_many_small_crowds_can_still_fork():
+    tree = bt.loads("blackboard: {n: 0}\ntree: {set: n += 1}")
+    crowds = [tree.spawn_many(2) for _ in range(300)]
+    # With a `preexec_fn`, this is a real fork.
+    assert subprocess.run(["true"], preexec_fn=int, check=False).returncode == 0
+    assert crowds[-1].tick().tolist() == [1, 1]
+
+
+def test_a_crowd_that_memory_cannot_hold_is_refused():
+    tree = bt.loads(f"blackboard: {{path: {[0] * 500}}}\ntree: success")
+    with pytest.raises(bt.Error, match=r"not enough memory|cannot reserve"):
+        tree.spawn_many(2**31)
 
 
 def test_a_leaf_can_add_and_remove():
@@ -80,7 +131,7 @@ def test_members_are_removed_even_if_their_clean_up_raises_or_removes_more():
     crowd.tick()
     with pytest.raises(OSError, match="stuck"):
         crowd.remove(0)
-    assert (crowd.ids.tolist(), crowd.add(2).tolist()) == ([1], [0, 2])
+    assert (crowd.ids.tolist(), crowd.add(2).tolist()) == ([1], [3, 4])
 
 
 @pytest.mark.parametrize(
@@ -176,6 +227,17 @@ def test_one_member_explains_itself():
     crowd.remove(7)
     assert not trace.active
     assert crowd.tick()[6] == bt.RUNNING
+
+
+def test_a_leaf_that_puts_a_shared_variable_back_is_seen():
+    def put_back(agent):
+        agent.shared.total = 0
+
+    steps = "[{set: shared.total += 5}, {set: seen = shared.total}, {do: put_back}]"
+    text = f"blackboard: {{seen: 0}}\nshared: {{total: 0}}\ntree: {{sequence: {steps}}}"
+    crowd = bt.loads(text, {"put_back": put_back}).spawn_many(3)
+    crowd.tick()
+    assert crowd.blackboard.seen.tolist() == [5, 5, 5]
 
 
 def test_a_missing_leaf_is_named():
