@@ -18,7 +18,7 @@ import psutil
 import bt_critters as bt
 from benchmarks.harness import Row, SkippedError, slow_down, within
 from bt_critters.base.files import shipped
-from tests.studio.harness import chromium, client_of, find_chromium, studio_of
+from tests.studio.harness import chromium, client_of, find_chromium, socket_url, studio_of
 
 SOAK_SECONDS = float(os.environ.get("STUDIO_SOAK_SECONDS", "60"))
 SAMPLE_SECONDS = 5
@@ -43,14 +43,14 @@ tree:
 """
 COUNT_CHANGES = """async ([selector, seconds]) => {
     let changes = 0;
-    const clear = CanvasRenderingContext2D.prototype.clearRect;
+    const pen = CanvasRenderingContext2D.prototype, clear = pen.clearRect;
     const watcher = new MutationObserver(() => changes++);
     if (selector) watcher.observe(document.querySelector(selector), { attributes: true, subtree: true });
-    else CanvasRenderingContext2D.prototype.clearRect = function (...area) { changes++; clear.apply(this, area); };
+    else pen.clearRect = function (...area) { changes++; clear.apply(this, area); };
     const steps = () => +document.getElementById("steps").textContent.replace(/\\D/g, "");
     const [first, start] = [steps(), performance.now()];
     await new Promise((done) => setTimeout(done, seconds * 1000));
-    CanvasRenderingContext2D.prototype.clearRect = clear;
+    pen.clearRect = clear;
     return [steps() - first, changes].map((count) => (count * 1000) / (performance.now() - start));
 }"""
 # From the key press to the frame after the one that shows it.
@@ -63,6 +63,18 @@ TIME_REDRAW = """(text) => {
 }"""
 
 
+TAKE_FRAMES = """
+import json, sys
+from websockets.sync.client import connect
+with connect(sys.argv[1], proxy=None, max_size=None) as socket:
+    while True:
+        socket.send('{"command": "ready"}')
+        while isinstance(frame := socket.recv(), bytes):
+            pass
+        print(*json.loads(frame)["state"], flush=True)
+"""
+
+
 def measure():
     if not find_chromium():
         raise SkippedError("needs Chromium on PATH")
@@ -71,7 +83,7 @@ def measure():
         (folder / "roamer.txt").write_text(ROAMER)
         yield from large_world(browser, folder)
         yield from trees(browser, folder)
-        yield from cost_to_hosts(browser, folder)
+        yield from cost_to_hosts(folder)
         yield from memory(browser, folder)
 
 
@@ -94,9 +106,11 @@ def run_at_100(studio):
         client("run")
 
 
-def roamers(folder):
-    world = bt.CritterWorld.scattered(240, 415, seed=1)
-    world.add_critters(folder / "roamer.txt", 10_000)
+def roamers(folder, count=10_000):
+    """One hex in five has a critter."""
+    scale = (count / 10_000) ** 0.5
+    world = bt.CritterWorld.scattered(round(240 * scale), round(415 * scale), seed=1)
+    world.add_critters(folder / "roamer.txt", count)
     return world
 
 
@@ -147,11 +161,15 @@ def trees(browser, folder):
             yield within(f"{size}: from a key press to the redrawn diagram", statistics.median(times), 0.2)
 
 
-def cost_to_hosts(browser, folder):
-    """CPU time of the host's whole process, server and all, for each step, with a page open."""
+def cost_to_hosts(folder):
+    """CPU time of the host's whole process, server and all, for each step, with a client taking frames.
+
+    That client is not a browser, whose software drawing would fight the host for the cores.
+    """
     agents = [tree.spawn(seed=n) for tree in [bt.loads(GUARD)] for n in range(5000)]
     crowd = bt.loads(GUARD).spawn_many(100_000, seed=1, threads=1)
     actors, tree, critters = bt.World(seed=1), bt.loads(GUARD), roamers(folder)
+    multitude = roamers(folder, 100_000)
     for _ in range(2000):
         actors.add(bt.Actor(tree))
     for what, thing, step in (
@@ -159,18 +177,27 @@ def cost_to_hosts(browser, folder):
         ("a crowd of 100,000", crowd, crowd.tick),
         ("2,000 actors", actors, actors.step),
         ("10,000 critters", critters, critters.step),
+        ("100,000 critters", multitude, multitude.step),
     ):
         alone, watched = [], []
         for _ in range(3):
             alone.append(cost_of(step))
-            with bt.watch(thing, browser=False) as studio, page_of(browser, studio.url) as page:
-                page.locator(".tree").wait_for()
+            with bt.watch(thing, browser=False) as studio, looked_at(studio):
                 watched.append(cost_of(step))
-                assert page.locator(".place[data-state]").count()
         yield slow_down(f"a step of {what}, with one watched", min(watched), min(alone), 1.1)
 
 
-def cost_of(step, seconds=1.5):
+@contextmanager
+def looked_at(studio):
+    arguments = [sys.executable, "-c", TAKE_FRAMES, socket_url(studio.url)]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as client:
+        client.stdout.readline()
+        yield
+        client.terminate()
+        assert "tick" in client.stdout.read()
+
+
+def cost_of(step, seconds=1.0):
     for _ in range(20):
         step()
     steps, start, end = 0, time.process_time(), time.monotonic() + seconds

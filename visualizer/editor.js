@@ -4,7 +4,7 @@ import { askWhereToSave, fileNameFrom } from "./dialogs.js";
 import { button, fill, h, hint, panel, spacer, withCode } from "./dom.js";
 import { act, ask, coalesced, on, state, toast, update } from "./store.js";
 
-const CHECK_DELAY_MS = 200;
+const CHECK_DELAY_MS = 250;
 
 export function editorPanel() {
   const [tabs, status] = [h("div", { class: "files" }), h("span", { id: "file-status", class: "muted" })];
@@ -21,7 +21,10 @@ export function editorPanel() {
     [isUnsent, isSending] = [false, true];
     const target = loaded;
     try {
-      target.revision = await ask("edit", { key: target.key, text: view.state.doc.toString() });
+      const edited = await ask("edit", { key: target.key, text: view.state.doc.toString(), since: target.revision });
+      target.revision = edited.revision;
+      // The next frame says this too, but the diagram need not wait for it.
+      update({ documents: state.documents.map((each) => (each.key === edited.key ? edited : each)) });
     } catch (error) {
       isUnsent ||= Boolean(error.isOffline);
       throw error;

@@ -68,6 +68,7 @@ export function mindPanel(nodeTools = null, onactivate = () => {}) {
     paint();
     markNodes();
     fill(stage, shown?.element);
+    if (nodeTools) nodeTools.hidden = shown !== tree;
     if (shown) camera.frame(shown.width, shown.height, refit);
   }
 

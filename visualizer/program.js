@@ -8,6 +8,7 @@ export function programListing() {
   const listing = h("ol", { class: "listing" });
   let [text, lit] = [null, null];
   on("diagram tick view", ({ diagram, tick, mind }) => {
+    if (!["world", "replay"].includes(document.body.dataset.view)) return;
     if (text !== (text = diagram?.program ?? "")) {
       fill(listing, text.trimEnd().split("\n", MOST_PROGRAM_LINES).map((line) => h("li", {}, line)));
     }
@@ -16,7 +17,7 @@ export function programListing() {
     const places = diagram?.places ?? [];
     while (places[at]?.file && places[at].file !== mind?.files[0]) at = places[at].parent ?? -1;
     const line = listing.children[places[at]?.line - 1];
-    if (line === lit || !listing.offsetParent) return;
+    if (line === lit) return;
     lit?.classList.remove("lit");
     (lit = line)?.classList.add("lit");
     const top = line?.offsetTop - listing.scrollTop;

@@ -17,12 +17,10 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from bt_critters.base.errors import Error
 from bt_critters.studio.commands import EditorCommands, MindCommands, RunCommands
-from bt_critters.studio.session import FRAMES_PER_SECOND
 from bt_critters.studio.workspace import Workspace, in_full
 from bt_critters.studio.world_commands import WorldCommands
 
 HOST_PATIENCE_SECONDS = 2.0
-_HOSTED_FRAMES_PER_SECOND = 15
 _CHORE_SECONDS = 0.2
 
 Table = Mapping[str, Callable[..., Any]]
@@ -104,7 +102,6 @@ class Channel:
 
     async def _send_frames(self) -> None:
         workspace, session = self._workspace, self._session
-        interval = 1 / (_HOSTED_FRAMES_PER_SECOND if session.is_hosted else FRAMES_PER_SECOND)
         sent: dict[str, Any] = {}
         chores_at = 0.0
         while True:
@@ -122,7 +119,7 @@ class Channel:
                 if hexes := changes.pop("hexes", None):
                     await self._socket.send_bytes(hexes)
                 await self._send({"state": changes})
-            await asyncio.sleep(interval - (time.monotonic() - started))
+            await asyncio.sleep(session.frame_seconds - (time.monotonic() - started))
 
     async def _send(self, message: dict[str, Any]) -> None:
         await self._socket.send_text(json.dumps(message, separators=(",", ":"), default=repr))

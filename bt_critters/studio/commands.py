@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from bt_critters.authoring.checks import check
+from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import Error, FileError
 from bt_critters.studio.breakpoints import Breakpoint, ExpressionBreakpoint, NodeBreakpoint, NodeEvent, Probe
 from bt_critters.studio.folder import resolved
@@ -67,6 +68,7 @@ class MindCommands(Commands):
     def search(self, query: Short) -> Job:
         return self._session.ask(lambda: setattr(self._session, "query", query.strip()))
 
+    @without_collection()
     def diagram(self, as_edited: bool = False) -> dict[str, Any] | None:
         """With `as_edited`, the tree as the editor has it; None while that cannot be read."""
         workspace = self._workspace
@@ -157,14 +159,14 @@ class EditorCommands(Commands):
         words = vocabulary(timeline.scene) if timeline and key in timeline.scene.sources else None
         return {"text": document.text, "revision": document.revision, "words": words}
 
-    def edit(self, key: Short, text: str) -> int:
-        """Keep a draft, and give its revision."""
+    def edit(self, key: Short, text: str, since: int | None = None) -> dict[str, Any]:
+        """Keep a draft, and describe the document."""
         workspace = self._workspace
         workspace.catch_up()
-        document = workspace.documents.edit(key, text)
+        document = workspace.documents.edit(key, text, since)
         workspace.read_templates()
         self._session.touch()
-        return document.revision
+        return document.describe()
 
     def discard(self, key: Short) -> None:
         self.edit(key, self._workspace.documents.find(key).clean)

@@ -31,7 +31,7 @@ _SLOT_VARIABLES = {
     for spelling in (name, name.upper())
     if spelling != "pass"
 }
-_FACTS = ("x", "y", "direction", "age", "generation")
+_FACTS = ("x", "y", "direction", "generation")
 # The low two bits of a hex. visualizer/hexes.js reads them.
 _ROCK, _FOOD, _CRITTER = 1, 2, 3
 
@@ -62,11 +62,12 @@ class CritterMind(Mind):
 
     def values(self) -> Groups:
         critter = self.agent
-        facts = {name: getattr(critter, name) for name in _FACTS}
-        if number := critter.last_rule:
-            facts["last rule"] = self._rule_text(critter._entry.genome, number)
-        memory = dict(zip(_SLOT_NAMES, critter.memory, strict=False))
-        return super().values() | {"Memory": memory, "Critter": facts}
+        row, genome = critter._fields, critter._entry.genome
+        facts = {name: getattr(row, name) for name in _FACTS}
+        if row.last_rule:
+            facts["last rule"] = self._rule_text(genome, row.last_rule)
+        variables = super().values() if genome.program else {}
+        return variables | {"Memory": dict(zip(_SLOT_NAMES, critter.memory, strict=False)), "Critter": facts}
 
     def write(self, group: str, name: str, value: Any) -> None:
         if group == "Memory" and name in _SLOT_NAMES[POSTURE:]:
@@ -104,7 +105,8 @@ class Critters(Actors):
         check_size(world._board.hexes)
         super().__init__(world, world.name)
         self._samples: list[tuple[int, list[int]]] = []
-        self._steps_between_samples = 1
+        # Counting very many critters costs a good part of a step.
+        self._steps_between_samples = 1 + len(world.critters) // 2000
         self.record()
 
     def record(self) -> None:

@@ -89,11 +89,12 @@ class Documents:
             return found
         raise Error("that text does not belong to the watched agent any more; select the agent again")
 
-    def edit(self, key: str, text: str) -> Document:
+    def edit(self, key: str, text: str, since: int | None = None) -> Document:
+        """`since` is the revision that the typist saw. If the file had moved on, the draft is in conflict."""
         document = self.find(key)
         text = source_from_text(text, document.running.name).text
         if document.draft is None:
-            document.base = document.stored
+            document.base = document.stored if since in (None, document.revision) else None
         document.draft = None if text == document.clean else text
         return document
 
@@ -102,7 +103,7 @@ class Documents:
         if document.stored is None:
             raise Error("this text has no file in the studio's folder; save a copy")
         if document.draft is not None:
-            self._folder.update(key, document.base or "", document.draft)
+            self._folder.update(key, document.base, document.draft)
 
     def texts(self) -> dict[str, str]:
         """What readers should see in place of the files."""

@@ -66,7 +66,7 @@ class Folder:
                 raise Error(f"`{name}` already exists; choose another name")
         return target
 
-    def update(self, path: PathLike, base: str, text: str) -> None:
+    def update(self, path: PathLike, base: str | None, text: str) -> None:
         """Replace a file's text, provided that it is still `base`. Its line endings and mark are kept."""
         target = resolved(path)
         if not self.holds(target):

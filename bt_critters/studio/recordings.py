@@ -12,7 +12,6 @@ import pydantic
 
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import shipped
-from bt_critters.studio.scene import Scene
 from bt_critters.studio.timeline import Timeline
 
 FORMAT, VERSION = "bt-critters/recording", 1
@@ -76,11 +75,16 @@ class Recording(_Part):
 def record(timeline: Timeline | None) -> Recording:
     if timeline is None or not (moments := timeline.moments()):
         raise Error("there is nothing to record yet; let the watched agent tick first")
-    scene: Scene = timeline.scene
+    scene = timeline.scene
+    diagram = scene.diagram(scene.first_folds())
+    # Only the main file's text is kept, so a node from another gets the line that leads to it.
+    for place in diagram["places"][1:]:
+        if place["file"] != diagram["places"][0]["file"]:
+            place["line"] = diagram["places"][place["parent"]]["line"]
     content = {
         "name": scene.definition.name,
         "agent": timeline.mind.label,
-        "diagram": scene.diagram(scene.first_folds()),
+        "diagram": diagram,
         "visits": timeline.visits(),
         "ticks": [timeline.describe(moments, at) for at in range(len(moments))],
     }

@@ -26,6 +26,11 @@ MAX_DRAWN_LINKS = 1000
 _MOST_NODES_TO_COMPARE = 100
 # A laptop's diagram panel, in pixels.
 _PANEL = (720, 420)
+# The page styles the diagram itself, and parses it in half the time without these. Graphviz escapes
+# every `<` and `"` in an author's text, so none of that can match.
+_UNUSED_MARKUP = re.compile(
+    r'<!--[^>]*>|<title>[^<]*</title>|\n(?=<)| (?:(?:font-family|xml:space|stroke[\w-]*)="|fill="#)[^"]*"'
+)
 _BOUNDS = re.compile(r'\bbb="0,0,([\d.]+),([\d.]+)"')
 
 # A node by the labels on the way to it, each with how many earlier siblings share it. This outlives an edit.
@@ -114,9 +119,9 @@ class Scene:
         ]
         # The usual layout is easier to read, so the other must come out clearly larger.
         dot = drawn[-1] if _scale_to_fit(drawn[-1]) > 1.2 * _scale_to_fit(drawn[0]) else drawn[0]
-        keys = {source.name: key for key, source in self.sources.items()} | (keys or {})
+        keys = {source.name: key for key, source in self.sources.items()} | dict(keys or {})
         return {
-            "svg": render(dot, "svg").decode(),
+            "svg": _UNUSED_MARKUP.sub("", render(dot, "svg").decode()),
             "places": [
                 {
                     "label": place.node.label,

@@ -9,8 +9,9 @@ import threading
 from collections.abc import Sequence
 
 import uvicorn
+from starlette.applications import Starlette
 from starlette.responses import HTMLResponse
-from starlette.routing import BaseRoute, Mount, Route, Router, WebSocketRoute
+from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket
 
@@ -42,7 +43,7 @@ class Server:
         name = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
         self.url = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}/?token={token}"
         config = uvicorn.Config(
-            Guard(Router([Mount(f"/{token}", routes=routes)]), token, host),
+            Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token, host),
             loop="asyncio",
             lifespan="off",
             log_config=None,

@@ -28,11 +28,12 @@ RELEASE_SECONDS = 3.0
 MAX_WAITING_JOBS = 100
 MAX_REWOUND_MAP_BYTES = 40_000
 FRAMES_PER_SECOND = 50
+HOSTED_FRAMES_PER_SECOND = 15
 _ROSTER_SECONDS = 0.5
 _UNSEEN_SECONDS = 1.0
 _MOST_CATCH_UP_SECONDS = 0.25
 # Pictures take at most one part in this many of the simulation's time.
-_PICTURE_RATIO = 30
+_PICTURE_RATIO = 40
 
 
 class Stop(NamedTuple):
@@ -49,6 +50,7 @@ class Session:
     def __init__(self, subject: Subject, *, is_hosted: bool, running: bool, speed: int | None) -> None:
         self.is_hosted, self.running, self.speed = is_hosted, running, speed
         self.breakpoints: tuple[Breakpoint, ...] = ()
+        self.frame_seconds = 1 / (HOSTED_FRAMES_PER_SECOND if is_hosted else FRAMES_PER_SECOND)
         self.query = ""
         self.is_closed = False
         self.version = 0
@@ -59,6 +61,9 @@ class Session:
         self._wake, self._busy = threading.Event(), threading.Lock()
         self._due = 0.0
         self.timeline: Timeline | None = None
+        self.stop: Stop | None = None
+        # The tick that the pages have gone back to.
+        self.cursor: int | None = None
         self.show(subject)
         self._detach = subject.attach(self._after_tick) if is_hosted else lambda: None
         self._knock()
@@ -114,8 +119,8 @@ class Session:
     def select(self, mind: Mind | None) -> None:
         if self.timeline:
             self.timeline.close()
-        self.stop: Stop | None = None
-        self._use(mind and Timeline(mind, self._listener))
+        self.stop = None
+        self._use(Timeline(mind, self._listener) if mind else None)
 
     def select_key(self, key: str) -> None:
         """Selecting the watched agent again keeps its timeline."""
@@ -187,11 +192,11 @@ class Session:
         if self.timeline is None and (first := self.subject.first()):
             self.select(first)
         self.picture = self.subject.picture()
-        self._picture_at = now + self._pause_after(started, 1 / FRAMES_PER_SECOND)
+        self._picture_at = now + self._pause_after(started, self.frame_seconds)
         if is_resting or now >= self._roster_at:
             started = time.thread_time()
             self.roster = self.subject.roster(self.query)
-            self._roster_at = now + 3 * self._pause_after(started, _ROSTER_SECONDS / 3)
+            self._roster_at = now + 5 * self._pause_after(started, _ROSTER_SECONDS / 5)
         self._is_stale, self.version = False, next(self._versions)
 
     def _pause_after(self, started: float, least: float) -> float:
@@ -227,7 +232,7 @@ class Session:
             or timeline.scene.definition.name != before.scene.definition.name
         ):
             self.folds: frozenset[Path] = frozenset(timeline.scene.first_folds() if timeline else ())
-        self.cursor: int | None = None
+        self.cursor = None
         for point in self.breakpoints:
             if timeline and isinstance(point, ExpressionBreakpoint):
                 with suppress(Error):

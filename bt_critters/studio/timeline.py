@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import reprlib
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -92,14 +92,7 @@ class Timeline:
         if not self.is_alive:
             return
         try:
-            self.values = {
-                group: {
-                    name: value if type(value) in _PLAIN else _put_into_words(value)
-                    for name, value in islice(values.items(), MAX_SHOWN_VALUES)
-                }
-                for group, values in self.mind.values().items()
-                if values
-            }
+            self.values = {group: _kept(values) for group, values in self.mind.values().items() if values}
         except Exception as error:
             # Reading runs the host's code, such as a module's `summary`. Looking must not break its run.
             self.values = {"Could not be read": {type(error).__name__: _Shown(error)}}
@@ -154,6 +147,13 @@ def in_words(groups: Groups) -> dict[str, dict[str, str]]:
         }
         for group, values in groups.items()
     }
+
+
+def _kept(values: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The values in a form that the simulation can no longer change."""
+    if len(values) <= MAX_SHOWN_VALUES and _PLAIN.issuperset(map(type, values.values())):
+        return dict(values)
+    return {name: _put_into_words(value) for name, value in islice(values.items(), MAX_SHOWN_VALUES)}
 
 
 def _put_into_words(value: Any) -> _Shown:

@@ -289,7 +289,7 @@ def test_a_host_is_watched_with_one_line_and_closing_the_page_releases_it(kind, 
 def test_two_tabs_a_reload_and_a_dropped_connection_come_to_the_same_state(start, visit):
     def keep_sockets(page):
         page.add_init_script(
-            "window.WebSocket = class extends WebSocket { constructor(url) { super(url); window.socket = this; } }"
+            "WebSocket = class extends WebSocket { constructor(url) { window.socket = super(url); } }"
         )
 
     def expect_the_same(page, ticks):

@@ -1,0 +1,193 @@
+"""`bt.watch`, and what it promises a host."""
+
+import json
+import threading
+from types import SimpleNamespace
+
+import pytest
+from websockets.sync.client import connect
+
+import bt_critters as bt
+from tests.studio.conftest import SENTRY
+from tests.studio.harness import RefusedError, client_of, eventually, socket_url, ticking
+
+
+@pytest.fixture
+def tree():
+    return bt.loads(SENTRY, {"duck": lambda agent: bt.RUNNING})
+
+
+@pytest.fixture
+def watch(stack, folder):
+    return lambda thing, **options: stack.enter_context(
+        bt.watch(thing, browser=False, folder=folder, **options)
+    )
+
+
+def is_traced(agent):
+    try:
+        return bool(agent.explain())
+    except bt.Error:
+        return False
+
+
+def test_only_the_watched_agent_is_traced_and_closing_ends_that(tree, folder):
+    agents = {"ann": tree.spawn(), "bob": tree.spawn()}
+    with bt.watch(agents, browser=False) as studio:
+        for agent in agents.values():
+            agent.tick()
+        assert list(map(is_traced, agents.values())) == [True, False]
+        studio.save(folder / "run.json")
+    assert json.loads((folder / "run.json").read_text())["agent"] == "ann"
+    agents["bob"].tick()
+    assert not is_traced(agents["ann"])
+
+
+def test_the_hosts_own_trace_is_left_running(tree):
+    agent = tree.spawn(trace=True)
+    with bt.watch(agent, browser=False):
+        agent.tick()
+    agent.tick()
+    assert len(agent.trace()) == 2
+
+
+def test_a_tree_is_watched_before_it_has_agents_and_after_the_watched_one_stops(tree, watch, join, stack):
+    client = join(watch(tree))
+    active = [tree.spawn(SimpleNamespace(name=name)) for name in ("first", "second")]
+    stack.enter_context(ticking(lambda: [agent.tick() for agent in active]))
+    assert client.until(lambda state: state["tick"])["mind"]["label"] == "first"
+    idle = active.pop(0)
+    client("select", key=client.state["roster"]["agents"][1][0])
+    client.until(lambda state: state["tick"] and state["mind"]["label"] == "second")
+    assert not is_traced(idle)
+
+
+@pytest.mark.parametrize("kind", ["agent", "crowd", "actors"])
+def test_edits_happen_between_ticks_on_the_hosts_thread(kind, watch, join, stack):
+    threads = set()
+
+    def duck(agent):
+        try:
+            while True:
+                threads.add(threading.current_thread())
+                yield
+        finally:
+            threads.add(threading.current_thread())
+            halts.append(None)
+
+    halts, tree = [], bt.loads(SENTRY.replace("danger: 0", "danger: 9"), {"duck": duck})
+    thing = {"agent": tree.spawn, "crowd": lambda: tree.spawn_many(1), "actors": bt.World}[kind]()
+    if kind == "actors":
+        thing.add(bt.Actor(tree))
+    client = join(watch(thing))
+    stack.enter_context(ticking(thing.step if kind == "actors" else thing.tick))
+    key = client.until(lambda state: state["tick"])["documents"][0]["key"]
+    client("edit", key=key, text=SENTRY.replace("do: duck", "do: dive"))
+    with pytest.raises(RefusedError, match="no leaf named `dive`"):
+        client("apply")
+    assert not halts
+    client("edit", key=key, text=SENTRY.replace("do: duck", "set: laps = -1"))
+    client("apply")
+    client.until(lambda state: state["values"]["Blackboard"] == {"danger": "9", "laps": "-1"})
+    assert len(halts) == len(threads) == 1
+    assert threads.pop().name not in ("studio", "MainThread")
+
+
+def test_a_reload_by_the_host_is_followed_and_keeps_breakpoints(tree, watch, join, stack):
+    agent, edits = tree.spawn(), []
+    client = join(watch(agent))
+    stack.enter_context(ticking(lambda: tree.reload(text=edits.pop()) if edits else agent.tick()))
+    client("toggle_breakpoint", place=1, event="starts")
+    raised = "    - {when: danger == 0, sequence: [{set: danger = 9}, failure]}\n    - name: Hide"
+    edits.append(SENTRY.replace("    - name: Hide", raised))
+    assert client.until(lambda state: state["stop"])["stop"]["place"] == 4
+
+
+def test_a_page_that_takes_no_frames_does_not_hold_the_host(tree, watch):
+    agent = tree.spawn()
+    with connect(socket_url(watch(agent).url), proxy=None) as socket:
+        socket.send('{"command": "ready"}')
+        socket.recv()
+        for _ in range(5000):
+            agent.tick()
+        socket.send('{"id": 1, "command": "choices"}')
+        assert json.loads(socket.recv())["id"] == 1, "frames were sent that the page had not asked for"
+        socket.send('{"command": "ready"}')
+        assert json.loads(socket.recv())["state"]["timeline"]["first"] == 4001
+
+
+def test_paused_holds_the_host_from_the_start_and_a_reload_does_not_release_it(tree, monkeypatch):
+    urls, agent, studios = [], tree.spawn(), []
+    monkeypatch.setattr("webbrowser.open", urls.append)
+    monkeypatch.setattr("bt_critters.studio.session.RELEASE_SECONDS", 600)
+
+    def host():
+        with bt.watch(agent, paused=True) as studio:
+            studios.append(studio)
+            for _ in range(3):
+                agent.tick()
+            studio.wait()
+
+    (thread := threading.Thread(target=host, daemon=True)).start()
+    with client_of(eventually(lambda: urls)[0]) as client:
+        assert agent.now == 0
+        client.step()
+    with client_of(urls[0]) as client:
+        client("write", group="Blackboard", name="laps", text="7")
+        assert (agent.now, agent.blackboard.laps) == (1, 7)
+        client("run")
+        assert client.until(lambda state: state["stop"])["values"]["Blackboard"]["laps"] == "8"
+    studios[0].close()
+    eventually(lambda: not thread.is_alive())
+
+
+def test_a_change_waits_for_a_host_that_is_not_ticking(tree, watch, join, monkeypatch):
+    monkeypatch.setattr("bt_critters.studio.channel.HOST_PATIENCE_SECONDS", 0)
+    agents = [tree.spawn(), tree.spawn()]
+    client = join(watch(agents))
+    with pytest.raises(RefusedError, match="next tick"):
+        client("select", key=client.state["roster"]["agents"][1][0])
+    agents[1].tick()
+    assert client.until(lambda state: state["tick"])["mind"]["label"] == "sentry 1"
+
+
+def test_faults_in_looking_never_reach_the_host(watch, join, stack):
+    class Shy(bt.Module):
+        def summary(self):
+            raise ValueError("not telling")
+
+    world = bt.World()
+    world.add(bt.Actor(Shy(), bt.loads("blackboard: {target: null}\ntree: success")))
+    client = join(watch(world))
+    rounds = stack.enter_context(ticking(world.step))
+    client("add_breakpoint", expression="target.health < 5")
+    state = client.until(lambda state: any(point["problem"] for point in state["breakpoints"]))
+    assert state["values"] == {"Could not be read": {"ValueError": "not telling"}}
+    so_far = len(rounds)
+    eventually(lambda: len(rounds) > so_far)
+
+
+def test_watching_does_not_change_a_critter_world(watch, join, folder):
+    plain, watched = (bt.CritterWorld.load(folder / "yard.txt", seed=3) for _ in range(2))
+    client = join(watch(watched))
+    for world in (plain, watched):
+        world.step(60)
+    assert watched.as_json() == plain.as_json()
+    with pytest.raises(RefusedError, match="belongs to its host"):
+        client("load_world", path="yard.txt")
+
+
+def test_one_member_of_a_large_crowd_is_found_by_its_number(tree, watch, join, stack):
+    crowd = tree.spawn_many(5000)
+    client = join(watch(crowd))
+    stack.enter_context(ticking(crowd.tick))
+    client("search", query="4321")
+    [(key, label)] = client.until(lambda state: state["roster"]["query"])["roster"]["agents"]
+    client("select", key=key)
+    assert client.until(lambda state: state["mind"]["key"] == key)["mind"]["label"] == label == "sentry 4321"
+
+
+@pytest.mark.parametrize("thing", [None, "tree.yaml", [1], iter([]), []])
+def test_other_things_are_refused(thing):
+    with pytest.raises(bt.Error, match=r"cannot watch|no agents"):
+        bt.watch(thing, browser=False)
