@@ -52,6 +52,8 @@ class Arena:
     ) -> None:
         if render_mode not in (None, *RENDER_MODES):
             raise Error(f"there is no render mode {render_mode!r}; use 'ansi'")
+        if isinstance(world, CritterWorld):
+            raise Error("each episode needs a new world; pass its file, or a function from a seed to a world")
         self._learners = whole(learners, "the number of learners", 1)
         self._max_steps = whole(max_steps, "`max_steps`", 1)
         self._maker, self._render_mode = world, render_mode
@@ -77,6 +79,8 @@ class Arena:
             world = CritterWorld.scattered(width, round(width * 1.73), food=0.06, seed=seed)
         else:
             world = self._maker(seed) if callable(self._maker) else CritterWorld.load(self._maker, seed=seed)
+        if not isinstance(world, CritterWorld):
+            raise Error(f"the function `world` must return a CritterWorld, not {world!r:.60}")
         self._world, self._steps = world, 0
         self.critters = list(world.add_critters(self._genome, self._learners))
 
@@ -118,5 +122,5 @@ def info(critter: Critter) -> dict[str, Any]:
 
 
 def _action_name(action: Any) -> str:
-    number = action.item() if isinstance(action, np.ndarray) and action.shape == () else action
+    number = np.squeeze(action).tolist() if isinstance(action, np.ndarray) else action
     return ACTIONS[whole(number, "an action", 0, len(ACTIONS) - 1)]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -22,8 +23,10 @@ class Policy:
     """Call it with an observation to get an action, and `reset` it at the start of each episode.
 
     A tree ticks once for each call, by `dt`, with `env` as its context, and leaves its choice in the variable
-    `action`. `inputs` maps its variables to indexes or keys of the observation; without that, the variable
-    `observation` gets it whole. A brain reads the flattened observation, and acts as it does in evolution.
+    `action`. `inputs` maps its variables to indexes or keys of the observation, or lists them in its order;
+    without that, the variable `observation` gets it whole.
+
+    A brain reads the flattened observation, and acts as it does in evolution.
     """
 
     def __init__(
@@ -31,9 +34,13 @@ class Policy:
         controller: Tree | Brain,
         env: gymnasium.Env[Any, Any],
         *,
-        inputs: Mapping[str, Any] | None = None,
+        inputs: Mapping[str, Any] | Sequence[str] | None = None,
         dt: float = 1,
     ) -> None:
+        if isinstance(env, str | gymnasium.vector.VectorEnv):
+            raise Error(f"a policy needs one environment, as from gymnasium.make(), not {env!r:.60}")
+        if isinstance(inputs, Sequence):
+            inputs = {name: index for index, name in enumerate(inputs)}
         self.env = env
         self._player: _TreePlayer | _BrainPlayer
         if isinstance(controller, Tree):
@@ -60,6 +67,8 @@ class Policy:
 
     def play(self, seed: int | None = None) -> float:
         """Run one episode of `env`, and give the total reward."""
+        # Gymnasium refuses NumPy's integers.
+        seed = None if seed is None else operator.index(seed)
         observation, total, is_over = self.env.reset(seed=seed)[0], 0.0, False
         self.reset(seed)
         while not is_over:

@@ -46,7 +46,7 @@ class Crowd:
 
     `blackboard` and `contexts` are as in `add`, and `columns` as in `bind`. `context` is common to all.
     `capacity` is the most members that there can be at once. `threads` defaults to the number of cores, and
-    never changes a result. `round_to_float32` lets the tree's writes be rounded to fit the host's columns.
+    never changes a result. `round_to_float32` lets writes be rounded to fit the host's columns.
 
     For `ids`, pass one, several, a mask over the rows, or None for all.
     """
@@ -196,7 +196,13 @@ class Crowd:
         extent = roster.next_extent(count, storage.room)
         storage.check_room(extent)
         _check_memory(self._machine.program, extent - roster.extent)
-        values = {name: storage.checked(name, value, count) for name, value in (blackboard or {}).items()}
+        if isinstance(blackboard, Sequence):
+            raise Error("`blackboard` maps each name to one value for all, or to a list with one for each")
+        values = (
+            {name: storage.checked(name, blackboard[name], count) for name in blackboard}
+            if blackboard
+            else {}
+        )
         if contexts is not None and len(contexts) != count:
             raise Error(f"there are {len(contexts):,} contexts for {count:,} members; give one for each")
         ids = roster.take(count, extent)

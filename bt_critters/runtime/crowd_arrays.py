@@ -20,6 +20,7 @@ Array = NDArray[Any]
 Ids = NDArray[np.int64]
 
 MAX_MEMBERS = 2**31
+ROUNDING_FIX = "use float64, or pass round_to_float32=True to spawn_many()"
 
 # Text is held as the number of its label.
 DTYPES: dict[Type, np.dtype[Any]] = {
@@ -67,8 +68,8 @@ def as_array(values: Any) -> Array:
         raise ValueFault("these values have no regular shape", "give each member as many items") from None
 
 
-def fitted(values: Any, dtype: np.dtype[Any]) -> Array:
-    """Numbers as `dtype`, refusing any that would change. A float may be rounded to a narrower one."""
+def fitted(values: Any, dtype: np.dtype[Any], may_round: bool = False) -> Array:
+    """Numbers as `dtype`, refusing any that would change. `may_round` allows rounding to float32."""
     given = as_array(values)
     if given.dtype == dtype:
         return given
@@ -76,13 +77,15 @@ def fitted(values: Any, dtype: np.dtype[Any]) -> Array:
         raise ValueFault(f"{describe(values)} cannot be held as {dtype}", "use numbers of at most 64 bits")
     with np.errstate(all="ignore"):
         held = given.astype(dtype)
-        if given.dtype.kind == dtype.kind == "f":
+        if may_round and dtype == np.float32:
             changed = np.isinf(held) & ~np.isinf(given)
         else:
-            changed = (held != given) | (held.astype(given.dtype) != given)
+            changed = ((held != given) | (held.astype(given.dtype) != given)) & ~np.isnan(held)
     if changed.any():
         message = f"{given[changed].flat[0]} would become {held[changed].flat[0]} as {dtype}"
-        raise ValueFault(message, "round it first, or use a wider type")
+        raise ValueFault(
+            message, ROUNDING_FIX if dtype == np.float32 else "round it first, or use a wider type"
+        )
     return held
 
 

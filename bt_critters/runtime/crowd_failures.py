@@ -9,7 +9,7 @@ from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.plan import Site
 from bt_critters.machine.program import Program
-from bt_critters.runtime.crowd_arrays import Array
+from bt_critters.runtime.crowd_arrays import ROUNDING_FIX, Array
 from bt_critters.runtime.crowd_device import DOES_NOT_FIT, NOT_A_STATUS, READ_ONLY, WOULD_ROUND
 
 STATUS_FIX = "return bools, or statuses such as np.where(done, bt.SUCCESS, bt.RUNNING)"
@@ -22,7 +22,7 @@ _COLUMN_FAULTS = {
     ),
     WOULD_ROUND: (
         "the value would be rounded in the host's column `{name}`, of {dtype}",
-        "use float64, or pass round_to_float32=True to spawn_many()",
+        ROUNDING_FIX,
     ),
 }
 

@@ -14,7 +14,6 @@ from bt_critters.model.time import FLICKS_PER_UNIT
 from bt_critters.model.variables import TEXT, convert
 from bt_critters.runtime.agent import AgentRandom
 from bt_critters.runtime.blackboard import Blackboard
-from bt_critters.runtime.crowd_arrays import fitted, label_numbers
 from bt_critters.runtime.crowd_storage import Storage
 from bt_critters.runtime.tracing import DEFAULT_HISTORY, Trace
 
@@ -164,7 +163,7 @@ def _variable(storage: Storage, name: str) -> property:
             value = convert(value, of_type)
             if of_type.item and len(value) != of_type.length:
                 raise ValueError(f"in a crowd it always has {of_type.length} items")
-            array[member] = label_numbers(value, storage.labels) if is_text else fitted(value, array.dtype)
+            array[member] = storage.as_held(name, value)
         except (Error, ValueError) as error:
             raise Error(f"cannot set `{name}`: {error}") from None
 

@@ -124,8 +124,7 @@ class Storage:
         try:
             if not array.flags.writeable:
                 raise ValueFault("the host's column is read-only", "pass a writable array")
-            is_text = column.cell_type == TEXT
-            held = label_numbers(values, self.labels) if is_text else fitted(values, array.dtype)
+            held = self.as_held(name, values)
             if held.shape not in (array.shape[1:], (count, *array.shape[1:])):
                 fix = f"give one {column.variable.type} for all, or shape {(count, *array.shape[1:])}"
                 raise ValueFault(f"{describe(held)} is the wrong shape", fix)
@@ -133,11 +132,13 @@ class Storage:
             raise Error(f"cannot set `{name}`: {fault}") from None
         return held
 
+    def as_held(self, name: str, values: Any) -> Array:
+        if self.layout[name].cell_type == TEXT:
+            return label_numbers(values, self.labels)
+        return fitted(values, self.arrays[name].dtype, self.may_round)
+
     def default(self, name: str) -> Array:
-        column = self.layout[name]
-        if column.cell_type == TEXT:
-            return label_numbers(column.variable.default, self.labels)
-        return np.array(column.variable.default, DTYPES[column.cell_type])
+        return self.as_held(name, self.layout[name].variable.default)
 
     def admit(self, ids: Ids, values: Mapping[str, Array]) -> None:
         """Note new members' checked first values, for `rewind`. The host's columns take theirs at once."""

@@ -104,6 +104,11 @@ def test_a_write_is_rounded_to_float32_only_if_the_host_allows_it():
     with pytest.raises(bt.TickError, match=r"(?s)would be rounded.*`x`.*round_to_float32"):
         spawn("{set: x += 1}", columns={"x": x}).tick()
     assert x[:2].tolist() == [2, 2**24]
+    with pytest.raises(bt.Error, match="round_to_float32"):
+        spawn("success", columns={"x": x})[0].blackboard.x = 0.1
+    with pytest.raises(bt.Error, match="round_to_float32"):
+        spawn("success", columns={"x": x}, blackboard={"x": 0.1})
+    spawn("success", columns={"x": x}, blackboard={"x": [np.nan, 0.5, 3]})
     spawn("{set: x = 0.1}", columns={"x": x}, round_to_float32=True).tick()
     assert (x == np.float32(0.1)).all()
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import gymnasium
+import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test
@@ -95,3 +96,15 @@ def test_without_the_library_the_error_names_the_extra(module, missing):
         "bt-critters[rl]"
         in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )
+
+
+def test_worlds_and_actions_in_the_wrong_form():
+    with pytest.raises(bt.Error, match="function from a seed"):
+        CritterEnv(bt.CritterWorld.scattered(10, 17))
+    with pytest.raises(bt.Error, match="must return a CritterWorld"):
+        CritterEnv(lambda seed: None).reset()
+    env = CritterEnv()
+    env.reset(seed=1)
+    env.step(np.array([1]))
+    with pytest.raises(bt.Error, match="whole number"):
+        env.step(np.array([1, 2]))

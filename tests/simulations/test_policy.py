@@ -99,3 +99,13 @@ def test_a_brain_fills_nested_spaces_and_forgets_on_reset(tmp_path):
     policy(1)
     policy.reset()
     assert policy(0)["turn"][0] == -2
+
+
+def test_inputs_can_be_listed_in_order_and_seeds_can_be_numpys():
+    tree = bt.loads("blackboard: {x: 0.0, v: 0.0, action: 0}\ntree: {set: action = 2 * (v >= 0)}")
+    env = gymnasium.make("MountainCar-v0")
+    score = Policy(tree, env, inputs=["x", "v"]).play(np.int64(1))
+    assert score == Policy(tree, env, inputs={"v": 1}).play(1) > -200
+    for wrong in ("MountainCar-v0", gymnasium.make_vec("MountainCar-v0", 2)):
+        with pytest.raises(bt.Error, match="one environment"):
+            Policy(tree, wrong, inputs={"v": 1})
