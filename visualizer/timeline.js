@@ -27,7 +27,7 @@ export function timelineBar(...extras) {
   const colourOf = (place) => colours.get(place) ?? colours.set(place, seriesColour(colours.size)).get(place);
   let scene = null;
 
-  on("timeline tick diagram", ({ timeline, tick, diagram, mind }) => {
+  on("timeline tick diagram", ({ timeline, tick, diagram, mind, about }) => {
     if (scene !== mind?.scene) [scene, colours] = [mind?.scene, new Map()];
     const isPast = Boolean(tick) && tick.number < timeline.last;
     bar.classList.toggle("past", isPast);
@@ -41,7 +41,7 @@ export function timelineBar(...extras) {
       pen.fillRect(at, 0, 1, 1);
     });
     const ago = isPast ? `${timeline.last - tick.number} back` : "latest";
-    setText(position, tick ? `Time ${tick.time.toLocaleString("en")} · ${ago}` : "No ticks yet");
+    setText(position, tick ? `${about.kind === "critters" ? "Age" : "Time"} ${tick.time.toLocaleString("en")} · ${ago}` : "No ticks yet");
     setText(doing, (tick && !diagram?.isDraft && diagram?.places[tick.doing]?.label) || "");
     if (!tick) return;
     doing.style.setProperty("--hue", colourOf(tick.doing));

@@ -14,13 +14,14 @@ from typing import Any
 
 from bt_critters.model.kinds import Form
 from bt_critters.runtime.explanation import explain
-from bt_critters.runtime.tracing import DEFAULT_HISTORY, TickTrace, Trace, show
+from bt_critters.runtime.tracing import DEFAULT_HISTORY, Notes, TickTrace, Trace, show
 from bt_critters.studio.minds import Groups, Mind
 from bt_critters.studio.scene import Scene
 from bt_critters.studio.subjects import Picture
 
 MAX_SHOWN_VALUES = 200
 _STRIP_CELLS = 250
+_LONGEST_WORDS = 80
 _PLAIN = frozenset({bool, int, float, str, type(None)})
 # By answer: failure, success, running, skipped. Halted is `h`, and not ticked is `.`.
 _LETTERS = "fsrk"
@@ -28,6 +29,8 @@ _LETTERS = "fsrk"
 
 class _Shown(str):
     """A value that could change later, already put into words."""
+
+    __repr__ = str.__str__
 
 
 @dataclass
@@ -103,6 +106,7 @@ class Timeline:
         if not len(self._trace) or (tick := self._trace[-1])._notes is self._latest_notes:
             return None
         self._latest_notes, self._count = tick._notes, self._count + 1
+        tick._notes = _settled(tick._notes)
         self._moments.append(moment := Moment(self._count, tick, self.values))
         return moment
 
@@ -156,6 +160,14 @@ def _kept(values: Mapping[str, Any]) -> Mapping[str, Any]:
     return {name: _put_into_words(value) for name, value in islice(values.items(), MAX_SHOWN_VALUES)}
 
 
+def _settled(notes: Notes) -> Notes:
+    """A trace refers to the host's objects, which will change, and which no other thread may touch."""
+    return [
+        note if isinstance(note, int) or type(note[1]) in _PLAIN else (note[0], _put_into_words(note[1]))
+        for note in notes
+    ]
+
+
 def _put_into_words(value: Any) -> _Shown:
     if hasattr(value, "tolist"):
         value = value.tolist()
@@ -163,7 +175,9 @@ def _put_into_words(value: Any) -> _Shown:
         return _Shown(show(value))
     if isinstance(value, list | tuple) and len(value) <= 20 and _PLAIN.issuperset(map(type, value)):
         return _Shown(f"[{', '.join(map(show, value))}]")
-    return _Shown(reprlib.repr(value))
+    brief = reprlib.Repr()
+    brief.maxother = _LONGEST_WORDS
+    return _Shown(brief.repr(value))
 
 
 def _activations(tick: TickTrace, index: int) -> dict[str, float]:

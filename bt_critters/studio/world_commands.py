@@ -37,7 +37,7 @@ class WorldCommands(Commands):
 
     def load_world(self, path: Short, text: str | None = None) -> Job:
         """Gives its warnings. With `text` it is an upload, whose critters are sought in the folder."""
-        from bt_critters.critters.limits import MAX_SAVED_BYTES
+        from bt_critters.base.limits import MAX_SAVED_BYTES
         from bt_critters.critters.world import CritterWorld
 
         self._refuse_if_hosted()

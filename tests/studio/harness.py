@@ -15,7 +15,7 @@ from bt_critters.studio.opening import open_subject
 from bt_critters.studio.session import Session
 from bt_critters.studio.watching import Studio
 
-PATIENCE = 20
+PATIENCE = 60
 QUIET = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),

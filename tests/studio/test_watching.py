@@ -167,6 +167,20 @@ def test_faults_in_looking_never_reach_the_host(watch, join, stack):
     eventually(lambda: len(rounds) > so_far)
 
 
+def test_an_earlier_tick_shows_objects_as_they_were(watch, join):
+    target = SimpleNamespace(health=9)
+    agent = bt.loads("blackboard: {target: null}\ntree: {check: target != null}").spawn(
+        None, {"target": target}
+    )
+    client = join(watch(agent))
+    for target.health in (9, 1):
+        agent.tick()
+    client("seek", tick=1)
+    tick = client.until(lambda state: state["tick"] and state["tick"]["number"] == 1)["tick"]
+    assert "target = namespace(health=9)" in tick["why"]
+    assert tick["values"] == {"Blackboard": {"target": "namespace(health=9)"}}
+
+
 def test_watching_does_not_change_a_critter_world(watch, join, folder):
     plain, watched = (bt.CritterWorld.load(folder / "yard.txt", seed=3) for _ in range(2))
     client = join(watch(watched))
