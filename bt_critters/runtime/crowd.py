@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -17,16 +16,16 @@ from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX
 from bt_critters.compiler.arithmetic import fraction, next_random_state, random_bits
 from bt_critters.machine import opcodes as op
-from bt_critters.machine.program import Program
 from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
 from bt_critters.runtime.blackboard import Blackboard
-from bt_critters.runtime.crowd_arrays import MAX_MEMBERS, Ids, whole
+from bt_critters.runtime.crowd_arrays import Ids, whole
 from bt_critters.runtime.crowd_code import Code
 from bt_critters.runtime.crowd_columns import Columns
 from bt_critters.runtime.crowd_failures import Failures
 from bt_critters.runtime.crowd_kernel import ACCESS, INTERRUPTED, LEAVING, READY
 from bt_critters.runtime.crowd_machine import Machine
 from bt_critters.runtime.crowd_member import Member, MemberBlackboard, board_class
+from bt_critters.runtime.crowd_memory import check_memory, default_capacity
 from bt_critters.runtime.crowd_roster import NO_ANSWER, Roster, in_order
 from bt_critters.runtime.crowd_storage import Storage
 from bt_critters.runtime.tracing import Trace
@@ -34,11 +33,6 @@ from bt_critters.runtime.tracing import Trace
 if TYPE_CHECKING:
     from bt_critters.runtime.crowd_reloading import Finisher
     from bt_critters.runtime.tree import Tree
-
-# With no `capacity`, a crowd can grow to fill this much address space, or to this many times its first size.
-# Windows charges that space to the page file even while it is unused.
-DEFAULT_RESERVED_BYTES = 2**25 if sys.platform == "win32" else 2**29
-DEFAULT_GROWTH = 4
 
 
 class Crowd:
@@ -74,7 +68,7 @@ class Crowd:
         )
         code = Code(tree)
         capacity = (
-            _default_capacity(code.program, count) if capacity is None else whole("capacity", capacity, 1)
+            default_capacity(code.program, count) if capacity is None else whole("capacity", capacity, 1)
         )
         if not isinstance(seed, int | np.integer | None):
             raise Error(f"`seed` must be a whole number, not {seed!r:.40}")
@@ -195,7 +189,7 @@ class Crowd:
         count, roster, storage = whole("count", count), self._roster, self._storage
         extent = roster.next_extent(count, storage.room)
         storage.check_room(extent)
-        _check_memory(self._machine.program, extent - roster.extent)
+        check_memory(self._machine.program, extent - roster.extent)
         if isinstance(blackboard, Sequence):
             raise Error("`blackboard` maps each name to one value for all, or to a list with one for each")
         values = (
@@ -380,20 +374,3 @@ class Crowd:
         from bt_critters.runtime.crowd_reloading import prepare
 
         return prepare(self, edited)
-
-
-def _member_bytes(program: Program) -> int:
-    return 8 * (program.row_size + sum(len(column.cells) for column in program.blackboard.values()))
-
-
-def _default_capacity(program: Program, count: int) -> int:
-    return min(max(DEFAULT_RESERVED_BYTES // _member_bytes(program), DEFAULT_GROWTH * count, 1), MAX_MEMBERS)
-
-
-def _check_memory(program: Program, count: int) -> None:
-    """Reserved space is never refused, so ask for an ordinary block of the size, without touching it."""
-    size = count * _member_bytes(program)
-    try:
-        np.empty(size, np.uint8)
-    except MemoryError:
-        raise Error(f"there is not enough memory for {count:,} members, which take {size:,} bytes") from None

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import math
-import mmap
-import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from bt_critters.base.errors import Error, suggest
 from bt_critters.compiler.faults import ValueFault
@@ -29,36 +25,6 @@ DTYPES: dict[Type, np.dtype[Any]] = {
     FLOAT: np.dtype(np.float64),
     TEXT: np.dtype(np.int32),
 }
-
-# `mmap` has this name only from Python 3.13.
-_MAP_NORESERVE = 0x4000
-
-
-def reserve(shape: tuple[int, ...], dtype: DTypeLike, stagger: int = 0) -> Array:
-    """Zeros that take address space now and memory only once written, so a crowd can grow without moving.
-
-    Give arrays that are read side by side each its own `stagger`, or they compete for one set of the cache.
-    """
-    offset, size = stagger * 320 % mmap.PAGESIZE, math.prod(shape) * np.dtype(dtype).itemsize
-    try:
-        space = _address_space(offset + size + 1)
-    except (OSError, OverflowError):
-        raise Error(f"cannot reserve {size:,} bytes for this crowd; pass a smaller `capacity`") from None
-    return np.ndarray(shape, dtype, space, offset)
-
-
-def _address_space(size: int) -> mmap.mmap:
-    if sys.platform == "win32":
-        # A copy-on-write view would be charged to the page file a second time.
-        return mmap.mmap(-1, size)
-    if sys.platform == "linux":
-        # Counted as memory, the space of a few dozen crowds would make fork() fail.
-        space = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _MAP_NORESERVE)
-        # With huge pages, each array of even the smallest crowd takes 2 MiB. Some kernels have none.
-        with suppress(OSError):
-            space.madvise(mmap.MADV_NOHUGEPAGE)
-        return space
-    return mmap.mmap(-1, size, mmap.MAP_PRIVATE)
 
 
 def as_array(values: Any) -> Array:

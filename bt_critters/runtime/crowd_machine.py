@@ -14,11 +14,12 @@ from bt_critters.compiler.leaves import Style
 from bt_critters.machine import opcodes as op
 from bt_critters.machine.program import Program, Request
 from bt_critters.runtime import crowd_kernel as kernel
-from bt_critters.runtime.crowd_arrays import Array, Ids, reserve
+from bt_critters.runtime.crowd_arrays import Array, Ids
 from bt_critters.runtime.crowd_code import Code
 from bt_critters.runtime.crowd_failures import kernel_error
 from bt_critters.runtime.crowd_kernel import BEGIN, COUNT, GATHERED, NOBODY, run_crowd
 from bt_critters.runtime.crowd_leaves import VectorizedCall
+from bt_critters.runtime.crowd_memory import reserve
 from bt_critters.runtime.crowd_roster import NO_ANSWER
 from bt_critters.runtime.crowd_shared import SharedCells
 from bt_critters.runtime.requests import halt_one, read_argument, serve

@@ -8,8 +8,9 @@ import numpy as np
 
 from bt_critters.base.errors import Error
 from bt_critters.compiler.arithmetic import stream_start
-from bt_critters.runtime.crowd_arrays import Array, Ids, as_array, describe, reserve
+from bt_critters.runtime.crowd_arrays import Array, Ids, as_array, describe
 from bt_critters.runtime.crowd_kernel import ABSENT, INTERRUPTED, LEAVING, READY
+from bt_critters.runtime.crowd_memory import reserve
 
 NO_ANSWER = -1
 # A removed id is given out again only after at least this many later removals, if there is room to wait.

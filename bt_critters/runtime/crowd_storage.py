@@ -18,10 +18,10 @@ from bt_critters.runtime.crowd_arrays import (
     describe,
     fitted,
     label_numbers,
-    reserve,
 )
 from bt_critters.runtime.crowd_columns import TextColumn
 from bt_critters.runtime.crowd_device import CELL, KINDS
+from bt_critters.runtime.crowd_memory import reserve
 
 _HOST_DTYPES = {
     BOOL: ("b1",),
