@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from bt_critters.authoring.tree_checks import check_definition, check_tree_file
 from bt_critters.base.errors import FileError, Finding, Findings, Source
 from bt_critters.base.files import PathLike, read_source, source_from_text
+from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.compiler.leaves import Host
-from bt_critters.critters.limits import MAX_SAVED_BYTES
 from bt_critters.formats.file_kinds import FileKind, kind_of
 from bt_critters.model.kinds import NodeKind
 from bt_critters.runtime.leaves import gather

@@ -5,11 +5,14 @@ from __future__ import annotations
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from bt_critters.cli.critter_options import counted
+
+if TYPE_CHECKING:
+    from bt_critters.model.kinds import NodeKind
 
 
 def command(
@@ -20,7 +23,8 @@ def command(
         ),
     ] = None,
     leaves: Annotated[
-        Path | None, typer.Option(help="Run this Python file, and check against its leaves and classes.")
+        Path | None,
+        typer.Option(help="Run this Python file or folder, and check against its leaves and classes."),
     ] = None,
     coordinates: Annotated[
         Literal["even", "skewed"] | None, typer.Option(help="How a Critter World file numbers its hexes.")
@@ -31,16 +35,16 @@ def command(
     """Report every error and warning in files. Needs no leaves."""
     from bt_critters.authoring.checks import check
     from bt_critters.authoring.searching import find_files_to_check
-    from bt_critters.cli.user_code import import_file, kinds_in, reporting_user_errors
+    from bt_critters.cli.user_code import reporting_user_errors
 
     files = find_files_to_check(paths or [Path()])
-    module = import_file(leaves) if leaves else None
+    code, kinds = _code_and_kinds(leaves)
     with reporting_user_errors(leaves):
         # A fault in a file that several of these include is reported once.
         findings = {
             str(finding): finding
             for file in files
-            for finding in check(file, module, kinds=kinds_in(module), coordinates=coordinates)
+            for finding in check(file, code, kinds=kinds, coordinates=coordinates)
         }
     errors = sum(finding.severity == "error" for finding in findings.values())
     warnings = len(findings) - errors
@@ -55,3 +59,15 @@ def command(
         print(f"Checked {counted(len(files), 'file')}: {' and '.join(tally) or 'all is well'}.")
     if errors or (strict and warnings):
         raise typer.Exit(1)
+
+
+def _code_and_kinds(leaves: Path | None) -> tuple[object, list[NodeKind]]:
+    from bt_critters.cli.user_code import import_file, kinds_in
+
+    if leaves and leaves.is_dir():
+        from bt_critters.cli.run_actors import load_code
+
+        code = load_code(leaves)
+        return code.members, list(code.kinds.values())
+    module = import_file(leaves) if leaves else None
+    return module, kinds_in(module)

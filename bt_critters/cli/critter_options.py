@@ -1,4 +1,4 @@
-"""What the commands that run Critter World share: options, a progress bar and the closing summary."""
+"""What the commands that run Critter World share: options and tables."""
 
 from __future__ import annotations
 
@@ -52,14 +52,14 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 
 def world_options(
     seed: int | None,
-    manna: bool | None,
-    mutation: bool | None,
-    coordinates: CoordinateSystem | None,
-    settings: Path | None,
-    leaves: Path | None,
+    manna: bool | None = None,
+    mutation: bool | None = None,
+    coordinates: CoordinateSystem | None = None,
+    settings: Path | None = None,
+    leaves: Path | None = None,
 ) -> dict[str, Any]:
     """The keyword arguments of CritterWorld.load."""
-    from bt_critters.cli.user_code import import_file
+    from bt_critters.cli.run_actors import load_code
 
     return {
         "seed": seed,
@@ -67,7 +67,7 @@ def world_options(
         "mutation": mutation,
         "coordinates": coordinates and coordinates.value,
         "settings": settings,
-        "leaves": leaves and import_file(leaves),
+        "leaves": leaves and load_code(leaves),
     }
 
 

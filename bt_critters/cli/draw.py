@@ -10,7 +10,8 @@ import typer
 
 from bt_critters.base.errors import Error, FileError, Findings
 from bt_critters.base.files import read_source
-from bt_critters.cli.critter_options import Coordinates
+from bt_critters.base.limits import MAX_SAVED_BYTES
+from bt_critters.cli.critter_options import Coordinates, world_options
 
 if TYPE_CHECKING:
     from bt_critters.model.nodes import Definition
@@ -35,18 +36,17 @@ def command(
     brains: Annotated[bool, typer.Option("--brains", help="Show the network of each brain node.")] = False,
     coordinates: Coordinates = None,
     leaves: Annotated[
-        Path | None, typer.Option(help="The Python file or folder that has an actor world's modules.")
+        Path | None, typer.Option(help="The Python file or folder with a world's leaves and modules.")
     ] = None,
 ) -> None:
     """Draw a tree, a critter, a world or a brain."""
     from bt_critters.drawing.render import DIAGRAM_FORMATS, PICTURE_FORMATS, save_diagram
     from bt_critters.drawing.style import THEMES
     from bt_critters.formats.file_kinds import kind_of
-    from bt_critters.formats.world_file import MAX_WORLD_FILE_BYTES
 
     if output:
         _check_output(file, output, DIAGRAM_FORMATS)
-    source = read_source(file, MAX_WORLD_FILE_BYTES)
+    source = read_source(file, MAX_SAVED_BYTES)
     kind = kind_of(source)
     if kind not in _DRAWN:
         fix = "draw a tree, a critter, a world or a brain"
@@ -81,9 +81,8 @@ def command(
         from bt_critters.critters.world import CritterWorld
         from bt_critters.drawing.world_map import save_map
 
-        save_map(
-            CritterWorld.load(file, seed=0, coordinates=coordinates.value if coordinates else None), output
-        )
+        options = world_options(seed=0, coordinates=coordinates, leaves=leaves)
+        save_map(CritterWorld.load(file, **options), output)
 
 
 def _check_output(file: Path, output: Path, formats: tuple[str, ...]) -> None:

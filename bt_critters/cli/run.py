@@ -72,7 +72,8 @@ def command(
         _allow_only(context, {"save"}, "a world of actors")
         run_actors(file, steps=steps, seed=seed, leaves=leaves, as_json=as_json, save=save)
     else:
-        from bt_critters.cli.run_critters import Outputs, run_critters
+        from bt_critters.cli.critter_outputs import Outputs
+        from bt_critters.cli.run_critters import run_critters
 
         _allow_only(context, context.params.keys() - {"dt"}, "Critter World")
         outputs = Outputs(save, csv, chart, picture, animation, export, every, top)
@@ -85,7 +86,7 @@ def _runner_for(file: Path) -> str:
     from bt_critters.base.documents import Mapping, parse_document
     from bt_critters.base.errors import FileError
     from bt_critters.base.files import read_source
-    from bt_critters.critters.limits import MAX_SAVED_BYTES
+    from bt_critters.base.limits import MAX_SAVED_BYTES
     from bt_critters.formats.file_kinds import kind_of
     from bt_critters.formats.reading import language_of
 

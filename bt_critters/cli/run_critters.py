@@ -1,15 +1,13 @@
-"""Runs Critter World for `bt-critters run`, and writes what was asked for."""
+"""Runs Critter World for `bt-critters run`, with progress and a clean stop on Ctrl-C."""
 
 from __future__ import annotations
 
 import json
 import math
-import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -17,13 +15,13 @@ from typing import Any
 
 import typer
 
-from bt_critters.base.errors import Error, printable
+from bt_critters.base.errors import Error
 from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.cli.critter_options import counted, print_summary
+from bt_critters.cli.critter_outputs import Outputs, announce
 from bt_critters.cli.progress import progress
 from bt_critters.cli.user_code import reporting_user_errors
-from bt_critters.critters.census import MEASURES, History
-from bt_critters.critters.lineage import export_evolved
+from bt_critters.critters.census import History
 from bt_critters.critters.world import CritterWorld
 
 DEFAULT_STEPS = 1_000
@@ -33,54 +31,9 @@ INTERRUPTED = 130
 _SECONDS_BETWEEN_UPDATES = 0.1
 # A population can boom, so even the quickest world is looked at this often.
 _LONGEST_STRIDE = 256
-_PICTURES = (".svg", ".png", ".pdf")
 
 # Something to do every so many steps, and when the run ends.
 Observer = tuple[int, Callable[[], object]]
-
-
-@dataclass(frozen=True)
-class Outputs:
-    save: Path | None
-    csv: Path | None
-    chart: Path | None
-    map: Path | None
-    animation: Path | None
-    export: Path | None
-    every: int | None
-    top: int
-
-    def check(self, source: Path) -> None:
-        """Refuse now whatever would fail, or destroy something, only when a long run is over."""
-        suffixes = {
-            "save": (".json",),
-            "csv": (".csv",),
-            "chart": _PICTURES,
-            "map": _PICTURES,
-            "animation": (".gif",),
-        }
-        taken = set() if self.save and self.save.resolve() == source.resolve() else {source.resolve()}
-        for option, allowed in suffixes.items():
-            if path := getattr(self, option):
-                if fault := _fault(path, allowed, taken):
-                    raise typer.BadParameter(fault, param_hint=f"--{option}")
-                taken.add(path.resolve())
-        if self.export and self.export.exists() and not self.export.is_dir():
-            raise typer.BadParameter(f"{self.export} is not a folder", param_hint="--export")
-        if self.export and source.resolve().parent == self.export.resolve() and source.name[0].isdigit():
-            raise typer.BadParameter(
-                f"this could overwrite {source}; use another folder", param_hint="--export"
-            )
-
-
-def _fault(path: Path, suffixes: tuple[str, ...], taken: set[Path]) -> str | None:
-    if path.suffix.lower() not in suffixes:
-        return f"end its name with {' or '.join(suffixes)}"
-    if not path.parent.is_dir():
-        return f"there is no folder {path.parent}"
-    if path.is_dir() or not os.access(path.parent, os.W_OK):
-        return f"{path} cannot be written"
-    return f"this run already uses {path}" if path.resolve() in taken else None
 
 
 def run_critters(
@@ -110,9 +63,9 @@ def run_critters(
             finished = advance(world, steps, observers, stop.is_set)
         if not finished:
             print(f"Stopped at step {world.steps:,}.", file=sys.stderr)
-        failures = _write(world, history, outputs)
+        failures = outputs.write(world, history)
     if outputs.animation:
-        _announce(outputs.animation)
+        announce(outputs.animation)
     if as_json:
         print(json.dumps(world.as_json()))
     else:
@@ -161,49 +114,3 @@ def _strides(
 
 def _spacing(steps: int, most_samples: int) -> int:
     return max(1, math.ceil(steps / most_samples))
-
-
-def _write(world: CritterWorld, history: History, outputs: Outputs) -> list[str]:
-    """Write each output, the saved world first. One that fails does not stop the others."""
-    writers: list[tuple[Path | None, Callable[[Path], object]]] = [
-        (outputs.save, world.save),
-        (outputs.csv, history.write_csv),
-        (outputs.export, partial(_export, world, outputs.top)),
-        (outputs.map, partial(_draw_map, world)),
-        (outputs.chart, partial(_draw_chart, world, history)),
-    ]
-    failures = []
-    for path, write in writers:
-        if path:
-            try:
-                write(path)
-            except Error as error:
-                failures.append(str(error))
-            else:
-                _announce(path)
-    return failures
-
-
-def _announce(path: Path) -> None:
-    print(printable(f"Wrote {path}"), file=sys.stderr)
-
-
-def _export(world: CritterWorld, count: int, folder: Path) -> None:
-    if not export_evolved(world, folder, count):
-        print("No living critter has an evolved program, so there is none to export.", file=sys.stderr)
-
-
-def _draw_map(world: CritterWorld, path: Path) -> None:
-    from bt_critters.drawing.world_map import save_map
-
-    save_map(world, path)
-
-
-def _draw_chart(world: CritterWorld, history: History, path: Path) -> None:
-    from bt_critters.drawing.charts import Panel, save_chart
-
-    panels = [Panel(measure.capitalize(), history.series(measure)) for measure in MEASURES[:2]]
-    for measure in MEASURES[2:]:
-        totals = {species: counts.cumsum() for species, counts in history.series(measure).items()}
-        panels.append(Panel(f"{measure.capitalize()} so far", totals))
-    save_chart(path, history.steps, panels, x_label="step", title=world.name)

@@ -12,6 +12,7 @@ import typer
 from bt_critters.cli.critter_options import (
     AsJson,
     Coordinates,
+    Leaves,
     Manna,
     Mutation,
     SettingsFile,
@@ -36,6 +37,7 @@ def command(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
+    leaves: Leaves = None,
     as_json: AsJson = False,
     manna: Manna = None,
     mutation: Mutation = None,
@@ -46,11 +48,17 @@ def command(
     if len(critters) < 2:
         raise typer.BadParameter("give at least two", param_hint="CRITTERS")
     from bt_critters.base.workers import open_executor
+    from bt_critters.cli.user_code import reporting_user_errors
+    from bt_critters.cli.worker_code import WorkerCode
     from bt_critters.critters.settings import read_settings
     from bt_critters.critters.tournament import CONFIDENCE, run_tournament
 
     finished = itertools.count(1)
-    with open_executor(workers, scheduler) as executor, progress(worlds, "worlds") as advance:
+    with (
+        reporting_user_errors(leaves and leaves.parent),
+        open_executor(workers, scheduler) as executor,
+        progress(worlds, "worlds") as advance,
+    ):
         standings = run_tournament(
             critters,
             worlds=worlds,
@@ -62,6 +70,7 @@ def command(
             manna=manna is not False,
             mutation=mutation is not False,
             settings=read_settings(settings) if settings else None,
+            leaves=leaves and WorkerCode(leaves),
             executor=executor,
             on_world_done=lambda: advance(next(finished)),
         )

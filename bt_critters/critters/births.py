@@ -25,7 +25,7 @@ def give_birth(
 ) -> None:
     """Put a child behind the header's `mother`. A bud's `father` is the same critter.
 
-    One parent, the donor, gives the species and the program. If that must be crossed or mutated, it is news.
+    One parent, the donor, gives the species, the program and any modules. What needs Python is news.
     """
     world = header_at(cells, 0)
     parents = (world.mother, world.father)
@@ -42,8 +42,8 @@ def give_birth(
     child.defense = giver.defense - giver.defense_bonus
     giver = critter_at(cells, parents[coins >> 2 & 1])
     child.offense = giver.offense - giver.offense_bonus
-    donor = critter_at(cells, parents[coins >> 3 & 1])
-    world.donor, world.partner = donor.program, critter_at(cells, parents[~coins >> 3 & 1]).program
+    world.donor, world.partner = parents[coins >> 3 & 1], parents[~coins >> 3 & 1]
+    donor = critter_at(cells, world.donor)
 
     world.mutations = 0
     while world.mutation and fraction(draw(cells, 0)) < world.mutation_probability:
@@ -87,5 +87,5 @@ def give_birth(
 
     world.seed = draw(cells, 0)
     is_full = world.count >= world.count_limit or world.top >= world.top_limit
-    if world.mutations or mother.program != father.program or world.watch_all or is_full:
+    if world.mutations or mother.program != father.program or donor.watched or world.watch_all or is_full:
         world.news, world.child = 1, row

@@ -139,6 +139,9 @@ class Board:
             self.table[name][rows] = values
         if "stream" not in fields:
             self._seed_critters(rows)
+        for number in np.flatnonzero(np.bincount(program)).tolist():
+            if (entry := self.library.entries[number]).genome.defaults:
+                self.set_defaults(rows[program == number], entry)
         self.grid[hexes] = self.rows[header.count : header.count + count] = rows
         np.add.at(programs["alive"], program, 1)
         header.count += count

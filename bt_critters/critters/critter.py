@@ -10,6 +10,7 @@ from bt_critters.base.errors import Error, suggest
 from bt_critters.compiler.arithmetic import next_random_state, random_bits
 from bt_critters.critters import layout as at
 from bt_critters.critters.checks import whole
+from bt_critters.critters.limits import SLOT_RANGE
 from bt_critters.critters.linking import acting, sensing
 from bt_critters.critters.variables import Variables
 from bt_critters.formats.critter_header import MAX_ATTRIBUTE, MAX_POSTURE
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
 
     from bt_critters.critters.world import CritterWorld
     from bt_critters.runtime.tree import Tree
-
-_INT32 = (-(2**31), 2**31 - 1)
 
 
 class _Field:
@@ -153,7 +152,7 @@ class Critter(Actor):
         return self._errand(sensing(at.NEARBY, whole(direction, "a direction") % 6))
 
     def ahead(self, distance: int) -> int:
-        return self._errand(sensing(at.AHEAD, whole(distance, "a distance", *_INT32)))
+        return self._errand(sensing(at.AHEAD, whole(distance, "a distance", *SLOT_RANGE)))
 
     def smell(self) -> int:
         return self._errand(sensing(at.SMELL, 0))
@@ -182,7 +181,9 @@ class Critter(Actor):
         if slot == POSTURE:
             self._fields.posture = whole(value, "a posture", 0, MAX_POSTURE)
         else:
-            self._cells[self._memory_start + slot - at.FIXED_SLOTS] = whole(value, "a slot's value", *_INT32)
+            self._cells[self._memory_start + slot - at.FIXED_SLOTS] = whole(
+                value, "a slot's value", *SLOT_RANGE
+            )
 
     def set_bonus(self, *, offense: int | None = None, defense: int | None = None) -> None:
         """Add this much to what it was born with, in place of any earlier bonus. It is not inherited."""
@@ -276,4 +277,4 @@ class Critter(Actor):
 def _checked(action: str, amount: int) -> tuple[str, int]:
     if not isinstance(action, str) or action not in ACTIONS:
         raise Error(f"there is no action `{action}`; {suggest(str(action), ACTIONS)}")
-    return action, whole(amount, "an amount", *_INT32)
+    return action, whole(amount, "an amount", *SLOT_RANGE)

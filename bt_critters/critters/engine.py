@@ -7,7 +7,7 @@ from functools import partial
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.base.errors import Error, TickError
+from bt_critters.base.errors import TickError
 from bt_critters.critters import layout as at
 from bt_critters.critters.board import Board
 from bt_critters.critters.kernel import critter_world
@@ -96,7 +96,8 @@ class Engine:
         def leave() -> None:
             try:
                 try:
-                    self.halt(critter)
+                    if critter._actions:
+                        self.halt(critter)
                 finally:
                     critter._leave()
             finally:
@@ -118,15 +119,17 @@ class Engine:
             if row:
                 self.depart(row)
         if child:
-            self._inherit(child)
+            self._inherit_program(child)
             self.board.make_room()
+            self._inherit_modules(child)
             if self.board.header.watch_all:
                 self.world.between_steps(partial(self.world.emit, "actor_added", self.roster.at(child)))
 
-    def _inherit(self, child: int) -> None:
+    def _inherit_program(self, child: int) -> None:
         board = self.board
         header, library = board.header, board.library
-        donor, partner = library.entries[header.donor], library.entries[header.partner]
+        program_at = board.table["program"].item
+        donor, partner = (library.entries[program_at(row)] for row in (header.donor, header.partner))
         mutations = header.mutations
         if donor is partner and not mutations:
             return
@@ -140,6 +143,13 @@ class Engine:
         if genome is not donor.genome:
             mutations += max(donor.mutations, partner.mutations)
             board.give_program(child, library.entry(donor.strain, genome, mutations))
+
+    def _inherit_modules(self, child: int) -> None:
+        parent = self.roster.kept.get(self.board.table["id"].item(self.board.header.donor))
+        if parent is not None and parent.modules:
+            from bt_critters.critters.inheritance import hand_down
+
+            self.world.between_steps(partial(hand_down, parent, self.roster.at(child), self.world._code))
 
     def _think(self) -> None:
         critter = self.roster.at(self.board.header.row)
@@ -177,14 +187,7 @@ class Engine:
             return
         if critter.id not in self.roster.kept:
             self.roster.keep(critter)
-        try:
-            serve(program, request, critter, registers, critter._actions)
-        except KeyError as error:
-            owner = request.leaf.name.partition(".")[0] if request.leaf else ""
-            if error.args != (owner,) or owner in critter:
-                raise
-            fix = "modules are not inherited, so add it to newborns with world.on('actor_added', ...)"
-            raise Error(f"critter {critter.label} has no module `{owner}`; {fix}") from None
+        serve(program, request, critter, registers, critter._actions)
 
     def _in_turn(self, critter: Critter, work: Callable[[], object]) -> None:
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import copy
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from random import Random
 from typing import TypeVar
 
@@ -20,14 +21,16 @@ _SENSORS = ("nearby", "ahead", "random")
 Part = TypeVar("Part", bound=ast.AST)
 
 
-def mutable_parts(expression: Expression, form: Form) -> list[ast.expr]:
+# A mutant has all but one of its parent's expressions, and walking them again would be a tenth of its cost.
+@lru_cache(maxsize=4096)
+def mutable_parts(syntax: ast.AST, form: Form) -> tuple[ast.expr, ...]:
     """The values in an expression. What is called, assigned to or looped over keeps its name."""
     if form is Form.LOOP:
-        return []
+        return ()
     if form in (Form.CALL, Form.ASSIGNMENTS):
-        return list(_values_in(expression.syntax))
-    assert isinstance(expression.syntax, ast.expr)
-    return [expression.syntax, *_values_in(expression.syntax)]
+        return tuple(_values_in(syntax))
+    assert isinstance(syntax, ast.expr)
+    return syntax, *_values_in(syntax)
 
 
 def mutate_expression(

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any, Self
 
+from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.leaves import Host, Style
 from bt_critters.compiler.planner import make_plan
 from bt_critters.critters.linking import WIRING, assemble_rule, link
 from bt_critters.critters.mutation import cross_programs, mutate_program
-from bt_critters.critters.tree_mutation import cross_trees, mutate_tree, shape_of
+from bt_critters.critters.tree_mutation import cross_trees, digest_of, mutate_tree, shape_of
 from bt_critters.formats.critter_file import write_critter
 from bt_critters.formats.rule_printer import print_rules
 from bt_critters.formats.rule_syntax import Syntax
@@ -42,7 +43,7 @@ class Genome(ABC):
     suffix: str
     header: CritterHeader
     host: Host
-    _key: Hashable
+    _key: object
     _hash: int
     kin: int
     # How many rules count towards complexity, and how many of those `last_rule` can name.
@@ -51,6 +52,7 @@ class Genome(ABC):
     code: bytes
     registers: int
     defaults: list[int]
+    labels: tuple[str, ...] = ()
     # What serves the code's pauses and faults. Linked rules have neither.
     program: Program | None
 
@@ -88,10 +90,6 @@ class Genome(ABC):
     def traced(self) -> TreeGenome:
         """The same behaviour, with a pause for everything that a trace records."""
         return TreeGenome(self.definition, self.host, self.labels, tracing=True)
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return tuple(self.program.labels) if self.program else ()
 
 
 class RuleGenome(Genome):
@@ -149,7 +147,6 @@ class RuleGenome(Genome):
 
 class TreeGenome(Genome):
     language, suffix = "yaml", ".yaml"
-    program: Program
 
     def __init__(
         self, definition: Definition, host: Host, labels: tuple[str, ...] = (), tracing: bool = False
@@ -157,29 +154,33 @@ class TreeGenome(Genome):
         """Texts keep the numbers that they have in `labels`, so that mutants can share variables."""
         if definition.critter is None:
             raise FileError(definition.root.position, "this tree is not a critter", "add `critter: {}` to it")
-        plan = make_plan(definition, host, numeric=True, tracing=tracing)
-        for leaf in plan.leaves.values():
-            if leaf.style is Style.VECTORIZED:
-                message = f"the leaf `{leaf.name}` is vectorized, but critters take their turns one by one"
-                raise FileError(definition.root.position, message, "write it for one critter")
         self._definition, self.header, self.host = definition, definition.critter, host
-        self.program = assemble(plan, replace(WIRING, labels=labels))
-        self.code, self.registers = self.program.code.tobytes(), self.program.row_size
-        self.defaults = default_cells(self.program, self.program.blackboard)
+        self._tracing, self.labels = tracing, labels
+        program, places = self.program, self.program.plan.places
+        self.code, self.registers = program.code.tobytes(), program.row_size
+        self.labels, self.defaults = tuple(program.labels), default_cells(program, program.blackboard)
         self._rules = [
-            rule for place in plan.places if place.node.kind.name == "rules" for rule in place.children
+            rule.node for place in places if place.node.kind.name == "rules" for rule in place.children
         ]
         self.numbered_rules = len(self._rules)
         self.rules = len(self._rules) + sum(
             place.node.kind.name == "do" and all(above.node.kind.name != "rules" for above in place.lineage)
-            for place in plan.places
+            for place in places
         )
         self.kin = hash(shape_of(definition)) | 1
-        self._key = (self.text, tracing)
-        self._hash = hash(self._key)
+        self._key, self._hash = (definition, tracing), digest_of(definition)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TreeGenome, (self._definition, Host(self.host.leaves, self.host.functions), self.labels)
+
+    @cached_property
+    def program(self) -> Program:  # type: ignore[override]
+        plan = make_plan(self._definition, self.host, numeric=True, tracing=self._tracing)
+        for leaf in plan.leaves.values():
+            if leaf.style is Style.VECTORIZED:
+                message = f"the leaf `{leaf.name}` is vectorized, but critters take their turns one by one"
+                raise FileError(self._definition.root.position, message, "write it for one critter")
+        return assemble(plan, replace(WIRING, labels=self.labels))
 
     @property
     def definition(self) -> Definition:
@@ -193,22 +194,30 @@ class TreeGenome(Genome):
         return write_yaml_tree(replace(self._definition, critter=header))
 
     def rule_text(self, number: int) -> str:
-        rule = self._rules[number - 1].node
-        return write_yaml_tree(Definition("", rule)).partition("tree:")[2].strip("\n")
+        return write_yaml_tree(Definition("", self._rules[number - 1])).partition("tree:")[2].strip("\n")
 
     def descendant(self, partner: TreeGenome | None, mutations: int, random: Random) -> Genome:
-        built = [self]
+        line = [self]
 
         def build(definition: Definition) -> None:
-            # Whichever parent the nodes came from, the child has this one's variables and group.
-            own = replace(self._definition, root=definition.root, subtrees=definition.subtrees)
-            built.append(TreeGenome(own, self.host, self.labels))
+            line.append(self._with_nodes(definition))
 
         if partner:
             cross_trees(self._definition, partner.definition, random, build)
         for _ in range(mutations):
-            mutate_tree(built[-1].definition, random, build)
-        return built[-1]
+            mutate_tree(line[-1].definition, random, build)
+        return line[-1]
+
+    # The dropped plan is then freed by a quick collection of young objects.
+    @without_collection()
+    def _with_nodes(self, nodes: Definition) -> TreeGenome:
+        """Whichever parent the nodes came from, the child has this one's variables and group."""
+        definition = replace(self._definition, root=nodes.root, subtrees=nodes.subtrees)
+        child = TreeGenome(definition, self.host, self.labels)
+        if not child.program.requests:
+            # It is far larger than the code, and few mutants ever need it. Those get it compiled again.
+            del child.program
+        return child
 
 
 def genome_of(definition: Definition, host: Host) -> Genome:

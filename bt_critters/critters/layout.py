@@ -59,7 +59,7 @@ _WORLD = "stream width height stride hexes manna_drops mutation steps next_id al
 _ROOM = "count_limit top_limit"
 _RUN = "last_step work turn turns row pc reason errand watch_all"
 _TURN = "mother father acted scent scent_floor changed stream_at_pass"
-# What the action just taken needs Python for. `donor` and `partner` are programs; critters are rows, or 0.
+# What the action just taken needs Python for. Critters are given as rows, or 0 for none.
 _NEWS = "news child donor partner mutations seed died also_died"
 HEADER = _record(
     int64=f"{_WORLD} {_ROOM} {_RUN} {_TURN} {_NEWS} {WHOLE_SETTINGS}", float64=FRACTIONAL_SETTINGS

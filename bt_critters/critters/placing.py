@@ -61,10 +61,7 @@ def place_critters(
     columns = {
         name: np.array(values)[which] if len(values) > 1 else values[0] for name, values in fields.items()
     }
-    rows = board.place(hexes, direction=directions, **columns)
-    for number, entry in enumerate(entries):
-        if entry.genome.defaults:
-            board.set_defaults(rows[which == number], entry)
+    board.place(hexes, direction=directions, **columns)
     return range(first_id, board.header.next_id)
 
 

@@ -19,7 +19,7 @@ from bt_critters.compiler.values import Lifetime
 from bt_critters.critters import layout as at
 from bt_critters.critters.genomes import Genome, RuleGenome, TreeGenome
 from bt_critters.critters.geometry import hex_at
-from bt_critters.critters.limits import MAX_ENERGY
+from bt_critters.critters.limits import MAX_ENERGY, SLOT_RANGE
 from bt_critters.critters.loading import Options, offers_of_modules, reporting
 from bt_critters.critters.roster import TOTALS
 from bt_critters.critters.saving import VERSION, codec_for
@@ -47,21 +47,20 @@ AnyWorld = TypeVar("AnyWorld", bound="CritterWorld")
 
 # Counters are kept this far below 64 bits, so that they can count on.
 _MOST = 2**62
-_INT32 = (-(2**31), 2**31 - 1)
 _SLOTS = {
     "memsize": (MIN_MEMSIZE, MAX_MEMSIZE),
     "defense": (1, MAX_ATTRIBUTE),
     "offense": (1, MAX_ATTRIBUTE),
     "size": (1, MAX_ATTRIBUTE),
     "energy": (1, MAX_ENERGY),
-    "passes": (1, _INT32[1]),
+    "passes": (1, SLOT_RANGE[1]),
     "posture": (0, MAX_POSTURE),
 }
 _COLUMNS = {
     "id": (1, _MOST),
     "direction": (0, 5),
     "last_rule": (0, _MOST),
-    "generation": (0, _INT32[1]),
+    "generation": (0, SLOT_RANGE[1]),
     "offense_bonus": (-MAX_ATTRIBUTE, MAX_ATTRIBUTE),
     "defense_bonus": (-MAX_ATTRIBUTE, MAX_ATTRIBUTE),
     "eaten": (0, _MOST),
@@ -139,8 +138,7 @@ def _programs(world: CritterWorld, data: Mapping[str, Any], name: str) -> list[E
             _numbers([getattr(header, key)], key, *_SLOTS[key])
         _numbers([header.energy], "energy", 1, INT_MAX)
         source = source_from_text(saved["text"], f"{name} (ancestor {number})")
-        host = Host(_offered(code, saved["offers"]) | code.leaves)
-        genome = _genome(saved["language"], source, header, host, (), code)
+        genome = _genome(saved["language"], source, header, _host(code, saved), (), code)
         strains.append(library.strain(genome, library.species[whole_number(saved["species"])]))
         _restore_variables(library.variables_of(strains[-1]), saved["shared"])
     for number, saved in enumerate(data["programs"], 1):
@@ -154,6 +152,13 @@ def _programs(world: CritterWorld, data: Mapping[str, Any], name: str) -> list[E
         entries.append(library.entry(strain, genome, whole_number(saved["mutations"])))
         library.records[entries[-1].number].born = whole_number(saved["born"], _MOST)
     return entries
+
+
+def _host(code: Code, ancestor: Mapping[str, Any]) -> Host:
+    pure = _typed(ancestor.get("functions", []), list)
+    leaves = {name: leaf for name, leaf in code.leaves.items() if name not in pure}
+    functions = {name: function for name, function in code.functions.items() if name in pure}
+    return Host(_offered(code, ancestor["offers"]) | leaves, functions)
 
 
 def _offered(code: Code, saved: Mapping[str, str]) -> dict[str, Any]:
@@ -206,14 +211,11 @@ def _place_critters(world: CritterWorld, saved: Mapping[str, Any], entries: list
         raise ValueError("a critter's last rule is not in its program")
     hexes = _claim(board, saved, np.full(count, at.ROCK))
     rows = board.place(hexes, **fields)
-    for number, entry in enumerate(entries):
-        if entry.genome.defaults:
-            board.set_defaults(rows[which == number], entry)
 
     lengths = fields["memsize"] - at.FIXED_SLOTS
     starts = rows + board.library.programs["memory"][fields["program"]] - (np.cumsum(lengths) - lengths)
     free = [*chain.from_iterable(memory[at.FIXED_SLOTS :] for memory in memories)]
-    board.cells[np.repeat(starts, lengths) + np.arange(len(free))] = _numbers(free, "memory", *_INT32)
+    board.cells[np.repeat(starts, lengths) + np.arange(len(free))] = _numbers(free, "memory", *SLOT_RANGE)
 
 
 def _restore_state(critter: Critter, state: Mapping[str, Any]) -> None:

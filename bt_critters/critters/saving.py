@@ -8,10 +8,11 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error
+from bt_critters.base.limits import MAX_SAVED_BYTES
+from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.values import Lifetime
 from bt_critters.critters import layout as at
 from bt_critters.critters.critter import Critter
-from bt_critters.critters.limits import MAX_SAVED_BYTES
 from bt_critters.critters.roster import TOTALS
 from bt_critters.critters.statistics import memories
 from bt_critters.model.time import FLICKS_PER_UNIT
@@ -83,6 +84,7 @@ def _describe(world: CritterWorld) -> dict[str, Any]:
                 "header": asdict(strain.ancestor.header),
                 "text": strain.ancestor.text,
                 "offers": _offers(strain.ancestor),
+                "functions": _functions(strain.ancestor),
                 "shared": _values(library.variables_of(strain)),
             }
             for strain in strains
@@ -138,6 +140,14 @@ def _offers(genome: Genome) -> dict[str, str]:
     """The modules' leaves that a tree uses, with their types: it is compiled before its modules are back."""
     leaves = genome.program.plan.leaves if genome.program else {}
     return {name: leaf.returns.name for name, leaf in leaves.items() if "." in name}
+
+
+def _functions(genome: Genome) -> list[str]:
+    """What a tree calls without its agent. The text does not tell these from leaves."""
+    leaves = genome.program.plan.leaves if genome.program else {}
+    return [
+        name for name, leaf in leaves.items() if leaf.style is Style.PURE and name in genome.host.functions
+    ]
 
 
 def _actors(world: CritterWorld) -> Any:

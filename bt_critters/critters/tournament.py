@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +17,13 @@ from numpy.typing import NDArray
 from bt_critters.base.errors import Error, FileWarning, Findings
 from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.base.workers import job_seed, run_jobs
+from bt_critters.critters.loading import compile_critter
 from bt_critters.critters.settings import Settings
 from bt_critters.critters.world import CritterWorld
 from bt_critters.formats.critter_file import read_critter
 from bt_critters.formats.world_file import MAX_WORLD_FILE_BYTES, Coordinates, WorldFile, read_world_file
 from bt_critters.formats.yaml_writer import write_yaml_tree
-from bt_critters.runtime.tree import Tree
+from bt_critters.worlds.code import as_code
 
 MAX_WORLDS = 100_000
 MAX_ENTRANTS = 1_000
@@ -90,13 +92,14 @@ def run_tournament(
     manna: bool = True,
     mutation: bool = True,
     settings: Settings | None = None,
+    leaves: object = None,
     executor: Executor | None = None,
     on_world_done: Callable[[], object] = lambda: None,
 ) -> list[Standing]:
     """The entrants, best first. The table depends on the arguments alone, and not on the executor.
 
     Each world has random rocks and food, or those of the world file `arena`. With no executor, the worlds
-    run in this process.
+    run in this process. Other processes must be able to import the `leaves`.
     """
     if not 2 <= len(critters) <= MAX_ENTRANTS:
         raise Error(f"a tournament takes from 2 to {MAX_ENTRANTS:,} critters, not {len(critters):,}")
@@ -105,11 +108,13 @@ def run_tournament(
     if copies < 1:
         raise Error(f"each entrant needs at least one copy, not {copies}")
     settings, findings = settings or Settings(), Findings()
-    entrants = _read_entrants(critters, findings, settings)
+    # A Python module cannot be sent to a worker, but its members can.
+    leaves = as_code(leaves).members if isinstance(leaves, ModuleType) else leaves
+    entrants = _read_entrants(critters, findings, settings, leaves)
     ground = None if arena is None else _read_arena(arena, findings, coordinates)
     for warning in findings.warnings:
         warnings.warn(str(warning), FileWarning, stacklevel=2)
-    options = {"manna": manna, "mutation": mutation, "settings": settings}
+    options = {"manna": manna, "mutation": mutation, "settings": settings, "leaves": leaves}
     seeds = [(number, job_seed(seed, "world", number)) for number in range(worlds)]
     # One step here finds faults early, and compiles the kernel once for all local workers.
     _Match(entrants, ground, options, copies, min(steps, 1)).play(seeds[0])
@@ -149,7 +154,9 @@ def _interval(resampled: NDArray[np.float64]) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _read_entrants(paths: Sequence[PathLike], findings: Findings, settings: Settings) -> dict[str, str]:
+def _read_entrants(
+    paths: Sequence[PathLike], findings: Findings, settings: Settings, leaves: object
+) -> dict[str, str]:
     """Each entrant's YAML under its species, with its file's name added where species are alike."""
     definitions = [read_critter(read_source(path), findings, settings.energy_per_size) for path in paths]
     findings.raise_errors()
@@ -161,7 +168,8 @@ def _read_entrants(paths: Sequence[PathLike], findings: Findings, settings: Sett
             name = f"{name} ({Path(path).name})"
         while name in entrants:
             name += "'"
-        entrants[name] = write_yaml_tree(Tree(definition, leaves={}).definition)
+        # Compiled here, so that a fault is reported in the entrant's own file.
+        entrants[name] = write_yaml_tree(compile_critter(definition, leaves).definition)
     return entrants
 
 

@@ -7,7 +7,7 @@ All that it adds is copied from the same tree, or is one of the critter language
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
@@ -50,7 +50,7 @@ def mutate_tree(
     definition: Definition, random: Random, compile_tree: Callable[[Definition], object] = check_plan
 ) -> Definition:
     """One mutation. A mutant that is too large, or that `compile_tree` refuses, is drawn again."""
-    spots = list(_spots(definition))
+    spots = _spots(definition)
     parts = [(spot, key, part) for spot in spots for key, part in _expression_parts(spot.node)]
     most = max(MAX_EVOLVED_SIZE, len(spots) + len(parts))
     brains = [spot for spot in spots if spot.node.kind.form is Form.BRAIN]
@@ -91,6 +91,19 @@ def shape_of(definition: Definition) -> tuple[object, ...]:
     ]
 
 
+def digest_of(definition: Definition) -> int:
+    """A hash of its nodes, with their expressions as they are spelt."""
+    nodes = [
+        (
+            path,
+            node.value if node.kind.form is Form.BRAIN else node.kind.name,
+            *[expression.text for _, expression in _expressions(node)],
+        )
+        for node, _, path, _ in _spots(definition)
+    ]
+    return hash(tuple(nodes))
+
+
 def cross_trees(
     one: Definition,
     other: Definition,
@@ -123,23 +136,30 @@ def cross_trees(
     return child
 
 
-def _spots(definition: Definition) -> Iterator[_Spot]:
-    def under(spot: _Spot) -> Iterator[_Spot]:
-        yield spot
-        for index, child in enumerate(spot.node.children):
-            yield from under(_Spot(child, spot.subtree, (*spot.path, index), spot.node))
+def _spots(definition: Definition) -> list[_Spot]:
+    spots: list[_Spot] = []
 
-    yield from under(_Spot(definition.root, None, (), None))
+    def visit(node: Node, subtree: str | None, path: tuple[int, ...], parent: Node | None) -> None:
+        spots.append(_Spot(node, subtree, path, parent))
+        for index, (_, child) in enumerate(node.branches):
+            visit(child, subtree, (*path, index), node)
+
+    visit(definition.root, None, (), None)
     for name, subtree in definition.subtrees.items():
-        yield from under(_Spot(subtree.root, name, (), None))
+        visit(subtree.root, name, (), None)
+    return spots
+
+
+def _expressions(node: Node) -> list[tuple[str, Expression]]:
+    """Sorted by key, since a mutant's keys may be in another order once it has been saved and resumed."""
+    return sorted([field for field in node.fields.items() if isinstance(field[1], Expression)])
 
 
 def _expression_parts(node: Node) -> list[tuple[str, ast.expr]]:
     return [
         (key, part)
-        for key, value in node.fields.items()
-        if isinstance(value, Expression)
-        for part in mutable_parts(value, _form(node, key))
+        for key, expression in _expressions(node)
+        for part in mutable_parts(expression.syntax, _form(node, key))
     ]
 
 

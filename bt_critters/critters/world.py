@@ -11,7 +11,7 @@ import numpy as np
 from bt_critters.base.errors import Error, FileError
 from bt_critters.base.files import PathLike, read_source, source_from_text, write_atomically
 from bt_critters.base.interrupts import on_first_interrupt
-from bt_critters.base.limits import INT_MAX
+from bt_critters.base.limits import INT_MAX, MAX_SAVED_BYTES
 from bt_critters.critters import layout as at
 from bt_critters.critters import statistics
 from bt_critters.critters.actions import is_open, with_food
@@ -20,7 +20,7 @@ from bt_critters.critters.checks import share_of, whole
 from bt_critters.critters.critter import Critter
 from bt_critters.critters.engine import Engine
 from bt_critters.critters.geometry import hex_at
-from bt_critters.critters.limits import MAX_CRITTERS, MAX_SAVED_BYTES
+from bt_critters.critters.limits import MAX_CRITTERS
 from bt_critters.critters.loading import CritterProgram, Options, compile_critter, reporting
 from bt_critters.critters.placing import free_hex, lay_out, place_critters
 from bt_critters.critters.reprogramming import reprogram

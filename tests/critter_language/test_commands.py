@@ -1,14 +1,17 @@
 import csv
 import io
 import json
+import pickle
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import bt_critters as bt
 from bt_critters.base.files import shipped
+from bt_critters.cli.worker_code import WorkerCode
 from bt_critters.critters.tournament import rank, run_tournament
 
 CRITTERS = shipped("trees") / "critters"
@@ -229,6 +232,22 @@ def test_a_tournament_gives_one_table_however_it_is_run(cli):
     with distributed.LocalCluster(n_workers=1, **local) as cluster:
         assert cli("tournament", *ENTRANTS, *SHORT, "--scheduler", cluster.scheduler_address).out == here
     assert cli("tournament", *ENTRANTS, *SHORT, "--workers", 1, "--seed", 1).out != here
+
+
+def test_commands_take_leaves_from_a_file_or_a_folder(cli):
+    Path("code").mkdir()
+    Path("code/naps.py").write_text("def nap(critter):\n    return critter.do('wait')\n")
+    Path("napper.yaml").write_text("critter: {}\ntree: {do: nap}")
+    Path("typo.yaml").write_text("critter: {}\ntree: {do: napp}")
+    entry = ("tournament", "napper.yaml", CRITTERS / "spiral.txt", "--worlds", 2, "--steps", 3, "--json")
+    assert "napper.yaml:2:" in cli(*entry, "--workers", 1).err
+    standings = json.loads(cli(*entry, "--workers", 1, "--leaves", "code/naps.py").out)["standings"]
+    assert (standings[0]["name"], standings[0]["population"]) == ("napper", 10)
+    assert pickle.loads(pickle.dumps(WorkerCode(Path("code/naps.py")))).keys() == {"nap"}
+    assert cli("check", "napper.yaml", "--leaves", "code").code == 0
+    assert "did you mean `nap`" in cli("check", "typo.yaml", "--leaves", "code").err
+    assert cli("run", "napper.yaml", "--steps", 2, "--leaves", "code", "--save", "nap.json").code == 0
+    assert cli("draw", "nap.json", "-o", "nap.svg", "--leaves", "code").code == 0
 
 
 def test_a_tournament_tells_entrants_of_one_species_apart(cli):

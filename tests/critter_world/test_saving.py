@@ -161,6 +161,22 @@ def test_modules_and_pulses_are_saved(tmp_path):
     assert (resumed.critters[0].defense, resumed.critters[0].memory[7] > 0) == (5, True)
 
 
+def test_a_tree_with_functions_is_resumed(tmp_path):
+    def double(number) -> int:
+        return 2 * number
+
+    world = quiet()
+    text = "critter: {}\ntree: {set: 'mem[7] = double(mem[7] + 1)'}"
+    world.add_critter(bt.loads(text, functions={"double": double}), 2, 2)
+    world.step(2)
+    world.save(tmp_path / "saved.json")
+    with pytest.raises(bt.FileError, match="`double`"):
+        bt.CritterWorld.load(tmp_path / "saved.json")
+    resumed = bt.CritterWorld.load(tmp_path / "saved.json", leaves=[double])
+    resumed.step()
+    assert resumed.critters[0].memory[7] == 14
+
+
 def test_a_failed_save_leaves_the_old_file(tmp_path):
     def nap(critter):
         yield

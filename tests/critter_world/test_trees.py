@@ -190,16 +190,62 @@ def test_modules_think_before_the_program_and_act_after_it():
     assert (log[-1], critter in world, world.hex(2, 4).kind) == ("left", False, "empty")
 
 
-def test_a_child_without_its_parent_s_module_is_told_so():
+class Larder(bt.Module):
+    capacity = 5
+
+    def __init__(self, **settings):
+        super().__init__(**settings)
+        self.seen = {"ids": []}
+
+    def initialize(self):
+        self.turns = 0
+
+    def think(self):
+        self.turns += 1
+        self.seen["ids"].append(self.actor.id)
+
+
+BUDS_ONCE = "{selector: [{when: energy > 480, do: bud}, {set: 'mem[7] = Larder.capacity'}]}"
+
+
+def test_a_child_gets_its_own_copy_of_each_module(tmp_path):
     world = quiet()
-    world.add_critter(
-        tree("{selector: [{when: energy > 480, do: bud}, {do: Legs.walk}]}", energy=500),
-        2,
-        2,
-        modules=[Legs([])],
-    )
-    with pytest.raises(bt.Error, match="has no module `Legs`"):
-        world.step(2)
+    parent = world.add_critter(tree(BUDS_ONCE, energy=500), 2, 2, modules=[Larder(capacity=9)])
+    arrivals = []
+    world.on("actor_added", lambda child: arrivals.append(list(child.modules)))
+    world.save(tmp_path / "saved.json")
+    resumed = bt.CritterWorld.load(tmp_path / "saved.json", leaves=[Larder])
+    for each in (world, resumed):
+        each.step(3)
+        child = each.critters[1]
+        assert (child.memory[7], child["Larder"].turns, child["Larder"].seen) == (9, 2, {"ids": [1, 2, 2]})
+    assert (arrivals, parent["Larder"].seen) == ([["Larder"]], {"ids": [1, 1, 1]})
+
+
+def test_a_child_of_two_gets_the_modules_of_the_parent_whose_species_it_has():
+    found = set()
+    for seed in range(12):
+        world = quiet(seed=seed)
+        for y, direction in ((4, 0), (6, 3)):
+            program = rules("1 = 1 --> mate;", energy=500, species=f"at {y}")
+            world.add_critter(program, 2, y, direction, modules=[Larder(capacity=y)])
+        world.step()
+        found.add((world.critters[2].species, world.critters[2]["Larder"].capacity))
+    assert found == {("at 4", 4), ("at 6", 6)}
+
+
+def test_a_child_is_born_with_a_fresh_tree_module_and_without_gear(tmp_path):
+    (tmp_path / "parts.yaml").write_text("templates: {shell: {mass: 1}}")
+    catalogue = bt.Catalogue.load(tmp_path / "parts.yaml")
+    hold = bt.Components(catalogue, cargo=[catalogue.design("thin", "shell")])
+    counter = bt.loads("blackboard: {ticks: 0}\ntree: {set: ticks += 1}")
+    world = quiet()
+    program = rules("ENERGY > 490 --> bud;", energy=500)
+    world.add_critter(program, 2, 2, modules=[hold, bt.Workshop(build_rate=3.0)]).add(counter)
+    world.step(3)
+    child = world.critters[1]
+    assert (child["Components"].cargo, child["Components"].catalogue) == ([], catalogue)
+    assert (child["Workshop"].build_rate, child["Tree"].blackboard.ticks, len(hold.cargo)) == (3, 2, 1)
 
 
 def test_a_bonus_counts_but_is_not_inherited():
