@@ -66,7 +66,7 @@ class Crowd:
         self.threads: int = (
             numba.config.NUMBA_NUM_THREADS if threads is None else whole("threads", threads, 1)
         )
-        code = Code(tree)
+        code = tree._crowd_code
         capacity = (
             default_capacity(code.program, count) if capacity is None else whole("capacity", capacity, 1)
         )

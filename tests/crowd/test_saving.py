@@ -126,3 +126,10 @@ def test_a_reload_that_a_crowd_cannot_take_changes_nothing(variables):
     with pytest.raises(bt.FileError, match=f"`{variables[1:].split(':')[0]}`"):
         crowd.tree.reload(text=f"blackboard: {variables}\ntree: success")
     assert carry_on(crowd) == carry_on(under_way())
+
+
+def test_a_crowd_spawned_after_a_reload_runs_the_edited_tree():
+    tree = bt.loads("tree: success")
+    assert tree.spawn_many(1).tick().tolist() == [bt.SUCCESS]
+    tree.reload(text="tree: failure")
+    assert tree.spawn_many(1).tick().tolist() == [bt.FAILURE]
