@@ -1,21 +1,35 @@
-"""The keys of an experiment file, with their defaults and limits."""
+"""An experiment file: its keys, with their defaults and limits, and their places for messages."""
 
 from __future__ import annotations
 
+import hashlib
+import json
+from collections import abc
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from bt_critters.base.documents import Mapping, Value, check_format, expect_mapping
-from bt_critters.base.errors import FileError
-from bt_critters.base.validation import validate
+from bt_critters.base.documents import (
+    Mapping,
+    Scalar,
+    Value,
+    check_format,
+    expect_mapping,
+    parse_document,
+    plain,
+)
+from bt_critters.base.errors import FileError, Position, Source, suggest
+from bt_critters.base.validation import locate, validate
 from bt_critters.neural.genetics import Mutation
 from bt_critters.neural.neat import Selection
+from bt_critters.neural.network_file import neighbour
 
 FORMAT_VERSION = 1
 MAX_POPULATION = 100_000
 MAX_TRIALS = 1_000
 MAX_HIDDEN = 5_000
+_FREE_ON_RESUMING = ("format", "name", "description", "seed", "generations", "target")
 
 Chance = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=10**9)]
@@ -36,10 +50,10 @@ class RandomWorld(_Keys):
 class FitnessKeys(_Keys):
     """Exactly one of the first five is given."""
 
-    python: str | None = None
-    examples: Annotated[list[list[float]], Field(min_length=1)] | None = None
-    task: Literal["double_pole"] | None = None
-    gymnasium: str | None = None
+    python: str = ""
+    examples: Annotated[list[list[float]], Field(min_length=1)] = []
+    task: Literal["double_pole"] = "double_pole"
+    gymnasium: str = ""
     world: Any = None
     trials: Annotated[int, Field(ge=1, le=MAX_TRIALS)] = 3
     steps: Count | None = None
@@ -48,7 +62,7 @@ class FitnessKeys(_Keys):
 
 
 # The other keys that each source of fitness may have.
-FITNESS_OPTIONS = {
+_FITNESS_OPTIONS = {
     "python": ("trials",),
     "examples": (),
     "task": (),
@@ -94,15 +108,74 @@ class ExperimentKeys(_Keys):
     selection: SelectionKeys = SelectionKeys()
 
 
-def read_keys(value: Value) -> tuple[ExperimentKeys, Mapping]:
-    """The checked keys, and the document with its own keys in lower case."""
-    document = expect_mapping(value, "an experiment", "`inputs:`, `outputs:` and `fitness:`").folded()
+class ExperimentFile:
+    """`scoring` is the key under `fitness` that gives its source, and `code` what the caller passed.
+
+    If `trusting`, the code is not at hand, and any name is taken to be in it.
+    """
+
+    def __init__(
+        self, source: Source, code: abc.Mapping[str, Any] | None, default_name: str, trusting: bool = False
+    ) -> None:
+        self.document = _document(source)
+        self.keys = validate(ExperimentKeys, self.document)
+        self.name = self.keys.name or default_name
+        self.scoring = self._scoring()
+        self.code, self.trusting = code, trusting
+
+    @property
+    def leaves(self) -> abc.Mapping[str, Any] | None:
+        return None if self.trusting else self.code or {}
+
+    @property
+    def fitness_entries(self) -> dict[str, Value]:
+        return expect_mapping(self.document.entries["fitness"], "`fitness`", "").entries
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the keys as written, so that it outlasts a change of defaults."""
+        written = plain(self.document)
+        fixed = {key: written[key] for key in sorted(written) if key not in _FREE_ON_RESUMING}
+        return hashlib.sha256(json.dumps(fixed).encode()).hexdigest()[:16]
+
+    def at(self, *keys: str | int) -> Position:
+        return locate(self.document, *keys)
+
+    def path(self, name: str, *keys: str) -> Path:
+        """The file called `name`, which is written under `keys`."""
+        return neighbour(name, self.at(*keys), "file")
+
+    def refuse_beside(self, key: str, *others: str) -> None:
+        for other in others:
+            if other in self.document.entries:
+                raise FileError(self.at(other), f"`{other}` does not go with `{key}`", "remove one of them")
+
+    def _scoring(self) -> str:
+        given = self.keys.fitness.model_fields_set
+        sources = given & _FITNESS_OPTIONS.keys()
+        if len(sources) != 1:
+            fix = suggest("", _FITNESS_OPTIONS)
+            raise FileError(self.at("fitness"), "`fitness` needs exactly one source", fix)
+        (source,) = sources
+        if stray := min(given - {source, *_FITNESS_OPTIONS[source]}, default=None):
+            raise FileError(self.at("fitness", stray), f"`{stray}` does not go with `{source}`", "remove it")
+        return source
+
+
+def _document(source: Source) -> Mapping:
+    """With its own keys in lower case, and `fitness: NAME` spelt out."""
+    example = "`inputs:`, `outputs:` and `fitness:`"
+    document = expect_mapping(parse_document(source), "an experiment", example).folded()
     check_format(document, FORMAT_VERSION, "experiments")
-    if "fitness" not in document.entries:
+    entries = document.entries
+    if "fitness" not in entries:
         fix = "add `fitness:`; to evolve a brain file further, give it to an experiment with --start"
         raise FileError(document.position, "this is not an experiment: it has no `fitness`", fix)
+    if isinstance(function := entries["fitness"], Scalar) and function.text.isidentifier():
+        key = Scalar("python", False, function.position)
+        entries["fitness"] = Mapping(function.position, {"python": function}, {"python": key})
     for name in ("fitness", "mutation", "selection"):
-        if name in document.entries:
+        if name in entries:
             example = "`{python: my_function}`" if name == "fitness" else "`key: value` lines"
-            document.entries[name] = expect_mapping(document.entries[name], f"`{name}`", example).folded()
-    return validate(ExperimentKeys, document), document
+            entries[name] = expect_mapping(entries[name], f"`{name}`", example).folded()
+    return document

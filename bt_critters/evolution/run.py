@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import pickle
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
@@ -32,7 +31,6 @@ from bt_critters.runtime.tree import Tree
 
 # A noisy fitness flatters the luckiest genome, so each generation's best is tried again this many times over.
 _RETRIALS = 5
-_CHARTED_SPECIES = 100
 _SECONDS_BETWEEN_CHECKPOINTS = 5.0
 # Sharing out a generation costs about the first. Workers start once they could have saved the second.
 _QUICK_SECONDS = 0.1
@@ -118,22 +116,9 @@ class Run:
 
     def save_chart(self, path: PathLike) -> None:
         """Write the fitness and the size of each species, by generation, as .svg, .png or .pdf."""
-        from bt_critters.drawing.charts import Panel, save_chart
+        from bt_critters.evolution.chart import save_history
 
-        history = self.history
-        lines = ("best", "mean", "champion") if self.experiment.fitness.noisy else ("best", "mean")
-        fitness = {name: [getattr(one, name) for one in history] for name in lines}
-        totals: Counter[int] = Counter()
-        for one in history:
-            totals.update(one.species)
-        shown = sorted(number for number, _ in totals.most_common(_CHARTED_SPECIES))
-        sizes = {f"species {number}": [one.species.get(number, 0) for one in history] for number in shown}
-        if len(totals) > len(shown):
-            sizes["others"] = [
-                self.experiment.population - sum(row) for row in zip(*sizes.values(), strict=True)
-            ]
-        panels = [Panel("Fitness", fitness), Panel("Genomes in each species", sizes, stacked=True)]
-        save_chart(path, range(1, len(history) + 1), panels, x_label="generation", title=self.experiment.name)
+        save_history(path, self.experiment, self.history)
 
     @property
     def _champion(self) -> Any:

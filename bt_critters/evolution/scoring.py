@@ -19,6 +19,8 @@ from bt_critters.evolution.subjects import Subject
 # Genomes differ in cost, so each core gets several shares. A cluster may have more cores than this machine.
 _SHARES_PER_CORE = 4
 _LEAST_SHARES = 16
+# This leaves room to add up the scores of many trials.
+MAX_SCORE = 1e300
 
 
 class FitnessError(Error):
@@ -73,10 +75,19 @@ def _score_share(share: _Share) -> list[float] | Failure:
         except Exception as error:
             return Failure(share.first + place, _account_of(error))
         for score in scores:
-            if not ((type(score) is float or isinstance(score, Real)) and math.isfinite(score)):
-                return Failure(share.first + place, f"is {score!r:.60}, and must be a finite number")
+            if not _is_usable(score):
+                return Failure(
+                    share.first + place, f"is {score!r:.60}, and must be a finite number within ±1e300"
+                )
         means.append(math.fsum(scores) / len(scores))
     return means
+
+
+def _is_usable(score: Any) -> bool:
+    if type(score) is not float and not isinstance(score, Real):
+        return False
+    # A large int cannot become a float, and NumPy's narrow floats cannot be compared with a large one.
+    return abs(score if isinstance(score, int) else float(score)) <= MAX_SCORE
 
 
 def _account_of(error: Exception) -> str:

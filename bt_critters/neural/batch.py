@@ -73,11 +73,14 @@ class BrainBatch:
 
     def activate(self, inputs: ArrayLike) -> Floats:
         """One step of every brain. Give a row of inputs for each, or one row for all."""
-        rows = np.asarray(inputs, dtype=np.float64)
+        try:
+            rows = np.asarray(inputs, dtype=np.float64)
+        except (OverflowError, TypeError, ValueError):
+            raise Error(f"this batch takes rows of {self._inputs} numbers, not {inputs!r:.80}") from None
         if rows.shape not in ((self._count, self._inputs), (self._inputs,)):
             wanted = f"({self._count}, {self._inputs}) or ({self._inputs},)"
             raise Error(f"this batch takes inputs of shape {wanted}, not {rows.shape}")
-        if rows.ndim == 1:
+        if rows.ndim == 1 and self._count > 1:
             rows = np.tile(rows, self._count)
         outputs = np.empty((self._count, self._outputs))
         step_brains(self._tables, np.require(rows.ravel(), requirements=("C", "W")), outputs.ravel())

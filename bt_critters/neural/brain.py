@@ -13,6 +13,7 @@ from bt_critters.neural import evaluation
 from bt_critters.neural.network import FORMAT_VERSION, Network, unknown_activation
 from bt_critters.neural.network_file import network_from_data, network_text
 from bt_critters.neural.neurons import HiddenNode, NeuronClasses, checked_output, gather_neurons
+from bt_critters.worlds.loader import CachedLoader
 from bt_critters.worlds.module import Module
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _SNAPSHOT_FORMAT = "bt-critters/brain-state"
 class Brain(Module):
     """Made by `load_brain`. As a module it reads its inputs in `think`, and its outputs take effect in `act`.
 
-    `neurons` is a module, mapping or list that holds the HiddenNode classes which the network names.
+    `neurons` is a module, mapping, list or CachedLoader with the HiddenNode classes that the network names.
     """
 
     _state: evaluation.State
@@ -38,6 +39,8 @@ class Brain(Module):
         self.name = network.name
         self.network = network
         self._classes = neuron_classes(network, neurons) if network.custom_steps else {}
+        self._loader = neurons if isinstance(neurons, CachedLoader) else None
+        self._generation = self._loader and self._loader.generation
         self._step: evaluation.Stepper = self._walk
         self._walks = 0
         self.reset()
@@ -71,7 +74,7 @@ class Brain(Module):
             inputs = self._numbers(inputs)
         try:
             outputs, self._state = self._step(inputs, self._state, self._custom)
-        except (TypeError, ValueError):
+        except (OverflowError, TypeError, ValueError):
             self._numbers(inputs)
             raise
         return outputs
@@ -79,13 +82,15 @@ class Brain(Module):
     def reset(self) -> None:
         """Forget everything: delayed connections carry 0, and custom neurons are made anew."""
         self._state = (0.0,) * (2 * len(self.network.live))
-        self._take_nodes(
-            {step.name: self._classes[step.neuron.activation]() for step in self.network.custom_steps}
-        )
+        steps = self.network.custom_steps
+        self._nodes = {step.name: self._classes[step.neuron.activation]() for step in steps}
+        self._custom = {name: partial(self._fire, name) for name in self._nodes}
 
     def copy(self) -> Brain:
         """Another brain in the same state, for another actor."""
-        return copy.copy(self)
+        twin = copy.copy(self)
+        twin._loader, twin._generation = self._loader, self._generation
+        return twin
 
     def snapshot(self) -> dict[str, Any]:
         """The state as plain data, provided that the attributes of custom neurons are."""
@@ -106,7 +111,7 @@ class Brain(Module):
             state = [float(snapshot["values"][name]) for name in self.network.live]
             state += [float(snapshot["last_z"][name]) for name in evaluation.memory_places(self.network)]
             attributes = {name: copy.deepcopy(dict(snapshot["neurons"][name])) for name in self._nodes}
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, OverflowError, TypeError, ValueError):
             raise Error(f"this is not a snapshot of the brain `{self.name}`") from None
         self.reset()
         self._state = state
@@ -179,9 +184,11 @@ class Brain(Module):
         brain._uses = state["uses"]
         return brain
 
-    def _take_nodes(self, nodes: dict[str, HiddenNode]) -> None:
-        self._nodes = nodes
-        self._custom = {name: partial(checked_output, node) for name, node in nodes.items()}
+    def _fire(self, name: str, z: float) -> float:
+        if self._loader and self._generation != self._loader.generation:
+            self._generation = self._loader.generation
+            self.code_reloaded(self._loader)
+        return checked_output(self._nodes[name], z)
 
     def _walk(
         self, inputs: Sequence[float], state: evaluation.State, custom: evaluation.Custom
@@ -200,7 +207,7 @@ class Brain(Module):
             elif len(inputs) == len(names):
                 # Unlike float(), this refuses text. NumPy's float32 must not drag the sums down to its width.
                 return [float(value * 1.0) for value in getattr(inputs, "tolist", lambda: inputs)()]
-        except (TypeError, ValueError):
+        except (OverflowError, TypeError, ValueError):
             pass
         wanted = f"{len(names)} numbers ({', '.join(names):.200})"
         raise Error(f"the brain `{self.name}` takes {wanted}, not {inputs!r:.80}") from None

@@ -41,21 +41,20 @@ def innovation_number(link: Link) -> int:
 def mutate_brain(network: Network, rng: Random, mutation: Mutation | None = None) -> Network:
     """A changed copy with the same inputs and outputs. By default it keeps to the network's own style."""
     mutation = mutation or _in_the_style_of(network)
-    neurons, connections = dict(network.neurons), dict(network.connections)
-    random = rng.random
-    _jostle(neurons, connections, rng, mutation)
+    child, random = _Child(network, rng, mutation), rng.random
+    neurons, connections = child.neurons, child.connections
+    child.jostle()
     if len(connections) < MAX_CONNECTIONS - 2:
         room = min(len(network.outputs) + mutation.max_hidden, MAX_NODES - len(network.inputs))
         if random() < mutation.add_neuron and connections and len(neurons) < room:
-            _split(network, neurons, connections, rng, mutation)
+            child.split()
         if random() < mutation.add_connection:
-            _connect(network, neurons, connections, rng, mutation)
+            child.connect()
     if random() < mutation.remove_connection and connections:
-        _disconnect(network, neurons, connections, rng)
+        child.disconnect()
     has_hidden = len(neurons) > len(network.outputs)
     if has_hidden and len(mutation.activations) > 1 and random() < mutation.change_activation:
-        name = rng.choice([name for name in neurons if name not in network.outputs])
-        neurons[name] = neurons[name]._replace(activation=rng.choice(mutation.activations))
+        child.change_activation()
     return network.rewired(neurons, connections)
 
 
@@ -102,90 +101,87 @@ def _in_the_style_of(network: Network) -> Mutation:
 
 def _tidy(weight: float) -> float:
     """Few digits keep files readable, and hide the last-bit differences between maths libraries."""
-    return (
-        round(weight * 1000) / 1000
-        if -MAX_WEIGHT < weight < MAX_WEIGHT
-        else MAX_WEIGHT * (1 if weight > 0 else -1)
-    )
+    if -MAX_WEIGHT < weight < MAX_WEIGHT:
+        return round(weight * 1000) / 1000
+    return MAX_WEIGHT if weight > 0 else -MAX_WEIGHT
 
 
-def _jostle(
-    neurons: dict[str, Neuron], connections: dict[Link, float], rng: Random, mutation: Mutation
-) -> None:
-    random, gauss = rng.random, rng.gauss
-    # Each child draws its own step, so that one generation both refines and explores.
-    step = mutation.weight_step * 6 ** (2 * random() - 1)
-    rate = mutation.weight_rate
-    for link, weight in connections.items():
-        if random() < rate:
-            connections[link] = _tidy(gauss(weight, step))
-    for name, (activation, bias, response, aggregation) in neurons.items():
-        if random() < rate / 2:
-            neurons[name] = Neuron(activation, _tidy(gauss(bias, step)), response, aggregation)
+class _Child:
+    """A copy of a network's wiring, and the changes that mutation can make to it."""
 
+    def __init__(self, parent: Network, rng: Random, mutation: Mutation) -> None:
+        self.neurons, self.connections = dict(parent.neurons), dict(parent.connections)
+        self._inputs, self._outputs = parent.inputs, parent.outputs
+        self._rng, self._mutation = rng, mutation
 
-def _split(
-    network: Network,
-    neurons: dict[str, Neuron],
-    connections: dict[Link, float],
-    rng: Random,
-    mutation: Mutation,
-) -> None:
-    link = rng.choice(list(connections))
-    number = innovation_number(link)
-    while (name := f"n{number}") in neurons or name in network.inputs:
-        number += 1
-    neurons[name] = Neuron(rng.choice(mutation.activations))
-    connections[Link(link.source, name, link.delayed)] = 1.0
-    connections[Link(name, link.target)] = connections.pop(link)
+    def jostle(self) -> None:
+        random, gauss, rate = self._rng.random, self._rng.gauss, self._mutation.weight_rate
+        # Each child draws its own step, so that one generation both refines and explores.
+        step = self._mutation.weight_step * 6 ** (2 * random() - 1)
+        for link, weight in self.connections.items():
+            if random() < rate:
+                self.connections[link] = _tidy(gauss(weight, step))
+        for name, (activation, bias, response, aggregation) in self.neurons.items():
+            if random() < rate / 2:
+                self.neurons[name] = Neuron(activation, _tidy(gauss(bias, step)), response, aggregation)
 
+    def split(self) -> None:
+        """Put a new neuron in the middle of a connection."""
+        link = self._rng.choice(list(self.connections))
+        number = innovation_number(link)
+        while (name := f"n{number}") in self.neurons or name in self._inputs:
+            number += 1
+        self.neurons[name] = Neuron(self._rng.choice(self._mutation.activations))
+        self.connections[Link(link.source, name, link.delayed)] = 1.0
+        self.connections[Link(name, link.target)] = self.connections.pop(link)
 
-def _connect(
-    network: Network,
-    neurons: dict[str, Neuron],
-    connections: dict[Link, float],
-    rng: Random,
-    mutation: Mutation,
-) -> None:
-    targets = list(neurons)
-    # Outputs feed nothing within a step, which keeps a brain's diagram flowing one way.
-    hidden = [name for name in targets if name not in network.outputs]
-    sources = [*network.inputs, *(targets if mutation.recurrent else hidden)]
-    for _ in range(10):
-        link = Link(rng.choice(sources), rng.choice(targets))
-        if link in connections:
-            continue
-        if link.source in network.outputs or (
-            link.source in neurons and _leads_to(connections, link.target, link.source)
-        ):
-            link = link._replace(delayed=True)
-            if not mutation.recurrent or link in connections:
+    def connect(self) -> None:
+        """Add a connection, if a few tries find room for one."""
+        targets, recurrent = list(self.neurons), self._mutation.recurrent
+        sources = [*self._inputs, *(targets if recurrent else self._hidden())]
+        for _ in range(10):
+            link = Link(self._rng.choice(sources), self._rng.choice(targets))
+            if link in self.connections:
                 continue
-        connections[link] = _tidy(rng.gauss())
-        return
+            if self._needs_delay(link):
+                link = link._replace(delayed=True)
+                if not recurrent or link in self.connections:
+                    continue
+            self.connections[link] = _tidy(self._rng.gauss())
+            return
 
+    def disconnect(self) -> None:
+        """Remove a connection, and with it the hidden neurons that then feed nothing."""
+        connections = self.connections
+        removed = [self._rng.choice(list(connections))]
+        del connections[removed[0]]
+        for source, _, _ in removed:
+            is_hidden = source in self.neurons and source not in self._outputs
+            if is_hidden and not any(link.source == source != link.target for link in connections):
+                del self.neurons[source]
+                for link in [link for link in connections if link.target == source]:
+                    del connections[link]
+                    removed.append(link)
 
-def _leads_to(connections: dict[Link, float], start: str, goal: str) -> bool:
-    onward: dict[str, list[str]] = {}
-    for source, target, delayed in connections:
-        if not delayed:
-            onward.setdefault(source, []).append(target)
-    reached = [start]
-    for name in reached:
-        reached.extend(onward.pop(name, ()))
-    return goal in reached
+    def change_activation(self) -> None:
+        name = self._rng.choice(self._hidden())
+        activation = self._rng.choice(self._mutation.activations)
+        self.neurons[name] = self.neurons[name]._replace(activation=activation)
 
+    def _hidden(self) -> list[str]:
+        return [name for name in self.neurons if name not in self._outputs]
 
-def _disconnect(
-    network: Network, neurons: dict[str, Neuron], connections: dict[Link, float], rng: Random
-) -> None:
-    """Remove a connection, and with it the hidden neurons that then feed nothing."""
-    removed = [rng.choice(list(connections))]
-    del connections[removed[0]]
-    for source, _, _ in removed:
-        feeds = any(link.source == source != link.target for link in connections)
-        if source in neurons and source not in network.outputs and not feeds:
-            del neurons[source]
-            for link in [link for link in connections if link.target == source]:
-                del connections[link]
-                removed.append(link)
+    def _needs_delay(self, link: Link) -> bool:
+        """Whether it would close a loop. Outputs feed nothing within a step, so diagrams flow one way."""
+        if link.source in self._inputs:
+            return False
+        if link.source in self._outputs:
+            return True
+        onward: dict[str, list[str]] = {}
+        for source, target, delayed in self.connections:
+            if not delayed:
+                onward.setdefault(source, []).append(target)
+        reached = [link.target]
+        for name in reached:
+            reached.extend(onward.pop(name, ()))
+        return link.source in reached

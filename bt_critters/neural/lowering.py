@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from bt_critters.base.errors import Error, FileError
-from bt_critters.compiler.leaves import Host, Leaf, Style
+from bt_critters.base.errors import FileError
+from bt_critters.compiler.leaves import Host
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.plan import Site
 from bt_critters.compiler.translation import Translator
-from bt_critters.compiler.values import Cell, Lifetime, Query, Value, apply, choose, lift
+from bt_critters.compiler.values import Cell, Lifetime, Value, apply, lift
 from bt_critters.model.expressions import Expression
 from bt_critters.model.variables import FLOAT, NUMBERS
-from bt_critters.neural.network import Network, Step, unknown_activation
+from bt_critters.neural.custom_lowering import lower_custom_neuron
+from bt_critters.neural.network import Network, Step
 from bt_critters.neural.neurons import (
     ACTIVATIONS,
     FOLDS,
     WITH_MEMORY,
-    HiddenNode,
-    checked_output,
     empty_total,
-    gather_neurons,
     syntax_of,
 )
 
@@ -65,7 +62,7 @@ def lower_network(plan: Lowering, network: Network) -> dict[str, Cell]:
         elif step.neuron.activation in ACTIVATIONS:
             values.append(plan.temporary(_formula(plan, ACTIVATIONS[step.neuron.activation], z=z)))
         else:
-            values.append(_custom(plan, network, step, z))
+            values.append(lower_custom_neuron(plan, network, step, z))
     for place, slot in memory.items():
         plan.assign(slot, values[place])
     for name, value in zip(network.live, values, strict=True):
@@ -126,56 +123,3 @@ def _median(plan: Lowering, cells: list[Cell], spare: Cell) -> Value:
             plan.assign(other, apply("max", FLOAT, low, other))
             plan.assign(low, spare)
     return (cells[(len(cells) - 1) // 2] + cells[len(cells) // 2]) / 2.0
-
-
-def _custom(plan: Lowering, network: Network, step: Step, z: Cell) -> Cell:
-    """The neuron's attributes live in slots. Python is asked for its output and their next values."""
-    host = plan.compilation.host
-    offered = gather_neurons([*(host.leaves or {}).values(), *host.functions.values()])
-    if (kind := offered.get(step.neuron.activation)) is None:
-        if host.leaves is not None:
-            raise unknown_activation(network, step.name, offered)
-        return plan.temporary(Query(plan.compilation.leaf(step.neuron.activation), (z,), (), FLOAT))
-    first = _attributes(kind())
-    started = plan.slot(f"{step.name} started", lifetime=Lifetime.AGENT)
-    slots = [plan.slot(f"{step.name}.{name}", FLOAT, Lifetime.AGENT) for name in first]
-    before = [choose(started, slot, float(value)) for slot, value in zip(slots, first.values(), strict=True)]
-    leaf = Leaf(f"{kind.name} neuron", Style.PURE, _part_of_step(kind, first))
-    leaf = plan.compilation.leaves.setdefault(leaf.name, leaf)
-    output, *after = [
-        plan.temporary(Query(leaf, (lift(part), z, *before), (), FLOAT)) for part in range(len(slots) + 1)
-    ]
-    for slot, value in zip(slots, after, strict=True):
-        plan.assign(slot, value)
-    plan.assign(started, 1)
-    return output
-
-
-def _attributes(node: HiddenNode) -> dict[str, Any]:
-    defaults = {name: getattr(node, name) for name in dir(type(node)) if not hasattr(HiddenNode, name)}
-    attributes = {name: value for name, value in defaults.items() if isinstance(value, int | float)} | vars(
-        node
-    )
-    for name, value in attributes.items():
-        if not isinstance(value, int | float):
-            message = f"in a tree, a neuron's attributes must be numbers, and `{node.name}.{name}` is not"
-            raise FileError(None, message, "keep its state in numbers, or run the brain as a module")
-    return attributes
-
-
-def _part_of_step(kind: type[HiddenNode], first: dict[str, Any]) -> Any:
-    @lru_cache(maxsize=1)
-    def step(z: float, *state: float) -> list[float]:
-        node = kind.__new__(kind)
-        for (name, original), value in zip(first.items(), state, strict=True):
-            if value != getattr(kind, name, None):
-                setattr(node, name, type(original)(value) if value % 1 == 0 else value)
-        output = checked_output(node, z)
-        if added := vars(node).keys() - first.keys():
-            raise Error(f"the neuron `{kind.name}` gained the attribute `{min(added)}`; set it in __init__")
-        return [output, *[float(getattr(node, name)) for name in first]]
-
-    def part_of_step(part: int, z: float, *state: float) -> float:
-        return step(z, *state)[part]
-
-    return part_of_step

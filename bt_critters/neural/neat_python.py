@@ -59,8 +59,16 @@ def read_export(document: Mapping, name: str) -> Network:
                 raise FileError(connection.position, "this connection is listed twice", _EXPORT_AGAIN)
             connections[link] = number(_entry(connection, "weight"), "a weight")
             positions[link] = connection.position
+    if len(names) > MAX_NODES:
+        raise FileError(topology.position, f"this is over the limit of {MAX_NODES:,} nodes", "use fewer")
     readings = dict(zip(inputs, inputs, strict=True))
     return checked(Network(name, readings, tuple(outputs), neurons, connections, positions))
+
+
+def is_unnamed(network: Network) -> bool:
+    """Whether its inputs and outputs still have the names that `read_export` makes up."""
+    roles = (("input", network.inputs), ("output", network.outputs))
+    return all(name == f"{role}_{place}" for role, names in roles for place, name in enumerate(names))
 
 
 def _neuron(node: Value) -> Neuron:

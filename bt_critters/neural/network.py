@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ MAX_NODES = 10_000
 MAX_CONNECTIONS = 100_000
 # An output above this is true, where it is bound to a flag or to an action with no argument.
 THRESHOLD = 0.5
+_OTHER_NAMES = {"linear": "identity", "logistic": "sigmoid", "leaky_relu": "lelu"}
 
 
 class Neuron(NamedTuple):
@@ -84,7 +85,8 @@ class Network:
 
     @property
     def hidden(self) -> list[str]:
-        return [name for name in self.neurons if name not in self.outputs]
+        outputs = set(self.outputs)
+        return [name for name in self.neurons if name not in outputs]
 
     @cached_property
     def steps(self) -> list[Step]:
@@ -133,6 +135,10 @@ class Network:
 
     def rewired(self, neurons: Mapping[str, Neuron], connections: Mapping[Link, float]) -> Network:
         return Network(self.name, self.inputs, self.outputs, neurons, connections)
+
+    def all_alive(self) -> Network:
+        """With every neuron as an output, for checks: a mutation may bring any of them to life."""
+        return replace(self, outputs=tuple(self.neurons))
 
     def renamed(self, names: Mapping[str, str]) -> Network:
         """The same network with each node that `names` has under its new name."""
@@ -207,5 +213,5 @@ class Network:
 def unknown_activation(network: Network, name: str, offered: NeuronClasses) -> FileError:
     activation = network.neurons[name].activation
     otherwise = f"pass a HiddenNode of that name, or {suggest('', [*ACTIVATIONS, *offered])}"
-    fix = suggest(activation, [*ACTIVATIONS, *offered], otherwise)
+    fix = suggest(_OTHER_NAMES.get(activation.lower(), activation), [*ACTIVATIONS, *offered], otherwise)
     return network.error(name, f"`{name}` has the unknown activation `{activation}`", fix)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import sys
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -29,13 +29,29 @@ from bt_critters.neural.neurons import ACTIVATIONS, AGGREGATIONS
 
 _KEYS = ("format", "name", "description", "inputs", "outputs", "hidden", "connections")
 _USUAL = Neuron()
+_NAME_LIST = re.compile(r"[\w.]+( *, *[\w.]+)+")
 _ARROW = re.compile(r"([-~])>")
 
 
 def load_network(file: PathLike | Source) -> Network:
     """Read a brain file, or neat-python's JSON export."""
     source = file if isinstance(file, Source) else read_source(file)
-    return read_network(parse_document(source), Path(source.name).stem)
+    document = _brain_document(parse_document(source))
+    network = read_network(document, Path(source.name).stem)
+    # This key is how `check` and `draw` tell a brain file from a tree.
+    if "connections" not in document.entries:
+        fix = "add `connections:` with lines such as `hunger -> eat: 1.5` under it, or none to evolve them"
+        raise FileError(document.position, "this brain has no `connections`", fix)
+    return network
+
+
+def neighbour(name: str, position: Position, what: str) -> Path:
+    """The file that is named at `position`, found from the folder of the file that names it."""
+    path = Path(position.source.name).parent / name
+    # Unlike Path.is_file, this does not raise for a name that is too long.
+    if not os.path.isfile(path):  # noqa: PTH113
+        raise FileError(position, f"there is no {what} {path}", "give its path from this file's folder")
+    return path
 
 
 def network_from_data(data: object) -> Network:
@@ -44,16 +60,13 @@ def network_from_data(data: object) -> Network:
 
 
 def read_network(value: Value, default_name: str = "brain") -> Network:
-    document = expect_mapping(value, "a brain", "`inputs:`, `outputs:` and `connections:`").folded()
+    document = _brain_document(value)
     if "network_type" in document.entries:
         from bt_critters.neural.neat_python import read_export
 
         return read_export(document, default_name)
     check_format(document, FORMAT_VERSION, "brain files")
     document.allow_only(_KEYS, "a brain")
-    if "connections" not in document.entries:
-        fix = "add `connections:` with lines such as `hunger -> eat: 1.5` under it"
-        raise FileError(document.position, "this brain has no `connections`", fix)
     return read_parts(document, default_name)
 
 
@@ -62,23 +75,25 @@ def read_parts(document: Mapping, default_name: str, usual: Neuron = _USUAL) -> 
     findings = Findings()
     positions: dict[str | Link, Position] = {}
     inputs: dict[str, str] = {}
-    neurons: dict[str, Neuron] = {}
-    outputs: list[str] = []
-    for section in ("inputs", "outputs", "hidden"):
+    for key, setting in _named(document, "inputs"):
+        with findings.catching():
+            _claim(key, positions)
+            # A node with a faulty setting still exists, so that its connections raise no further errors.
+            inputs[key.text] = key.text
+            reading = expect_scalar(setting, "what an input reads") if setting else key
+            inputs[key.text], positions[key.text] = reading.text, reading.text_position
+    outputs: dict[str, Neuron] = {}
+    hidden: dict[str, Neuron] = {}
+    for section, group in (("outputs", outputs), ("hidden", hidden)):
         for key, setting in _named(document, section):
             with findings.catching():
                 _claim(key, positions)
-                if section == "inputs":
-                    inputs[key.text] = key.text
-                    reading = expect_scalar(setting, "what an input reads") if setting else key
-                    inputs[key.text], positions[key.text] = reading.text, reading.text_position
-                    continue
-                outputs += [key.text] * (section == "outputs")
-                neurons[key.text] = usual
+                group[key.text] = usual
                 if setting:
-                    neurons[key.text] = _neuron(setting, usual)
+                    group[key.text] = _neuron(setting, usual)
     if not outputs and not findings.errors:
         findings.add(FileError(document.position, "this brain has no outputs", "add `outputs: [name, ...]`"))
+    neurons = outputs | hidden
     connections: dict[Link, float] = {}
     for key, weight in _named(document, "connections", MAX_CONNECTIONS):
         with findings.catching():
@@ -96,8 +111,8 @@ def read_parts(document: Mapping, default_name: str, usual: Neuron = _USUAL) -> 
 
 
 def checked(network: Network) -> Network:
-    """Refuse a loop, even among neurons that no output reads yet: a mutation may bring them to life."""
-    _ = replace(network, outputs=tuple(network.neurons)).steps
+    """Refuse a loop, which putting the neurons in order finds."""
+    _ = network.all_alive().steps
     return network
 
 
@@ -127,6 +142,10 @@ def network_text(network: Network, description: str = "") -> str:
     )
 
 
+def _brain_document(value: Value) -> Mapping:
+    return expect_mapping(value, "a brain", "`inputs:`, `outputs:` and `connections:`").folded()
+
+
 def _named(document: Mapping, section: str, limit: int = MAX_NODES) -> Iterator[tuple[Scalar, Value | None]]:
     """The names in a section with what follows each. It may be a mapping, or a list of names and mappings."""
     value = document.entries.get(section)
@@ -140,6 +159,9 @@ def _named(document: Mapping, section: str, limit: int = MAX_NODES) -> Iterator[
             yield from (
                 (part.keys[name], None if is_blank(entry) else entry) for name, entry in part.entries.items()
             )
+        elif part is value and isinstance(part, Scalar) and _NAME_LIST.fullmatch(part.text):
+            fix = f"write `{section}: [{part.text}]`"
+            raise FileError(part.position, f"several `{section}` on one line need brackets", fix)
         else:
             yield expect_scalar(part, f"an item of `{section}`"), None
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bt_critters.base import documents
@@ -39,9 +38,17 @@ def brain(plan: Lowering) -> None:
         if name not in outputs:
             message = f"the brain `{network}` has no output `{name}`"
             raise FileError(case.node.position, message, suggest(name, outputs))
+    offered = _settable_numbers(plan)
     for name, output in outputs.items():
-        if name not in chosen:
-            _write(plan, _variable(plan, name, chosen), output)
+        if name in chosen:
+            continue
+        if name not in offered:
+            listed = ", ".join([*chosen, *offered]) or "nothing"
+            fix = f"add `{name}:` under `choose`, or declare a number of that name. On offer: {listed}"
+            raise FileError(
+                plan.node.position, f"the output `{name}` of `{network}` is bound to nothing", fix
+            )
+        _write(plan, offered[name], output)
     if not cases:
         plan.answer(SUCCESS)
         return
@@ -51,39 +58,22 @@ def brain(plan: Lowering) -> None:
 
 def read_brain(value: documents.Value) -> Network:
     """The value of a `brain` key: a file, found from the tree's own, or a brain written in place."""
-    from bt_critters.neural.network_file import load_network, read_network
+    from bt_critters.neural.network_file import load_network, neighbour, read_network
 
     if not isinstance(value, documents.Scalar):
         return read_network(value)
-    path = Path(value.position.source.name).parent / value.text
-    if not path.is_file():
-        raise FileError(
-            value.position, f"there is no brain file {path}", "give its path from this file's folder"
-        )
-    return load_network(path)
+    return load_network(neighbour(value.text, value.position, "brain file"))
 
 
-def _variable(plan: Lowering, name: str, chosen: list[str]) -> Value:
+def _settable_numbers(plan: Lowering) -> dict[str, Value]:
     definition, scope = plan.compilation.definition, plan.context.scope
-    known = [*scope, *definition.blackboard, *(f"shared.{shared}" for shared in definition.shared)]
-    variables = {
-        written: names.look_up_shared(written.partition(".")[2], definition)
-        if "." in written
-        else names.look_up(written, scope, definition)
-        for written in known
-    }
-    offered = {
+    variables = {name: names.look_up(name, scope, definition) for name in (*scope, *definition.blackboard)}
+    variables |= {f"shared.{name}": names.look_up_shared(name, definition) for name in definition.shared}
+    return {
         written: variable
         for written, variable in variables.items()
         if variable is not None and is_writable(variable) and variable.type in NUMBERS
     }
-    if name not in offered:
-        listed = ", ".join([*chosen, *offered]) or "nothing"
-        fix = f"add `{name}:` under `choose`, or declare a number of that name. On offer: {listed}"
-        raise FileError(
-            plan.node.position, f"the output `{name}` of `{plan.node.value}` is bound to nothing", fix
-        )
-    return offered[name]
 
 
 def _write(plan: Lowering, variable: Value, output: Cell) -> None:

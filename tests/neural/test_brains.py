@@ -55,7 +55,9 @@ def test_inputs_by_position_by_name_or_as_an_array(calls):
 
 
 @pytest.mark.parametrize("calls", [0, WARM])
-@pytest.mark.parametrize("inputs", [[1], [1, 2, 3], ["1", 2], [None, 1], {"hunger": 1}, 5, np.ones((2, 2))])
+@pytest.mark.parametrize(
+    "inputs", [[1], [1, 2, 3], [10**400, 1], ["1", 2], [None, 1], {"hunger": 1}, 5, np.ones((2, 2))]
+)
 def test_wrong_inputs_are_named(inputs, calls):
     brain = brain_from(SMALL)
     for _ in range(calls):
@@ -148,6 +150,8 @@ def test_a_batch_keeps_each_brains_memory_apart():
     assert batch.activate([3]).tolist() == [[3], [3]]
     with pytest.raises(bt.Error, match="shape"):
         batch.activate([1, 2])
+    with pytest.raises(bt.Error, match="rows of 1 numbers"):
+        batch.activate([[1], [2, 3]])
     with pytest.raises(bt.Error, match="as many inputs"):
         bt.BrainBatch([brain_from(SMALL), brain_from(one_neuron("abs"))])
 
@@ -226,6 +230,8 @@ def test_faults_in_an_export(old, new, message):
         ("fear -> calm", "hunger->eat", 8, "also on line 7"),
         ("fear -> calm", "fear to calm", 8, "not a connection"),
         ("relu", "rellu", 5, "did you mean `relu`"),
+        ("relu", "linear", 5, "did you mean `identity`"),
+        ("[hunger, fear]", "hunger, fear", 1, "need brackets"),
         ("bias", "bais", 3, "did you mean `bias`"),
         ("[hunger, fear]", "[hunger, fear, eat]", 3, "also used on line 1"),
         ("inputs:", "format: 2\ninputs:", 1, "format 1, not 2"),

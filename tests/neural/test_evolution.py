@@ -5,11 +5,13 @@ import shutil
 from pathlib import Path
 from random import Random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bt_critters as bt
+from benchmarks.neat_peer import as_brain, random_network
 from bt_critters.base.files import shipped
 from bt_critters.evolution.double_pole import steps_balanced
 from bt_critters.evolution.world_fitness import WorldFitness, critter_for
@@ -95,7 +97,7 @@ def test_recurrence_evolves_where_memory_is_needed():
 
 def test_many_examples_are_scored_in_a_batch_with_the_same_result():
     rows = [[number / 40, (number / 40) ** 2] for number in range(40)]
-    run = bt.evolve(SMALL | {"fitness": {"examples": rows}})
+    run = bt.evolve(SMALL | {"fitness": {"examples": np.array(rows)}})
     assert run.fitness == pytest.approx(40 - sum((run.champion.activate([x])[0] - y) ** 2 for x, y in rows))
 
 
@@ -145,7 +147,9 @@ def test_a_damaged_checkpoint_is_refused(tmp_path, old, new, message):
 
 
 @pytest.mark.parametrize(
-    ("result", "message"), [(math.nan, "is nan"), (None, "is None"), (KeyError("k"), "KeyError")]
+    ("result", "message"),
+    [(math.nan, "is nan"), (10**400, "is 1000"), (None, "is None"), (KeyError("k"), "KeyError")],
+    ids=lambda value: str(value)[:10],
 )
 def test_a_failing_fitness_names_the_genome_and_keeps_the_checkpoint(tmp_path, result, message):
     calls = iter(range(1000))
@@ -172,6 +176,16 @@ def test_starting_from_a_saved_brain_loses_nothing(tmp_path):
     )
     with pytest.raises(bt.FileError, match="not the experiment's"):
         bt.load_experiment(SMALL | {"fitness": near}, start=tmp_path / "best.yaml")
+
+
+def test_a_neat_python_export_evolves_further_under_the_experiments_names(tmp_path):
+    peer = random_network(1, (2, 1, 1), 5)
+    as_brain(peer, tmp_path)
+    experiment = bt.load_experiment(XOR, start=tmp_path / "export.json")
+    assert bt.Brain(experiment.subject.first).activate({"b": 1, "a": 0}) == pytest.approx(
+        peer.activate([0, 1])
+    )
+    assert bt.evolve(experiment, generations=2).champion.outputs == ("xor",)
 
 
 def test_a_trees_numbers_are_tuned(tmp_path):
@@ -212,7 +226,7 @@ def test_a_brain_inside_a_critter_evolves_in_a_world_file(tmp_path):
     food = "".join(f"food {x} {y} 50\n" for x in range(0, 9, 2) for y in range(0, 14, 4))
     write(tmp_path, "meadow.txt", f"name meadow\nsize 9 15\n{food}critter rival.txt 1 1 0\n")
     write(tmp_path, "rival.txt", "1 = 1 --> left;")
-    mind = {"inputs": {"food": "nearby(0) < -1"}, "outputs": ["eat", "left"], "connections": {}}
+    mind = {"inputs": {"food": "nearby(0) < -1"}, "outputs": ["eat", "left"]}
     write(
         tmp_path,
         "body.yaml",
@@ -276,7 +290,7 @@ def test_the_command_writes_its_files_and_overwrites_none(cli, tmp_path, monkeyp
 
 
 def test_the_command_reports_a_fitness_that_raises(cli, tmp_path):
-    file, code = experiment_file(tmp_path, {"python": "broken"}), write(tmp_path, "scores_a.py", CODE)
+    file, code = experiment_file(tmp_path, "broken"), write(tmp_path, "scores_a.py", CODE)
     outcome = cli("evolve", file, "--code", code, "-o", tmp_path / "best.yaml")
     assert outcome.code == 1
     assert "genome 1 of generation 1 raised ZeroDivisionError" in outcome.err

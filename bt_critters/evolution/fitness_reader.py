@@ -1,0 +1,114 @@
+"""Works out from an experiment file how its candidates are scored."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from importlib.util import find_spec
+from typing import Any
+
+from bt_critters.base import documents
+from bt_critters.base.errors import Error, FileError, suggest
+from bt_critters.base.validation import validate
+from bt_critters.evolution.experiment_file import ExperimentFile, RandomWorld
+from bt_critters.evolution.fitness import DoublePoleFitness, ExamplesFitness, Fitness, PythonFitness
+from bt_critters.evolution.subjects import BrainSubject, Subject
+from bt_critters.neural.network import Network
+from bt_critters.runtime.tree import Tree
+
+_WORLD_STEPS = 200
+_EPISODE_STEPS = 10_000
+
+
+def read_fitness(file: ExperimentFile, subject: Subject) -> tuple[Subject, Fitness]:
+    """The subject comes back too, because a brain that is scored in a world is given a critter to steer."""
+    if file.scoring == "world":
+        return _in_world(file, subject)
+    if file.scoring == "python":
+        return subject, _python(file)
+    if not isinstance(subject, BrainSubject) or subject.tree:
+        fix = "score a tree with `python` or `world`"
+        raise FileError(file.at("fitness", file.scoring), f"`{file.scoring}` needs a brain alone", fix)
+    read = {"examples": _examples, "task": _double_pole, "gymnasium": _gymnasium}[file.scoring]
+    return subject, read(file, subject.first)
+
+
+def gymnasium_sizes(file: ExperimentFile) -> tuple[int, int]:
+    """How many inputs and outputs the experiment's environment needs."""
+    position = file.at("fitness", "gymnasium")
+    if find_spec("gymnasium") is None:
+        raise FileError(position, "Gymnasium is not installed", "pip install 'bt-critters[rl]'")
+    from bt_critters.evolution.gymnasium_fitness import sizes_of
+
+    return sizes_of(file.keys.fitness.gymnasium, position)
+
+
+def _python(file: ExperimentFile) -> Fitness:
+    name, code = file.keys.fitness.python, file.code or {}
+    if not file.trusting and not callable(code.get(name)):
+        fix = suggest(name, code, "pass the Python file that defines it, with --code FILE.py")
+        raise FileError(file.at("fitness", "python"), f"there is no function `{name}`", fix)
+    return PythonFitness(name, code)
+
+
+def _examples(file: ExperimentFile, brain: Network) -> Fitness:
+    rows, inputs, outputs = file.keys.fitness.examples, len(brain.inputs), len(brain.outputs)
+    for place, row in enumerate(rows):
+        if len(row) != inputs + outputs:
+            fix = f"give {inputs} for the inputs, then {outputs} for the outputs"
+            raise FileError(file.at("fitness", "examples", place), f"this row has {len(row)} numbers", fix)
+    return ExamplesFitness([(row[:inputs], row[inputs:]) for row in rows], file.code)
+
+
+def _double_pole(file: ExperimentFile, brain: Network) -> Fitness:
+    _require_sizes(file, brain, 6, 1)
+    return DoublePoleFitness()
+
+
+def _gymnasium(file: ExperimentFile, brain: Network) -> Fitness:
+    _require_sizes(file, brain, *gymnasium_sizes(file))
+    from bt_critters.evolution.gymnasium_fitness import GymnasiumFitness
+
+    keys = file.keys.fitness
+    return GymnasiumFitness(keys.gymnasium, keys.steps or _EPISODE_STEPS, file.code)
+
+
+def _require_sizes(file: ExperimentFile, brain: Network, inputs: int, outputs: int) -> None:
+    if (len(brain.inputs), len(brain.outputs)) != (inputs, outputs):
+        given = f"{len(brain.inputs)} and {len(brain.outputs)}"
+        message = f"this needs {inputs} inputs and {outputs} outputs, not {given}"
+        raise FileError(file.at("fitness", file.scoring), message, "correct `inputs` and `outputs`")
+
+
+def _in_world(file: ExperimentFile, subject: Subject) -> tuple[Subject, Fitness]:
+    from bt_critters.evolution.world_fitness import WorldFitness, critter_for
+
+    if isinstance(subject, BrainSubject) and subject.tree is None:
+        subject = replace(subject, tree=critter_for(subject.first))
+    assert subject.tree is not None
+    if subject.tree.critter is None:
+        position = file.at("tune" if file.keys.tune else "tree")
+        raise FileError(position, "this tree is not a critter", "add `critter:` to it")
+    # Compiling it finds the inputs that bind to nothing.
+    Tree(subject.tree, file.leaves)
+    keys, written = file.keys.fitness, file.fitness_entries["world"]
+    listed = written.items if isinstance(written, documents.Sequence) and written.items else [written]
+    worlds = [_world(file, world) for world in listed]
+    fitness = WorldFitness(worlds, keys.critters, keys.steps or _WORLD_STEPS, keys.score, file.code)
+    if not file.trusting:
+        try:
+            for _ in fitness.populated(subject.tree, 0):
+                pass
+        except FileError:
+            raise
+        except Error as error:
+            raise FileError(written.position, str(error), "change the world, or `critters`") from None
+    return subject, fitness
+
+
+def _world(file: ExperimentFile, written: documents.Value) -> Any:
+    from bt_critters.evolution.world_fitness import read_world
+
+    if isinstance(written, documents.Scalar) and not documents.is_blank(written):
+        return read_world(file.path(written.text, "fitness", "world"))
+    settings = documents.expect_mapping(written, "a world", "a file, or `{width: 30, height: 50}`")
+    return validate(RandomWorld, settings.folded()).model_dump()
