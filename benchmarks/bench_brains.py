@@ -29,6 +29,16 @@ def _single(folder, what, calls, target=None, **options):
     return speed_up(what, _per_call(brain.activate, rows), _per_call(peer.activate, rows), target)
 
 
+def _batch_of_one(folder, **options):
+    peer = random_network(7, **options)
+    batch = bt.BrainBatch([as_brain(peer, folder)])
+    rows = np.random.default_rng(1).uniform(-1, 1, (200, len(peer.input_nodes))).tolist()
+    np.testing.assert_allclose(batch.activate(rows[0])[0], peer.activate(rows[0]), rtol=0, atol=1e-9)
+    return speed_up(
+        "The same as a batch of one", _per_call(batch.activate, rows), _per_call(peer.activate, rows)
+    )
+
+
 def _batch(folder):
     peers = [random_network(seed) for seed in range(1000)]
     brains = [as_brain(peer, folder) for peer in peers]
@@ -74,5 +84,6 @@ def measure():
         yield _single(folder, "`activate`, 2-1-1 with 5 connections", 20_000, shape=(2, 1, 1), connections=5)
         large = {"shape": (100, 200, 10), "connections": 5000}
         yield _single(folder, "`activate`, 100-200-10 with 5,000 connections", 200, **large)
+        yield _batch_of_one(folder, **large)
         yield from _batch(folder)
         yield from _in_tree(folder)

@@ -1,12 +1,15 @@
 """The shipped experiments, beside neat-python, the NEAT paper and the sample critter. About five minutes.
 
 The defaults were tuned on seeds below 100, so these start at 1,000. The last generation counts in full.
+neat-python has the settings of its own XOR example, the same limit and the same stopping rule. A seed that it
+does not solve counts only what was spent on it.
 """
 
 import tempfile
 import time
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
+from typing import NamedTuple
 
 import bt_critters as bt
 from benchmarks.harness import Row, shared_file, speed_up, within
@@ -35,48 +38,54 @@ def xor_fitness(network):
     return 4 - sum((network.activate(inputs)[0] - wanted) ** 2 for inputs, wanted in XOR)
 
 
+class _Runs(NamedTuple):
+    seconds: list[float]
+    solved: int
+    mean_evaluations: float
+
+
 def _timed(run, seeds):
-    """The mean CPU time, how many were solved, and the mean number of evaluations."""
-    start = time.process_time()
-    results = [run(seed) for seed in seeds]
-    seconds = (time.process_time() - start) / len(seeds)
-    return seconds, sum(solved for solved, _ in results), mean(count for _, count in results)
+    seconds, results = [], []
+    for seed in seeds:
+        start = time.process_time()
+        results.append(run(seed))
+        seconds.append(time.process_time() - start)
+    return _Runs(seconds, sum(solved for solved, _ in results), mean(count for _, count in results))
 
 
-def _ours(experiment):
+def _ours(experiment, generations):
     def run(seed):
-        result = bt.evolve(experiment, seed=seed)
+        result = bt.evolve(experiment, seed=seed, generations=generations)
         return result.solved, result.evaluations
 
     return run
 
 
-def _efficiency(task, ours, peer, seeds, paper):
-    count = len(seeds)
-    yield Row(
-        f"{task}: seeds solved", f"{ours[1]} of {count}", f"{peer[1]} of {count}", "", "all", ours[1] == count
-    )
-    figures = (f"{ours[2]:,.0f}", f"{peer[2]:,.0f}", f"{peer[2] / ours[2]:.1f}x")
-    yield Row(f"{task}: mean evaluations", *figures, f"under {paper:,}", ours[2] < paper)
+def _efficiency(task, ours, peer, paper):
+    count = len(ours.seconds)
+    solved = (f"{runs.solved} of {count}" for runs in (ours, peer))
+    yield Row(f"{task}: seeds solved", *solved, "", "all", ours.solved == count)
+    own, theirs = ours.mean_evaluations, peer.mean_evaluations
+    figures = (f"{own:,.0f}", f"{theirs:,.0f}", f"{theirs / own:.1f}x")
+    yield Row(f"{task}: mean evaluations", *figures, f"under {paper:,}", own < paper)
 
 
-def xor(seeds=range(1000, 1100)):
-    """Both call the same Python function, and stop at a fitness of 3.9 or after 300 generations."""
-    keys = {
-        "inputs": ["a", "b"],
-        "outputs": ["xor"],
-        "fitness": xor_fitness,
-        "target": 3.9,
-        "generations": 300,
-    }
-    ours, config = _timed(_ours(bt.load_experiment(keys)), seeds), peer_config(2, 1, 3.9)
-    peer = _timed(lambda seed: peer_evolution(config, xor_fitness, seed, 300), seeds)
-    yield from _efficiency("XOR", ours, peer, seeds, 4755)
-    yield speed_up("XOR: mean time", ours[0], peer[0], 3)
+def xor(seeds=range(1000, 1100), generations=300):
+    """Both call the same Python function, and stop at a fitness of 3.9.
+
+    That is stricter than the paper's rule, which asks only for each answer to be on the right side of 0.5.
+    """
+    keys = {"inputs": ["a", "b"], "outputs": ["xor"], "fitness": xor_fitness, "target": 3.9}
+    ours, config = _timed(_ours(bt.load_experiment(keys), generations), seeds), peer_config(2, 1, 3.9)
+    peer = _timed(lambda seed: peer_evolution(config, xor_fitness, seed, generations), seeds)
+    yield from _efficiency("XOR", ours, peer, 4755)
+    yield speed_up("XOR: mean time", mean(ours.seconds), mean(peer.seconds), 3)
+    # The mean is swayed by the seeds that neat-python never solves.
+    yield speed_up("XOR: median time", median(ours.seconds), median(peer.seconds), 3)
 
 
-def double_pole(seeds=range(1000, 1020)):
-    """neat-python's networks run in the same simulator, for at most 50 generations. Only counts compare."""
+def double_pole(seeds=range(1000, 1020), generations=100):
+    """neat-python's networks run in the same simulator, so only the counts compare."""
 
     def balanced(peer):
         inputs = dict.fromkeys(map(str, peer.input_nodes), "")
@@ -87,11 +96,11 @@ def double_pole(seeds=range(1000, 1020)):
             links |= {Link(str(source), str(node)): weight for source, weight in terms}
         return steps_balanced(Network("peer", inputs, ("0",), neurons, links))
 
-    ours = _timed(_ours(bt.load_experiment(shipped("neural") / "double_pole.yaml")), seeds)
+    ours = _timed(_ours(bt.load_experiment(shipped("neural") / "double_pole.yaml"), generations), seeds)
     config = peer_config(6, 1, STEPS)
-    peer = _timed(lambda seed: peer_evolution(config, balanced, seed, 50), seeds)
-    yield from _efficiency("Double pole", ours, peer, seeds, 3600)
-    yield within("Double pole: mean time", ours[0])
+    peer = _timed(lambda seed: peer_evolution(config, balanced, seed, generations), seeds)
+    yield from _efficiency("Double pole", ours, peer, 3600)
+    yield within("Double pole: mean time", mean(ours.seconds))
 
 
 def forager():
