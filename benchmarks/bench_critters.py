@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import bt_critters as bt
@@ -87,14 +88,14 @@ def turns_taken(world, steps):
     return seconds / turns
 
 
-def evolution(what, populate):
+def evolution(what, populate, steps=300):
     """The same world with and without mutation, each timed from step 700 on."""
     times = {}
     for mutation in (False, True):
         world = populate(mutation)
         world.step(700)
         births = sum(tally.births for tally in world.census().values())
-        times[mutation] = turns_taken(world, 300)
+        times[mutation] = turns_taken(world, steps)
         births = sum(tally.births for tally in world.census().values()) - births
     label = f"{len(world.critters):,} critters, {len(world.programs()):,} programs, {births:,} births"
     return slow_down(f"Turn with mutation, beside none: {what} ({label})", times[True], times[False], 3)
@@ -112,6 +113,10 @@ def colony(counts):
     return populate
 
 
+def meadow(mutation=True):
+    return bt.CritterWorld.load(shipped("trees") / "worlds" / "meadow.txt", seed=1, mutation=mutation)
+
+
 def peak_megabytes():
     """Linux only. `getrusage` would not do: its peak carries over from the parent process."""
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
@@ -126,7 +131,7 @@ def million():
 
 
 def long_demo():
-    world = bt.CritterWorld.load(shipped("trees") / "worlds" / "meadow.txt", seed=1)
+    world = meadow()
     world.step(100_000)
     early = peak_megabytes()
     world.step(900_000)
@@ -153,7 +158,7 @@ def start_up_times():
             yield within(f"From starting Python to a world's first step, {what}", float(done.stdout), limit)
 
 
-def measure():
+def turn_times():
     yield from against_java()
     ordinary = turn_time(bench_critter("simple"), 1000)
     per_turn, megabytes = in_new_process(million)
@@ -163,11 +168,19 @@ def measure():
     )
     for what, text in SPINNERS.items():
         yield within(f"Turn of 999 passes, by a rule {what}", turn_time(bt.loads(text), 100, turns=4000))
+
+
+def breeding_and_starting():
     for what, counts in COLONIES.items():
         yield evolution(what, colony(counts))
+    yield evolution("the demo's meadow", meadow, 10_000)
+    yield from start_up_times()
+
+
+def demo_memory():
     early, late, alive, seconds = in_new_process(long_demo)
     what = f"Peak memory of the demo at step 1,000,000 ({alive:,} alive, {duration(seconds)}) and 100,000"
-    yield Row(
+    return Row(
         what,
         f"{late:,.0f} MiB",
         f"{early:,.0f} MiB",
@@ -175,4 +188,12 @@ def measure():
         "within 5%",
         late < 1.05 * early,
     )
-    yield from start_up_times()
+
+
+def measure():
+    yield from turn_times()
+    # The long run is as long as all the rest, and only its memory is wanted, so it gets the other core.
+    with ThreadPoolExecutor() as background:
+        memory = background.submit(demo_memory)
+        yield from breeding_and_starting()
+        yield memory.result()

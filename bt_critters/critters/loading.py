@@ -68,7 +68,7 @@ def compile_critter(
         definition = reporting(lambda findings: read_critter(source, findings, energy_per_size))
     else:
         raise Error(f"a critter's program is a path or a bt.Tree, not {program!r:.60}")
-    return genome_of(definition, Host(offered, functions))
+    return genome_of(definition, Host(offered, functions, complete=True))
 
 
 def offers_of_modules(modules: Sequence[Module | type[Module]]) -> dict[str, Any]:

@@ -28,10 +28,10 @@ from bt_critters.model.critter_language import ACTIONS
 MAX_EVOLVED_SIZE = MAX_CLAUSE_SIZE
 
 _UNARY = (*LOOK_UPS, "negate")
-_PLAIN_ACTIONS = tuple(word for word, arguments in ACTIONS.items() if not arguments)
+PLAIN_ACTIONS = tuple(word for word, arguments in ACTIONS.items() if not arguments)
 _OTHER_WORDS = {
     word: tuple(other for other in family if other != word)
-    for family in (CONNECTIVES, COMPARISONS, OPERATORS, _UNARY, _PLAIN_ACTIONS)
+    for family in (CONNECTIVES, COMPARISONS, OPERATORS, _UNARY, PLAIN_ACTIONS)
     for word in family
 }
 _PARENT_WORDS = {"condition": CONNECTIVES, "expression": (*OPERATORS, *_UNARY)}

@@ -158,7 +158,7 @@ def _host(code: Code, ancestor: Mapping[str, Any]) -> Host:
     pure = _typed(ancestor.get("functions", []), list)
     leaves = {name: leaf for name, leaf in code.leaves.items() if name not in pure}
     functions = {name: function for name, function in code.functions.items() if name in pure}
-    return Host(_offered(code, ancestor["offers"]) | leaves, functions)
+    return Host(_offered(code, ancestor["offers"]) | leaves, functions, complete=True)
 
 
 def _offered(code: Code, saved: Mapping[str, str]) -> dict[str, Any]:

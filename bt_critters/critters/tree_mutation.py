@@ -15,8 +15,7 @@ from typing import Any, NamedTuple
 from bt_critters.base.errors import Error
 from bt_critters.compiler.planner import make_plan
 from bt_critters.critters.expression_mutation import mutable_parts, mutate_expression
-from bt_critters.critters.mutation import MAX_EVOLVED_SIZE, pick, pick_two
-from bt_critters.model.critter_language import ACTIONS
+from bt_critters.critters.mutation import MAX_EVOLVED_SIZE, PLAIN_ACTIONS, pick, pick_two
 from bt_critters.model.expressions import Expression, parse_call
 from bt_critters.model.kinds import Form
 from bt_critters.model.nodes import Case, Definition, Node
@@ -26,7 +25,6 @@ from bt_critters.nodes import STANDARD_KINDS
 _ATTEMPTS = 20
 # In a tree with a brain, the brain holds most of what there is to evolve.
 _BRAIN_SHARE = 0.75
-_PLAIN_ACTIONS = tuple(word for word, arguments in ACTIONS.items() if not arguments)
 _COMPOSITES = ("sequence", "selector", "reactive_sequence", "reactive_selector")
 _DECORATORS = ("invert", "force_success", "force_failure")
 _FAMILIES = (_COMPOSITES, _DECORATORS, ("success", "failure"))
@@ -204,7 +202,7 @@ def _mutate_node(spot: _Spot, spots: list[_Spot], random: Random) -> Node | None
 def _alternatives(node: Node) -> list[str]:
     """The other actions of a `do`, or the other kinds that take the same children."""
     word = node.value.text.removesuffix("()") if node.kind.name == "do" else node.kind.name
-    families = (_PLAIN_ACTIONS,) if node.kind.name == "do" else _FAMILIES
+    families = (PLAIN_ACTIONS,) if node.kind.name == "do" else _FAMILIES
     return [other for family in families if word in family for other in family if other != word]
 
 

@@ -31,7 +31,7 @@ _FORMS = {
     "food": "food COLUMN ROW AMOUNT",
     "critter": "critter FILE COLUMN ROW DIRECTION",
 }
-_NUMBER_COUNTS = {"size": 2, "rock": 2, "food": 3, "critter": 3}
+_NUMBER_COUNTS = {"rock": 2, "food": 3, "critter": 3}
 _COMMENT = re.compile(r"(?<!\S)//")
 _SETTING = re.compile(r"\s*(name|size)(\s|$)", re.IGNORECASE)
 
@@ -97,7 +97,7 @@ class _Reader:
             raise FileError(self._source.at(), "this is not a world file", fix)
         self._read_name_and_size()
         for line in self._lines():
-            if line.keyword in ("rock", "food", "critter"):
+            if line.keyword in _NUMBER_COUNTS:
                 self._read_object(line)
             elif line.keyword not in _FORMS:
                 self._skip(line, f"unknown kind of line `{line.keyword[:60]}`", suggest(line.keyword, _FORMS))

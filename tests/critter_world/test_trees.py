@@ -190,6 +190,11 @@ def test_modules_think_before_the_program_and_act_after_it():
     assert (log[-1], critter in world, world.hex(2, 4).kind) == ("left", False, "empty")
 
 
+def test_a_tree_that_names_an_absent_module_is_refused_at_its_line():
+    with pytest.raises(bt.FileError, match=r"(?s):3:12: .*`Legs.walk`.*module named Legs"):
+        alone(tree("{do: Legs.walk}"))
+
+
 class Larder(bt.Module):
     capacity = 5
 
