@@ -53,7 +53,8 @@ def _round(value: Value, digits: Value | None = None) -> Value:
         return _rounded("round", value)
     if not (isinstance(digits, Const) and digits.type == INT and 0 <= digits.value <= 15):
         raise ValueFault("the digits of `round` must be a plain number from 0 to 15", "write round(x, 2)")
-    return _rounded("round", value * 10.0**digits.value) / 10.0**digits.value
+    scale = float(10**digits.value)
+    return _rounded("round", value * scale) / scale
 
 
 def _absolute(value: Value) -> Value:

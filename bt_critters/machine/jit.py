@@ -14,6 +14,7 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -65,8 +66,15 @@ class EntryPoint(Generic[Parameters, Result]):
         self._function.__qualname__ += f"_{_digest(self._function)}"
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
         with suppress(RuntimeError):  # No folder can be written, so each run compiles afresh.
-            dispatcher.enable_caching()
+            dispatcher._cache = _Cache(self._function)
         return dispatcher
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own would first spend 0.7 s importing its compiler, which a cached kernel does not need."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

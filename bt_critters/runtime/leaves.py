@@ -15,6 +15,8 @@ from bt_critters.base.errors import Error
 def gather(leaves: object) -> dict[str, Any] | None:
     if leaves is None:
         return None
+    if isinstance(getattr(type(leaves), "leaves", None), property):  # A CachedLoader, or other gathered code.
+        leaves = leaves.leaves  # type: ignore[attr-defined]
     if isinstance(leaves, list | tuple | set):
         if unnamed := [leaf for leaf in leaves if not getattr(leaf, "__name__", "").isidentifier()]:
             raise Error(f"the leaf {unnamed[0]!r} has no name; pass `leaves` as a mapping of names to leaves")

@@ -15,7 +15,7 @@ from bt_critters.runtime.migration import Migration
 if TYPE_CHECKING:
     from bt_critters.runtime.tree import Tree
 
-_COMPILED = ("_agent_class", "_traced_class", "_traced_plan", "fingerprint")
+_COMPILED = ("_agent_class", "_traced_class", "_traced_plan", "_crowd_code", "fingerprint")
 
 
 def swap(tree: Tree, edited: Tree) -> None:

@@ -29,6 +29,7 @@ from bt_critters.runtime.tracing import Trace
 
 if TYPE_CHECKING:
     from bt_critters.runtime.crowd import Crowd
+    from bt_critters.runtime.crowd_code import Code
 
 Listed = TypeVar("Listed")
 Functions = Mapping[str, Callable[..., Any]]
@@ -234,6 +235,12 @@ class Tree:
     @cached_property
     def _traced_class(self) -> type[Agent]:
         return self._adopt(make_class(self, self._traced_plan, traced=True))
+
+    @cached_property
+    def _crowd_code(self) -> Code:
+        from bt_critters.runtime.crowd_code import Code
+
+        return Code(self)
 
     def require_leaves(self) -> None:
         """Raise an error, on the line that first needs it, for any leaf that was not given."""
