@@ -35,7 +35,7 @@ export function standInsPanel() {
   const answers = { success: "success", running: "running", failure: "failure" };
   on("stand_ins", ({ stand_ins: leaves }) => {
     element.hidden = leaves.length === 0;
-    fill(body, hint("No Python was given, so you choose what each leaf answers."), leaves.map(({ name, answer, value }) => {
+    fill(body, hint("No Python was given, so you choose what each leaf answers. For an object, type {name: value}."), leaves.map(({ name, answer, value }) => {
       const set = (text) => act("set_stand_in", { name, text });
       return h("div", { class: "stand-in", "data-leaf": name }, h("code", {}, name),
         answer ? segmented(answers, answer, set) : h("input", { value, "aria-label": name, onchange: ({ target }) => set(target.value) }));

@@ -3,6 +3,7 @@ import { fill, h, hint, panel, setText, title, withCode } from "./dom.js";
 import { on } from "./store.js";
 
 const MOST_LINES = 120;
+const WAITING_FOR_HOST = "This agent has not ticked since it was selected. (Calls to a tick method kept in a variable are not seen.)";
 
 const subjectAndRest = (line) => line.trim().match(/^([^:`]*): (.*)$/)?.slice(1) ?? ["", line.trim()];
 
@@ -18,7 +19,7 @@ function explanationLine(line, at, lines) {
 export function whyPanel() {
   const [summary, body] = [h("span", { class: "muted" }), h("div", { class: "body" })];
   let shown = null;
-  on("tick view", ({ tick, view }) => {
+  on("tick view", ({ tick, view, about }) => {
     if (view === "world") return;
     const [first, ...rest] = tick?.why.split("\n").filter((line) => line !== "Because:") ?? [""];
     setText(summary, first);
@@ -26,7 +27,7 @@ export function whyPanel() {
     const hidden = Math.max(rest.length - MOST_LINES, 0);
     // The reasons that decided come last, and what it is doing comes first.
     const lines = hidden ? [...rest.slice(0, 10), ` … ${hidden} more`, ...rest.slice(10 + hidden)] : rest;
-    fill(body, tick ? h("dl", {}, lines.map(explanationLine)) : hint("Press Step or Run, and each choice is explained here."));
+    fill(body, tick ? h("dl", {}, lines.map(explanationLine)) : hint(about.is_hosted ? WAITING_FOR_HOST : "Press Step or Run, and each choice is explained here."));
   });
   return panel("why", [title("Why"), summary], body);
 }

@@ -17,7 +17,7 @@ from bt_critters.studio.timeline import Timeline
 FORMAT, VERSION = "bt-critters/recording", 1
 MAX_RECORDING_BYTES = 256 * 2**20
 
-_STARTS_AS_ONE = re.compile(rf'\s*\{{\s*"format":\s*"{FORMAT}"')
+_SAYS_SO = re.compile(rf'"format"\s*:\s*"{FORMAT}"')
 _IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 _LINKED = re.compile(r'<link rel="stylesheet" href="([\w/]+\.css)">\s*')
@@ -92,7 +92,7 @@ def record(timeline: Timeline | None) -> Recording:
 
 
 def is_recording(source: Source) -> bool:
-    return bool(_STARTS_AS_ONE.match(source.text))
+    return source.text.lstrip().startswith("{") and bool(_SAYS_SO.search(source.text))
 
 
 def read_recording(source: Source) -> Recording:

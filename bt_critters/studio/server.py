@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import mimetypes
 import secrets
 import socket
 import threading
@@ -10,9 +9,9 @@ from collections.abc import Sequence
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.responses import HTMLResponse
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import BaseRoute, Mount, Route, WebSocketRoute
-from starlette.staticfiles import StaticFiles
 from starlette.websockets import WebSocket
 
 from bt_critters.base.errors import Error
@@ -25,6 +24,7 @@ LOOPBACK = "127.0.0.1"
 # visualizer/connection.js has the same number, and explains it before the server has to hang up.
 MAX_MESSAGE_BYTES = 32 * 2**20
 _PING_SECONDS = 10
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
 class Server:
@@ -67,17 +67,24 @@ class Server:
 
 
 def app_routes(workspace: Workspace) -> list[BaseRoute]:
-    commands = command_table(workspace)
-    # Some Windows machines call this plain text, and a browser would then refuse the modules.
-    mimetypes.add_type("text/javascript", ".js")
+    """The app is served from memory. Reading a file takes a thread, which a busy host would keep waiting."""
+    commands, app = command_table(workspace), shipped("visualizer")
+    files = {
+        path.relative_to(app).as_posix(): (path.read_bytes(), _MEDIA_TYPES[path.suffix])
+        for path in (*app.glob("*"), *app.glob("*/*"))
+        if path.suffix in _MEDIA_TYPES
+    }
 
     async def connect(page: WebSocket) -> None:
         await Channel(page, workspace, commands).serve()
 
-    return [
-        WebSocketRoute("/socket", connect),
-        Mount("/", StaticFiles(directory=shipped("visualizer"), html=True)),
-    ]
+    async def send_file(request: Request) -> Response:
+        if (file := files.get(request.path_params["name"] or "index.html")) is None:
+            return PlainTextResponse("The studio has no such page.", 404)
+        # Each run has addresses of its own, so nothing cached is ever stale.
+        return Response(file[0], media_type=file[1], headers={"Cache-Control": "private, max-age=86400"})
+
+    return [WebSocketRoute("/socket", connect), Route("/{name:path}", send_file)]
 
 
 def replay_routes(page: str) -> list[BaseRoute]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import ast
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from bt_critters.authoring.stage import as_objects
@@ -11,15 +12,16 @@ from bt_critters.base.documents import parse_document, plain
 from bt_critters.base.errors import Error, suggest
 from bt_critters.base.files import source_from_text
 from bt_critters.model.expressions import call_parts
-from bt_critters.model.nodes import Definition
+from bt_critters.model.nodes import Definition, Node
 from bt_critters.model.status import Status
+from bt_critters.model.variables import OBJECT
 from bt_critters.runtime.tree import Tree
 
 ANSWERS = {status.name.lower(): status for status in Status}
 
 
 class StandIns:
-    """An action succeeds, and a query or an attribute of `context` gives 0, until told otherwise."""
+    """An action succeeds, and a query or an attribute of `context` gives 0 or null, until told otherwise."""
 
     def __init__(self) -> None:
         self._answers: dict[str, str] = {}
@@ -31,6 +33,8 @@ class StandIns:
         nodes = [place.node for place in plan.places]
         actions = {call_parts(node.value.syntax)[0] for node in nodes if node.kind.name == "do"}
         actions -= {name for node in nodes for name in names_read(node)}
+        for name in _object_queries(definition, nodes):
+            self._values.setdefault(name, ("null", None))
         return {name: self._action(name) if name in actions else self._query(name) for name in plan.leaves}
 
     def set(self, name: str, text: str) -> None:
@@ -76,6 +80,16 @@ class _Context:
         if name.startswith("_"):
             raise AttributeError(name)
         return self._value_of(f"context.{name}")
+
+
+def _object_queries(definition: Definition, nodes: list[Node]) -> Iterator[str]:
+    """Those whose answers go into object variables, as in `set: target = nearest_enemy()`."""
+    for node in nodes:
+        for statement in node.value.syntax.body if node.kind.name == "set" else ():
+            match statement:
+                case ast.Assign([ast.Name(target)], ast.Call(ast.Name(query))):
+                    if target in definition.blackboard and definition.blackboard[target].type == OBJECT:
+                        yield query
 
 
 def read_value(text: str) -> Any:

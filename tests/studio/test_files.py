@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bt_critters as bt
-from bt_critters.base.files import source_from_text
+from bt_critters.base.files import shipped, source_from_text
 from bt_critters.cli.user_code import import_file
 from bt_critters.studio.recordings import read_recording, replay_page
 from tests.studio.conftest import SENTRY, WALKER
@@ -224,6 +224,12 @@ def test_stand_ins_answer_queries_and_an_error_pauses_without_ending(start, join
     assert client.step()["tick"]["states"] == "s"
     client("set_stand_in", name="context.limit", text="7")
     assert client.step()["tick"]["states"] == "f"
+
+
+@pytest.mark.parametrize("name", ["boss", "drone", "fetch", "guard", "sentry", "villager"])
+def test_the_shipped_trees_run_on_stand_ins(name, stack):
+    studio = stack.enter_context(studio_of(shipped("trees") / f"{name}.yaml"))
+    assert stack.enter_context(client_of(studio.url)).step(3)["stop"] is None
 
 
 def test_a_very_large_tree_opens_folded(start, join, folder):
