@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from bt_critters.base.errors import Error, suggest
 from bt_critters.compiler.arithmetic import next_random_state, random_bits
@@ -79,6 +79,11 @@ class Critter(Actor):
     def __repr__(self) -> str:
         where = f"at ({self.x}, {self.y})" if self.alive else "dead"
         return f"<Critter {self.label} of {self.species!r}, {where}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise Error(
+            "a critter cannot be copied or pickled; keep its id, or use add_critter(critter.tree, x, y)"
+        )
 
     @property
     def species(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, Self, Unpack
 
 import numpy as np
 
@@ -136,6 +136,12 @@ class CritterWorld(World):
     def __repr__(self) -> str:
         size, count = f"{self.width} by {self.height}", len(self.critters)
         return f"<CritterWorld {self.name!r}, {size}: {count:,} critters at step {self.steps:,}>"
+
+    def __reduce__(self) -> NoReturn:
+        """Its arrays are views of each other, which `copy` and `pickle` would part."""
+        raise Error(
+            "a Critter World cannot be copied or pickled; save() it, and CritterWorld.load() the file"
+        )
 
     def __contains__(self, actor: Actor) -> bool:
         return (

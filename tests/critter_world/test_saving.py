@@ -1,5 +1,6 @@
 """Saved worlds, and what must hold in any run."""
 
+import copy
 import json
 import random
 from pathlib import Path
@@ -175,6 +176,14 @@ def test_a_tree_with_functions_is_resumed(tmp_path):
     resumed = bt.CritterWorld.load(tmp_path / "saved.json", leaves=[double])
     resumed.step()
     assert resumed.critters[0].memory[7] == 14
+
+
+def test_copying_is_refused_with_the_way_to_do_it():
+    world = quiet()
+    critter = world.add_critter(tree("{do: wait}"), 2, 2)
+    for original, advice in ((world, "save"), (critter, "add_critter")):
+        with pytest.raises(bt.Error, match=advice):
+            copy.deepcopy(original)
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path):
