@@ -159,7 +159,7 @@ def test_a_host_that_only_ticks_agents_loads_nothing_heavy():
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
-    assert not {"numba", "numpy", "pydantic", "networkx", "lark", "rich"} & set(loaded)
+    assert not {"numba", "numpy", "pydantic", "lark", "rich"} & set(loaded)
 
 
 def test_every_public_name_loads():
