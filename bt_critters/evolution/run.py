@@ -94,16 +94,19 @@ class Run:
         genomes, generation = state.population.genomes, self.generations + 1
         scores = self._scores(range(len(genomes)), generation, experiment.trials, executor)
         best = max(range(len(scores)), key=scores.__getitem__)
-        claim, evaluations = scores[best], len(genomes)
+        claims, evaluations = {best: scores[best]}, len(genomes)
         if experiment.fitness.noisy:
-            (claim,) = self._scores(range(best, best + 1), "retrial", _RETRIALS * experiment.trials, None)
-            evaluations += _RETRIALS
+            contenders = {0, best} if generation == 1 and experiment.subject.has_incumbent else {best}
+            claims = {number: self._retrial(number) for number in sorted(contenders)}
+            evaluations += _RETRIALS * len(claims)
+        claimant = max(claims, key=claims.__getitem__)
+        claim = claims[claimant]
         rng = Random(job_seed(state.seed, "breeding", generation))
         breeder: Any = experiment.subject
         population, sizes = next_generation(state.population, scores, breeder, experiment.selection, rng)
         mean = math.fsum(score / len(scores) for score in scores)
         record = Generation(scores[best], mean, max(claim, self.fitness), sizes)
-        champion = genomes[best] if claim > self.fitness else state.champion
+        champion = genomes[claimant] if claim > self.fitness else state.champion
         # One assignment, so that Ctrl-C at any moment leaves a whole generation.
         self.state = State(
             state.seed, population, (*state.history, record), champion, state.evaluations + evaluations
@@ -125,6 +128,9 @@ class Run:
         if not self.history:
             raise Error("there is no champion until a generation has been scored")
         return self.state.champion
+
+    def _retrial(self, number: int) -> float:
+        return self._scores(range(number, number + 1), "retrial", _RETRIALS * self.experiment.trials, None)[0]
 
     def _scores(
         self, numbers: range, label: int | str, trials: int, executor: Executor | None

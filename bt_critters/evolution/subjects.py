@@ -36,8 +36,13 @@ class BrainSubject:
                 self.first.outputs[0], message, "use fewer, or `start` from a sparse brain"
             )
 
+    @property
+    def has_incumbent(self) -> bool:
+        """Whether founder 0 is the user's own, which the champion must be at least as good as."""
+        return bool(self.first.connections)
+
     def founder(self, number: int, rng: Random) -> Network:
-        if not self.first.connections:
+        if not self.has_incumbent:
             return genetics.fully_connected(self.first, rng)
         return self.mutate(self.first, rng) if number else self.first
 
@@ -79,6 +84,7 @@ class TreeSubject:
     """Genomes are the values of the tree's tunables. The tree as written is the first of them."""
 
     tree: Definition
+    has_incumbent = True
 
     @cached_property
     def tunables(self) -> list[Tunable]:

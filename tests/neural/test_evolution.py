@@ -178,6 +178,21 @@ def test_starting_from_a_saved_brain_loses_nothing(tmp_path):
         bt.load_experiment(SMALL | {"fitness": near}, start=tmp_path / "best.yaml")
 
 
+def test_a_lucky_mutant_does_not_replace_the_better_brain_that_a_run_starts_from(tmp_path):
+    start = write(tmp_path, "start.yaml", "inputs: [a]\noutputs: {y: identity}\nconnections: {a -> y: 1}")
+    seeds = {}
+
+    def fitness(brain, seed):
+        """The first seed met rewards a change, and all the others punish it."""
+        change = abs(brain.activate([1])[0] - 1)
+        return change if seeds.setdefault(seed, len(seeds)) == 0 else -change
+
+    keys = {"start": start, "fitness": {"python": "f", "trials": 1}, "population": 20, "generations": 1}
+    run = bt.evolve(keys, {"f": fitness})
+    assert run.history[0].best > 0
+    assert run.champion.network == bt.load_brain(start).network
+
+
 def test_a_neat_python_export_evolves_further_under_the_experiments_names(tmp_path):
     peer = random_network(1, (2, 1, 1), 5)
     as_brain(peer, tmp_path)
