@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import gc
 from typing import Annotated
 
 import typer
 
-from bt_critters.cli.critter_options import Seed
+from bt_critters.base.collection import without_collection
+from bt_critters.base.files import shipped
+from bt_critters.cli.critter_options import Seed, print_summary
 
 
 def command(
     steps: Annotated[int, typer.Option(min=0, help="How many steps.")] = 2_000, seed: Seed = 1
 ) -> None:
     """Run a small ecosystem, and draw one critter's tree in the working folder."""
-    from bt_critters.base.files import shipped
-    from bt_critters.cli.critter_options import print_summary
-    from bt_critters.cli.run_critters import advance
-    from bt_critters.critters.world import CritterWorld
-    from bt_critters.runtime.tree import load
+    # Imports leave no garbage. Scanning what they make, now and again at exit, would be a tenth of the run.
+    with without_collection():
+        from bt_critters.cli.run_critters import advance
+        from bt_critters.critters.world import CritterWorld
+        from bt_critters.runtime.tree import load
+
+        gc.freeze()
 
     meadow, predator = (
         shipped("trees") / "worlds" / "meadow.txt",
