@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 import sys
 from contextlib import nullcontext
-from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -47,6 +46,7 @@ def command(
     """Evolve a brain with NEAT, or tune the numbers in a tree."""
     from bt_critters.base.workers import open_executor
     from bt_critters.cli.progress import progress
+    from bt_critters.cli.worker_code import WorkerCode
     from bt_critters.drawing.render import PICTURE_FORMATS, format_of
     from bt_critters.evolution.experiment import load_experiment
     from bt_critters.evolution.run import evolve
@@ -67,7 +67,7 @@ def command(
         if path.is_dir() or not path.resolve().parent.is_dir():
             raise typer.BadParameter(f"{path} must name a file, in a folder that exists")
 
-    experiment = load_experiment(file, code and _load_code(code.resolve()), start=start)
+    experiment = load_experiment(file, code and WorkerCode(code), start=start)
     latest: Run | None = None
     try:
         with (
@@ -126,27 +126,3 @@ def _print_result(run: Run, files: dict[str, Path], as_json: bool) -> None:
     print(f"{verdict}Fitness {run.fitness:.6g} after {effort}.")
     for name, path in files.items():
         print(printable(f"{name}: {path}"))
-
-
-class _Code(dict[str, Any]):
-    """What a Python file defines. A worker gets its path, and runs the file for itself."""
-
-    path: Path
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _code_in_worker, (self.path, self.path.stat().st_mtime_ns)
-
-
-def _load_code(path: Path) -> _Code:
-    from bt_critters.cli.user_code import import_file
-    from bt_critters.runtime.leaves import gather
-
-    code = _Code(gather(import_file(path)) or {})
-    code.path = path
-    return code
-
-
-@cache
-def _code_in_worker(path: Path, modified: int) -> _Code:
-    """A cluster's workers outlive a run, so an edited file is run again."""
-    return _load_code(path)
