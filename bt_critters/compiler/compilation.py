@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
-from bt_critters.base.errors import Findings
+from bt_critters.base.errors import Findings, Position
 from bt_critters.compiler.leaves import Host, Leaf, Style
 from bt_critters.compiler.plan import Block, Event, Start
 from bt_critters.compiler.values import Cell, Lifetime
@@ -38,11 +39,17 @@ class Compilation:
         self.events.append(event)
         return len(self.events) - 1
 
-    def leaf(self, name: str, builtins: tuple[str, ...] = ()) -> Leaf:
+    def leaf(self, name: str, builtins: tuple[str, ...] = (), position: Position | None = None) -> Leaf:
+        """`builtins` are the language's own words that `name`, written at `position`, may be a slip for."""
         if name not in self.leaves:
             # If it is missing, this stays, so that only its first use is reported.
             self.leaves[name] = Leaf(name, Style.UNBOUND)
             self.leaves[name] = self.host.find(name, builtins)
+            is_trusted = self.definition.critter and self.leaves[name].style is Style.UNBOUND
+            if is_trusted and (close := get_close_matches(name.lower(), builtins, n=1, cutoff=0.8)):
+                self.findings.warn(
+                    position, f"`{name}` is taken for a Python leaf", f"did you mean `{close[0]}`?"
+                )
         return self.leaves[name]
 
     def tick_number(self) -> Cell:

@@ -305,10 +305,9 @@ class Translator:
             raise ValueFault(f"expressions have no `{owner}`", suggest(name.partition(".")[2], BUILTINS))
         if name == "range":
             raise ValueFault("`range` works only in `for_each`", "compare with the bounds")
+        words = (*BUILTINS, *(SENSORS if self._definition.critter else ()))
         return self._query(
-            self._compilation.leaf(name, (*BUILTINS, *(SENSORS if self._definition.critter else ()))),
-            syntax,
-            wanted,
+            self._compilation.leaf(name, words, self._expression.position_of(syntax)), syntax, wanted
         )
 
     def _query(self, leaf: Leaf, syntax: ast.AST, wanted: Type) -> Value:

@@ -75,7 +75,9 @@ def _act(plan: Lowering, name: str, targets: list[Block]) -> None:
 
 def _call(plan: Lowering, name: str, targets: list[Block]) -> None:
     translator = plan.translator(plan.node.value)
-    leaf = plan.compilation.leaf(name, tuple(ACTIONS) if plan.compilation.definition.critter else ())
+    leaf = plan.compilation.leaf(
+        name, tuple(ACTIONS) if plan.compilation.definition.critter else (), plan.site.position
+    )
     arguments, keywords = translator.arguments(leaf, plan.node.value.syntax)
     slot = None
     if leaf.has_life_cycle:

@@ -163,3 +163,13 @@ def test_runaway_input_is_refused_with_its_limit(name):
     text, limit = RUNAWAYS[name]
     with pytest.raises(bt.FileError, match=limit):
         bt.loads(text)
+
+
+def test_check_warns_of_a_critters_word_that_is_misspelt(tmp_path):
+    (tmp_path / "slip.yaml").write_text(
+        "critter: {}\ntree: {selector: [{when: nerby(0) < 0, do: foward}, {do: dance}]}"
+    )
+    assert [finding.fix for finding in bt.check(tmp_path / "slip.yaml")] == [
+        "did you mean `nearby`?",
+        "did you mean `forward`?",
+    ]
