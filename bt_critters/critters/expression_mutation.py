@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import ast
-import copy
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from random import Random
-from typing import TypeVar
+from typing import Any
 
 from bt_critters.critters.mutation import pick, pick_two, shifted
 from bt_critters.model.expressions import Expression, dotted_name, parse_assignments, parse_expression
@@ -18,11 +17,9 @@ _COMPARISONS = (ast.Lt, ast.LtE, ast.Eq, ast.GtE, ast.Gt, ast.NotEq)
 _CONNECTIVES = (ast.And, ast.Or)
 _SENSORS = ("nearby", "ahead", "random")
 
-Part = TypeVar("Part", bound=ast.AST)
-
 
 # A mutant has all but one of its parent's expressions, and walking them again would be a tenth of its cost.
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=256)
 def mutable_parts(syntax: ast.AST, form: Form) -> tuple[ast.expr, ...]:
     """The values in an expression. What is called, assigned to or looped over keeps its name."""
     if form is Form.LOOP:
@@ -122,6 +119,12 @@ def _literal(value: float) -> ast.expr:
     return ast.UnaryOp(ast.USub(), ast.Constant(-value)) if value < 0 else ast.Constant(value)
 
 
-def _substituted(original: Part, changes: dict[ast.expr, ast.expr]) -> Part:
-    """A copy with some parts exchanged: `deepcopy` takes them for copies that it has already made."""
-    return copy.deepcopy(original, {id(old): new for old, new in changes.items()})
+def _substituted(original: Any, changes: dict[ast.expr, ast.expr]) -> Any:
+    """A copy of some syntax, or of a field's value, with some parts exchanged."""
+    if isinstance(original, list):
+        return [_substituted(item, changes) for item in original]
+    if not isinstance(original, ast.AST):
+        return original
+    if original in changes:
+        return changes[original]
+    return type(original)(**{name: _substituted(value, changes) for name, value in vars(original).items()})
