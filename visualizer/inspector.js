@@ -2,12 +2,12 @@
 import { fill, h, hint, panel, setText, spacer, title } from "./dom.js";
 import { COMPASS } from "./map.js";
 import { programListing } from "./program.js";
-import { on } from "./store.js";
+import { onCalmly } from "./store.js";
 
 export function inspectorPanels() {
   const [facts, slots, rule] = [h("span", { class: "muted" }), h("div", { class: "body slots" }), h("footer", { id: "last-rule" })];
   let shown = "";
-  on("values tick diagram view", ({ values, tick, diagram, view }) => {
+  onCalmly("values tick diagram view", ({ values, tick, diagram, view }) => {
     if (view !== "world") return;
     const { Memory: memory, Critter: critter } = values ?? {};
     const action = (tick && diagram?.places[tick.doing]?.label) || "";

@@ -1,6 +1,6 @@
 // How many of each species there have been since the world was opened.
 import { counted, fill, h, panel, seriesColour, setText, spacer, svg, title } from "./dom.js";
-import { on } from "./store.js";
+import { onCalmly } from "./store.js";
 
 const MOST_SPECIES = 10;
 
@@ -14,7 +14,7 @@ export function populationPanel() {
   const [note, key] = [h("span", { class: "muted" }), h("div", { class: "species" })];
   const plot = svg("svg", { viewBox: "0 0 1000 1000", preserveAspectRatio: "none", role: "img", "aria-label": "Population chart" });
   const [top, from, to] = ["top", "from", "to"].map((name) => h("small", { class: name }));
-  on("world view", ({ world, view }) => {
+  onCalmly("world view", ({ world, view }) => {
     if (!world || view !== "world") return;
     const [samples, [last, counts]] = [[...world.history, world.now], world.now];
     const shown = [...counts.keys()].sort((a, b) => counts[b] - counts[a]).slice(0, MOST_SPECIES).sort((a, b) => a - b);

@@ -4,6 +4,8 @@
 // `theme`, `diagram`, `picked` (a place), `jump` (a place to open in the editor), `hexes` and `placing`.
 import { h, iconButton, withCode } from "./dom.js";
 
+const CALM_MS = 160;
+
 export const state = {};
 const watchers = [];
 let backend;
@@ -15,6 +17,21 @@ export function useBackend(answer) {
 /** Calls `draw` after each update that has any of these parts. */
 export function on(parts, draw) {
   watchers.push([parts.split(" "), draw]);
+}
+
+/** As `on`, but while running it draws only a few times a second: nobody reads faster, and text is slow to lay out. */
+export function onCalmly(parts, draw) {
+  let [timer, drawnAt] = [null, 0];
+  on(`${parts} clock`, () => {
+    const wait = state.clock.running ? drawnAt + CALM_MS - performance.now() : 0;
+    const drawNow = () => {
+      drawnAt = performance.now();
+      draw(state);
+    };
+    clearTimeout(timer);
+    if (wait > 0) timer = setTimeout(drawNow, wait);
+    else drawNow();
+  });
 }
 
 export function update(changes) {

@@ -114,9 +114,11 @@ export class TreePicture {
     }
     if (name === "idle") return;
     const width = sign.length > 1 ? 10 + 6.5 * sign.length : 16;
-    badge.firstChild.setAttribute("x", -width / 2);
-    badge.firstChild.setAttribute("width", width);
-    badge.lastChild.textContent = sign;
+    if (badge.lastChild.textContent !== sign) {
+      badge.firstChild.setAttribute("x", -width / 2);
+      badge.firstChild.setAttribute("width", width);
+      badge.lastChild.textContent = sign;
+    }
     // Siblings share a stretch of line, so the one that matters goes on top.
     if (edge && ["running", "success", "visited"].includes(name)) this.#aboveEdges.before(edge);
   }

@@ -1,6 +1,6 @@
 // `explain()` for the tick on show.
 import { fill, h, hint, panel, setText, title, withCode } from "./dom.js";
-import { on } from "./store.js";
+import { onCalmly } from "./store.js";
 
 const MOST_LINES = 120;
 const WAITING_FOR_HOST = "This agent has not ticked since it was selected. (Calls to a tick method kept in a variable are not seen.)";
@@ -19,7 +19,7 @@ function explanationLine(line, at, lines) {
 export function whyPanel() {
   const [summary, body] = [h("span", { class: "muted" }), h("div", { class: "body" })];
   let shown = null;
-  on("tick view", ({ tick, view, about }) => {
+  onCalmly("tick view", ({ tick, view, about }) => {
     if (view === "world") return;
     const [first, ...rest] = tick?.why.split("\n").filter((line) => line !== "Because:") ?? [""];
     setText(summary, first);
