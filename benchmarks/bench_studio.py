@@ -139,7 +139,7 @@ def tree_of(branches):
 
 
 def trees(browser, folder):
-    for branches in (3, 50):
+    for branches in (3, 20, 50):
         (folder / "tree.yaml").write_text(tree_of(branches))
         size = f"{10 * branches + 1} nodes"
         with studio_of(folder / "tree.yaml") as studio, page_of(browser, studio.url) as page:
@@ -147,7 +147,7 @@ def trees(browser, folder):
             run_at_100(studio)
             page.wait_for_timeout(1000)
             ticks, frames = page.evaluate(COUNT_CHANGES, [".tree", SAMPLE_SECONDS])
-            yield rate(f"{size}: ticks", ticks, 100)
+            yield Row(f"{size}: ticks, with the slider at 100", f"{ticks:.0f} a second")
             yield rate(f"{size}: recolourings", frames, 30)
             page.get_by_role("button", name="Pause").click()
             page.get_by_role("button", name="Editor").click()
