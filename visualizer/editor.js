@@ -119,12 +119,13 @@ export function editorPanel() {
   const discardButton = button("Discard", discard, { class: "quiet" });
   const saveButton = button("Save", save, { title: "Ctrl+S" });
   const applyButton = button("Apply", apply, { class: "primary", title: "Hot-reload the running agents (Ctrl+Enter)" });
-  const nothing = hint("Select an agent to edit its tree.");
+  const nothing = hint("");
 
   function drawHeader() {
     const [shown, { documents, mind }] = [current(), state];
     frame.hidden = problems.hidden = saveButton.hidden = !shown;
     nothing.hidden = Boolean(shown);
+    nothing.textContent = mind ? "This tree holds Python objects, so it has no text to edit." : "Select an agent to edit its tree.";
     const isTwin = (one) => documents.some((other) => other !== one && other.label === one.label);
     fill(tabs, documents.map((each) => button(isTwin(each) ? `${each.folder}/${each.label}` : each.label, () => open(each.key),
       { "aria-pressed": String(each === shown), class: each.is_edited && "edited", title: each.key })));
