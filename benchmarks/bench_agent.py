@@ -125,6 +125,8 @@ def measure_tracing(what, tree):
     yield slow_down(f"tick while tracing, {what}", median(time_agents(agents) for _ in range(10)), plain, 5)
     for trace in traces:
         trace.stop()
+    # CPython needs some ticks to specialise the calling loop for the agents' class again.
+    best_time(lambda: time_agents(agents), 20)
     yield slow_down(
         f"tick after tracing stops, {what}", min(time_agents(agents) for _ in range(10)), plain, 1.1
     )
