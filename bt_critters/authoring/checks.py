@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from bt_critters.authoring.tree_checks import check_definition, check_tree_file
+from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import FileError, Finding, Findings, Source
 from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.base.limits import MAX_SAVED_BYTES
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _ASKS_FOR_CODE = re.compile("--leaves|`leaves`")
 
 
+@without_collection()
 def check(
     target: PathLike | Source | Tree,
     leaves: object = None,

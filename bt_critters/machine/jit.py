@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, update_wrapper
@@ -47,6 +48,7 @@ class EntryPoint(Generic[Parameters, Result]):
     def __init__(self, function: Callable[Parameters, Result]) -> None:
         update_wrapper(self, function)
         self._function = function
+        self._starting = threading.Lock()
         # Calling this in place of the object saves a Python frame.
         self.call: Callable[Parameters, Result] = self._first_call
 
@@ -54,10 +56,12 @@ class EntryPoint(Generic[Parameters, Result]):
         return self.call(*arguments, **keywords)
 
     def _first_call(self, *arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
-        dispatcher = self._dispatcher
-        with event.install_listener("numba:compile", _Announcer(self._function, dispatcher)):
-            result: Result = dispatcher(*arguments, **keywords)
-        self.call = dispatcher
+        # A crowd's threads may all arrive here at once.
+        with self._starting:
+            dispatcher = self._dispatcher
+            with event.install_listener("numba:compile", _Announcer(self._function, dispatcher)):
+                result: Result = dispatcher(*arguments, **keywords)
+            self.call = dispatcher
         return result
 
     @cached_property
