@@ -1,4 +1,4 @@
-"""Each feature at a small size, a usual one and ten times that. Ten times the job may cost at most 15 times."""
+"""Each feature at a small size, a usual one and ten times that, which may cost at most 15 times as much."""
 
 import json
 import subprocess

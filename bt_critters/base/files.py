@@ -20,7 +20,7 @@ _reader: ContextVar[Callable[[Path], str | None] | None] = ContextVar("reader", 
 
 @contextmanager
 def reading_through(reader: Callable[[Path], str | None]) -> Iterator[None]:
-    """In this block, `reader` sees each path first. It may refuse it, give its text, or give None to read it."""
+    """In this block, `reader` sees each path first. It may refuse it, give its text, or give None."""
     token = _reader.set(reader)
     try:
         yield

@@ -254,7 +254,7 @@ class Tree:
         return agent_class
 
     def before_next_tick(self, callback: Callable[[], object]) -> None:
-        """From any thread: have `callback` run once, just before one of this tree's agents or crowds next ticks.
+        """From any thread: have `callback` run once, just before this tree's next agent or crowd ticks.
 
         It runs on the ticking thread and outside the tick, so it may reload the tree or start a trace.
         """

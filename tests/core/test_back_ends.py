@@ -34,8 +34,9 @@ INTS = st.sampled_from([0, 1, -1, 2, -7, 63, 64, 2**31, 2**53 + 1, 2**62, 2**63 
 FLOATS = st.sampled_from(
     [0.0, -0.0, 0.5, -2.5, 3.0, 1e-300, 1e300, 2.0**53, 2.0**63, float("inf"), float("nan")]
 )
-UNARY = "-{} not~{} abs({}) round({}) floor({}) ceil({}) int({}) float({}) bool({}) sqrt({}) exp({})"
-UNARY += " log({}) sin({}) round({},2) cos({}) tan({}) tanh({}) items[{}] [i,x,2][{}] random({}) {}~in~items {}~not~in~[1,j]"
+UNARY = """-{} not~{} abs({}) round({}) round({},2) floor({}) ceil({}) int({}) float({}) bool({}) sqrt({})
+    exp({}) log({}) sin({}) cos({}) tan({}) tanh({}) items[{}] [i,x,2][{}] random({})
+    {}~in~items {}~not~in~[1,j]"""
 OPERATORS = "+ - * / // % ** < <= > >= == != and or"
 BINARY = [f"{{}} {operator} {{}}" for operator in OPERATORS.split()]
 BINARY += [

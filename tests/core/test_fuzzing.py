@@ -11,9 +11,11 @@ import yaml
 import bt_critters as bt
 from tests.core.random_trees import LEAVES, TreeMaker
 
-PIECES = """items mood x a null true [] [[1]] {} '' 'calm' -1 0 1e999 99999999999999999999 now context shared.a items[0] mood[0]
-    random() len(a) min() sum(mood) range(2) plain(1) slow a.b a[b] ( ) [ ] , : - * ** % / and not in is if = += ; " ' # &a *a ! |
-    sequence child when name score use params do set critter shared rules forever \\ \u00e9 \x00 \t f(a=1) port(a) mem[7] energy"""
+PIECES = """items mood x a null true [] [[1]] {} '' 'calm' -1 0 1e999 99999999999999999999 now context
+    shared.a items[0] mood[0] random() len(a) min() sum(mood) range(2) plain(1) slow a.b a[b]
+    ( ) [ ] , : - * ** % / and not in is if = += ; " ' # &a *a ! | \\ \u00e9 \x00 \t
+    sequence child when name score use params do set critter shared rules forever
+    f(a=1) port(a) mem[7] energy"""
 
 
 def damaged(seed):
