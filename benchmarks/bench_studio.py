@@ -159,6 +159,18 @@ def trees(browser, folder):
                 page.keyboard.press("x")
                 times.append(page.evaluate("window.redraw") / 1000)
             yield within(f"{size}: from a key press to the redrawn diagram", statistics.median(times), 0.2)
+            times = []
+            for count in range(1, 8):
+                # So wide a name widens its column, which moves every other.
+                page.keyboard.press("End")
+                page.keyboard.insert_text("W" * 15 if count == 1 else "W")
+                page.wait_for_timeout(800)
+                page.evaluate(TIME_REDRAW, "W" * (14 + 2 * count))
+                page.keyboard.press("W")
+                times.append(page.evaluate("window.redraw") / 1000)
+            yield within(
+                f"{size}: the same, for an edit that moves every node", statistics.median(times), 0.2
+            )
 
 
 def cost_to_hosts(folder):
@@ -198,7 +210,9 @@ def looked_at(studio):
 
 
 def cost_of(step, seconds=1.0):
-    for _ in range(20):
+    # Long enough for a fast world to fill its timeline, after which it is sampled.
+    warm = time.monotonic() + seconds
+    while time.monotonic() < warm:
         step()
     steps, start, end = 0, time.process_time(), time.monotonic() + seconds
     while time.monotonic() < end:

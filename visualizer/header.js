@@ -66,9 +66,10 @@ export function headerBar(navigation) {
 /** Shows the error that stopped the simulation, or that the server is gone. */
 export function statusBanner() {
   const banner = h("div", { id: "banner", role: "alert", hidden: true });
-  on("stop connected", ({ stop, connected }) => {
-    banner.hidden = connected && !stop?.is_error;
+  on("stop connected problem", ({ stop, connected, problem }) => {
+    banner.hidden = connected && !stop?.is_error && !problem;
     if (!connected) fill(banner, h("strong", {}, "Not connected."), "Trying again. If the studio was restarted, open its new address.");
+    else if (problem) fill(banner, h("strong", {}, "Fix this and save, and it opens"), h("pre", {}, problem));
     else if (stop?.is_error) fill(banner, h("strong", {}, "Stopped by an error"), h("pre", {}, stop.reason));
   });
   return banner;

@@ -67,7 +67,7 @@ export function mindPanel(nodeTools = null, onactivate = () => {}) {
     shown = chosen === mode ? tree : new BrainPicture(state.diagram.brains[mode]);
     paint();
     markNodes();
-    fill(stage, shown?.element);
+    if (stage.firstChild !== shown?.element) fill(stage, shown?.element);
     if (nodeTools) nodeTools.hidden = shown !== tree;
     if (shown) camera.frame(shown.width, shown.height, refit);
   }
@@ -80,7 +80,7 @@ export function mindPanel(nodeTools = null, onactivate = () => {}) {
     // A draft that cannot be read leaves the last good picture up.
     sheet.classList.toggle("outdated", Boolean(mind && !diagram));
     if (mind && !diagram && tree) return;
-    tree = diagram && new TreePicture(diagram);
+    if (!diagram || !tree?.patch(diagram)) tree = diagram && new TreePicture(diagram);
     const isSameShape = diagram?.places.length === state.diagram?.places.length && mind?.key === agentKey;
     state.diagram = diagram && { ...diagram, isDraft, scene: mind.scene };
     if (!isSameShape) state.picked = null;

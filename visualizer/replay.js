@@ -38,6 +38,6 @@ document.body.append(
   timelineBar());
 state.view = "mind";
 Object.assign(state, { about: { name: recording.name, kind: "agents" }, clock: { speed: 5 }, visits: recording.visits });
-state.timeline = { first: 0, last: lastTick, strip: recording.ticks.map(({ doing }) => doing) };
+state.timeline = { first: 0, last: lastTick, strip: recording.ticks.map(({ doing, skipped }) => (skipped ? null : doing)) };
 showTick(lastTick);
 update({ about: state.about, mind: { key: "", label: recording.agent, is_alive: true, scene: 0, files: [], folded: [] } });

@@ -37,10 +37,13 @@ export function timelineBar(...extras) {
     strip.width = timeline?.strip.length || 1;
     const pen = strip.getContext("2d");
     timeline?.strip.forEach((place, at) => {
+      if (place === null) return;
       pen.fillStyle = colourOf(place);
       pen.fillRect(at, 0, 1, 1);
     });
-    const ago = isPast ? `${timeline.last - tick.number} back` : "latest";
+    const hasGaps = timeline?.is_behind || timeline?.strip.includes(null);
+    const ago = (isPast ? `${timeline.last - tick.number} back` : timeline?.is_behind ? "last traced" : "latest") + (hasGaps ? " · gaps" : "");
+    position.title = slider.title = hasGaps ? "At this speed only some ticks are traced. Slow down or set a breakpoint to keep them all." : "";
     setText(position, tick ? `${about.kind === "critters" ? "Age" : "Time"} ${tick.time.toLocaleString("en")} · ${ago}` : "No ticks yet");
     setText(doing, (tick && !diagram?.isDraft && diagram?.places[tick.doing]?.label) || "");
     if (!tick) return;

@@ -22,6 +22,11 @@ function copySafely(source, target, named) {
   }
 }
 
+const parseSvg = (text) => new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
+/** The frame of a diagram in two parts, and then the markup of each shape and line. */
+const partsOf = (text) => text.replace(/<\/g><\/svg>\s*$/, "").split(/(?=<g id=")/);
+const idOf = (part) => part.split('"', 2)[1];
+
 /** The top right corner, or with `side` -1 the top left. Measuring it instead would force a layout. */
 function corner(node, side) {
   const shape = node.firstElementChild ?? node;
@@ -45,17 +50,37 @@ export class TreePicture {
   #aboveEdges = svg("g");
   #badges = new Map();
   #looks = [];
+  #parts;
 
   constructor({ svg: text, places }) {
-    const parsed = new DOMParser().parseFromString(text, "image/svg+xml").documentElement;
+    const parsed = parseSvg(text);
+    this.#parts = partsOf(text);
     const [, , width, height] = (parsed.getAttribute("viewBox") ?? "").split(" ").map(Number);
     Object.assign(this, { places, width: width || 1, height: height || 1 });
     copySafely(parsed, this.element, this.#named);
     this.element.firstElementChild?.append(this.#marks, this.#dots);
     [...this.element.querySelectorAll(".edge")].at(-1)?.after(this.#aboveEdges);
-    places.forEach((_, index) => {
-      for (const kind of "ng") this.#named.get(kind + index)?.setAttribute("data-place", index);
-    });
+    places.forEach((_, index) => this.#tag(index));
+  }
+
+  /** Most edits move few shapes, and replacing only those is far quicker. False if it needs building anew. */
+  patch({ svg: text, places }) {
+    const [before, parts] = [this.#parts, partsOf(text)];
+    const fits = (part, at) => (at < 2 ? part === before[at] : idOf(part) === idOf(before[at]));
+    if (parts.length !== before.length || places.length !== this.places.length || !parts.every(fits)) return false;
+    const [fresh, named] = [svg("g"), new Map()];
+    copySafely(parseSvg(`<svg>${parts.filter((part, at) => part !== before[at]).join("")}</svg>`), fresh, named);
+    for (const [id, element] of named) {
+      const index = +id.slice(1);
+      this.#paint(index, "idle", "", 0);
+      this.#badges.get(index)?.remove();
+      this.#badges.delete(index);
+      this.#named.get(id).replaceWith(element);
+      this.#named.set(id, element);
+      this.#tag(index);
+    }
+    [this.#parts, this.places] = [parts, places];
+    return true;
   }
 
   node(index) {
@@ -100,6 +125,10 @@ export class TreePicture {
       const [cx, cy] = corner(node, -1);
       return svg("circle", { class: "breakpoint", cx, cy, r: 6.5 });
     }));
+  }
+
+  #tag(index) {
+    for (const kind of "ng") this.#named.get(kind + index)?.setAttribute("data-place", index);
   }
 
   #paint(index, name, sign, heat) {

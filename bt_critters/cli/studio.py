@@ -41,7 +41,7 @@ def command(
     from bt_critters.cli.user_code import import_file, reporting_user_errors
     from bt_critters.critters.loading import Options
     from bt_critters.studio.folder import Folder
-    from bt_critters.studio.opening import open_subject
+    from bt_critters.studio.opening import open_or_repair, open_subject
     from bt_critters.studio.recordings import MAX_RECORDING_BYTES, is_recording, read_recording, replay_page
     from bt_critters.studio.server import Server, replay_routes
     from bt_critters.studio.session import Session
@@ -58,7 +58,9 @@ def command(
     home = Folder(folder or (file.resolve().parent if file else "."))
     options = Options(seed=seed, mutation=mutation, leaves=leaves and import_file(leaves))
     with reporting_user_errors(leaves and leaves.parent), home.reading():
-        subject = open_subject(source, options)
+        subject = open_or_repair(source, options, home) if browser else open_subject(source, options)
+        if subject.problem:
+            typer.echo(subject.problem, err=True)
         for _ in range(0 if file else DEMO_HEAD_START):
             subject.step()
             subject.record()

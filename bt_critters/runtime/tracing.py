@@ -40,7 +40,7 @@ class TickTrace:
     def __init__(self, plan: Plan, clock: int, notes: Notes, notes_before: Notes) -> None:
         self.places: list[Place] = plan.places
         self.time = clock / FLICKS_PER_UNIT
-        self._plan, self._notes, self._notes_before = plan, notes, notes_before
+        self.plan, self.notes, self._notes_before = plan, notes, notes_before
 
     def __repr__(self) -> str:
         return f"<TickTrace at time {self.time:g}: {self.statuses.get(0, 'interrupted')!s}>"
@@ -71,24 +71,29 @@ class TickTrace:
         return running
 
     @cached_property
+    def running_before(self) -> set[int]:
+        """The nodes that were running when the tick began."""
+        return TickTrace(self.plan, 0, self._notes_before, []).running
+
+    @cached_property
     def halted(self) -> set[int]:
         """The running nodes that this tick abandoned."""
-        before = TickTrace(self._plan, 0, self._notes_before, []).running
         cut_short = {index for index, answer in self.statuses.items() if answer is RUNNING} - self.running
         return cut_short | {
-            index for index in before if index not in self.statuses or self._was_barred(index)
+            index for index in self.running_before if index not in self.statuses or self.was_barred(index)
         }
 
-    def _was_barred(self, index: int) -> bool:
+    def was_barred(self, index: int) -> bool:
+        """Whether the `when` of this ticked node was false."""
         return self.places[index].node.when is not None and self.reasons(index)[0].result is False
 
     @cached_property
     def _decoded(self) -> _Decoded:
         decoded = _Decoded()
         read: dict[str, Any] = {}
-        for note in self._notes:
+        for note in self.notes:
             number, value = note if isinstance(note, tuple) else (note, None)
-            event = self._plan.events[number]
+            event = self.plan.events[number]
             if event.kind == "value":
                 read[event.text] = value
                 continue

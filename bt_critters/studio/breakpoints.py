@@ -58,8 +58,7 @@ class NodeBreakpoint:
             return False
         if self.event != "starts":
             return tick.statuses[index] is (SUCCESS if self.event == "succeeds" else FAILURE)
-        was_running = index in TickTrace(tick._plan, 0, tick._notes_before, []).running
-        return not was_running and not tick._was_barred(index)
+        return index not in tick.running_before and not tick.was_barred(index)
 
 
 class ExpressionBreakpoint:

@@ -66,7 +66,7 @@ class Channel:
     async def _take(self, text: str, tasks: asyncio.TaskGroup) -> None:
         number = 0
         try:
-            request = _Request.model_validate(json.loads(text))
+            request = _Request.model_validate_json(text)
             number = request.id
             if request.command == "ready":
                 return self._is_ready.set()
@@ -75,7 +75,8 @@ class Channel:
             result = self._commands[request.command](**request.arguments)
         except pydantic.ValidationError as invalid:
             fault = invalid.errors()[0]
-            await self._send({"id": number, "error": f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"})
+            where = ".".join(map(str, fault["loc"])) or "the message"
+            await self._send({"id": number, "error": f"{where}: {fault['msg']}"})
         except Exception as error:
             await self._send({"id": number, "error": in_full(error)})
         else:

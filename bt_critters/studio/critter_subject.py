@@ -37,6 +37,8 @@ _ROCK, _FOOD, _CRITTER = 1, 2, 3
 
 
 class CritterMind(Mind):
+    can_pause_trace = True
+
     def __init__(self, world: CritterWorld, critter: Critter) -> None:
         super().__init__(str(critter.id), f"{critter.species} {critter.id}", critter)
         self._world = world
@@ -49,6 +51,10 @@ class CritterMind(Mind):
     @property
     def leaves(self) -> Mapping[str, Any] | None:
         return {**self._world._code.leaves, **(self.tree.host.leaves or {})}
+
+    def pause_trace(self, is_paused: bool) -> None:
+        if (trace := self.agent._trace).active:
+            self.agent._record_to(None if is_paused else trace)
 
     def written(self) -> Source | None:
         entry, position = self.agent._entry, self.tree.definition.root.position
@@ -102,7 +108,7 @@ class Critters(Actors):
     world: CritterWorld
 
     def __init__(self, world: CritterWorld) -> None:
-        check_size(world._board.hexes)
+        check_size(world.width, world.height)
         super().__init__(world, world.name)
         self._samples: list[tuple[int, list[int]]] = []
         # Counting very many critters costs a good part of a step.
@@ -176,6 +182,6 @@ class Critters(Actors):
         return list(np.bincount(species, minlength=len(self.world.species)).tolist())
 
 
-def check_size(hexes: int) -> None:
-    if hexes > MAX_MAP_HEXES:
+def check_size(width: int, height: int) -> None:
+    if (width * height + 1) // 2 > MAX_MAP_HEXES:
         raise Error(f"this world is over the studio's limit of {MAX_MAP_HEXES:,} hexes; use a smaller one")

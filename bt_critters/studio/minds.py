@@ -22,6 +22,9 @@ Groups = dict[str, Mapping[str, Any]]
 class Mind:
     """An Agent or a member of a crowd. `key` names it among the agents on offer."""
 
+    # Whether `pause_trace` works.
+    can_pause_trace = False
+
     def __init__(self, key: str, label: str, agent: Any, stand_ins: StandIns | None = None) -> None:
         self.key, self.label, self.agent = key, label, agent
         self.stand_ins = stand_ins
@@ -40,6 +43,9 @@ class Mind:
     @property
     def is_alive(self) -> bool:
         return getattr(self.agent, "_id", 0) is not None
+
+    def pause_trace(self, is_paused: bool) -> None:
+        """Leave the coming ticks out of the trace, or stop doing so."""
 
     def written(self) -> Source | None:
         """The text that the tree was read from, unless it was made some other way."""

@@ -50,6 +50,7 @@ class _Diagram(_Part):
 class _Tick(_Part):
     number: int
     time: float
+    skipped: _Index = 0
     states: str
     doing: _Index
     why: str

@@ -28,8 +28,10 @@ _MOST_NODES_TO_COMPARE = 100
 _PANEL = (720, 420)
 # The page styles the diagram itself, and parses it in half the time without these. Graphviz escapes
 # every `<` and `"` in an author's text, so none of that can match.
-_UNUSED_MARKUP = re.compile(
-    r'<!--[^>]*>|<title>[^<]*</title>|\n(?=<)| (?:(?:font-family|xml:space|stroke[\w-]*)="|fill="#)[^"]*"'
+# Patterns that each start with plain text are found faster than one that has them all.
+_UNUSED_MARKUP = (
+    *("<!--[^>]*>", "<title>[^<]*</title>", r"\n(?=<)", ' xml:space="[^"]*"'),
+    *(' font-family="[^"]*"', r' stroke[\w-]*="[^"]*"', ' fill="#[^"]*"'),
 )
 _BOUNDS = re.compile(r'\bbb="0,0,([\d.]+),([\d.]+)"')
 
@@ -120,8 +122,11 @@ class Scene:
         # The usual layout is easier to read, so the other must come out clearly larger.
         dot = drawn[-1] if _scale_to_fit(drawn[-1]) > 1.2 * _scale_to_fit(drawn[0]) else drawn[0]
         keys = {source.name: key for key, source in self.sources.items()} | dict(keys or {})
+        svg = render(dot, "svg").decode()
+        for markup in _UNUSED_MARKUP:
+            svg = re.sub(markup, "", svg)
         return {
-            "svg": _UNUSED_MARKUP.sub("", render(dot, "svg").decode()),
+            "svg": svg,
             "places": [
                 {
                     "label": place.node.label,

@@ -59,7 +59,7 @@ class Session:
         self._release_at = 0.0 if running else math.inf
         self._jobs: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._wake, self._busy = threading.Event(), threading.Lock()
-        self._due = 0.0
+        self._due = self._aloof_until = 0.0
         self.timeline: Timeline | None = None
         self.stop: Stop | None = None
         # The tick that the pages have gone back to.
@@ -72,7 +72,7 @@ class Session:
 
     def touch(self) -> None:
         """Say that something has changed."""
-        self.version = next(self._versions)
+        self.version, self._aloof_until = next(self._versions), 0.0
         self._wake.set()
 
     def ask(self, job: Callable[[], Any]) -> Future[Any]:
@@ -84,6 +84,7 @@ class Session:
         return future
 
     def nudge(self) -> None:
+        self._aloof_until = 0.0
         self._wake.set()
         self._knock()
 
@@ -129,13 +130,14 @@ class Session:
 
     def observe(self) -> None:
         """Take note of the step that has just ended, and pause if it hit a breakpoint."""
-        subject = self.subject
+        subject, before = self.subject, self.steps
         self.steps = self.steps + 1 if subject.steps is None else subject.steps
         self.steps_owed = max(self.steps_owed - 1, 0)
         subject.record()
         timeline = self._follow()
-        moment = timeline.capture() if timeline and timeline.is_alive else None
         is_unhurried = bool(self.speed or not self.running)
+        may_skip = not (is_unhurried or self.breakpoints)
+        moment = timeline.capture(self.steps - before, may_skip) if timeline and timeline.is_alive else None
         if moment and is_unhurried and self.picture and len(self.picture.hexes) <= MAX_REWOUND_MAP_BYTES:
             moment.picture = subject.picture()
         if timeline and moment and self.breakpoints and self._is_attended():
@@ -177,6 +179,8 @@ class Session:
 
     def _do(self, job: Callable[[], Any], future: Future[Any]) -> None:
         try:
+            if self.timeline:
+                self.timeline.pause_trace(False)
             result = job()
             if timeline := self._follow():
                 timeline.look()
@@ -189,8 +193,11 @@ class Session:
 
     def _refresh(self, now: float, is_resting: bool) -> None:
         started = time.thread_time()
+        self.steps = self.subject.steps or self.steps
         if self.timeline is None and (first := self.subject.first()):
             self.select(first)
+        elif self.timeline and self.timeline.is_behind:
+            self.timeline.look()
         self.picture = self.subject.picture()
         self._picture_at = now + self._pause_after(started, self.frame_seconds)
         if is_resting or now >= self._roster_at:
@@ -208,7 +215,8 @@ class Session:
         if (self.speed or not self.running) and not self._is_attended():
             self.speed = None
             self.set_running(True)
-        if self.steps_owed:
+        # A pause in a gap of the timeline runs on to a traced tick, so that the mind shown is the map's.
+        if self.steps_owed or (self.timeline and self.timeline.is_behind and not self.stop):
             return 0
         if not self.running:
             self._due = time.monotonic()
@@ -249,7 +257,13 @@ class Session:
             self.subject.knock(self._between_ticks)
 
     def _after_tick(self) -> None:
+        """In a gap of the timeline there is nothing to do until the next frame."""
+        if time.monotonic() < self._aloof_until:
+            self._is_stale = True
+            return
         self._as_guest(has_ticked=True)
+        if self.timeline and self.timeline.is_in_gap and self.timeline.is_alive:
+            self._aloof_until = min(self._picture_at, time.monotonic() + self.frame_seconds)
 
     def _between_ticks(self) -> None:
         self._is_stale = True

@@ -30,6 +30,10 @@ class Subject:
 
     kind = "templates"
     stand_ins: StandIns | None = None
+    # Set while a mistake keeps the file from opening: the text that has it, what it is, and a way to try again.
+    broken: Source | None = None
+    problem = ""
+    reopen: Callable[[], Subject] | None = None
 
     def __init__(self, name: str, templates: Sequence[Source] = ()) -> None:
         self.name, self.templates = name, list(templates)

@@ -9,13 +9,14 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from bt_critters.model.kinds import Form
 from bt_critters.runtime.explanation import explain
 from bt_critters.runtime.tracing import DEFAULT_HISTORY, Notes, TickTrace, Trace, show
 from bt_critters.studio.minds import Groups, Mind
+from bt_critters.studio.sampling import Sampler
 from bt_critters.studio.scene import Scene
 from bt_critters.studio.subjects import Picture
 
@@ -25,6 +26,7 @@ _LONGEST_WORDS = 80
 _PLAIN = frozenset({bool, int, float, str, type(None)})
 # By answer: failure, success, running, skipped. Halted is `h`, and not ticked is `.`.
 _LETTERS = "fsrk"
+_GAP = object()
 
 
 class _Shown(str):
@@ -38,22 +40,21 @@ class Moment:
     number: int
     tick: TickTrace
     values: Groups
+    # How many ticks are missing between the moment before and this one.
+    skipped: int = 0
     picture: Picture | None = None
 
     @cached_property
     def doing(self) -> int:
         """The last action that the tick reached, or else its last leaf. This decodes only the tick's end."""
-        events, last_leaf = self.tick._plan.events, 0
-        for note in reversed(self.tick._notes):
+        events, last_leaf = self.tick.plan.events, 0
+        for note in reversed(self.tick.notes):
             event = events[note[0] if isinstance(note, tuple) else note]
             if event.answer is not None and not event.place.children:
-                if event.place.node.kind.family == "action" and not self._was_barred(event.place.index):
+                if event.place.node.kind.family == "action" and not self.tick.was_barred(event.place.index):
                     return event.place.index
                 last_leaf = last_leaf or event.place.index
         return last_leaf
-
-    def _was_barred(self, index: int) -> bool:
-        return self.tick.places[index].node.when is not None and self.tick._was_barred(index)
 
 
 class Timeline:
@@ -70,6 +71,10 @@ class Timeline:
         self._moments: deque[Moment] = deque(maxlen=DEFAULT_HISTORY)
         self._latest_notes: object = None
         self._count = 0
+        self._sampler = Sampler() if mind.can_pause_trace and not self._is_the_hosts else None
+        self.is_in_gap = False
+        # The ticks since the latest moment.
+        self.skipped = 0
         self.is_alive = True
         self.values: Groups = {}
         self.look()
@@ -100,14 +105,39 @@ class Timeline:
             # Reading runs the host's code, such as a module's `summary`. Looking must not break its run.
             self.values = {"Could not be read": {type(error).__name__: _Shown(error)}}
 
-    def capture(self) -> Moment | None:
-        """Keep the agent's latest tick, if it is new."""
+    def capture(self, ticks: int, may_skip: bool) -> Moment | None:
+        """Keep the agent's latest tick, if it is new. With `may_skip`, very fast ticks are only sampled."""
+        moment = None
+        if self.is_in_gap:
+            self.skipped, self._latest_notes = self.skipped + ticks, _GAP
+        elif self._latest_notes is _GAP:
+            # What a tick halted depends on the tick before, so the first after a gap cannot be shown.
+            self.skipped, self._latest_notes = self.skipped + 1, None
+            self.look()
+        else:
+            moment = self._keep_latest()
+        if self._sampler:
+            self.pause_trace(self._sampler.skips_next(ticks, may_skip))
+        return moment
+
+    def pause_trace(self, is_paused: bool) -> None:
+        if is_paused != self.is_in_gap:
+            self.is_in_gap = is_paused
+            self.mind.pause_trace(is_paused)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the agent has moved on from the latest moment, or is about to."""
+        return self.is_alive and (self.is_in_gap or self.skipped > 0)
+
+    def _keep_latest(self) -> Moment | None:
         self.look()
-        if not len(self._trace) or (tick := self._trace[-1])._notes is self._latest_notes:
+        if not len(self._trace) or (tick := self._trace[-1]).notes is self._latest_notes:
             return None
-        self._latest_notes, self._count = tick._notes, self._count + 1
-        tick._notes = _settled(tick._notes)
-        self._moments.append(moment := Moment(self._count, tick, self.values))
+        self._latest_notes, self._count = tick.notes, self._count + 1
+        tick.notes = _settled(tick.notes)
+        self._moments.append(moment := Moment(self._count, tick, self.values, self.skipped))
+        self.skipped = 0
         return moment
 
     def moments(self) -> Sequence[Moment]:
@@ -120,11 +150,13 @@ class Timeline:
             states[index] = _LETTERS[answer]
         for index in tick.halted:
             states[index] = "h"
-        earlier = (moments[before].tick for before in reversed(range(at)))
+        unbroken = takewhile(lambda before: not moments[before + 1].skipped, reversed(range(at)))
+        earlier = (moments[before].tick for before in unbroken)
         thinking = [index for index in tick.statuses if places[index].node.kind.form is Form.BRAIN]
         return {
             "number": moment.number,
             "time": tick.time,
+            "skipped": moment.skipped,
             "states": "".join(states),
             "doing": moment.doing,
             "why": explain(self.scene.definition.name, tick, earlier),
@@ -137,10 +169,12 @@ class Timeline:
         return [visits[place.index] for place in self.scene.places]
 
 
-def strip(moments: Sequence[Moment]) -> list[int]:
-    """What the agent was doing, at evenly spaced ticks. The same ticks are chosen as time goes on."""
+def strip(moments: Sequence[Moment]) -> list[int | None]:
+    """What the agent was doing at evenly spaced ticks, the same ones as time goes on. None marks a gap."""
     stride = math.ceil(len(moments) / _STRIP_CELLS) or 1
-    return [moment.doing for moment in moments if moment.number % stride == 0]
+    gaps = {moment.number // stride for moment in moments if moment.skipped}
+    shown = moments[-moments[0].number % stride :: stride]
+    return [None if moment.number // stride in gaps else moment.doing for moment in shown]
 
 
 def in_words(groups: Groups) -> dict[str, dict[str, str]]:

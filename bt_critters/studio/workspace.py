@@ -41,7 +41,8 @@ class Workspace:
         scene = timeline.scene if timeline else None
         if scene is not self._scene or subject is not self._subject:
             self._scene, self._subject, self._scene_number = scene, subject, self._scene_number + 1
-            self.documents.follow([*(scene.sources.values() if scene else ()), *subject.templates])
+            own = scene.sources.values() if scene else filter(None, [subject.broken])
+            self.documents.follow([*own, *subject.templates])
             self.read_templates()
         return timeline
 
@@ -75,6 +76,8 @@ class Workspace:
         if changed := self.documents.changed_on_disk():
             self.read_templates()
             self.session.touch()
+            if reopen := self.session.subject.reopen:
+                self.session.ask(lambda: self.session.show(reopen())).add_done_callback(self.report)
             sources = timeline.scene.sources if timeline and timeline.is_alive else {}
             ours = [document for document in self.documents.open if document.key in sources]
             is_new = any(it in ours and it.text != it.running.text for it in changed)
@@ -123,6 +126,7 @@ class Workspace:
         stand_ins = timeline and subject.stand_ins and subject.stand_ins.describe(timeline.mind.tree)
         return {
             "about": {"name": subject.name, "kind": subject.kind, "is_hosted": session.is_hosted},
+            "problem": printable(subject.problem),
             "clock": {"running": session.running, "speed": session.speed, "steps": session.steps},
             "stop": session.stop and session.stop._asdict(),
             "notice": self.notice,
@@ -161,6 +165,7 @@ class Workspace:
                 "last": last,
                 "strip": strip(moments),
                 "has_map": bool(then),
+                "is_behind": timeline.skipped > 0,
             }
             if shown != last:
                 described["values"] = tick["values"]

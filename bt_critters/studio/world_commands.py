@@ -30,7 +30,7 @@ class WorldCommands(Commands):
         from bt_critters.studio.critter_subject import check_size
 
         self._refuse_if_hosted()
-        check_size((width * height + 1) // 2)
+        check_size(width, height)
         options = self._workspace.options
         world = CritterWorld.scattered(width, height, rocks=rocks, food=food, name="New world", **options)
         return self._session.ask(lambda: self._show(world))

@@ -11,7 +11,7 @@ from websockets.sync.client import connect
 
 from bt_critters.base.files import read_source
 from bt_critters.studio.folder import Folder
-from bt_critters.studio.opening import open_subject
+from bt_critters.studio.opening import open_or_repair
 from bt_critters.studio.session import Session
 from bt_critters.studio.watching import Studio
 
@@ -40,8 +40,8 @@ def chromium():
 def studio_of(path, folder=None, **options):
     """What `bt-critters studio PATH` runs, on a thread."""
     home, options = Folder(folder or Path(path).parent), {"seed": 1, **options}
-    with home.reading():
-        session = Session(open_subject(read_source(path), options), is_hosted=False, running=False, speed=10)
+    subject = open_or_repair(read_source(path), options, home)
+    session = Session(subject, is_hosted=False, running=False, speed=10)
     with Studio(session, home, "127.0.0.1", 0, options) as studio:
         driver = threading.Thread(target=studio.drive, daemon=True)
         driver.start()

@@ -236,3 +236,15 @@ def test_a_very_large_tree_opens_folded(start, join, folder):
     branch = "{sequence: [" + ", ".join(["success"] * 99) + "]}"
     (folder / "huge.yaml").write_text(f"tree: {{sequence: [{', '.join([branch] * 20)}]}}")
     assert join(start("huge.yaml")).state["mind"]["folded"] == [1401, 1501, 1601, 1701, 1801, 1901]
+
+
+def test_a_file_with_a_mistake_opens_in_the_editor_and_runs_once_fixed(start, join, folder):
+    good = (folder / "walker.txt").read_text()
+    (folder / "walker.txt").write_text(good.replace("forward", "foward"))
+    client = join(start("yard.txt"))
+    assert "did you mean `forward`?" in client.state["problem"]
+    (document,) = client.state["documents"]
+    client("edit", key=document["key"], text=good)
+    client("save", key=document["key"])
+    client.until(lambda state: state["mind"] and not state["problem"])
+    assert client.step()["roster"]["count"] == 2

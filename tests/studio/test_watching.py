@@ -8,7 +8,7 @@ import pytest
 from websockets.sync.client import connect
 
 import bt_critters as bt
-from tests.studio.conftest import SENTRY
+from tests.studio.conftest import SENTRY, WALKER
 from tests.studio.harness import RefusedError, client_of, eventually, socket_url, ticking
 
 
@@ -205,3 +205,44 @@ def test_one_member_of_a_large_crowd_is_found_by_its_number(tree, watch, join, s
 def test_other_things_are_refused(thing):
     with pytest.raises(bt.Error, match=r"cannot watch|no agents"):
         bt.watch(thing, browser=False)
+
+
+@pytest.mark.parametrize("name", ["walker.txt", "forager_critter.yaml"])
+def test_a_very_fast_world_is_sampled_and_the_gaps_are_told(name, watch, folder, monkeypatch):
+    monkeypatch.setattr("bt_critters.studio.sampling.DEFAULT_HISTORY", 5)
+    monkeypatch.setattr("bt_critters.studio.sampling._BURST_TICKS", 4)
+    monkeypatch.setattr("bt_critters.studio.sampling._GAP_RATIO", 2)
+    monkeypatch.setattr("bt_critters.studio.sampling.monotonic", lambda: watched.steps / 10_000)
+    monkeypatch.setattr("bt_critters.studio.session.HOSTED_FRAMES_PER_SECOND", 1e9)
+    plain, watched = (bt.CritterWorld.load(folder / name, seed=3) for _ in range(2))
+    whole, studio = plain.critters[0].trace(), watch(watched)
+    for world in (plain, watched):
+        world.step(60)
+    studio.save(folder / "run.json")
+    assert watched.as_json() == plain.as_json()
+    ticks, age = json.loads((folder / "run.json").read_text())["ticks"], 0
+    assert 10 < len(ticks) < 40
+    for tick in ticks:
+        age += tick["skipped"] + 1
+        assert tick["time"] == whole[age - 1].time
+        assert tick["why"].splitlines()[0] == whole.explain(age - 1).splitlines()[0]
+
+
+def test_a_pause_in_a_gap_shows_the_latest_tick_and_a_breakpoint_misses_none(
+    start, join, folder, monkeypatch
+):
+    monkeypatch.setattr("bt_critters.studio.sampling.DEFAULT_HISTORY", 5)
+    monkeypatch.setattr("bt_critters.studio.sampling.MAX_TRACED_RATE", 0)
+    lasting = WALKER.partition("PASS")[0] + "1 = 1 --> mem[7] := mem[7] + 1 wait;"
+    (folder / "sitter.txt").write_text(lasting)
+    client = join(start("sitter.txt"))
+    client("set_speed", speed=None)
+    client("run")
+    client.until(lambda state: state["timeline"] and state["timeline"]["is_behind"])
+    client("pause")
+    state = client.until(lambda state: not (state["clock"]["running"] or state["timeline"]["is_behind"]))
+    client.until(lambda state: state["tick"]["time"] == state["clock"]["steps"])
+    goal = state["clock"]["steps"] + 200
+    client("add_breakpoint", expression=f"mem[7] == {goal}")
+    client("run")
+    client.until(lambda state: state["stop"] and state["clock"]["steps"] == goal)
