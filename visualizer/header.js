@@ -46,7 +46,7 @@ function transport() {
     if (run.textContent !== label) fill(run, icon(clock.running ? "pause" : "play"), label);
     if (!isDragged) speed.value = clock.speed ?? FLAT_OUT;
     setText(reading, clock.speed ? `${counted(clock.speed, "step")}/s` : about.is_hosted ? "host’s pace" : "flat out");
-    setText(steps, `${about.kind === "agents" ? "Tick" : "Step"} ${clock.steps.toLocaleString("en")}`);
+    setText(steps, clock.is_starting ? "Starting…" : `${about.kind === "agents" ? "Tick" : "Step"} ${clock.steps.toLocaleString("en")}`);
   });
   return h("div", { id: "transport" }, steps, run, step, h("label", {}, speed, reading));
 }
@@ -67,6 +67,7 @@ export function headerBar(navigation) {
 export function statusBanner() {
   const banner = h("div", { id: "banner", role: "alert", hidden: true });
   on("stop connected problem", ({ stop, connected, problem }) => {
+    document.body.classList.toggle("broken", Boolean(problem));
     banner.hidden = connected && !stop?.is_error && !problem;
     if (!connected) fill(banner, h("strong", {}, "Not connected."), "Trying again. If the studio was restarted, open its new address.");
     else if (problem) fill(banner, h("strong", {}, "Fix this and save, and it opens"), h("pre", {}, problem));

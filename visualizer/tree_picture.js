@@ -27,17 +27,17 @@ const parseSvg = (text) => new DOMParser().parseFromString(text, "image/svg+xml"
 const partsOf = (text) => text.replace(/<\/g><\/svg>\s*$/, "").split(/(?=<g id=")/);
 const idOf = (part) => part.split('"', 2)[1];
 
-/** The top right corner, or with `side` -1 the top left. Measuring it instead would force a layout. */
-function corner(node, side) {
+/** The top right corner, or with `side` -1 the left, and with `up` -1 the bottom. Measuring would force a layout. */
+function corner(node, side, up = 1) {
   const shape = node.firstElementChild ?? node;
   if (shape.localName === "ellipse") {
     const [cx, cy, rx, ry] = ["cx", "cy", "rx", "ry"].map((name) => +shape.getAttribute(name));
-    return [cx + side * 0.8 * rx, cy - 0.7 * ry];
+    return [cx + side * 0.8 * rx, cy - up * 0.7 * ry];
   }
   const numbers = (shape.getAttribute("points") ?? shape.getAttribute("d") ?? "").match(/-?[\d.]+/g) ?? [0, 0];
   let best = [+numbers[0], +numbers[1]];
   for (let at = 2; at + 1 < numbers.length; at += 2) {
-    if (side * numbers[at] - numbers[at + 1] > side * best[0] - best[1]) best = [+numbers[at], +numbers[at + 1]];
+    if (side * numbers[at] - up * numbers[at + 1] > side * best[0] - up * best[1]) best = [+numbers[at], +numbers[at + 1]];
   }
   return best;
 }
@@ -154,7 +154,8 @@ export class TreePicture {
 
   #badge(index, node) {
     if (!this.#badges.has(index)) {
-      const [x, y] = corner(node, 1);
+      // At the top it would cover the end of a guard.
+      const [x, y] = corner(node, 1, -1);
       const badge = svg("g", { class: "sign", transform: `translate(${x || 0} ${y || 0})` },
         svg("rect", { y: -8, height: 16, rx: 8 }), svg("text", { y: 3.5, "text-anchor": "middle" }));
       this.#marks.append(badge);

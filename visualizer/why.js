@@ -19,15 +19,15 @@ function explanationLine(line, at, lines) {
 export function whyPanel() {
   const [summary, body] = [h("span", { class: "muted" }), h("div", { class: "body" })];
   let shown = null;
-  onCalmly("tick view", ({ tick, view, about }) => {
+  onCalmly("tick view", ({ tick, view, about, clock }) => {
     if (view === "world") return;
     const [first, ...rest] = tick?.why.split("\n").filter((line) => line !== "Because:") ?? [""];
     setText(summary, first);
-    if (shown === (shown = tick ? rest.join("\n") : "nothing")) return;
+    if (shown === (shown = tick ? rest.join("\n") : clock.running)) return;
     const hidden = Math.max(rest.length - MOST_LINES, 0);
     // The reasons that decided come last, and what it is doing comes first.
     const lines = hidden ? [...rest.slice(0, 10), ` … ${hidden} more`, ...rest.slice(10 + hidden)] : rest;
-    fill(body, tick ? h("dl", {}, lines.map(explanationLine)) : hint(about.is_hosted ? WAITING_FOR_HOST : "Press Step or Run, and each choice is explained here."));
+    fill(body, tick ? h("dl", {}, lines.map(explanationLine)) : hint(about.is_hosted && clock.running ? WAITING_FOR_HOST : "Press Step or Run, and each choice is explained here."));
   });
   return panel("why", [title("Why"), summary], body);
 }

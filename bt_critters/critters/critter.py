@@ -25,6 +25,7 @@ from bt_critters.worlds.actor import Actor
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from bt_critters.critters.genomes import Genome
     from bt_critters.critters.world import CritterWorld
     from bt_critters.runtime.tree import Tree
 
@@ -114,6 +115,15 @@ class Critter(Actor):
     def program(self) -> str:
         """Its rules, or its tree's YAML."""
         return self._entry.genome.text
+
+    @property
+    def genome(self) -> Genome:
+        return self._entry.genome
+
+    @property
+    def is_mutant(self) -> bool:
+        """Whether its program differs from the one that was loaded."""
+        return self._entry.genome is not self._entry.strain.ancestor
 
     @property
     def tree(self) -> Tree:
@@ -209,6 +219,11 @@ class Critter(Actor):
             self._trace = Trace(plan, history, partial(later, partial(self._record_to, None)))
             later(partial(self._record_to, self._trace))
         return self._trace
+
+    def pause_trace(self, is_paused: bool) -> None:
+        """Leave its turns out of its trace from the next step on, or stop doing so."""
+        if self._trace is not None and self._trace.active:
+            self._home.between_steps(partial(self._record_to, None if is_paused else self._trace))
 
     def explain(self) -> str:
         """Why its latest turn did this and not that, with the values that decided. Needs `trace()` first."""

@@ -204,8 +204,7 @@ class Engine:
         header = self.board.header
         header.pc = at.END_TURN
         # A mutation may well divide by zero. That costs the mutant its turn, and is no fault of the author's.
-        is_mutant = critter._entry.genome is not critter._entry.strain.ancestor
-        if not (is_mutant and isinstance(error, TickError)):
+        if not (critter.is_mutant and isinstance(error, TickError)):
             error.add_note(f"in the turn of {critter!r}, in step {header.steps + 1}")
             self.failure = self.failure or error
             header.last_step = 0

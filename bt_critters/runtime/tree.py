@@ -154,7 +154,7 @@ class Tree:
 
     def reload_if_changed(self) -> bool:
         """Reload if the tree's file, or one that it includes, has changed. A broken edit raises only once."""
-        stamps = {name: _stamp(name) for name in self._file_stamps}
+        stamps = {name: file_stamp(name) for name in self._file_stamps}
         if stamps == self._file_stamps:
             return False
         self._file_stamps = stamps
@@ -163,7 +163,9 @@ class Tree:
 
     def _watch(self, path: str | None) -> None:
         self.path = path
-        self._file_stamps = {name: _stamp(name) for name in ({path, *self.definition.files} if path else ())}
+        self._file_stamps = {
+            name: file_stamp(name) for name in ({path, *self.definition.files} if path else ())
+        }
 
     @cached_property
     def fingerprint(self) -> str:
@@ -289,7 +291,7 @@ class _Roll(WeakKeyDictionary[Listed, None]):
         self.pop(member, None)
 
 
-def _stamp(path: str) -> object:
+def file_stamp(path: str) -> object:
     try:
         status = Path(path).stat()
     except OSError:

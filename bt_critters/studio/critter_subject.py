@@ -53,22 +53,21 @@ class CritterMind(Mind):
         return {**self._world._code.leaves, **(self.tree.host.leaves or {})}
 
     def pause_trace(self, is_paused: bool) -> None:
-        if (trace := self.agent._trace).active:
-            self.agent._record_to(None if is_paused else trace)
+        self.agent.pause_trace(is_paused)
 
     def written(self) -> Source | None:
-        entry, position = self.agent._entry, self.tree.definition.root.position
+        position = self.tree.definition.root.position
         # A mutant's nodes may still point at its ancestor's file, and a built tree's at Python.
         is_text = position is not None and not position.source.name.endswith(".py")
-        return position.source if position and is_text and entry.genome is entry.strain.ancestor else None
+        return position.source if position and is_text and not self.agent.is_mutant else None
 
     def generated(self) -> str:
-        genome = self.agent._entry.genome
+        genome = self.agent.genome
         return str(genome.file_text(genome.header))
 
     def values(self) -> Groups:
         critter = self.agent
-        row, genome = critter._fields, critter._entry.genome
+        row, genome = critter._fields, critter.genome
         facts = {name: getattr(row, name) for name in _FACTS}
         if row.last_rule:
             facts["last rule"] = self._rule_text(genome, row.last_rule)

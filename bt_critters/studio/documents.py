@@ -15,7 +15,7 @@ from typing import Any
 from bt_critters.base.errors import Error, Source
 from bt_critters.base.files import source_from_text
 from bt_critters.formats.reading import language_of
-from bt_critters.runtime.tree import _stamp
+from bt_critters.runtime.tree import file_stamp
 from bt_critters.studio.folder import Folder
 from bt_critters.studio.scene import document_key
 
@@ -111,7 +111,7 @@ class Documents:
 
     def _reread(self, document: Document) -> bool:
         """Whether the text on disk is new."""
-        if document.key.startswith("<") or document.stamp == (stamp := _stamp(document.key)):
+        if document.key.startswith("<") or document.stamp == (stamp := file_stamp(document.key)):
             return False
         before, document.stamp = document.stored, stamp
         # An editor that saves by renaming leaves no file for a moment, so the last text read stays.

@@ -41,7 +41,8 @@ class Folder:
             if not any(map(target.is_relative_to, (self.root, *self._examples))):
                 fix = "move it inside, or open a wider folder with `--folder` (in Python, `folder=`)"
                 raise FileError(start, f"this file is outside the studio's folder, {self.root}", fix)
-            if target.exists() and not target.is_file():
+            # Unlike Path's, these do not raise for a name that is too long. The reader explains that.
+            if os.path.exists(target) and not os.path.isfile(target):  # noqa: PTH110, PTH113
                 raise FileError(start, "this is not an ordinary file", "check the path")
             return None
 

@@ -52,7 +52,7 @@ class Session:
         self.breakpoints: tuple[Breakpoint, ...] = ()
         self.frame_seconds = 1 / (HOSTED_FRAMES_PER_SECOND if is_hosted else FRAMES_PER_SECOND)
         self.query = ""
-        self.is_closed = False
+        self.is_closed = self._has_stepped = False
         self.version = 0
         self.viewers = 0
         self._versions = count(1)
@@ -69,6 +69,11 @@ class Session:
         self._knock()
 
     # For the server's thread.
+
+    @property
+    def is_starting(self) -> bool:
+        """The first step after installing compiles the world's kernel, which takes seconds."""
+        return not (self.is_hosted or self._has_stepped) and bool(self.running or self.steps_owed)
 
     def touch(self) -> None:
         """Say that something has changed."""
@@ -133,6 +138,7 @@ class Session:
         subject, before = self.subject, self.steps
         self.steps = self.steps + 1 if subject.steps is None else subject.steps
         self.steps_owed = max(self.steps_owed - 1, 0)
+        self._has_stepped = True
         subject.record()
         timeline = self._follow()
         is_unhurried = bool(self.speed or not self.running)

@@ -30,7 +30,7 @@ class Subject:
 
     kind = "templates"
     stand_ins: StandIns | None = None
-    # Set while a mistake keeps the file from opening: the text that has it, what it is, and a way to try again.
+    # While a mistake keeps the file from opening: the text with it, its message, and a way to try again.
     broken: Source | None = None
     problem = ""
     reopen: Callable[[], Subject] | None = None

@@ -127,7 +127,12 @@ class Workspace:
         return {
             "about": {"name": subject.name, "kind": subject.kind, "is_hosted": session.is_hosted},
             "problem": printable(subject.problem),
-            "clock": {"running": session.running, "speed": session.speed, "steps": session.steps},
+            "clock": {
+                "running": session.running,
+                "speed": session.speed,
+                "steps": session.steps,
+                "is_starting": session.is_starting,
+            },
             "stop": session.stop and session.stop._asdict(),
             "notice": self.notice,
             "roster": session.roster,

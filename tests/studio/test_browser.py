@@ -366,3 +366,20 @@ def test_a_stored_recording_plays_and_a_doctored_diagram_does_nothing(visit, tmp
     expect(page.locator("#mind :is(script, image, [onclick])")).to_have_count(0)
     assert page.evaluate("window.ran") is None
     visit.errors[:] = [error for error in visit.errors if "Content Security Policy" not in error]
+
+
+def test_a_small_edit_redraws_only_its_node_which_is_then_coloured_again(start, visit):
+    page = visit(start("sentry.yaml"), "editor")
+    step(page, "Tick 1")
+    expect(node(page, 3)).to_have_attribute("data-state", "running")
+    untouched = node(page, 1).element_handle()
+    page.locator(".cm-line", has_text="wait: 2").click()
+    for key in ("End", "Backspace", "7"):
+        page.keyboard.press(key)
+    expect(node(page, 3)).to_contain_text("wait: 7")
+    assert untouched.evaluate("it => it.isConnected")
+    press(page, "Apply")
+    expect(page.locator("#file-status")).to_have_text("Not saved")
+    step(page, "Tick 2")
+    expect(node(page, 3)).to_have_attribute("data-state", "running")
+    expect(page.locator(".sign[data-state=running]")).to_have_count(3)
