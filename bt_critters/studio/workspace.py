@@ -172,7 +172,7 @@ class Workspace:
                 "has_map": bool(then),
                 "is_behind": timeline.skipped > 0,
             }
-            if shown != last:
+            if shown != last or (timeline.skipped and not timeline.is_alive):
                 described["values"] = tick["values"]
             if then:
                 described["hexes"] = then.hexes
