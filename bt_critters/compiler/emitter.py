@@ -14,9 +14,8 @@ class Emitter:
 
     def __init__(self, site: Site) -> None:
         self.site = site
-        self.entry = Block()
-        self.blocks = [self.entry]
-        self._open: Block | None = self.entry
+        self.blocks = [Block()]
+        self._open: Block | None = self.blocks[0]
         self._reachable: set[Block] = set()
 
     @property

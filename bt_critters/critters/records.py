@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from llvmlite import ir
 from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from bt_critters.critters.layout import CRITTER, HEADER
+from bt_critters.machine.primitives import emit_prefetch
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,11 +43,7 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """Ask the processor to start loading `array[index]`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word, pointer = ir.IntType(32), cgutils.voidptr_t
-        shape = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        address = builder.bitcast(_address(context, builder, signature, arguments), pointer)
-        builder.call(function, [address, word(0), word(3), word(1)])
+        emit_prefetch(builder, _address(context, builder, signature, arguments), for_writing=False)
         return context.get_dummy_value()
 
     return types.none(array, index), generate

@@ -154,7 +154,7 @@ class _FileReader:
             declared.setdefault(key.text, declare(key.text, position=key.position))
             raise
         earlier = declared.setdefault(variable.name, variable)
-        if earlier.type[:2] != variable.type[:2]:
+        if not earlier.type.is_like(variable.type):
             message = f"`{variable.name}` is {variable.type} here, but {earlier.type} at {earlier.position}"
             raise FileError(key.position, message, "give both the same type, or rename one")
 

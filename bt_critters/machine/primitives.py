@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
 from numba import int64, types, uint64
+from numba.core.cgutils import voidptr_t
 from numba.extending import intrinsic
 
 from bt_critters.compiler import arithmetic
@@ -58,6 +59,14 @@ def keep_as_branch(typing_context: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(), generate
+
+
+def emit_prefetch(builder: Any, pointer: Any, for_writing: bool) -> None:
+    """For an intrinsic: have the processor start loading the data at `pointer`. Any address is safe."""
+    flag = ir.IntType(32)
+    prototype = ir.FunctionType(ir.VoidType(), [voidptr_t, flag, flag, flag])
+    prefetch = builder.module.declare_intrinsic("llvm.prefetch", [voidptr_t], prototype)
+    builder.call(prefetch, [builder.bitcast(pointer, voidptr_t), flag(int(for_writing)), flag(3), flag(1)])
 
 
 as_float = _bit_cast(types.int64, types.float64)

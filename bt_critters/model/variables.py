@@ -22,6 +22,10 @@ class Type(NamedTuple):
     item: Type | None = None
     length: int | None = None
 
+    def is_like(self, other: Type) -> bool:
+        """Whether the two differ in nothing but a list's length."""
+        return (self.name, self.item) == (other.name, other.item)
+
     def __str__(self) -> str:
         return f"list[{self.item}]" if self.item not in (None, OBJECT) else self.name
 

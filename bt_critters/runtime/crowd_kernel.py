@@ -19,7 +19,7 @@ from bt_critters.machine import opcodes as op
 from bt_critters.machine.calculation import OVERFLOW
 from bt_critters.machine.interpreter import interpreter
 from bt_critters.machine.jit import EntryPoint, inlined, outlined
-from bt_critters.machine.primitives import add_with_overflow
+from bt_critters.machine.primitives import add_with_overflow, emit_prefetch
 from bt_critters.runtime.crowd_device import CELL, NOT_A_STATUS, device
 
 if TYPE_CHECKING:
@@ -71,10 +71,7 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
     """Start fetching memory that is about to be written. Any address is safe."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer, flag = context.get_value_type(types.voidptr), ir.IntType(32)
-        prototype = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
-        prefetch = builder.module.declare_intrinsic("llvm.prefetch", [pointer], prototype)
-        builder.call(prefetch, [builder.inttoptr(arguments[0], pointer), flag(1), flag(3), flag(1)])
+        emit_prefetch(builder, builder.inttoptr(arguments[0], ir.IntType(8).as_pointer()), for_writing=True)
         return context.get_dummy_value()
 
     return types.none(types.int64), generate

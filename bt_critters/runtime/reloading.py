@@ -84,16 +84,9 @@ def _kept_values(board: Blackboard, new_class: type[Blackboard]) -> Iterable[tup
     kept = []
     for name, variable in new_class._variables.items():
         if name in board:
-            value = board[name]
+            is_unchanged = board._variables[name].type.is_like(variable.type)
             try:
-                kept.append(
-                    (
-                        name,
-                        value
-                        if board._variables[name].type[:2] == variable.type[:2]
-                        else convert(value, variable.type),
-                    )
-                )
+                kept.append((name, board[name] if is_unchanged else convert(board[name], variable.type)))
             except ValueError as error:
                 message = f"a running agent's `{name}` does not fit its new type: {error}"
                 raise FileError(

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from bt_critters.base.errors import Error
 from bt_critters.compiler.plan import Plan
+from bt_critters.model.nodes import spell
 from bt_critters.model.outline import Place
 from bt_critters.model.status import RUNNING, Answer
 from bt_critters.model.time import FLICKS_PER_UNIT
@@ -203,7 +204,7 @@ class Trace:
 def show(value: object) -> str:
     """A value as an author would write it, kept short."""
     if value is None or isinstance(value, bool):
-        return {None: "null", True: "true", False: "false"}[value]
+        return spell(value)
     if isinstance(value, float):
         # Rounding must not make `9.99999999 < 10` read as `10 < 10`.
         return f"{value:.12g}" if abs(value - round(value, 3)) < 1e-5 else f"{value:.6g}"

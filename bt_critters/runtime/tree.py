@@ -219,7 +219,7 @@ class Tree:
         if not isinstance(group, Blackboard):
             raise Error("`shared` must be a group; make one with tree.new_group()")
         for name, variable in self.definition.shared.items():
-            if group._declared(name).type[:2] != variable.type[:2]:
+            if not group._declared(name).type.is_like(variable.type):
                 raise Error(
                     f"this group's `{name}` is not of type {variable.type}; declare it alike in both trees"
                 )
