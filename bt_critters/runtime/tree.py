@@ -336,6 +336,7 @@ def _from_source(
         tree = Tree(read_definition(source, findings, kinds), leaves, functions)
     findings.raise_errors()
     for warning in findings.warnings:
-        warnings.warn(str(warning), FileWarning, stacklevel=3)
+        # Above this frame are its decorator and `load`, and then the caller.
+        warnings.warn(str(warning), FileWarning, stacklevel=4)
     tree.kinds = kinds
     return tree

@@ -173,3 +173,9 @@ def test_check_warns_of_a_critters_word_that_is_misspelt(tmp_path):
         "did you mean `nearby`?",
         "did you mean `forward`?",
     ]
+
+
+def test_a_loading_warning_points_at_the_callers_line():
+    with pytest.warns(bt.FileWarning) as caught:
+        bt.loads("critter: {energy: 9999}\ntree: {do: wait}")
+    assert caught[0].filename == __file__
