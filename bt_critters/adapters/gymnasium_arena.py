@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from bt_critters.adapters.gymnasium_library import spaces
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike, source_from_text
-from bt_critters.critters.checks import whole
+from bt_critters.base.numbers import whole
 from bt_critters.critters.console import map_text
 from bt_critters.critters.critter import Critter
 from bt_critters.critters.loading import CritterProgram, compile_critter

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from bt_critters.cli.critter_options import counted
+from bt_critters.base.numbers import counted
 
 if TYPE_CHECKING:
     from bt_critters.model.kinds import NodeKind

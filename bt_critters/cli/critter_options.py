@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from bt_critters.base.errors import printable
+from bt_critters.base.numbers import counted
 
 if TYPE_CHECKING:
     from bt_critters.critters.world import CritterWorld
@@ -88,15 +89,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_col
 def print_summary(world: CritterWorld) -> None:
     from bt_critters.critters.census import MEASURES
 
-    print(
-        f"{printable(world.name)}: {counted(len(world.critters), 'critter')}",
-        "after",
-        counted(world.steps, "step"),
-    )
+    critters, steps = counted(len(world.critters), "critter"), counted(world.steps, "step")
+    print(f"{printable(world.name)}: {critters} after {steps}")
     if census := world.census():
         rows = [[name, *[f"{getattr(tally, m):,}" for m in MEASURES]] for name, tally in census.items()]
         print_table(["species", *MEASURES], rows)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

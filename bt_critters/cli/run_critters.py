@@ -17,7 +17,8 @@ import typer
 
 from bt_critters.base.errors import Error
 from bt_critters.base.interrupts import on_first_interrupt
-from bt_critters.cli.critter_options import counted, print_summary
+from bt_critters.base.numbers import counted
+from bt_critters.cli.critter_options import print_summary
 from bt_critters.cli.critter_outputs import Outputs, announce
 from bt_critters.cli.progress import progress
 from bt_critters.cli.user_code import reporting_user_errors

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bt_critters.base.errors import Error, FileError, printable
-from bt_critters.cli.critter_options import counted
+from bt_critters.base.numbers import counted
 
 if TYPE_CHECKING:
     from bt_critters.authoring.scenarios import Suite

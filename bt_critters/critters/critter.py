@@ -7,9 +7,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from bt_critters.base.errors import Error, suggest
+from bt_critters.base.numbers import whole
 from bt_critters.compiler.arithmetic import next_random_state, random_bits
 from bt_critters.critters import layout as at
-from bt_critters.critters.checks import whole
 from bt_critters.critters.limits import SLOT_RANGE
 from bt_critters.critters.linking import acting, sensing
 from bt_critters.critters.variables import Variables
@@ -191,7 +191,8 @@ class Critter(Actor):
         self._rehost()
 
     def set_memory(self, slot: int, value: int) -> None:
-        """Write its posture, which is slot 6, or a later slot."""
+        """Write its posture, which is slot 6, or a later slot. A bool is stored as 1 or 0."""
+        value = int(value) if isinstance(value, bool) else value
         slot = whole(slot, "a writable slot", POSTURE, self.memsize - 1)
         if slot == POSTURE:
             self._fields.posture = whole(value, "a posture", 0, MAX_POSTURE)

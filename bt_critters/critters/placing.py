@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bt_critters.base.errors import Error
+from bt_critters.base.numbers import whole
 from bt_critters.critters import layout as at
 from bt_critters.critters.actions import capacity
-from bt_critters.critters.checks import whole
 from bt_critters.critters.geometry import hex_at
 
 if TYPE_CHECKING:

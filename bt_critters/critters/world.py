@@ -12,11 +12,11 @@ from bt_critters.base.errors import Error, FileError
 from bt_critters.base.files import PathLike, read_source, source_from_text, write_atomically
 from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.base.limits import INT_MAX, MAX_SAVED_BYTES
+from bt_critters.base.numbers import whole
 from bt_critters.critters import layout as at
 from bt_critters.critters import statistics
 from bt_critters.critters.actions import is_open, with_food
 from bt_critters.critters.board import Board
-from bt_critters.critters.checks import share_of, whole
 from bt_critters.critters.critter import Critter
 from bt_critters.critters.engine import Engine
 from bt_critters.critters.geometry import hex_at
@@ -96,9 +96,9 @@ class CritterWorld(World):
         """A world with these shares of its hexes under rock and under food."""
         world = cls(width, height, name=name, **options)
         board = world._board
-        board.scatter(share_of(rocks, "`rocks`", board.hexes), at.ROCK)
+        board.scatter(_share_of(rocks, "`rocks`", board.hexes), at.ROCK)
         content = with_food(at.EMPTY, whole(food_amount, "`food_amount`", 1, MAX_FOOD))
-        board.scatter(share_of(food, "`food`", board.hexes), content)
+        board.scatter(_share_of(food, "`food`", board.hexes), content)
         return world
 
     @classmethod
@@ -377,3 +377,9 @@ class CritterWorld(World):
             for critter in added:
                 self.between_steps(partial(self.emit, "actor_added", critter))
         return added
+
+
+def _share_of(value: float, what: str, total: int) -> int:
+    if not (hasattr(value, "__float__") and 0 <= value <= 1):
+        raise Error(f"{what} is a share of the hexes, from 0 to 1, not {value!r:.60}")
+    return int(value * total)
