@@ -43,11 +43,11 @@ def share(*functions: Callable[..., Any]) -> None:
 
 
 class EntryPoint(Generic[Parameters, Result]):
-    """A kernel that Python calls. It releases the GIL, and is compiled once and then loaded from disk."""
+    """A kernel that Python calls. It is compiled once and then loaded from disk."""
 
-    def __init__(self, function: Callable[Parameters, Result]) -> None:
+    def __init__(self, function: Callable[Parameters, Result], releases_gil: bool = True) -> None:
         update_wrapper(self, function)
-        self._function = function
+        self._function, self._releases_gil = function, releases_gil
         self._starting = threading.Lock()
         # Calling this in place of the object saves a Python frame.
         self.call: Callable[Parameters, Result] = self._first_call
@@ -61,14 +61,16 @@ class EntryPoint(Generic[Parameters, Result]):
             dispatcher = self._dispatcher
             with event.install_listener("numba:compile", _Announcer(self._function, dispatcher)):
                 result: Result = dispatcher(*arguments, **keywords)
-            self.call = dispatcher
+            # Plain ints have one type, so Numba need not choose among overloads on each call.
+            takes_ints = all(type(argument) is int for argument in arguments)
+            self.call = dispatcher.get_overload(dispatcher.signatures[0]) if takes_ints else dispatcher
         return result
 
     @cached_property
     def _dispatcher(self) -> Any:
         # Numba's own key misses edits to callees in other files, but it names the cache after the function.
         self._function.__qualname__ += f"_{_digest(self._function)}"
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(self._function)
+        dispatcher = numba.njit(nogil=self._releases_gil, **_OPTIONS)(self._function)
         with suppress(RuntimeError):  # No folder can be written, so each run compiles afresh.
             dispatcher._cache = _Cache(self._function)
         return dispatcher
