@@ -26,20 +26,32 @@ const parseSvg = (text) => new DOMParser().parseFromString(text, "image/svg+xml"
 /** The frame of a diagram in two parts, and then the markup of each shape and line. */
 const partsOf = (text) => text.replace(/<\/g><\/svg>\s*$/, "").split(/(?=<g id=")/);
 const idOf = (part) => part.split('"', 2)[1];
+const numbersIn = (text) => (text?.match(/-?[\d.]+/g) ?? []).map(Number);
+/** Where a part is: a node has a transform, and a line or a panel only its points. */
+const whereIs = (part) => (part.includes(' class="node ') ? / (transform)="([^"]*)"/g : / (d|points)="([^"]*)"/g);
+
+/** Moves `group` from where `before` has it to where `part` does. False if they differ in more than that. */
+function move(group, before, part) {
+  const where = whereIs(part);
+  if (part.replace(where, "") !== before.replace(where, "")) return false;
+  [...part.matchAll(where)].forEach(([, name, value], at) => (name === "transform" ? group : group.children[at]).setAttribute(name, value));
+  return true;
+}
 
 /** The top right corner, or with `side` -1 the left, and with `up` -1 the bottom. Measuring would force a layout. */
 function corner(node, side, up = 1) {
   const shape = node.firstElementChild ?? node;
+  const [left = 0, top = 0] = numbersIn(node.getAttribute("transform"));
   if (shape.localName === "ellipse") {
     const [cx, cy, rx, ry] = ["cx", "cy", "rx", "ry"].map((name) => +shape.getAttribute(name));
-    return [cx + side * 0.8 * rx, cy - up * 0.7 * ry];
+    return [left + cx + side * 0.8 * rx, top + cy - up * 0.7 * ry];
   }
-  const numbers = (shape.getAttribute("points") ?? shape.getAttribute("d") ?? "").match(/-?[\d.]+/g) ?? [0, 0];
-  let best = [+numbers[0], +numbers[1]];
+  const numbers = numbersIn(shape.getAttribute("points") ?? shape.getAttribute("d"));
+  let best = [numbers[0] ?? 0, numbers[1] ?? 0];
   for (let at = 2; at + 1 < numbers.length; at += 2) {
-    if (side * numbers[at] - up * numbers[at + 1] > side * best[0] - up * best[1]) best = [+numbers[at], +numbers[at + 1]];
+    if (side * numbers[at] - up * numbers[at + 1] > side * best[0] - up * best[1]) best = [numbers[at], numbers[at + 1]];
   }
-  return best;
+  return [left + best[0], top + best[1]];
 }
 
 export class TreePicture {
@@ -55,29 +67,37 @@ export class TreePicture {
   constructor({ svg: text, places }) {
     const parsed = parseSvg(text);
     this.#parts = partsOf(text);
-    const [, , width, height] = (parsed.getAttribute("viewBox") ?? "").split(" ").map(Number);
-    Object.assign(this, { places, width: width || 1, height: height || 1 });
+    this.places = places;
+    this.#measure(parsed);
     copySafely(parsed, this.element, this.#named);
     this.element.firstElementChild?.append(this.#marks, this.#dots);
     [...this.element.querySelectorAll(".edge")].at(-1)?.after(this.#aboveEdges);
     places.forEach((_, index) => this.#tag(index));
   }
 
-  /** Most edits move few shapes, and replacing only those is far quicker. False if it needs building anew. */
+  /** Most edits change few shapes, and only move others. That is far quicker than building anew, which false asks for. */
   patch({ svg: text, places }) {
     const [before, parts] = [this.#parts, partsOf(text)];
-    const fits = (part, at) => (at < 2 ? part === before[at] : idOf(part) === idOf(before[at]));
+    const fits = (part, at) => at < 2 || idOf(part) === idOf(before[at]);
     if (parts.length !== before.length || places.length !== this.places.length || !parts.every(fits)) return false;
-    const [fresh, named] = [svg("g"), new Map()];
-    copySafely(parseSvg(`<svg>${parts.filter((part, at) => part !== before[at]).join("")}</svg>`), fresh, named);
-    for (const [id, element] of named) {
-      const index = +id.slice(1);
+    const frame = parseSvg(`${parts[0]}${parts[1]}</g></svg>`);
+    this.#measure(frame);
+    this.element.firstElementChild.setAttribute("transform", frame.firstElementChild.getAttribute("transform"));
+    const changed = [];
+    parts.forEach((part, at) => {
+      if (at < 2 || part === before[at]) return;
+      const [id, index] = [idOf(part), +idOf(part).slice(1)];
       this.#paint(index, "idle", "", 0);
       this.#badges.get(index)?.remove();
       this.#badges.delete(index);
+      if (!move(this.#named.get(id), before[at], part)) changed.push(part);
+    });
+    const named = new Map();
+    copySafely(parseSvg(`<svg>${changed.join("")}</svg>`), svg("g"), named);
+    for (const [id, element] of named) {
       this.#named.get(id).replaceWith(element);
       this.#named.set(id, element);
-      this.#tag(index);
+      this.#tag(+id.slice(1));
     }
     [this.#parts, this.places] = [parts, places];
     return true;
@@ -125,6 +145,11 @@ export class TreePicture {
       const [cx, cy] = corner(node, -1);
       return svg("circle", { class: "breakpoint", cx, cy, r: 6.5 });
     }));
+  }
+
+  #measure(root) {
+    const [, , width, height] = (root.getAttribute("viewBox") ?? "").split(" ").map(Number);
+    [this.width, this.height] = [width || 1, height || 1];
   }
 
   #tag(index) {

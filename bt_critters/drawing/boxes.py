@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from bt_critters.drawing.geometry import Rectangle
@@ -100,13 +101,22 @@ class Box:
 
     @property
     def area(self) -> Rectangle:
-        return Rectangle(self.left, self.top, self.right, self.bottom)
+        return self.area_at(self.x, self.y)
+
+    def area_at(self, x: float, y: float) -> Rectangle:
+        across, down = self.width / 2, self.height / 2
+        return Rectangle(x - across, y - down, x + across, y + down)
+
+    @property
+    def likeness(self) -> Hashable:
+        """Equal for boxes with equal `attributes`."""
+        looks = self.shape, self.paint, self.classes, self.ringed, self.dashed, self.pen
+        return *looks, self.width, self.height, *self.lines
 
     def attributes(self) -> dict[str, str]:
-        """All that Graphviz needs to draw it, but for where."""
+        """All that Graphviz needs to draw it, but for its name and where."""
         rings = 2 * _RING_GAP * self.ringed
         found = {
-            "id": self.name,
             "class": self.classes,
             "shape": self.shape.name,
             "style": self.shape.style + ",dashed" * self.dashed,
@@ -151,14 +161,10 @@ def _broken(text: str, widest: int) -> list[str]:
 
 def fit(boxes: Sequence[Box]) -> None:
     """Give each box the size that its text needs."""
-    if not boxes:
-        return
-    lines = {line for box in boxes for line in box.lines}
-    advances = _advances({(character, line.font) for line in lines for character in line.text})
-    widths = {line: sum(advances[character, line.font] for character in line.text) for line in lines}
+    widths = _widths({line for box in boxes for line in box.lines})
     for box in boxes:
         rings = 2 * _RING_GAP * box.ringed
-        width = max((widths[line] for line in box.lines), default=0)
+        width = max(map(widths.__getitem__, box.lines), default=0)
         height = sum(line.font.size for line in box.lines) * _LINE_HEIGHT
         box.height = height * box.shape.stretch[1] + box.shape.padding[1] + rings
         # A shape with cut corners looks like a blob unless it is clearly wider than tall.
@@ -166,9 +172,21 @@ def fit(boxes: Sequence[Box]) -> None:
         box.width = max(width * box.shape.stretch[0] + box.shape.padding[0] + rings, least)
 
 
-def _advances(glyphs: Iterable[tuple[str, Font]]) -> dict[tuple[str, Font], float]:
+def _widths(lines: Collection[Line]) -> dict[Line, float]:
+    unknown = {(character, font) for text, font in lines for character in {*text}.difference(_advances(font))}
+    if unknown:
+        _measure(list(unknown))
+    return {line: sum(map(_advances(line.font).__getitem__, line.text)) for line in lines}
+
+
+@cache
+def _advances(font: Font) -> dict[str, float]:
+    """The width of each character measured so far. Measuring would be a third of a small diagram's time."""
+    return {}
+
+
+def _measure(samples: list[tuple[str, Font]]) -> None:
     """Asks Graphviz how wide each character is, which is right for whatever fonts this machine has."""
-    samples = list(glyphs)
     graph = new_graph(layout="nop2")
     graph.attr("node", shape="plain", pos="0,0")
     for number, (character, font) in enumerate(samples):
@@ -177,10 +195,9 @@ def _advances(glyphs: Iterable[tuple[str, Font]]) -> dict[tuple[str, Font], floa
         graph.node(str(number), **_text_attributes([sample]))
     measured = laid_out(graph.source)
     measured.layout("nop2")
-    return {
-        glyph: float(measured.get_node(number).attr["width"]) * POINTS_PER_INCH / _SAMPLE_LENGTH
-        for number, glyph in enumerate(samples)
-    }
+    for number, (character, font) in enumerate(samples):
+        inches = float(measured.get_node(number).attr["width"])
+        _advances(font)[character] = inches * POINTS_PER_INCH / _SAMPLE_LENGTH
 
 
 def _text_attributes(lines: Sequence[Line]) -> dict[str, str]:

@@ -1,19 +1,20 @@
-"""Writes DOT in which everything already has its place."""
+"""A drawing in which everything already has its place, and its DOT."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from graphviz.quoting import quote
 
 from bt_critters.drawing.boxes import Box
-from bt_critters.drawing.geometry import Point, Rectangle, rounded
+from bt_critters.drawing.geometry import Point, Rectangle, spelt, spline
 from bt_critters.drawing.render import laid_out, size_of
 from bt_critters.drawing.style import Theme, new_graph, relabel
 
-_ARROW_LENGTH = 8
+ARROW_LENGTH = 8
 _POINT = re.compile(r"(-?[\d.]+(?:e[-+]?\d+)?),(-?[\d.]+(?:e[-+]?\d+)?)")
 _LABELS = ("label", "xlabel", "headlabel", "taillabel")
 _POSITIONS = ("pos", "lp", "xlp", "head_lp", "tail_lp")
@@ -27,11 +28,51 @@ class Inset:
         self.width, self.height = size_of(self.graph)
 
 
-class Canvas:
-    """Positions are in points, right and down from the top left corner of `extent`."""
+class Edge(NamedTuple):
+    """An arrow points right, from the end of `path`."""
 
+    name: str
+    tail: Box
+    head: Box
+    path: list[Point]
+    has_arrow: bool
+    attributes: dict[str, str]
+
+
+class Panel(NamedTuple):
+    name: str
+    area: Rectangle
+    fill: str
+    line: str
+
+
+class Drawing(NamedTuple):
+    """Positions are in points, right and down. An inset goes in the middle of its box."""
+
+    extent: Rectangle
+    boxes: Sequence[Box]
+    edges: Sequence[Edge] = ()
+    panels: Sequence[Panel] = ()
+    insets: Sequence[tuple[Inset, Box]] = ()
+
+
+def to_dot(drawing: Drawing, theme: Theme) -> str:
+    canvas = _Canvas(theme, drawing.extent)
+    for panel in drawing.panels:
+        canvas.panel(panel)
+    for inset, box in drawing.insets:
+        canvas.inset(inset, box)
+    for box in drawing.boxes:
+        canvas.box(box)
+    for edge in drawing.edges:
+        canvas.edge(edge)
+    return canvas.dot
+
+
+class _Canvas:
     def __init__(self, theme: Theme, extent: Rectangle) -> None:
-        self._extent = extent
+        self._left, self._bottom = extent.left, extent.bottom
+        self._written: dict[Hashable, str] = {}
         self._quote = lru_cache(maxsize=None, typed=True)(quote)
         self._graph = new_graph(
             theme=theme,
@@ -49,21 +90,23 @@ class Canvas:
         return str(self._graph.source)
 
     def box(self, box: Box) -> None:
-        self._write(box.name, self._at((box.x, box.y)), box.attributes())
+        listed = self._listed(box.likeness, box.attributes, self._graph.node_attr)
+        self._graph.body.append(f'\t{box.name} [id={box.name} {listed} pos="{self._at(box.x, box.y)}"]\n')
 
-    def line(self, tail: Box, head: Box, path: list[Point], arrow: bool, **attributes: str) -> None:
-        """An edge along `path`, with its corners rounded. An arrow must point right."""
-        tip = ""
-        if arrow:
+    def edge(self, edge: Edge) -> None:
+        name, tail, head, path, has_arrow, attributes = edge
+        listed = self._listed((*attributes.items(),), attributes.copy, self._graph.edge_attr)
+        points = spline([(x - self._left, self._bottom - y) for x, y in path])
+        if has_arrow:
             x, y = path[-1]
-            tip, path = f"e,{self._at((x, y))} ", [*path[:-1], (x - _ARROW_LENGTH, y)]
-            attributes["dir"] = "forward"
-        self._write(f"{tail.name} -> {head.name}", tip + " ".join(map(self._at, rounded(path))), attributes)
+            listed, points = f"{listed} dir=forward", f"e,{self._at(x + ARROW_LENGTH, y)} {points}"
+        self._graph.body.append(f'\t{tail.name} -> {head.name} [id={name} {listed} pos="{points}"]\n')
 
-    def panel(self, name: str, area: Rectangle, **attributes: str) -> None:
-        corners = f"{self._at((area.left, area.bottom))},{self._at((area.right, area.top))}"
+    def panel(self, panel: Panel) -> None:
+        name, area, fill, line = panel
+        corners = f"{self._at(area.left, area.bottom)},{self._at(area.right, area.top)}"
         with self._graph.subgraph(name=f"cluster_{name}") as cluster:
-            cluster.attr(id=name, bb=corners, style="rounded,filled", **attributes)
+            cluster.attr(id=name, bb=corners, style="rounded,filled", fillcolor=fill, color=line)
 
     def inset(self, inset: Inset, box: Box) -> None:
         """Copy a diagram's nodes and edges into the middle of `box`, whose name prefixes theirs."""
@@ -74,7 +117,7 @@ class Canvas:
             copied = {key: value for key, value in attributes if value or key == "label"}
             for key in copied.keys() & _POSITIONS:
                 copied[key] = _POINT.sub(
-                    lambda point: self._at((left + float(point[1]), bottom - float(point[2]))), copied[key]
+                    lambda point: self._at(left + float(point[1]), bottom - float(point[2])), copied[key]
                 )
             for key in copied.keys() & _LABELS:
                 copied[key] = relabel(copied[key])
@@ -89,10 +132,15 @@ class Canvas:
             attributes = {"dir": "forward", **moved(edge.attr.to_dict().items())}
             self._graph.edge(f"{box.name}_{edge[0]}", f"{box.name}_{edge[1]}", **attributes)
 
-    def _write(self, subject: str, position: str, attributes: dict[str, str]) -> None:
-        """As `Digraph.node` and `edge`, which are slow for quoting the same values again and again."""
-        listed = " ".join([f"{key}={self._quote(value)}" for key, value in attributes.items()])
-        self._graph.body.append(f'\t{subject} [{listed} pos="{position}"]\n')
+    def _listed(
+        self, likeness: Hashable, attributes: Callable[[], dict[str, str]], defaults: Mapping[str, str]
+    ) -> str:
+        """Attributes in DOT. `Digraph.node` and `edge` are slow for quoting the same ones again and again."""
+        if (listed := self._written.get(likeness)) is None:
+            own = [(key, value) for key, value in attributes().items() if value != defaults.get(key)]
+            listed = self._written[likeness] = " ".join([f"{key}={self._quote(value)}" for key, value in own])
+        return listed
 
-    def _at(self, point: Point) -> str:
-        return f"{point[0] - self._extent.left:.1f},{self._extent.bottom - point[1]:.1f}"
+    def _at(self, x: float, y: float) -> str:
+        """Graphviz measures up from the bottom left corner."""
+        return spelt((x - self._left, self._bottom - y))

@@ -24,7 +24,10 @@ MAX_PNG_SIDE = 32_000
 MAX_PNG_PIXELS = 64_000_000
 MAX_PDF_INCHES = 200
 POINTS_PER_INCH = 72
-_PNG_PIXELS_PER_POINT = 2
+# A PNG is sharp enough for a dense screen while it fits one. Its time goes by its pixels, so a larger one
+# comes down towards Graphviz's own 96 to the inch.
+_DENSE_PIXELS_PER_POINT, _PLAIN_PIXELS_PER_POINT = 2, 96 / POINTS_PER_INCH
+_SCREEN_PIXELS = 3840 * 2160
 _MOST_PADDING = 72
 
 
@@ -77,9 +80,9 @@ def size_of(graph: pygraphviz.AGraph) -> tuple[float, float]:
 
 def _png_scale(width: float, height: float) -> float:
     width, height = width + _MOST_PADDING, height + _MOST_PADDING
-    return min(
-        _PNG_PIXELS_PER_POINT, MAX_PNG_SIDE / max(width, height), math.sqrt(MAX_PNG_PIXELS / (width * height))
-    )
+    area = width * height
+    wanted = max(_PLAIN_PIXELS_PER_POINT, min(_DENSE_PIXELS_PER_POINT, math.sqrt(_SCREEN_PIXELS / area)))
+    return min(wanted, MAX_PNG_SIDE / max(width, height), math.sqrt(MAX_PNG_PIXELS / area))
 
 
 @cache

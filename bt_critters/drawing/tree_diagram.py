@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, get_args
 
 from bt_critters.base.errors import Error, suggest
@@ -23,7 +23,7 @@ from bt_critters.drawing.boxes import (
     fit,
     wrapped,
 )
-from bt_critters.drawing.canvas import Canvas, Inset
+from bt_critters.drawing.canvas import ARROW_LENGTH, Drawing, Edge, Inset, Panel, to_dot
 from bt_critters.drawing.geometry import around
 from bt_critters.drawing.style import Paint, ThemeName, blend, theme_named
 from bt_critters.drawing.tree_colours import FAMILY_LOOKS, ByFamily, ByTick, ByVisits, Colouring, Look, badge
@@ -72,21 +72,23 @@ def tree_dot(
         colouring = ByTick(colours, tick)
     elif visits is not None:
         colouring = ByVisits(colours, visits)
-    diagram = _Diagram(outline(definition), colouring, frozenset(folded), brains)
-    return diagram.dot(layout, definition.name if title else "", legend)
+    diagram = TreeDiagram(outline(definition)[0], colouring, folded, brains)
+    return to_dot(diagram.drawing(layout, definition.name if title else "", legend), colours)
 
 
-class _Diagram:
+class TreeDiagram:
+    """A tree's boxes, which one call of `drawing` places."""
+
     def __init__(
-        self, places: list[Place], colouring: Colouring, folded: frozenset[int], brains: bool
+        self, root: Place, colouring: Colouring, folded: Collection[int], brains: bool = False
     ) -> None:
         self._colouring, self._theme = colouring, colouring.theme
-        self._folded, self._brains = folded, brains
+        self._folded, self._brains = frozenset(folded), brains
         self._shown: dict[Figure, tuple[Place, Look]] = {}
         self._insets: dict[Figure, Inset] = {}
-        self._root = self._figure(places[0])
+        self._root = self._figure(root)
 
-    def dot(self, layout: Layout, title: str, legend: bool) -> str:
+    def drawing(self, layout: Layout, title: str = "", legend: bool = False) -> Drawing:
         theme = self._theme
         ink = Paint(theme.paper, theme.paper, theme.ink)
         heading = [Box("title", wrapped(title, HEADING, 80), BARE, ink, "title")] if title else []
@@ -101,12 +103,14 @@ class _Diagram:
         for box in heading:
             box.x, box.y = box.width / 2, -_MARGIN - box.height / 2
         _arrange_key(key, max(tree.width, _LEAST_LEGEND_WIDTH), tree.bottom + _MARGIN * 1.6)
-        canvas = Canvas(theme, around([tree, *(box.area for box in heading + key + marks)]))
-        self._draw_panels(canvas, self._root, depth=0)
-        for box in boxes + marks + heading + key:
-            canvas.box(box)
-        self._draw_lines(canvas)
-        return canvas.dot
+        extras = marks + heading + key
+        return Drawing(
+            around([tree, *(box.area for box in extras)]),
+            boxes + extras,
+            list(self._edges()),
+            list(self._panels(self._root, depth=0)),
+            [(inset, figure.panel) for figure, inset in self._insets.items() if figure.panel],
+        )
 
     def _figure(self, place: Place) -> Figure:
         node, look = place.node, self._colouring.look(place)
@@ -188,34 +192,28 @@ class _Diagram:
             mark.y = body.bottom - body.shape.cut[1] * body.height + 4
         return marks
 
-    def _draw_panels(self, canvas: Canvas, figure: Figure, depth: int) -> None:
+    def _panels(self, figure: Figure, depth: int) -> Iterator[Panel]:
         theme = self._theme
         if figure.frame:
             fill = blend(theme.panel, theme.faint, 0.4 * (depth % 2))
-            name = f"s{self._shown[figure][0].index}"
-            canvas.panel(name, figure.frame, fillcolor=fill, color=theme.faint)
-        if panel := figure.panel:
-            canvas.panel(panel.name, panel.area, fillcolor=theme.paper, color=theme.line)
-            canvas.inset(self._insets[figure], panel)
+            yield Panel(f"s{self._shown[figure][0].index}", figure.frame, fill, theme.faint)
+        if figure.panel:
+            yield Panel(figure.panel.name, figure.panel.area, theme.paper, theme.line)
         for child in figure.children:
-            self._draw_panels(canvas, child, depth + figure.framed)
+            yield from self._panels(child, depth + figure.framed)
 
-    def _draw_lines(self, canvas: Canvas) -> None:
+    def _edges(self) -> Iterator[Edge]:
         for parent in self._shown:
             for child in parent.children:
+                ends, path = (parent.body, child.body), child.path
                 if child in self._insets:
-                    canvas.line(parent.body, child.body, child.path, arrow=False, style="dashed")
+                    yield Edge(f"{child.body.name}_line", *ends, path, False, {"style": "dashed"})
                     continue
+                if child.is_rule:
+                    path = [*path[:-1], (path[-1][0] - ARROW_LENGTH, path[-1][1])]
                 place, look = self._shown[child]
-                style = {"id": f"e{place.index}", "class": look.state, "color": look.line}
-                canvas.line(
-                    parent.body,
-                    child.body,
-                    child.path,
-                    child.is_rule,
-                    penwidth=f"{look.line_width:.1f}",
-                    **style,
-                )
+                style = {"class": look.state, "color": look.line, "penwidth": f"{look.line_width:.1f}"}
+                yield Edge(f"e{place.index}", *ends, path, child.is_rule, style)
 
 
 def _lines(node: Node) -> list[Line]:

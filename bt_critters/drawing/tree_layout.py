@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
@@ -60,12 +59,6 @@ class Figure:
     def boxes(self) -> list[Box]:
         return [box for box in (self.body, self.guard, self.note) if box]
 
-    def walk(self) -> Iterator[Figure]:
-        waiting = [self]
-        while waiting:
-            yield (figure := waiting.pop())
-            waiting.extend(reversed(figure.children))
-
 
 class _Way(Enum):
     """How a line reaches a child: from above, from a spine on its left, or from the box before it."""
@@ -98,13 +91,10 @@ class _Block:
 
     def __post_init__(self) -> None:
         inner = around(self.own_rectangles() + [p.block.extent.moved(p.x, p.y) for p in self.parts])
-        self.extent = inner.grown(_FRAME_PADDING * self.figure.framed)
+        self.extent = inner.grown(_FRAME_PADDING) if self.figure.framed else inner
 
     def own_rectangles(self) -> list[Rectangle]:
-        return [
-            Rectangle(x - box.width / 2, y - box.height / 2, x + box.width / 2, y + box.height / 2)
-            for box, x, y in [(self.figure.body, 0.0, 0.0), *self.tags]
-        ]
+        return [self.figure.body.area_at(0, 0), *(box.area_at(x, y) for box, x, y in self.tags)]
 
 
 def lay_out(root: Figure, layout: Layout) -> Rectangle:
@@ -232,9 +222,9 @@ class _Arranger:
         centred = Contour()
         centred.add(row, -middle)
         return [
-            part._replace(x=part.x + x - middle, corners=((0, 0), (0, bus), (x - middle, bus)))
+            _Part(block, right + x - middle, down, way, ((0, 0), (0, bus), (x - middle, bus)), numbered)
             for x, parts in placed
-            for part in parts
+            for block, right, down, way, _, _ in parts
         ], centred
 
     def _columns(self, figure: Figure, limit: float) -> list[list[Figure]]:

@@ -82,8 +82,8 @@ class MindCommands(Commands):
                     edited = scene.edited(document.source)
             except FileError:
                 return None
-            return edited.diagram(self._session.folds, {document.running.name: document.key})
-        return scene.diagram(self._session.folds)
+            return edited.diagram(workspace.sheet, self._session.folds, {document.running.name: document.key})
+        return scene.diagram(workspace.sheet, self._session.folds)
 
     def fold(self, place: int) -> None:
         self._session.folds ^= {self._path(place)}

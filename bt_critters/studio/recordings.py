@@ -12,6 +12,7 @@ import pydantic
 
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import shipped
+from bt_critters.studio.sheet import Sheet
 from bt_critters.studio.timeline import Timeline
 
 FORMAT, VERSION = "bt-critters/recording", 1
@@ -77,7 +78,7 @@ def record(timeline: Timeline | None) -> Recording:
     if timeline is None or not (moments := timeline.moments()):
         raise Error("there is nothing to record yet; let the watched agent tick first")
     scene = timeline.scene
-    diagram = scene.diagram(scene.first_folds())
+    diagram = scene.diagram(Sheet(), scene.first_folds())
     # Only the main file's text is kept, so a node from another gets the line that leads to it.
     for place in diagram["places"][1:]:
         if place["file"] != diagram["places"][0]["file"]:

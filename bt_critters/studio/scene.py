@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import zlib
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
@@ -11,6 +10,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, Position, Source
+from bt_critters.drawing.style import LIGHT
+from bt_critters.drawing.tree_colours import ByFamily
+from bt_critters.drawing.tree_diagram import TreeDiagram
 from bt_critters.model.kinds import Form, NodeKind
 from bt_critters.model.nodes import Definition
 from bt_critters.model.outline import Place, outline
@@ -18,22 +20,15 @@ from bt_critters.studio.folder import resolved
 from bt_critters.studio.minds import Mind, read_strictly
 
 if TYPE_CHECKING:
-    from bt_critters.drawing.tree_layout import Layout
+    from bt_critters.drawing.canvas import Drawing
     from bt_critters.neural.network import Network
+    from bt_critters.studio.sheet import Sheet
 
 MAX_UNFOLDED_NODES = 1500
 MAX_DRAWN_LINKS = 1000
 _MOST_NODES_TO_COMPARE = 100
 # A laptop's diagram panel, in pixels.
 _PANEL = (720, 420)
-# The page styles the diagram itself, and parses it in half the time without these. Graphviz escapes
-# every `<` and `"` in an author's text, so none of that can match.
-# Patterns that each start with plain text are found faster than one that has them all.
-_UNUSED_MARKUP = (
-    *("<!--[^>]*>", "<title>[^<]*</title>", r"\n(?=<)", ' xml:space="[^"]*"'),
-    *(' font-family="[^"]*"', r' stroke[\w-]*="[^"]*"', ' fill="#[^"]*"'),
-)
-_BOUNDS = re.compile(r'\bbb="0,0,([\d.]+),([\d.]+)"')
 
 # A node by the labels on the way to it, each with how many earlier siblings share it. This outlives an edit.
 Path = tuple[tuple[str, int], ...]
@@ -104,29 +99,16 @@ class Scene:
             level = below
         return folds
 
-    def diagram(self, folds: Collection[Path], keys: Mapping[str, str] | None = None) -> dict[str, Any]:
+    def diagram(
+        self, sheet: Sheet, folds: Collection[Path], keys: Mapping[str, str] | None = None
+    ) -> dict[str, Any]:
         """All that a page needs to show the tree, and to colour it by any tick.
 
         `keys` names documents by their source's name, for a draft whose text is not the one in its key.
         """
-        from bt_critters.drawing.render import render
-        from bt_critters.drawing.tree_diagram import tree_dot
-
-        folded = {self.index_of[path] for path in folds if path in self.index_of}
-        layouts: list[Layout] = (
-            ["auto", "columns"] if len(self.places) <= _MOST_NODES_TO_COMPARE else ["auto"]
-        )
-        drawn = [
-            tree_dot(self.definition, folded=folded, layout=it, title=False, legend=False) for it in layouts
-        ]
-        # The usual layout is easier to read, so the other must come out clearly larger.
-        dot = drawn[-1] if _scale_to_fit(drawn[-1]) > 1.2 * _scale_to_fit(drawn[0]) else drawn[0]
         keys = {source.name: key for key, source in self.sources.items()} | dict(keys or {})
-        svg = render(dot, "svg").decode()
-        for markup in _UNUSED_MARKUP:
-            svg = re.sub(markup, "", svg)
         return {
-            "svg": svg,
+            "svg": sheet.svg(self._drawing(folds)),
             "places": [
                 {
                     "label": place.node.label,
@@ -139,6 +121,15 @@ class Scene:
             "brains": {index: _wiring(network) for index, network in self._brains.items()},
             "program": self.source.text if self.source else "",
         }
+
+    def _drawing(self, folds: Collection[Path]) -> Drawing:
+        folded = {self.index_of[path] for path in folds if path in self.index_of}
+        usual = TreeDiagram(self.places[0], ByFamily(LIGHT), folded).drawing("auto")
+        if len(self.places) > _MOST_NODES_TO_COMPARE:
+            return usual
+        compact = TreeDiagram(self.places[0], ByFamily(LIGHT), folded).drawing("columns")
+        # The usual layout is easier to read, so the other must come out clearly larger.
+        return compact if _scale_to_fit(compact) > 1.2 * _scale_to_fit(usual) else usual
 
     @cached_property
     def _brains(self) -> dict[int, Network]:
@@ -160,9 +151,8 @@ def document_key(source: Source) -> str:
     return str(resolved(source.name))
 
 
-def _scale_to_fit(dot: str) -> float:
-    width, height = map(float, _BOUNDS.findall(dot)[0])
-    return min(_PANEL[0] / width, _PANEL[1] / height, 0.85)
+def _scale_to_fit(drawing: Drawing) -> float:
+    return min(_PANEL[0] / drawing.extent.width, _PANEL[1] / drawing.extent.height, 0.85)
 
 
 def _wiring(network: Network) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from bt_critters.studio.documents import Documents
 from bt_critters.studio.folder import Folder
 from bt_critters.studio.scene import Scene, document_key
 from bt_critters.studio.session import Session
+from bt_critters.studio.sheet import Sheet
 from bt_critters.studio.subjects import Subject
 from bt_critters.studio.timeline import Timeline, in_words, strip
 
@@ -26,6 +27,7 @@ class Workspace:
     def __init__(self, session: Session, folder: Folder, options: Options | None = None) -> None:
         self.session, self.folder, self.options = session, folder, options or {}
         self.documents = Documents(folder)
+        self.sheet = Sheet()
         self.notice: dict[str, Any] | None = None
         self._scene: Scene | None = None
         self._subject: Subject | None = None
