@@ -21,12 +21,12 @@ IDLE = 0
 
 
 def to_status(answer: object) -> Status:
+    if type(answer) is Status:
+        return answer
     if answer is None or answer is True:
         return SUCCESS
     if answer is False:
         return FAILURE
-    if type(answer) is Status:
-        return answer
     numpy = sys.modules.get("numpy")
     if numpy and isinstance(answer, numpy.bool_):
         return SUCCESS if answer else FAILURE
@@ -62,9 +62,11 @@ def yielded(state: list[Any], slot: int, answer: object) -> Status:
 
 def returned(state: list[Any], slot: int, stop: StopIteration) -> Status:
     state[slot] = IDLE
+    if stop.value is None:
+        return SUCCESS
     if stop.value is RUNNING:
         raise ValueFault("the generator returned RUNNING, but it has ended", "`yield` to keep running")
-    return SUCCESS if stop.value is None else to_status(stop.value)
+    return to_status(stop.value)
 
 
 def begin(leaf: Leaf, agent: Any, /, *arguments: Any, **keywords: Any) -> Action:

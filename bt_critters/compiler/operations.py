@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -23,6 +23,7 @@ ROUNDINGS: dict[str, Callable[[float], int]] = {
     "round": round,
     "int": int,
 }
+_SEQUENCES = (str, list, tuple)
 
 
 def checked(value: int) -> int:
@@ -47,6 +48,9 @@ def _defined(function: Callable[..., float]) -> Callable[..., float]:
             raise Fault.UNDEFINED.error() from None
 
     return call
+
+
+_float_power = _defined(math.pow)
 
 
 def _rounding(function: Callable[[float], int]) -> Callable[[float], int]:
@@ -85,18 +89,19 @@ def _non_negative(value: float) -> float:
 
 
 def _convert(value: Any, target: Type) -> Any:
-    if isinstance(value, float) and target in (INT, BOOL):
-        return _exact_int(value) if target == INT else _exact_bool(value)
     try:
         return convert(value, target)
     except ValueError as error:
+        if isinstance(value, float) and target in (INT, BOOL):
+            # These word the fault as the machine does.
+            return _exact_int(value) if target == INT else _exact_bool(value)
         raise ValueFault(str(error), "convert the value, or declare the variable with another type") from None
 
 
-def _bounded(value: Any) -> Any:
+def bounded(value: Any) -> Any:
     if type(value) is int:
         return checked(value)
-    if isinstance(value, str | list | tuple):
+    if isinstance(value, _SEQUENCES):
         _limit_length(len(value))
     return value
 
@@ -109,10 +114,10 @@ def _limit_length(length: int) -> None:
 
 
 def _multiply_objects(left: Any, right: Any) -> Any:
-    for items, times in ((left, right), (right, left)):
-        if isinstance(items, str | list | tuple) and hasattr(times, "__index__"):
-            _limit_length(len(items) * int(times))
-    return _bounded(left * right)
+    items, times = (right, left) if isinstance(right, _SEQUENCES) else (left, right)
+    if isinstance(items, _SEQUENCES) and hasattr(times, "__index__"):
+        _limit_length(len(items) * int(times))
+    return bounded(left * right)
 
 
 def _modulo_objects(left: Any, right: Any) -> Any:
@@ -124,7 +129,7 @@ def _modulo_objects(left: Any, right: Any) -> Any:
 def _power_objects(base: Any, exponent: Any) -> Any:
     if isinstance(base, int) and isinstance(exponent, int):
         return _power(base, exponent)
-    return base**exponent if isinstance(base, Sized) else _defined(math.pow)(base, exponent)
+    return base**exponent if hasattr(base, "__len__") else _float_power(base, exponent)
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -146,7 +151,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "float_div": operator.truediv,
     "float_floordiv": operator.floordiv,
     "float_mod": operator.mod,
-    "float_pow": _defined(math.pow),
+    "float_pow": _float_power,
     "float_abs": abs,
     **{name: _defined(getattr(math, name)) for name in MATHS},
     **{name: _rounding(function) for name, function in ROUNDINGS.items()},
@@ -166,18 +171,18 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "float_sum": lambda items: reduce(operator.add, items, 0.0),
     # The rest work on values whose type is known only at run time, so the machine has none of them.
     "convert": _convert,
-    "object_add": lambda a, b: _bounded(a + b),
-    "object_sub": lambda a, b: _bounded(a - b),
+    "object_add": lambda a, b: bounded(a + b),
+    "object_sub": lambda a, b: bounded(a - b),
     "object_mul": _multiply_objects,
     "object_div": operator.truediv,
     "object_floordiv": operator.floordiv,
     "object_mod": _modulo_objects,
     "object_pow": _power_objects,
-    "object_neg": lambda a: _bounded(-a),
-    "object_abs": lambda a: _bounded(abs(a)),
+    "object_neg": lambda a: bounded(-a),
+    "object_abs": lambda a: bounded(abs(a)),
     "object_min": min,
     "object_max": max,
-    "object_sum": lambda items: _bounded(sum(items)),
+    "object_sum": lambda items: bounded(sum(items)),
     "object_items": list,
     "bit_and": operator.and_,
     "bit_or": operator.or_,

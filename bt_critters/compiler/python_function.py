@@ -121,7 +121,7 @@ class _Writer(PythonHalts):
                 return [self.run(self.device("write", target.name, (statement.value, *target.arguments)))]
             return [self.assign(self.value(target, STORE), self.number(statement.value))]
         if isinstance(statement, Start):
-            return [self._start(statement)]
+            return self._start(statement)
         if isinstance(statement, Halt):
             return self.halt(statement)
         if statement.value is None:
@@ -130,18 +130,22 @@ class _Writer(PythonHalts):
             return [self.run(self.note(event)), ast.AugAssign(count, ast.Add(), self.constant(1), **self.at)]
         return [self.run(self.record(statement.event, self.value(statement.value), statement.value.type))]
 
-    def _start(self, start: Start) -> ast.stmt:
-        function, leading = self.refer(start.leaf.target), [self.name("agent")]
-        if start.leaf.style is Style.CLASS:
-            started = self.call(
-                self.refer(life_cycle.begin),
-                [self.refer(start.leaf), *leading],
-                start.arguments,
-                start.keywords,
-            )
-        else:
-            started = self.call(function, leading, start.arguments, start.keywords)
-        return self.assign(self.slot(start.slot.number, STORE), started)
+    def _start(self, start: Start) -> list[ast.stmt]:
+        """For an Action, `life_cycle.begin` in line."""
+        leaf, agent, slot = start.leaf, [self.name("agent")], self.slot(start.slot.number, STORE)
+        if leaf.style is not Style.CLASS:
+            return [
+                self.assign(slot, self.call(self.refer(leaf.target), agent, start.arguments, start.keywords))
+            ]
+        made = self.call(self.refer(leaf.target), [])
+        if not hasattr(leaf.target, "start"):
+            return [self.assign(slot, made)]
+        given = (start.arguments, start.keywords) if leaf.start_takes_arguments else ((), ())
+        return [
+            self.assign(self.name("action", STORE), made),
+            self.run(self.call(self.attribute(self.name("action"), "start"), agent, *given)),
+            self.assign(slot, self.name("action")),
+        ]
 
     def _exit(self, code: Code) -> list[ast.stmt]:
         way_out = code.block.exit

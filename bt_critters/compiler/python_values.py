@@ -9,9 +9,9 @@ from typing import Any
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.life_cycle import IDLE
-from bt_critters.compiler.operations import OPERATIONS, checked
+from bt_critters.compiler.operations import OPERATIONS, bounded, checked
 from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Query, Value, Var, Watch
-from bt_critters.model.variables import FLOAT, INT, OBJECT, Type
+from bt_critters.model.variables import FLOAT, INT, OBJECT, PYTHON_TYPES, Type
 
 LOAD, STORE = ast.Load(), ast.Store()
 _PLAIN_BINARY: dict[str, ast.operator] = {
@@ -22,7 +22,10 @@ _PLAIN_BINARY: dict[str, ast.operator] = {
     "float_floordiv": ast.FloorDiv(),
     "float_mod": ast.Mod(),
     "mod": ast.Mod(),
+    "object_div": ast.Div(),
+    "object_floordiv": ast.FloorDiv(),
 }
+_BOUNDED_BINARY: dict[str, ast.operator] = {"object_add": ast.Add(), "object_sub": ast.Sub()}
 _CHECKED_BINARY: dict[str, ast.operator] = {"add": ast.Add(), "sub": ast.Sub(), "mul": ast.Mult()}
 _COMPARISONS: dict[str, ast.cmpop] = {
     "eq": ast.Eq(),
@@ -33,6 +36,7 @@ _COMPARISONS: dict[str, ast.cmpop] = {
     "ge": ast.GtE(),
 }
 _NEVER_CALCULATE = frozenset({*_COMPARISONS, "float", "truth", "contains", "is_null"})
+_CONVERT = OPERATIONS["convert"]
 _AGENT_FIELDS = {"clock": "_clock", "step": "_step", "context": "context"}
 
 
@@ -132,9 +136,7 @@ class PythonValues:
             case Query(leaf=leaf):
                 leading = [] if leaf.style is Style.PURE else [self.name("agent")]
                 answer = self.call(self.refer(leaf.target), leading, value.arguments, value.keywords)
-                if value.type == OBJECT:
-                    return answer
-                return self.call(self.refer(OPERATIONS["convert"]), [answer, self.refer(value.type)])
+                return answer if value.type == OBJECT else self._converted(answer, value.type)
             case Device(name=name, arguments=arguments):
                 return self.device("read", name, arguments)
         assert isinstance(value, Watch)
@@ -146,12 +148,20 @@ class PythonValues:
         is_item = isinstance(value, Op) and value.name == "index"
         if value.type not in (INT, FLOAT) or not (is_item or isinstance(value, Var)):
             return self.value(value)
-        its_type = self.call(self.refer(type), [self._bind("number", self.value(value))])
-        is_plain = self.compare(its_type, ast.Is(), self.refer(int if value.type == INT else float))
-        converted = self.call(
-            self.refer(OPERATIONS["convert"]), [self.name("number"), self.refer(value.type)]
-        )
-        return ast.IfExp(is_plain, self.name("number"), converted, **self.at)
+        return self._unless_type(PYTHON_TYPES[value.type.name], self.value(value), _CONVERT, value.type)
+
+    def _converted(self, value: ast.expr, target: Type) -> ast.expr:
+        """The host's value as the `target` type. An int needs the call even so, to test its size."""
+        if target == INT or target.item:
+            return self.call(self.refer(_CONVERT), [value, self.refer(target)])
+        return self._unless_type(PYTHON_TYPES[target.name], value, _CONVERT, target)
+
+    def _unless_type(self, usual: type, value: ast.expr, function: object, *arguments: object) -> ast.expr:
+        """`value` if it is of the `usual` type, and else `function(value, *arguments)`."""
+        its_type = self.call(self.refer(type), [self._bind("result", value)])
+        otherwise = self.call(self.refer(function), [self.name("result"), *map(self.refer, arguments)])
+        is_usual = self.compare(its_type, ast.Is(), self.refer(usual))
+        return ast.IfExp(is_usual, self.name("result"), otherwise, **self.at)
 
     def _operation(self, operation: Op, context: ast.expr_context) -> ast.expr:
         name, arguments = operation.name, operation.arguments
@@ -169,6 +179,11 @@ class PythonValues:
         if name == "bind":
             assert isinstance(arguments[0], Cell)
             return self._bind(f"temporary_{arguments[0].number}", self.value(arguments[1]))
+        if name == "convert":
+            source = arguments[0]
+            if isinstance(source, Op) and source.name == "list" and source.type.is_like(operation.type):
+                return self.value(source)
+            return self._converted(self.value(source), operation.type)
         read = self.value if name in _NEVER_CALCULATE else self.number
         parts = [read(argument) for argument in arguments]
         if name in _COMPARISONS:
@@ -177,7 +192,14 @@ class PythonValues:
             return ast.BinOp(parts[0], _PLAIN_BINARY[name], parts[1], **self.at)
         if name in _CHECKED_BINARY:
             return self._checked(operation, ast.BinOp(parts[0], _CHECKED_BINARY[name], parts[1], **self.at))
+        if name in _BOUNDED_BINARY:
+            result = ast.BinOp(parts[0], _BOUNDED_BINARY[name], parts[1], **self.at)
+            return self._unless_type(float, result, bounded)
         match name:
+            case "min" | "max" if isinstance(arguments[1], Const):
+                beats = ast.Lt() if name == "min" else ast.Gt()
+                is_beaten = self.compare(parts[1], beats, self._bind("result", parts[0]))
+                return ast.IfExp(is_beaten, parts[1], self.name("result"), **self.at)
             case "and" | "or":
                 return self._logical(name, parts)
             case "list":

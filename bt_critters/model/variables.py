@@ -38,6 +38,9 @@ TYPE_NAMES = {
     "list": Type("list", OBJECT),
     **{f"list[{name}]": Type("list", item) for name, item in _SIMPLE.items()},
 }
+PYTHON_TYPES: dict[str, type] = {"bool": bool, "int": int, "float": float, "text": str}
+_BY_PYTHON_TYPE = {kind: _SIMPLE[name] for name, kind in PYTHON_TYPES.items()}
+_EXACT_IN_A_FLOAT = 2**53
 _EMPTY: dict[str, Any] = {"bool": False, "int": 0, "float": 0.0, "text": "", "list": [], "object": None}
 
 
@@ -100,11 +103,17 @@ def type_of(value: object) -> Type:
     if isinstance(value, list | tuple):
         item = common_type(map(type_of, value))
         return Type("list", OBJECT if item.item else item, len(value))
-    return {bool: BOOL, int: INT, float: FLOAT, str: TEXT}.get(type(value), OBJECT)
+    return _BY_PYTHON_TYPE.get(type(value), OBJECT)
 
 
 def convert(value: Any, target: Type) -> Any:
     """`value` as the `target` type. Raises ValueError if that would lose information."""
+    kind, wanted = type(value), PYTHON_TYPES.get(target.name)
+    if kind is int:
+        if -_EXACT_IN_A_FLOAT <= value <= _EXACT_IN_A_FLOAT and (wanted is int or wanted is float):
+            return wanted(value)
+    elif kind is wanted:
+        return value
     if target == OBJECT:
         return value
     if hasattr(value, "tolist"):
@@ -125,7 +134,7 @@ def _convert_number(value: Any, target: Type) -> Any:
         return float(value)
     if not INT_MIN <= value <= INT_MAX:
         raise ValueError("this number is past the limit of a 64-bit int")
-    converted = {BOOL: bool, INT: int, FLOAT: float}[target](value)
+    converted = PYTHON_TYPES[target.name](value)
     if converted != value:
         raise ValueError(f"{value} would become {converted} as {'an' if target == INT else 'a'} {target}")
     return converted
