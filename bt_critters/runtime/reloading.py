@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from bt_critters.base.errors import FileError
 from bt_critters.model.variables import convert
 from bt_critters.runtime.agent import Agent, refuse_mid_tick
-from bt_critters.runtime.agent_classes import retire
+from bt_critters.runtime.agent_classes import retiring
 from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.migration import Migration
 
@@ -21,6 +21,11 @@ _COMPILED = ("_agent_class", "_traced_class", "_traced_plan", "_crowd_code", "fi
 def swap(tree: Tree, edited: Tree) -> None:
     """Make `tree` behave as `edited`. All that can be refused is checked before anything changes."""
     refuse_mid_tick("reload the tree of", lambda agent: agent.tree is tree)
+    with retiring(tree._classes):
+        _swap(tree, edited)
+
+
+def _swap(tree: Tree, edited: Tree) -> None:
     agents = tree.agents
     agent_class = edited._agent_class if agents else None
     migration = Migration(tree.plan, edited.plan)
@@ -35,8 +40,7 @@ def swap(tree: Tree, edited: Tree) -> None:
     successors = {group: _rehouse(group, edited._shared_class) for group in groups}
     for name in _COMPILED:
         vars(tree).pop(name, None)
-    while tree._classes:
-        retire(tree._classes.pop())
+    tree._classes.clear()
     tree.definition, tree.host, tree.plan = edited.definition, edited.host, edited.plan
     tree._blackboard_class, tree._shared_class = edited._blackboard_class, edited._shared_class
     tree.shared = successors[tree.shared]

@@ -102,3 +102,47 @@ def test_a_reload_asked_for_by_another_thread_waits_for_the_next_tick():
     assert agent.context == []
     assert step(agent) + step(agent) == ["halt B", "start C", "C", "C"]
     assert (told, agent.tree.agents) == ([2, 3], [agent])
+
+
+def test_a_reload_waits_for_a_tick_on_another_thread(monkeypatch):
+    entered, may_leave, log = threading.Event(), threading.Event(), []
+
+    def slow(agent):
+        try:
+            entered.set()
+            may_leave.wait()
+            log.append("ticked")
+            yield
+        finally:
+            log.append("halted")
+
+    tree = bt.loads("tree: {do: slow}", {"slow": slow})
+    agent, other = tree.spawn(), tree.spawn()
+    (host := threading.Thread(target=agent.tick, daemon=True)).start()
+    entered.wait()
+    with monkeypatch.context() as patch:
+        patch.setattr("bt_critters.runtime.agent_classes.MAX_TICK_WAIT_SECONDS", 0)
+        with pytest.raises(bt.Error, match="on another thread"):
+            tree.reload(text="tree: failure")
+    threading.Timer(0.05, may_leave.set).start()
+    tree.reload(text="tree: failure")
+    host.join()
+    assert log == ["ticked", "halted"]
+    assert (agent.tick(), other.tick()) == (bt.FAILURE, bt.FAILURE)
+
+
+def test_a_tick_on_another_thread_waits_for_a_reload():
+    def walk(agent):
+        try:
+            yield
+        finally:
+            host.start()
+            host.join(0.05)
+
+    tree = bt.loads("tree: {do: walk}", {"walk": walk})
+    agent, other, answers = tree.spawn(), tree.spawn(), []
+    host = threading.Thread(target=lambda: answers.append(other.tick()))
+    agent.tick()
+    tree.reload(text="tree: failure")
+    host.join()
+    assert answers == [bt.FAILURE]
