@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from bt_critters.authoring.critter_memory import slots_by_name
+from bt_critters.authoring.scenario_calls import parse_pattern
 from bt_critters.authoring.scenario_format import (
     FORMAT_VERSION,
     MAX_TICKS,
@@ -17,29 +20,22 @@ from bt_critters.authoring.scenario_format import (
     Setting,
     Step,
 )
-from bt_critters.authoring.syntax import callee, names_read, variables_by_name
+from bt_critters.authoring.syntax import callee, names_read, parts_read, variables_by_name
 from bt_critters.base.documents import Mapping, Value, check_format, parse_document
 from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
 from bt_critters.base.validation import locate, validate
-from bt_critters.model.expressions import LITERAL_WORDS, call_parts, parse_call
+from bt_critters.model.critter_language import SENSORS
+from bt_critters.model.expressions import call_parts
 from bt_critters.model.kinds import NodeKind
-from bt_critters.model.variables import convert
+from bt_critters.model.variables import INT, Type, convert
 from bt_critters.runtime.tree import Tree, load
 
 Key = tuple[str | int, ...]
 
 
-class ExpectedCall(NamedTuple):
-    """`arguments` is None where only the name was written, which matches any."""
-
-    name: str
-    arguments: tuple[Any, ...] | None
-    keywords: dict[str, Any]
-
-
 @dataclass(frozen=True)
 class ScenarioFile:
-    """`tree` is unbound. `actions` are the leaves that it runs with `do`; `queries`, those that it reads."""
+    """`tree` is unbound. It runs `actions` with `do`, and reads `queries`, such as a critter's sensors."""
 
     content: Content
     document: Value
@@ -59,13 +55,13 @@ def read_scenarios(source: Source, kinds: Iterable[NodeKind] = ()) -> ScenarioFi
     check_format(document.folded(), FORMAT_VERSION, "scenario files")
     content = validate(Content, document)
     tree = load(_tree_path(source, content, locate(document, "tree")), kinds=kinds)
-    if tree.definition.critter:
-        fix = "put it in a world, and use `bt-critters run`"
-        raise FileError(locate(document, "tree"), "a scenario cannot stand in for a critter's world", fix)
     nodes = [place.node for place in tree.plan.places]
     actions = frozenset(callee(node) for node in nodes if node.kind.name == "do")
-    queries = frozenset(name for node in nodes for name in names_read(node) if name in tree.plan.leaves)
-    file = ScenarioFile(content, document, tree, actions, queries | (tree.plan.leaves.keys() - actions))
+    read = {name for node in nodes for name in names_read(node) if name in tree.plan.leaves}
+    queries = frozenset(read | (tree.plan.leaves.keys() - actions))
+    if tree.definition.critter:
+        actions, queries = actions | {"wait"}, queries.union(SENSORS)
+    file = ScenarioFile(content, document, tree, actions, queries)
     _Checker(file).check()
     return file
 
@@ -79,36 +75,21 @@ def _tree_path(source: Source, content: Content, position: Position) -> Path:
     return path
 
 
-def parse_expected_call(text: str, position: Position) -> ExpectedCall:
-    call = parse_call(text, position).syntax
-    name, positional, keywords = call_parts(call)
-
-    def literal(syntax: ast.expr) -> Any:
-        if isinstance(syntax, ast.Name):
-            return LITERAL_WORDS.get(syntax.id.lower(), syntax.id)
-        if isinstance(syntax, ast.List | ast.Tuple):
-            return [literal(item) for item in syntax.elts]
-        try:
-            return ast.literal_eval(syntax)
-        except ValueError:
-            raise FileError(
-                position, f"`{ast.unparse(syntax)}` is not a plain value", "write its result"
-            ) from None
-
-    arguments = tuple(map(literal, positional)) if isinstance(call, ast.Call) else None
-    return ExpectedCall(name, arguments, {key: literal(value) for key, value in keywords.items()})
-
-
 class _Checker:
     """A misspelt name would otherwise script nothing, and a scenario could pass by accident."""
 
     def __init__(self, file: ScenarioFile) -> None:
         self._file = file
         self._findings = Findings()
-        self._variables = variables_by_name(file.tree.definition)
-        self._nodes = {
-            name for place in file.tree.plan.places for name in (place.node.label, place.node.heading)
-        }
+        definition, nodes = file.tree.definition, [place.node for place in file.tree.plan.places]
+        self._types = {name: variable.type for name, variable in variables_by_name(definition).items()}
+        self._types |= dict.fromkeys(slots_by_name(definition), INT)
+        self._nodes = {name for node in nodes for name in (node.label, node.heading)}
+        calls = [node.value.syntax for node in nodes if node.kind.name == "do"]
+        calls += [part for node in nodes for part in parts_read(node) if isinstance(part, ast.Call)]
+        self._calls: dict[str, list[ast.AST]] = defaultdict(list)
+        for call in calls:
+            self._calls[call_parts(call)[0]].append(call)
 
     def check(self) -> None:
         ticks = 0
@@ -133,15 +114,27 @@ class _Checker:
 
     def _check_setting(self, setting: Setting, key: Key) -> None:
         self._check_variables(setting.set, (*key, "set"))
-        for name, replies in setting.answers.items():
-            if name in self._file.queries:
-                self._report((*key, "answers", name), f"the tree reads `{name}`", "put it under `values:`")
+        for text, replies in setting.answers.items():
+            if text in self._file.queries:
+                self._report((*key, "answers", text), f"the tree reads `{text}`", "put it under `values:`")
             else:
-                self._is_known(name, self._file.actions, "action", (*key, "answers", name))
+                self._check_scripted(text, self._file.actions, "action", (*key, "answers", text))
             for number, reply in enumerate(replies):
-                self._check_variables(reply.set, (*key, "answers", name, number, "set"))
-        for name in setting.values:
-            self._is_known(name, self._file.queries, "query", (*key, "values", name))
+                self._check_variables(reply.set, (*key, "answers", text, number, "set"))
+        for text, value in setting.values.items():
+            self._check_scripted(text, self._file.queries, "query", (*key, "values", text))
+            if self._file.tree.definition.critter and text.partition("(")[0].strip() in SENSORS:
+                self._check_value(text, value, INT, (*key, "values", text))
+
+    def _check_scripted(self, text: str, known: frozenset[str], what: str, key: Key) -> None:
+        with self._findings.catching():
+            name, arguments, keywords = parse_pattern(text, self._file.at(*key))
+            calls = self._calls[name]
+            if self._is_known(name, known, what, key) and arguments is not None and calls:
+                shapes = ((len(passed), named.keys()) for _, passed, named in map(call_parts, calls))
+                if (len(arguments), keywords.keys()) not in shapes:
+                    fix = f"pass them as it does: `{ast.unparse(calls[0])}`"
+                    self._report(key, f"the tree never passes these arguments to `{name}`", fix)
 
     def _check_expectation(self, step: Step, key: Key) -> None:
         expect = step.expect
@@ -152,18 +145,21 @@ class _Checker:
         for section, calls in (("actions", expect.actions), ("halted", expect.halted)):
             for number, text in enumerate(calls or ()):
                 with self._findings.catching():
-                    name = parse_expected_call(text, self._file.at(*key, section, number)).name
+                    name = parse_pattern(text, self._file.at(*key, section, number)).name
                     self._is_known(name, self._file.actions, "action", (*key, section, number))
         for name in expect.nodes:
             self._is_known(name, self._nodes, "node", (*key, "nodes", name))
 
     def _check_variables(self, values: dict[str, Any], key: Key) -> None:
         for name, value in values.items():
-            if self._is_known(name, self._variables.keys(), "variable", (*key, name)):
-                try:
-                    convert(value, self._variables[name].type)
-                except ValueError as error:
-                    self._report((*key, name), f"`{name}` cannot hold this: {error}", "change the value")
+            if self._is_known(name, self._types.keys(), "variable", (*key, name)):
+                self._check_value(name, value, self._types[name], (*key, name))
+
+    def _check_value(self, name: str, value: Any, of_type: Type, key: Key) -> None:
+        try:
+            convert(value, of_type)
+        except ValueError as error:
+            self._report(key, f"`{name}` cannot hold this: {error}", "change the value")
 
     def _is_known(self, name: str, known: Iterable[str], what: str, key: Key) -> bool:
         if name not in known:

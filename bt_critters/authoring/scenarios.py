@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import math
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from bt_critters.authoring.scenario_file import ExpectedCall, Key, parse_expected_call, read_scenarios
+from bt_critters.authoring.scenario_calls import Call, Pattern, parse_pattern, same
+from bt_critters.authoring.scenario_file import Key, read_scenarios
 from bt_critters.authoring.scenario_format import Step
-from bt_critters.authoring.stage import Call, Stage, Thing, read_variable
+from bt_critters.authoring.stage import CritterStage, Stage
 from bt_critters.base.errors import Error, Finding, Position, printable
 from bt_critters.base.files import PathLike, read_source
 from bt_critters.model.kinds import NodeKind
 from bt_critters.model.outline import Place
 from bt_critters.model.status import Status
-from bt_critters.runtime.agent import Agent
 from bt_critters.runtime.tracing import show
 from bt_critters.runtime.tree import Tree
 
@@ -43,8 +42,8 @@ class Suite:
 
     def __init__(self, path: PathLike, kinds: Iterable[NodeKind] = ()) -> None:
         self._file = read_scenarios(read_source(path), kinds)
-        self._stage = Stage(self._file)
         self.tree: Tree = self._file.tree
+        self._stage = (CritterStage if self.tree.definition.critter else Stage)(self._file)
         self.names = [scenario.name for scenario in self._file.content.scenarios]
         self._ticked: Counter[int] = Counter()
         self._barred = {place.index for place in self.tree.plan.places if place.node.when}
@@ -63,46 +62,44 @@ class Suite:
     def run(self, number: int) -> Result:
         """Run the scenario at this index in `names`, with an agent and shared variables of its own."""
         scenario = self._file.content.scenarios[number]
-        agent = self._stage.spawn(scenario.seed)
-        trace = agent.trace()
-        self._stage.arrange(agent, self._file.content)
-        self._stage.arrange(agent, scenario)
+        self._stage.start(scenario.seed)
+        trace = self._stage.agent.trace()
+        self._stage.arrange(self._file.content)
+        self._stage.arrange(scenario)
         failures: list[Finding] = []
         for at, step in enumerate(scenario.steps):
-            if failures := list(self._failures(agent, step, ("scenarios", number, "steps", at))):
+            if failures := list(self._failures(step, ("scenarios", number, "steps", at))):
                 break
         self._ticked += trace.visits
         explanation = trace.explain() if failures and len(trace) and 0 in trace.last.statuses else ""
         return Result(scenario.name, self.position(number), failures, explanation)
 
-    def _tick(self, agent: Agent) -> Status:
-        status = agent.tick(self._stage.dt)
+    def _tick(self) -> Status:
+        status = self._stage.tick()
         if self._barred:
-            tick = agent.trace().last
+            tick = self._stage.agent.trace().last
             self._barred -= {
                 index for index in self._barred & tick.statuses.keys() if tick.reasons(index)[0].result
             }
         return status
 
-    def _failures(self, agent: Agent, step: Step, key: Key) -> Iterator[Finding]:
-        stage = self._stage
-        stage.arrange(agent, step)
+    def _failures(self, step: Step, key: Key) -> Iterator[Finding]:
+        agent = self._stage.agent
+        self._stage.arrange(step)
         if step.halt:
             agent.halt()
         try:
-            statuses = [self._tick(agent) for _ in range(step.tick_count)]
+            statuses = [self._tick() for _ in range(step.tick_count)]
         except (Error, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             # What a tree reads of the scenario's objects can raise Python's own errors.
             told = "\n".join([str(error), *getattr(error, "__notes__", ())])
             yield Finding(self._file.at(*key), f"this step's tick stopped with an error:\n{told}")
             return
-        for part, expected, actual in self._differences(agent, step, statuses):
+        for part, expected, actual in self._differences(step, statuses):
             message = f"at time {agent.now:g}, expected {expected}, but got {actual}"
             yield Finding(self._file.at(*key, "expect", *part), message)
 
-    def _differences(
-        self, agent: Agent, step: Step, statuses: list[Status]
-    ) -> Iterator[tuple[Key, str, str]]:
+    def _differences(self, step: Step, statuses: list[Status]) -> Iterator[tuple[Key, str, str]]:
         expect = step.expect
         words = [status.name.lower() for status in statuses]
         if expect.status and (actual := words[-len(expect.status) :]) != expect.status:
@@ -111,13 +108,15 @@ class Suite:
             ("actions", expect.actions, list(self._stage.ran.values())),
             ("halted", expect.halted, self._stage.halted),
         ):
-            wanted = [parse_expected_call(text, self._file.at()) for text in texts or ()]
-            if texts is not None and not (len(wanted) == len(calls) and all(map(_matches, wanted, calls))):
+            wanted = [parse_pattern(text) for text in texts or ()]
+            if texts is not None and not (
+                len(wanted) == len(calls) and all(map(Pattern.matches, wanted, calls))
+            ):
                 yield (section,), f"{section} {_listing(texts)}", _listing(calls)
         for name, value in expect.variables.items():
-            if not _same(value, held := read_variable(agent, name)):
+            if not same(value, held := self._stage.variable(name)):
                 yield ("variables", name), f"{name} = {show(value)}", show(held)
-        trace = agent.trace()
+        trace = self._stage.agent.trace()
         for name, word in expect.nodes.items():
             answer = trace.last.status(name) if len(trace) else None
             if word != (answered := "idle" if answer is None else answer.name.lower()):
@@ -132,21 +131,3 @@ def unvisited(tree: Tree, visits: Counter[int]) -> list[Place]:
 
 def _listing(calls: list[str] | list[Call], most: int = 20) -> str:
     return f"[{', '.join(map(str, calls[:most]))}{f', and {len(calls) - most} more' * (len(calls) > most)}]"
-
-
-def _matches(wanted: ExpectedCall, call: Call) -> bool:
-    if wanted.name != call.name or wanted.arguments is None:
-        return wanted.name == call.name
-    return _same([*wanted.arguments, wanted.keywords], [*call.arguments, call.keywords])
-
-
-def _same(expected: Any, actual: Any) -> bool:
-    """Equality that forgives the rounding of floats."""
-    actual = vars(actual) if isinstance(actual, Thing) else actual
-    if isinstance(expected, dict) and isinstance(actual, dict):
-        return expected.keys() == actual.keys() and all(_same(expected[key], actual[key]) for key in expected)
-    if isinstance(expected, list) and isinstance(actual, list):
-        return len(expected) == len(actual) and all(map(_same, expected, actual))
-    if isinstance(expected, int | float) and isinstance(actual, float):
-        return math.isclose(expected, actual, abs_tol=1e-12)
-    return bool(expected == actual)

@@ -4,53 +4,27 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
+from bt_critters.authoring.critter_memory import first_memory, slots_by_name, why_ignored
+from bt_critters.authoring.scenario_calls import Call, Script, Thing, as_objects
 from bt_critters.authoring.scenario_file import ScenarioFile
 from bt_critters.authoring.scenario_format import Reply, Setting
 from bt_critters.authoring.syntax import callee
 from bt_critters.base.errors import Error
 from bt_critters.compiler.leaves import Action
-from bt_critters.model.status import Status
+from bt_critters.model.critter_language import PASS, SENSORS
+from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_critters.runtime.agent import Agent
-from bt_critters.runtime.tracing import show
 from bt_critters.runtime.tree import Tree
 
-
-class Thing(SimpleNamespace):
-    """A mapping in a scenario, which a tree may read as `target.health` or as `target['health']`."""
-
-    def __getitem__(self, key: str) -> Any:
-        return vars(self)[key]
-
-    def __contains__(self, key: str) -> bool:
-        return key in vars(self)
-
-
-def as_objects(data: Any) -> Any:
-    if isinstance(data, dict):
-        return Thing(**{key: as_objects(value) for key, value in data.items()})
-    return [as_objects(item) for item in data] if isinstance(data, list) else data
-
-
-@dataclass(frozen=True)
-class Call:
-    name: str
-    arguments: tuple[Any, ...]
-    keywords: dict[str, Any]
-
-    def __str__(self) -> str:
-        shown = [
-            *map(show, self.arguments),
-            *(f"{key}={show(value)}" for key, value in self.keywords.items()),
-        ]
-        return f"{self.name}({', '.join(shown)})" if shown else self.name
+_UNSCRIPTED = object()
 
 
 class Stage:
     """Plays a tree's leaves, for one agent at a time. `ran` and `halted` cover the current step."""
+
+    agent: Agent
 
     def __init__(self, file: ScenarioFile) -> None:
         # A rule ends within its tick, and a query gives a value, so neither can have a life cycle.
@@ -62,45 +36,62 @@ class Stage:
         }
         leaves = {
             name: self._function(name, name in file.queries) if name in instant else self._action_class(name)
-            for name in file.actions | file.queries
+            for name in file.tree.plan.leaves
         }
         self.tree = Tree(file.tree.definition, leaves)
         self._actions = file.actions
-        self._replies: dict[str, deque[Reply]] = {}
-        self._values: dict[str, Any] = {}
         self.ran: dict[object, Call] = {}
         self.halted: list[Call] = []
-        self.dt: float = 1
 
-    def spawn(self, seed: int) -> Agent:
-        self._replies, self._values, self.dt = {}, {}, 1
-        return self.tree.spawn(Thing(), seed=seed, shared=self.tree.new_group())
+    def start(self, seed: int) -> None:
+        """Begin a scenario, with a new agent and nothing scripted."""
+        self._replies: Script[deque[Reply]] = Script()
+        self._values: Script[Any] = Script()
+        self._dt: float = 1
+        self.agent = self.tree.spawn(Thing(), seed=seed, shared=self.tree.new_group())
 
-    def arrange(self, agent: Agent, setting: Setting) -> None:
+    def arrange(self, setting: Setting) -> None:
         self.ran, self.halted = {}, []
-        self._replies.update({name: deque(replies) for name, replies in setting.answers.items()})
+        self._replies.update({text: deque(replies) for text, replies in setting.answers.items()})
         self._values.update(setting.values)
-        self.dt = self.dt if setting.dt is None else setting.dt
-        vars(agent.context).update(vars(as_objects(setting.context)))
-        _write(agent, setting.set)
+        self._dt = self._dt if setting.dt is None else setting.dt
+        vars(self.agent.context).update(vars(as_objects(setting.context)))
+        self._write(setting.set)
 
-    def _answer(self, agent: Agent, name: str) -> Status:
-        if name not in self._replies:
-            return Status.SUCCESS
-        replies = self._replies[name]
+    def tick(self) -> Status:
+        return self.agent.tick(self._dt)
+
+    def variable(self, name: str) -> Any:
+        holder, key = self._locate(name)
+        return holder[key]
+
+    def _write(self, values: dict[str, Any]) -> None:
+        for name, value in values.items():
+            holder, key = self._locate(name)
+            holder[key] = as_objects(value)
+
+    def _locate(self, name: str) -> tuple[Any, str | int]:
+        holder = self.agent.shared if name.startswith("shared.") else self.agent.blackboard
+        return holder, name.removeprefix("shared.")
+
+    def _answer(self, call: Call) -> Status:
+        if not (replies := self._replies.get(call, deque())):
+            return SUCCESS
         reply = replies.popleft() if len(replies) > 1 else replies[0]
-        _write(agent, reply.set)
+        self._write(reply.set)
         return Status[reply.answer.upper()]
+
+    def _value(self, call: Call) -> Any:
+        if (value := self._values.get(call, _UNSCRIPTED)) is _UNSCRIPTED:
+            raise Error(f"the tree reads `{call}`, which has no value; add `values: {{{call.name}: ...}}`")
+        return as_objects(value)
 
     def _function(self, name: str, is_query: bool) -> Callable[..., Any]:
         def leaf(agent: Agent, /, *arguments: Any, **keywords: Any) -> Any:
+            call = Call(name, *arguments, **keywords)
             if name in self._actions:
-                self.ran[object()] = _call(name, arguments, keywords)
-            if not is_query:
-                return self._answer(agent, name)
-            if name not in self._values:
-                raise Error(f"the tree reads `{name}`, which has no value; add `values: {{{name}: ...}}`")
-            return as_objects(self._values[name])
+                self.ran[call] = call
+            return self._value(call) if is_query else self._answer(call)
 
         return leaf
 
@@ -109,9 +100,9 @@ class Stage:
 
         class Scripted(Action):
             def update(self, agent: Agent, /, *arguments: Any, **keywords: Any) -> Status:
-                self.call = _call(name, arguments, keywords)
+                self.call = Call(name, *arguments, **keywords)
                 stage.ran.setdefault(self, self.call)
-                return stage._answer(agent, name)
+                return stage._answer(self.call)
 
             def halt(self, agent: Agent) -> None:
                 stage.halted.append(self.call)
@@ -119,21 +110,45 @@ class Stage:
         return Scripted
 
 
-def _call(name: str, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Call:
-    """Lists are copied, because the tree may change them later in the step."""
-    return Call(
-        name, tuple(map(as_objects, arguments)), {key: as_objects(each) for key, each in keywords.items()}
-    )
+class CritterStage(Stage):
+    """Also plays a critter's world. A tick is a turn, and its action changes nothing by itself."""
 
+    def __init__(self, file: ScenarioFile) -> None:
+        super().__init__(file)
+        assert file.tree.definition.critter
+        self._first_memory = first_memory(file.tree.definition.critter)
+        self._slots = slots_by_name(file.tree.definition)
 
-def read_variable(agent: Agent, name: str) -> Any:
-    return _holder(agent, name)[name.removeprefix("shared.")]
+    def start(self, seed: int) -> None:
+        super().start(seed)
+        self._memory = [*self._first_memory]
+        vars(self.agent.context).update(read=self._read, write=self._store, act=self._act)
 
+    def tick(self) -> Status:
+        self._has_acted = False
+        status = super().tick()
+        self._act("wait", True)
+        return status
 
-def _write(agent: Agent, values: dict[str, Any]) -> None:
-    for name, value in values.items():
-        _holder(agent, name)[name.removeprefix("shared.")] = as_objects(value)
+    def _locate(self, name: str) -> tuple[Any, str | int]:
+        return (self._memory, self._slots[name]) if name in self._slots else super()._locate(name)
 
+    def _read(self, name: str, *arguments: int) -> Any:
+        if name in SENSORS:
+            return self._value(Call(name, *arguments))
+        slot = PASS if name == "pass" else arguments[0]
+        return self._memory[slot] if 0 <= slot < len(self._memory) else 0
 
-def _holder(agent: Agent, name: str) -> Any:
-    return agent.shared if name.startswith("shared.") else agent.blackboard
+    def _store(self, name: str, value: int, slot: int = -1) -> None:
+        if name == "pass":
+            self._memory[PASS] = value
+        elif 0 <= slot < len(self._memory) and not why_ignored(slot, value):
+            self._memory[slot] = value
+
+    def _act(self, name: str, forced: bool, *arguments: int) -> Status:
+        if self._has_acted:
+            return RUNNING
+        call = Call(name, *arguments)
+        self.ran[call] = call
+        self._has_acted = self._answer(call) is not FAILURE or forced
+        return SUCCESS if self._has_acted else FAILURE

@@ -10,14 +10,13 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from bt_critters.authoring.critter_memory import why_ignored
 from bt_critters.authoring.syntax import descendants, names_read, variables_by_name
 from bt_critters.base.errors import FileError, Findings, Source
 from bt_critters.base.files import read_source
 from bt_critters.compiler.leaves import Host
 from bt_critters.compiler.plan import Assign, Plan
 from bt_critters.compiler.values import Const, Device
-from bt_critters.formats.critter_header import MAX_POSTURE
-from bt_critters.model.critter_language import MEMORY_NAMES, POSTURE
 from bt_critters.model.nodes import Definition, Node
 from bt_critters.model.variables import Variable
 
@@ -98,14 +97,7 @@ def warn_of_ignored_writes(plan: Plan, findings: Findings) -> None:
         for write in block.statements:
             match write:
                 case Assign(target=Device(name="memory", arguments=(Const(value=slot),))):
-                    if fault := _why_ignored(slot, write):
+                    if fault := why_ignored(
+                        slot, write.value.value if isinstance(write.value, Const) else None
+                    ):
                         findings.warn(write.site.position, f"this write is ignored: {fault[0]}", fault[1])
-
-
-def _why_ignored(slot: int, write: Assign) -> tuple[str, str] | None:
-    if 0 <= slot < POSTURE:
-        fix = f"keep your own values from mem[{POSTURE + 1}] up"
-        return f"mem[{slot}] ({MEMORY_NAMES[slot].upper()}) is read-only", fix
-    if slot == POSTURE and isinstance(write.value, Const) and not 0 <= write.value.value <= MAX_POSTURE:
-        return f"a posture cannot be {write.value.value}", f"use 0 to {MAX_POSTURE}"
-    return None

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from bt_critters.authoring.stage import as_objects
+from bt_critters.authoring.scenario_calls import as_objects
 from bt_critters.authoring.syntax import names_read
 from bt_critters.base.documents import parse_document, plain
 from bt_critters.base.errors import Error, suggest

@@ -1,3 +1,4 @@
+import json
 import shutil
 import subprocess
 import sys
@@ -178,3 +179,75 @@ def test_pytest_collects_scenario_files(write, tmp_path, monkeypatch):
     )
     assert b"FAILED t.scenario.yaml::It" in ran.stdout
     assert b"expected failure, but got success" in ran.stdout
+
+
+ERRAND = "tree: {sequence: [{do: go(to=1)}, {check: far(2) > far(3)}, {do: go(to=2)}]}"
+
+
+def test_an_entry_with_arguments_wins_over_the_bare_name(write):
+    path = write(
+        "{answers: {go(to=2): running, go: success}, values: {far(2): 9, far: 1}, expect: {status: running}}",
+        "{answers: {go( to = 2 ): failure}, expect: {status: failure, actions: [go(to=2)]}}",
+        "{values: {far(3): 10}, expect: {status: failure, actions: [go(to=1)]}}",
+        tree=ERRAND,
+    )
+    [result] = Suite(path).run_all()
+    assert result.passed, str(result)
+
+
+@pytest.mark.parametrize("setting", ["answers: {go(2): failure}", "values: {far(n=2): 1}"])
+def test_an_entry_that_no_call_could_match_is_an_error(write, setting):
+    with pytest.raises(bt.FileError, match="never passes these arguments"):
+        Suite(write(f"{{{setting}, expect: {{status: failure}}}}", tree=ERRAND))
+
+
+def test_a_port_is_compared_by_its_value(write):
+    tree = "blackboard: {goal: 4}\ntree: {do: plan(port(goal))}"
+    assert Suite(write("expect: {actions: [plan(4)]}", tree=tree)).run(0).passed
+
+
+GRAZER = """\
+critter: {memsize: 8}
+tree:
+  selector:
+    - {when: energy < 100, sequence: [{set: "mem[7] += ahead(1); mem[4] = 1"}, {do: eat}, {do: serve(5)}]}
+    - {when: nearby(0) == 0, do: forward}
+"""
+
+
+def test_a_scenario_plays_a_critters_world(write):
+    path = write(
+        "{values: {nearby: 0}, expect: {status: success, actions: [forward]}}",
+        "{values: {nearby(0): -1}, expect: {status: failure, actions: [wait]}}",
+        "{set: {energy: 50}, values: {ahead: -3}, expect: {status: running, actions: [eat]}}",
+        "expect: {actions: [serve(5)], variables: {ENERGY: 50, 'mem[7]': -3}}",
+        "{answers: {eat: failure}, values: {nearby(0): 0}, expect: {actions: [eat, forward]}}",
+        tree=GRAZER,
+    )
+    [result] = Suite(path).run_all()
+    assert result.passed, str(result)
+
+
+@pytest.mark.parametrize("setting", ["values: {ahead(1): rock}", "set: {'mem[8]': 1}", "set: {energy: 0.5}"])
+def test_what_a_critter_cannot_hold_is_an_error(write, setting):
+    with pytest.raises(bt.FileError, match=r"cannot hold|no variable"):
+        Suite(write(f"{{{setting}, expect: {{status: failure}}}}", tree=GRAZER))
+
+
+@pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
+def test_a_rule_program_has_the_memory_that_it_would_have_in_the_world(tmp_path):
+    (tmp_path / "c.txt").write_text(
+        "PASS < 4 --> mem[7] := mem[7] + PASS + mem[99]  POSTURE := 40 * PASS  mem[0 - 1] := 5  SIZE := 9;\n"
+        "mem[7] < 10 --> left;"
+    )
+    world = bt.CritterWorld(5, 5, manna=False)
+    [critter] = world.add_critters(tmp_path / "c.txt", 1)
+    steps = []
+    for action in ("left", "wait"):
+        world.step()
+        held = {f"mem[{slot}]": value for slot, value in enumerate(critter.memory) if slot != 4}
+        steps.append({"expect": {"actions": [action], "variables": held}})
+    path = tmp_path / "c.scenario.yaml"
+    path.write_text(json.dumps({"tree": "c.txt", "scenarios": [{"name": "It", "steps": steps}]}))
+    [result] = Suite(path).run_all()
+    assert result.passed, str(result)
