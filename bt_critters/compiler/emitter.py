@@ -25,13 +25,9 @@ class Emitter:
 
     def assign(self, target: Value, value: Operand) -> None:
         value = lift(value)
-        self.emit(
-            Assign(
-                target,
-                value if value.type.name == target.type.name else coerce(value, target.type),
-                self.site,
-            )
-        )
+        if value.type.name != target.type.name:
+            value = coerce(value, target.type)
+        self.emit(Assign(target, value, self.site))
 
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:
@@ -62,7 +58,8 @@ class Emitter:
 
     def leave(self, label: Block) -> None:
         if self._open:
-            self.close(Jump([label]))
+            self._open.exit, self._open = Jump([label]), None
+            self._reachable.add(label)
 
     def emit(self, statement: Statement) -> None:
         if self._open:
@@ -71,10 +68,11 @@ class Emitter:
     def begin(self, block: Block, reached: bool = False) -> None:
         """Fall through into `block`, and write there. `reached` says that a child's code jumps to it."""
         if self._open:
-            self.close(Jump([block]))
-        if reached or block in self._reachable:
-            self.blocks.append(block)
-            self._open = block
+            self._open.exit = Jump([block])
+        elif not (reached or block in self._reachable):
+            return
+        self.blocks.append(block)
+        self._open = block
 
     def close(self, way_out: Exit) -> None:
         if self._open:

@@ -20,23 +20,23 @@ def reachable(blocks: list[Block]) -> list[Block]:
 
 
 def tidy(blocks: list[Block], spans: list[Span]) -> list[Block]:
-    _number(blocks)
-    loop_tops = {target for block in blocks for target in block.exit.targets if target.number <= block.number}
+    # Going backwards, a block's forward targets are settled before it. A loop's top never stands aside.
+    loop_tops: set[Block] = set()
     shortcuts: dict[Block, Block] = {}
-    for block in reversed(blocks):
+    for block in reversed(_number(blocks)):
         if block.statements:
             block.statements = [statement for statement in block.statements if _has_effect(statement, spans)]
-        way_out = block.exit
-        way_out.targets = [shortcuts.get(target, target) for target in way_out.targets]
-        if (
-            isinstance(way_out, Branch)
-            and way_out.targets[0] is way_out.targets[1]
-            and _is_inert(way_out.condition)
-        ):
-            way_out = block.exit = Jump(way_out.targets[:1])
-        is_empty = not block.statements and isinstance(way_out, Jump) and way_out.targets
-        if is_empty and block not in loop_tops and way_out.targets[0].number > block.number:
-            shortcuts[block] = way_out.targets[0]
+        targets = block.exit.targets
+        for index, target in enumerate(targets):
+            if target in shortcuts:
+                targets[index] = shortcuts[target]
+            elif target.number <= block.number:
+                loop_tops.add(target)
+        if type(block.exit) is Branch and targets[0] is targets[1] and _is_inert(block.exit.condition):
+            block.exit = Jump(targets[:1])
+        is_empty = not block.statements and type(block.exit) is Jump and targets
+        if is_empty and block not in loop_tops and targets[0].number > block.number:
+            shortcuts[block] = targets[0]
     return _number(_merge_chains(reachable(blocks)))
 
 

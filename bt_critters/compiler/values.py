@@ -169,12 +169,15 @@ class Watch(Value):
 def lift(operand: Operand) -> Value:
     if isinstance(operand, Value):
         return operand
-    return Const(checked(operand) if type(operand) is int else operand, type_of(operand))
+    return Const(checked(operand), INT) if type(operand) is int else Const(operand, type_of(operand))
 
 
 def apply(name: str, result: Type, *arguments: Value) -> Value:
     """An operation on values that already have the types it needs. Constants are folded."""
-    if name in OPERATIONS and result.item is None and all(type(argument) is Const for argument in arguments):
+    for argument in arguments:
+        if type(argument) is not Const:
+            return Op(name, arguments, result)
+    if name in OPERATIONS and result.item is None:
         try:
             return Const(OPERATIONS[name](*[argument.value for argument in arguments]), result)  # type: ignore[attr-defined]
         except ZeroDivisionError:
@@ -207,7 +210,7 @@ def coerce(value: Value, target: Type) -> Value:
 
 def unify(values: Sequence[Value]) -> tuple[list[Value], Type]:
     """The values in the narrowest type that holds them all."""
-    shared = common_type(value.type for value in values)
+    shared = common_type([value.type for value in values])
     return [coerce(value, shared) if shared in NUMBERS else value for value in values], shared
 
 

@@ -70,26 +70,28 @@ def _stateful(plan: Lowering, carry_on: Status) -> None:
             plan.assign(current, 0)
         plan.answer(answer)
 
-    def run(first: int, stop: int, restarts: list[int]) -> None:
-        # Halving finds the running child in log time, however wide the node.
-        if restarts and current is not None:
-            half = len(restarts) // 2
-            with plan.when(current < restarts[half]):
-                run(first, restarts[half], restarts[:half])
-            run(restarts[half], stop, restarts[half + 1 :])
-            return
-        for position in range(first, stop):
-            for answer in walk.tick(position):
-                if answer is not RUNNING:
-                    finish(answer)
-                    continue
-                if current is not None and position > 1:
-                    plan.assign(current, position)
-                plan.answer(RUNNING)
-
-    run(1, len(children) + 1, resumable)
+    for position in _resuming(plan, current, range(1, len(children) + 1), resumable):
+        for answer in walk.tick(position):
+            if answer is not RUNNING:
+                finish(answer)
+                continue
+            if current is not None and position > 1:
+                plan.assign(current, position)
+            plan.answer(RUNNING)
     for answer in walk.exhausted():
         finish(answer)
+
+
+def _resuming(plan: Lowering, current: Value | None, positions: range, restarts: list[int]) -> Iterator[int]:
+    """Yields each position while its code is written. A tick enters at `current`, if that is a restart."""
+    if current is None or not restarts:
+        yield from positions
+        return
+    # Halving finds the running child in log time, however wide the node.
+    half = len(restarts) // 2
+    with plan.when(current < restarts[half]):
+        yield from _resuming(plan, current, range(positions.start, restarts[half]), restarts[:half])
+    yield from _resuming(plan, current, range(restarts[half], positions.stop), restarts[half + 1 :])
 
 
 def _reactive(plan: Lowering, carry_on: Status) -> None:
