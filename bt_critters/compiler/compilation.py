@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from bt_critters.base.errors import Findings, Position
 from bt_critters.compiler.leaves import Host, Leaf, Style
-from bt_critters.compiler.plan import Block, Event, Start
+from bt_critters.compiler.plan import Block, Condition, Event, Start
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.model.nodes import Definition
 from bt_critters.model.status import Answer
@@ -27,6 +27,7 @@ class Compilation:
     actions: list[Start] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     leaves: dict[str, Leaf] = field(default_factory=dict)
+    conditions: list[Condition] = field(default_factory=list)
     entries: dict[int, Block] = field(default_factory=dict)
     answers: dict[int, frozenset[Answer]] = field(default_factory=dict)
     tick_counter: Cell | None = None

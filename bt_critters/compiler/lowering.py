@@ -13,7 +13,7 @@ from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.emitter import Emitter
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.names import CLOCK, Scope
-from bt_critters.compiler.plan import Block, Event, Halt, Note, Site
+from bt_critters.compiler.plan import Block, Condition, Event, Halt, Note, Site
 from bt_critters.compiler.translation import Translator
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Watch, apply
 from bt_critters.model.expressions import Expression
@@ -111,7 +111,11 @@ class Lowering(Emitter):
         )
 
     def condition(self, expression: Expression) -> Value:
+        cells, before = self.compilation.cells, len(self.compilation.cells)
         condition = self.translator(expression, watching=True).condition(expression.syntax)
+        self.compilation.conditions.append(
+            Condition(self.site, self.context.scope, condition, cells[before:])
+        )
         if not self.compilation.tracing:
             return condition
         event = self.compilation.event(Event(self.place, "test", expression.text))
@@ -220,8 +224,10 @@ class Lowering(Emitter):
     # Control
 
     def answer(self, answer: Answer) -> None:
-        if self.reachable:
-            self.leave(self._exits.setdefault(answer, Block()))
+        if self._open:
+            if answer not in self._exits:
+                self._exits[answer] = Block()
+            self.leave(self._exits[answer])
 
     @contextmanager
     def loop(self, rounds: int, counter: Value | None = None) -> Iterator[Block]:
@@ -267,10 +273,22 @@ class Lowering(Emitter):
             raise ValueFault(
                 f"nodes that loop within a tick nest past the limit of {MAX_NESTED_LOOPS}", "flatten them"
             )
-        exits = dict(self._exits)
-        per_run = [slot for slot in self._slots if slot.lifetime is Lifetime.RUN]
+        lifetimes = [slot.lifetime for slot in self._slots]
         traced = traced and self.compilation.tracing
-        for answer, block in self._exits.items() if per_run or traced else ():
+        exits = self._through_last_steps(traced) if traced or Lifetime.RUN in lifetimes else self._exits
+        held = len(lifetimes) - lifetimes.count(Lifetime.AGENT)
+        remembers, has_leaves = Lifetime.UNTIL_HALT in lifetimes, self.has_leaves
+        for child in self._children:
+            held += child.held
+            remembers |= child.remembers
+            has_leaves |= child.has_leaves
+        return Child(self.place, self.blocks, exits, held, remembers, self.is_guard, self._loops, has_leaves)
+
+    def _through_last_steps(self, traced: bool) -> dict[Answer, Block]:
+        """Write what follows each answer, and give the exits after that."""
+        exits = {}
+        per_run = [slot for slot in self._slots if slot.lifetime is Lifetime.RUN]
+        for answer, block in self._exits.items():
             self.begin(block)
             for slot in per_run if answer is not RUNNING else ():
                 self.assign(slot, Const(0, slot.type))
@@ -278,19 +296,7 @@ class Lowering(Emitter):
                 self.note_answer(self.place, answer)
             exits[answer] = Block()
             self.leave(exits[answer])
-        lifetimes = [slot.lifetime for slot in self._slots]
-        return Child(
-            self.place,
-            self.blocks,
-            exits,
-            held=len(lifetimes)
-            - lifetimes.count(Lifetime.AGENT)
-            + sum(child.held for child in self._children),
-            remembers=Lifetime.UNTIL_HALT in lifetimes or any(child.remembers for child in self._children),
-            is_guard=self.is_guard,
-            loops=self._loops,
-            has_leaves=self.has_leaves or any(child.has_leaves for child in self._children),
-        )
+        return exits
 
     def _guard(self, guard: Expression) -> None:
         """The meaning of `when`."""

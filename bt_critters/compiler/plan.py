@@ -5,6 +5,7 @@ Control only moves forward through `Plan.blocks`, except for the jump that close
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,7 +33,9 @@ class Site(NamedTuple):
     def description(self) -> str:
         """The node, with the nearest name above it."""
         named = next((place.node.name for place in reversed(self.place.lineage) if place.node.name), None)
-        return f"`{self.place.node.heading}`" + (f" in {named}" if named else "")
+        node = self.place.node
+        is_guard = self.expression is not None and self.expression is node.when
+        return f"`{f'when: {node.when}' if is_guard else node.heading}`" + (f" in {named}" if named else "")
 
     def error(self, fault: ValueFault) -> TickError:
         return TickError(self.position, f"{self.description}: {fault.message}", fault.fix)
@@ -161,6 +164,15 @@ class Event(NamedTuple):
     answer: Answer | None = None
 
 
+class Condition(NamedTuple):
+    """An author's condition as it was translated, with the names and temporaries that it had."""
+
+    site: Site
+    scope: Mapping[str, Value]
+    value: Value
+    temporaries: list[Cell]
+
+
 @dataclass
 class Plan:
     """`slots` are in number order: actions, then what a halt clears, then what outlives one.
@@ -178,5 +190,6 @@ class Plan:
     spans: list[Span]
     events: list[Event]
     leaves: dict[str, Leaf]
+    conditions: list[Condition]
     answers: list[frozenset[Answer]]
     reached: list[bool]

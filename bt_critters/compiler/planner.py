@@ -56,6 +56,7 @@ def make_plan(
         spans,
         compilation.events,
         compilation.leaves,
+        compilation.conditions,
         answers=[compilation.answers.get(place.index, frozenset()) for place in places],
         reached=[compilation.entries.get(place.index) in live for place in places],
     )

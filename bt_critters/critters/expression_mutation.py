@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from random import Random
 from typing import Any
 
@@ -18,8 +17,6 @@ _CONNECTIVES = (ast.And, ast.Or)
 _SENSORS = ("nearby", "ahead", "random")
 
 
-# A mutant has all but one of its parent's expressions, and walking them again would be a tenth of its cost.
-@lru_cache(maxsize=256)
 def mutable_parts(syntax: ast.AST, form: Form) -> tuple[ast.expr, ...]:
     """The values in an expression. What is called, assigned to or looped over keeps its name."""
     if form is Form.LOOP:
@@ -77,10 +74,9 @@ def _values_in(parent: ast.AST) -> Iterator[ast.expr]:
 
 
 def _is_test(part: ast.expr) -> bool:
-    match part:
-        case ast.BoolOp() | ast.Compare() | ast.UnaryOp(op=ast.Not()) | ast.Constant(value=bool()):
-            return True
-    return False
+    if type(part) is ast.Constant:
+        return type(part.value) is bool
+    return type(part) in (ast.BoolOp, ast.Compare) or (type(part) is ast.UnaryOp and type(part.op) is ast.Not)
 
 
 def _operands(part: ast.expr) -> list[ast.expr]:
@@ -121,10 +117,16 @@ def _literal(value: float) -> ast.expr:
 
 def _substituted(original: Any, changes: dict[ast.expr, ast.expr]) -> Any:
     """A copy of some syntax, or of a field's value, with some parts exchanged."""
-    if isinstance(original, list):
+    if type(original) is list:
         return [_substituted(item, changes) for item in original]
-    if not isinstance(original, ast.AST):
-        return original
     if original in changes:
         return changes[original]
-    return type(original)(**{name: _substituted(value, changes) for name, value in vars(original).items()})
+    if (
+        not isinstance(original, ast.AST)
+        or type(original) in (ast.Name, ast.Constant)
+        or not original._fields
+    ):
+        return original
+    fields = [_substituted(getattr(original, name), changes) for name in original._fields]
+    # `ast.unparse` reads an assignment's line number.
+    return type(original)(*fields, lineno=1) if type(original) is ast.Assign else type(original)(*fields)

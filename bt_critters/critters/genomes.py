@@ -10,12 +10,13 @@ from random import Random
 from typing import TYPE_CHECKING, Any, Self
 
 from bt_critters.base.collection import without_collection
-from bt_critters.base.errors import FileError
+from bt_critters.base.errors import Error, FileError
 from bt_critters.compiler.leaves import Host, Style
 from bt_critters.compiler.planner import make_plan
 from bt_critters.critters.linking import WIRING, assemble_rule, link
 from bt_critters.critters.mutation import cross_programs, mutate_program
-from bt_critters.critters.tree_mutation import cross_trees, digest_of, mutate_tree, shape_of
+from bt_critters.critters.patching import patchable
+from bt_critters.critters.tree_mutation import Survey, cross_trees, mutate_tree
 from bt_critters.formats.critter_file import write_critter
 from bt_critters.formats.rule_printer import print_rules
 from bt_critters.formats.rule_syntax import Syntax
@@ -23,11 +24,16 @@ from bt_critters.formats.rule_trees import program_definition, program_of
 from bt_critters.formats.yaml_writer import write_yaml_tree
 from bt_critters.machine.assembler import assemble
 from bt_critters.machine.program import Column, Program
-from bt_critters.model.nodes import CritterHeader, Definition
+from bt_critters.model.nodes import CritterHeader, Definition, Node
+from bt_critters.model.outline import Place, outline
+from bt_critters.model.variables import TEXT
 from bt_critters.runtime.tree import Tree
 
 if TYPE_CHECKING:
     from bt_critters.critters.linking import Fragment
+
+# What a tree's child has from its parent, unless it is compiled afresh.
+_INHERITED = ("header", "host", "labels", "defaults", "rules", "numbered_rules", "kin", "_tracing")
 
 
 class Genome(ABC):
@@ -154,21 +160,9 @@ class TreeGenome(Genome):
         """Texts keep the numbers that they have in `labels`, so that mutants can share variables."""
         if definition.critter is None:
             raise FileError(definition.root.position, "this tree is not a critter", "add `critter: {}` to it")
-        self._definition, self.header, self.host = definition, definition.critter, host
-        self._tracing, self.labels = tracing, labels
-        program, places = self.program, self.program.plan.places
-        self.code, self.registers = program.code.tobytes(), program.row_size
-        self.labels, self.defaults = tuple(program.labels), default_cells(program, program.blackboard)
-        self._rules = [
-            rule.node for place in places if place.node.kind.name == "rules" for rule in place.children
-        ]
-        self.numbered_rules = len(self._rules)
-        self.rules = len(self._rules) + sum(
-            place.node.kind.name == "do" and all(above.node.kind.name != "rules" for above in place.lineage)
-            for place in places
-        )
-        self.kin = hash(shape_of(definition)) | 1
-        self._key, self._hash = (definition, tracing), digest_of(definition)
+        self.header, self.host, self.labels, self._tracing = definition.critter, host, labels, tracing
+        self._take(Survey(definition))
+        self._compile()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TreeGenome, (self._definition, Host(self.host.leaves, self.host.functions), self.labels)
@@ -194,30 +188,63 @@ class TreeGenome(Genome):
         return write_yaml_tree(replace(self._definition, critter=header))
 
     def rule_text(self, number: int) -> str:
-        return write_yaml_tree(Definition("", self._rules[number - 1])).partition("tree:")[2].strip("\n")
+        rule = _rules_in(outline(self._definition))[number - 1]
+        return write_yaml_tree(Definition("", rule)).partition("tree:")[2].strip("\n")
 
     def descendant(self, partner: TreeGenome | None, mutations: int, random: Random) -> Genome:
         line = [self]
 
-        def build(definition: Definition) -> None:
-            line.append(self._with_nodes(definition))
+        def build(tree: Survey) -> None:
+            line.append(line[-1]._child(tree))
 
         if partner:
-            cross_trees(self._definition, partner.definition, random, build)
+            cross_trees(self._survey, partner._survey, random, build)
         for _ in range(mutations):
-            mutate_tree(line[-1].definition, random, build)
+            mutate_tree(line[-1]._survey, random, build)
         return line[-1]
 
-    # The dropped plan is then freed by a quick collection of young objects.
+    # A dropped plan is then freed by a quick collection of young objects.
     @without_collection()
-    def _with_nodes(self, nodes: Definition) -> TreeGenome:
-        """Whichever parent the nodes came from, the child has this one's variables and group."""
-        definition = replace(self._definition, root=nodes.root, subtrees=nodes.subtrees)
-        child = TreeGenome(definition, self.host, self.labels)
+    def _child(self, tree: Survey) -> TreeGenome:
+        child = object.__new__(TreeGenome)
+        vars(child).update({name: getattr(self, name) for name in _INHERITED})
+        child._take(tree)
+        if patched := self._patchable and self._patchable.patched(tree.definition):
+            child.code, child.registers, child._patchable = patched.code, patched.registers, patched
+            return child
+        child._compile()
+        if child.labels != self.labels and shares_text(child.program):
+            raise Error("its kin could not read a new text that it wrote to a shared variable")
         if not child.program.requests:
             # It is far larger than the code, and few mutants ever need it. Those get it compiled again.
             del child.program
         return child
+
+    def _take(self, tree: Survey) -> None:
+        self._survey, self._definition = tree, tree.definition
+        self._key, self._hash = (tree.definition, self._tracing), tree.digest
+
+    def _compile(self) -> None:
+        program, places = self.program, self.program.plan.places
+        self._patchable = None if program.requests else patchable(program, self.host, WIRING)
+        self.code = self._patchable.code if self._patchable else program.code.tobytes()
+        self.registers, self.labels = program.row_size, tuple(program.labels)
+        self.defaults = default_cells(program, program.blackboard)
+        self.numbered_rules = len(_rules_in(places))
+        self.rules = self.numbered_rules + sum(
+            place.node.kind.name == "do" and all(above.node.kind.name != "rules" for above in place.lineage)
+            for place in places
+        )
+        self.kin = hash(self._survey.shape) | 1
+
+
+def _rules_in(places: list[Place]) -> list[Node]:
+    return [rule.node for place in places if place.node.kind.name == "rules" for rule in place.children]
+
+
+def shares_text(program: Program) -> bool:
+    """Text is held as a label's number, so all that share such a variable need the same labels."""
+    return any(column.cell_type == TEXT for column in program.shared.values())
 
 
 def genome_of(definition: Definition, host: Host) -> Genome:

@@ -7,7 +7,6 @@ to the whole-tree route and to the Python back end.
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.critters import layout as at
 from bt_critters.formats.rule_syntax import CONNECTIVES, Syntax
 from bt_critters.machine import opcodes as op
-from bt_critters.machine.listing import ALL_VALUES
+from bt_critters.machine.listing import ALL_VALUES, pack
 from bt_critters.machine.program import Wiring
 from bt_critters.model.critter_language import PASS
 from bt_critters.model.status import FAILURE
@@ -47,10 +46,8 @@ _OPCODES = {
 _Test = tuple[int, int, int, int]
 _ONWARD = (1, 1, 0, ALL_VALUES)
 _NOTHING = (op.ZERO, 0)
-# The fields of op.INSTRUCTION: op, dest, a, b, next, jump, k, low, span.
-_pack = struct.Struct("4I2i2qQ").pack
 _SIZE = op.INSTRUCTION.itemsize
-_FINISH = _pack(op.FINISH, op.ANSWER, 0, 0, 1, 1, FAILURE, 0, ALL_VALUES)
+_FINISH = pack(op.FINISH, op.ANSWER, 0, 0, 1, 1, FAILURE, 0, ALL_VALUES)
 
 
 class Fragment(NamedTuple):
@@ -133,7 +130,7 @@ class _Backwards:
                 a, self.registers = free, max(self.registers, free + 1)
                 self.compute(operands[0], a, a)
         onward, jump, low, span = test
-        self.written[here] = _pack(code, result, a, b, onward, jump, k, low, span)
+        self.written[here] = pack(code, result, a, b, onward, jump, k, low, span)
 
 
 def _at_hand(value: Syntax) -> tuple[int, int] | None:
@@ -157,21 +154,21 @@ def link(fragments: Sequence[Fragment]) -> bytes:
         pc += len(body) // _SIZE + 1
         if action:
             register, constant, order = action
-            last = _pack(op.PAUSE, op.ANSWER, 0, register, 0, number, constant, order, 0)
+            last = pack(op.PAUSE, op.ANSWER, 0, register, 0, number, constant, order, 0)
         else:
-            last = _pack(at.NEXT_PASS, op.ANSWER, 0, 0, -pc, end - pc, number, 1, 0)
+            last = pack(at.NEXT_PASS, op.ANSWER, 0, 0, -pc, end - pc, number, 1, 0)
         parts += (body, last)
     return b"".join(parts) + _FINISH
 
 
 def sensing(port: int, argument: int) -> bytes:
     """An errand that leaves a port's reading in ANSWER."""
-    return _pack(port, op.ANSWER, 0, 0, 1, 1, argument, 0, ALL_VALUES) + _FINISH
+    return pack(port, op.ANSWER, 0, 0, 1, 1, argument, 0, ALL_VALUES) + _FINISH
 
 
 def acting(action: str, amount: int, forced: bool) -> bytes:
     """An errand that leaves an action's Status in ANSWER."""
-    return _pack(op.PAUSE, op.ANSWER, 0, 0, 1, 1, amount, _order(action, forced), 0) + _FINISH
+    return pack(op.PAUSE, op.ANSWER, 0, 0, 1, 1, amount, _order(action, forced), 0) + _FINISH
 
 
 def _order(action: str, forced: bool) -> int:

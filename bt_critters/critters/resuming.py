@@ -17,7 +17,7 @@ from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.leaves import Host
 from bt_critters.compiler.values import Lifetime
 from bt_critters.critters import layout as at
-from bt_critters.critters.genomes import Genome, RuleGenome, TreeGenome
+from bt_critters.critters.genomes import Genome, RuleGenome, TreeGenome, shares_text
 from bt_critters.critters.geometry import hex_at
 from bt_critters.critters.limits import MAX_ENERGY, SLOT_RANGE
 from bt_critters.critters.loading import Options, offers_of_modules, reporting
@@ -147,7 +147,8 @@ def _programs(world: CritterWorld, data: Mapping[str, Any], name: str) -> list[E
         if saved["text"] is not None:
             source = source_from_text(saved["text"], f"{name} (program {number})")
             genome = _genome(ancestor.language, source, ancestor.header, ancestor.host, ancestor.labels, code)
-            if genome.labels != ancestor.labels or genome.definition.shared != ancestor.definition.shared:
+            has_new_text = genome.program and genome.labels != ancestor.labels and shares_text(genome.program)
+            if has_new_text or genome.definition.shared != ancestor.definition.shared:
                 raise ValueError(f"program {number} does not have its ancestor's variables")
         entries.append(library.entry(strain, genome, whole_number(saved["mutations"])))
         library.records[entries[-1].number].born = whole_number(saved["born"], _MOST)

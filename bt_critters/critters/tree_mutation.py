@@ -13,7 +13,6 @@ from random import Random
 from typing import Any, NamedTuple
 
 from bt_critters.base.errors import Error
-from bt_critters.compiler.planner import make_plan
 from bt_critters.critters.expression_mutation import mutable_parts, mutate_expression
 from bt_critters.critters.mutation import MAX_EVOLVED_SIZE, PLAIN_ACTIONS, pick, pick_two
 from bt_critters.model.expressions import Expression, parse_call
@@ -37,77 +36,73 @@ class _Spot(NamedTuple):
     subtree: str | None
     path: tuple[int, ...]
     parent: Node | None
+    # The parts of its expressions, each with the key that holds it.
+    parts: tuple[tuple[str, ast.expr], ...]
+    digest: int
 
 
-def check_plan(definition: Definition) -> None:
-    """Raise an Error unless the tree can be lowered for the machine."""
-    make_plan(definition, numeric=True)
+class Survey:
+    """What breeding needs to know of a tree. It is quick to make from that of a `relative`.
+
+    `size` counts the nodes and parts of expressions that a mutation picks from. `digest` is a hash of the
+    nodes, with their expressions as they are spelt.
+    """
+
+    __slots__ = ("definition", "digest", "size", "spots")
+
+    def __init__(self, definition: Definition, relative: Survey | None = None) -> None:
+        self.definition = definition
+        self.spots: list[_Spot] = []
+        known = {id(spot.node): spot for spot in relative.spots} if relative else {}
+        self._visit(definition.root, None, (), None, known)
+        for name, subtree in definition.subtrees.items():
+            self._visit(subtree.root, name, (), None, known)
+        self.size = sum([1 + len(spot.parts) for spot in self.spots])
+        self.digest = hash(tuple([(spot.path, spot.digest) for spot in self.spots]))
+
+    @property
+    def shape(self) -> tuple[object, ...]:
+        """Equal for trees with the same variables and the same kinds of node in the same places."""
+        variables = tuple((name, variable.type) for name, variable in self.definition.blackboard.items())
+        return variables, *[
+            (subtree, path, node.kind.name, node.value.interface if node.kind.form is Form.BRAIN else None)
+            for node, subtree, path, *_ in self.spots
+        ]
+
+    def _visit(
+        self,
+        node: Node,
+        subtree: str | None,
+        path: tuple[int, ...],
+        parent: Node | None,
+        known: dict[int, _Spot],
+    ) -> None:
+        spot = known.get(id(node))
+        if spot is None:
+            spot = _Spot(node, subtree, path, parent, *_contents(node))
+        elif spot.parent is not parent or spot.path != path or spot.subtree != subtree:
+            spot = _Spot(node, subtree, path, parent, spot.parts, spot.digest)
+        self.spots.append(spot)
+        for index, (_, child) in enumerate(node.branches):
+            self._visit(child, subtree, (*path, index), node, known)
 
 
-def mutate_tree(
-    definition: Definition, random: Random, compile_tree: Callable[[Definition], object] = check_plan
-) -> Definition:
+def mutate_tree(tree: Survey, random: Random, compile_tree: Callable[[Survey], object]) -> Survey:
     """One mutation. A mutant that is too large, or that `compile_tree` refuses, is drawn again."""
-    spots = _spots(definition)
-    parts = [(spot, key, part) for spot in spots for key, part in _expression_parts(spot.node)]
-    most = max(MAX_EVOLVED_SIZE, len(spots) + len(parts))
-    brains = [spot for spot in spots if spot.node.kind.form is Form.BRAIN]
-    changed: Node | None
     for _ in range(_ATTEMPTS):
         try:
-            if brains and random.random() < _BRAIN_SHARE:
-                spot = pick(random, brains)
-                changed = _with_field(spot.node, "brain", mutate_brain(spot.node.value, random))
-            elif (index := pick(random, range(len(spots) + len(parts)))) < len(spots):
-                spot, changed = spots[index], _mutate_node(spots[index], spots, random)
-            else:
-                spot, key, part = parts[index - len(spots)]
-                expression = mutate_expression(
-                    spot.node.fields[key], part, [part for *_, part in parts], random
-                )
-                changed = _with_field(spot.node, key, expression)
-            mutant = _with_node(definition, spot, changed)
-            if tree_size(mutant) <= most:
+            mutant = Survey(_with_node(tree.definition, *_mutation(tree, random)), tree)
+            if mutant.size <= max(MAX_EVOLVED_SIZE, tree.size):
                 compile_tree(mutant)
                 return mutant
         except Error:
             continue
-    return definition
-
-
-def tree_size(definition: Definition) -> int:
-    """How many nodes and parts of expressions a mutation has to pick from."""
-    return sum(1 + len(_expression_parts(spot.node)) for spot in _spots(definition))
-
-
-def shape_of(definition: Definition) -> tuple[object, ...]:
-    """Equal for trees with the same variables and the same kinds of node in the same places."""
-    variables = tuple((name, variable.type) for name, variable in definition.blackboard.items())
-    return variables, *[
-        (subtree, path, node.kind.name, node.value.interface if node.kind.form is Form.BRAIN else None)
-        for node, subtree, path, _ in _spots(definition)
-    ]
-
-
-def digest_of(definition: Definition) -> int:
-    """A hash of its nodes, with their expressions as they are spelt."""
-    nodes = [
-        (
-            path,
-            node.value if node.kind.form is Form.BRAIN else node.kind.name,
-            *[expression.text for _, expression in _expressions(node)],
-        )
-        for node, _, path, _ in _spots(definition)
-    ]
-    return hash(tuple(nodes))
+    return tree
 
 
 def cross_trees(
-    one: Definition,
-    other: Definition,
-    random: Random,
-    compile_tree: Callable[[Definition], object] = check_plan,
-) -> Definition:
+    one: Survey, other: Survey, random: Random, compile_tree: Callable[[Survey], object]
+) -> Survey:
     """Each node takes its guard, action and other expressions from a random parent. Brains are crossed.
 
     A child that is too large, or that `compile_tree` refuses, gives way to `one`.
@@ -120,12 +115,13 @@ def cross_trees(
             chosen = _with_field(chosen, "brain", cross_brains(chosen.value, rest.value, random))
         return _with_children(chosen, children)
 
+    first, second = one.definition, other.definition
     subtrees = {
-        name: replace(subtree, root=blend(subtree.root, other.subtrees[name].root))
-        for name, subtree in one.subtrees.items()
+        name: replace(subtree, root=blend(subtree.root, second.subtrees[name].root))
+        for name, subtree in first.subtrees.items()
     }
-    child = replace(one, root=blend(one.root, other.root), subtrees=subtrees)
-    if child == one or tree_size(child) > max(MAX_EVOLVED_SIZE, tree_size(one), tree_size(other)):
+    child = Survey(replace(first, root=blend(first.root, second.root), subtrees=subtrees), one)
+    if child.definition == first or child.size > max(MAX_EVOLVED_SIZE, one.size, other.size):
         return one
     try:
         compile_tree(child)
@@ -134,31 +130,29 @@ def cross_trees(
     return child
 
 
-def _spots(definition: Definition) -> list[_Spot]:
-    spots: list[_Spot] = []
-
-    def visit(node: Node, subtree: str | None, path: tuple[int, ...], parent: Node | None) -> None:
-        spots.append(_Spot(node, subtree, path, parent))
-        for index, (_, child) in enumerate(node.branches):
-            visit(child, subtree, (*path, index), node)
-
-    visit(definition.root, None, (), None)
-    for name, subtree in definition.subtrees.items():
-        visit(subtree.root, name, (), None)
-    return spots
-
-
-def _expressions(node: Node) -> list[tuple[str, Expression]]:
-    """Sorted by key, since a mutant's keys may be in another order once it has been saved and resumed."""
-    return sorted([field for field in node.fields.items() if isinstance(field[1], Expression)])
+def _mutation(tree: Survey, random: Random) -> tuple[_Spot, Node | None]:
+    """A random spot, and what takes the place of its node."""
+    spots = tree.spots
+    brains = [spot for spot in spots if spot.node.kind.form is Form.BRAIN]
+    if brains and random.random() < _BRAIN_SHARE:
+        spot = pick(random, brains)
+        return spot, _with_field(spot.node, "brain", mutate_brain(spot.node.value, random))
+    index = pick(random, range(tree.size))
+    if index < len(spots):
+        return spots[index], _mutate_node(spots[index], spots, random)
+    parts = [(spot, part) for spot in spots for part in spot.parts]
+    spot, (key, part) = parts[index - len(spots)]
+    expression = mutate_expression(spot.node.fields[key], part, [donor for _, (_, donor) in parts], random)
+    return spot, _with_field(spot.node, key, expression)
 
 
-def _expression_parts(node: Node) -> list[tuple[str, ast.expr]]:
-    return [
-        (key, part)
-        for key, expression in _expressions(node)
-        for part in mutable_parts(expression.syntax, _form(node, key))
-    ]
+def _contents(node: Node) -> tuple[tuple[tuple[str, ast.expr], ...], int]:
+    """A spot's `parts` and `digest`."""
+    # Sorted by key, since a mutant's keys may be in another order once it has been saved and resumed.
+    expressions = sorted([field for field in node.fields.items() if isinstance(field[1], Expression)])
+    parts = [(key, part) for key, it in expressions for part in mutable_parts(it.syntax, _form(node, key))]
+    kind = node.value if node.kind.form is Form.BRAIN else node.kind.name
+    return tuple(parts), hash((kind, *[expression.text for _, expression in expressions]))
 
 
 def _form(node: Node, key: str) -> Form:
@@ -229,7 +223,7 @@ def _in_place_of(old: Node, new: Node) -> Node:
 
 
 def _with_field(node: Node, key: str, value: object) -> Node:
-    return replace(node, fields={**node.fields, key: value})
+    return Node(node.kind, {**node.fields, key: value}, node.position)
 
 
 def _with_children(node: Node, children: list[Node]) -> Node:
@@ -244,7 +238,7 @@ def _with_children(node: Node, children: list[Node]) -> Node:
             fields[key] = tuple(remaining)
         elif spec.form is Form.CASES:
             fields[key] = tuple(Case(case.value, next(remaining)) for case in fields[key])
-    return replace(node, fields=fields)
+    return Node(node.kind, fields, node.position)
 
 
 def _with_node(definition: Definition, spot: _Spot, changed: Node | None) -> Definition:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.faults import ValueFault
@@ -16,13 +18,14 @@ from bt_critters.compiler.plan import (
     Jump,
     Note,
     Plan,
+    Site,
     Start,
     Statement,
 )
 from bt_critters.compiler.values import Device, Op, Value, Var, lift
 from bt_critters.machine import opcodes as op
 from bt_critters.machine.listing import Instruction, Label
-from bt_critters.machine.program import Program, Request, Wiring
+from bt_critters.machine.program import BranchCode, Program, Request, Wiring
 from bt_critters.machine.value_code import ValueCode, device_key
 from bt_critters.model.status import FAILURE, RUNNING, SUCCESS
 
@@ -36,11 +39,16 @@ def assemble(plan: Plan, wiring: Wiring | None = None) -> Program:
     except ValueFault as fault:
         raise FileError(code.site.position, f"{code.site.description}: {fault.message}", fault.fix) from None
     sites = [instruction.site for instruction in code.instructions]
+    branches = [
+        BranchCode(branch, start, stop, code.places[branch.targets[0]], code.places[branch.targets[1]])
+        for branch, start, stop in code.branches
+    ]
     return Program(
         plan,
-        code.encode(),
+        np.frombuffer(bytearray(code.encode()), op.INSTRUCTION),
         sites,
         code.requests,
+        branches,
         code.first_slot,
         code.row_size,
         code.blackboard,
@@ -51,7 +59,8 @@ def assemble(plan: Plan, wiring: Wiring | None = None) -> Program:
 
 class _Assembler(ValueCode):
     def __init__(self, plan: Plan, wiring: Wiring) -> None:
-        super().__init__(plan, wiring)
+        super().__init__(Site(plan.places[0]), plan.definition, wiring, len(plan.slots), plan.temporaries)
+        self.branches: list[tuple[Branch, int, int]] = []
         self._plan = plan
         self._tables: dict[tuple[int, int], tuple[Label, list[range]]] = {}
 
@@ -154,8 +163,9 @@ class _Assembler(ValueCode):
         elif isinstance(way_out, Jump):
             self.go_to(way_out.targets[0])
         elif isinstance(way_out, Branch):
-            self.site = way_out.site
+            self.site, start = way_out.site, len(self.instructions)
             self.branch(way_out.condition, *way_out.targets)
+            self.branches.append((way_out, start, len(self.instructions)))
         else:
             self.site = way_out.site
             self._ask_host(way_out)

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+import struct
 from dataclasses import dataclass
-
-import numpy as np
-from numpy.typing import NDArray
 
 from bt_critters.compiler.plan import Site
 from bt_critters.machine import opcodes as op
 
 ALL_VALUES = 2**64 - 1
 Label = object
+# Packs the fields of op.INSTRUCTION: op, dest, a, b, next, jump, k, low, span.
+pack = struct.Struct("4I2i2qQ").pack
 
 
 @dataclass(slots=True)
@@ -37,7 +37,7 @@ class Listing:
     def __init__(self, site: Site) -> None:
         self.site = site
         self.instructions: list[Instruction] = []
-        self._places: dict[Label, int] = {}
+        self.places: dict[Label, int] = {}
         self._last_marked = 0
 
     def emit(self, code: int, a: int = op.ZERO, b: int = op.ZERO, k: int = 0) -> Instruction:
@@ -46,18 +46,18 @@ class Listing:
         return instruction
 
     def mark(self, label: Label) -> None:
-        self._places[label] = self._last_marked = len(self.instructions)
+        self.places[label] = self._last_marked = len(self.instructions)
 
     def go_to(self, label: Label) -> None:
         """The instruction before takes the jump, unless something else also leads here."""
         shared = self._last_marked == len(self.instructions) or self.instructions[-1].code == op.PAUSE
         (self.emit(op.MOVE) if shared else self.instructions[-1]).next = label
 
-    def encode(self) -> NDArray[np.void]:
-        places, rows = self._places, []
+    def encode(self) -> bytes:
+        places, rows = self.places, []
         for pc, item in enumerate(self.instructions):
             onward = 1 if item.next is None else places[item.next] - pc
             jump = 1 if item.jump is None else places[item.jump] - pc
             low = jump if item.code == op.TABLE else item.low
-            rows.append((item.code, item.dest, item.a, item.b, onward, jump, item.k, low, item.span))
-        return np.array(rows, op.INSTRUCTION)
+            rows.append(pack(item.code, item.dest, item.a, item.b, onward, jump, item.k, low, item.span))
+        return b"".join(rows)

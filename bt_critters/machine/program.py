@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bt_critters.base.errors import TickError, suggest
 from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.leaves import Leaf
-from bt_critters.compiler.plan import Plan, Site
+from bt_critters.compiler.plan import Branch, Plan, Site
 from bt_critters.compiler.values import Const, Value
 from bt_critters.machine.opcodes import FIRST_FREE_REGISTER
 from bt_critters.model.variables import BOOL, FLOAT, TEXT, Type, Variable
@@ -78,6 +78,16 @@ class Column(NamedTuple):
         return self.variable.type.item or self.variable.type
 
 
+class BranchCode(NamedTuple):
+    """The instructions from `start` to `stop` carry out `source`, and go on at `yes` or at `no`."""
+
+    source: Branch
+    start: int
+    stop: int
+    yes: int
+    no: int
+
+
 @dataclass
 class Program:
     """A row needs `row_size` registers, all zero at first. The Plan's slot n is register `first_slot + n`."""
@@ -86,6 +96,7 @@ class Program:
     code: NDArray[np.void]
     sites: list[Site]
     requests: list[Request]
+    branches: list[BranchCode]
     first_slot: int
     row_size: int
     blackboard: dict[str, Column]

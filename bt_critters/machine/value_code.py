@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from bt_critters.base.errors import FileError
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.plan import Plan, Site
+from bt_critters.compiler.plan import Site
 from bt_critters.compiler.values import (
     Cell,
     Const,
@@ -26,6 +26,7 @@ from bt_critters.compiler.values import (
 from bt_critters.machine import opcodes as op
 from bt_critters.machine.listing import Instruction, Label, Listing
 from bt_critters.machine.program import Argument, Column, Register, Request, Wiring, float_bits
+from bt_critters.model.nodes import Definition
 from bt_critters.model.variables import BOOL, FLOAT, INT, NUMBERS, TEXT, Type, Variable
 
 _SCALARS = (*NUMBERS, TEXT)
@@ -36,16 +37,18 @@ _LIST_FOLDS = {"object_sum": "add", "float_sum": "float_add", "object_min": "min
 
 
 class ValueCode(Listing):
-    def __init__(self, plan: Plan, wiring: Wiring) -> None:
-        super().__init__(Site(plan.places[0]))
+    def __init__(
+        self, site: Site, definition: Definition, wiring: Wiring, slots: int, temporaries: int
+    ) -> None:
+        super().__init__(site)
         self.wiring = wiring
         self.requests: list[Request] = []
         self.labels = {text: number for number, text in enumerate(dict.fromkeys(("", *wiring.labels)))}
-        self.blackboard = self._columns(plan.definition.blackboard)
-        self.shared = self._columns(plan.definition.shared)
+        self.blackboard = self._columns(definition.blackboard)
+        self.shared = self._columns(definition.shared)
         self.first_slot = wiring.first_register
-        self._first_temporary = self.first_slot + len(plan.slots)
-        self.first_scratch = self.next_scratch = self.row_size = self._first_temporary + plan.temporaries
+        self._first_temporary = self.first_slot + slots
+        self.first_scratch = self.next_scratch = self.row_size = self._first_temporary + temporaries
 
     def _columns(self, variables: Mapping[str, Variable]) -> dict[str, Column]:
         columns, start = {}, 0

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import bt_critters as bt
 from bt_critters.critters.mutation import MAX_EVOLVED_SIZE, cross_programs, mutate_program, shifted
-from bt_critters.critters.tree_mutation import cross_trees, mutate_tree, shape_of, tree_size
+from bt_critters.critters.tree_mutation import Survey, mutate_tree
 from bt_critters.formats.rule_parser import parse_program
 from bt_critters.formats.rule_printer import print_rules
 from bt_critters.formats.rule_syntax import MAX_CLAUSE_DEPTH, MAX_LITERAL, walk
@@ -149,14 +149,19 @@ tree:
 """
 
 
+def compiled(text):
+    return bt.compile_critter(bt.loads(text))
+
+
 @pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
 @pytest.mark.parametrize("seed", range(2))
 def test_mutant_trees_print_load_back_and_compile(seed):
-    definition, random = bt.loads(TREE).definition, Random(seed)
+    genome, random = compiled(TREE), Random(seed)
     world, changes = bt.CritterWorld(9, 9), 0
     for _ in range(40):
-        parent, definition = definition, mutate_tree(definition, random)
-        changes += definition != parent
+        parent, genome = genome, genome.descendant(None, 1, random)
+        definition = genome.definition
+        changes += definition != parent.definition
         assert bt.loads(bt.Tree(definition).to_yaml(), leaves={}).definition == definition
     world.add_critter(definition, 4, 4)
     assert changes > 25
@@ -176,25 +181,25 @@ def test_a_mutant_tree_that_is_refused_is_never_returned():
     def refuse(_):
         raise bt.Error("no")
 
-    definition = bt.loads(TREE).definition
-    assert mutate_tree(definition, Random(1), refuse) is definition
+    tree = Survey(bt.loads(TREE).definition)
+    assert mutate_tree(tree, Random(1), refuse) is tree
 
 
 def test_tree_growth_stops_at_the_cap():
     checks = "".join("\n    - check: energy > 1" for _ in range(MAX_EVOLVED_SIZE // 4))
-    definition, random = bt.loads(f"critter: {{}}\ntree:\n  selector:{checks}").definition, Random(1)
-    sizes = [tree_size(mutate_tree(definition, random, lambda _: None)) for _ in range(20)]
-    assert max(sizes) == tree_size(definition)
+    tree, random = Survey(bt.loads(f"critter: {{}}\ntree:\n  selector:{checks}").definition), Random(1)
+    assert max(mutate_tree(tree, random, lambda _: None).size for _ in range(20)) == tree.size
 
 
 def test_trees_of_one_shape_cross_node_by_node():
     def tree(first, second, kind="selector"):
-        return bt.loads(f"critter: {{}}\ntree: {{{kind}: [{{do: {first}}}, {{do: {second}}}]}}").definition
+        return compiled(f"critter: {{}}\ntree: {{{kind}: [{{do: {first}}}, {{do: {second}}}]}}")
 
     one, other, random = tree("eat", "left"), tree("bud", "right"), Random(1)
-    assert shape_of(one) == shape_of(other) != shape_of(tree("eat", "left", "sequence"))
+    assert one.kin == other.kin != tree("eat", "left", "sequence").kin
     children = {
-        tuple(str(node.value) for node in cross_trees(one, other, random).root.children) for _ in range(40)
+        tuple(str(node.value) for node in one.descendant(other, 0, random).definition.root.children)
+        for _ in range(40)
     }
     assert children == {("eat", "left"), ("eat", "right"), ("bud", "left"), ("bud", "right")}
 
@@ -213,11 +218,12 @@ tree:
 
 
 def test_a_brain_takes_most_mutations_and_its_mutants_can_mate():
-    parent, random = bt.loads(BRAINY).definition, Random(1)
-    mutants = [mutate_tree(parent, random) for _ in range(40)]
-    rewired = [
-        one for one in mutants if shape_of(one) == shape_of(parent) and one.root.value != parent.root.value
-    ]
+    def brain(genome):
+        return genome.definition.root.value
+
+    parent, random = compiled(BRAINY), Random(1)
+    mutants = [parent.descendant(None, 1, random) for _ in range(40)]
+    rewired = [one for one in mutants if one.kin == parent.kin and brain(one) != brain(parent)]
     assert len(rewired) > 20
-    children = [cross_trees(*rewired[:2], random).root.value for _ in range(20)]
-    assert any(brain not in (rewired[0].root.value, rewired[1].root.value) for brain in children)
+    children = [rewired[0].descendant(rewired[1], 0, random) for _ in range(20)]
+    assert any(brain(child) not in map(brain, rewired[:2]) for child in children)

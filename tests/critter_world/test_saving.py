@@ -178,6 +178,19 @@ def test_a_tree_with_functions_is_resumed(tmp_path):
     assert resumed.critters[0].memory[7] == 14
 
 
+@pytest.mark.parametrize("place", ["blackboard", "shared"])
+def test_a_mutant_that_uses_a_text_its_ancestor_never_could_is_resumed(tmp_path, place):
+    mood = "mood" if place == "blackboard" else "shared.mood"
+    body = f"{{selector: [{{when: false, set: \"{mood} = 'sly'\"}}, {{do: bud}}, {{do: left}}]}}"
+    world = quiet(15, 25, mutation=True, settings={"bud_cost": 0, "mutation_probability": 0.6})
+    world.add_critters(tree(body, top=f"{place}: {{mood: calm}}"), 20)
+    world.step(15)
+    moods = {getattr(critter, place).mood for critter in world.critters}
+    assert moods == ({"calm", "sly"} if place == "blackboard" else {"calm"})
+    world.save(tmp_path / "saved.json")
+    assert state(bt.CritterWorld.load(tmp_path / "saved.json")) == state(world)
+
+
 def test_copying_is_refused_with_the_way_to_do_it():
     world = quiet()
     critter = world.add_critter(tree("{do: wait}"), 2, 2)
