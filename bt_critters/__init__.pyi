@@ -9,6 +9,7 @@ from .base.errors import FileWarning as FileWarning
 from .base.errors import Finding as Finding
 from .base.errors import TickError as TickError
 from .compiler.leaves import Action as Action
+from .compiler.leaves import function as function
 from .compiler.leaves import vectorized as vectorized
 from .compiler.lowering import Lowering as Lowering
 from .compiler.ports import Port as Port
@@ -52,6 +53,7 @@ from .runtime.tree import loads as loads
 from .studio.watching import watch as watch
 from .worlds.actor import Actor as Actor
 from .worlds.code import processor as processor
+from .worlds.indefinite_world import IndefiniteWorld as IndefiniteWorld
 from .worlds.loader import CachedLoader as CachedLoader
 from .worlds.module import Module as Module
 from .worlds.module import action as action
@@ -59,6 +61,5 @@ from .worlds.module import sensor as sensor
 from .worlds.saveable import Saveable as Saveable
 from .worlds.tree_module import TreeModule as TreeModule
 from .worlds.world import FiniteWorld as FiniteWorld
-from .worlds.world import IndefiniteWorld as IndefiniteWorld
 from .worlds.world import World as World
 from .worlds.world_file import load_world as load_world

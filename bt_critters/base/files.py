@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.limits import MAX_FILE_BYTES
+from bt_critters.base.stamps import note_file
 
 PathLike = str | os.PathLike[str]
 
@@ -31,6 +32,7 @@ def reading_through(reader: Callable[[Path], str | None]) -> Iterator[None]:
 def read_source(path: PathLike, limit: int = MAX_FILE_BYTES) -> Source:
     """Read a UTF-8 file of at most `limit` characters."""
     start = Source(os.fspath(path), "").at()
+    note_file(path)
     if (reader := _reader.get()) and (given := reader(Path(path))) is not None:
         return source_from_text(given, start.source.name, limit)
     try:

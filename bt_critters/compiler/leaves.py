@@ -6,8 +6,8 @@ import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property, update_wrapper
-from typing import Any, TypeVar
+from functools import cached_property, partial, update_wrapper
+from typing import Any, TypeVar, cast
 
 from bt_critters.base.errors import suggest
 from bt_critters.compiler.faults import ValueFault
@@ -57,6 +57,19 @@ class Vectorized:
 def vectorized(function: Callable[..., Any]) -> Vectorized:
     """Mark `function(crowd, ids, ...)` as answering for many members of a crowd at once."""
     return Vectorized(function)
+
+
+def function(target: Function) -> Function:
+    """Mark a callable among the leaves as taking only its arguments, and no agent."""
+    marked: Any = (
+        target if inspect.isfunction(target) else update_wrapper(partial(target), target, updated=())
+    )
+    marked.takes_no_agent = True
+    return cast("Function", marked)
+
+
+def takes_no_agent(target: object) -> bool:
+    return getattr(target, "takes_no_agent", None) is True
 
 
 class Style(Enum):
@@ -148,15 +161,22 @@ class Host:
     def find(self, name: str, builtins: tuple[str, ...] = ()) -> Leaf:
         """The leaf or function called `name`. `builtins` are more names to suggest."""
         if name not in self._described:
-            if name in (self.leaves or ()):
-                self._described[name] = _describe(name, (self.leaves or {})[name])
+            # A module of leaves also holds the functions that it defines or imports.
+            if (
+                self.leaves
+                and name in self.leaves
+                and self.leaves[name] is not self.functions.get(name, self)
+            ):
+                self._described[name] = _describe(name, self.leaves[name])
             elif name in self.functions:
                 self._described[name] = Leaf(name, Style.PURE, self.functions[name])
             elif self.leaves is None or (self._is_for_a_module(name) and not self._complete):
                 self._described[name] = Leaf(name, Style.UNBOUND)
             else:
                 fix = f"define `{name}` in Python and pass it in `leaves`"
-                if self._is_for_a_module(name):
+                if name.startswith("context."):
+                    fix = "a tree cannot call methods; write a leaf that calls it on `agent.context`"
+                elif self._is_for_a_module(name):
                     fix = f"add this tree to an Actor that has a module named {name.partition('.')[0]}"
                 raise ValueFault(
                     f"there is no leaf named `{name}`", suggest(name, [*self.names, *builtins], fix)
@@ -176,6 +196,8 @@ class Host:
 def _describe(name: str, target: Any) -> Leaf:
     if isinstance(target, Vectorized):
         return Leaf(name, Style.VECTORIZED, target)
+    if takes_no_agent(target):
+        return Leaf(name, Style.PURE, target)
     if isinstance(target, Action):
         raise ValueFault(
             f"the leaf `{name}` is one Action, which agents would share", "pass the class itself"
@@ -183,7 +205,8 @@ def _describe(name: str, target: Any) -> Leaf:
     if isinstance(target, type):
         if not (issubclass(target, Action) and hasattr(target, "update")):
             raise ValueFault(
-                f"the leaf `{name}` is not a complete Action", "subclass bt.Action and define `update`"
+                f"the leaf `{name}` is not a complete Action",
+                "subclass bt.Action and define `update`; to make values with it, pass it in `functions`",
             )
         return Leaf(name, Style.CLASS, target)
     if not callable(target):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bt_critters.base.limits import INT_MAX, INT_MIN
+from bt_critters.compiler.host_objects import as_seen, truth_of_attribute
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.operations import OPERATIONS, bounded, checked
@@ -107,6 +108,8 @@ class PythonValues:
     def record(self, event: int, value: ast.expr, of_type: Type) -> ast.expr:
         if of_type.item:
             value = self.call(self.refer(list), [value])
+        elif of_type == OBJECT:
+            value = self.call(self.refer(as_seen), [value])
         return self.note(ast.Tuple([self.constant(event), value], LOAD, **self.at))
 
     def note(self, entry: ast.expr) -> ast.expr:
@@ -115,7 +118,7 @@ class PythonValues:
     def test(self, value: Value) -> ast.expr:
         """`value` where only its truth matters."""
         if isinstance(value, Op):
-            if value.name == "truth":
+            if value.name == "truth" and not _attribute_name(value.arguments[0]):
                 return self.test(value.arguments[0])
             if value.name in ("and", "or"):
                 return self._logical(value.name, [self.test(part) for part in value.arguments])
@@ -176,6 +179,8 @@ class PythonValues:
         if name == "attribute":
             assert isinstance(arguments[1], Const)
             return self.attribute(self.value(arguments[0]), arguments[1].value)
+        if name == "truth" and (attribute := _attribute_name(arguments[0])):
+            return self._unless_type(bool, self.value(arguments[0]), truth_of_attribute, attribute)
         if name == "bind":
             assert isinstance(arguments[0], Cell)
             return self._bind(f"temporary_{arguments[0].number}", self.value(arguments[1]))
@@ -238,3 +243,10 @@ class PythonValues:
 
     def _logical(self, name: str, parts: list[ast.expr]) -> ast.expr:
         return ast.BoolOp(ast.And() if name == "and" else ast.Or(), parts, **self.at)
+
+
+def _attribute_name(value: Value) -> str | None:
+    match value.value if isinstance(value, Watch) else value:
+        case Op(name="attribute", arguments=(_, Const(value=str() as name))):
+            return name
+    return None

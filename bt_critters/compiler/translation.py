@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from itertools import pairwise
 
 from bt_critters.base.errors import suggest
 from bt_critters.compiler import names
@@ -190,7 +189,7 @@ class Translator:
             is_module = owner[0].isupper() or host.offers(name)
             if is_module and names.look_up(owner, self._scope, self._definition) is None:
                 return self._query(self._compilation.leaf(name), syntax, wanted)
-        holder = self.value(syntax.value)
+        holder = self._unwatched(syntax.value)
         if holder.type != OBJECT:
             raise ValueFault(
                 f"{article(holder.type)} has no attributes",
@@ -207,13 +206,18 @@ class Translator:
                 raise ValueFault(
                     f"in YAML, `{name}` takes round brackets", f"write `{name}({ast.unparse(syntax.slice)})`"
                 )
-        watching, self._watching = self._watching, False
-        items = self.value(syntax.value)
-        self._watching = watching
+        items = self._unwatched(syntax.value)
         if items.type in NUMBERS:
             raise ValueFault(f"{article(items.type)} has no items", "declare the variable as a list")
         index = self.value(syntax.slice) if items.type == OBJECT else self.typed(syntax.slice, INT)
         return Op("index", (items, index), items.type.item or items.type)
+
+    def _unwatched(self, holder: ast.AST) -> Value:
+        """A trace shows the part that is read, and not what holds it."""
+        watching, self._watching = self._watching, False
+        value = self.value(holder)
+        self._watching = watching
+        return value
 
     def _unary(self, syntax: ast.UnaryOp) -> Value:
         if isinstance(syntax.op, ast.Not):
@@ -235,9 +239,10 @@ class Translator:
         operands = [self.value(part) for part in (syntax.left, *syntax.comparators)]
         tests: list[Value] = []
         previous = operands[0]
-        for operator, (_, right) in zip(syntax.ops, pairwise(operands), strict=True):
-            left, previous = previous, right
-            if right is not operands[-1] and not isinstance(right, Const | Var | Cell):
+        for position, operator in enumerate(syntax.ops, 1):
+            left, right = previous, operands[position]
+            previous = right
+            if position < len(syntax.ops) and not isinstance(right, Const | Var | Cell):
                 previous = self._temporary(right.type)
                 right = Op("bind", (previous, right), right.type)
             tests.append(self._test(syntax, operator, left, right))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,7 @@ from bt_critters.base.documents import (
 from bt_critters.base.errors import FileError, Findings, Source
 from bt_critters.base.files import read_source
 from bt_critters.base.limits import MAX_INCLUDED_FILES
+from bt_critters.base.stamps import note_file
 from bt_critters.formats.yaml_nodes import NodeReader
 from bt_critters.model.expressions import Expression, parse_expression
 from bt_critters.model.kinds import NodeKind
@@ -160,7 +162,9 @@ class _FileReader:
 
     def _include(self, entry: Scalar, source: Source, chain: tuple[Path, ...]) -> None:
         path = Path(source.name).parent / entry.text.replace("\\", "/")
-        if not path.is_file():
+        note_file(path)
+        # Unlike Path.is_file, this does not raise for a name that is too long.
+        if not os.path.isfile(path):  # noqa: PTH113
             raise FileError(
                 entry.position, f"there is no file {path}", "give its path from this file's folder"
             )

@@ -203,7 +203,7 @@ def _fault(part: ast.AST) -> tuple[str, str] | None:
         case ast.Constant(value=value) if not (value is None or isinstance(value, int | float | str)):
             return "expressions have no values of this type", "use a number, text, true, false or null"
         case ast.Call(func=function) if not dotted_name(function):
-            return "only leaves and functions can be called", "call one by its name"
+            return "expressions cannot call methods", "call it from a Python leaf or function"
         case ast.Call(keywords=[_, *_] as keywords) if len({k.arg for k in keywords} - {None}) < len(
             keywords
         ):

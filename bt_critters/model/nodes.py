@@ -108,22 +108,6 @@ class Definition:
     critter: CritterHeader | None = None
     description: str = ""
 
-    @property
-    def files(self) -> set[str]:
-        """The names of the files that it was read from."""
-        nodes = [self.root, *(subtree.root for subtree in self.subtrees.values())]
-        for node in nodes:
-            nodes.extend(node.children)
-        brains = [node.value for node in nodes if node.kind.form is Form.BRAIN]
-        parts: list[Any] = [
-            self.root,
-            *self.blackboard.values(),
-            *self.shared.values(),
-            *self.subtrees.values(),
-            *brains,
-        ]
-        return {part.position.source.name for part in parts if part.position}
-
 
 def spell(value: object) -> str:
     """A value as an author would write it."""

@@ -8,7 +8,7 @@ import sys
 import weakref
 from collections.abc import Callable, Iterable
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from bt_critters.base.errors import Error
 from bt_critters.compiler import life_cycle
@@ -17,7 +17,7 @@ from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.python_function import TICK_FILENAME
 from bt_critters.model.status import Status
 from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
-from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.blackboard import Blackboard, copied_values
 from bt_critters.runtime.tracing import DEFAULT_HISTORY, Trace
 
 if TYPE_CHECKING:
@@ -81,6 +81,9 @@ class Agent:
             setattr(twin, name, deepcopy(getattr(self, name), copied))
         return twin
 
+    def __reduce__(self) -> NoReturn:
+        raise Error("an agent cannot be pickled; keep its snapshot(), and pass that to tree.restore()")
+
     def tick(self, dt: float = 1) -> Status:
         """Advance the clock by `dt`, run the tree once, and give its answer."""
         raise NotImplementedError
@@ -113,7 +116,7 @@ class Agent:
         self._attachments = None
         self._state[:] = [0] * len(self._state)
         self._clock, self._step, self._dt = 0, FLICKS_PER_UNIT, 1
-        type(self.blackboard).__init__(self.blackboard, first_values)
+        type(self.blackboard).__init__(self.blackboard, copied_values(first_values or {}))
         if self._trace is not None:
             self._trace.clear()
 
@@ -121,6 +124,10 @@ class Agent:
         """Restart the random stream as `spawn(seed=seed)` starts it."""
         self._random_state = stream_start(whole_seed(seed), 0)
         self._origin = self._random_state, self._origin[1]
+
+    @property
+    def is_traced(self) -> bool:
+        return self._trace is not None and self._trace.active
 
     def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
         """Record ticks from now on, keeping the latest `history`. If already tracing, gives that trace."""
@@ -176,7 +183,7 @@ class Agent:
     def _prepare(self, dt: float) -> None:
         """Called by `tick` when `dt` differs from the last one."""
         step = to_flicks(dt)
-        if self._was_interrupted:
+        if self._dt is _INTERRUPTED:
             self._halt()
         self._step, self._dt = step, dt
 
@@ -230,3 +237,8 @@ class AgentRandom(random.Random):
         for _ in range(0, k, 53):
             bits = bits << 53 | self._agent._random_bits()
         return bits >> (-k % 53)
+
+    def seed(self, *_: Any, **__: Any) -> NoReturn:
+        raise Error("the agent holds this stream's state; use agent.reseed(seed), or a snapshot")
+
+    getstate = setstate = seed

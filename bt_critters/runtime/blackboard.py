@@ -86,6 +86,11 @@ class Blackboard:
         def __setattr__(self, name: str, value: Any) -> None: ...
 
 
+def copied_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Lists are copied, so that a reset undoes writes to their items. Other objects stay the host's own."""
+    return {name: list(value) if type(value) is list else value for name, value in values.items()}
+
+
 @lru_cache(maxsize=2)
 def _forwarding_class(outdated: type[Blackboard]) -> type[Blackboard]:
     def successor(board: Blackboard) -> Any:

@@ -25,6 +25,7 @@ from bt_critters.runtime.snapshot import (
     decode_slot,
     encode_slot,
     reading_saved_data,
+    restore_shared,
     slot_key,
     whole_number,
 )
@@ -103,9 +104,7 @@ def restore(tree: Tree, data: Mapping[str, Any], decode: Hook = None, **options:
         _restore_registers(crowd, data, decode)
         shared = {name: Codec().decode(data["shared"][name]) for name in tree.definition.shared}
         _restore_columns(crowd, data)
-    if shared and not tree._is_in_use(crowd.shared):
-        for name, value in shared.items():
-            setattr(crowd.shared, name, value)
+    restore_shared(tree, options.get("shared"), shared)
     tree._crowds.add(crowd)
     return crowd
 

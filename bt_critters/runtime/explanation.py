@@ -26,8 +26,17 @@ def explain(name: str, tick: TickTrace, earlier: Iterator[TickTrace]) -> str:
     sentences = {index: list(_sentences(tick, index)) for index in tick.statuses}
     for past, index in _earlier_decisions(tick, earlier):
         sentences[index] = [f"{sentence} (at time {past.time:g})" for sentence in _sentences(past, index)]
+        if _is_passed_guard(past, index, tick):
+            sentences[index][0] += "; only a `reactive_selector` would test it again"
     reasons = [f"  {sentence}" for index in sorted(sentences) for sentence in sentences[index]]
     return printable("\n".join([*lines, *(["Because:", *reasons] if reasons else [])]))
+
+
+def _is_passed_guard(past: TickTrace, index: int, tick: TickTrace) -> bool:
+    """A `when` is tested on every tick that reaches it, but a `selector` resumes at its running child."""
+    parent = tick.places[index].parent
+    is_passed = parent is not None and parent.index in tick.running and parent.node.kind.name == "selector"
+    return is_passed and past.was_barred(index)
 
 
 def _innermost(tick: TickTrace, indexes: set[int]) -> list[Place]:

@@ -61,10 +61,15 @@ class Codec:
             return (
                 ("array", [value.tolist(), value.dtype.name]) if kind is numpy.ndarray else ("", value.item())
             )
+        refusal = f"cannot save {owner}, which holds a {kind.__name__}"
         if self.encode_object is None:
             fix = "keep an id there in its place, or pass encode= to snapshot() and decode= to restore()"
-            raise Error(f"cannot save {owner}, which holds a {kind.__name__}; {fix}")
-        return "object", self.encode_object(value)
+            raise Error(f"{refusal}; {fix}")
+        data = self.encode_object(value)
+        if data is None or data is value:
+            given = "None" if data is None else "it back unchanged"
+            raise Error(f"{refusal}: encode= gave {given}; make it give data for that type, such as an id")
+        return "object", data
 
     def decode(self, data: Any, depth: int = 0) -> Any:
         """Raises ValueError, TypeError or LookupError if `data` is damaged."""

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from bt_critters.base.errors import Error
+from bt_critters.compiler.leaves import takes_no_agent
 
 
 def gather(leaves: object) -> dict[str, Any] | None:
@@ -31,7 +32,7 @@ def gather(leaves: object) -> dict[str, Any] | None:
     return {
         name: leaf
         for name, leaf in public.items()
-        if callable(leaf) and not _is_imported_helper(leaves, leaf)
+        if callable(leaf) and (takes_no_agent(leaf) or not _is_imported_helper(leaves, leaf))
     }
 
 

@@ -64,7 +64,6 @@ def transfer(agent: Agent, tree: Tree, group: Blackboard) -> None:
     failures = agent._halt_actions(migration.dropped)
     agent.tree._agents.discard(agent)
     _move(agent, tree, migration, {agent.shared: group})
-    tree._agents.add(agent)
     if failures:
         raise failures[0]
 
@@ -79,6 +78,7 @@ def _move(agent: Agent, tree: Tree, migration: Migration, groups: dict[Blackboar
         first_values and {name: first_values[name] for name in agent.blackboard if name in first_values},
     )
     agent.__class__ = tree._agent_class
+    tree._enrol(agent)
     if agent._trace is not None and agent._trace.active:
         agent._trace.clear(tree._traced_plan)
         agent.__class__ = tree._traced_class

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error
@@ -20,6 +23,7 @@ from bt_critters.runtime.json_values import Codec
 
 if TYPE_CHECKING:
     from bt_critters.runtime.agent import Agent
+    from bt_critters.runtime.tree import Tree
 
 FORMAT, VERSION = "bt-critters/snapshot", 1
 
@@ -104,8 +108,8 @@ def save(agent: Agent, codec: Codec) -> dict[str, Any]:
     }
 
 
-def apply(agent: Agent, data: Mapping[str, Any], codec: Codec, set_shared: bool) -> None:
-    """Fill in a new agent. The group's variables are set last, so a damaged snapshot changes nothing."""
+def apply(agent: Agent, data: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
+    """Fill in a new agent. Its group's values are returned, so that a damaged snapshot changes nothing."""
     tree = agent.tree
     check_header(data, FORMAT, VERSION, tree.name, tree.fingerprint)
     codec.known = _known(agent)
@@ -125,9 +129,33 @@ def apply(agent: Agent, data: Mapping[str, Any], codec: Codec, set_shared: bool)
             agent._state[slots[key].number] = decode_slot(tree.plan, slots[key], value, codec)
         for name in tree.definition.blackboard:
             setattr(agent.blackboard, name, codec.decode(data["blackboard"][name]))
-        shared = {name: codec.decode(data["shared"][name]) for name in tree.definition.shared}
-    for name, value in shared.items() if set_shared else ():
-        setattr(agent.shared, name, value)
+        return {name: codec.decode(data["shared"][name]) for name in tree.definition.shared}
+
+
+def restore_shared(tree: Tree, chosen: Blackboard | None, values: dict[str, Any]) -> None:
+    """An empty group takes the saved values. Call this before the newcomer counts as a member."""
+    group = tree.shared if chosen is None else chosen
+    if values and tree._is_in_use(group):
+        if chosen is not None or not (lost := _differences(group, values)):
+            return
+        # Members that the host has dropped live on while they are in a cycle, as with their context.
+        gc.collect()
+        if tree._is_in_use(group):
+            warnings.warn(
+                f"the saved `shared.{lost[0]}` is not restored, because running agents hold another value."
+                " To load a game, pass one tree.new_group() as `shared` to every restore();"
+                " to join the running agents, pass shared=tree.shared",
+                stacklevel=3,
+            )
+            return
+    for name, value in values.items():
+        setattr(group, name, value)
+
+
+def _differences(group: Blackboard, values: dict[str, Any]) -> list[str]:
+    """The host's objects count as equal, since each restore makes them afresh."""
+    as_data = partial(Codec(encode_object=lambda _: "an object").encode, owner="a shared variable")
+    return [name for name, value in values.items() if as_data(value) != as_data(group[name])]
 
 
 def _known(agent: Agent) -> dict[str, object]:

@@ -7,13 +7,13 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
 from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import Error, FileWarning, Findings, Source
 from bt_critters.base.files import PathLike, read_source, source_from_text
+from bt_critters.base.stamps import Stamps, file_stamp, noting_files
 from bt_critters.compiler.arithmetic import stream_start
 from bt_critters.compiler.leaves import Host, Style
 from bt_critters.compiler.plan import Plan
@@ -23,7 +23,7 @@ from bt_critters.model.kinds import NodeKind
 from bt_critters.model.nodes import Definition
 from bt_critters.runtime.agent import Agent, whole_seed
 from bt_critters.runtime.agent_classes import divert, make_class
-from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.blackboard import Blackboard, copied_values
 from bt_critters.runtime.leaves import gather
 from bt_critters.runtime.tracing import Trace
 
@@ -51,9 +51,10 @@ class Tree:
         self._agents: _Roll[Agent] = _Roll()
         self._crowds: _Roll[Crowd] = _Roll()
         self._groups: WeakSet[Blackboard] = WeakSet()
+        self._teams: WeakKeyDictionary[Blackboard, WeakSet[Agent]] = WeakKeyDictionary()
         self._classes: list[type[Agent]] = []
         self._waiting: deque[Callable[[], object]] = deque()
-        self._file_stamps: dict[str, object] = {}
+        self._file_stamps: Stamps = {}
         self.shared = self.new_group()
 
     @property
@@ -92,8 +93,8 @@ class Tree:
             context, self._blackboard_class(blackboard), group, len(self.plan.slots), stream
         )
         if blackboard:
-            agent._origin = (stream, {name: _copied(value) for name, value in blackboard.items()})
-        self._agents.add(agent)
+            agent._origin = (stream, copied_values(blackboard))
+        self._enrol(agent)
         if trace:
             agent.trace()
         return agent
@@ -116,17 +117,26 @@ class Tree:
 
             return restore(self, snapshot, decode, context=context, shared=shared, **options)
         from bt_critters.runtime.json_values import Codec
-        from bt_critters.runtime.snapshot import apply
+        from bt_critters.runtime.snapshot import apply, restore_shared
 
         agent = self.spawn(context, seed=0, shared=shared, **options)
         self._agents.discard(agent)
-        is_first = bool(self.definition.shared) and not self._is_in_use(agent.shared)
-        apply(agent, snapshot, Codec(decode_object=decode), is_first)
+        restore_shared(self, shared, apply(agent, snapshot, Codec(decode_object=decode)))
         self._agents.add(agent)
         return agent
 
+    def _enrol(self, agent: Agent) -> None:
+        self._agents[agent] = None
+        if agent.shared is not self.shared and self.definition.shared:
+            if agent.shared not in self._teams:
+                self._teams[agent.shared] = WeakSet()
+            self._teams[agent.shared].add(agent)
+
     def _is_in_use(self, group: Blackboard) -> bool:
-        return any(member.shared is group for members in (self._agents, self._crowds) for member in members)
+        agents = self._agents if group is self.shared else self._teams.get(group, ())
+        return any(agent.shared is group and agent in self._agents for agent in agents) or any(
+            crowd.shared is group for crowd in self._crowds
+        )
 
     def reload(
         self, source: PathLike | Tree | None = None, *, text: str | None = None, leaves: object = None
@@ -143,14 +153,25 @@ class Tree:
             edited = Tree(
                 source.definition, source.host.leaves or leaves, source.host.functions or self.host.functions
             )
-        elif (path := self.path if source is None else os.fspath(source)) is None and text is None:
+            swap(self, edited)
+            return
+        path = self.path if source is None else os.fspath(source)
+        if path is None and text is None:
             raise Error("this tree did not come from a file; pass reload() a path, or text=")
-        else:
-            written = read_source(path or "") if text is None else source_from_text(text, path or "<text>")
-            edited = _from_source(written, leaves, self.host.functions, self.kinds)
-            edited.path = path
-        swap(self, edited)
-        self._watch(edited.path or self.path)
+        stamps = {path: file_stamp(path)} if path else {}
+        try:
+            with noting_files(stamps):
+                written = (
+                    read_source(path or "") if text is None else source_from_text(text, path or "<text>")
+                )
+                edited = _from_source(written, leaves, self.host.functions, self.kinds)
+            swap(self, edited)
+        except Error:
+            # The fix may be made in a file that only the broken edit includes.
+            if source is None and text is None:
+                self._file_stamps |= stamps
+            raise
+        self.path, self._file_stamps = path, stamps if path else {}
 
     def reload_if_changed(self) -> bool:
         """Reload if the tree's file, or one that it includes, has changed. A broken edit raises only once."""
@@ -160,12 +181,6 @@ class Tree:
         self._file_stamps = stamps
         self.reload()
         return True
-
-    def _watch(self, path: str | None) -> None:
-        self.path = path
-        self._file_stamps = {
-            name: file_stamp(name) for name in ({path, *self.definition.files} if path else ())
-        }
 
     @cached_property
     def fingerprint(self) -> str:
@@ -291,18 +306,6 @@ class _Roll(WeakKeyDictionary[Listed, None]):
         self.pop(member, None)
 
 
-def file_stamp(path: str) -> object:
-    try:
-        status = Path(path).stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
-
-
-def _copied(value: Any) -> Any:
-    return list(value) if isinstance(value, list) else value
-
-
 def load(
     path: PathLike,
     leaves: object = None,
@@ -315,8 +318,10 @@ def load(
     `leaves` is a mapping or a module of callables that take the agent first. `functions` take only
     their arguments. `kinds` adds node kinds of your own.
     """
-    tree = _from_source(read_source(path), leaves, functions, tuple(kinds))
-    tree._watch(os.fspath(path))
+    stamps: Stamps = {}
+    with noting_files(stamps):
+        tree = _from_source(read_source(path), leaves, functions, tuple(kinds))
+    tree.path, tree._file_stamps = os.fspath(path), stamps
     return tree
 
 

@@ -146,3 +146,44 @@ def test_a_tick_on_another_thread_waits_for_a_reload():
     tree.reload(text="tree: failure")
     host.join()
     assert answers == [bt.FAILURE]
+
+
+@pytest.mark.parametrize("first_try", [None, "subtrees: {move: {wiat: 1}}"])
+def test_a_fix_in_a_file_that_only_the_broken_edit_includes_is_noticed(tmp_path, first_try):
+    main, moves = tmp_path / "main.yaml", tmp_path / "moves.yaml"
+    main.write_text("tree: success")
+    tree = bt.load(main)
+    main.write_text("include: moves.yaml\ntree: {use: move}")
+    if first_try:
+        moves.write_text(first_try)
+    with pytest.raises(bt.FileError):
+        tree.reload_if_changed()
+    assert not tree.reload_if_changed()
+    moves.write_text("subtrees: {move: failure}")
+    assert (tree.reload_if_changed(), ticks(tree.spawn())) == (True, "F")
+
+
+def test_a_file_that_only_includes_others_is_watched(tmp_path):
+    for name, text in {
+        "main": "include: index.yaml\ntree: {use: move}",
+        "index": "include: old.yaml",
+        "old": "subtrees: {move: success}",
+        "newer": "subtrees: {move: failure}",
+    }.items():
+        (tmp_path / f"{name}.yaml").write_text(text)
+    tree = bt.load(tmp_path / "main.yaml")
+    (tmp_path / "index.yaml").write_text("include: newer.yaml")
+    assert (tree.reload_if_changed(), ticks(tree.spawn())) == (True, "F")
+
+
+def test_an_edit_saved_while_the_file_loads_is_noticed(tmp_path):
+    path = tmp_path / "main.yaml"
+
+    @bt.node_kind("slow", "constant", bt.Form.NOTHING)
+    def slow(plan):
+        path.write_text("tree: failure")
+        plan.answer(bt.SUCCESS)
+
+    path.write_text("tree: slow")
+    tree = bt.load(path, kinds=[slow])
+    assert (tree.reload_if_changed(), ticks(tree.spawn())) == (True, "F")

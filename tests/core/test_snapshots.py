@@ -1,5 +1,6 @@
 import copy
 import json
+import pickle
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
@@ -95,7 +96,39 @@ def test_an_empty_group_takes_the_saved_values_and_one_in_use_keeps_its_own():
     agent.tick()
     assert bt.loads(text).restore(saved).shared.score == 1
     assert agent.tree.restore(saved, shared=agent.tree.new_group()).shared.score == 1
-    assert agent.tree.restore(saved).shared.score == agent.shared.score == 2
+    assert agent.tree.restore(saved, shared=agent.shared).shared.score == 2
+    with pytest.warns(UserWarning, match=r"`shared.score` is not restored.*new_group") as warned:
+        assert agent.tree.restore(saved).shared.score == agent.shared.score == 2
+    assert warned[0].filename == __file__
+
+
+def test_a_team_stays_in_use_through_a_reload():
+    tree = bt.loads("shared: {score: 0}\ntree: success")
+    agent = tree.spawn(shared=tree.new_group({"score": 5}))
+    tree.reload(text="shared: {score: 0, lives: 3}\ntree: success")
+    assert tree.restore(tree.spawn().snapshot(), shared=agent.shared).shared.score == 5
+
+
+def test_dropped_agents_do_not_keep_a_group_in_use():
+    tree = bt.loads("shared: {score: 0}\ntree: {set: shared.score += 1}")
+    agent = tree.spawn([])
+    saved = agent.snapshot()
+    agent.context.append(agent)
+    agent.tick()
+    del agent
+    assert tree.restore(saved).shared.score == 0
+
+
+@pytest.mark.parametrize(("encode", "cause"), [(lambda _: None, "None"), (lambda same: same, "unchanged")])
+def test_an_object_that_encode_passes_over_is_refused(encode, cause):
+    agent = bt.loads("blackboard: {thing: null}\ntree: success").spawn(blackboard={"thing": object()})
+    with pytest.raises(bt.Error, match=f"`thing`.*{cause}"):
+        agent.snapshot(encode=encode)
+
+
+def test_pickling_an_agent_points_to_snapshots():
+    with pytest.raises(bt.Error, match="snapshot"):
+        pickle.dumps(spawn("tree: success"))
 
 
 def test_a_stored_snapshot_still_opens():

@@ -1,3 +1,6 @@
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 
 import bt_critters as bt
@@ -79,3 +82,31 @@ def test_tracing_calls_a_query_no_more_often_and_shows_its_value():
     agent.tick()
     assert calls == [2]
     assert "range_to(2) < 10 is true, range_to(2) = 9.9999999" in agent.explain()
+
+
+class Point:
+    x = 1
+
+    def __repr__(self):
+        return f"Point({self.x})"
+
+
+@pytest.mark.parametrize("make", [Point, lambda: SimpleNamespace(x=1), lambda: np.ones(1), lambda: {0: 1}])
+def test_a_trace_shows_an_object_as_it_was(make):
+    thing = make()
+    agent = bt.loads("tree: {check: context.thing is null}").spawn(SimpleNamespace(thing=thing), trace=True)
+    agent.tick()
+    if hasattr(thing, "x"):
+        thing.x = 9
+    else:
+        thing[0] = 9
+    assert agent.explain().endswith(f"is false, context.thing = {make()!r}")
+
+
+def test_explain_says_why_a_guard_in_a_plain_selector_is_not_tested_again():
+    agent = spawn(GUARD.replace("reactive_selector", "selector"), flee="R", attack="S", walk="R")
+    agent.trace()
+    step(agent)
+    assert "reactive_selector" not in agent.explain()
+    step(agent, enemy_distance=2)
+    assert "14.2 (at time 1); only a `reactive_selector` would test it again" in agent.explain()

@@ -1,0 +1,43 @@
+"""Guards around the host's own objects, where a tick tests or traces one."""
+
+from __future__ import annotations
+
+from types import BuiltinMethodType, MethodType
+from typing import Any
+
+from bt_critters.compiler.faults import ValueFault
+
+_METHODS = (MethodType, BuiltinMethodType)
+_UNCHANGING = frozenset({bool, int, float, str, type(None)})
+
+
+class Shown(str):
+    """Stands in a trace for an object, as it looked at the time."""
+
+    __slots__ = ()
+    __repr__ = str.__str__
+
+
+def truth_of_attribute(value: Any, name: str) -> bool:
+    if isinstance(value, _METHODS) and value.__name__ == name:
+        raise ValueFault(
+            f"`{name}` is a method, so it would always count as true",
+            "make it a property, or call it in a leaf",
+        )
+    return bool(value)
+
+
+def as_seen(value: Any) -> Any:
+    """What a trace keeps of a value, so that a later change does not alter the record."""
+    kind: Any = type(value)
+    if kind in _UNCHANGING or kind.__repr__ is object.__repr__:
+        return value
+    if kind in (list, dict, set) or (kind.__module__, kind.__name__) == ("numpy", "ndarray"):
+        return value.copy()
+    if kind.__hash__ not in (None, object.__hash__):
+        # Only what never changes is hashed by its value.
+        return value
+    try:
+        return Shown(repr(value))
+    except Exception:  # Tracing must not change what a tick does.
+        return value
