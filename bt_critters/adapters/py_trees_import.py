@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, NoReturn
 
 from bt_critters.adapters.py_trees_driving import Behaviour, claim, inherits, is_plain
+from bt_critters.adapters.py_trees_hosting import HostedInstance
 from bt_critters.adapters.py_trees_instance import Instance
 from bt_critters.adapters.py_trees_kinds import KINDS, PLAIN_LEAF, WHOLE_LEAF, attach
 from bt_critters.adapters.py_trees_library import py_trees
@@ -19,7 +20,8 @@ from bt_critters.model.nodes import Definition, Node
 from bt_critters.runtime.agent import Agent
 from bt_critters.runtime.tree import Tree
 
-Root = Behaviour | py_trees.trees.BehaviourTree
+Host = py_trees.trees.BehaviourTree
+Root = Behaviour | Host
 
 _TICKING = ("tick", "stop", "initialise", "update", "terminate")
 _STOCK = {
@@ -33,28 +35,36 @@ def from_py_trees(root: Root | Callable[[], Root]) -> Tree:
 
     Stock composites and decorators are compiled. Anything else is kept as a leaf, children and all. The
     leaves hold state, so a root serves one agent; pass a function that builds one, to spawn many.
+    A BehaviourTree also keeps its handlers and visitors, at some cost in speed.
     Call `setup` on the py_trees tree yourself, as you did before: in that function, if you pass one.
     """
     factory = root if callable(root) and not isinstance(root, Root) else None
-    first = _unwrapped(factory() if factory else root)
-    shape = _describe(first, [], 1)
+    first = factory() if factory else root
+    shape, is_hosted = _describe(_unwrapped(first), [], 1), isinstance(first, Host)
     unused = [first]
 
     def supply(agent: Agent) -> Instance:
-        own = first if factory is None else unused.pop() if unused else _unwrapped(factory())
+        own = first if factory is None else unused.pop() if unused else factory()
         behaviours: list[Behaviour] = []
-        if _describe(own, behaviours, 1) != shape:
+        if _describe(_unwrapped(own), behaviours, 1) != shape or isinstance(own, Host) != is_hosted:
             raise ValueFault(
                 "the py_trees tree differs from the one that was compiled",
                 "call from_py_trees for each shape",
             )
-        claim(own, agent, "give from_py_trees a function that builds the tree, so that each gets its own")
-        instance = Instance(behaviours, agent.tree.plan.places)
+        claim(
+            behaviours[0],
+            agent,
+            "give from_py_trees a function that builds the tree, so that each gets its own",
+        )
+        places = agent.tree.plan.places
+        instance = (
+            HostedInstance(behaviours, places, own) if isinstance(own, Host) else Instance(behaviours, places)
+        )
         instance.halt(agent)  # An earlier agent may have left them running.
         return instance
 
-    attached = replace(shape.kind, lower=partial(attach, supply, shape.kind.lower))
-    return _ImportedTree(Definition(first.name, replace(shape, kind=attached)), leaves={})
+    attached = replace(shape.kind, lower=partial(attach, supply, is_hosted, shape.kind.lower))
+    return _ImportedTree(Definition(_unwrapped(first).name, replace(shape, kind=attached)), leaves={})
 
 
 class _ImportedTree(Tree):
@@ -66,7 +76,7 @@ class _ImportedTree(Tree):
 
 
 def _unwrapped(root: object) -> Behaviour:
-    behaviour = root.root if isinstance(root, py_trees.trees.BehaviourTree) else root
+    behaviour = root.root if isinstance(root, Host) else root
     if not isinstance(behaviour, Behaviour):
         raise Error(f"from_py_trees needs a py_trees Behaviour or BehaviourTree, not {root!r:.60}")
     return behaviour

@@ -16,6 +16,7 @@ from bt_critters.adapters.py_trees_driving import (
     tick_plain,
     tick_whole,
 )
+from bt_critters.adapters.py_trees_hosting import HostedInstance
 from bt_critters.adapters.py_trees_instance import Instance, mark_of
 from bt_critters.base.errors import Error
 from bt_critters.compiler.faults import ValueFault
@@ -28,7 +29,9 @@ from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Answer, Status
 from bt_critters.model.variables import INT, OBJECT, Type
 
 
-def attach(supply: Callable[[Any], Instance], lower: Callable[[Lowering], None], plan: Lowering) -> None:
+def attach(
+    supply: Callable[[Any], Instance], is_hosted: bool, lower: Callable[[Lowering], None], plan: Lowering
+) -> None:
     """The meaning of a root: fetch the agent's py_trees objects, then do as `lower` says."""
     if plan.compilation.numeric:
         # A ValueFault would let lowering go on to the children, which need the objects fetched here.
@@ -47,8 +50,15 @@ def attach(supply: Callable[[Any], Instance], lower: Callable[[Lowering], None],
         name: plan.temporary(Op("attribute", (instance, lift(name)), OBJECT))
         for name in ("behaviours", "marks")
     }
+    if is_hosted:
+        fields["host"] = instance
+        plan.temporary(_ask(HostedInstance.begin, instance))
     plan.context = plan.context._replace(scope={"instance": instance, **fields})
     lower(plan)
+
+
+def _ask(function: Callable[..., Any], *arguments: Operand) -> Value:
+    return Query(Leaf(function.__name__, Style.PURE, function), tuple(map(lift, arguments)), (), OBJECT)
 
 
 class _Node:
@@ -58,6 +68,7 @@ class _Node:
         self.plan, self.fields, self.index = plan, plan.node.fields, plan.place.index
         self.behaviour = Op("index", (plan.context.scope["behaviours"], lift(self.index)), OBJECT)
         self.is_entered = self.mark(self.index) != mark_of(RUNNING)
+        self.host = plan.context.scope.get("host")
         self.children = plan.children()
 
     def mark(self, index: int) -> Value:
@@ -69,13 +80,12 @@ class _Node:
 
     def answer(self, answer: Answer) -> None:
         self.plan.assign(self.mark(self.index), mark_of(answer))
+        if self.host is not None:
+            self.run(HostedInstance.answered, self.index, int(answer))
         self.plan.answer(answer)
 
-    def ask(self, function: Callable[..., Any], *arguments: Operand) -> Value:
-        return Query(Leaf(function.__name__, Style.PURE, function), tuple(map(lift, arguments)), (), OBJECT)
-
     def run(self, method: Callable[..., None], *arguments: Operand) -> None:
-        self.plan.temporary(self.ask(method, self.plan.context.scope["instance"], *arguments))
+        self.plan.temporary(_ask(method, self.plan.context.scope["instance"], *arguments))
 
     def stop_children(self, first: int, end: Operand = None) -> None:
         if first < len(self.children):
@@ -99,14 +109,21 @@ class _Node:
         self.answer(answer)
 
 
-def _leaf(function: Callable[..., Status], node: _Node) -> None:
+def _leaf(function: Callable[..., Status], node: _Node, *arguments: Value) -> None:
     plan = node.plan
-    for status in node.call(function):
+    for status in node.call(function, *arguments):
         if plan.compilation.tracing:
             feedback = Op("attribute", (node.behaviour, lift("feedback_message")), OBJECT)
             with plan.when(feedback):
                 plan.remark(f"answered {status.name.lower()}, saying {{}}", feedback)
         node.answer(status)
+
+
+def _whole(node: _Node) -> None:
+    if node.host is None:
+        _leaf(tick_whole, node)
+    else:
+        _leaf(lambda agent, behaviour, host: host.tick_whole(behaviour), node, node.host)
 
 
 def _sequence(node: _Node) -> None:
@@ -208,10 +225,10 @@ def _is_past(deadline: float) -> bool:
 def _timeout(node: _Node) -> None:
     plan, deadline = node.plan, node.slot("deadline", OBJECT)
     with plan.when(node.is_entered):
-        plan.assign(deadline, node.ask(_deadline_of, node.behaviour))
+        plan.assign(deadline, _ask(_deadline_of, node.behaviour))
     for answer in plan.tick(node.children[0]):
         if answer is RUNNING:
-            with plan.when(node.ask(_is_past, deadline)):
+            with plan.when(_ask(_is_past, deadline)):
                 plan.remark("time ran out")
                 node.decorate(RUNNING, FAILURE)
         node.answer(answer)
@@ -225,7 +242,7 @@ def _bars(guard: Any) -> bool:
 
 
 def _eternal_guard(node: _Node) -> None:
-    with node.plan.when(node.ask(_bars, node.behaviour)):
+    with node.plan.when(_ask(_bars, node.behaviour)):
         node.plan.remark("its condition is false")
         with node.plan.when(node.mark(node.index + 1) == mark_of(RUNNING)):
             node.decorate(RUNNING, FAILURE)
@@ -260,9 +277,9 @@ def _update(agent: Any, decorator: Any, childs: int) -> Status:
     return ours(decorator, status)
 
 
-def _hosted(node: _Node) -> None:
+def _delegated(node: _Node) -> None:
     """A decorator that keeps counts or writes the blackboard does so itself, around its compiled child."""
-    node.plan.temporary(node.ask(_begin, node.behaviour))
+    node.plan.temporary(_ask(_begin, node.behaviour))
     for childs in node.plan.tick(node.children[0]):
         for answer in node.call(_update, int(childs)):
             node.decorate(childs, answer)
@@ -285,7 +302,7 @@ _REPLACEMENTS: dict[str, dict[Answer, Answer]] = {
 }
 
 PLAIN_LEAF = _kind("Behaviour", "action", Form.TEXT, partial(_leaf, tick_plain))
-WHOLE_LEAF = _kind("Whole", "action", Form.TEXT, partial(_leaf, tick_whole))
+WHOLE_LEAF = _kind("Whole", "action", Form.TEXT, _whole)
 KINDS = {
     kind.name: kind
     for kind in (
@@ -306,7 +323,7 @@ KINDS = {
             for name, swaps in _REPLACEMENTS.items()
         ),
         *(
-            _kind(name, "decorator", Form.NODE, _hosted)
+            _kind(name, "decorator", Form.NODE, _delegated)
             for name in ("Count", "StatusToBlackboard", "ForEach")
         ),
         _kind("EternalGuard", "decorator", Form.NODE, _eternal_guard),

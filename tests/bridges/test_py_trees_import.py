@@ -44,6 +44,56 @@ def test_random_trees_give_the_same_statuses_and_the_same_calls_to_their_leaves(
     compare_with_py_trees(range(1000), monkeypatch)
 
 
+class Watcher(py_trees.visitors.VisitorBase):
+    def __init__(self, log, full):
+        super().__init__(full)
+        self.log = log
+
+    def initialise(self):
+        self.log.append("begin")
+
+    def run(self, behaviour):
+        self.log.append((self.full, behaviour.name, behaviour.status))
+
+    def finalise(self):
+        self.log.append("end")
+
+
+def watched(seed, log):
+    host = py_trees.trees.BehaviourTree(random_tree(seed, log))
+    host.visitors += [Watcher(log, True), Watcher(log, False)]
+    host.add_pre_tick_handler(lambda host: log.append(host.count))
+    host.add_post_tick_handler(lambda host: log.append(host.tip() and host.tip().name))
+    return host
+
+
+def compare_hosts(seeds, monkeypatch):
+    clock = [0]
+    monkeypatch.setattr(time, "monotonic", lambda: clock[0])
+    for seed in seeds:
+        their_log, our_log = [], []
+        theirs, agent = watched(seed, their_log), bt.from_py_trees(watched(seed, our_log)).spawn()
+        for tick in range(12):
+            clock[0] += 1
+            theirs.tick()
+            agent.tick()
+            if tick == 6:
+                theirs.root.stop(Status.INVALID)
+                agent.halt()
+            assert our_log == their_log, (seed, tick)
+
+
+def test_a_behaviour_trees_handlers_and_visitors_see_what_they_did(monkeypatch):
+    compare_hosts(range(200), monkeypatch)
+
+
+def test_a_subtree_that_a_handler_inserts_is_not_silently_left_out():
+    host = py_trees.trees.BehaviourTree(counter())
+    host.add_pre_tick_handler(lambda host: host.insert_subtree(behaviours.Failure("job"), host.root.id, 0))
+    with pytest.raises(bt.Error, match="changed shape"):
+        bt.from_py_trees(host).spawn().tick()
+
+
 def test_a_subclass_is_compiled_unless_it_overrides_ticking():
     def places(kind):
         root = kind("root", False, [behaviours.Success("a"), behaviours.Failure("b")])
