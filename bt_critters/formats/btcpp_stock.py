@@ -59,9 +59,7 @@ def _branching(kind: str) -> Stock:
 
 def _parallel(kind: str, keys: dict[str, str]) -> Stock:
     def translate(xml: XmlNode) -> Node:
-        thresholds = {
-            keys[port]: xml.expression(xml.number(xml.fixed(port).key, -(2**31)), port) for port in xml.ports
-        }
+        thresholds = {keys[port]: xml.expression(xml.number(port, -(2**31)), port) for port in xml.ports}
         return xml.node(kind, xml.children, **thresholds)
 
     return Stock(translate, SOME_CHILDREN, tuple(keys))

@@ -15,6 +15,7 @@ from bt_critters.model.nodes import Definition
 _HEADER = '''"""The tree's leaves. Pass this module as `leaves`, or to `bt-critters run --leaves`.
 
 An action returns a bt.Status or a bool. To take several ticks, `yield` on each, and clean up in `finally`.
+If the agent is to be saved while one runs, write it as a `bt.Action` class instead.
 A parameter annotated `bt.Port` is the variable itself: read or write its `value`, on any tick.
 """
 

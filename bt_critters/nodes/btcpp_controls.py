@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.lowering import Child, Lowering
-from bt_critters.compiler.values import Cell, Const, Lifetime, Value, lift
+from bt_critters.compiler.values import Cell, Const, Lifetime, Value, choose, lift
 from bt_critters.model.kinds import Field, Form, node_kind
 from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
 from bt_critters.model.variables import INT
@@ -134,14 +134,16 @@ def sequence_star(plan: Lowering) -> None:
     walk(plan, current, SUCCESS, yields=False, remembers=True, finish=rewind_if_halted(plan, current))
 
 
-def _threshold(plan: Lowering, key: str, default: int) -> tuple[int, bool]:
+def _threshold(plan: Lowering, key: str, default: int) -> tuple[Value, Value]:
     """A number of children, and whether it was counted from the end, where -1 is all of them."""
     written, width = plan.node.fields.get(key), len(plan.place.children)
     number = plan.value(written, INT) if written else lift(default)
-    if not isinstance(number, Const) or number.value > width:
-        message = f"`{key}` must be a plain number, and no more than the {width} children"
+    if not isinstance(number, Const):
+        number = plan.temporary(number)
+    elif number.value > width:
+        message = f"`{key}` must be no more than the {width} children"
         raise FileError(plan.site.position, message, f"use 1 to {width}, or -1 for all")
-    return (max(width + number.value + 1, 0), True) if number.value < 0 else (number.value, False)
+    return choose(number < 0, number + (width + 1), number), number < 0
 
 
 class _Tally:
@@ -180,8 +182,9 @@ def btcpp_parallel(plan: Lowering) -> None:
     """BehaviorTree.CPP's Parallel: it decides after each child, so later ones may miss the last tick."""
     (needed, skips_count), (fatal, _) = _threshold(plan, "successes", -1), _threshold(plan, "failures", 1)
     tally = _Tally(plan)
-    fatal = min(fatal, len(tally.children) - needed + 1)
-    passed: Value = tally.successes + tally.skips if skips_count else tally.successes
+    hopeless = lift(len(tally.children) + 1) - needed
+    fatal = choose(fatal < hopeless, fatal, hopeless)
+    passed = choose(skips_count, tally.successes + tally.skips, tally.successes)
     with plan.block() as decided:
         for child in tally.children:
             tally.tick(child)

@@ -262,7 +262,7 @@ def test_errors_give_the_place_and_the_fix(body, column, words):
         ('<SubTree ID="Elsewhere"/>', "Elsewhere"),
         ('<WasEntryUpdated entry="x"/>', "WasEntryUpdated"),
         ('<TryCatch catch_on_halt="true"><Go/><Go/></TryCatch>', "TryCatch"),
-        ('<Parallel success_count="{n}"><Go/></Parallel>', "Parallel"),
+        ('<RunOnce then_skip="{n}"><Go/></RunOnce>', "RunOnce"),
     ],
 )
 def test_what_cannot_be_translated_draws_and_checks_but_does_not_run_or_convert(body, name, cli, tmp_path):

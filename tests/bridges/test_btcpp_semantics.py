@@ -77,6 +77,12 @@ def test_a_crowd_runs_the_added_kinds_as_an_agent_does():
         (4, '<ReactiveSequence><RateController hz="1"><A/></RateController><B/></ReactiveSequence>'),
         (4, "<NonblockingSequence><SingleTrigger><A/></SingleTrigger><B/></NonblockingSequence>"),
         (4, '<WhileDoElse><RateController hz="2"><A/></RateController><B/><C/></WhileDoElse>'),
+        (
+            4,
+            '<Parallel success_count="{n}" failure_count="{m}" _post="n := n + 1 - 4 * (n == 2); m := 2">'
+            "<A/><B/><C/></Parallel>",
+        ),
+        (4, '<ParallelAll max_failures="{n}" _post="n := 2 - n"><A/><B/><C/></ParallelAll>'),
         (4, "<WhileDoElse><SingleTrigger><A/></SingleTrigger><B/><C/></WhileDoElse>"),
         (4, '<WhileDoElse><A _failureIf="n" _post="n:=!n"/><B/><C/></WhileDoElse>'),
         (4, '<PipelineSequence><A _skipIf="n" _post="n:=1"/><B _post="n:=0"/></PipelineSequence>'),
