@@ -258,10 +258,10 @@ def logical(name: str, operands: Sequence[Value]) -> Value:
     """`and` or `or`, which gives the operand that decided, as in Python."""
     unified, result = unify(operands)
     kept: list[Value] = []
-    for operand in unified:
+    for position, operand in enumerate(unified, 1):
         if not isinstance(operand, Const):
             kept.append(operand)
-        elif bool(operand.value) == (name == "or") or operand is unified[-1]:
+        elif bool(operand.value) == (name == "or") or position == len(unified):
             kept.append(operand)
             break
     return kept[0] if len(kept) == 1 else Op(name, tuple(kept), result)

@@ -28,7 +28,7 @@ from bt_critters.model.critter_language import ACTIONS
 
 # No printed program of an allowed size has more; counting refuses a huge one far sooner than parsing.
 _MOST_TOKENS = 4 * MAX_PROGRAM_SIZE
-_ROUGH_TOKEN = re.compile(r"//.*|\w+|-->|[:<>!]=|\S")
+_ROUGH_TOKEN = re.compile(r"//.*|[A-Za-z]+|[0-9]+|-->|[:<>!]=|\S")
 
 
 def _words(words: Iterable[str]) -> str:

@@ -206,12 +206,11 @@ class ValueCode(Listing):
         """The value of an operation that needs branches."""
         result, end, yes, no = self.scratch(value.type), Label(), Label(), Label()
         if value.name in ("and", "or"):
-            for part in value.arguments:
-                self.compute(part).dest = result.number
-                if part is not value.arguments[-1]:
-                    onward = Label()
-                    self.branch(result, *((onward, end) if value.name == "and" else (end, onward)))
-                    self.mark(onward)
+            for part in value.arguments[:-1]:
+                self.compute(part).dest, onward = result.number, Label()
+                self.branch(result, *((onward, end) if value.name == "and" else (end, onward)))
+                self.mark(onward)
+            self.compute(value.arguments[-1]).dest = result.number
         else:
             test, if_true, if_false = (
                 value.arguments if value.name == "if" else (value, lift(True), lift(False))

@@ -211,7 +211,7 @@ def test_a_rule_at_the_limit_runs_and_converts_and_one_past_it_is_refused(rule, 
 
 @pytest.mark.parametrize(
     "text",
-    ["(" * 10**6, "1=1-->eat;" * 10**5, "-" * 20_000 + "1=1-->;", "9" * 10**5],
+    ["(" * 10**6, "1=1-->eat;" * 10**5, "-" * 20_000 + "1=1-->;", "9" * 10**5, "1mod" * 10**6],
     ids=lambda text: text[:9],
 )
 def test_huge_input_is_refused_by_a_limit(text):

@@ -377,3 +377,24 @@ def test_memory_can_be_set_from_python():
     for slot, value in ((4, 9), (8, 1), (6, 100), (7, 2**31)):
         with pytest.raises(bt.Error, match="must be"):
             critter.set_memory(slot, value)
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [("energy or 5 * size or energy", 250), ("yes and size > 1 and yes", 0), ("no or size > 0 or no", 1)],
+)
+def test_a_name_that_starts_and_ends_a_chain_is_tested_both_times(expression, value):
+    top = f"subtrees: {{work: {{params: [yes, no], set: 'mem[7] = {expression}'}}}}"
+    world, critter = alone(tree("{use: 'work(true, false)'}", top=top, memsize=8))
+    world.step()
+    assert critter.memory[7] == value
+
+
+def test_each_random_in_a_chained_comparison_is_drawn_once():
+    def outcomes(draw):
+        top = "blackboard: {hits: 0}"
+        world, critter = alone(tree(f"{{when: 0.5 < {draw} < {draw}, set: hits += 1}}", top=top))
+        world.step(100)
+        return critter.blackboard.hits, critter.random.random()
+
+    assert outcomes("random") == outcomes("random()")
