@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from bt_critters.base.errors import FileError, Findings
@@ -18,7 +18,7 @@ from bt_critters.compiler.values import Cell, Const, Lifetime, Op, Value, Var
 from bt_critters.model.expressions import Expression
 from bt_critters.model.kinds import Form
 from bt_critters.model.outline import Place
-from bt_critters.model.variables import NUMBERS, OBJECT, TEXT
+from bt_critters.model.variables import BOOL, INT, NUMBERS, OBJECT, TEXT, Type
 
 # Values for some variables, by the `id` of their declarations.
 Assumptions = Mapping[int, Any]
@@ -90,18 +90,23 @@ def _trials(condition: Value) -> Iterator[list[Assumptions]]:
     yield [{}]
     if len(found := list(_bounds(condition))) > _MOST_COMPARISONS_TRIED:
         return
-    bounds: dict[int, list[Any]] = defaultdict(list)
-    for variable, bound in found:
-        bounds[id(variable.variable)].append(bound)
+    bounds: dict[int, list[tuple[Var, Any]]] = defaultdict(list)
+    for variable, mark in found:
+        bounds[id(variable.variable)].append((variable, mark))
     for key, marks in bounds.items():
-        if len(marks) > 1:
-            yield [{key: value} for mark in marks for value in _around(mark)]
+        yield [{key: value} for variable, mark in marks for value in _around(mark, variable.type)]
 
 
-def _around(mark: Any) -> tuple[Any, ...]:
+def _around(mark: Any, of_type: Type) -> Sequence[Any]:
     if isinstance(mark, str):
         return mark, "", mark + "\0"
-    return mark, mark - 1, mark + 1, math.nextafter(mark, -math.inf), math.nextafter(mark, math.inf)
+    if of_type == BOOL:
+        return False, True
+    if not math.isfinite(mark):
+        return mark, 0
+    if of_type == INT:
+        return range(math.floor(mark) - 1, math.ceil(mark) + 2)
+    return mark, math.nextafter(mark, -math.inf), math.nextafter(mark, math.inf)
 
 
 def _bounds(value: Value) -> Iterator[tuple[Var, Any]]:

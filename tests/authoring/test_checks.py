@@ -45,6 +45,9 @@ def slow(agent):
         ("{check: 3 < x < 2.5 and now > 1}", ["is always false"]),
         ("{check: x and not x}", ["is always false"]),
         ("{reactive_sequence: [{check: not x}, {set: x = 1}, {wait: 5}]}", ["makes `not x` false"]),
+        ("{when: not x, sequence: [{set: x = 1}, {wait: 5}]}", ["makes `not x` false"]),
+        ("{check: x > 1 and x < 2}", ["is always false"]),
+        ("{check: x != 1.5}", ["is always true"]),
         ("{check: x == x}", ["is always true"]),
         ("{when: \"'x > 1'\", do: a}", ["is always true"]),
         ("{check: x == 'idle'}", ["type mismatch"]),
@@ -71,6 +74,10 @@ def test_each_fault_gets_its_warning_and_no_other(tree, expected):
         "{sequence: [{do: a}, running]}",
         "{while: true, child: {do: a}}",
         "{check: random() < 0.5}",
+        "{check: x < inf and x > 9007199254740993}",
+        "{when: x, sequence: [{set: x = 0}, {do: fire}]}",
+        "{when: x, sequence: [{wait: 1}, {set: x = 0}]}",
+        "{sequence: [{check: x}, {set: x = 0}, {wait: 1}]}",
         "{check: x > 1 and x < 3}",
         "{check: x == 1 or x == 2 or x % 2 == 0}",
         "{reactive_sequence: [{check: x > 0}, {set: x -= 1}, {wait: 5}]}",
@@ -120,6 +127,19 @@ def test_the_restart_that_is_warned_of_really_happens():
     agent = bt.loads(text, leaves).spawn()
     assert {agent.tick() for _ in range(50)} == {bt.RUNNING}
     assert messages(text, {"look": lambda agent: True, "work": slow}) == []
+
+
+def test_a_class_that_is_never_running_may_stand_before_a_long_action():
+    class Quick(bt.Action):
+        def update(self, agent):
+            return agent.now < 5
+
+    class Slow(bt.Action):
+        def update(self, agent):
+            return bt.RUNNING if agent.now % 2 else bt.SUCCESS
+
+    text = "tree: {reactive_sequence: [{do: look}, {do: work}]}"
+    assert [len(messages(text, {"look": look, "work": slow})) for look in (Quick, Slow)] == [0, 1]
 
 
 def test_an_argument_is_not_a_constant_condition():
