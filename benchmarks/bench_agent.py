@@ -7,7 +7,7 @@ from functools import cache
 from statistics import median
 
 import bt_critters as bt
-from benchmarks import trees
+from benchmarks import game, trees
 from benchmarks.harness import Row, best_time, duration, shared_file, slow_down, speed_up, within
 from benchmarks.py_trees_peer import Npc, builder
 
@@ -89,6 +89,28 @@ def compare_busy_guard():
     return speed_up("tick, changing inputs, generators, timers, halts", ours, theirs, 25)
 
 
+def compare_game(count=200):
+    tree, ours, theirs = game.load(), game.make_npcs(count), game.make_npcs(count)
+    agents = [tree.spawn(npc) for npc in ours]
+    roots = [(npc, game.py_trees_root(npc)) for npc in theirs]
+    frames = game.frame_times(20)
+
+    def tick_agents():
+        for dt in frames:
+            for agent in agents:
+                agent.tick(dt)
+
+    def tick_peers():
+        for dt in frames:
+            for npc, root in roots:
+                npc.now, npc.dt = npc.now + dt, dt
+                root.tick_once()
+
+    seconds = [best_time(run, ROUNDS) / count / len(frames) for run in (tick_agents, tick_peers)]
+    assert [(npc.x, npc.y, npc.strikes) for npc in ours] == [(npc.x, npc.y, npc.strikes) for npc in theirs]
+    return speed_up("tick, a game's NPC: 11 nodes, its own objects, varying `dt`", *seconds)
+
+
 def bytes_each(make):
     gc.collect()
     tracemalloc.start()
@@ -152,6 +174,7 @@ def measure():
     yield compare_ticks("tick, 5 nodes", trees.load(trees.FIVE_NODES), 25)
     yield compare_ticks("tick, 500 nodes", trees.load(trees.generated(500)), 25, count=200)
     yield compare_busy_guard()
+    yield compare_game()
     yield from measure_spawning(tree)
     yield from measure_tracing("guard30", tree)
     yield from measure_tracing("500 nodes", trees.load(trees.generated(500)))

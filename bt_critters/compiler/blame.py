@@ -57,6 +57,8 @@ def _as_fault(error: Exception) -> ValueFault:
         return error
     if isinstance(error, ZeroDivisionError):
         return Fault.DIVISION_BY_ZERO.error()
+    if isinstance(error, OverflowError):
+        return Fault.UNDEFINED.error()
     if isinstance(error, IndexError):
         return Fault.INDEX.error()
     fix = "check the values that it reads, and test for null first"

@@ -161,10 +161,14 @@ class PythonValues:
 
     def _unless_type(self, usual: type, value: ast.expr, function: object, *arguments: object) -> ast.expr:
         """`value` if it is of the `usual` type, and else `function(value, *arguments)`."""
-        its_type = self.call(self.refer(type), [self._bind("result", value)])
         otherwise = self.call(self.refer(function), [self.name("result"), *map(self.refer, arguments)])
-        is_usual = self.compare(its_type, ast.Is(), self.refer(usual))
-        return ast.IfExp(is_usual, self.name("result"), otherwise, **self.at)
+        return ast.IfExp(self._is_of_type(value, usual), self.name("result"), otherwise, **self.at)
+
+    def _is_of_type(self, value: ast.expr, kind: type) -> ast.expr:
+        """The test leaves the value in `result`."""
+        return self.compare(
+            self.call(self.refer(type), [self._bind("result", value)]), ast.Is(), self.refer(kind)
+        )
 
     def _operation(self, operation: Op, context: ast.expr_context) -> ast.expr:
         name, arguments = operation.name, operation.arguments
@@ -205,6 +209,12 @@ class PythonValues:
                 beats = ast.Lt() if name == "min" else ast.Gt()
                 is_beaten = self.compare(parts[1], beats, self._bind("result", parts[0]))
                 return ast.IfExp(is_beaten, parts[1], self.name("result"), **self.at)
+            case "float_pow" if _is_whole_float(arguments[1]):
+                return ast.BinOp(parts[0], ast.Pow(), parts[1], **self.at)
+            case "object_pow" if _is_whole_float(arguments[1]):
+                power = ast.BinOp(self.name("result"), ast.Pow(), parts[1], **self.at)
+                general = self.call(self.refer(OPERATIONS[name]), [self.name("result"), parts[1]])
+                return ast.IfExp(self._is_of_type(parts[0], float), power, general, **self.at)
             case "and" | "or":
                 return self._logical(name, parts)
             case "list":
@@ -250,3 +260,11 @@ def _attribute_name(value: Value) -> str | None:
         case Op(name="attribute", arguments=(_, Const(value=str() as name))):
             return name
     return None
+
+
+def _is_whole_float(exponent: Value) -> bool:
+    """To such a power, `**` is `math.pow`: it cannot divide by zero, or make a complex number."""
+    match exponent:
+        case Const(value=float() as number):
+            return number >= 0 and number.is_integer()
+    return False

@@ -8,6 +8,7 @@ import sys
 import weakref
 from collections.abc import Callable, Iterable
 from copy import deepcopy
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from bt_critters.base.errors import Error
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 
 # Unequal to every dt, so the next tick takes the slow path.
 _INTERRUPTED = math.nan
+_UNIT = float(FLICKS_PER_UNIT)
+# A host passes each frame's time to all its agents.
+_frame_in_flicks = lru_cache(maxsize=16)(to_flicks)
 
 
 class Agent:
@@ -91,12 +95,12 @@ class Agent:
     @property
     def now(self) -> float:
         """Simulated time since the agent was spawned."""
-        return float(self._clock) / FLICKS_PER_UNIT
+        return self._clock / _UNIT
 
     @property
     def dt(self) -> float:
         """The length of the latest tick."""
-        return float(self._step) / FLICKS_PER_UNIT
+        return self._step / _UNIT
 
     @property
     def random(self) -> random.Random:
@@ -182,7 +186,7 @@ class Agent:
 
     def _prepare(self, dt: float) -> None:
         """Called by `tick` when `dt` differs from the last one."""
-        step = to_flicks(dt)
+        step = _frame_in_flicks(dt) if type(dt) is float else to_flicks(dt)
         if self._dt is _INTERRUPTED:
             self._halt()
         self._step, self._dt = step, dt

@@ -92,3 +92,10 @@ def test_a_hosts_number_is_stored_exactly_or_refused(default, number):
     else:
         with pytest.raises(bt.TickError):
             agent.tick()
+
+
+@pytest.mark.parametrize("base", ["big", "context.big"])
+def test_a_power_past_the_largest_float_is_a_fault(base):
+    tree = bt.loads(f"blackboard: {{big: 1e200}}\ntree:\n  check: hypot({base}, 1) > 0")
+    with pytest.raises(bt.TickError, match="past the limit of a float"):
+        tree.spawn(SimpleNamespace(big=1e200)).tick()
