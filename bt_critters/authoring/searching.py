@@ -9,12 +9,15 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from bt_critters.base.errors import Error
 
 SCENARIO_SUFFIXES = (".scenario.yaml", ".scenario.yml")
 
+# A virtual environment holds the files that ship with this package.
+_NOT_THE_PROJECTS = ("site-packages", "node_modules", "__pycache__")
 _GLANCE_CHARACTERS = 2**20
 _YAML_KEY = r"^(tree|subtrees|scenarios|fitness|actors|templates|connections)[ \t]*:"
 # A project also holds YAML, XML and text that is not ours.
@@ -40,18 +43,21 @@ def find_files_to_check(paths: Iterable[Path]) -> list[Path]:
 def _expanded(paths: Iterable[Path], is_wanted: Callable[[Path], bool], wanted: str) -> list[Path]:
     found: list[Path] = []
     for path in paths:
-        files = list(filter(is_wanted, _files_under(path))) if os.path.isdir(path) else [path]
+        files = list(filter(is_wanted, files_under(path))) if os.path.isdir(path) else [path]
         if not files:
             raise Error(f"there is no {wanted} under {path.resolve()}; `bt-critters new` writes one")
         found += files
     return list({os.path.realpath(file): file for file in found}.values())
 
 
-def _files_under(root: Path) -> Iterator[Path]:
-    for folder, inner, names in os.walk(root):
-        # A virtual environment holds the files that ship with this package.
-        inner[:] = sorted(name for name in inner if not name.startswith(".") and name != "site-packages")
-        yield from filter(Path.is_file, (Path(folder, name) for name in sorted(names)))
+def files_under(root: Path, most_folders: int | None = None) -> Iterator[Path]:
+    """A project's own ordinary files, in order: none that is hidden or installed."""
+    for folder, inner, names in islice(os.walk(root), most_folders):
+        inner[:] = sorted(
+            name for name in inner if not name.startswith(".") and name not in _NOT_THE_PROJECTS
+        )
+        paths = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+        yield from filter(os.path.isfile, paths)
 
 
 def _scenarios_of(tree: Path) -> Path:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, Self, Unpack
 
@@ -216,6 +216,18 @@ class CritterWorld(World):
     def table(self) -> np.recarray[Any, Any]:
         """A copy of the living critters' numbers, in turn order. `species` indexes `world.species`."""
         return statistics.table(self._board)
+
+    def column(self, name: str) -> NDArray[Any]:
+        """One column of `table()` other than `age`, at a small part of its cost."""
+        return np.asarray(self._board.table[name][self._board.living()])
+
+    def packed_map(self) -> NDArray[np.int32]:
+        return statistics.packed_map(self._board)
+
+    @property
+    def leaves(self) -> Mapping[str, Any]:
+        """The Python leaves that every critter here may call."""
+        return self._code.leaves
 
     def census(self) -> dict[str, statistics.Tally]:
         return statistics.census(self._board, self._engine.roster)

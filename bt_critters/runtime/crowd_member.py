@@ -82,6 +82,10 @@ class Member:
     def reset(self) -> None:
         self.crowd.reset(self.id)
 
+    @property
+    def is_traced(self) -> bool:
+        return self._trace is not None and self._trace.active
+
     def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
         """Record this member's ticks from now on. The others keep their speed."""
         if self._trace is None or not self._trace.active:
