@@ -16,9 +16,10 @@ from bt_critters.runtime.json_values import Codec
 from bt_critters.runtime.tracing import show
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import Code
+from bt_critters.worlds.indefinite_world import IndefiniteWorld
 from bt_critters.worlds.loader import CachedLoader
 from bt_critters.worlds.module import Module
-from bt_critters.worlds.world import FiniteWorld, IndefiniteWorld, World
+from bt_critters.worlds.world import FiniteWorld, World
 from bt_critters.worlds.world_file import DEFAULT_STEPS, load_world
 
 _MOST_ACTORS_LISTED = 20

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from types import MappingProxyType, MethodType
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, suggest
-from bt_critters.worlds.dependencies import in_turn_order, is_met, refuse_cycle, why_unmet
-from bt_critters.worlds.module import Module, saves_attributes
-from bt_critters.worlds.offers import BoundOffer
+from bt_critters.worlds.module import Module
+from bt_critters.worlds.offers import BoundOffer, find_offer
 from bt_critters.worlds.turns import ACT, THINK, Calls, call_each, nothing, run_calls
 from bt_critters.worlds.versions import check_declarations
+from bt_critters.worlds.wiring import Wiring, announce, refuse_cycle
 
 if TYPE_CHECKING:
     from bt_critters.base.files import PathLike
@@ -33,10 +33,7 @@ class Actor:
         self.name = name
         self.world: World | None = None
         self.id: int | None = None
-        self._modules: dict[str, Module] = {}
-        self._waiting: dict[str, str] = {}  # With what its `initialize` raised, if that is why.
-        self._running: set[str] = set()
-        self._awaited_by: dict[str, dict[str, None]] = {}  # Which to look at again when a module starts.
+        self._wiring = Wiring()
         self._leaving: dict[str, Module | None] = {}  # With the module that takes its place.
         self._calls: tuple[Calls, Calls] | None = None
         self._initiative: float = 0
@@ -47,16 +44,17 @@ class Actor:
                 self.add(module)
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.label}>"
+        waiting = ", ".join(self._wiring.waiting)
+        return f"<{type(self).__name__} {self.label}{waiting and f', with {waiting} waiting'}>"
 
     def __getitem__(self, name: str | type[Module]) -> Any:
         """The module with this name, or with this class's."""
         try:
-            return self._modules[name]  # type: ignore[index]
+            return self._wiring.modules[name]  # type: ignore[index]
         except KeyError:
             if name != _name_of(name):
                 return self[_name_of(name)]
-            fix = suggest(str(name), self._modules, "add it first")
+            fix = suggest(str(name), self._wiring.modules, "add it first")
             raise Error(f"actor {self.label} has no module `{name}`; {fix}") from None
 
     def __contains__(self, name: str | type[Module]) -> bool:
@@ -83,25 +81,25 @@ class Actor:
     @property
     def modules(self) -> Mapping[str, Module]:
         """Every module, running or waiting, in the order of adding."""
-        return MappingProxyType(self._modules)
+        return MappingProxyType(self._wiring.modules)
 
     @property
     def running(self) -> list[Module]:
         """The modules that take turns, in their order: as added, but each after its dependencies."""
-        return in_turn_order(self._modules, self._running)
+        return self._wiring.in_turn_order()
 
     @property
     def waiting(self) -> dict[str, str]:
         """The reason for each module that is not running."""
-        return {name: self.why_waiting(name) for name in self._waiting}
+        return {name: self.why_waiting(name) for name in self._wiring.waiting}
 
     def why_waiting(self, name: str) -> str:
         """Why this module is not running; empty if it is."""
-        return self._waiting.get(name) or "; ".join(self.unmet(name).values())
+        return self._wiring.waiting.get(name) or "; ".join(self.unmet(name).values())
 
     def unmet(self, name: str) -> dict[str, str]:
         """The dependencies that hold up the module `name`, each with the reason."""
-        return why_unmet(self[name], self._modules, self._running)
+        return self._wiring.unmet(self[name])
 
     def offers(self) -> dict[str, BoundOffer]:
         """What the running modules offer, by names such as `Legs.walk`."""
@@ -114,36 +112,35 @@ class Actor:
     def offer(self, name: str) -> BoundOffer:
         """Bind one offer. Do so in `initialize`, which runs again whenever a dependency is replaced."""
         owner, _, member = name.partition(".")
-        offers = self[owner].offers()
-        if member not in offers:
-            fix = suggest(member, offers, "decorate it with @bt.sensor or @bt.action")
+        module = self[owner]
+        if (offer := find_offer(module, member)) is None:
+            fix = suggest(member, module.offers(), "decorate it with @bt.sensor or @bt.action")
             raise Error(f"{owner} offers no `{member}`; {fix}")
-        bound: BoundOffer = offers[member].bind(self[owner])
-        return bound
+        return offer.bind(module)
 
     def add(self, module: Module | Tree) -> Any:
         """Attach a module, or a tree as one, and return it. It waits until its dependencies run."""
         module = self._checked(module)
-        name = module.name
-        if name in self._modules:
+        name, wiring = module.name, self._wiring
+        if name in wiring.modules:
             if name not in self:
                 return self.replace(module)
             raise Error(f"actor {self.label} already has a module `{name}`; rename one, or use replace()")
         self._attach(module)
         try:
-            self._start(name, self._initialize)
+            wiring.start(name, Wiring.initialize)
         except BaseException:
-            if self._waiting.get(name):
+            if wiring.waiting.get(name):
                 self._swap(name, None)
             raise
         return module
 
     def attach_idle(self, module: Module) -> None:
         """Attach a module and resolve dependencies, but run no hook: for checks and diagrams."""
-        if self._checked(module).name in self._modules:
+        if self._checked(module).name in self._wiring.modules:
             raise Error(f"actor {self.label} already has a module `{module.name}`; remove one")
         self._attach(module)
-        self._start(module.name, lambda ready: self._running.add(ready.name))
+        self._wiring.start(module.name, Wiring.mark_running)
 
     def remove(self, module: Module | type[Module] | str) -> Any:
         """Detach a module and return it. Its dependants shut down first, and wait for another."""
@@ -166,29 +163,8 @@ class Actor:
         """
         if self.world is not None and self.world.is_stepping:
             self.world.between_steps(partial(self.restart, module, change, undo))
-            return
-        if module.actor is not self:
-            return
-        affected = self._dependants(module.name)
-        states = [(each, each.save_state()) for each in affected if saves_attributes(each)]
-
-        def cycle(alter: Callable[[], object]) -> None:
-            self._stop(module.name)
-            alter()
-            self._refuse_cycle(module)
-            for each in (module, *affected):
-                if each.name in self._waiting:
-                    self._wait(each)
-            self._start(module.name, self._initialize)
-
-        try:
-            cycle(change)
-        except Exception:
-            cycle(undo)
-            raise
-        finally:
-            for each, state in states:
-                each.load_state({name: _rebound(value) for name, value in state.items()})
+        elif module.actor is self:
+            self._wiring.restart(module, change, undo)
 
     def draw(self, path: PathLike) -> None:
         """Write a diagram of the modules, dependencies and components as .svg, .png, .pdf or .dot."""
@@ -215,27 +191,19 @@ class Actor:
         check_declarations(module)
         if module._slip:
             raise Error(module._slip)
-        self._refuse_cycle(module)
+        name = module.name
+        if self._leaving or self._wiring.may_be_needed(name) or name in module.dependencies:
+            refuse_cycle(module, self._planned)
         return module
 
     def _planned(self, name: str) -> Module | None:
         """The module that will have this name once the step has ended."""
-        return self._leaving.get(name, self._modules.get(name))
-
-    def _refuse_cycle(self, module: Module) -> None:
-        name = module.name
-        if self._leaving or name in self._awaited_by or name in self._modules or name in module.dependencies:
-            refuse_cycle(module, self._planned)
+        return self._leaving.get(name, self._wiring.modules.get(name))
 
     def _attach(self, module: Module) -> None:
-        self._modules[module.name] = module
+        name = module.name
+        self._wiring.modules[name], self._wiring.waiting[name] = module, ""
         module.actor = self
-        self._wait(module)
-
-    def _wait(self, module: Module) -> None:
-        self._waiting[module.name] = ""
-        for needed in module.dependencies:
-            self._awaited_by.setdefault(needed, {})[module.name] = None
 
     def _change(self, name: str, successor: Module | None) -> None:
         if self.world is None or not (self.world.is_stepping or name in self._leaving):
@@ -244,75 +212,22 @@ class Actor:
         if name not in self._leaving:
             self.world.between_steps(lambda: self._swap(name, self._leaving.pop(name)))
         self._leaving[name] = successor
-        hooks = (self._modules[name].think, self._modules[name].act)
+        hooks = (self._wiring.modules[name].think, self._wiring.modules[name].act)
         self.world._turns.silence(self, hooks)
         for calls in self._calls or ():
             calls[:] = [nothing if call in hooks else call for call in calls]
 
     def _swap(self, name: str, successor: Module | None) -> None:
+        wiring = self._wiring
         try:
-            self._stop(name)
+            wiring.stop(name)
         finally:
-            old = self._modules[name] if successor else self._modules.pop(name)
-            del self._waiting[name], old.actor
+            old = wiring.modules[name] if successor else wiring.modules.pop(name)
+            del wiring.waiting[name], old.actor
             old._has_joined = False
             if successor:
                 self._attach(successor)
-                self._start(name, self._initialize)
-
-    def _dependants(self, name: str) -> list[Module]:
-        """The running module `name`, and then all that rely on it."""
-        found: dict[str, Module] = {}
-        for module in self.running:
-            if module.name == name or not found.keys().isdisjoint(module.dependencies):
-                found[module.name] = module
-        return list(found.values())
-
-    def _stop(self, name: str) -> None:
-        call_each(partial(self._shut_down, module) for module in reversed(self._dependants(name)))
-
-    def _shut_down(self, module: Module) -> None:
-        try:
-            module.shutdown()
-        finally:
-            self._running.discard(module.name)
-            self._wait(module)
-            vars(module).pop("references", None)
-            self._modules_changed()
-
-    def _start(self, first: str, start: Callable[[Module], None]) -> None:
-        """Start a module if it can be, and then all that waited for it, even if one raises."""
-        queue = [first]
-
-        def start_if_ready(name: str) -> None:
-            if self._waiting.get(name) != "":
-                return
-            module = self._modules[name]
-            if not is_met(module, self._modules, self._running):
-                self._wait(module)  # A brain's dependencies grow with its actor.
-                return
-            del self._waiting[name]
-            try:
-                start(module)
-            finally:
-                queue.extend(self._awaited_by.get(name, ()))
-
-        call_each(partial(start_if_ready, name) for name in queue)
-
-    def _initialize(self, module: Module) -> None:
-        module.references = {name: self._modules[name] for name in module.dependencies}
-        try:
-            module.initialize()
-        except BaseException as error:
-            self._waiting[module.name] = f"its initialize() raised {type(error).__name__}: {error}"
-            raise
-        self._set_running(module)
-
-    def _set_running(self, module: Module) -> None:
-        self._running.add(module.name)
-        self._modules_changed()
-        if self.world is not None:
-            _announce(module)
+                wiring.start(name, Wiring.initialize)
 
     def _modules_changed(self) -> None:
         if self.world is None:
@@ -348,29 +263,16 @@ class Actor:
     def _join(self, world: World, number: int) -> None:
         self.world, self.id = world, number
         for module in self.running:
-            _announce(module)
+            announce(module)
 
     def _leave(self) -> None:
         try:
             call_each(module.left_world for module in reversed(self.running))
         finally:
             self.world = self._calls = None
-            for module in self._modules.values():
+            for module in self._wiring.modules.values():
                 module._has_joined = False
 
 
 def _name_of(wanted: Any) -> Any:
     return wanted.name if isinstance(wanted, type) and issubclass(wanted, Module) else wanted
-
-
-def _rebound(value: Any) -> Any:
-    """A module's method that was kept in an attribute, as its class now has it."""
-    if isinstance(value, MethodType) and isinstance(value.__self__, Module):
-        return getattr(value.__self__, value.__name__, value)
-    return value
-
-
-def _announce(module: Module) -> None:
-    if not module._has_joined:
-        module._has_joined = True
-        module.joined_world()

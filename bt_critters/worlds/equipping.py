@@ -10,6 +10,7 @@ from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import is_ours
 from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.saving import Departed
+from bt_critters.worlds.wiring import Wiring
 from bt_critters.worlds.world import World
 
 
@@ -17,7 +18,7 @@ class Kit(NamedTuple):
     """An actor's saved modules, and the reason for each whose `initialize` had raised."""
 
     actor: Actor
-    modules: list[Module]
+    modules: dict[str, Module]
     failures: dict[str, str]
 
 
@@ -25,12 +26,12 @@ def equip(world: World, kits: list[Kit]) -> None:
     saved_ids = set(world._actors)
     # An `initialize` may look at the modules of an actor whose own turn is still to come.
     for actor, modules, _ in kits:
-        actor._modules = {module.name: module for module in modules}
+        actor._wiring.modules = modules
     for kit in kits:
         actor = kit.actor
-        actor._modules = {}
+        actor._wiring.modules = {}
         if isinstance(actor, Departed):
-            for module in kit.modules:
+            for module in kit.modules.values():
                 actor.attach_idle(module)
         elif actor.world is None and actor.id is not None:
             # It has left, but its modules were initialised in this world, and may need it for that again.
@@ -45,27 +46,26 @@ def equip(world: World, kits: list[Kit]) -> None:
 
 def _attach(kit: Kit) -> None:
     """The saved modules take the place of any that an `initialize` adds again."""
-    actor, saved = kit.actor, {module.name: module for module in kit.modules}
-    for module in kit.modules:
-        if module.name in actor:
-            actor.remove(module.name)
+    actor, wiring, saved = kit.actor, kit.actor._wiring, kit.modules
+    for name, module in saved.items():
+        if name in wiring.modules:
+            actor.remove(name)
         actor._attach(actor._checked(module))
-        actor._waiting[module.name] = kit.failures.get(module.name, "")
-        actor._start(module.name, _initialize_again)
-    for name in actor.modules.keys() - saved.keys():
+        wiring.waiting[name] = kit.failures.get(name, "")
+        wiring.start(name, _initialize_again)
+    for name in wiring.modules.keys() - saved.keys():
         actor.remove(name)
-    actor._modules = saved
+    wiring.modules = saved
 
 
-def _initialize_again(module: Module) -> None:
+def _initialize_again(wiring: Wiring, module: Module) -> None:
     """What an `initialize` once looked up may be gone by now, and that must not cost the whole save."""
-    actor = module.actor
     try:
-        actor._initialize(module)
+        wiring.initialize(module)
     except Exception as error:
         if not saves_attributes(module) or (is_ours(module.initialize) and is_ours(module.joined_world)):
             raise
-        message = f"on resuming, {module.name} of actor {actor.label} raised {error!r}"
+        message = f"on resuming, {module.name} of actor {module.actor.label} raised {error!r}"
         warnings.warn(f"{message}; it carries on with its saved attributes", FileWarning, stacklevel=1)
-        actor._waiting.pop(module.name, None)
-        actor._set_running(module)
+        wiring.waiting.pop(module.name, None)
+        wiring.set_running(module)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -20,19 +20,19 @@ if TYPE_CHECKING:
     from bt_critters.worlds.loader import CachedLoader
     from bt_critters.worlds.world import World
 
-
-class _Default:
-    """Like a property, except that a subclass or an instance may simply assign over it."""
-
-    def __init__(self, find: Callable[[Any, type], Any]) -> None:
-        self._find = find
-
-    def __get__(self, module: Module | None, owner: type) -> Any:
-        return self._find(module, owner)
+_WIRED = frozenset({"actor", "references", "world", "_has_joined"})
+_BOUND = (partial, BoundOffer)
 
 
-def _world_of(module: Module | None, _: type) -> World | None:
-    return None if module is None or module.actor is None else module.actor.world
+# Unlike a property, these let a subclass or an instance simply assign over them.
+class _ClassName:
+    def __get__(self, module: Module | None, owner: type) -> str:
+        return owner.__name__
+
+
+class _ActorsWorld:
+    def __get__(self, module: Module | None, owner: type) -> World | None:
+        return None if module is None or module.actor is None else module.actor.world
 
 
 class Module(Saveable):
@@ -55,8 +55,8 @@ class Module(Saveable):
     _has_joined = False
 
     if not TYPE_CHECKING:
-        name = _Default(lambda _, owner: owner.__name__)
-        world = _Default(_world_of)
+        name = _ClassName()
+        world = _ActorsWorld()
         actor = None
 
     def __init_subclass__(cls, **options: Any) -> None:
@@ -104,7 +104,7 @@ class Module(Saveable):
             for name, value in vars(self).items()
             if isinstance(value, DATA) and not name.startswith("_") and not hasattr(Module, name)
         }
-        return own | dict(self._class_offers)
+        return {**own, **self._class_offers}
 
     def summary(self) -> dict[str, Any]:
         """What `bt-critters run` shows: by default, the settings."""
@@ -120,7 +120,7 @@ class Module(Saveable):
         return {
             name: value
             for name, value in super().save_state().items()
-            if name not in ("actor", "references", "world", "_has_joined") and not _is_bound_offer(value)
+            if name not in _WIRED and not (isinstance(value, _BOUND) and _is_bound_offer(value))
         }
 
 

@@ -7,7 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
 from operator import attrgetter
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+
+if TYPE_CHECKING:
+    from bt_critters.worlds.module import Module
 
 Member = TypeVar("Member")
 Kind = Literal["action", "sensor", "setting"]
@@ -52,6 +55,13 @@ class BoundOffer(NamedTuple):
     call: Callable[..., Any]
     write: Callable[[Any], object] | None
     description: str
+
+
+def find_offer(module: Module, name: str) -> Offer | None:
+    """Any public attribute can be read too: one that is None today may hold an actor or a vector tomorrow."""
+    if offer := module.offers().get(name):
+        return offer
+    return setting(name) if name in vars(module) and not name.startswith("_") else None
 
 
 def offers_of(owner: type, base: type) -> dict[str, Offer]:

@@ -35,23 +35,32 @@ class Pulse(NamedTuple):
         return self.due / FLICKS_PER_UNIT
 
 
+# A Pulse's fields, with None for empty data.
+_Entry = tuple[int, int, str, "Actor | None", dict[str, Any] | None]
+
+
 class Pulses:
-    """A calendar with a list for each step, so a pulse costs much the same however many wait."""
+    """A calendar with a page for each step, so a pulse costs much the same however many wait.
+
+    A page is a flat list of its pulses' fields. An object for each pulse would set off the cycle
+    collector, which then goes through everything else in the program too.
+    """
 
     def __init__(self, step_flicks: int) -> None:
         self.processors: dict[str, Processor] = {}
         self.heap: list[int] = []  # The steps in the calendar.
-        self.running: Pulse | None = None
+        self.due_now: int | None = None  # The time of the pulse that is running.
         self._step_flicks = step_flicks
-        self._calendar: dict[int, list[Pulse]] = {}
+        self._calendar: dict[int, list[Any]] = {}
         self._scheduled = 0
         # While a step's pulses run: those that were waiting, last first, and a heap of those they add to it.
         self._step = -1
-        self._batch: list[Pulse] = []
-        self._chained: list[Pulse] = []
+        self._batch: list[_Entry] = []
+        self._chained: list[_Entry] = []
 
     def __iter__(self) -> Iterator[Pulse]:
-        return chain(self._batch, self._chained, *self._calendar.values())
+        pending = chain(self._batch, self._chained, *map(_entries, self._calendar.values()))
+        return (Pulse(due, number, name, actor, data or {}) for due, number, name, actor, data in pending)
 
     def clear(self) -> None:
         self.heap.clear()
@@ -72,52 +81,56 @@ class Pulses:
             fix = suggest(str(processor), self.processors, "register it in world.processors")
             raise Error(f"there is no processor named `{processor}`; {fix}")
         self._scheduled += 1
-        self._file(Pulse(due, self._scheduled, processor, actor, data))
+        self._file((due, self._scheduled, processor, actor, data or None))
 
     def run_due(self, world: World) -> None:
         """The pulses of an actor that has left are dropped. If one raises, the rest stay pending."""
         while self.heap and self.heap[0] <= world.step_count:
             self._step = heapq.heappop(self.heap)
-            self._batch = self._calendar.pop(self._step)
-            self._batch.sort(key=itemgetter(0))
+            self._batch = sorted(_entries(self._calendar.pop(self._step)), key=itemgetter(0))
             self._batch.reverse()
             try:
                 self._run_batch(world)
-            except Exception as error:
-                if pulse := self.running:
-                    error.add_note(f"raised by the pulse `{pulse.processor}`, due at time {pulse.time:g}")
-                raise
             finally:
                 left = sorted(self._batch + self._chained)
-                self._step, self.running, self._batch, self._chained = -1, None, [], []
-                for pulse in left:
-                    self._file(pulse)
+                self._step, self.due_now, self._batch, self._chained = -1, None, [], []
+                for entry in left:
+                    self._file(entry)
 
-    def _file(self, pulse: Pulse) -> None:
-        step = -(-pulse.due // self._step_flicks)
+    def _file(self, entry: _Entry) -> None:
+        step = -(-entry[0] // self._step_flicks)
         if step == self._step:
-            heapq.heappush(self._chained, pulse)
+            heapq.heappush(self._chained, entry)
         elif step in self._calendar:
-            self._calendar[step].append(pulse)
+            self._calendar[step] += entry
         else:
-            self._calendar[step] = [pulse]
+            self._calendar[step] = list(entry)
             heapq.heappush(self.heap, step)
 
     def _run_batch(self, world: World) -> None:
         batch, chained, allowance = self._batch, self._chained, MAX_CHAINED_PULSES
         while batch or chained:
             if batch and not (chained and chained[0] < batch[-1]):
-                pulse = batch.pop()
+                entry = batch.pop()
             elif (allowance := allowance - 1) >= 0:
-                pulse = heapq.heappop(chained)
+                entry = heapq.heappop(chained)
             else:
                 raise Error(
                     f"pulses scheduled more than the limit of {MAX_CHAINED_PULSES:,} others within one step;"
                     " schedule them further ahead"
                 )
-            if pulse.actor is None or pulse.actor in world:
-                self.running = pulse
-                self.processors[pulse.processor](world, pulse.actor, **pulse.data)
+            self.due_now, _, processor, actor, data = entry
+            try:
+                if actor is None or actor in world:
+                    self.processors[processor](world, actor, **data or {})
+            except Exception as error:
+                error.add_note(f"raised by the pulse `{processor}`, due at time {world.now:g}")
+                raise
+
+
+def _entries(page: list[Any]) -> Iterator[_Entry]:
+    fields = iter(page)
+    return zip(fields, fields, fields, fields, fields, strict=True)
 
 
 def _origin(function: Processor) -> tuple[object, ...]:

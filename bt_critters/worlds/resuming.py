@@ -21,6 +21,7 @@ from bt_critters.runtime.tree import Tree, loads
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import Code, as_code, built_in
 from bt_critters.worlds.equipping import Kit, equip
+from bt_critters.worlds.indefinite_world import IndefiniteWorld
 from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.saveable import Saveable
 from bt_critters.worlds.saving import (
@@ -35,7 +36,7 @@ from bt_critters.worlds.saving import (
 )
 from bt_critters.worlds.sections import placed_at
 from bt_critters.worlds.tree_module import TreeModule
-from bt_critters.worlds.world import FiniteWorld, IndefiniteWorld, World
+from bt_critters.worlds.world import FiniteWorld, World
 
 _PASS_IT = "pass the code that defines it (--leaves FILE.py)"
 _WORLDS: dict[str, type[World]] = {kind.__name__: kind for kind in (World, FiniteWorld, IndefiniteWorld)}
@@ -259,7 +260,8 @@ class _Reader(Codec):
         if is_waiting:
             # The fingerprint covers the kinds of leaf, which are unknown until the modules are back.
             saved = saved | {"fingerprint": agent.tree.fingerprint}
-        snapshot.apply(agent, saved, self, set_shared=True)
+        for name, value in snapshot.apply(agent, saved, self).items():
+            setattr(agent.shared, name, value)
 
     def _wire_up(self) -> None:
         world = self._world
@@ -276,7 +278,7 @@ class _Reader(Codec):
         actor.id = None if record["id"] is None else whole_number(record["id"])
         modules = [_expect(self._object(each), Module) for each in record["modules"]]
         failures = {name: _expect(failure, str) for name, failure in record.get("failed", {}).items()}
-        return Kit(actor, modules, failures)
+        return Kit(actor, {module.name: module for module in modules}, failures)
 
 
 def _fill(value: Any, state: Any) -> None:

@@ -22,12 +22,13 @@ from bt_critters.runtime.json_values import Codec
 from bt_critters.runtime.tree import Tree
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import is_ours
+from bt_critters.worlds.indefinite_world import IndefiniteWorld
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import DATA
 from bt_critters.worlds.pulses import Pulse
 from bt_critters.worlds.saveable import Saveable
 from bt_critters.worlds.tree_module import TreeModule
-from bt_critters.worlds.world import FiniteWorld, IndefiniteWorld, World
+from bt_critters.worlds.world import FiniteWorld, World
 
 FORMAT, VERSION = "bt-critters/saved-world", 1
 CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (list, dict, set, deque, Counter, OrderedDict)}
@@ -212,7 +213,7 @@ class _Writer(Codec):
             attributes = {name: value for name, value in vars(actor).items() if name not in ACTOR_ATTRIBUTES}
         elif actor not in self._world:
             kind, attributes = Departed.__name__, _readings(actor)
-        failed = {name: failure for name, failure in actor._waiting.items() if failure}
+        failed = {name: failure for name, failure in actor._wiring.waiting.items() if failure}
         return {
             "is": "actor",
             "class": kind,

@@ -18,7 +18,7 @@ from bt_critters.runtime.leaves import gather
 from bt_critters.runtime.reloading import transfer
 from bt_critters.runtime.tree import Tree
 from bt_critters.worlds.module import Module
-from bt_critters.worlds.offers import Offer
+from bt_critters.worlds.offers import Offer, find_offer
 from bt_critters.worlds.sections import placed_at
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ class TreeModule(Module):
 
     def think(self) -> None:
         if self._plan is not self.tree.plan:
-            self._follow_edit()
+            self.follow_edit()
             if self.name in self.actor.waiting:
                 return
         self.status = self.agent.tick(self._dt)
@@ -94,7 +94,7 @@ class TreeModule(Module):
     def code_reloaded(self, loader: CachedLoader) -> None:
         loader.update_tree(self.tree)
         if self._plan is not self.tree.plan:
-            self._follow_edit()
+            self.follow_edit()
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -119,7 +119,7 @@ class TreeModule(Module):
     def _group(self) -> Blackboard:
         return self.tree.shared if self.group is None else self.group
 
-    def _follow_edit(self) -> None:
+    def follow_edit(self) -> None:
         """Catch up with `tree.reload()`. An edit that names other modules halts the tree."""
         self._plan = self.tree.plan
         needed = _Bindings.of(self.tree).dependencies
@@ -145,11 +145,13 @@ def module_names(plan: Plan) -> list[str]:
 
 def module_leaves(actor: Actor, names: Iterable[str]) -> dict[str, Any]:
     """Leaves for all that these names' modules offer. They find their actor as `agent.context`."""
-    owners = dict.fromkeys(name.partition(".")[0] for name in names)
+    parts = [name.partition(".")[::2] for name in names]
+    owners = dict.fromkeys(owner for owner, _ in parts)
+    offers = {(owner, name): offer for owner in owners for name, offer in actor[owner].offers().items()}
+    offers |= {(owner, name): offer for owner, name in parts if (offer := find_offer(actor[owner], name))}
     return {
         f"{owner}.{name}": offer.leaves.get(owner) or offer.leaves.setdefault(owner, _leaf(owner, offer))
-        for owner in owners
-        for name, offer in actor[owner].offers().items()
+        for (owner, name), offer in offers.items()
     }
 
 
@@ -172,7 +174,7 @@ class _Bindings:
         return bindings
 
     def bind(self, actor: Actor) -> Tree:
-        key = tuple(actor[owner].offers().get(name) for owner, name in self._parts)
+        key = tuple([find_offer(actor[owner], name) for owner, name in self._parts])
         if key not in self._bound:
             tree = self._tree
             leaves = module_leaves(actor, self._names) | (gather(tree.host.leaves) or {})
@@ -204,10 +206,10 @@ def _leaf(owner: str, offer: Offer) -> Callable[..., Any]:
     read = attrgetter(name) if offer.is_property else methodcaller(name) if name else call
 
     def leaf(agent: Agent) -> Any:
-        return read(agent.context._modules.get(owner) or agent.context[owner])
+        return read(agent.context._wiring.modules.get(owner) or agent.context[owner])
 
     def leaf_with_arguments(agent: Agent, /, *arguments: Any, **keywords: Any) -> Any:
-        module = agent.context._modules.get(owner) or agent.context[owner]
+        module = agent.context._wiring.modules.get(owner) or agent.context[owner]
         if name:
             return getattr(module, name)(*arguments, **keywords)
         return call(module, *arguments, **keywords)

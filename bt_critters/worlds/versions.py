@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from bt_critters.base.errors import Error
@@ -16,6 +16,10 @@ _DOTTED = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})*")
 
 def as_version(written: WrittenVersion) -> Version:
     """Read `(2, 7, 4)`, `[2, 7]`, `"2.7.4"` or `2`. Missing numbers are zeros."""
+    if type(written) is tuple and len(written) == 3:  # The usual form, read for each module that is added.
+        major, minor, patch = written
+        if type(major) is type(minor) is type(patch) is int and major | minor | patch >= 0:
+            return written
     numbers: Sequence[int] = ()
     if isinstance(written, tuple | list):
         numbers = written
@@ -31,7 +35,7 @@ def satisfies(version: WrittenVersion, required: WrittenVersion | None) -> bool:
     if required is None:
         return True
     have, want = as_version(version), as_version(required)
-    return have[0] == want[0] and have + (0,) * (len(want) - len(have)) >= want
+    return have[0] == want[0] and (have >= want or have + (0,) * (len(want) - len(have)) >= want)
 
 
 def spell_version(version: WrittenVersion) -> str:
@@ -40,11 +44,15 @@ def spell_version(version: WrittenVersion) -> str:
 
 def check_declarations(module: Any) -> None:
     """Refuse a module, or a class of them, whose name, version or dependencies are malformed."""
-    if not (isinstance(module.name, str) and module.name):
-        raise Error(f"a module's name must be text, not {module.name!r:.60}")
-    if not isinstance(module.dependencies, Mapping):
-        raise Error(f"{module.name}.dependencies must be a dict, such as {{'Energy': (1, 0, 0)}}")
+    name, dependencies = module.name, module.dependencies
+    if not (isinstance(name, str) and name):
+        raise Error(f"a module's name must be text, not {name!r:.60}")
+    if not hasattr(dependencies, "items"):
+        raise Error(f"{name}.dependencies must be a dict, such as {{'Energy': (1, 0, 0)}}")
     as_version(module.version)
-    for version in module.dependencies.values():
+    for needed, version in dependencies.items():
+        if not isinstance(needed, str):
+            spelt = getattr(needed, "name", "Energy")
+            raise Error(f"{name}.dependencies has the key {needed!r:.60}; write a name, such as {spelt!r}")
         if version is not None:
             as_version(version)

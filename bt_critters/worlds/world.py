@@ -1,22 +1,18 @@
-"""Worlds: actors, a clock and a seed, stepped by hand, a set number of times, or on a timer."""
+"""Worlds: actors, a clock and a seed, stepped by hand or a set number of times."""
 
 from __future__ import annotations
 
 import operator
 import os
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cached_property, partial
 from itertools import count
-from queue import Empty, SimpleQueue
 from random import Random
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bt_critters.base.errors import Error, suggest
-from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.pulses import Processor, Pulse, Pulses
@@ -29,8 +25,6 @@ AnyActor = TypeVar("AnyActor", bound=Actor)
 Listener = Callable[[Any], object]
 
 EVENTS = ("step_started", "think_done", "act_done", "step_done", "actor_added", "actor_removed")
-# A timer that falls further behind than this, as after a suspend, drops the steps it missed.
-MAX_CATCH_UP_SECONDS = 1.0
 
 
 class World:
@@ -49,7 +43,7 @@ class World:
             raise Error(f"a world's dt must be above 0, not {dt!r}")
         self._actors: dict[int, Actor] = {}
         self._by_name: dict[str, Actor] = {}
-        self._named_in_step: int | None = None
+        self._has_listed_names = False
         self._next_id = 1
         self._turns = Turns(self._actors)
         self._pulses = Pulses(self._step_flicks)
@@ -107,14 +101,14 @@ class World:
         return actor
 
     def find_actor(self, name: str | int) -> Actor | None:
-        if isinstance(name, int):
+        if not isinstance(name, str):
             return self._actors.get(name)
         found = self._by_name.get(name)
         if found is not None and found.name == name and found.world is self:
             return found
         # Within a step one search is enough, however many ask for an actor that has gone.
-        if not (self.is_stepping and self._named_in_step == self.step_count):
-            self._named_in_step = self.step_count if self.is_stepping else None
+        if not (self.is_stepping and self._has_listed_names):
+            self._has_listed_names = True
             self._by_name = {actor.name: actor for actor in reversed(self._actors.values())}
         return self._by_name.get(name)
 
@@ -205,6 +199,9 @@ class World:
         self._stop_asked = self.is_running
 
     def step(self, n: int = 1) -> None:
+        """Take `n` steps, each of length `dt`."""
+        if isinstance(n, float):
+            raise Error(f"step() takes a number of steps, not {n!r}; give their length as World(dt=...)")
         for _ in range(checked_steps(n)):
             with self.stepping():
                 self.think()
@@ -238,8 +235,8 @@ class World:
 
     @property
     def _clock(self) -> int:
-        pulse = self._pulses.running
-        return pulse.due if pulse else self.step_count * self._step_flicks
+        due = self._pulses.due_now
+        return self.step_count * self._step_flicks if due is None else due
 
     def _run_phase(self, phase: int, event: str) -> None:
         if not self.is_stepping:
@@ -250,7 +247,7 @@ class World:
 
     @contextmanager
     def _queueing(self) -> Iterator[None]:
-        self.is_stepping = True
+        self.is_stepping, self._has_listed_names = True, False
         try:
             yield
         finally:
@@ -301,56 +298,3 @@ class FiniteWorld(World):
 
     def start(self) -> None:
         self.run(max(0, self.steps - self.step_count))
-
-
-class IndefiniteWorld(World):
-    """`start` steps once every `interval` seconds of real time, until `stop` or Ctrl-C.
-
-    Other threads may call `add`, `remove`, `save` and `stop`, and anything else while they hold `lock`.
-    """
-
-    def __init__(self, interval: float = 0.1, *, seed: int | None = None, dt: float = 1) -> None:
-        super().__init__(seed=seed, dt=dt)
-        to_flicks(interval, "the interval")
-        self.interval = interval
-        self.lock = threading.RLock()
-        # Unlike an Event, this queue may be written from a signal handler.
-        self._wake: SimpleQueue[None] = SimpleQueue()
-        self._has_run = False
-
-    def add(self, actor: AnyActor) -> AnyActor:
-        with self.lock:
-            return super().add(actor)
-
-    def remove(self, actor: Actor) -> None:
-        with self.lock:
-            super().remove(actor)
-
-    def step(self, n: int = 1) -> None:
-        with self.lock:
-            super().step(n)
-
-    def save(self, path: PathLike) -> None:
-        with self.lock:
-            super().save(path)
-
-    def start(self) -> None:
-        """Step k is due k intervals after the first. A module's exception is raised from here."""
-        with self._running(), on_first_interrupt(self.stop):
-            self._has_run = True
-            due = time.monotonic()
-            while not self._stop_asked:
-                early = due - time.monotonic()
-                if early > 0:
-                    with suppress(Empty):
-                        self._wake.get(timeout=early)
-                    continue
-                if self.interval and -early > MAX_CATCH_UP_SECONDS:
-                    due += -early // self.interval * self.interval
-                self.step()
-                due += self.interval
-
-    def stop(self) -> None:
-        """End the run after the current step, even if this overtakes the thread that first starts it."""
-        self._stop_asked = self.is_running or not self._has_run
-        self._wake.put(None)

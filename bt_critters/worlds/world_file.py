@@ -32,10 +32,11 @@ from bt_critters.nodes import STANDARD_KINDS
 from bt_critters.runtime.tree import Tree, load
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import BUILT_IN_MODULES, Code, as_code
+from bt_critters.worlds.indefinite_world import IndefiniteWorld
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.sections import entries, placed_at, record, text
 from bt_critters.worlds.tree_module import TreeModule
-from bt_critters.worlds.world import FiniteWorld, IndefiniteWorld, World, checked_steps
+from bt_critters.worlds.world import FiniteWorld, World, checked_steps
 
 if TYPE_CHECKING:
     from bt_critters.components.catalogue import Catalogue

@@ -94,7 +94,9 @@ def test_the_world_owns_the_seed():
 )
 def test_the_timer_keeps_to_its_grid(monkeypatch, pause, expected):
     clock, starts = SimpleNamespace(now=0.0), []
-    monkeypatch.setattr("bt_critters.worlds.world.time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(
+        "bt_critters.worlds.indefinite_world.time", SimpleNamespace(monotonic=lambda: clock.now)
+    )
     world = bt.IndefiniteWorld(0.1)
     world._wake = SimpleNamespace(get=lambda timeout: setattr(clock, "now", clock.now + timeout), put=id)
 

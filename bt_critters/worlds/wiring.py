@@ -1,0 +1,186 @@
+"""Which of an actor's modules run and which wait, and the order in which they start and stop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from types import MethodType
+from typing import Any
+
+from bt_critters.base.errors import Error
+from bt_critters.worlds.module import Module, saves_attributes
+from bt_critters.worlds.turns import call_each
+from bt_critters.worlds.versions import satisfies, spell_version
+
+
+class Wiring:
+    """A module is in `waiting` or in `running`, except while it is being initialised.
+
+    Everything here happens at once: it is the actor that puts a change off until a step ends.
+    """
+
+    __slots__ = ("_awaited_by", "modules", "running", "waiting")
+
+    def __init__(self) -> None:
+        self.modules: dict[str, Module] = {}
+        self.running: dict[str, Module] = {}
+        self.waiting: dict[str, str] = {}  # With what its `initialize` raised, if that is why.
+        self._awaited_by: dict[str, dict[str, None]] = {}  # Which to look at again when a module starts.
+
+    def in_turn_order(self) -> list[Module]:
+        """The running modules as they were added, but each after its dependencies."""
+        running, ordered = self.running, {}
+        stack = [name for name in reversed(self.modules) if name in running]
+        while stack:
+            name, height = stack[-1], len(stack)
+            for needed in reversed([*running[name].dependencies]):
+                if needed not in ordered and needed in running:
+                    stack.append(needed)
+            if len(stack) == height:
+                ordered[stack.pop()] = running[name]
+        return list(ordered.values())
+
+    def unmet(self, module: Module) -> dict[str, str]:
+        """The dependencies that hold it up, each with the reason."""
+        reasons = {}
+        for name, version in module.dependencies.items():
+            wanted = f"needs {name}" if version is None else f"needs {name} {spell_version(version)}"
+            if name not in self.modules:
+                reasons[name] = f"{wanted}, which is missing"
+            elif not satisfies(found := self.modules[name].version, version):
+                reasons[name] = f"{wanted}, but has the incompatible {spell_version(found)}"
+            elif name not in self.running:
+                reasons[name] = f"{wanted}, which is itself waiting"
+        return reasons
+
+    def may_be_needed(self, name: str) -> bool:
+        """False if no module here depends on this name."""
+        return name in self.modules or name in self._awaited_by
+
+    def wait(self, module: Module, failure: str = "") -> None:
+        """With a failure, it stays waiting even once its dependencies run."""
+        name = module.name
+        self.waiting[name] = failure
+        for needed in module.dependencies:
+            self._awaited_by.setdefault(needed, {})[name] = None
+
+    def start(self, first: str, begin: Callable[[Wiring, Module], None]) -> None:
+        """Begin a module if it can be, and then all that waited for it, even if one raises."""
+        queue, failure = [first], None
+        for name in queue:
+            if name not in self.waiting:
+                continue
+            module = self.modules[name]
+            if self.waiting[name] or not self._is_met(module):
+                self.wait(module, self.waiting[name])
+                continue
+            del self.waiting[name]
+            try:
+                begin(self, module)
+            except Exception as error:
+                failure = failure or error
+            queue += self._awaited_by.pop(name, ()) if name in self.running else ()
+        if failure:
+            raise failure
+
+    def initialize(self, module: Module) -> None:
+        module.references = {name: self.modules[name] for name in module.dependencies}
+        try:
+            module.initialize()
+        except BaseException as error:
+            self.wait(module, f"its initialize() raised {type(error).__name__}: {error}")
+            raise
+        self.set_running(module)
+
+    def set_running(self, module: Module) -> None:
+        self.mark_running(module)
+        module.actor._modules_changed()
+        if module.actor.world is not None:
+            announce(module)
+
+    def mark_running(self, module: Module) -> None:
+        """Calls none of its hooks."""
+        self.running[module.name] = module
+
+    def stop(self, name: str) -> None:
+        """Shut down all that rely on a module, and then the module, even if one raises."""
+        call_each(partial(self._shut_down, module) for module in reversed(self._dependants(name)))
+
+    def restart(self, module: Module, change: Callable[[], object], undo: Callable[[], object]) -> None:
+        """As `Actor.restart`."""
+        affected = self._dependants(module.name)
+        states = [(each, each.save_state()) for each in affected if saves_attributes(each)]
+
+        def cycle(alter: Callable[[], object]) -> None:
+            self.stop(module.name)
+            alter()
+            refuse_cycle(module, self.modules.get)
+            for each in (module, *affected):
+                if each.name in self.waiting:
+                    self.wait(each)
+            self.start(module.name, Wiring.initialize)
+
+        try:
+            cycle(change)
+        except Exception:
+            cycle(undo)
+            raise
+        finally:
+            for each, state in states:
+                each.load_state({name: _rebound(value) for name, value in state.items()})
+
+    def _is_met(self, module: Module) -> bool:
+        for name, version in module.dependencies.items():
+            if name not in self.running or not satisfies(self.running[name].version, version):
+                return False
+        return True
+
+    def _dependants(self, name: str) -> list[Module]:
+        """The running module `name`, and then all that rely on it."""
+        found: dict[str, Module] = {}
+        for module in self.in_turn_order():
+            if module.name == name or not found.keys().isdisjoint(module.dependencies):
+                found[module.name] = module
+        return list(found.values())
+
+    def _shut_down(self, module: Module) -> None:
+        actor = module.actor
+        try:
+            module.shutdown()
+        finally:
+            self.running.pop(module.name, None)
+            self.wait(module)
+            vars(module).pop("references", None)
+            actor._modules_changed()
+
+
+def announce(module: Module) -> None:
+    if not module._has_joined:
+        module._has_joined = True
+        module.joined_world()
+
+
+def refuse_cycle(module: Module, find: Callable[[str], Module | None]) -> None:
+    """The others have no cycle among them, so it is enough to search from `module` for a way back."""
+    needed_by: dict[str, str] = {}
+    stack = [module]
+    while stack and module.name not in needed_by:
+        dependant = stack.pop()
+        for name in dependant.dependencies:
+            if name not in needed_by:
+                needed_by[name] = dependant.name
+                if (found := find(name)) is not None:
+                    stack.append(found)
+    if module.name in needed_by:
+        cycle = [module.name]
+        while needed_by[cycle[-1]] != module.name:
+            cycle.append(needed_by[cycle[-1]])
+        cycle.reverse()
+        raise Error(f"these modules would depend on each other in a cycle: {' -> '.join([*cycle, cycle[0]])}")
+
+
+def _rebound(value: Any) -> Any:
+    """A module's method that was kept in an attribute, as its class now has it."""
+    if isinstance(value, MethodType) and isinstance(value.__self__, Module):
+        return getattr(value.__self__, value.__name__, value)
+    return value
