@@ -10,7 +10,7 @@ from dataclasses import fields
 from typing import Any
 
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.leaves import Host, Leaf
+from bt_critters.compiler.leaves import Host, Leaf, Style
 from bt_critters.formats.yaml_reader import FILE_KEYS, FORMAT_VERSION
 from bt_critters.model.critter_language import ACTIONS
 from bt_critters.model.kinds import NAME, WHEN, Field, Form, NodeKind
@@ -148,7 +148,7 @@ class _NodeSchemas:
         offers = [
             {"const": _usage(leaf), "description": inspect.cleandoc(leaf.target.__doc__ or leaf.style.value)}
             for leaf in leaves
-            if _is_the_hosts_own(leaf)
+            if leaf.style is not Style.PURE and _is_the_hosts_own(leaf)
         ]
         return {"type": "string", "anyOf": [*offers, {"pattern": rf"^({names})\s*(\(|$)"}]}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from contextlib import ExitStack
 from pathlib import Path
 
 from bt_critters.authoring.schema import tree_schema
@@ -100,6 +101,10 @@ def start_project(folder: Path) -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise Error(f"cannot make the folder {folder}: {error.strerror}") from None
-    for path, text in files.items():
-        write_atomically(path, text)
+    with ExitStack() as undo:
+        # Half a project would stand in the way of the next attempt.
+        for path, text in files.items():
+            write_atomically(path, text)
+            undo.callback(path.unlink)
+        undo.pop_all()
     return list(files)

@@ -60,3 +60,10 @@ def test_it_offers_the_hosts_leaves(cli):
     assert "Take one step a tick" in printed
     assert validator.is_valid({"tree": {"do": "flee(speed=3)"}})
     assert not validator.is_valid({"tree": {"do": "fleet"}})
+
+
+def test_a_function_that_takes_no_agent_is_not_offered_as_an_action(cli, tmp_path):
+    code = "import bt_critters as bt\ndef go(agent): ...\n@bt.function\ndef twice(x): ...\n"
+    (tmp_path / "mixed_leaves.py").write_text(code)
+    printed = cli("schema", "--leaves", tmp_path / "mixed_leaves.py").out
+    assert ('"const": "go"' in printed, '"const": "twice' in printed) == (True, False)

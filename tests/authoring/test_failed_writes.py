@@ -1,0 +1,35 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from bt_critters.base.files import shipped
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+
+FULL_DISK = "resource.setrlimit(resource.RLIMIT_FSIZE, ({0}, {0}))"
+KILLED = "os.fsync = lambda _: os.kill(os.getpid(), 9)"
+
+
+def run(mishap, *arguments):
+    script = f"import os, resource, sys; from bt_critters.cli.app import main; {mishap}; main(sys.argv[1:])"
+    return subprocess.run([sys.executable, "-B", "-c", script, *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(("mishap", "code"), [(FULL_DISK.format(100), 1), (KILLED, -9)])
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [(["convert", shipped("trees") / "critters/forager.txt"], "old.yaml"), (["schema"], "old.json")],
+)
+def test_the_old_file_survives(tmp_path, command, name, mishap, code):
+    (tmp_path / name).write_text("old")
+    done = run(mishap, *command, "-o", tmp_path / name)
+    assert (done.returncode, (tmp_path / name).read_text()) == (code, "old")
+    assert "Traceback" not in done.stderr
+
+
+def test_a_full_disk_leaves_no_half_of_a_new_project(tmp_path):
+    done = run(FULL_DISK.format(5000), "new", tmp_path)
+    assert "cannot write" in done.stderr
+    assert list(tmp_path.iterdir()) == []
