@@ -10,6 +10,7 @@ from typing import NamedTuple
 from bt_critters.base.errors import FileError, Findings, Source, suggest
 from bt_critters.base.files import read_source
 from bt_critters.base.limits import MAX_FILE_BYTES, MAX_INCLUDED_FILES, MAX_TREE_DEPTH, MAX_TREE_NODES
+from bt_critters.base.stamps import note_file
 from bt_critters.formats.btcpp_xml import Element, parse_xml
 
 SUBTREE_TAGS = ("SubTree", "SubTreePlus")
@@ -95,6 +96,7 @@ class Library:
     def _include(self, element: Element, source: Source) -> None:
         written = element.require("path")
         path = Path(source.name).parent / written.text.replace("\\", "/")
+        note_file(path)
         if "ros_pkg" in element.attributes or not os.path.isfile(path):  # noqa: PTH113 (a bad name is no file)
             missing = (
                 "ROS packages are not searched" if element.get("ros_pkg") else f"there is no file {path}"

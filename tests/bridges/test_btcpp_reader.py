@@ -168,6 +168,15 @@ def test_includes_are_found_from_the_including_file(tmp_path):
     assert bt.load(tmp_path / "main.xml").spawn().tick() == bt.FAILURE
 
 
+@pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
+def test_a_reload_notices_an_include_that_appears(tmp_path):
+    (tmp_path / "main.xml").write_text(xml("<AlwaysSuccess/>", '<include path="late.xml"/>'))
+    tree = bt.load(tmp_path / "main.xml")
+    assert not tree.reload_if_changed()
+    (tmp_path / "late.xml").write_text("<root><TreeNodesModel/></root>")
+    assert tree.reload_if_changed()
+
+
 def test_with_no_main_tree_the_one_that_nothing_calls_is_used():
     trees = '<BehaviorTree ID="A"><Go/></BehaviorTree><BehaviorTree ID="B"><SubTree ID="A"/></BehaviorTree>'
     with warnings.catch_warnings(action="error"):
