@@ -113,8 +113,33 @@ def compare(what: str, build: Callable[[random.Random], Behaviour], agents: int)
     )
 
 
+def compare_hosted(agents: int) -> Row:
+    def host(seed: int) -> py_trees.trees.BehaviourTree:
+        tree = py_trees.trees.BehaviourTree(guard_tree(random.Random(seed)))
+        tree.visitors.append(py_trees.visitors.SnapshotVisitor())
+        return tree
+
+    theirs, hosts = [*map(host, range(agents))], [*map(host, range(agents))]
+    ours = [bt.from_py_trees(each).spawn() for each in hosts]
+    for tree, twin, agent in zip(theirs, hosts, ours, strict=True):
+        tree.tick()
+        agent.tick()
+        assert [node.status for node in twin.root.iterate()] == [node.status for node in tree.root.iterate()]
+
+    def tick_all(calls: list[Callable[[], object]]) -> float:
+        return best_time(lambda: [tick() for _ in range(20) for tick in calls]) / (20 * agents)
+
+    return speed_up(
+        "The guard in a BehaviourTree with a SnapshotVisitor, per tick",
+        tick_all([agent.tick for agent in ours]),
+        tick_all([tree.tick for tree in theirs]),
+        TARGET,
+    )
+
+
 def measure() -> Iterator[Row]:
     yield compare("A guard", guard_tree, 200)
+    yield compare_hosted(50)
     yield compare("A small mix of stock nodes", lambda chance: mixed_tree(2, chance), 100)
     yield compare("A large mix of stock nodes", lambda chance: mixed_tree(6, chance), 5)
     yield compare("A short sequence of stock leaves", lambda chance: flat_tree(3, chance), 200)

@@ -30,13 +30,20 @@ class HostedInstance(Instance):
     ) -> None:
         super().__init__(behaviours, places)
         self._host = host
-        self._parents = [behaviours[place.index] for place in places if place.node.kind.family != "action"]
-        self._shape = [[*parent.children] for parent in self._parents]
+        self._compiled = [behaviours[place.index] for place in places if place.node.kind.family != "action"]
+        self._shape = [[*each.children] for each in self._compiled]
+        self._composite_above = [
+            each.parent if isinstance(each.parent, py_trees.composites.Composite) else None
+            for each in behaviours
+        ]
+        self._parallels = {
+            place.index for place in places if place.node.kind.family == "parallel" and place.children
+        }
 
     def begin(self) -> None:
         for handler in self._host.pre_tick_handlers:
             handler(self._host)
-        if [parent.children for parent in self._parents] != self._shape:
+        if [each.children for each in self._compiled] != self._shape:
             raise ValueFault(
                 "the py_trees tree has changed shape", "call from_py_trees again after each change"
             )
@@ -44,12 +51,12 @@ class HostedInstance(Instance):
             visitor.initialise()
         self._visitors = [visitor for visitor in self._host.visitors if not visitor.full]
 
-    def answered(self, index: int, answer: int) -> None:
+    def answered(self, index: int, answer: Status) -> None:
         behaviour: Any = self.behaviours[index]
-        behaviour.status = THEIRS[Status(answer)]
-        if isinstance(behaviour.parent, py_trees.composites.Composite):
-            behaviour.parent.current_child = behaviour
-        if isinstance(behaviour, py_trees.composites.Parallel) and self.children[index]:
+        behaviour.status = THEIRS[answer]
+        if (parent := self._composite_above[index]) is not None:
+            parent.current_child = behaviour
+        if index in self._parallels:
             behaviour.current_child = _deciding_child(behaviour)
         self._visit(behaviour)
         if index == 0:
