@@ -38,7 +38,7 @@ class Board:
         self.width, self.height, self.stride = width, height, stride_for(width)
         self.library = Library()
         self.rows: NDArray[np.int32] = np.zeros(0, np.int32)
-        self.space = smell.workspace(settings.max_smell_distance, self.stride)
+        self.space = smell.workspace(settings.max_smell_distance, settings.move_cost, self.stride)
         self.grid = np.full(hex_at(width, height + 2, self.stride) + 1, at.ROCK, np.int32)
         for parity in (0, 1):
             self.lattice(parity)[:] = at.EMPTY

@@ -122,7 +122,7 @@ def test_smell_equals_an_independent_search(seed):
         chance, chance.randint(1, 45), chance.randint(9, 50), rocks, food, settings=settings
     )
     still = rules(STILL)
-    critters = [world.add_critter(still, *position, chance.randrange(6)) for position in empty[:8]]
-    land.things |= dict.fromkeys(empty[:8], "critter")
+    critters = [world.add_critter(still, *position, chance.randrange(6)) for position in empty[:20]]
+    land.things |= dict.fromkeys(empty[:20], "critter")
     for critter in critters:
         assert critter.smell() == land.smell((critter.x, critter.y), critter.direction, radius, move_cost)
