@@ -211,6 +211,10 @@ class Critter(Actor):
                 setattr(fields, name, total)
                 setattr(fields, f"{name}_bonus", total - base)
 
+    @property
+    def is_traced(self) -> bool:
+        return self._trace is not None and self._trace.active
+
     def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
         """Record its turns from the next step on. Other critters run as fast as before."""
         self._check_alive()
@@ -278,7 +282,7 @@ class Critter(Actor):
 
     def _rehost(self) -> None:
         """Its turn starts and ends in Python only while it has to."""
-        self._fields.hosted = bool(self._running or self._order or self._runs is not self._entry)
+        self._fields.hosted = bool(self._wiring.running or self._order or self._runs is not self._entry)
         self._keep()
 
     def _modules_changed(self) -> None:
