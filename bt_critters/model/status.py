@@ -1,9 +1,16 @@
 """What a node answers when it is ticked."""
 
-from enum import IntEnum
+import sys
+from enum import EnumType, IntEnum
 
 
-class Status(IntEnum):
+class _StatusType(EnumType):
+    if sys.version_info < (3, 12):
+        # NumPy asks each operand's class for hooks that it lacks. Until 3.12, an enum says no in Python code.
+        __getattr__ = type.__getattribute__
+
+
+class Status(IntEnum, metaclass=_StatusType):
     FAILURE = 0
     SUCCESS = 1
     RUNNING = 2
