@@ -20,7 +20,7 @@ TICKS = 12
 
 @bt.vectorized
 def work(crowd, ids, n):
-    """NumPy takes plain numbers faster than it does Status values."""
+    """Tuned for small crowds, as docs/crowds.md advises: plain numbers stand for the statuses."""
     effort = crowd.blackboard.effort
     effort[ids] = after = effort[ids] + 1
     return np.where(after % n, 2, 1)
@@ -28,6 +28,7 @@ def work(crowd, ids, n):
 
 @bt.vectorized
 def work_with_statuses(crowd, ids, n):
+    """As most people would write it."""
     effort = crowd.blackboard["effort"]
     effort[ids] = after = effort[ids] + 1
     return np.where(after % n, bt.RUNNING, bt.SUCCESS)
@@ -187,11 +188,16 @@ def measure():
     yield against_agents(
         "guard30, leaf in NumPy with bt.Status values, 100", with_statuses, guard30(), 100, 1
     )
-    yield against_agents("guard30, leaf in NumPy, 150", tree, guard30(), 150)
-    yield against_agents("guard30, leaf in NumPy, 300", tree, guard30(), 300)
+    for count in (150, 300):
+        yield against_agents(f"guard30, leaf in NumPy, {count}", tree, guard30(), count)
+        yield against_agents(
+            f"guard30, leaf in NumPy with bt.Status values, {count}", with_statuses, guard30(), count
+        )
     yield against_agents("guard30, leaf in Numba, 100", vectorized_guard30(compiled_work), guard30(), 100, 1)
     yield against_agents("guard30, no leaves, 100", leafless_guard30(), leafless_guard30(), 100, 1)
     yield against_agents("guard30, ordinary leaves, 1,000", guard30(), guard30(), 1000)
+    busy = trees.load(trees.BUSY_GUARD)
+    yield against_agents("busy guard, generator leaves, 1,000", busy, busy, 1000)
     large = trees.BLACKBOARD + trees.generated(500)
     yield against_agents(
         "500 nodes, vectorized, 10,000",

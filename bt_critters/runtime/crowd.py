@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -13,18 +13,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bt_critters.base.errors import Error
-from bt_critters.base.limits import INT_MAX
-from bt_critters.compiler.arithmetic import fraction, next_random_state, random_bits
+from bt_critters.base.numbers import whole
 from bt_critters.machine import opcodes as op
 from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
+from bt_critters.runtime.agent import whole_seed
 from bt_critters.runtime.blackboard import Blackboard
-from bt_critters.runtime.crowd_arrays import Ids, whole
+from bt_critters.runtime.crowd_arrays import MAX_MEMBERS, Ids
+from bt_critters.runtime.crowd_blackboard import MemberBlackboard, board_class
 from bt_critters.runtime.crowd_code import Code
 from bt_critters.runtime.crowd_columns import Columns
 from bt_critters.runtime.crowd_failures import Failures
 from bt_critters.runtime.crowd_kernel import ACCESS, INTERRUPTED, LEAVING, READY
 from bt_critters.runtime.crowd_machine import Machine
-from bt_critters.runtime.crowd_member import Member, MemberBlackboard, board_class
+from bt_critters.runtime.crowd_member import Member
 from bt_critters.runtime.crowd_memory import check_memory, default_capacity
 from bt_critters.runtime.crowd_roster import NO_ANSWER, Roster, in_order
 from bt_critters.runtime.crowd_storage import Storage
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     from bt_critters.runtime.crowd_reloading import Finisher
     from bt_critters.runtime.tree import Tree
 
+Chosen = ArrayLike | Member | Collection[Member] | Collection[int]
+
 
 class Crowd:
     """Made by `Tree.spawn_many`. A member's id is its row in every column, for as long as it lives.
@@ -42,7 +45,7 @@ class Crowd:
     `capacity` is the most members that there can be at once. `threads` defaults to the number of cores, and
     never changes a result. `round_to_float32` lets writes be rounded to fit the host's columns.
 
-    For `ids`, pass one, several, a mask over the rows, or None for all.
+    For `ids`, pass one id or Member, several, a mask over the rows, or None for all.
     """
 
     def __init__(
@@ -60,19 +63,19 @@ class Crowd:
         threads: int | None = None,
         round_to_float32: bool = False,
     ) -> None:
-        count = whole("count", count)
+        count = whole(count, "`count`", 0, MAX_MEMBERS)
         self.tree, self.context = tree, context
         self.shared = tree.shared if shared is None else tree._checked_group(shared)
         self.threads: int = (
-            numba.config.NUMBA_NUM_THREADS if threads is None else whole("threads", threads, 1)
+            numba.config.NUMBA_NUM_THREADS if threads is None else whole(threads, "`threads`", 1, MAX_MEMBERS)
         )
         code = tree._crowd_code
         capacity = (
-            default_capacity(code.program, count) if capacity is None else whole("capacity", capacity, 1)
+            default_capacity(code.program, count)
+            if capacity is None
+            else whole(capacity, "`capacity`", 1, MAX_MEMBERS)
         )
-        if not isinstance(seed, int | np.integer | None):
-            raise Error(f"`seed` must be a whole number, not {seed!r:.40}")
-        self._roster = Roster(capacity, int.from_bytes(os.urandom(8)) if seed is None else int(seed))
+        self._roster = Roster(capacity, int.from_bytes(os.urandom(8)) if seed is None else whole_seed(seed))
         self._storage = Storage(capacity, round_to_float32)
         self._storage.lay_out(code.program, {})
         self.blackboard = Columns(self._storage)
@@ -98,9 +101,11 @@ class Crowd:
 
     def __getitem__(self, member: int) -> Member:
         """One member, with an Agent's attributes, and its `trace()` and `explain()`."""
-        if not isinstance(member, int | np.integer):
+        if not isinstance(member, (int, np.integer)):
             raise Error(f"index a crowd by one id, not {member!r:.40}; its columns are in crowd.blackboard")
-        return self._member(self._roster.checked(int(member)).item())
+        if int(member) not in self._roster:
+            self._roster.checked(int(member))  # One that is leaving can still be seen by its clean-up.
+        return self._member(int(member))
 
     def __iter__(self) -> Iterator[Member]:
         return map(self._member, self.ids.tolist())
@@ -108,9 +113,7 @@ class Crowd:
     def __contains__(self, member: object) -> bool:
         if isinstance(member, Member):
             return member.crowd is self and member._id in self
-        if not isinstance(member, int | np.integer) or member < 0:
-            return False
-        return bool(self._roster.alive(slice(int(member), int(member) + 1)).any())
+        return isinstance(member, (int, np.integer)) and int(member) in self._roster
 
     def __reduce__(self) -> Any:
         # The kernel holds addresses, which a copy would go on using.
@@ -133,9 +136,9 @@ class Crowd:
     @property
     def statuses(self) -> NDArray[np.int8]:
         """Each row's answer to the latest tick, or -1 if it gave none. Of use after a tick that raised."""
-        return self._roster.statuses[: self._roster.extent].copy()
+        return self._roster.answers.copy()
 
-    def tick(self, dt: float = 1, *, ids: ArrayLike | None = None, every: int = 1) -> NDArray[np.int8]:
+    def tick(self, dt: float = 1, *, ids: Chosen | None = None, every: int = 1) -> NDArray[np.int8]:
         """Tick the members and give `statuses`; or with `ids`, tick only those and give theirs in that order.
 
         With `every`, one in that many members ticks on each call, and is given all the time since its last.
@@ -147,19 +150,20 @@ class Crowd:
             self.tree._run_waiting()
         if dt is not self._dt:
             self._step, self._dt = to_flicks(dt), dt
-        self._machine.check_shared()
+        if self._machine.shared.are_used:
+            self._machine.shared.read(self.shared)
         step, chosen = self._step, None
         if every != 1:
             if ids is not None:
                 raise Error("pass `ids` or `every` to tick(), not both")
-            step, members = 0, self._next_share(whole("every", every, 1), step)
+            step, members = 0, roster.next_share(whole(every, "`every`", 1, MAX_MEMBERS), step)
         elif ids is None:
             members = roster.living
         else:
-            chosen = roster.checked(ids).copy()
+            chosen = self._checked(ids).copy()
             if len(members := in_order(chosen)) < len(chosen):
                 raise Error("a member can tick only once in a call; remove the repeats from `ids`")
-        roster.statuses[: roster.extent] = NO_ANSWER
+        roster.answers.fill(NO_ANSWER)
         self._is_busy, traces = True, None
         try:
             if roster.any_interrupted:
@@ -167,10 +171,12 @@ class Crowd:
             if self._traces or self._machine.code.traced:
                 traces = self._begin_traces(members, step)
             if len(members):
-                self._machine.tick(members, step)
+                self._machine.tick(self, members, step)
         finally:
-            self._settle()
-        statuses = roster.statuses[: roster.extent].copy() if chosen is None else roster.statuses[chosen]
+            error = self._settle()
+        if error is not None:
+            raise error
+        statuses = roster.answers.copy() if chosen is None else roster.answers[chosen]
         for trace in traces or ():
             if trace.listener:
                 trace.listener()
@@ -186,7 +192,7 @@ class Crowd:
 
         `blackboard` gives one value for all or one for each, and is copied. `contexts` gives each its own.
         """
-        count, roster, storage = whole("count", count), self._roster, self._storage
+        count, roster, storage = whole(count, "`count`", 0, MAX_MEMBERS), self._roster, self._storage
         extent = roster.next_extent(count, storage.room)
         storage.check_room(extent)
         check_memory(self._machine.program, extent - roster.extent)
@@ -208,24 +214,24 @@ class Crowd:
         self._rewind(ids)
         return ids
 
-    def remove(self, ids: ArrayLike) -> None:
+    def remove(self, ids: Chosen) -> None:
         """Halt members and remove them. From a leaf, they stop at once and are halted as the tick ends."""
         if ids is None:
             raise Error("say which members to remove; crowd.ids is all of them")
-        self._roster.dismiss(self._roster.distinct(ids))
-        if not self._is_busy:
-            self._settle()
+        self._roster.dismiss(in_order(self._checked(ids)))
+        if not self._is_busy and (error := self._settle()) is not None:
+            raise error
 
-    def halt(self, ids: ArrayLike | None = None) -> None:
+    def halt(self, ids: Chosen | None = None) -> None:
         """As `Agent.halt`."""
         with self._busy("halt"):
-            self._machine.halt(self._roster.distinct(ids))
+            self._machine.halt(self, in_order(self._checked(ids)))
 
-    def reset(self, ids: ArrayLike | None = None) -> None:
+    def reset(self, ids: Chosen | None = None) -> None:
         """As `Agent.reset`. The host's own columns are left as they are."""
         with self._busy("reset"):
-            members = self._roster.distinct(ids)
-            members = members[~np.isin(members, self._machine.halt(members))]
+            members = in_order(self._checked(ids))
+            members = members[~np.isin(members, self._machine.halt(self, members))]
             self._rewind(members[self._roster.states[members] != LEAVING])
             for member in members.tolist() if self._members else ():
                 if member in self._members:
@@ -241,20 +247,25 @@ class Crowd:
         finally:
             self._connect()
 
-    def now(self, ids: ArrayLike | None = None) -> NDArray[np.float64]:
+    def now(self, ids: Chosen | None = None) -> NDArray[np.float64]:
         """These members' clocks."""
         return self._times(op.CLOCK, ids)
 
-    def dt(self, ids: ArrayLike | None = None) -> NDArray[np.float64]:
+    def dt(self, ids: Chosen | None = None) -> NDArray[np.float64]:
         """The length of these members' latest ticks."""
         return self._times(op.STEP, ids)
 
-    def random(self, ids: ArrayLike | None = None) -> NDArray[np.float64]:
-        """A float from 0 up to 1 for each of these members, from its own stream."""
-        streams, members = self._machine.registers[:, op.RANDOM].view(np.uint64), self._roster.checked(ids)
-        before: Any = streams[members]
-        streams[members] = states = next_random_state(before)
-        return np.asarray(fraction(random_bits(states) >> 11))
+    def random(self, ids: Chosen | None = None) -> NDArray[np.float64]:
+        """A float from 0 up to 1 for each of `ids`, from that member's own stream. An id may be repeated."""
+        return self._machine.draw(self._checked(ids))
+
+    def handles(self, ids: Chosen | None = None) -> Ids:
+        """For each of these members, a number that no other will ever have. Keep this rather than its id."""
+        return self._roster.handles(self._checked(ids))
+
+    def find(self, handles: ArrayLike) -> Ids:
+        """The id of each handle's member, or -1 if it has been removed."""
+        return self._roster.find(handles)
 
     def snapshot(self, encode: Callable[[Any], Any] | None = None) -> dict[str, Any]:
         """Plain JSON data for `Tree.restore`. `encode` is as in `Agent.snapshot`."""
@@ -263,8 +274,17 @@ class Crowd:
         self._refuse_if_busy("take a snapshot of")
         return save(self, encode)
 
-    def _times(self, register: int, ids: ArrayLike | None) -> NDArray[np.float64]:
-        return np.divide(self._machine.registers[:, register][self._roster.checked(ids)], FLICKS_PER_UNIT)
+    def _checked(self, ids: Any) -> Ids:
+        if isinstance(ids, Member):
+            ids = [ids]
+        if isinstance(ids, (list, tuple, set)) and isinstance(next(iter(ids), None), Member):
+            if not all(isinstance(member, Member) and member.crowd is self for member in ids):
+                raise Error("pass only this crowd's own members, or else only ids")
+            ids = sorted(it.id for it in ids) if isinstance(ids, set) else [it.id for it in ids]
+        return self._roster.checked(ids)
+
+    def _times(self, register: int, ids: Chosen | None) -> NDArray[np.float64]:
+        return np.divide(self._machine.registers[:, register][self._checked(ids)], FLICKS_PER_UNIT)
 
     def _member(self, member: int) -> Member:
         if member not in self._members:
@@ -289,19 +309,11 @@ class Crowd:
         self._roster.rewind(ids)
         self._storage.rewind(ids)
 
-    def _next_share(self, every: int, step: int) -> Ids:
-        roster = self._roster
-        if roster.waited + step > INT_MAX // 2:
-            raise Error("this would take the crowd's clock past its limit; use smaller units of time")
-        first = roster.spread_ticks % every
-        roster.spread_ticks, roster.waited = roster.spread_ticks + 1, roster.waited + step
-        return np.flatnonzero(roster.alive(slice(first, None, every))) * every + first
-
     def _recover(self, ids: Ids) -> None:
         """Halt those whose last tick met an error. As with an agent, a clean-up that raises costs a tick."""
         roster = self._roster
         interrupted = ids[roster.states[ids] == INTERRUPTED]
-        halted = np.setdiff1d(interrupted, self._machine.halt(interrupted))
+        halted = np.setdiff1d(interrupted, self._machine.halt(self, interrupted))
         roster.states[halted[roster.states[halted] == INTERRUPTED]] = READY
         roster.any_interrupted = INTERRUPTED in roster.states[: roster.extent]
 
@@ -316,21 +328,25 @@ class Crowd:
         try:
             yield
         finally:
-            self._settle()
+            error = self._settle()
+        if error is not None:
+            raise error
 
-    def _settle(self) -> None:
-        """End a call that has run leaves: see off the members that are leaving, and raise any error."""
+    def _settle(self) -> Exception | None:
+        """End a call that has run leaves: see off the members that are leaving, and give any error.
+
+        The caller raises it outside its `finally`, where it would take the place of a KeyboardInterrupt.
+        """
         leaving, self._is_busy = self._roster.leaving, True
         try:
             while leaving:
                 ids = in_order(np.concatenate(leaving))
                 leaving[:] = [ids]
-                self._machine.halt(ids)
+                self._machine.halt(self, ids)
                 self._release(leaving.pop(0))
         finally:
             self._is_busy = False
-        if self._failures.error is not None and (error := self._failures.take()):
-            raise error
+        return self._failures.take()
 
     def _release(self, ids: Ids) -> None:
         for member in ids.tolist() if self._members or self._contexts else ():
@@ -338,7 +354,7 @@ class Crowd:
             if member in self._traces:
                 self._traces[member].stop()
             if view := self._members.pop(member, None):
-                view._id = None
+                view._id = view.blackboard._row = None
         self._roster.release(ids)
 
     def _start_trace(self, member: int, history: int | None) -> Trace:

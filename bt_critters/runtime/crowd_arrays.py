@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bt_critters.base.errors import Error, suggest
+from bt_critters.base.errors import suggest
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.model.variables import BOOL, FLOAT, INT, TEXT, Type
 
@@ -58,27 +58,18 @@ def fitted(values: Any, dtype: np.dtype[Any], may_round: bool = False) -> Array:
 def label_numbers(texts: Any, labels: Mapping[str, int]) -> Array:
     given = as_array(texts)
     words = given.ravel().tolist()
-    for word in words:
-        if not isinstance(word, str):
-            raise ValueFault(f"{word!r:.60} is not text", "use one of the tree's labels")
-        if word not in labels:
-            fix = suggest(word, labels, "list it under the variable's `labels:`")
-            raise ValueFault(f"{word!r:.60} is not one of this tree's labels", fix)
-    return np.array([labels[word] for word in words], DTYPES[TEXT]).reshape(given.shape)
+    try:
+        return np.fromiter(map(labels.__getitem__, words), DTYPES[TEXT], len(words)).reshape(given.shape)
+    except (KeyError, TypeError):
+        word = next(word for word in words if not isinstance(word, str) or word not in labels)
+    if not isinstance(word, str):
+        raise ValueFault(f"{word!r:.60} is not text", "use one of the tree's labels")
+    fix = suggest(word, labels, "list it under the variable's `labels:`")
+    raise ValueFault(f"{word!r:.60} is not one of this tree's labels", fix)
 
 
 def label_texts(numbers: Any, labels: Mapping[str, int]) -> Any:
     return np.array(list(labels))[numbers]
-
-
-def whole(name: str, value: Any, lowest: int = 0) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
-        or not lowest <= value <= MAX_MEMBERS
-    ):
-        raise Error(f"`{name}` must be a whole number from {lowest} to {MAX_MEMBERS:,}, not {value!r:.40}")
-    return int(value)
 
 
 def describe(value: Any) -> str:

@@ -28,9 +28,10 @@ class Columns:
         object.__setattr__(self, "__dict__", storage.views)
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self._views:
-            self._storage.declared(name)
-        return self._views[name]
+        try:
+            return self._views[name]
+        except KeyError:
+            raise self._storage.unknown(name) from None
 
     def __setitem__(self, name: str, values: Any) -> None:
         storage = self._storage
@@ -69,6 +70,9 @@ class TextColumn:
 
     def __len__(self) -> int:
         return len(self._numbers)
+
+    def __iter__(self) -> Any:
+        return iter(self.tolist())
 
     def __getitem__(self, index: Any) -> Any:
         texts = label_texts(self._numbers[index], self._labels)

@@ -31,12 +31,12 @@ class Failures:
     """The errors met in one call. The other members carry on, and the lowest id's is raised at the end."""
 
     def __init__(self) -> None:
-        self.error: Exception | None = None
+        self._error: Exception | None = None
         self._member = self._count = 0
 
     def add(self, error: Exception, member: int, count: int = 1) -> None:
-        if self.error is None or member < self._member:
-            self.error, self._member = error, member
+        if self._error is None or member < self._member:
+            self._error, self._member = error, member
         self._count += count
 
     def add_at(self, site: Site, error: Exception, member: int, count: int = 1) -> None:
@@ -47,12 +47,10 @@ class Failures:
         self.add(error, member, count)
 
     def take(self) -> Exception | None:
-        error, others = self.error, self._count - 1
-        if error is not None:
-            error.add_note(
-                f"in member {self._member} of the crowd" + f"; {others:,} more met errors" * bool(others)
-            )
-        self.error, self._count = None, 0
+        if (error := self._error) is not None:
+            others = f"; {self._count - 1:,} more met errors" if self._count > 1 else ""
+            error.add_note(f"in member {self._member} of the crowd{others}")
+            self._error, self._count = None, 0
         return error
 
 

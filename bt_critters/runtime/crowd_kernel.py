@@ -1,12 +1,13 @@
 """The kernel that runs a batch of a crowd's members, and gathers those waiting at a vectorized leaf.
 
-Numba's cost per call grows with each array passed, and a small crowd's tick is mostly calls. So the kernel
-takes only the address of a `header`, which holds the address and length of each array. `crowd_machine`
-keeps them alive.
+Numba's cost per call grows with each argument, and a small crowd's tick is mostly calls. So the kernel takes
+only the address of a `header`, which holds the address and length of each array, and its place in the tick.
+`crowd_machine` keeps the arrays alive.
 """
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,11 +16,12 @@ from numba import int64, types, uint64
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
+from bt_critters.compiler.arithmetic import fraction
 from bt_critters.machine import opcodes as op
 from bt_critters.machine.calculation import OVERFLOW
 from bt_critters.machine.interpreter import interpreter
 from bt_critters.machine.jit import EntryPoint, inlined, outlined
-from bt_critters.machine.primitives import add_with_overflow, emit_prefetch
+from bt_critters.machine.primitives import add_with_overflow, as_bits, draw, emit_prefetch
 from bt_critters.runtime.crowd_device import CELL, NOT_A_STATUS, device
 
 if TYPE_CHECKING:
@@ -28,8 +30,10 @@ if TYPE_CHECKING:
 # The header: an address and a length for each array, itself included, and then single numbers.
 HEADER, CODE, CELLS, STOPS, ACCESS, SHARED, STATES, STATUSES = range(0, 16, 2)
 TRACED, BATCH, ANSWERS, WAITING, BUSY, SYNCED, FAULTS = range(16, 30, 2)
-ROW_SIZE, WORDS, FIRST_WORD, LAST_WORD, STEP, WAITED, TRACED_START, COUNT, FAULTED = range(30, 39)
-HEADER_SIZE = FAULTED + 1
+ROW_SIZE, WORDS, FIRST_WORD, LAST_WORD, STEP, WAITED, TRACED_START, FAULTED = range(30, 38)
+# What to run next: see `_advance`.
+REQUEST, FIRST, LAST, ASKED, ASKER, IS_PART = range(38, 44)
+HEADER_SIZE = IS_PART + 1
 
 # A member's state. An INTERRUPTED one met an error, and is halted before its next tick.
 ABSENT, READY, INTERRUPTED, LEAVING = range(4)
@@ -44,7 +48,8 @@ RUNNING = 2
 
 BEGIN = NOBODY = -1
 GATHERED = -2
-_LOOK_AHEAD = 6
+# Rows are fetched this many members ahead. Later batches are too sparse for the processor to foresee.
+_LOOK_AHEAD = 32
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -95,6 +100,8 @@ def _gather(address: int) -> int:
     header = _array(address, HEADER, np.int64)
     busy, waiting = _array(address, BUSY, np.uint8), _array(address, WAITING, np.uint64)
     batch, states = _array(address, BATCH, np.int64), _array(address, STATES, np.uint8)
+    if header[REQUEST] == BEGIN:
+        header[FIRST_WORD], header[LAST_WORD] = batch[0] // 64, batch[header[LAST] - 1] // 64 + 1
     for request in range(len(busy)):
         if busy[request]:
             busy[request], count = 0, 0
@@ -108,30 +115,32 @@ def _gather(address: int) -> int:
                     count += int(states[uint64(member)] == READY)
                     bits &= bits - uint64(1)
             if count:
-                header[COUNT] = count
+                header[REQUEST], header[FIRST], header[LAST] = request, 0, count
                 return GATHERED - request
     return NOBODY
 
 
-@EntryPoint
-def run_crowd(address: int, request: int, first: int, last: int, asked: int, gather: bool) -> int:
-    """Run the batch from position `first` up to `last`, on from `request` with their answers, or from BEGIN.
+@outlined
+def _advance(address: int) -> int:
+    """Run the batch from position FIRST up to LAST, on from REQUEST with their answers, or from BEGIN.
 
-    If a member needs Python at once, its position is put in COUNT and that request is given. Serve it, and
-    call again with it as `asked`, which is otherwise NOBODY. Once the batch has run, and with `gather`,
-    COUNT is the size of the next batch and the result is `GATHERED - request`; or it is NOBODY.
+    If a member needs Python at once, it is put in ASKER and that request is given. Once the batch has run,
+    the next is gathered and the result is `GATHERED - request`; or it is NOBODY, as it is with IS_PART.
+    Serve either kind of request and call again.
     """
     header = _array(address, HEADER, np.int64)
     code, cells = _array(address, CODE, op.INSTRUCTION), _array(address, CELLS, np.int64)
     stops, states = _array(address, STOPS, STOP), _array(address, STATES, np.uint8)
     access, shared = _array(address, ACCESS, CELL), _array(address, SHARED, np.int64)
     batch, row_size = _array(address, BATCH, np.int64), header[ROW_SIZE]
-    for position in range(first, last):
+    request, last, asked = header[REQUEST], header[LAST], header[ASKED]
+    header[ASKED] = NOBODY
+    for position in range(header[FIRST], last):
         member = batch[uint64(position)]
         row = uint64(member * row_size)
         coming = header[CELLS] + 8 * row_size * batch[uint64(min(position + _LOOK_AHEAD, last - 1))]
-        _prefetch(coming + 8 * op.ANSWER)
-        _prefetch(coming + 8 * op.ANSWER + 64)
+        _prefetch(coming)
+        _prefetch(coming + 64)
         is_traced = header[TRACED_START] != 0 and _array(address, TRACED, np.uint8)[uint64(member)] != 0
         if asked != NOBODY:
             pc, asked = stops[uint64(asked)].pc + 1, NOBODY
@@ -172,12 +181,12 @@ def run_crowd(address: int, request: int, first: int, last: int, asked: int, gat
                     _array(address, BUSY, np.uint8)[uint64(number)] = 1
                 break
             if kind != SKIP:
-                header[COUNT] = position
+                header[FIRST], header[ASKED], header[ASKER] = position, number, member
                 return int(number)
             # A vectorized action counts as running only once it has been called.
             cells[row + stops[uint64(number)].slot] = 0
             pc += 1
-    return _gather(address) if gather else NOBODY
+    return NOBODY if header[IS_PART] else _gather(address)
 
 
 @inlined
@@ -194,3 +203,21 @@ def _begin(address: int, cells: NDArray[Any], row: int, member: int) -> None:
         _fail(address, member, 0, OVERFLOW, 0)
     else:
         cells[row + uint64(op.CLOCK)], cells[row + uint64(op.STEP)] = clock, step
+
+
+@EntryPoint
+def run_crowd(address: int) -> int:
+    return _advance(address)
+
+
+@partial(EntryPoint, releases_gil=False)
+def run_crowd_briefly(address: int) -> int:
+    """For short runs. Once given up, the GIL can take milliseconds to win back from a busy thread."""
+    return _advance(address)
+
+
+@partial(EntryPoint, releases_gil=False)
+def draw_for_members(cells: NDArray[Any], row_size: int, ids: NDArray[Any]) -> None:
+    """Replace each of `ids` by the bits of a fraction from that member's random stream."""
+    for place in range(len(ids)):
+        ids[place] = as_bits(fraction(draw(cells, uint64(ids[place] * row_size + op.RANDOM))))

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.life_cycle import to_status
 from bt_critters.compiler.values import Const
 from bt_critters.machine.program import Argument, Program, Request
-from bt_critters.model.variables import BOOL, FLOAT, TEXT, Type
+from bt_critters.model.variables import BOOL, FLOAT, INT, TEXT, Type
 from bt_critters.runtime.crowd_arrays import (
     DTYPES,
     Array,
@@ -22,33 +23,55 @@ from bt_critters.runtime.crowd_arrays import (
     label_texts,
 )
 from bt_critters.runtime.crowd_failures import STATUS_FIX
+from bt_critters.runtime.crowd_ordinary import constant_arguments
 from bt_critters.runtime.requests import is_truth_test, split_keywords
+
+_INT64 = DTYPES[INT]
 
 
 class VectorizedCall:
     """One node's call of a vectorized action or query. Traced members' arguments are where `twin` says."""
 
     def __init__(
-        self, program: Program, request: Request, twin: Request, registers: Array, traced: Array
+        self,
+        program: Program,
+        request: Request,
+        twin: Request,
+        registers: Array,
+        traced: Array,
+        answers: Array,
     ) -> None:
         assert request.leaf is not None
+        self.site = request.site
         self._program, self._request, self._twin = program, request, twin
         self._registers, self._traced = registers, traced
+        self._answers = answers
+        self._answer_cells: Any = answers.data
         self._leaf, self._function, self._result = request.leaf, request.leaf.target.function, request.result
-        self._constants = tuple(item.value for item in request.arguments if isinstance(item, Const))
-        self._is_constant = not request.keywords and len(self._constants) == len(request.arguments)
+        self._constants = constant_arguments(request)
 
-    def answers(self, crowd: object, ids: Ids) -> Any:
-        """What goes in each member's ANSWER register. The kernel checks that an action's are statuses."""
+    def answer(self, crowd: object, ids: Ids) -> None:
+        """Call the leaf and fill in `answers`. The kernel checks that an action's are statuses."""
         count = len(ids)
-        if self._is_constant:
+        if self._constants is not None:
             answer = self._function(crowd, ids, *self._constants)
         else:
             positional, named = split_keywords(self._request, self._arguments(ids))
             answer = self._function(crowd, ids, *positional, **named)
         if self._result is not None:
-            return self._values(answer, count, self._result)
-        if type(answer) is not np.ndarray or answer.ndim != 1 or len(answer) != count:
+            self._answers[:count] = self._values(answer, count, self._result)
+            return
+        if type(answer) is ndarray and answer.dtype is _INT64:
+            # A memoryview checks the shape and copies in less time than NumPy takes to do either.
+            try:
+                self._answer_cells[:count] = answer
+                return
+            except ValueError:
+                pass
+        self._answers[:count] = self._statuses(answer, count)
+
+    def _statuses(self, answer: Any, count: int) -> Any:
+        if type(answer) is not ndarray or answer.shape != (count,):
             if answer is None or isinstance(answer, int) or not as_array(answer).ndim:
                 return int(to_status(answer))
             answer = self._shaped(answer, count)
@@ -60,7 +83,7 @@ class VectorizedCall:
         values = [self._argument(argument, ids) for argument in self._request.arguments]
         if self._twin is not self._request and (places := np.flatnonzero(self._traced[ids])).size:
             for value, argument in zip(values, self._twin.arguments, strict=True):
-                if isinstance(value, np.ndarray):
+                if isinstance(value, ndarray):
                     value[places] = self._argument(argument, ids[places])
         return values
 

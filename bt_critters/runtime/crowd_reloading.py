@@ -46,7 +46,7 @@ def prepare(crowd: Crowd, edited: Tree) -> Finisher:
             with crowd._busy("reload the tree of"):
                 ids = crowd.ids
                 for slot in migration.dropped:
-                    old.halt_action(slot, ids)
+                    old.halt_action(crowd, slot, ids)
                 _move_variables(storage, program, crowd.alive)
                 _move_state(crowd, old, new, migration)
         except Exception as error:

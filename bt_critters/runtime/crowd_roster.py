@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from bt_critters.base.errors import Error
+from bt_critters.base.limits import INT_MAX
 from bt_critters.compiler.arithmetic import stream_start
 from bt_critters.runtime.crowd_arrays import Array, Ids, as_array, describe
-from bt_critters.runtime.crowd_kernel import ABSENT, INTERRUPTED, LEAVING, READY
+from bt_critters.runtime.crowd_kernel import ABSENT, INTERRUPTED, LEAVING, NOBODY, READY
 from bt_critters.runtime.crowd_memory import reserve
 
 NO_ANSWER = -1
 # A removed id is given out again only after at least this many later removals, if there is room to wait.
 RESTING_IDS = 10_000
+_ID_BITS = 32
 
 
 class Roster:
@@ -26,7 +28,7 @@ class Roster:
 
     def __init__(self, capacity: int, seed: int) -> None:
         self.seed = seed
-        self.extent = self.peak = 0
+        self.extent = self.peak = self._count = 0
         self.states = reserve((capacity,), np.uint8)
         self.statuses = reserve((capacity,), np.int8)
         # A queue of int64 ids. A bytearray drops its front in constant time.
@@ -39,9 +41,14 @@ class Roster:
         self.leaving: list[Ids] = []
         self.any_interrupted = False
         self._living: Ids | None = None
+        # The statuses of the rows in use.
+        self.answers = self.statuses[:0]
 
     def __len__(self) -> int:
-        return self._taken - sum(map(len, self.leaving))
+        return self._count
+
+    def __contains__(self, member: int) -> bool:
+        return 0 <= member < self.extent and self.states.item(member) in (READY, INTERRUPTED)
 
     @property
     def _taken(self) -> int:
@@ -53,9 +60,7 @@ class Roster:
         return np.frombuffer(bytes(self._free), np.int64)
 
     def alive(self, rows: slice = slice(None)) -> Array:
-        states = self.states[: self.extent][rows]
-        alive: Array = (states != ABSENT) & (states != LEAVING)
-        return alive
+        return _is_alive(self.states[: self.extent][rows])
 
     @property
     def living(self) -> Ids:
@@ -67,20 +72,34 @@ class Roster:
         """One id, a sequence of ids or a mask, as an array of members' ids. None stands for all."""
         if ids is None:
             return self.living
-        given = np.atleast_1d(as_array(sorted(ids) if isinstance(ids, set | frozenset) else ids))
+        given = as_array(sorted(ids) if isinstance(ids, (set, frozenset)) else ids)
+        if not given.ndim:
+            given = given.reshape(1)
         if given.dtype.kind == "b" and given.shape == (self.extent,):
             return np.flatnonzero(given & self.alive())
         if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
             raise Error(f"ids must be whole numbers, or a mask of {self.extent:,} bools, not {describe(ids)}")
         members = given.astype(np.int64, copy=False)
+        # On a few ids, count_nonzero() takes a quarter of the time of any(). ABSENT is zero.
         unknown = members.view(np.uint64) >= self.extent
-        if unknown.any() or (unknown := self.states[members] == ABSENT).any():
-            raise Error(f"the crowd has no member {given[unknown][0]}; crowd.ids lists its members")
-        return members
+        if not np.count_nonzero(unknown):
+            states = self.states[members]
+            if np.count_nonzero(states) == len(members):
+                return members
+            unknown = states == ABSENT
+        raise Error(f"the crowd has no member {given[unknown][0]}; crowd.ids lists its members")
 
-    def distinct(self, ids: Any) -> Ids:
-        """As `checked`, in rising order and without repeats."""
-        return in_order(self.checked(ids))
+    def handles(self, ids: Ids) -> Ids:
+        """The low half is the id. The high half counts from 1, so that no bare id is a handle."""
+        return (self.generations[ids].astype(np.int64) + 1) << _ID_BITS | ids
+
+    def find(self, handles: Any) -> Ids:
+        given = np.atleast_1d(as_array(handles))
+        if given.size and given.dtype.kind not in "iu":
+            raise Error(f"handles are whole numbers from crowd.handles(), not {describe(handles)}")
+        given = given.astype(np.int64)
+        ids = np.minimum(given & (1 << _ID_BITS) - 1, len(self.states) - 1)
+        return np.where((self.handles(ids) == given) & _is_alive(self.states[ids]), ids, NOBODY)
 
     def next_extent(self, count: int, room: int) -> int:
         """The extent once `count` members are added. It is past `room` only if there is no other way."""
@@ -94,9 +113,17 @@ class Roster:
         ids = np.arange(extent - count, extent)
         ids[:reused] = np.sort(np.frombuffer(self._free[: 8 * reused], np.int64))
         del self._free[: 8 * reused]
-        self.extent, self._living = extent, None
-        self.peak = max(self.peak, self._taken)
+        self.extent, self.answers, self._living = extent, self.statuses[:extent], None
+        self.peak, self._count = max(self.peak, self._taken), self._count + count
         return ids
+
+    def next_share(self, every: int, step: int) -> Ids:
+        """The members whose turn it is in a spread tick. The others' time is owed to them."""
+        if self.waited + step > INT_MAX // 2:
+            raise Error("this would take the crowd's clock past its limit; use smaller units of time")
+        first = self.spread_ticks % every
+        self.spread_ticks, self.waited = self.spread_ticks + 1, self.waited + step
+        return np.flatnonzero(self.alive(slice(first, None, every))) * every + first
 
     def rewind(self, ids: Ids) -> None:
         self.states[ids], self.statuses[ids] = READY, NO_ANSWER
@@ -107,6 +134,7 @@ class Roster:
         """These members tick no more, but keep their rows until they have been halted."""
         self.leaving.append(ids[self.states[ids] != LEAVING])
         self.states[ids], self._living = LEAVING, None
+        self._count -= len(self.leaving[-1])
 
     def release(self, ids: Ids) -> None:
         self.states[ids], self.statuses[ids] = ABSENT, NO_ANSWER
@@ -119,12 +147,18 @@ class Roster:
         self.any_interrupted = True
 
     def first_streams(self, ids: Ids) -> Array:
-        members: Any = ids.view(np.uint64) | self.generations[ids].astype(np.uint64) << np.uint64(32)
+        members: Any = ids.view(np.uint64) | self.generations[ids].astype(np.uint64) << np.uint64(_ID_BITS)
         return np.asarray(stream_start(self.seed, members)).view(np.int64)
 
 
+def _is_alive(states: Array) -> Array:
+    alive: Array = (states != ABSENT) & (states != LEAVING)
+    return alive
+
+
 def in_order(ids: Ids) -> Ids:
-    if (ids[1:] > ids[:-1]).all():
+    """Sorted, and without repeats."""
+    if not np.count_nonzero(ids[1:] <= ids[:-1]):
         return ids
     ids = np.sort(ids)
     return ids.compress(np.append(True, ids[1:] != ids[:-1]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from operator import is_
 
 import numpy as np
@@ -28,6 +29,14 @@ class SharedCells:
         # The objects that `cells` was made from, if none of them can change in place.
         self._sources: list[object] | None = None
 
+    def around(self, group: Blackboard, run: Callable[[int], int], address: int) -> int:
+        """Run the kernel with the group's values, and put back any that it changes."""
+        self.read(group)
+        outcome = run(address)
+        if self.are_written and (cells := self.cells.tolist()) != self._read:
+            self._write(group, cells)
+        return outcome
+
     def read(self, group: Blackboard) -> None:
         sources = [getattr(group, name) for name in self._program.shared]
         if self._sources is not None and all(map(is_, sources, self._sources)):
@@ -45,9 +54,7 @@ class SharedCells:
         self.cells[:] = self._read = cells
         self._sources = sources if _UNCHANGING.issuperset(map(type, sources)) else None
 
-    def write(self, group: Blackboard) -> None:
-        if (cells := self.cells.tolist()) == self._read:
-            return
+    def _write(self, group: Blackboard, cells: list[int]) -> None:
         self._sources = None
         for name, column in self._program.shared.items():
             if any(cells[cell] != self._read[cell] for cell in column.cells):

@@ -121,7 +121,8 @@ def _restore_roster(crowd: Crowd, data: Mapping[str, Any], states: Array) -> Non
     free = _unpacked(data["free"], np.int64, absent.shape)
     if not np.array_equal(np.sort(free), absent):
         raise ValueError("its free ids are not those without a member")
-    roster.release(free.astype(np.int64))
+    roster.dismiss(free.astype(np.int64))
+    roster.release(roster.leaving.pop())
     roster.peak = whole_number(data["peak"], rows)
     roster.states[:rows], roster.any_interrupted = states, INTERRUPTED in states
     roster.generations[:rows] = _unpacked(data["generations"], np.uint32, (rows,))

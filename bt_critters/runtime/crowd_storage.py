@@ -69,10 +69,13 @@ class Storage:
             is_text = self.layout[name].cell_type == TEXT
             self.views[name] = TextColumn(array[:extent], self.labels) if is_text else array[:extent]
 
+    def unknown(self, name: str) -> Error:
+        fix = suggest(str(name), self.layout, "declare it first")
+        return Error(f"the tree has no variable `{name}`; {fix}")
+
     def declared(self, name: str) -> Column:
         if name not in self.layout:
-            fix = suggest(str(name), self.layout, "declare it first")
-            raise Error(f"the tree has no variable `{name}`; {fix}")
+            raise self.unknown(name)
         return self.layout[name]
 
     def borrow(self, name: str, array: Any, rows: int) -> None:

@@ -234,3 +234,39 @@ def test_a_dropped_crowd_is_freed_without_the_cycle_collector():
     references = [weakref.ref(crowd), weakref.ref(crowd.blackboard.n.base)]
     del crowd
     assert [reference() for reference in references] == [None, None]
+
+
+def test_a_members_list_keeps_its_items_when_the_variable_is_given_another():
+    def shuffle(agent):
+        board = agent.blackboard
+        live, old = board.here, board.there
+        live[0] += 0.5
+        board.here = live
+        live[-1] = 7
+        board.here, board.there = board.there, board.here
+        board.here[0] = 9.0
+        old_last = old[1]
+        agent.context.extend([list(board.here), list(board.there), old_last, list(live)])
+
+    text = "blackboard: {here: [1.0, 2.0], there: [3.0, 4.0]}\ntree: {do: shuffle}"
+    tree, ours, theirs = bt.loads(text, {"shuffle": shuffle}), [], []
+    tree.spawn_many(1, context=ours).tick()
+    tree.spawn(theirs).tick()
+    assert ours == theirs == [[9, 4], [1.5, 7], 4, [1.5, 7]]
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+def test_a_member_checks_its_writes_to_the_hosts_narrow_columns(aligned):
+    records = np.zeros(2, np.dtype([("on", "?"), ("n", "u2"), ("x", "f4")], align=aligned))
+    tree = bt.loads("blackboard: {on: false, n: 0, x: 0.0}\ntree: success")
+    crowd = tree.spawn_many(2, columns={name: records[name] for name in ("on", "n", "x")})
+    board = crowd[1].blackboard
+    board.on, board.n, board.x = True, 65_535, 0.5
+    for name, value in (("on", 2), ("n", 65_536), ("n", -1), ("x", 0.1)):
+        with pytest.raises(bt.Error, match=f"cannot set `{name}`"):
+            setattr(board, name, value)
+    assert tuple(dict(board).values()) == records[1].item() == (True, 65_535, 0.5)
+    crowd.remove(1)
+    for use in (lambda: board.n, lambda: setattr(board, "n", 1)):
+        with pytest.raises(bt.Error, match="removed"):
+            use()

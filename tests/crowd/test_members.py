@@ -76,6 +76,55 @@ def test_a_stale_id_does_not_reach_a_newcomer(verb):
         getattr(crowd, verb)(ids=1)
 
 
+@given(st.lists(st.integers(0, 4) | st.sets(st.integers(0, 3)), max_size=16))
+def test_a_handle_never_reaches_a_newcomer_with_the_same_id(changes):
+    crowd, holders = spawn_guards(0, capacity=4), {}
+    for change in changes:
+        if isinstance(change, set):
+            crowd.remove(change & set(crowd.ids.tolist()))
+            holders = {handle: -1 if member in change else member for handle, member in holders.items()}
+        else:
+            ids = crowd.add(min(change, 4 - len(crowd)))
+            new = dict(zip(crowd.handles(ids).tolist(), ids.tolist(), strict=True))
+            assert holders.keys().isdisjoint(new)
+            holders |= new
+        assert crowd.find(list(holders)).tolist() == list(holders.values())
+    twin = crowd.tree.restore(crowd.snapshot(), context=[])
+    assert twin.find(list(holders)).tolist() == list(holders.values())
+
+
+def test_what_is_not_a_handle_finds_nobody():
+    crowd = spawn_guards(3, capacity=3)
+    assert crowd.find([0, 1, -1, 2**32 + 3, 2**33 - 1, 2**63 - 1, -(2**63)]).tolist() == [-1] * 7
+    with pytest.raises(bt.Error, match="whole numbers"):
+        crowd.find([0.5])
+    with pytest.raises(bt.Error, match="no member"):
+        crowd.remove(crowd.handles(0))
+
+
+def test_members_stand_for_their_ids_until_they_are_removed():
+    crowd = spawn_guards(3, capacity=3)
+    first, second, third = crowd
+    assert crowd.tick(ids=[third, first]).tolist() == [2, 2]
+    assert crowd.now([second, third]).tolist() == [0, 1]
+    crowd.remove(first)
+    assert crowd.add().tolist() == [0]
+    for stranger, cause in (
+        (first, "removed"),
+        (spawn_guards(1)[0], "own members"),
+        ([second, 2], "only ids"),
+    ):
+        with pytest.raises(bt.Error, match=cause):
+            crowd.remove(stranger)
+    assert len(crowd) == 3
+
+
+def test_a_member_that_is_removed_in_its_own_tick_fails():
+    crowd = spawn_guards(2, lambda crowd, ids: crowd.remove(ids))
+    assert crowd[1].tick() is bt.FAILURE
+    assert crowd.ids.tolist() == [0]
+
+
 @pytest.mark.parametrize(("size", "leaving"), [(1000, 700), (30_000, 30_000), (30_000, 4000)])
 def test_under_endless_turnover_ids_rest_and_rows_stay_bounded(size, leaving):
     crowd, rng = spawn_guards(size), np.random.default_rng(0)
@@ -253,3 +302,35 @@ def test_a_watcher_can_start_a_trace_before_a_tick_and_reload_after_it():
 
     crowd.tree.before_next_tick(watch)
     assert [crowd.tick().tolist() for _ in range(2)] == [[2, 2], [0, 0]]
+
+
+@pytest.mark.parametrize("node", ["do: act", "do: act(now)", "check: act()"])
+def test_an_ordinary_leafs_error_names_its_node_and_keeps_its_cause(node):
+    def act(agent, *_):
+        if agent.id == 1:
+            raise KeyError("lost") from OSError("why")
+        return True
+
+    crowd = bt.loads(f"tree:\n  {node}", {"act": act}).spawn_many(3)
+    with pytest.raises(KeyError, match=r"(?s)<text>:2:.*raised by.*member 1 of") as raised:
+        crowd.tick()
+    assert isinstance(raised.value.__cause__, OSError)
+    assert crowd.statuses.tolist() == [1, -1, 1]
+
+
+def test_an_ordinary_leafs_wrong_answer_names_its_node():
+    with pytest.raises(bt.TickError, match=r"<text>:1:.*answered 7"):
+        bt.loads("tree: {do: act}", {"act": lambda agent: 7}).spawn_many(2).tick()
+
+
+def test_ctrl_c_is_not_hidden_by_an_earlier_members_error():
+    troubles = [ValueError, KeyboardInterrupt]
+
+    def act(agent):
+        if troubles:
+            raise troubles.pop(0)
+
+    crowd = bt.loads("tree: {do: act}", {"act": act}).spawn_many(3)
+    with pytest.raises(KeyboardInterrupt):
+        crowd.tick()
+    assert crowd.tick().tolist() == [1, 1, 1]

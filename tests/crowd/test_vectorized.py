@@ -1,5 +1,7 @@
 """Vectorized actions, queries and halt hooks."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -53,6 +55,8 @@ def test_constants_stay_plain_and_other_arguments_become_arrays():
         ([bt.RUNNING, False, True], [2, 0, 1]),
         (np.array([True, False, True]), [1, 0, 1]),
         (np.array([2, 9, 1, 9, 0], "u1")[::2], [2, 1, 0]),
+        (np.array([2, 9, 1, 9, 0])[::-2], [0, 1, 2]),
+        (np.array([2, 1, 0], ">i8"), [2, 1, 0]),
     ],
 )
 def test_answers(answer, statuses):
@@ -65,6 +69,7 @@ def test_answers(answer, statuses):
         (np.ones(2, int), r"shape \(2,\) for 3 ids"),
         (np.ones(1, int), r"shape \(1,\) for 3 ids"),
         (np.ones((3, 1), int), r"shape \(3, 1\) for 3 ids"),
+        (np.array(1), "not a status"),
         (np.ones(3), "float64"),
         ([1, [1], 1], "no regular shape"),
         ([1, None, 1], "object"),
@@ -174,6 +179,30 @@ def test_every_way_to_draw_uses_the_members_own_stream():
     drawn = [crowd.random([1, 0])[1], crowd[0].random.random()]
     crowd.tick()
     assert [*drawn, crowd.blackboard.x[0]] == [agent.random.random() for _ in range(3)]
+
+
+def test_a_repeated_id_draws_again():
+    crowd, twin = (spawn("success") for _ in range(2))
+    assert crowd.random([2, 0, 2, 2]).tolist() == [twin[member].random.random() for member in (2, 0, 2, 2)]
+    assert crowd.random().tolist() == twin.random().tolist()
+
+
+def test_crowds_of_one_tree_on_separate_threads():
+    leaves = {"walk": bt.vectorized(lambda crowd, ids: crowd.random(ids) < 0.5)}
+    node = "{random_selector: [{do: walk}, {set: x += random()}, {wait: random(3)}]}"
+    tree = bt.loads(f"{VARIABLES}tree: {node}", leaves)
+
+    def run(count):
+        crowd = tree.spawn_many(count, seed=count, threads=2)
+        crowd[1].trace()
+        for _ in range(10):
+            crowd.tick()
+            crowd.remove(crowd.add(2))
+        return crowd.snapshot()
+
+    counts = [3, 500, 9000, 41_000]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(run, counts)) == list(map(run, counts))
 
 
 @pytest.mark.parametrize(("count", "threads"), [(6, 1), (45_000, 2)])
