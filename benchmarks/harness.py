@@ -1,5 +1,7 @@
 """What every suite shares. A suite is a module `bench_<name>.py` whose `measure()` yields Rows."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -39,6 +41,12 @@ def best_time(
         work()
         times.append(clock() - start)
     return min(times)
+
+
+def command(folder: Path, *arguments: object, typed: str = "") -> Callable[[], object]:
+    """A job that runs `bt-critters` in a new process."""
+    line = [sys.executable, "-m", "bt_critters", *map(str, arguments)]
+    return lambda: subprocess.run(line, cwd=folder, input=typed, text=True, check=True, capture_output=True)
 
 
 def duration(seconds: float) -> str:
