@@ -108,6 +108,7 @@ def act(
         return False
 
     me.energy -= cost
+    world.cost = cost
     if me.energy <= 0:
         die(cells, grid, programs, int64(row))
     elif not useful:
@@ -152,7 +153,9 @@ def _mate(cells: NDArray[Any], grid: NDArray[Any], programs: NDArray[Any], row: 
     for parent_row in (row, other_row):
         parent = critter_at(cells, parent_row)
         parent.willing = 0
-        parent.energy -= world.mate_cost * _complexity(world, parent, programs) - parent.size
+        cost = world.mate_cost * _complexity(world, parent, programs)
+        world.cost = cost if parent_row == row else world.cost
+        parent.energy -= cost - parent.size
         parent.energy = min(parent.energy, capacity(parent.size, world.energy_per_size))
         if parent.energy <= 0:
             die(cells, grid, programs, parent_row)

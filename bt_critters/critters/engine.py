@@ -115,6 +115,8 @@ class Engine:
         header = self.board.header
         child, dead = header.child, (header.also_died, header.died)
         header.news = header.child = header.died = header.also_died = 0
+        if header.row in dead and not header.errand:
+            self._note_death(self.roster.at(header.row))
         for row in dead:
             if row:
                 self.depart(row)
@@ -124,6 +126,13 @@ class Engine:
             self._inherit_modules(child)
             if self.board.header.watch_all:
                 self.world.between_steps(partial(self.world.emit, "actor_added", self.roster.at(child)))
+
+    def _note_death(self, critter: Critter) -> None:
+        """Its program stops at the fatal action, so the trace would not say what happened."""
+        if critter._recording is not None:
+            header, traced = self.board.header, critter.genome.traced
+            pause = header.pc - 1 - self.board.library.records[critter._runs.number].entry
+            critter._recording.note(traced.deaths[traced.program.sites[pause].place.index], header.cost)
 
     def _inherit_program(self, child: int) -> None:
         board = self.board

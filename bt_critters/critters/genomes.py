@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import Error, FileError
 from bt_critters.compiler.leaves import Host, Style
+from bt_critters.compiler.plan import Act, Event
 from bt_critters.compiler.planner import make_plan
 from bt_critters.critters.linking import WIRING, assemble_rule, link
 from bt_critters.critters.mutation import cross_programs, mutate_program
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from bt_critters.critters.linking import Fragment
 
 # What a tree's child has from its parent, unless it is compiled afresh.
-_INHERITED = ("header", "host", "labels", "defaults", "rules", "numbered_rules", "kin", "_tracing")
+_INHERITED = ("header", "host", "labels", "defaults", "rules", "numbered_rules", "kin")
 
 
 class Genome(ABC):
@@ -93,9 +94,9 @@ class Genome(ABC):
         return Tree(self.definition, self.host.leaves, self.host.functions)
 
     @cached_property
-    def traced(self) -> TreeGenome:
+    def traced(self) -> TracedGenome:
         """The same behaviour, with a pause for everything that a trace records."""
-        return TreeGenome(self.definition, self.host, self.labels, tracing=True)
+        return TracedGenome(self.definition, self.host, self.labels)
 
 
 class RuleGenome(Genome):
@@ -153,14 +154,13 @@ class RuleGenome(Genome):
 
 class TreeGenome(Genome):
     language, suffix = "yaml", ".yaml"
+    _tracing = False
 
-    def __init__(
-        self, definition: Definition, host: Host, labels: tuple[str, ...] = (), tracing: bool = False
-    ) -> None:
+    def __init__(self, definition: Definition, host: Host, labels: tuple[str, ...] = ()) -> None:
         """Texts keep the numbers that they have in `labels`, so that mutants can share variables."""
         if definition.critter is None:
             raise FileError(definition.root.position, "this tree is not a critter", "add `critter: {}` to it")
-        self.header, self.host, self.labels, self._tracing = definition.critter, host, labels, tracing
+        self.header, self.host, self.labels = definition.critter, host, labels
         self._take(Survey(definition))
         self._compile()
 
@@ -236,6 +236,21 @@ class TreeGenome(Genome):
             for place in places
         )
         self.kin = hash(self._survey.shape) | 1
+
+
+class TracedGenome(TreeGenome):
+    """`deaths` has, by the index of its place, the event that says that an action was fatal."""
+
+    _tracing = True
+
+    def __init__(self, definition: Definition, host: Host, labels: tuple[str, ...]) -> None:
+        super().__init__(definition, host, labels)
+        plan = self.program.plan
+        self.deaths: dict[int, int] = {}
+        for act in (block.exit for block in plan.blocks if isinstance(block.exit, Act)):
+            self.deaths[act.site.place.index] = len(plan.events)
+            sentence = f"it died, as `{act.action}` costs {{}} and that left it no energy"
+            plan.events.append(Event(act.site.place, "remark", sentence))
 
 
 def _rules_in(places: list[Place]) -> list[Node]:

@@ -58,7 +58,7 @@ _WORLD = "stream width height stride hexes manna_drops mutation steps next_id al
 # A birth that would leave less room than this calls Python.
 _ROOM = "count_limit top_limit"
 _RUN = "last_step work turn turns row pc reason errand watch_all"
-_TURN = "mother father acted scent scent_floor changed stream_at_pass"
+_TURN = "mother father acted cost scent scent_floor changed stream_at_pass"
 # What the action just taken needs Python for. Critters are given as rows, or 0 for none.
 _NEWS = "news child donor partner mutations seed died also_died"
 HEADER = _record(

@@ -23,7 +23,7 @@ def explain(name: str, tick: TickTrace, earlier: Iterator[TickTrace]) -> str:
     lines = [f"At time {tick.time:g}, {name} {outcome}."]
     lines += [f"Doing: {_path(place)}" for place in _innermost(tick, tick.running)]
     lines += [f"Halted: {_path(place)}" for place in _innermost(tick, tick.halted)]
-    sentences = {index: list(_sentences(tick, index)) for index in tick.statuses}
+    sentences = {index: list(_sentences(tick, index)) for index in tick.reached}
     for past, index in _earlier_decisions(tick, earlier):
         sentences[index] = [f"{sentence} (at time {past.time:g})" for sentence in _sentences(past, index)]
         if _is_passed_guard(past, index, tick):
@@ -66,7 +66,7 @@ def _sentences(tick: TickTrace, index: int) -> Iterator[str]:
     spoke_for_itself = len(reasons) > bool(place.node.when) or any(
         reason.result is False for reason in reasons
     )
-    if not place.children and not spoke_for_itself:
+    if not place.children and not spoke_for_itself and index in tick.statuses:
         yield f"{prefix}`{place.node.heading}` {_VERBS[tick.statuses[index]]}"
 
 

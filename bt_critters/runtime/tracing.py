@@ -51,6 +51,11 @@ class TickTrace:
         """The answer of each node that was ticked, in the order that they answered."""
         return self._decoded.statuses
 
+    @property
+    def reached(self) -> set[int]:
+        """The nodes that answered, or that gave a reason before the tick was interrupted."""
+        return self.statuses.keys() | self._decoded.reasons.keys()
+
     def status(self, name: str) -> Answer | None:
         """The answer of the node with this name or heading, or None if it was not ticked."""
         indexes = [place.index for place in self.places if name in (place.node.name, place.node.heading)]

@@ -315,6 +315,18 @@ def test_tracing_explains_one_critter_and_changes_nothing():
     assert (len(trace), state(worlds[0])) == (2, state(worlds[1]))
 
 
+@pytest.mark.parametrize(
+    "program",
+    [tree("{selector: [{do: eat}, {when: energy > 9, do: bud}]}"), rules("1=2 --> eat; ENERGY > 9 --> bud;")],
+)
+def test_a_trace_says_which_action_was_fatal(program):
+    world, critter = alone(program)
+    critter.trace()
+    world.step()
+    assert "energy > 9 is true, energy = 250" in critter.explain()
+    assert critter.explain().endswith("it died, as `bud` costs 486 and that left it no energy")
+
+
 def test_ctrl_c_waits_for_the_end_of_the_step():
     def press(critter):
         if critter.age == 3:
