@@ -61,7 +61,10 @@ class Codec:
             return (
                 ("array", [value.tolist(), value.dtype.name]) if kind is numpy.ndarray else ("", value.item())
             )
-        refusal = f"cannot save {owner}, which holds a {kind.__name__}"
+        return self._by_caller(value, owner)
+
+    def _by_caller(self, value: Any, owner: str) -> tuple[str, Any]:
+        refusal = f"cannot save {owner}, which holds a {type(value).__name__}"
         if self.encode_object is None:
             fix = "keep an id there in its place, or pass encode= to snapshot() and decode= to restore()"
             raise Error(f"{refusal}; {fix}")

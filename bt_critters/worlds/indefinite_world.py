@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.model.time import to_flicks
-from bt_critters.worlds.world import AnyActor, World
+from bt_critters.worlds.world import AnyActor, Convert, World
 
 if TYPE_CHECKING:
     from bt_critters.base.files import PathLike
@@ -47,9 +47,9 @@ class IndefiniteWorld(World):
         with self.lock:
             super().step(n)
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, encode: Convert | None = None) -> None:
         with self.lock:
-            super().save(path)
+            super().save(path, encode)
 
     def start(self) -> None:
         """Step k is due k intervals after the first. A module's exception is raised from here."""

@@ -6,8 +6,9 @@ import dataclasses
 import json
 from collections import defaultdict, deque
 from enum import Enum
+from functools import cached_property
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 from bt_critters.base.collection import without_collection
 from bt_critters.base.documents import expect_mapping, parse_document
@@ -15,7 +16,8 @@ from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import source_from_text
 from bt_critters.model.time import FLICKS_PER_UNIT
 from bt_critters.runtime import snapshot
-from bt_critters.runtime.json_values import Codec
+from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.json_values import MAX_VALUE_DEPTH, Codec
 from bt_critters.runtime.snapshot import reading_saved_data, whole_number
 from bt_critters.runtime.tree import Tree, loads
 from bt_critters.worlds.actor import Actor
@@ -36,14 +38,15 @@ from bt_critters.worlds.saving import (
 )
 from bt_critters.worlds.sections import placed_at
 from bt_critters.worlds.tree_module import TreeModule
-from bt_critters.worlds.world import FiniteWorld, World
+from bt_critters.worlds.world import Convert, FiniteWorld, World
 
 _PASS_IT = "pass the code that defines it (--leaves FILE.py)"
+_NESTED = (dict, list)
 _WORLDS: dict[str, type[World]] = {kind.__name__: kind for kind in (World, FiniteWorld, IndefiniteWorld)}
 
 
 @without_collection()
-def resume(source: Source, code: Code) -> World:
+def resume(source: Source, code: Code, decode: Convert | None = None) -> World:
     try:
         data = json.loads(source.text)
     except (ValueError, RecursionError) as error:
@@ -57,15 +60,15 @@ def resume(source: Source, code: Code) -> World:
                 f"this release reads saved worlds of version {VERSION}, not {version}; upgrade bt-critters"
             )
         world = _blank_world(data, code)
-        load_actors(world, data, code)
+        load_actors(world, data, code, decode)
         return world
 
 
-def load_actors(world: World, data: dict[str, Any], code: object) -> None:
+def load_actors(world: World, data: dict[str, Any], code: object, decode: Convert | None = None) -> None:
     """Put what `save_actors` gave into a world that already has its clock and its native actors."""
     with reading_saved_data("saved world"):
         try:
-            _Reader(world, data, as_code(code)).read()
+            _Reader(world, data, as_code(code), decode).read()
         except RecursionError:
             raise ValueError("its objects nest too deeply") from None
 
@@ -89,12 +92,13 @@ def _find_class(name: str, base: type, classes: dict[str, type]) -> Any:
 
 
 class _Reader(Codec):
-    def __init__(self, world: World, data: dict[str, Any], code: Code) -> None:
-        super().__init__()
+    def __init__(self, world: World, data: dict[str, Any], code: Code, decode: Convert | None) -> None:
+        super().__init__(decode_object=decode)
         self._data, self._code = data, code
         self._records: list[dict[str, Any]] = data["objects"]
         self._objects: dict[int, Any] = {}
         self._memories: dict[int, tuple[Any, Any]] = {}  # Under NumPy arrays: the bytes in use, and as saved.
+        self._decoded: dict[int, Any] = {}  # What the caller's `decode` has made.
         self._world = world
         self._classes = code.classes | {kind.__name__: kind for kind in (Actor, Departed, TreeModule)}
 
@@ -102,7 +106,8 @@ class _Reader(Codec):
         world, data = self._world, self._data
         world._next_id = next_id = whole_number(data["next_id"])
         self._code.serve(world)
-        self._make_all()
+        for number in range(len(self._records)):
+            self._object(number)
         # `initialize` must find settings in place, but whatever it changes must not last.
         self._fill_all(last=False)
         self._wire_up()
@@ -120,7 +125,14 @@ class _Reader(Codec):
             )
 
     def decode(self, data: Any, depth: int = 0) -> Any:
-        match data.get("$") if type(data) is dict else None:
+        if type(data) is not dict:
+            return super().decode(data, depth) if type(data) is list else data
+        match data.get("$"):
+            case None if "$" not in data and depth < MAX_VALUE_DEPTH:
+                return {
+                    key: self.decode(item, depth + 1) if type(item) in _NESTED else item
+                    for key, item in data.items()
+                }
             case "ref":
                 return self._object(data["value"])
             case "world":
@@ -131,6 +143,12 @@ class _Reader(Codec):
                 if not (is_declared and is_saveable_method(method := getattr(owner, name))):
                     raise ValueError(f"`{name}` is not a method of one of your modules")
                 return method
+            case "object":
+                if self.decode_object is None:
+                    raise Error("this world was saved with encode=; pass decode= to load it")
+                if data["number"] not in self._decoded:
+                    self._decoded[data["number"]] = super().decode(data, depth)
+                return self._decoded[data["number"]]
             case "enum":
                 name, value = super().decode(data["value"], depth + 1)
                 return self._class(name, Enum)(value)
@@ -145,15 +163,10 @@ class _Reader(Codec):
     def _class(self, name: str, base: type) -> Any:
         return _find_class(name, base, self._classes)
 
-    def _make_all(self) -> None:
-        for number in range(len(self._records)):
-            if self._records[number]["is"] != "group":
-                self._object(number)
-
     def _object(self, number: int) -> Any:
-        if whole_number(number) not in self._objects:
+        if number not in self._objects:
             self._objects[number] = None  # What a damaged file gets, if making an object needs that object.
-            self._objects[number] = self._blank(self._records[number], number)
+            self._objects[number] = self._blank(self._records[whole_number(number)], number)
         return self._objects[number]
 
     def _blank(self, record: dict[str, Any], number: int) -> Any:
@@ -171,6 +184,8 @@ class _Reader(Codec):
                 return self._tree(record)
             case "tree module":
                 return self._tree_module(record)
+            case "group":
+                return self._group(number)
             case "defaultdict":
                 return defaultdict(FACTORIES[record["factory"]])
             case "array":
@@ -203,8 +218,6 @@ class _Reader(Codec):
 
     def _tree_module(self, record: dict[str, Any]) -> TreeModule:
         tree, group = _expect(self._object(record["tree"]), Tree), record["group"]
-        if group is not None and group not in self._objects:
-            self._objects[whole_number(group, len(self._records) - 1)] = tree.new_group()
         kind = self._class(record["class"], TreeModule)
         module: TreeModule = kind.__new__(kind)
         TreeModule.__init__(
@@ -213,9 +226,30 @@ class _Reader(Codec):
             self.decode(record["first_values"]),
             name=record["name"],
             seed=record["seed"],
-            shared=self._objects.get(group),
+            shared=None if group is None else _expect(self._object(group), Blackboard),
         )
         return module
+
+    @cached_property
+    def _group_users(self) -> dict[int | None, list[int]]:
+        users = defaultdict(list)
+        for number, record in enumerate(self._records):
+            users[record.get("group")].append(number)
+        return users
+
+    def _group(self, number: int) -> Blackboard:
+        """A tree's own group, or else one with the variables of all the trees that use it."""
+        trees = []
+        for user in self._group_users[number]:
+            if self._records[user]["is"] == "tree":
+                return cast(Tree, self._object(user)).shared
+            trees.append(_expect(self._object(self._records[user]["tree"]), Tree))
+        variables = {name: variable for tree in trees for name, variable in tree.definition.shared.items()}
+        widest: Tree = max(trees, key=lambda tree: len(tree.definition.shared))
+        if len(widest.definition.shared) < len(variables):
+            definition = dataclasses.replace(widest.definition, shared=variables)
+            widest = Tree(definition, widest.host.leaves, widest.host.functions)
+        return widest.new_group()
 
     def _array(self, record: dict[str, Any], number: int) -> Any:
         from bt_critters.worlds.arrays import array_over, memory_of
@@ -227,6 +261,8 @@ class _Reader(Codec):
         return array_over(self._memories[owner][0], record)
 
     def _set_attributes(self, holder: object, saved: Any, reserved: frozenset[str]) -> None:
+        if saved == {}:
+            return
         attributes = self.decode(saved)
         if taken := reserved.intersection(attributes):
             raise ValueError(f"it sets `{min(taken)}`, which is the framework's")
@@ -234,14 +270,14 @@ class _Reader(Codec):
 
     def _fill_all(self, last: bool) -> None:
         """Containers and plain objects come first, since a `load_state` may read them."""
+        self._decoded.clear()
         for memory, saved in self._memories.values():
             memory[:] = saved
         self._set_attributes(self._world, self._data["attributes"], own_attributes(self._world))
         if isinstance(self._world, FiniteWorld):
             whole_number(self._world.steps)
-        for number in sorted(
-            self._objects, key=lambda number: (isinstance(self._objects[number], Saveable), -number)
-        ):
+        numbers = range(len(self._records) - 1, -1, -1)
+        for number in sorted(numbers, key=lambda number: isinstance(self._objects[number], Saveable)):
             value, record = self._objects[number], self._records[number]
             if isinstance(value, Actor):
                 value.initiative = self.decode(record["initiative"])
@@ -250,6 +286,9 @@ class _Reader(Codec):
                 self._set_attributes(value, record["attributes"], TREE_ATTRIBUTES)
                 if last and record["agent"] is not None:
                     self._resume_tree(value, record)
+            elif isinstance(value, Blackboard):
+                for name in record.get("values", {}).keys() & set(value):
+                    setattr(value, name, self.decode(record["values"][name]))
             elif "state" in record and (last or not isinstance(value, Module) or saves_attributes(value)):
                 _fill(value, self.decode(record["state"]))
 

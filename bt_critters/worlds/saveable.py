@@ -16,8 +16,8 @@ class Saveable:
     def save_state(self) -> Any:
         """Data, which may refer to actors, modules, dataclasses and other Saveables."""
         state: Any = object.__getstate__(self)
-        parts = state if isinstance(state, tuple) else [state]  # A pair, if the class has slots.
-        return {name: value for part in parts for name, value in (part or {}).items()}
+        attributes, slots = state if isinstance(state, tuple) else (state, {})
+        return {**(attributes or {}), **slots}
 
     def load_state(self, state: Any) -> None:
         """Take back what `save_state` gave. It may be called twice, the last time after `initialize`."""

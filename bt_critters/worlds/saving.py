@@ -28,12 +28,14 @@ from bt_critters.worlds.offers import DATA
 from bt_critters.worlds.pulses import Pulse
 from bt_critters.worlds.saveable import Saveable
 from bt_critters.worlds.tree_module import TreeModule
-from bt_critters.worlds.world import FiniteWorld, World
+from bt_critters.worlds.world import Convert, FiniteWorld, World
 
 FORMAT, VERSION = "bt-critters/saved-world", 1
 CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (list, dict, set, deque, Counter, OrderedDict)}
 FACTORIES: dict[str, type] = {kind.__name__: kind for kind in (int, float, bool, str, list, dict, set)}
 
+_ONLY_TEXT = frozenset({str})
+_AS_IN_JSON = frozenset({bool, int, str, type(None)})
 _IS_CONTAINER = frozenset({list, dict, set, deque})
 TREE_ATTRIBUTES = frozenset(
     {"name", "tree", "status", "first_values", "seed", "group", "agent", "dependencies", "_plan", "_dt"}
@@ -63,7 +65,8 @@ def is_saveable_method(method: object) -> bool:
     return (is_callers and not name.startswith("__")) or name in owner._class_offers
 
 
-def save_world(world: World, path: PathLike) -> None:
+@without_collection()
+def save_world(world: World, path: PathLike, encode: Convert | None) -> None:
     base = next(kind for kind in (FiniteWorld, IndefiniteWorld, World) if isinstance(world, kind))
     left_out = own_attributes(world)
     header = {
@@ -76,7 +79,8 @@ def save_world(world: World, path: PathLike) -> None:
         "dt_flicks": world._step_flicks,
     }
     attributes = {name: value for name, value in vars(world).items() if name not in left_out}
-    text = json.dumps(header | save_actors(world, attributes=attributes), separators=(",", ":")) + "\n"
+    data = header | save_actors(world, attributes=attributes, encode=encode)
+    text = json.dumps(data, separators=(",", ":"), check_circular=False) + "\n"
     if len(text) > MAX_SAVED_BYTES:
         raise Error(f"this world is over the limit of {MAX_SAVED_BYTES >> 20:,} MiB for a saved one")
     write_atomically(path, text)
@@ -88,6 +92,7 @@ def save_actors(
     natives: Sequence[Actor] = (),
     native_class: type[Actor] | tuple[()] = (),
     attributes: dict[str, Any] | None = None,
+    encode: Convert | None = None,
 ) -> dict[str, Any]:
     """The actors, their modules, the pulses and the random stream, as JSON data for `resuming.load_actors`.
 
@@ -95,22 +100,25 @@ def save_actors(
     """
     if world.is_stepping:
         raise Error("a world cannot be saved during a step; save it from a `step_done` listener")
-    writer = _Writer(world, native_class, shared=set())
+    writer = _Writer(world, native_class, set(), encode)
     data = writer.write(natives, attributes or {})
     # A list that two modules hold must be one list again, and that is known only after a first pass.
     if writer.seen_twice:
-        data = _Writer(world, native_class, writer.seen_twice).write(natives, attributes or {})
+        data = _Writer(world, native_class, writer.seen_twice, encode).write(natives, attributes or {})
     return data
 
 
 class _Writer(Codec):
-    def __init__(self, world: World, native_class: type[Actor] | tuple[()], shared: set[int]) -> None:
-        super().__init__()
+    def __init__(
+        self, world: World, native_class: type[Actor] | tuple[()], shared: set[int], encode: Convert | None
+    ) -> None:
+        super().__init__(encode_object=encode)
         self.seen_twice: set[int] = set()
         self._world, self._native_class, self._shared = world, native_class, shared
         self._seen: dict[int, object] = {}  # Holding them keeps their ids from being used again.
         self._objects: list[tuple[Any, str]] = []
         self._numbers: dict[int, int] = {}
+        self._encoded: dict[int, Any] = {}  # What the caller's `encode` was used for.
 
     def write(self, natives: Sequence[Actor], attributes: dict[str, Any]) -> dict[str, Any]:
         world = self._world
@@ -127,12 +135,22 @@ class _Writer(Codec):
         return data | {"objects": [self._describe(value, owner) for value, owner in self._objects]}
 
     def encode(self, value: Any, owner: str, depth: int = 0) -> Any:
-        if type(value) in _IS_CONTAINER:
-            if id(value) in self._shared or id(value) in self._seen:
-                self.seen_twice.add(id(value))
+        kind, identity = type(value), id(value)
+        if kind in _IS_CONTAINER:
+            if identity in self._shared or identity in self._seen:
+                self.seen_twice.add(identity)
                 return {"$": "ref", "value": self._number(value, owner)}
-            self._seen[id(value)] = value
-        return super().encode(value, owner, depth)
+            self._seen[identity] = value
+        elif isinstance(value, Module):
+            return {"$": "ref", "value": self._number(value, owner)}
+        elif identity in self._encoded:
+            return self._encoded[identity]
+        data = super().encode(value, owner, depth)
+        if type(data) is dict and data.get("$") == "object":
+            # Several may hold it, and the number lets the reader make it one object again.
+            data["number"] = len(self._encoded)
+            self._encoded[identity], self._seen[identity] = data, value
+        return data
 
     def _take_apart(self, value: Any, owner: str) -> tuple[str, Any]:
         kind = type(value)
@@ -155,18 +173,23 @@ class _Writer(Codec):
             return "ref", self._number(value, owner)
         if isinstance(value, tuple) and hasattr(value, "_asdict"):
             return "record", [kind.__name__, value._asdict()]
-        if hasattr(value, "__array_finalize__"):  # Any other array would lose what makes it so.
-            raise _unsaveable(value, owner)
-        try:
-            return super()._take_apart(value, owner)
-        except Error:
-            raise _unsaveable(value, owner) from None
+        if hasattr(value, "__array_finalize__"):  # The codec would lose what sets this array apart.
+            return self._by_caller(value, owner)
+        return super()._take_apart(value, owner)
+
+    def _by_caller(self, value: Any, owner: str) -> tuple[str, Any]:
+        if self.encode_object is None:
+            raise Error(
+                f"cannot save {owner}, which holds a {type(value).__name__}; make that a dataclass or a"
+                " bt.Saveable, leave it out in save_state(), or pass encode= to save()"
+            )
+        return super()._by_caller(value, owner)
 
     def _number(self, value: object, owner: str) -> int:
-        if id(value) not in self._numbers:
-            self._numbers[id(value)] = len(self._objects)
+        number = self._numbers.setdefault(id(value), len(self._objects))
+        if number == len(self._objects):
             self._objects.append((value, owner))
-        return self._numbers[id(value)]
+        return number
 
     def _describe(self, value: Any, owner: str) -> dict[str, Any]:
         name = type(value).__name__
@@ -174,10 +197,14 @@ class _Writer(Codec):
             return self._actor(value, owner)
         if isinstance(value, TreeModule):
             return self._tree_module(value, owner)
+        if isinstance(value, Saveable):
+            return self._object(name, value.save_state(), owner)
         if isinstance(value, Tree):
-            return {"is": "tree", "functions": list(value.host.functions), "yaml": value.to_yaml()}
+            group = {"group": self._number(value.shared, owner)} if value.definition.shared else {}
+            return {"is": "tree", "functions": list(value.host.functions), "yaml": value.to_yaml()} | group
         if isinstance(value, Blackboard):
-            return {"is": "group"}
+            values = {name: value[name] for name in value}
+            return {"is": "group", "values": self._state(values, f"the shared variables of {owner}")}
         if type(value) is Random:
             return {"is": "random", "state": self.encode(value.getstate(), owner)}
         if type(value).__module__.startswith("numpy"):
@@ -189,7 +216,9 @@ class _Writer(Codec):
             return {"is": name, "factory": factory.__name__, "state": self.encode(dict(value), owner)}
         if type(value) in (Counter, OrderedDict):
             return {"is": name, "state": self.encode(dict(value), owner)}
-        state = value.save_state() if isinstance(value, Saveable) else _fields(value)
+        return self._object(name, _fields(value), owner)
+
+    def _object(self, name: str, state: Any, owner: str) -> dict[str, Any]:
         return {"is": "object", "class": name, "state": self._state(state, f"{name} in {owner}"[:200])}
 
     def _from_numpy(self, value: Any, owner: str) -> dict[str, Any]:
@@ -243,9 +272,12 @@ class _Writer(Codec):
         }
 
     def _state(self, state: Any, owner: str) -> Any:
-        if type(state) is dict and all(type(key) is str and key != "$" for key in state):
-            return {name: self.encode(value, f"`{name}` of {owner}") for name, value in state.items()}
-        return self.encode(state, owner)
+        if type(state) is not dict or "$" in state or not _ONLY_TEXT.issuperset(map(type, state)):
+            return self.encode(state, owner)
+        return {
+            name: value if type(value) in _AS_IN_JSON else self.encode(value, f"`{name}` of {owner}")
+            for name, value in state.items()
+        }
 
 
 def _is_from_numpy(value: object) -> bool:
@@ -270,10 +302,3 @@ def _readings(actor: Actor) -> dict[str, Any]:
 def _fields(value: Any) -> dict[str, Any]:
     declared = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     return declared | getattr(value, "__dict__", {})
-
-
-def _unsaveable(value: object, owner: str) -> Error:
-    return Error(
-        f"cannot save {owner}, which holds a {type(value).__name__}; make that a dataclass or a bt.Saveable,"
-        " or leave it out in save_state()"
-    )

@@ -99,7 +99,7 @@ class TreeModule(Module):
     def summary(self) -> dict[str, Any]:
         return {
             "status": None if self.status is None else self.status.name,
-            "blackboard": dict(self.blackboard),
+            "blackboard": {name: self.blackboard[name] for name in self.blackboard},
         }
 
     def save_state(self) -> Any:

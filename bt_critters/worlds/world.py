@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from bt_critters.base.files import PathLike
 
 AnyActor = TypeVar("AnyActor", bound=Actor)
+Convert = Callable[[Any], Any]
 Listener = Callable[[Any], object]
 
 EVENTS = ("step_started", "think_done", "act_done", "step_done", "actor_added", "actor_removed")
@@ -215,11 +216,11 @@ class World:
         """The second half of a step."""
         self._run_phase(ACT, "act_done")
 
-    def save(self, path: PathLike) -> None:
-        """Write the whole world as JSON. `load_world` resumes it."""
+    def save(self, path: PathLike, encode: Convert | None = None) -> None:
+        """Write the whole world as JSON for `load_world`. `encode` turns any other object into data."""
         from bt_critters.worlds.saving import save_world
 
-        save_world(self, path)
+        save_world(self, path, encode)
 
     @contextmanager
     def stepping(self) -> Iterator[None]:

@@ -36,7 +36,7 @@ from bt_critters.worlds.indefinite_world import IndefiniteWorld
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.sections import entries, placed_at, record, text
 from bt_critters.worlds.tree_module import TreeModule
-from bt_critters.worlds.world import FiniteWorld, World, checked_steps
+from bt_critters.worlds.world import Convert, FiniteWorld, World, checked_steps
 
 if TYPE_CHECKING:
     from bt_critters.components.catalogue import Catalogue
@@ -67,11 +67,14 @@ class Unknown(Module):
         self.name = name
 
 
-def load_world(path: PathLike, leaves: object = None, *, seed: int | None = None) -> World:
+def load_world(
+    path: PathLike, leaves: object = None, *, seed: int | None = None, decode: Convert | None = None
+) -> World:
     """Make the world that a YAML file describes, or resume a saved one.
 
     `leaves` is a Python module, a mapping or a list, with the classes, leaves and processors that the
-    file names; or a CachedLoader, which is then attached. `seed` overrides a YAML file's.
+    file names; or a CachedLoader, which is then attached. `seed` overrides a YAML file's, and `decode`
+    undoes the `encode` that a world was saved with.
     """
     from bt_critters.worlds.resuming import resume
 
@@ -80,7 +83,7 @@ def load_world(path: PathLike, leaves: object = None, *, seed: int | None = None
         return WorldFile(read_source(path), as_code(leaves)).build(seed)
     if seed is not None:
         raise Error(f"{source.name} is a saved world, which carries on with its own seed; leave the seed out")
-    return resume(source, as_code(leaves))
+    return resume(source, as_code(leaves), decode)
 
 
 def check_actor_world(source: Source, findings: Findings, code: object = None) -> None:

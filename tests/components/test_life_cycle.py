@@ -230,3 +230,35 @@ def test_components_change_a_critter_s_fights(capsys):
     assert critter.defense == 8
     hold.uninstall("thick_shell")
     assert critter.defense == 2
+
+
+def test_material_changes_hands_whole_or_not_at_all(catalogue):
+    tree = bt.loads("tree: {do: \"Components.give_material('lead', 0.4, 'store')\"}")
+    mine = bt.Actor(bt.Components(catalogue, materials={"lead": 1}), tree)
+    store = bt.Actor(bt.Components(catalogue), name="store")
+    world = world_of(mine, store, bt.Actor(name="bystander"))
+    world.step(3)
+    assert mine["Tree"].status is bt.FAILURE
+    hold = mine["Components"]
+    assert (hold.material("lead"), store["Components"].material("lead")) == (0.2, 0.8)
+    with pytest.raises(bt.Error, match="not negative"):
+        hold.give_material("lead", -1, store)
+    assert hold.give_material("lead", 0.1, store.id)
+    world.remove(store)
+    assert not any(hold.give_material("lead", 0.1, to) for to in (store, "store", "bystander"))
+    assert hold.material("lead") == 0.1
+
+
+def test_can_build_follows_research_stock_and_work_under_way(catalogue):
+    actor = bt.Actor(bt.Components(catalogue, materials={"lead": 0.1}), bt.Workshop(research_rate=3))
+    world, workshop = world_of(actor), actor["Workshop"]
+    assert not workshop.can_build("battery")
+    workshop.research("battery")
+    assert workshop.can_build("battery")
+    assert not workshop.can_build("turret")
+    workshop.queue_build("battery")
+    world.step()
+    assert actor["Components"].material("lead") == 0
+    assert workshop.can_build("battery")
+    world.step()
+    assert not workshop.can_build("battery")

@@ -188,3 +188,22 @@ def test_a_long_chain_starts_from_its_far_end():
     actor = bt.Actor(*(Logged(name, log, needs={needed: None}) for name, needed in pairwise(names)))
     actor.add(Logged(names[-1], log))
     assert log == [f"{name}.initialize" for name in reversed(names)]
+
+
+def test_a_dependency_is_named_by_text():
+    with pytest.raises(bt.Error, match="write a name, such as 'Energy'"):
+        bt.Actor(Logged("Legs", [], needs={Energy: None}))
+
+
+def test_printing_an_actor_shows_what_waits():
+    actor = bt.Actor(Legs(), name="Ada")
+    assert repr(actor) == "<Actor Ada, with Legs waiting>"
+    actor.add(Energy())
+    assert repr(actor) == "<Actor Ada>"
+
+
+def test_a_cycle_is_refused_after_its_closing_module_has_come_and_gone():
+    actor = bt.Actor(Logged("A", [], needs={"B": None, "C": None}), Logged("B", []))
+    actor.remove("B")
+    with pytest.raises(bt.Error, match="cycle"):
+        actor.add(Logged("B", [], needs={"A": None}))

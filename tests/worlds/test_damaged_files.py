@@ -152,3 +152,20 @@ world.save("a.json")
 """
     assert subprocess.run([sys.executable, "-B", "-c", script], cwd=tmp_path, check=False).returncode < 0
     assert bt.load_world(tmp_path / "a.json").actors == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_save_that_runs_out_of_room_says_so_and_leaves_the_old_file(tmp_path):
+    import resource
+
+    path, limits = tmp_path / "a.json", resource.getrlimit(resource.RLIMIT_FSIZE)
+    bt.World().save(path)
+    world = world_of(*(bt.Actor() for _ in range(1000)))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        with pytest.raises(bt.Error, match="cannot write"):
+            world.save(path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert bt.load_world(path).actors == []
+    assert list(tmp_path.iterdir()) == [path]

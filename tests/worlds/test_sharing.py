@@ -150,3 +150,76 @@ def test_a_save_outlasts_what_initialize_once_looked_up(tmp_path):
         resumed = bt.load_world(tmp_path / "a.json", [Holder, Visitor])
     resumed.step()
     assert (resumed.actor(1)[Visitor].host.held, resumed.actor(1)[Visitor].visits) == ("tea", 1)
+
+
+def played_on(tmp_path, world):
+    """The shared variables that each tree sees a step later, which must be the same after resuming."""
+    world.step()
+    world.save(tmp_path / "a.json")
+    seen = []
+    for each in (world, bt.load_world(tmp_path / "a.json")):
+        each.step()
+        seen.append([actor["Tree"].agent.shared.alarms for actor in each.actors])
+    assert seen[0] == seen[1]
+    return seen[1]
+
+
+def alarmist(also):
+    return bt.loads(f"shared: {{alarms: 0, {also}: 0}}\ntree: {{set: shared.alarms += 1}}")
+
+
+@pytest.mark.parametrize("turn", [1, -1])
+def test_a_tree_that_joins_another_s_group_is_in_it_again(tmp_path, turn):
+    guard, dog = alarmist("keys"), alarmist("keys")
+    actors = [bt.Actor(guard), bt.Actor(bt.TreeModule(dog, shared=guard.shared))]
+    assert played_on(tmp_path, world_of(*actors[::turn])) == [4, 4]
+
+
+@pytest.mark.parametrize("names", [["a"], ["a", "b"]])
+def test_a_group_may_have_variables_that_its_members_lack(tmp_path, names):
+    group = bt.loads("shared: {alarms: 0, a: 0, b: 0, c: 0}\ntree: success").new_group()
+    actors = [bt.Actor(bt.TreeModule(alarmist(name), shared=group)) for name in names]
+    assert played_on(tmp_path, world_of(*actors)) == [2 * len(names)] * len(names)
+
+
+def test_shared_variables_outlast_their_last_agent(tmp_path):
+    tree = alarmist("keys")
+    tree.shared.keys = 3
+    assert held_after_saving(tmp_path, tree)[0].shared.keys == 3
+
+
+class Vector:
+    def __init__(self, x):
+        self.x = x
+
+
+class Drifter(Holder):
+    def initialize(self):
+        self.held.x += 1
+
+
+def test_encode_saves_other_objects_and_each_stays_one(tmp_path):
+    path, spot = tmp_path / "a.json", Vector(4)
+    tree = bt.loads("blackboard: {seen: null}\ntree: {set: seen = Holder.held}")
+    world = world_of(bt.Actor(Holder(spot), tree), bt.Actor(Drifter(spot)), bt.Actor(Holder([Vector(5)])))
+    world.step()
+    with pytest.raises(bt.Error, match=r"`held` of Holder .* holds a Vector.* pass encode="):
+        world.save(path)
+    with pytest.raises(bt.Error, match="encode= gave None"):
+        world.save(path, lambda _: None)
+    world.save(path, encode=vars)
+    with pytest.raises(bt.Error, match="pass decode="):
+        bt.load_world(path, [Holder, Drifter])
+    first, second, third = bt.load_world(path, [Holder, Drifter], decode=lambda data: Vector(**data)).actors
+    assert first[Holder].held is second[Drifter].held is first["Tree"].blackboard.seen
+    assert first[Holder].held is not third[Holder].held[0]
+    assert first[Holder].held.x == third[Holder].held[0].x == 5
+
+
+def test_a_tree_reads_an_attribute_that_has_come_to_hold_an_actor(tmp_path):
+    actor = bt.Actor(Holder(), bt.loads("tree: {check: Holder.held.name == 'Ada'}"), name="Ada")
+    actor[Holder].held = actor
+    world_of(actor).save(tmp_path / "a.json")
+    twin = bt.load_world(tmp_path / "a.json", Holder)
+    twin.step()
+    assert twin.actor("Ada")["Tree"].status is bt.SUCCESS

@@ -106,3 +106,8 @@ def test_actors_follow_a_reload_and_share_the_tree_s_group():
     world.step(2)
     assert actors[0]["Legs"].position >= 22
     assert list(actors[1].waiting) == ["Tree"]
+
+
+def test_a_variable_may_be_called_keys():
+    module = bt.Actor(bt.loads("blackboard: {keys: 2}\ntree: success"))["Tree"]
+    assert module.summary()["blackboard"] == {"keys": 2}

@@ -243,3 +243,17 @@ def test_a_pulse_takes_a_processor_itself():
         world.schedule(ringing([]), after=1)
     with pytest.raises(bt.Error, match="mark a named function"):
         world.schedule(print, after=1)
+
+
+def test_a_frame_time_is_not_a_number_of_steps():
+    with pytest.raises(bt.Error, match=r"World\(dt="):
+        bt.World().step(0.016)
+
+
+def test_a_newcomer_is_found_by_name_in_the_next_half_step():
+    found = []
+    world = world_of(bt.Actor(Logged("Eyes", [], think=lambda: found.append(world.find_actor("Bo")))))
+    world.think()
+    newcomer = world.add(bt.Actor(name="Bo"))
+    world.think()
+    assert found == [None, newcomer]
