@@ -172,9 +172,13 @@ def chain_time(count):
         return module
 
     def add_all():
-        assert not bt.Actor(*map(link, reversed(range(count)))).waiting
+        modules = [link(number) for number in reversed(range(count))]
+        gc.collect()  # Or this round would pay for sweeping away the last one's actor.
+        adding = best_time(lambda: bt.Actor(*modules), 1)
+        assert not modules[0].why_waiting()
+        return adding
 
-    return best_time(add_all, 3) / count
+    return min(add_all() for _ in range(5)) / count
 
 
 def tree_rows(count):
