@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -215,6 +216,9 @@ class PythonValues:
                 power = ast.BinOp(self.name("result"), ast.Pow(), parts[1], **self.at)
                 general = self.call(self.refer(OPERATIONS[name]), [self.name("result"), parts[1]])
                 return ast.IfExp(self._is_of_type(parts[0], float), power, general, **self.at)
+            case "exp" | "tanh":
+                # At worst these overflow, which `blame` words as it does any undefined result.
+                return self.call(self.refer(getattr(math, name)), parts)
             case "and" | "or":
                 return self._logical(name, parts)
             case "list":

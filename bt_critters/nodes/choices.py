@@ -106,12 +106,13 @@ def run_best(plan: Lowering, score_of: Callable[[Child], Value]) -> None:
     rivals = Rivals(plan, in_order=False)
     children = [rivals.add() for _ in plan.place.children]
     margin = plan.node.fields.get("margin")
-    bonus = plan.temporary(apply("non_negative", FLOAT, plan.value(margin, FLOAT)) if margin else lift(0.0))
+    bonus = plan.temporary(apply("non_negative", FLOAT, plan.value(margin, FLOAT))) if margin else None
     scores = [plan.temporary(score_of(child)) for child in children]
     for position, (child, score) in enumerate(zip(children, scores, strict=True), 1):
         plan.remark(f"{child.place.role or child.place.node.label} scores {{}}", score)
-        with plan.when(rivals.current == position):
-            plan.assign(score, score + bonus)
+        if bonus is not None:
+            with plan.when(rivals.current == position):
+                plan.assign(score, score + bonus)
     with plan.loop(len(children)):
         best = _highest(plan, scores, rivals.current)
         with plan.when(~best):
@@ -133,7 +134,7 @@ def _highest(plan: Lowering, scores: list[Cell], running: Cell) -> Cell:
     """The position of the best score, or 0. NaN marks a child as tried, and the running child wins ties."""
     best, best_score = plan.temporary(lift(0)), plan.temporary(lift(-math.inf))
     for position, score in enumerate(scores, 1):
-        with plan.when((score > best_score) | ((score == best_score) & (~best | (running == position)))):
+        with plan.when((score >= best_score) & ((score > best_score) | ~best | (running == position))):
             plan.assign(best, position)
             plan.assign(best_score, score)
     return best
