@@ -1,7 +1,9 @@
 """One step of a brain through each interface, beside neat-python's `activate` on the same networks."""
 
 import json
+import sys
 import tempfile
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -20,23 +22,18 @@ def _per_call(activate, rows):
     return best_time(work) / len(rows)
 
 
-def _single(folder, what, calls, target=None, **options):
+def _single(folder, what, calls, target=None, numba_loaded=False, **options):
     peer = random_network(7, **options)
     brain = as_brain(peer, folder)
     rows = np.random.default_rng(1).uniform(-1, 1, (calls, len(brain.inputs))).tolist()
+    # A small brain's first steps settle how it runs, and an earlier suite may have loaded Numba.
+    numba = import_module("numba")
+    if not numba_loaded:
+        del sys.modules["numba"]
     for row in rows[:200]:
         np.testing.assert_allclose(brain.activate(row), peer.activate(row), rtol=0, atol=1e-9)
+    sys.modules["numba"] = numba
     return speed_up(what, _per_call(brain.activate, rows), _per_call(peer.activate, rows), target)
-
-
-def _batch_of_one(folder, **options):
-    peer = random_network(7, **options)
-    batch = bt.BrainBatch([as_brain(peer, folder)])
-    rows = np.random.default_rng(1).uniform(-1, 1, (200, len(peer.input_nodes))).tolist()
-    np.testing.assert_allclose(batch.activate(rows[0])[0], peer.activate(rows[0]), rtol=0, atol=1e-9)
-    return speed_up(
-        "The same as a batch of one", _per_call(batch.activate, rows), _per_call(peer.activate, rows)
-    )
 
 
 def _batch(folder):
@@ -70,7 +67,7 @@ def _in_tree(folder):
         return outputs.index(max(outputs))
 
     theirs = _per_call(peer_choice, [row] * 5000)
-    yield speed_up("An agent's tick of a `brain` node, 8-10-4", _per_call(agent.tick, [1] * 5000), theirs)
+    yield speed_up("An agent's tick of a `brain` node, 8-10-4", _per_call(agent.tick, [1] * 5000), theirs, 5)
     yield speed_up(
         "The same in a crowd, for each member", _per_call(crowd.tick, [1] * 3) / len(crowd), theirs
     )
@@ -80,10 +77,13 @@ def _in_tree(folder):
 def measure():
     with tempfile.TemporaryDirectory() as folder:
         yield _single(folder, "`activate`, 8-10-4 with 60 connections", 20_000, 5)
+        yield _single(folder, "The same where Numba is already loaded", 20_000, 5, numba_loaded=True)
         yield _single(folder, "`activate`, the same size and recurrent", 5000, recurrent=True)
         yield _single(folder, "`activate`, 2-1-1 with 5 connections", 20_000, shape=(2, 1, 1), connections=5)
-        large = {"shape": (100, 200, 10), "connections": 5000}
-        yield _single(folder, "`activate`, 100-200-10 with 5,000 connections", 200, **large)
-        yield _batch_of_one(folder, **large)
+        # The slowest case: just too small to load Numba for.
+        middling = {"shape": (16, 16, 4), "connections": 290}
+        yield _single(folder, "`activate`, 16-16-4 with 290 connections", 2000, **middling)
+        large = {"shape": (100, 200, 10), "connections": 5000, "numba_loaded": True}
+        yield _single(folder, "`activate`, 100-200-10 with 5,000 connections", 200, 5, **large)
         yield from _batch(folder)
         yield from _in_tree(folder)

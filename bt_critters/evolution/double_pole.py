@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from bt_critters.machine.jit import EntryPoint, inlined
-from bt_critters.neural.batch import Floats, Tables, step_tables, tables_of
+from bt_critters.neural.kernel import Floats, Tables, step_tables, tables_of
 from bt_critters.neural.network import Network
 
 STEPS = 100_000

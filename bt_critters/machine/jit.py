@@ -43,11 +43,16 @@ def share(*functions: Callable[..., Any]) -> None:
 
 
 class EntryPoint(Generic[Parameters, Result]):
-    """A kernel that Python calls. It is compiled once and then loaded from disk."""
+    """A kernel that Python calls. It is compiled once and then loaded from disk.
 
-    def __init__(self, function: Callable[Parameters, Result], releases_gil: bool = True) -> None:
+    With `fixed_types`, its callers promise arguments of the same types each time, and none is checked.
+    """
+
+    def __init__(
+        self, function: Callable[Parameters, Result], releases_gil: bool = True, fixed_types: bool = False
+    ) -> None:
         update_wrapper(self, function)
-        self._function, self._releases_gil = function, releases_gil
+        self._function, self._releases_gil, self._fixed_types = function, releases_gil, fixed_types
         self._starting = threading.Lock()
         # Calling this in place of the object saves a Python frame.
         self.call: Callable[Parameters, Result] = self._first_call
@@ -62,8 +67,8 @@ class EntryPoint(Generic[Parameters, Result]):
             with event.install_listener("numba:compile", _Announcer(self._function, dispatcher)):
                 result: Result = dispatcher(*arguments, **keywords)
             # Plain ints have one type, so Numba need not choose among overloads on each call.
-            takes_ints = all(type(argument) is int for argument in arguments)
-            self.call = dispatcher.get_overload(dispatcher.signatures[0]) if takes_ints else dispatcher
+            is_fixed = self._fixed_types or all(type(argument) is int for argument in arguments)
+            self.call = dispatcher.get_overload(dispatcher.signatures[0]) if is_fixed else dispatcher
         return result
 
     @cached_property

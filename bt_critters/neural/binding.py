@@ -88,7 +88,7 @@ class Binding:
         if reading.text in readable:
             return readable[reading.text]
         # Many actors may share one network, so each expression is compiled once and kept with it.
-        trees, key = vars(self._network).setdefault("readings", {}), (name, *calls.used)
+        trees, key = self._network.compiled, (name, *calls.used)
         if key not in trees:
             trees[key] = _reading_tree(Expression(reading.text, syntax, reading.position), calls.used)
         agent = trees[key].spawn({used: readable[used] for used in calls.used}, seed=0)

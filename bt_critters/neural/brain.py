@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 # Compiling costs about as much as this many walks, and evolution uses many a network only a few times.
 _WALKS_BEFORE_COMPILING = 100
+# A brain with this many connections is worth the half second that it takes to load Numba.
+_LARGE = 300
 _SNAPSHOT_FORMAT = "bt-critters/brain-state"
 
 
@@ -33,6 +36,7 @@ class Brain(Module):
     _state: evaluation.State
     _binding: Binding
     _uses: Sequence[str] = ()
+    _plain_sequence: type | None = None
     _pending: list[float] | None = None
 
     def __init__(self, network: Network, neurons: object = None) -> None:
@@ -66,14 +70,14 @@ class Brain(Module):
     @property
     def values(self) -> dict[str, float]:
         """The latest value of each input, and of each neuron that affects an output."""
-        return dict(zip(self.network.live, map(float, self._state), strict=False))
+        return {name: float(self._state[place]) for place, name in enumerate(self.network.live)}
 
     def activate(self, inputs: Sequence[float] | Mapping[str, float]) -> list[float]:
         """Take one step. Give the inputs in the order of `self.inputs`, or by name."""
-        if type(inputs) is not list and type(inputs) is not tuple:
+        if type(inputs) is not self._plain_sequence:
             inputs = self._numbers(inputs)
         try:
-            outputs, self._state = self._step(inputs, self._state, self._custom)
+            outputs, self._state = self._step(inputs, self._state, self._custom)  # type: ignore[arg-type]
         except (OverflowError, TypeError, ValueError):
             self._numbers(inputs)
             raise
@@ -94,13 +98,12 @@ class Brain(Module):
 
     def snapshot(self) -> dict[str, Any]:
         """The state as plain data, provided that the attributes of custom neurons are."""
+        with_memory = evaluation.memory_places(self.network)
         return {
             "format": _SNAPSHOT_FORMAT,
             "version": FORMAT_VERSION,
             "values": self.values,
-            "last_z": {
-                name: self._state[place] for name, place in evaluation.memory_places(self.network).items()
-            },
+            "last_z": {name: float(self._state[place]) for name, place in with_memory.items()},
             "neurons": {name: copy.deepcopy(vars(node)) for name, node in self._nodes.items()},
         }
 
@@ -193,14 +196,31 @@ class Brain(Module):
     def _walk(
         self, inputs: Sequence[float], state: evaluation.State, custom: evaluation.Custom
     ) -> tuple[list[float], evaluation.State]:
+        """A first step, which also decides how the later ones run. Custom neurons stay in Python."""
+        network = self.network
         self._walks += 1
-        if self._walks == _WALKS_BEFORE_COMPILING:
-            self._step = evaluation.compiled(self.network)
-        return evaluation.walk(self.network, inputs, state, custom)
+        is_large = len(network.connections) >= _LARGE and not custom
+        if self._walks <= _WALKS_BEFORE_COMPILING and not is_large:
+            return evaluation.walk(network, inputs, state, custom)
+        if is_large or ("numba" in sys.modules and not custom):
+            from bt_critters.neural.batch import MachineStepper
+
+            self._step = MachineStepper(network).step
+        else:
+            self._step = evaluation.compiled(network)
+        return self._step(inputs, state, custom)
 
     def _numbers(self, inputs: Any) -> list[float]:
+        """The inputs as floats. A caller that gives a list or tuple of plain numbers is then spared this."""
         names = self.network.inputs
         try:
+            if (
+                type(inputs) in (list, tuple)
+                and len(inputs) == len(names)
+                and type(sum(inputs, 0.0)) is float
+            ):
+                self._plain_sequence = type(inputs)
+                return inputs  # type: ignore[no-any-return]
             if isinstance(inputs, Mapping):
                 if inputs.keys() == names.keys():
                     return [float(inputs[name]) for name in names]

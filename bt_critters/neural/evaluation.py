@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
+from typing import Protocol
 
 from bt_critters.neural.network import Network, Step
 from bt_critters.neural.neurons import (
@@ -22,7 +23,11 @@ from bt_critters.neural.neurons import (
     syntax_of,
 )
 
-State = Sequence[float]
+
+class State(Protocol):
+    def __getitem__(self, place: int, /) -> float: ...
+
+
 Custom = Mapping[str, Callable[[float], float]]
 Stepper = Callable[[Sequence[float], State, Custom], tuple[list[float], State]]
 
@@ -78,10 +83,10 @@ def _median(weighted: list[float]) -> float:
 
 
 def compiled(network: Network) -> Stepper:
-    """Straight-line code, kept with the network so that all its brains share it. Names become constants."""
-    if "stepper" not in vars(network):
-        vars(network)["stepper"] = _compile(network)
-    return vars(network)["stepper"]  # type: ignore[no-any-return]
+    """Straight-line code, in which names are only constants."""
+    if "stepper" not in network.compiled:
+        network.compiled["stepper"] = _compile(network)
+    return network.compiled["stepper"]  # type: ignore[no-any-return]
 
 
 def _compile(network: Network) -> Stepper:

@@ -133,6 +133,11 @@ class Network:
         names = [*map(dotted_name, parts), *self.outputs]
         return list(dict.fromkeys(name.partition(".")[0] for name in names if "." in name))
 
+    @cached_property
+    def compiled(self) -> dict[object, Any]:
+        """Where the code made from this network is kept, so that all its brains share it."""
+        return {}
+
     def rewired(self, neurons: Mapping[str, Neuron], connections: Mapping[Link, float]) -> Network:
         return Network(self.name, self.inputs, self.outputs, neurons, connections)
 

@@ -1,4 +1,5 @@
 import copy
+import importlib
 import json
 import math
 import pickle
@@ -14,6 +15,7 @@ from neat.export import export_network_json
 
 import bt_critters as bt
 from benchmarks import neat_peer
+from bt_critters.neural import evaluation
 from bt_critters.neural.brain_file import check_brain
 from bt_critters.neural.neurons import ACTIVATIONS, AGGREGATIONS
 from tests.neural.helpers import Tiring, brain_from, tree_around, write
@@ -30,8 +32,20 @@ connections:
   fear -> calm: -1
   calm -> eat: 3
 """
-# Past this many calls, `activate` runs generated code.
+# Past this many calls, `activate` runs generated code, or machine code where Numba is loaded.
 WARM = 120
+WAYS = ["walked", "compiled", "machine"]
+
+
+def running(way, brain):
+    numba = importlib.import_module("numba")
+    if way == "compiled":
+        del sys.modules["numba"]
+    for _ in range(0 if way == "walked" else WARM):
+        brain.activate([0] * len(brain.inputs))
+    sys.modules["numba"] = numba
+    brain.reset()
+    return brain
 
 
 def one_neuron(activation):
@@ -42,11 +56,13 @@ def series(brain, inputs):
     return [brain.activate([value])[0] for value in inputs]
 
 
-@pytest.mark.parametrize("calls", [0, WARM])
-def test_inputs_by_position_by_name_or_as_an_array(calls):
-    brain = brain_from(SMALL)
-    for _ in range(calls):
-        brain.activate([0, 0])
+def test_a_list_of_narrow_floats_is_summed_at_full_width():
+    assert series(brain_from(one_neuron("square")), [np.float32(1e30)] * WARM)[-1] == pytest.approx(1e60)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_inputs_by_position_by_name_or_as_an_array(way):
+    brain = running(way, brain_from(SMALL))
     assert brain.activate([1, -2]) == brain.activate({"fear": -2, "hunger": 1}) == [8.5]
     assert brain.values == {"hunger": 1, "fear": -2, "calm": 2, "eat": 8.5}
     (output,) = brain.activate(np.array([0.1, 0], np.float32))
@@ -54,14 +70,12 @@ def test_inputs_by_position_by_name_or_as_an_array(calls):
     assert output == 0.5 + 2 * float(np.float32(0.1))
 
 
-@pytest.mark.parametrize("calls", [0, WARM])
+@pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize(
     "inputs", [[1], [1, 2, 3], [10**400, 1], ["1", 2], [None, 1], {"hunger": 1}, 5, np.ones((2, 2))]
 )
-def test_wrong_inputs_are_named(inputs, calls):
-    brain = brain_from(SMALL)
-    for _ in range(calls):
-        brain.activate([0, 0])
+def test_wrong_inputs_are_named(inputs, way):
+    brain = running(way, brain_from(SMALL))
     with pytest.raises(bt.Error, match=r"takes 2 numbers \(hunger, fear\)"):
         brain.activate(inputs)
 
@@ -125,10 +139,7 @@ def brain_texts(draw):
 @settings(max_examples=60)
 @given(brain_texts())
 def test_every_way_to_run_a_brain_gives_the_same_numbers(text):
-    walked, compiled = brain_from(text), brain_from(text)
-    for _ in range(WARM):
-        compiled.activate([0, 0])
-    compiled.reset()
+    walked, compiled, machine = (running(way, brain_from(text)) for way in WAYS)
     batch, tree = bt.BrainBatch([walked, brain_from(SMALL.replace("hidden:\n", ""))]), tree_around(walked)
     agent, crowd = tree.spawn(), tree.spawn_many(1)
     for a, b in np.random.default_rng(0).uniform(-2, 2, (5, 2)).tolist():
@@ -136,8 +147,8 @@ def test_every_way_to_run_a_brain_gives_the_same_numbers(text):
         crowd.blackboard["a"][:], crowd.blackboard["b"][:] = a, b
         agent.tick(), crowd.tick()
         wanted = walked.activate([a, b])
-        assert compiled.activate([a, b]) == wanted
-        assert compiled.values == walked.values
+        assert compiled.activate([a, b]) == machine.activate([a, b]) == wanted
+        assert compiled.snapshot() == machine.snapshot() == walked.snapshot()
         assert batch.activate([a, b])[0].tolist() == wanted
         assert [agent.blackboard.y, agent.blackboard.w] == wanted
         assert [crowd.blackboard["y"][0], crowd.blackboard["w"][0]] == wanted
@@ -156,13 +167,36 @@ def test_a_batch_keeps_each_brains_memory_apart():
         bt.BrainBatch([brain_from(SMALL), brain_from(one_neuron("abs"))])
 
 
+@settings(max_examples=10)
+@given(st.lists(brain_texts(), min_size=2, max_size=5))
+def test_a_batch_of_unlike_brains_steps_each_as_it_would_step_alone(texts):
+    brains = list(map(brain_from, texts))
+    batch = bt.BrainBatch(brains)
+    for rows in np.random.default_rng(0).uniform(-2, 2, (3, len(brains), 2)):
+        assert batch.activate(rows).tolist() == list(map(bt.Brain.activate, brains, rows))
+
+
+def test_a_large_brain_keeps_its_memory_through_copies_and_snapshots():
+    names = [f"x{number}" for number in range(301)]
+    links = {f"{name} -> y": 1 for name in names} | {"y ~> total": 1}
+    outputs = {"y": {"activation": "change", "aggregation": "median"}, "total": "integrator"}
+    brain = brain_from(json.dumps({"inputs": names, "outputs": outputs, "connections": links}))
+    row = np.random.default_rng(0).permutation(301)
+    assert [brain.activate(row * times) for times in (1, 3)] == [[150, 0], [300, 150]]
+    saved, twins = json.loads(json.dumps(brain.snapshot())), [brain.copy(), pickle.loads(pickle.dumps(brain))]
+    brain.reset()
+    assert brain.activate(row) == [150, 0]
+    brain.restore(saved)
+    assert [twin.activate(row) for twin in (brain, *twins)] == [[-300, 450]] * 3
+
+
 def test_a_long_chain_and_a_wide_sum():
     names = [f"n{number}" for number in range(1500)]
     links = {f"{a} -> {b}": 1 for a, b in zip(["x", *names], names, strict=False)}
     links |= {f"{name} -> y": 1 for name in names}
     keys = {"inputs": ["x"], "outputs": {"y": "identity"}, "hidden": dict.fromkeys(names, "identity")}
     brain = brain_from(json.dumps(keys | {"connections": links}))
-    assert set(series(brain, [2] * WARM)) == {3000}
+    assert brain.activate([2]) == evaluation.compiled(brain.network)([2], (), {})[0] == [3000]
     agent = tree_around(brain).spawn(blackboard={"x": 2})
     agent.tick()
     assert agent.blackboard.y == 3000
@@ -280,8 +314,15 @@ def test_the_first_releases_files_still_open():
     assert brain.activate([1]) == [2 * (1 - 4) + 0.5 * 9 + 1]
 
 
-def test_a_tree_with_a_brain_loads_nothing_heavy(tmp_path):
+def test_a_small_brain_or_a_tree_with_one_loads_nothing_heavy(tmp_path):
     path = write(tmp_path, "tree.yaml", tree_around(brain_from(SMALL)).to_yaml())
-    code = f"import sys, bt_critters as bt; bt.load({str(path)!r}).spawn().tick(); print(*sys.modules)"
+    code = f"""
+import sys, bt_critters as bt
+bt.load({str(path)!r}).spawn().tick()
+brain = bt.load_brain({str(write(tmp_path, "mind.yaml", SMALL))!r})
+for _ in range({WARM}):
+    brain.activate([1, 2])
+print(*sys.modules)
+"""
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numpy", "numba", "pydantic", "networkx", "lark"} & set(loaded.split())
