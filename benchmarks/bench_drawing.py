@@ -2,7 +2,7 @@
 
 import random
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,12 +26,12 @@ FRAMES = 20
 def measure() -> Iterator[Row]:
     for size in (30, 200, 1000):
         yield from _beside_py_trees(random_tree(size, seed=7))
-    yield within("SVG of 500 nodes, as after an edit", best_time(partial(_picture, random_tree(500, 7))), 0.2)
+    yield within("SVG of 500 nodes", best_time(partial(_picture, random_tree(500, 7))))
     yield within("SVG of 10,000 nodes", best_time(partial(_picture, random_tree(10_000, 7)), 1))
+    definition = random_tree(200, 7)
     for format in ("png", "pdf"):
-        yield within(
-            f"{format.upper()} of 200 nodes", best_time(partial(_picture, random_tree(200, 7), format), 3)
-        )
+        ours, peer = partial(_picture, definition, format), _peer(definition, format)
+        yield speed_up(f"{format.upper()} of 200 nodes", best_time(ours, 3), best_time(peer, 3))
     with tempfile.TemporaryDirectory() as folder:
         for width, height, critters in ((50, 87, 500), (1000, 1740, 100_000)):
             yield from _maps(Path(folder), width, height, critters)
@@ -41,15 +41,20 @@ def _picture(definition: Definition, format: str = "svg") -> bytes:
     return render(tree_dot(definition), format)
 
 
-def _beside_py_trees(definition: Definition) -> Iterator[Row]:
+def _peer(definition: Definition, format: str = "svg") -> Callable[[], pygraphviz.AGraph]:
     """py_trees' DOT goes to the same Graphviz in this process, which spares it its usual subprocess."""
     root = _as_py_trees(definition.root, random.Random(0))
 
-    def peer() -> pygraphviz.AGraph:
+    def draw() -> pygraphviz.AGraph:
         graph = pygraphviz.AGraph(string=py_trees.display.dot_tree(root).to_string())
-        graph.draw(format="svg", prog="dot")
+        graph.draw(format=format, prog="dot")
         return graph
 
+    return draw
+
+
+def _beside_py_trees(definition: Definition) -> Iterator[Row]:
+    peer = _peer(definition)
     nodes = _picture(definition).count(b'class="node place')
     graph = peer()
     assert graph.number_of_nodes() == nodes

@@ -36,7 +36,7 @@ def command(
     brains: Annotated[bool, typer.Option("--brains", help="Show the network of each brain node.")] = False,
     coordinates: Coordinates = None,
     leaves: Annotated[
-        Path | None, typer.Option(help="The Python file or folder with a world's leaves and modules.")
+        Path | None, typer.Option(help="The Python file or folder with node kinds, leaves or modules.")
     ] = None,
 ) -> None:
     """Draw a tree, a critter, a world or a brain."""
@@ -57,13 +57,12 @@ def command(
         from bt_critters.drawing.terminal import tree_text
 
         # The default encoding of a pipe on Windows lacks the tree's lines.
-        sys.stdout.buffer.write(f"{tree_text(_definition(file))}\n".encode())
+        sys.stdout.buffer.write(f"{tree_text(_definition(file, leaves))}\n".encode())
     elif kind == "tree":
         from bt_critters.drawing.tree_diagram import tree_dot
 
-        save_diagram(
-            tree_dot(_definition(file), layout=layout, theme=theme, legend=legend, brains=brains), output
-        )
+        definition = _definition(file, leaves)
+        save_diagram(tree_dot(definition, layout=layout, theme=theme, legend=legend, brains=brains), output)
     elif kind == "brain":
         from bt_critters.drawing.brain_diagram import brain_dot
         from bt_critters.neural.network_file import load_network
@@ -96,13 +95,17 @@ def _check_output(file: Path, output: Path, formats: tuple[str, ...]) -> None:
         raise typer.BadParameter("the picture would replace the file that it shows", param_hint="--output")
 
 
-def _definition(file: Path) -> Definition:
+def _definition(file: Path, leaves: Path | None) -> Definition:
     """The tree is read but not compiled, so it can be drawn while its leaves or variables are unfinished."""
     from bt_critters.formats.reading import read_definition
 
-    findings = Findings()
+    findings, kinds = Findings(), []
+    if leaves:
+        from bt_critters.cli.run_actors import load_code
+
+        kinds = list(load_code(leaves).kinds.values())
     with findings.catching():
-        definition = read_definition(read_source(file), findings)
+        definition = read_definition(read_source(file), findings, kinds)
     findings.raise_errors()
     for warning in findings.warnings:
         print(warning, file=sys.stderr)

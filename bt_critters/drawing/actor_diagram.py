@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any
+
+import graphviz
 
 from bt_critters.base.files import PathLike, read_source
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.components.body import Components
 from bt_critters.components.designs import Component
-from bt_critters.drawing.style import LIGHT, SMALL_FONT_SIZE, Paint, Theme, label, new_graph, span
+from bt_critters.drawing.style import LIGHT, SMALL_FONT_SIZE, Paint, Theme, label, new_graph, shortened, span
 from bt_critters.formats.file_kinds import kind_of
 from bt_critters.model.nodes import spell
 from bt_critters.worlds.actor import Actor
@@ -24,6 +26,7 @@ from bt_critters.worlds.world_file import Unknown, WorldFile
 
 MAX_ACTORS_DRAWN = 24
 _MOST_DETAILS = 6
+_LONGEST_LINE = 60
 
 
 def actor_dot(actor: Actor, *, theme: Theme = LIGHT) -> str:
@@ -76,7 +79,7 @@ def _actors_dot(title: str, actors: list[tuple[str, Actor]], theme: Theme) -> st
 
 
 class _Panel:
-    def __init__(self, graph: Any, names: Any, theme: Theme) -> None:
+    def __init__(self, graph: graphviz.Digraph, names: Iterator[str], theme: Theme) -> None:
         self._graph, self._names, self._theme = graph, names, theme
         self._boxes: dict[str, str] = {}
 
@@ -119,10 +122,19 @@ class _Panel:
                     self._graph.edge(box, self._boxes[kind.name], " adds", **look)
 
     def _box(self, heading: str, details: list[str], paint: Paint, **attributes: str) -> str:
-        name: str = next(self._names)
+        name = next(self._names)
         shown = details if len(details) <= _MOST_DETAILS else [*details[: _MOST_DETAILS - 1], "..."]
-        lines = [span(line[:60], size=SMALL_FONT_SIZE, colour=self._theme.muted) for line in shown if line]
-        self._graph.node(name, label(span(heading[:60], bold=True), *lines), **paint.attributes, **attributes)
+        lines = [
+            span(shortened(line, _LONGEST_LINE), size=SMALL_FONT_SIZE, colour=self._theme.muted)
+            for line in shown
+            if line
+        ]
+        self._graph.node(
+            name,
+            label(span(shortened(heading, _LONGEST_LINE), bold=True), *lines),
+            **paint.attributes,
+            **attributes,
+        )
         return name
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import graphviz
 
-from bt_critters.drawing.style import LIGHT, SMALL_FONT_SIZE, Theme, blend, label, new_graph, span
+from bt_critters.drawing.style import LIGHT, SMALL_FONT_SIZE, Theme, blend, label, new_graph, shortened, span
 from bt_critters.model.nodes import Node
 from bt_critters.neural.brain import Brain
 from bt_critters.neural.lowering import traced_values
@@ -93,15 +93,13 @@ class _Diagram:
             detail = " ".join(filter(None, parts)) + (f", bias {neuron.bias:.3g}" if neuron.bias else "")
         else:
             detail = self._network.inputs[name]
-        heading = _shortened(name) + (f" = {self._values[name]:.3g}" if name in self._values else "")
+        heading = shortened(name, _LONGEST_LABEL) + (
+            f" = {self._values[name]:.3g}" if name in self._values else ""
+        )
         lines = [span(heading, bold=True)]
         if detail != name:
-            lines.append(span(_shortened(detail), size=SMALL_FONT_SIZE, colour=theme.muted))
+            lines.append(span(shortened(detail, _LONGEST_LABEL), size=SMALL_FONT_SIZE, colour=theme.muted))
         paint = theme.soft[hue]
         if name in self._values:
             paint = paint._replace(fill=blend(theme.paper, paint.line, 0.4 * self._level(name, 0)))
         column.node(self._ids[name], label(*lines), **paint.attributes)
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"

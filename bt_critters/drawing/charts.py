@@ -19,10 +19,11 @@ from numpy.typing import ArrayLike, NDArray
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike, write_atomically
 from bt_critters.drawing.render import PICTURE_FORMATS, format_of
-from bt_critters.drawing.style import LIGHT, one_line, series_colour
+from bt_critters.drawing.style import LIGHT, one_line, series_colour, shortened
 
 MAX_LEGEND_ENTRIES = 20
 _MOST_POINTS = 4000
+_LONGEST_NAME = 32
 
 _STYLE = {
     "font.size": 10,
@@ -64,6 +65,8 @@ def save_chart(
     path: PathLike, x: ArrayLike, panels: Sequence[Panel], *, x_label: str = "", title: str = ""
 ) -> None:
     """Write panels, one above another, as .svg, .png or .pdf. A series has one colour in all of them."""
+    if not panels:
+        raise Error("a chart needs at least one panel")
     xs = np.asarray(x, dtype=float)
     names = dict.fromkeys(name for panel in panels for name in panel.series)
     colours = {name: series_colour(number) for number, name in enumerate(names)}
@@ -92,11 +95,6 @@ def save_figure(figure: Figure, path: PathLike) -> None:
     write_atomically(path, picture.getvalue())
 
 
-def legend_name(name: str, longest: int = 32) -> str:
-    text = one_line(name)
-    return text if len(text) <= longest else text[: longest - 1] + "…"
-
-
 def _plot(axes: Axes, xs: NDArray[np.float64], panel: Panel, colours: Mapping[str, str]) -> None:
     series = {name: np.asarray(values, dtype=float) for name, values in panel.series.items()}
     for name, values in series.items():
@@ -111,12 +109,15 @@ def _plot(axes: Axes, xs: NDArray[np.float64], panel: Panel, colours: Mapping[st
         for name, values in series.items():
             axes.plot(xs, values, color=colours[name], linewidth=1.5, marker="o" if len(xs) == 1 else "")
     if not any((values < 0).any() for values in series.values()):
-        axes.set_ylim(bottom=0)
+        is_flat = not any((values > 0).any() for values in series.values())
+        axes.set_ylim(0, 1 if is_flat else None)
     axes.set_title(one_line(panel.title))
     axes.grid(axis="y")
     for axis, columns, ticks in ((axes.xaxis, [xs], 8), (axes.yaxis, list(series.values()), 4)):
-        whole = all((values == values.round()).all() for values in columns)
-        axis.set_major_locator(MaxNLocator(ticks, integer=whole, steps=[1, 2, 5, 10]))
+        whole = all(np.array_equal(values, values.round(), equal_nan=True) for values in columns)
+        axis.set_major_locator(
+            MaxNLocator(ticks, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=1 if whole else 2)
+        )
         axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     _add_legend(axes, {name: colours[name] for name in series})
 
@@ -126,7 +127,7 @@ def _add_legend(axes: Axes, colours: Mapping[str, str]) -> None:
     if 0 < len(colours) <= MAX_LEGEND_ENTRIES:
         axes.legend(
             [Patch(color=colour) for colour in colours.values()],
-            [legend_name(name) for name in colours],
+            [shortened(name, _LONGEST_NAME) for name in colours],
             loc="upper left",
             bbox_to_anchor=(1.01, 1),
             borderaxespad=0,

@@ -106,6 +106,11 @@ def one_line(text: str) -> str:
     return _NOT_XML.sub("\ufffd", " ".join(printable(text).split()))
 
 
+def shortened(text: str, longest: int) -> str:
+    text = one_line(text)
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
 def span(text: str, *, size: float | None = None, colour: str | None = None, bold: bool = False) -> str:
     """One line of an author's text, as markup for `label`."""
     # Graphviz expands escapes such as \N even in markup, and refuses an empty element.

@@ -33,6 +33,8 @@ _SPINE_INSET = 16
 _HOOK = 20
 _ARROW = 30
 _FRAME_PADDING = 9
+# How far a child's number stands out from the line that it sits on.
+_NUMBER_REACH = 8
 
 
 @dataclass(eq=False, slots=True)
@@ -90,7 +92,11 @@ class _Block:
     extent: Rectangle = field(init=False)
 
     def __post_init__(self) -> None:
-        inner = around(self.own_rectangles() + [p.block.extent.moved(p.x, p.y) for p in self.parts])
+        areas = self.own_rectangles() + [p.block.extent.moved(p.x, p.y) for p in self.parts]
+        if self.parts and self.parts[0].numbered:
+            x, y = self.parts[0].corners[-1]
+            areas.append(Rectangle(x - _NUMBER_REACH, y, x, y))
+        inner = around(areas)
         self.extent = inner.grown(_FRAME_PADDING) if self.figure.framed else inner
 
     def own_rectangles(self) -> list[Rectangle]:

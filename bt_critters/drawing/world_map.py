@@ -15,8 +15,8 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from bt_critters.base.files import PathLike
-from bt_critters.drawing.charts import house_style, legend_name, save_figure
-from bt_critters.drawing.style import LIGHT, series_colour
+from bt_critters.drawing.charts import house_style, save_figure
+from bt_critters.drawing.style import LIGHT, series_colour, shortened
 
 if TYPE_CHECKING:
     from bt_critters.critters.world import CritterWorld
@@ -140,7 +140,7 @@ class WorldMap:
         facts = f"step {world.steps:,}  ·  {count:,} critter{'s' * (count != 1)}"
         return [
             self.figure.text(
-                self._left, self._top + 1.6 * line, legend_name(world.name), size=14, weight="bold"
+                self._left, self._top + 1.6 * line, shortened(world.name, 32), size=14, weight="bold"
             ),
             self.figure.text(self._left, self._top + 0.7 * line, facts, color=LIGHT.muted),
         ]
@@ -154,7 +154,7 @@ class WorldMap:
         entries = [
             (
                 _marker(drop, series_colour(number)),
-                f"{legend_name(world.species[number], 18)} ({counts[number]:,})",
+                f"{shortened(world.species[number], 18)} ({counts[number]:,})",
             )
             for number in named
         ]

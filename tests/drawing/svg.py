@@ -37,9 +37,13 @@ class Drawn(NamedTuple):
 
 
 def drawn(dot):
-    """Each node, edge and cluster of the SVG, by its id."""
+    return parts_of(render(dot, "svg"))
+
+
+def parts_of(svg):
+    """Each node, edge and cluster, by its id."""
     found = {}
-    for group in ElementTree.fromstring(render(dot, "svg")).iter(f"{_NAMESPACE}g"):
+    for group in ElementTree.fromstring(svg).iter(f"{_NAMESPACE}g"):
         if group.get("class", "graph") == "graph":
             continue
         assert group.get("id") not in found

@@ -17,6 +17,9 @@ FILES = {
     "brain.yaml": "inputs: [hunger]\noutputs: [nibble]\nconnections: {hunger -> nibble: 1}",
     "actors.yaml": "actors:\n  - name: Rover\n    modules: [Legs]\n",
     "legs.py": "import bt_critters as bt\nclass Legs(bt.Module): name, version = 'Legs', (1, 0, 0)\n",
+    "sulky.yaml": "tree: {sulk: 3, child: success}",
+    "kinds.py": "import bt_critters as bt\n@bt.node_kind('sulk', 'decorator', bt.Form.COUNT, bt.CHILD)\n"
+    "def sulk(plan): plan.relay(plan.child())\n",
     "a.scenario.yaml": "tree: tree.yaml\nscenarios: []",
     "broken.yaml": "tree: {sequense: []}",
 }
@@ -35,6 +38,7 @@ def folder(tmp_path, monkeypatch):
     [
         ("tree.yaml", "fly_home"),
         ("tree.yaml --layout list --theme dark --no-legend --brains", "#14181f"),
+        ("sulky.yaml --leaves kinds.py", "sulk: 3"),
         ("critter.txt", "when 1 == 1"),
         ("tree.xml", "OpenDoor"),
         ("world.txt", "Little pond"),

@@ -1,4 +1,5 @@
 import math
+import re
 
 import matplotlib
 import numpy as np
@@ -132,6 +133,15 @@ def test_names_in_a_chart_stay_text_and_the_hosts_settings_stay_its_own(tmp_path
 def test_a_chart_of_next_to_nothing(tmp_path, x):
     save_chart(tmp_path / "a.pdf", x, [Panel("none", {}), Panel("one", {"a": x}, stacked=True)])
     assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize(
+    ("x", "values", "ticks"),
+    [([0, 1], [0, 0], {"0", "1"}), ([0], [0], {"0", "1"}), ([0, 1, 2], [1, math.nan, 2], {"0", "1", "2"})],
+)
+def test_whole_numbers_get_whole_ticks(tmp_path, x, values, ticks):
+    save_chart(tmp_path / "a.svg", x, [Panel("", {"a": values})])
+    assert set(re.findall(r"<!-- ([-\d.e]+) -->", (tmp_path / "a.svg").read_text())) == ticks
 
 
 def test_a_series_of_the_wrong_length_is_named(tmp_path):

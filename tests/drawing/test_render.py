@@ -38,6 +38,12 @@ def test_a_tree_shows_itself_in_a_notebook():
     assert "illili" in bt.loads(TREE)._repr_svg_()
 
 
+@pytest.mark.parametrize(("inches", "pixels_per_inch"), [(4, 144), (32, 96)])
+def test_a_png_is_dense_while_it_fits_a_screen(inches, pixels_per_inch):
+    picture = Image.open(io.BytesIO(render(f"digraph {{a [width={inches}, height={inches}]}}", "png")))
+    assert picture.width / inches == pytest.approx(pixels_per_inch, rel=0.03)
+
+
 def test_a_huge_png_is_scaled_to_the_limits(monkeypatch, capfd):
     wide = Image.open(io.BytesIO(render("digraph {a [width=900]}", "png")))
     assert 30_000 < wide.width <= rendering.MAX_PNG_SIDE

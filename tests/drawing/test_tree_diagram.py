@@ -77,6 +77,14 @@ def test_a_subtree_has_a_frame_round_its_nodes_alone(guard, layout):
     assert all(picture["s6"].holds(picture[f"n{index}"]) for index in (6, 7, 8, 9))
 
 
+def test_a_frame_holds_the_lines_and_numbers_of_its_columns():
+    steps = ", ".join(["{sequence: [{do: a}, {do: b}]}"] * 12)
+    picture = drawn(
+        bt.loads(f"subtrees: {{s: {{selector: [{steps}]}}}}\ntree: {{use: s}}").to_dot(layout="columns")
+    )
+    assert all(picture["s0"].holds(picture[name]) for name in ("o2", "e2"))
+
+
 @settings(max_examples=25)
 @given(st.integers(1, 120), st.integers(0, 1000), st.sampled_from(LAYOUTS))
 def test_every_node_is_drawn_apart_and_in_reading_order(size, seed, layout):
