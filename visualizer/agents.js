@@ -23,7 +23,7 @@ export function rosterPanel() {
       each.setAttribute("aria-pressed", key === mind?.key);
       if (list.children[at] !== each) list.insertBefore(each, list.children[at] ?? null);
     });
-    if (!keys.size) list.append(hint(roster.query ? "None match." : "None yet."));
+    if (!keys.size) list.append(hint(roster.query ? "None match." : "There are none."));
     else if (!roster.query && roster.count > keys.size) list.append(hint("Search to reach the rest."));
   });
   return element;

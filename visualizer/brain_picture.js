@@ -1,7 +1,7 @@
 // A brain: inputs on the left and outputs on the right, lit by their values on one tick.
 import { setText, svg } from "./dom.js";
 
-const [ROW, COLUMN, SIDE, RADIUS] = [42, 130, 120, 15];
+const [ROW, COLUMN, SIDE, RADIUS] = [46, 130, 120, 15];
 
 export class BrainPicture {
   element = svg("g", { class: "brain" });
@@ -20,6 +20,7 @@ export class BrainPicture {
       const value = svg("text", { class: "value", y: 3.5, "text-anchor": "middle" });
       const group = svg("g", { class: "neuron", transform: `translate(${x} ${y})` },
         svg("title", {}, neuron[0]), svg("circle", { r: RADIUS }), value,
+        side === 0 && svg("text", { class: "name", y: RADIUS + 10, "text-anchor": "middle" }, neuron[0]),
         side !== 0 && svg("text", { x: side * (RADIUS + 8), y: 4.5, "text-anchor": side < 0 ? "end" : "start" }, neuron[0]));
       return { name: neuron[0], x, y, group, value };
     });

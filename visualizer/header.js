@@ -37,8 +37,9 @@ function transport() {
   speed.onpointerdown = () => { isDragged = true; };
   addEventListener("pointerup", () => { isDragged = false; });
   addEventListener("keydown", (event) => {
-    if (event.target !== document.body || event.ctrlKey || event.metaKey) return;
-    if (event.key === " ") toggle();
+    if (event.target.closest("input:not([type=range]), select, dialog, .code") || event.ctrlKey || event.metaKey) return;
+    // On a button, Space presses that button.
+    if (event.key === " " && !event.target.closest("button")) toggle();
     if (event.key === ".") act("step");
   });
   on("clock", ({ clock, about }) => {

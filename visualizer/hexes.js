@@ -1,13 +1,13 @@
 // Paints a Critter World. A hex has a radius of 1, and the one at (x, y) is 1.5 x across and 0.866 y up.
-//
-// The low two bits of a hex's number say what is there. Above them food has its amount, and a critter has
-// 3 bits of direction, 6 of size, and then its species.
+// `packed_map` in bt_critters/critters/statistics.py says what the bits of a hex's number mean.
 import { seriesColour } from "./dom.js";
 
 export const [ROCK, FOOD, CRITTER] = [1, 2, 3];
 const RISE = Math.sqrt(3) / 2;
 // With fewer pixels to a radius, a hex is one dot of colour; with more, food shows its amount.
 const [LEAST_FOR_SHAPES, LEAST_FOR_NUMBERS] = [4, 13];
+// A world with no more hexes than this is quick to paint, so it keeps its shapes at half that size.
+const FEW_HEXES = 5000;
 const SIXTHS = [0, 1, 2, 3, 4, 5].map((turn) => [Math.cos((turn * Math.PI) / 3), Math.sin((turn * Math.PI) / 3)]);
 const ARROW = [[0, -1], [0.8, 0.75], [0, 0.35], [-0.8, 0.75]];
 const ARROWS = SIXTHS.map(([cos, sin]) => ARROW.map(([x, y]) => [x * cos - y * sin, x * sin + y * cos]));
@@ -60,7 +60,7 @@ export class MapPainter {
     pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
     pen.clearRect(0, 0, width, height);
     const scene = { world, hexes, camera, palette: PALETTES[theme], width, height };
-    if (camera.scale < LEAST_FOR_SHAPES) this.#paintDots(scene);
+    if (camera.scale < LEAST_FOR_SHAPES / (hexes.length <= FEW_HEXES ? 2 : 1)) this.#paintDots(scene);
     else this.#paintShapes(scene);
     for (const [x, y, opacity] of rings) {
       const [across, down] = centreOf(world, x, y);

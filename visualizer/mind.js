@@ -7,6 +7,7 @@ import { SIGNS, TreePicture } from "./tree_picture.js";
 
 function legendFor(mode) {
   if (mode === "draft") return h("span", {}, "Your edit, not yet running");
+  if (mode === "unreached") return h("span", {}, "This tick did not reach the brain");
   if (mode === "heat") return [h("span", {}, "seldom"), h("i", { class: "ramp" }), h("span", {}, "often")];
   if (mode === "status") {
     return ["running", "success", "failure", "halted"].map((name) => h("span", {}, h("i", { "data-state": name }, SIGNS[name]), name));
@@ -46,7 +47,8 @@ export function mindPanel(nodeTools = null, onactivate = () => {}) {
     if (shown instanceof BrainPicture) shown.show(isLive ? tick?.brains[mode] : {});
     else if (mode === "heat" && isLive) tree.showVisits(visits);
     else tree?.showStates(isLive ? tick?.states : null);
-    const wanted = diagram?.isDraft ? "draft" : mode;
+    const isUnreached = shown instanceof BrainPicture && tick && !Object.keys(tick.brains[mode] ?? {}).length;
+    const wanted = diagram?.isDraft ? "draft" : isUnreached ? "unreached" : mode;
     if (wanted !== legendMode) fill(legend, legendFor((legendMode = wanted)));
   }
 
@@ -95,7 +97,7 @@ export function mindPanel(nodeTools = null, onactivate = () => {}) {
   on("picked", ({ picked }) => picked != null && shown === tree && tree?.nearest(picked) && camera.reveal(tree.nearest(picked)));
   on("mind", ({ mind }) => {
     setText(name, mind?.label ?? "Mind");
-    setText(tag, mind && !mind.is_alive ? "gone" : "");
+    setText(tag, !mind || mind.is_alive ? "" : state.about.kind === "critters" ? "dead" : "gone");
     empty.hidden = Boolean(mind);
     legend.hidden = !mind;
   });

@@ -40,7 +40,7 @@ class ActorMind(Mind):
         # The modules' own leaves are bound only at the next think, which is too late to refuse an edit.
         Tree(self.read(source), self.leaves, self.tree.host.functions)
         super().apply(source)
-        self._module._follow_edit()
+        self._module.follow_edit()
 
     def sensors(self) -> Mapping[str, Any]:
         leaves = module_leaves(self._actor, self._actor.modules)

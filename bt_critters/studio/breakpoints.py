@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import ast
+from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from bt_critters.base.errors import Source
-from bt_critters.model.expressions import parse_expression
+from bt_critters.model.expressions import Expression, parse_expression
 from bt_critters.model.nodes import Definition, Node
 from bt_critters.model.status import FAILURE, SUCCESS
-from bt_critters.model.time import to_flicks
+from bt_critters.model.variables import declare
 from bt_critters.nodes import STANDARD_KINDS
 from bt_critters.runtime.tracing import TickTrace
 from bt_critters.runtime.tree import Tree
@@ -17,6 +19,8 @@ from bt_critters.studio.minds import Mind
 from bt_critters.studio.scene import Path, Scene
 
 NodeEvent = Literal["starts", "succeeds", "fails"]
+# A probe has a clock of its own, so it reads the watched agent's from variables.
+_CLOCK = {"now": "watched_now", "dt": "watched_dt"}
 
 
 class Probe:
@@ -25,20 +29,28 @@ class Probe:
     def __init__(self, mind: Mind, scene: Scene, text: str) -> None:
         self._mind, self._result = mind, None
         expression = parse_expression(text, Source("expression", text).at())
-        call = parse_expression("keep(0)")
-        call.syntax.args[0] = expression.syntax  # type: ignore[attr-defined]
-        root = Node(STANDARD_KINDS["do"], {"do": type(call)(text, call.syntax, expression.position)})
-        definition = Definition("expression", root, mind.declared(scene.definition), scene.definition.shared)
+        for part in ast.walk(syntax := deepcopy(expression.syntax)):
+            if isinstance(part, ast.Name):
+                part.id = _CLOCK.get(part.id, part.id)
+        call = ast.Call(ast.Name("keep", ast.Load()), [cast(ast.expr, syntax)], [])
+        ast.fix_missing_locations(call)
+        root = Node(STANDARD_KINDS["do"], {"do": Expression(text, call, expression.position)})
+        variables = {
+            **mind.declared(scene.definition),
+            **{name: declare(name, 0.0) for name in _CLOCK.values()},
+        }
+        definition = Definition("expression", root, variables, scene.definition.shared)
         leaves = {**mind.sensors(), "keep": lambda _, value: setattr(self, "_result", value)}
         self._agent = Tree(definition, leaves, scene.functions).spawn(seed=0)
 
     def evaluate(self) -> Any:
         probe, agent = self._agent, self._mind.agent
-        for board, values in ((probe.blackboard, self._mind.readings()), (probe.shared, dict(agent.shared))):
+        readings = {**self._mind.readings(), **{ours: getattr(agent, name) for name, ours in _CLOCK.items()}}
+        for board, values in ((probe.blackboard, readings), (probe.shared, dict(agent.shared))):
             for name, value in values.items():
                 setattr(board, name, value.tolist() if hasattr(value, "tolist") else value)
-        probe.context, probe._clock = agent.context, to_flicks(agent.now) - to_flicks(agent.dt)
-        probe.tick(agent.dt)
+        probe.context = agent.context
+        probe.tick()
         return self._result
 
 

@@ -7,10 +7,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bt_critters.base.errors import Error, Source
-from bt_critters.critters import layout as at
 from bt_critters.critters.critter import Critter
 from bt_critters.critters.world import CritterWorld
 from bt_critters.model.critter_language import MEMORY_NAMES, POSTURE
@@ -32,8 +30,6 @@ _SLOT_VARIABLES = {
     if spelling != "pass"
 }
 _FACTS = ("x", "y", "direction", "generation")
-# The low two bits of a hex. visualizer/hexes.js reads them.
-_ROCK, _FOOD, _CRITTER = 1, 2, 3
 
 
 class CritterMind(Mind):
@@ -45,12 +41,16 @@ class CritterMind(Mind):
         self._rule_text = cache(lambda genome, number: genome.rule_text(number).strip())
 
     @property
+    def name(self) -> str:
+        return str(self.agent.species)
+
+    @property
     def is_alive(self) -> bool:
         return bool(self.agent.alive)
 
     @property
     def leaves(self) -> Mapping[str, Any] | None:
-        return {**self._world._code.leaves, **(self.tree.host.leaves or {})}
+        return {**self._world.leaves, **(self.tree.host.leaves or {})}
 
     def pause_trace(self, is_paused: bool) -> None:
         self.agent.pause_trace(is_paused)
@@ -67,11 +67,10 @@ class CritterMind(Mind):
 
     def values(self) -> Groups:
         critter = self.agent
-        row, genome = critter._fields, critter.genome
-        facts = {name: getattr(row, name) for name in _FACTS}
-        if row.last_rule:
-            facts["last rule"] = self._rule_text(genome, row.last_rule)
-        variables = super().values() if genome.program else {}
+        facts = {name: getattr(critter, name) for name in _FACTS}
+        if rule := critter.last_rule:
+            facts["last rule"] = self._rule_text(critter.genome, rule)
+        variables = super().values() if critter.genome.program else {}
         return variables | {"Memory": dict(zip(_SLOT_NAMES, critter.memory, strict=False)), "Critter": facts}
 
     def write(self, group: str, name: str, value: Any) -> None:
@@ -114,31 +113,20 @@ class Critters(Actors):
         self._steps_between_samples = 1 + len(world.critters) // 2000
         self.record()
 
+    @property
+    def has_died_out(self) -> bool:
+        return not self.world.critters
+
     def record(self) -> None:
         """Whenever the history is full, every other sample is dropped and the next come half as often."""
         if not self._samples or self.steps >= self._samples[-1][0] + self._steps_between_samples:
-            self._samples.append((self.steps, self._counts(self._column("species"))))
+            self._samples.append((self.steps, self._counts()))
             if len(self._samples) > _MOST_SAMPLES:
-                self._samples, self._steps_between_samples = (
-                    self._samples[::2],
-                    2 * self._steps_between_samples,
-                )
+                self._samples = self._samples[::2]
+                self._steps_between_samples *= 2
 
     def picture(self) -> Picture:
-        """The hexes are 32-bit numbers, in rows from the south, with the hex at (x, y) in column x // 2."""
-        world, board = self.world, self.world._board
-        contents = np.zeros((world.height, (world.width + 1) // 2), np.int32)
-        for parity in (0, 1):
-            lattice = board.lattice(parity)
-            contents[parity::2, : lattice.shape[1]] = lattice
-        hexes = contents.ravel()
-        food, living = np.flatnonzero(hexes < at.ROCK), np.flatnonzero(hexes > at.EMPTY)
-        species, size, direction = (
-            board.table[name][hexes[living]] for name in ("species", "size", "direction")
-        )
-        hexes[food] = np.minimum(-1 - hexes[food], 2**29 - 1) << 2 | _FOOD
-        hexes[living] = species << 11 | np.minimum(size, 63) << 5 | direction << 2 | _CRITTER
-        hexes[hexes == at.ROCK] = _ROCK
+        world = self.world
         samples = [sample for sample in self._samples if sample[0] < self.steps]
         summary = {
             "width": world.width,
@@ -146,9 +134,9 @@ class Critters(Actors):
             "mutation": world.mutation,
             "species": world.species,
             "history": samples,
-            "now": (self.steps, self._counts(species)),
+            "now": (self.steps, self._counts()),
         }
-        return Picture(summary, hexes.astype("<i4", copy=False).tobytes())
+        return Picture(summary, world.packed_map().astype("<i4", copy=False).tobytes())
 
     def first(self) -> Mind | None:
         """The critter whose program has the most to show."""
@@ -157,28 +145,23 @@ class Critters(Actors):
             return None
         best = max(programs, key=lambda each: (each.genome.language == "yaml", each.genome.rules))
         # One that was born here is more typical than one that was placed.
-        fitness = (self._column("program") == best.number) * (1 + (self._column("generation") > 0))
-        return self.mind(str(self._column("id")[np.argmax(fitness)]))
+        fitness = (self.world.column("program") == best.number) * (1 + (self.world.column("generation") > 0))
+        return self.mind(str(self.world.column("id")[np.argmax(fitness)]))
 
     def mind(self, key: str) -> Mind:
         actor = self.world.find_actor(int(key)) if key.isdecimal() and len(key) < 19 else None
         return CritterMind(self.world, actor) if isinstance(actor, Critter) else super().mind(key)
 
     def _entries(self, query: str) -> tuple[int, Iterable[tuple[str, str]]]:
-        ids, species, names = self._column("id"), self._column("species"), self.world.species
+        ids, species, names = self.world.column("id"), self.world.column("species"), self.world.species
         word = query.rstrip("0123456789 ")
         wanted = np.array([word in name.casefold() for name in names], bool)[species]
         listed = likely_ids(ids[wanted], query)
         kinds = species[ids.searchsorted(listed)].tolist()
         return len(ids), [(str(id), f"{names[kind]} {id}") for id, kind in zip(listed, kinds, strict=True)]
 
-    def _column(self, name: str) -> NDArray[Any]:
-        """One column of `world.table()`, at a small part of its cost."""
-        board = self.world._board
-        return np.asarray(board.table[name][board.living()])
-
-    def _counts(self, species: NDArray[Any]) -> list[int]:
-        return list(np.bincount(species, minlength=len(self.world.species)).tolist())
+    def _counts(self) -> list[int]:
+        return list(np.bincount(self.world.column("species"), minlength=len(self.world.species)).tolist())
 
 
 def check_size(width: int, height: int) -> None:

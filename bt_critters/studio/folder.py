@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from itertools import islice
 from pathlib import Path
 
+from bt_critters.authoring.searching import files_under
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import PathLike, read_source, reading_through, replacing, shipped
 from bt_critters.formats.file_kinds import kind_of
@@ -83,7 +84,7 @@ class Folder:
         """The worlds and critters that can be loaded: the folder's own, then the examples."""
         found: dict[Path, dict[str, str]] = {}
         for root in (self.root, *self._examples):
-            for path in islice(_files_under(root), MAX_FILES_SEARCHED):
+            for path in islice(files_under(root, MAX_FILES_SEARCHED), MAX_FILES_SEARCHED):
                 if path not in found and resolved(path).is_relative_to(root) and (kind := _glance(path)):
                     origin = "folder" if root == self.root else "example"
                     label = path.relative_to(root).as_posix()
@@ -98,15 +99,9 @@ def resolved(path: PathLike) -> Path:
         raise Error(f"cannot use the path {os.fspath(path)!r:.80}: {error}") from None
 
 
-def _files_under(root: Path) -> Iterator[Path]:
-    for parent, folders, names in islice(os.walk(root), MAX_FILES_SEARCHED):
-        folders[:] = sorted(name for name in folders if name[0] not in "._" and name != "node_modules")
-        yield from (Path(parent, name) for name in sorted(names) if name[0] != ".")
-
-
 def _glance(path: Path) -> str | None:
     """Whether it looks like a world or a critter, from its start alone."""
-    if path.suffix.lower() in ("", ".txt", ".wld", ".json", ".yaml", ".yml") and path.is_file():
+    if path.suffix.lower() in ("", ".txt", ".wld", ".json", ".yaml", ".yml"):
         with suppress(OSError, ValueError, Error), path.open(encoding="utf-8-sig") as file:
             head = file.read(_HEAD_CHARACTERS)
             if _CRITTER.search(head) and path.suffix.lower() != ".json":

@@ -36,13 +36,23 @@ class Mind:
         return tree
 
     @property
+    def name(self) -> str:
+        """What an explanation calls it."""
+        return self.tree.name
+
+    @property
     def leaves(self) -> Mapping[str, Any] | None:
         """What an edit is checked against. With None, any name will do."""
         return None if self.stand_ins else self.tree.host.leaves
 
     @property
     def is_alive(self) -> bool:
-        return getattr(self.agent, "_id", 0) is not None
+        """An Agent always is. A crowd's member refuses to give its id once it has been removed."""
+        try:
+            getattr(self.agent, "id", None)
+        except Error:
+            return False
+        return True
 
     def pause_trace(self, is_paused: bool) -> None:
         """Leave the coming ticks out of the trace, or stop doing so."""

@@ -6,7 +6,7 @@ import base64
 import hashlib
 import json
 import re
-from typing import Annotated, Any
+from typing import Annotated
 
 import pydantic
 
@@ -63,7 +63,7 @@ class Recording(_Part):
     """docs/studio.md describes the fields."""
 
     format: str = FORMAT
-    version: int = VERSION
+    version: Annotated[int, pydantic.Field(ge=1, le=VERSION)] = VERSION
     name: str
     agent: str
     diagram: _Diagram
@@ -75,7 +75,7 @@ class Recording(_Part):
 
 
 def record(timeline: Timeline | None) -> Recording:
-    if timeline is None or not (moments := timeline.moments()):
+    if timeline is None or not (ticks := list(timeline.describe_all())):
         raise Error("there is nothing to record yet; let the watched agent tick first")
     scene = timeline.scene
     diagram = scene.diagram(Sheet(), scene.first_folds())
@@ -88,7 +88,7 @@ def record(timeline: Timeline | None) -> Recording:
         "agent": timeline.mind.label,
         "diagram": diagram,
         "visits": timeline.visits(),
-        "ticks": [timeline.describe(moments, at) for at in range(len(moments))],
+        "ticks": ticks,
     }
     return Recording.model_validate(content)
 
@@ -100,7 +100,9 @@ def is_recording(source: Source) -> bool:
 def read_recording(source: Source) -> Recording:
     fix = "record it again"
     try:
-        content: dict[str, Any] = json.loads(source.text)
+        content = json.loads(source.text)
+        if not isinstance(content, dict) or content.get("format") != FORMAT:
+            raise FileError(source.at(), "this is not a recording", "export one from the studio")
         if isinstance(version := content.get("version"), int) and version > VERSION:
             message = f"this recording is of version {version}, and this release reads up to {VERSION}"
             raise FileError(source.at(), message, "upgrade bt-critters")

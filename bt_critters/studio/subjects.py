@@ -43,6 +43,10 @@ class Subject:
         """The world's own count, if it keeps one."""
         return None
 
+    @property
+    def has_died_out(self) -> bool:
+        return False
+
     def step(self) -> None:
         """Take one step, where the studio and not a host runs the simulation."""
 

@@ -5,14 +5,17 @@ from __future__ import annotations
 import math
 import reprlib
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, takewhile
 from typing import Any
 
+from bt_critters.compiler.host_objects import Shown
+from bt_critters.compiler.plan import Event
 from bt_critters.model.kinds import Form
+from bt_critters.model.outline import Place
 from bt_critters.runtime.explanation import explain
 from bt_critters.runtime.tracing import DEFAULT_HISTORY, Notes, TickTrace, Trace, show
 from bt_critters.studio.minds import Groups, Mind
@@ -29,12 +32,6 @@ _LETTERS = "fsrk"
 _GAP = object()
 
 
-class _Shown(str):
-    """A value that could change later, already put into words."""
-
-    __repr__ = str.__str__
-
-
 @dataclass
 class Moment:
     number: int
@@ -45,16 +42,27 @@ class Moment:
     picture: Picture | None = None
 
     @cached_property
+    def cut_short(self) -> Place | None:
+        """The node in which the tick ended without an answer, as it does when an action kills a critter."""
+        last = next(self._latest_events(), None)
+        return last.place if last and last.answer is None and 0 not in self.tick.statuses else None
+
+    @cached_property
     def doing(self) -> int:
         """The last action that the tick reached, or else its last leaf. This decodes only the tick's end."""
-        events, last_leaf = self.tick.plan.events, 0
-        for note in reversed(self.tick.notes):
-            event = events[note[0] if isinstance(note, tuple) else note]
+        if self.cut_short:
+            return self.cut_short.index
+        last_leaf = 0
+        for event in self._latest_events():
             if event.answer is not None and not event.place.children:
                 if event.place.node.kind.family == "action" and not self.tick.was_barred(event.place.index):
                     return event.place.index
                 last_leaf = last_leaf or event.place.index
         return last_leaf
+
+    def _latest_events(self) -> Iterator[Event]:
+        events = self.tick.plan.events
+        return (events[note[0] if isinstance(note, tuple) else note] for note in reversed(self.tick.notes))
 
 
 class Timeline:
@@ -62,8 +70,8 @@ class Timeline:
 
     def __init__(self, mind: Mind, after_tick: Callable[[], object] | None) -> None:
         self.mind, self.scene = mind, Scene.of(mind)
-        already = mind.agent._trace
-        self._is_the_hosts = already is not None and already.active
+        self._name = mind.name
+        self._is_the_hosts: bool = mind.agent.is_traced
         self._trace: Trace = mind.agent.trace()
         self._trace.listener = after_tick
         # The copy keeps this version's plan and counts together, whatever a reload does to the trace.
@@ -103,7 +111,7 @@ class Timeline:
             self.values = {group: _kept(values) for group, values in self.mind.values().items() if values}
         except Exception as error:
             # Reading runs the host's code, such as a module's `summary`. Looking must not break its run.
-            self.values = {"Could not be read": {type(error).__name__: _Shown(error)}}
+            self.values = {"Could not be read": {type(error).__name__: Shown(error)}}
 
     def capture(self, ticks: int, may_skip: bool) -> Moment | None:
         """Keep the agent's latest tick, if it is new. With `may_skip`, very fast ticks are only sampled."""
@@ -144,14 +152,29 @@ class Timeline:
         return list(self._moments.copy())
 
     def describe(self, moments: Sequence[Moment], at: int) -> dict[str, Any]:
-        moment, places = moments[at], self.scene.places
+        unbroken = takewhile(lambda before: not moments[before + 1].skipped, reversed(range(at)))
+        return self._describe(moments[at], (moments[before].tick for before in unbroken))
+
+    def describe_all(self) -> Iterator[dict[str, Any]]:
+        """Of earlier ticks that took one path, an explanation needs only the latest."""
+        earlier: dict[object, TickTrace] = {}
+        for moment in self.moments():
+            if moment.skipped:
+                earlier.clear()
+            yield self._describe(moment, reversed(earlier.values()))
+            path = tuple(moment.tick.statuses), frozenset(moment.tick.running)
+            earlier.pop(path, None)
+            earlier[path] = moment.tick
+
+    def _describe(self, moment: Moment, earlier: Iterator[TickTrace]) -> dict[str, Any]:
+        places = self.scene.places
         tick, states = moment.tick, ["."] * len(places)
         for index, answer in tick.statuses.items():
             states[index] = _LETTERS[answer]
         for index in tick.halted:
             states[index] = "h"
-        unbroken = takewhile(lambda before: not moments[before + 1].skipped, reversed(range(at)))
-        earlier = (moments[before].tick for before in unbroken)
+        for place in moment.cut_short.lineage if moment.cut_short else ():
+            states[place.index] = "h"
         thinking = [index for index in tick.statuses if places[index].node.kind.form is Form.BRAIN]
         return {
             "number": moment.number,
@@ -159,7 +182,7 @@ class Timeline:
             "skipped": moment.skipped,
             "states": "".join(states),
             "doing": moment.doing,
-            "why": explain(self.scene.definition.name, tick, earlier),
+            "why": explain(self._name, tick, earlier),
             "values": in_words(moment.values),
             "brains": {index: _activations(tick, index) for index in thinking},
         }
@@ -180,7 +203,7 @@ def strip(moments: Sequence[Moment]) -> list[int | None]:
 def in_words(groups: Groups) -> dict[str, dict[str, str]]:
     return {
         group: {
-            str(name): str(value) if isinstance(value, _Shown) or group == "Critter" else show(value)
+            str(name): str(value) if isinstance(value, Shown) or group == "Critter" else show(value)
             for name, value in values.items()
         }
         for group, values in groups.items()
@@ -202,16 +225,16 @@ def _settled(notes: Notes) -> Notes:
     ]
 
 
-def _put_into_words(value: Any) -> _Shown:
+def _put_into_words(value: Any) -> Shown:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if type(value) in _PLAIN:
-        return _Shown(show(value))
+        return Shown(show(value))
     if isinstance(value, list | tuple) and len(value) <= 20 and _PLAIN.issuperset(map(type, value)):
-        return _Shown(f"[{', '.join(map(show, value))}]")
+        return Shown(f"[{', '.join(map(show, value))}]")
     brief = reprlib.Repr()
     brief.maxother = _LONGEST_WORDS
-    return _Shown(brief.repr(value))
+    return Shown(brief.repr(value))
 
 
 def _activations(tick: TickTrace, index: int) -> dict[str, float]:

@@ -7,23 +7,14 @@ from collections.abc import Iterable
 from typing import Any
 
 from bt_critters.compiler.functions import BUILTINS
+from bt_critters.formats.yaml_reader import FILE_KEYS
 from bt_critters.model.critter_language import ACTIONS, MEMORY_NAMES, SENSORS
 from bt_critters.model.kinds import Form
 from bt_critters.nodes import STANDARD_KINDS
 from bt_critters.studio.scene import Scene
 
-_TOP_KEYS = (
-    "name",
-    "description",
-    "blackboard",
-    "shared",
-    "include",
-    "subtrees",
-    "params",
-    "critter",
-    "tree",
-)
-_EDITOR_ONLY_BUILTINS = ("btcpp_", "bit_")
+# These serve imported trees, and would only be noise to an author.
+_UNOFFERED_BUILTINS = ("btcpp_", "bit_")
 
 
 def vocabulary(scene: Scene) -> dict[str, list[dict[str, Any]]]:
@@ -32,8 +23,7 @@ def vocabulary(scene: Scene) -> dict[str, list[dict[str, Any]]]:
     options = {field.key: field.description for kind in kinds for field in kind.fields.values()}
     options |= {field.key: field.description for kind in kinds for field in kind.child_options}
     keys = [
-        {**word, "apply": f"{word['label']}: "}
-        for word in _words("property", (dict.fromkeys(_TOP_KEYS, "") | options).items())
+        {**word, "apply": f"{word['label']}: "} for word in _words("property", (FILE_KEYS | options).items())
     ]
     bare = {kind.name for kind in kinds if kind.form is Form.NOTHING}
     leaves = {name: inspect.getdoc(leaf) or "" for name, leaf in (scene.leaves or {}).items()}
@@ -43,9 +33,7 @@ def vocabulary(scene: Scene) -> dict[str, list[dict[str, Any]]]:
     variables = {name: str(it.type) for name, it in definition.blackboard.items()}
     variables |= {f"shared.{name}": str(it.type) for name, it in definition.shared.items()}
     senses = dict.fromkeys((*MEMORY_NAMES, *SENSORS, "mem") if definition.critter else (), "")
-    functions = {
-        name: it.usage for name, it in BUILTINS.items() if not name.startswith(_EDITOR_ONLY_BUILTINS)
-    }
+    functions = {name: it.usage for name, it in BUILTINS.items() if not name.startswith(_UNOFFERED_BUILTINS)}
     rule_words = (*ACTIONS, *SENSORS, *map(str.upper, MEMORY_NAMES), "mem", "random", "and", "or", "mod")
     return {
         "keys": [{**key, "apply": key["label"]} if key["label"] in bare else key for key in keys],

@@ -72,17 +72,21 @@ class Studio:
                 session.wait(_IDLE_SECONDS)
 
     def drive(self) -> None:
-        """Step a simulation that has no host, until `close`. An error in a step pauses it and is shown."""
+        """Step a simulation that has no host, until `close`. An error pauses it, as does the last death."""
         session = self._session
         session.hold()
         while not session.is_closed:
+            subject = session.subject
+            had_died_out = subject.has_died_out
             try:
                 try:
-                    session.subject.step()
+                    subject.step()
                 finally:
                     session.observe()
             except Exception as error:
                 session.halt(Stop(in_full(error), is_error=True))
+            if subject.has_died_out and not had_died_out and not session.stop:
+                session.halt(Stop("every critter has died"))
             session.hold()
 
 

@@ -197,6 +197,17 @@ def test_a_brain_shows_its_activations(start, visit):
     expect(fullness).to_have_text("0.5")
 
 
+def test_a_brain_says_when_the_tick_did_not_reach_it(start, visit, folder):
+    brain = "{inputs: [now], outputs: [a], connections: {now -> a: 1}}"
+    (folder / "shy.yaml").write_text(f"tree: {{when: now > 1, brain: {brain}, choose: {{a: success}}}}")
+    page = visit(start("shy.yaml"))
+    press(page, "Brain")
+    step(page, "Tick 1")
+    expect(page.locator(".legend")).to_contain_text("did not reach")
+    step(page, "Tick 2")
+    expect(page.locator(".legend")).to_contain_text("weight")
+
+
 def test_the_editor_checks_completes_previews_applies_and_saves(start, visit, folder):
     page, file = visit(start("sentry.yaml"), "editor"), folder / "sentry.yaml"
     expect(page.locator("#problems")).to_have_text("No problems")
@@ -383,3 +394,33 @@ def test_a_small_edit_redraws_only_its_node_which_is_then_coloured_again(start, 
     step(page, "Tick 2")
     expect(node(page, 3)).to_have_attribute("data-state", "running")
     expect(page.locator(".sign[data-state=running]")).to_have_count(3)
+
+
+def test_an_edit_that_moves_nodes_gives_the_picture_that_a_fresh_page_has(start, visit):
+    def picture(page):
+        return page.locator(".tree :is(.node, .edge, .graph)").evaluate_all(
+            """(parts) => parts.map((part) => part.getAttribute("transform") +
+                (part.matches(".graph") ? "" : part.innerHTML)).sort()"""
+        )
+
+    page = visit(studio := start("sentry.yaml"), "editor")
+    node(page, 4).evaluate("(element) => { element.isKept = true; }")
+    before = node(page, 4).get_attribute("transform")
+    page.locator(".cm-line", has_text="name: Hide").click()
+    page.keyboard.insert_text(" under the old oak")
+    expect(node(page, 1)).to_contain_text("oak")
+    assert node(page, 4).evaluate("(element) => element.isKept")
+    assert node(page, 4).get_attribute("transform") != before
+    expect(node(fresh := visit(studio, "editor"), 1)).to_contain_text("oak")
+    assert picture(page) == picture(fresh)
+
+
+def test_a_narrow_window_needs_no_sideways_scrolling_and_the_step_key_works_after_a_click(start, visit):
+    page = visit(
+        start("yard.txt"), prepare=lambda page: page.set_viewport_size({"width": 560, "height": 800})
+    )
+    for view in ("World", "Editor", "Mind"):
+        press(page, view)
+        assert page.evaluate("document.documentElement.scrollWidth") == 560
+    page.keyboard.press(".")
+    expect(page.locator("#steps")).to_have_text("Step 1")

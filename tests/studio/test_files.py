@@ -16,7 +16,7 @@ from bt_critters.base.files import shipped, source_from_text
 from bt_critters.cli.user_code import import_file
 from bt_critters.studio.recordings import read_recording, replay_page
 from tests.studio.conftest import SENTRY, WALKER
-from tests.studio.harness import PATIENCE, RefusedError, client_of, studio_of
+from tests.studio.harness import PATIENCE, RefusedError, client_of, studio_of, ticking
 
 STORED = Path(__file__).parents[1] / "stored" / "recordings" / "version_1.json"
 CAMP = Path(__file__).parents[2] / "examples" / "mining_camp"
@@ -84,6 +84,38 @@ def test_a_damaged_recording_is_refused_or_plays(data):
     except bt.FileError:
         return
     assert replay_page(recording).encode().count(b"</script>") == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["[]", "null", "3", '"a"', "{}", '{"format": "bt-critters/brain"}']
+    + [STORED.read_text().replace('"version":1', f'"version":{version}') for version in ("0", '"2"', "2.0")],
+    ids=lambda text: text[:48],
+)
+def test_other_json_is_not_taken_for_a_recording(text):
+    with pytest.raises(bt.FileError, match="recording"):
+        read_recording(source_from_text(text))
+
+
+def test_a_recording_explains_each_tick_as_the_trace_does(folder):
+    steps = "[{check: now < 99}, {repeat: 3, child: {sequence: [{check: now > 0}, {wait: 2}]}}]"
+    agent = bt.loads(f"tree: {{selector: [{{check: now < 0}}, {{sequence: {steps}}}]}}").spawn(trace=True)
+    with bt.watch(agent, browser=False) as studio:
+        for _ in range(25):
+            agent.tick()
+        studio.save(folder / "run.json")
+    ticks = json.loads((folder / "run.json").read_text())["ticks"]
+    assert [tick["why"] for tick in ticks] == [agent.trace().explain(index) for index in range(25)]
+
+
+def test_a_breakpoint_reads_the_agents_own_clock(join, stack):
+    agent = bt.loads("tree: running").spawn()
+    agent.tick(100)
+    client = join(stack.enter_context(bt.watch(agent, browser=False)))
+    stack.enter_context(ticking(lambda: agent.tick(0.5)))
+    client("add_breakpoint", expression="now > 100 and dt == 0.5 and now % 7 == 0.5")
+    client.until(lambda state: state["stop"])
+    assert agent.now % 7 == 0.5
 
 
 def test_a_recording_holds_the_timeline(start, join, folder):
@@ -198,6 +230,22 @@ def test_a_mutant_shows_its_own_program_and_a_dead_critter_its_last_ticks(start,
     state = client.step()
     assert not state["mind"]["is_alive"]
     assert state["timeline"]["last"] == 1
+
+
+def test_the_last_death_pauses_the_world_once_and_is_explained(start, join, folder):
+    (folder / "doomed.yaml").write_text(
+        "critter: {species: magpie}\ntree: {sequence: [{do: left}, {do: bud}]}"
+    )
+    client = join(start("doomed.yaml"))
+    client("set_speed", speed=None)
+    client("run")
+    state = client.until(lambda state: state["stop"])
+    assert state["stop"]["reason"] == "every critter has died"
+    assert (state["clock"]["steps"], state["clock"]["running"]) == (2, False)
+    assert "magpie" in state["tick"]["why"]
+    assert "it died, as `bud` costs" in state["tick"]["why"]
+    assert (state["tick"]["states"], state["tick"]["doing"]) == ("h.h", 2)
+    assert client.step(2)["stop"] is None
 
 
 def test_an_actors_inline_tree_is_edited_as_text(stack):
