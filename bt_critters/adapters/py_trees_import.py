@@ -20,8 +20,8 @@ from bt_critters.model.nodes import Definition, Node
 from bt_critters.runtime.agent import Agent
 from bt_critters.runtime.tree import Tree
 
-Host = py_trees.trees.BehaviourTree
-Root = Behaviour | Host
+BehaviourTree = py_trees.trees.BehaviourTree
+Root = Behaviour | BehaviourTree
 
 _TICKING = ("tick", "stop", "initialise", "update", "terminate")
 _STOCK = {
@@ -40,13 +40,13 @@ def from_py_trees(root: Root | Callable[[], Root]) -> Tree:
     """
     factory = root if callable(root) and not isinstance(root, Root) else None
     first = factory() if factory else root
-    shape, is_hosted = _describe(_unwrapped(first), [], 1), isinstance(first, Host)
+    shape, is_hosted = _describe(_unwrapped(first), [], 1), isinstance(first, BehaviourTree)
     unused = [first]
 
     def supply(agent: Agent) -> Instance:
         own = first if factory is None else unused.pop() if unused else factory()
         behaviours: list[Behaviour] = []
-        if _describe(_unwrapped(own), behaviours, 1) != shape or isinstance(own, Host) != is_hosted:
+        if _describe(_unwrapped(own), behaviours, 1) != shape or isinstance(own, BehaviourTree) != is_hosted:
             raise ValueFault(
                 "the py_trees tree differs from the one that was compiled",
                 "call from_py_trees for each shape",
@@ -58,7 +58,9 @@ def from_py_trees(root: Root | Callable[[], Root]) -> Tree:
         )
         places = agent.tree.plan.places
         instance = (
-            HostedInstance(behaviours, places, own) if isinstance(own, Host) else Instance(behaviours, places)
+            HostedInstance(behaviours, places, own)
+            if isinstance(own, BehaviourTree)
+            else Instance(behaviours, places)
         )
         instance.halt(agent)  # An earlier agent may have left them running.
         return instance
@@ -76,7 +78,7 @@ class _ImportedTree(Tree):
 
 
 def _unwrapped(root: object) -> Behaviour:
-    behaviour = root.root if isinstance(root, Host) else root
+    behaviour = root.root if isinstance(root, BehaviourTree) else root
     if not isinstance(behaviour, Behaviour):
         raise Error(f"from_py_trees needs a py_trees Behaviour or BehaviourTree, not {root!r:.60}")
     return behaviour

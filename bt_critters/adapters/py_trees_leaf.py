@@ -19,7 +19,7 @@ MAX_IDLE_BEHAVIOURS = 64
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Kept:
     """One of an agent's own Behaviours, with the arguments that it was made from."""
 
@@ -27,6 +27,31 @@ class _Kept:
     tick: Callable[[Any, Behaviour], Status]
     arguments: Arguments
     running: bool = False
+
+    def shut_down(self) -> None:
+        # If the leaf's function gives this one again, it is set up again.
+        vars(self.behaviour).pop("_bt_critters_agent", None)
+        for node in self.behaviour.iterate():
+            node.shutdown()
+
+
+class _Own(list[_Kept]):
+    """The Behaviours that one agent has for one leaf."""
+
+    def __init__(self, shuts_down: bool) -> None:
+        self._shuts_down = shuts_down
+
+    def forget_oldest(self) -> None:
+        """Arguments that change on every run must not pile up Behaviours."""
+        idle = [kept for kept in self if not kept.running]
+        if len(idle) > MAX_IDLE_BEHAVIOURS:
+            self.remove(idle[0])
+            idle[0].shut_down()
+
+    def close(self) -> None:
+        """Called when the agent is reset."""
+        while self._shuts_down and self:
+            self.pop().shut_down()
 
 
 def py_trees_leaf(
@@ -40,6 +65,7 @@ def py_trees_leaf(
     An instance serves one agent. A class or a function is called once for each agent, with the node's
     arguments, and with `name` and `agent` if it has such parameters. Before a Behaviour's first tick, its
     `setup` and those of its descendants are called with `setup` as keywords; None leaves that to you.
+    One that was made and set up here gets `shutdown` when its agent is reset.
     """
     supply = _Supply(source, name, setup)
 
@@ -77,7 +103,9 @@ class _Supply:
         if agent._attachments is None:
             agent._attachments = {}
         owner = self.source if isinstance(self.source, Behaviour) else self
-        own: list[_Kept] = agent._attachments.setdefault(owner, [])
+        if (own := agent._attachments.get(owner)) is None:
+            own = agent._attachments[owner] = _Own(shuts_down=owner is self and self.setup is not None)
+        kept: _Kept
         for kept in own:
             if not kept.running and _are_same(kept.arguments, arguments):
                 break
@@ -85,7 +113,7 @@ class _Supply:
             behaviour = self._make(agent, arguments, own)
             kept = _Kept(behaviour, ticker(behaviour), arguments)
             own.append(kept)
-            _forget_oldest(own)
+            own.forget_oldest()
         kept.running = True
         return kept
 
@@ -129,12 +157,3 @@ def _are_same(left: Arguments, right: Arguments) -> bool:
         return left == right
     except ValueError:  # Arrays have no one answer.
         return False
-
-
-def _forget_oldest(own: list[_Kept]) -> None:
-    """Arguments that change on every run must not pile up Behaviours."""
-    idle = [kept for kept in own if not kept.running]
-    if len(idle) > MAX_IDLE_BEHAVIOURS:
-        own[:] = [kept for kept in own if kept is not idle[0]]
-        for node in idle[0].behaviour.iterate():
-            node.shutdown()

@@ -63,7 +63,7 @@ class Agent:
         self._random_state = stream
         self._origin: tuple[int, dict[str, Any] | None] = (stream, None)
         self._trace: Trace | None = None
-        # Where an adapter keeps objects that last as long as the agent does.
+        # Where an adapter keeps objects until the agent is reset, which calls their `close`.
         self._attachments: dict[object, Any] | None = None
 
     def __repr__(self) -> str:
@@ -117,12 +117,12 @@ class Agent:
         self._refuse_mid_tick("reset")
         self._halt()
         self._random_state, first_values = self._origin
-        self._attachments = None
         self._state[:] = [0] * len(self._state)
         self._clock, self._step, self._dt = 0, FLICKS_PER_UNIT, 1
         type(self.blackboard).__init__(self.blackboard, copied_values(first_values or {}))
         if self._trace is not None:
             self._trace.clear()
+        close_attachments(self)
 
     def reseed(self, seed: int) -> None:
         """Restart the random stream as `spawn(seed=seed)` starts it."""
@@ -204,6 +204,13 @@ class Agent:
 
     def _random_between(self, low: float, high: float) -> float:
         return low + (high - low) * fraction(self._random_bits())
+
+
+def close_attachments(agent: Any) -> None:
+    """Let go of what adapters keep for an agent or a crowd's member."""
+    attachments, agent._attachments = agent._attachments, None
+    for attachment in attachments.values() if attachments else ():
+        attachment.close()
 
 
 def whole_seed(seed: int) -> int:

@@ -16,7 +16,7 @@ from bt_critters.base.errors import Error
 from bt_critters.base.numbers import whole
 from bt_critters.machine import opcodes as op
 from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
-from bt_critters.runtime.agent import whole_seed
+from bt_critters.runtime.agent import close_attachments, whole_seed
 from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.crowd_arrays import MAX_MEMBERS, Ids
 from bt_critters.runtime.crowd_blackboard import MemberBlackboard, board_class
@@ -235,7 +235,7 @@ class Crowd:
             self._rewind(members[self._roster.states[members] != LEAVING])
             for member in members.tolist() if self._members else ():
                 if member in self._members:
-                    self._members[member]._attachments = None
+                    close_attachments(self._members[member])
                 if member in self._traces:
                     self._traces[member].clear()
 

@@ -77,6 +77,37 @@ def test_a_behaviour_keeps_its_fields_from_run_to_run_until_a_reset():
     assert ticks(agent, 3) == "FFS"
 
 
+@pytest.mark.parametrize("spawn", [lambda tree: tree.spawn(), lambda tree: tree.spawn_many(1)])
+def test_a_reset_shuts_down_only_what_was_made_and_set_up_for_the_agent(spawn):
+    ended = []
+
+    class Ending(Walk):
+        def shutdown(self):
+            ended.append(self.name)
+
+    leaves = {"made": Ending, "given": Ending("given"), "raw": bt.py_trees_leaf(Ending, setup=None)}
+    agent = spawn(bt.loads("tree: {parallel: [{do: made}, {do: given}, {do: raw}]}", leaves))
+    agent.tick()
+    agent.reset()
+    agent.reset()
+    assert ended == ["made"]
+
+
+def test_the_oldest_idle_behaviour_is_shut_down_past_the_limit():
+    ended = []
+
+    class Ending(behaviours.Success):
+        def __init__(self, number):
+            super().__init__(str(number))
+
+        def shutdown(self):
+            ended.append(self.name)
+
+    text = "blackboard: {n: 0}\ntree: {sequence: [{do: go(n)}, {set: n += 1}]}"
+    ticks(bt.loads(text, {"go": Ending}).spawn(), 66)
+    assert ended == ["0", "1"]
+
+
 def test_arguments_go_to_the_constructor():
     text = "blackboard: {n: 1}\ntree: {sequence: [{do: walk(steps=n)}, {set: n += 1}]}"
     assert ticks(bt.loads(text, {"walk": Walk}).spawn(), 6) == "SRSRRS"
