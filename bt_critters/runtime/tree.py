@@ -117,8 +117,10 @@ class Tree:
 
             return restore(self, snapshot, decode, context=context, shared=shared, **options)
         from bt_critters.runtime.json_values import Codec
-        from bt_critters.runtime.snapshot import apply, restore_shared
+        from bt_critters.runtime.snapshot import FORMAT, VERSION, apply, check_header, restore_shared
 
+        # First, as `options` may be those of a crowd whose snapshot is damaged.
+        check_header(snapshot, FORMAT, VERSION, self.name, self.fingerprint)
         agent = self.spawn(context, seed=0, shared=shared, **options)
         self._agents.discard(agent)
         restore_shared(self, shared, apply(agent, snapshot, Codec(decode_object=decode)))
