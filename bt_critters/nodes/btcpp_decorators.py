@@ -16,6 +16,7 @@ from bt_critters.model.btcpp_values import btcpp_value
 from bt_critters.model.kinds import CHILD, Field, Form, node_kind
 from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
 from bt_critters.model.variables import OBJECT
+from bt_critters.nodes.btcpp_controls import until_reset
 
 ANSWERS: dict[str, Answer] = {answer.name.lower(): answer for answer in (*Status, SKIPPED)}
 _AT_ONCE = Field("at_once", Form.FLAG, "Never pause between rounds, as in BehaviorTree.CPP 3.")
@@ -124,7 +125,7 @@ def drain(plan: Lowering) -> None:
     """BehaviorTree.CPP's Loop nodes: each round takes an item off a list and puts it in a variable."""
     loop, translator = plan.node.value.syntax, plan.translator(plan.node.value)
     item, source = translator.target(loop.left), loop.comparators[0]
-    waiting, taken = plan.slot("waiting"), plan.slot("taken")
+    waiting, taken = plan.slot("waiting"), until_reset(plan, "taken")
     first: Value
     with plan.when(~waiting):
         if isinstance(source, ast.List):

@@ -73,8 +73,8 @@ class Node:
         is_generic = element.tag in ("Action", "Condition", "Control", "Decorator")
         self.kind = element.get("ID") if is_generic else element.tag
         self.status, self.result = IDLE, None
-        self.index = self.count = 0
-        self.done = {}
+        self.index = self.count = self.deadline = 0
+        self.done, self.is_overlapped = {}, False
         if self.kind.startswith("SubTree"):
             self.children = [Node(machine, machine.trees[element.get("ID")], self.inner_board())]
         else:
@@ -132,7 +132,9 @@ class Node:
             if self.kind in ("SequenceWithMemory", "Precondition", "PersistentSequence"):
                 self.index = kept
             self.script("_onHalted")
-        self.status = IDLE
+        if self.kind == "LoopInt":
+            self.index = 0
+        self.status, self.deadline = IDLE, 0
 
     def finish(self, status, index=0):
         for child in self.children:
@@ -334,15 +336,17 @@ class Node:
 
     def tick_LoopInt(self):
         items, child = self.ports["queue"].split(";"), self.children[0]
+        if self.status == IDLE and not self.is_overlapped:
+            self.index = 0
         if child.status != R:
             if self.index == len(items):
-                return self.finish(self.port("if_empty", S))
+                return self.finish(self.port("if_empty", S), self.index)
             self.board[self.ports["value"][1:-1]] = int(items[self.index])
             self.index += 1
         status = child.tick()
         if status != R:
             child.reset()
-        return self.finish(F) if status == F else R
+        return self.finish(F, self.index) if status == F else R
 
     def tick_AlwaysSuccess(self):
         return S
@@ -364,6 +368,7 @@ class Node:
     def overlapping(self, blocks):
         statuses = set()
         for number, child in enumerate(self.children):
+            child.is_overlapped = True
             status = child.tick()
             statuses.add(status)
             if status == F:

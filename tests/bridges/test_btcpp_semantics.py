@@ -83,6 +83,7 @@ def test_a_crowd_runs_the_added_kinds_as_an_agent_does():
             "<A/><B/><C/></Parallel>",
         ),
         (4, '<ParallelAll max_failures="{n}" _post="n := 2 - n"><A/><B/><C/></ParallelAll>'),
+        (4, '<PipelineSequence><LoopInt queue="1;2" value="{b}"><A/></LoopInt><B/></PipelineSequence>'),
         (4, "<WhileDoElse><SingleTrigger><A/></SingleTrigger><B/><C/></WhileDoElse>"),
         (4, '<WhileDoElse><A _failureIf="n" _post="n:=!n"/><B/><C/></WhileDoElse>'),
         (4, '<PipelineSequence><A _skipIf="n" _post="n:=1"/><B _post="n:=0"/></PipelineSequence>'),
