@@ -110,6 +110,6 @@ class Scenario(Setting):
 
 
 class Content(Setting):
-    format: Literal[1] = 1
+    format: int = FORMAT_VERSION
     tree: str | None = None
     scenarios: Annotated[list[Scenario], Field(min_length=1)]
