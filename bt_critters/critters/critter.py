@@ -118,6 +118,7 @@ class Critter(Actor):
 
     @property
     def genome(self) -> Genome:
+        """Its compiled program, which `add_critter` takes as it is."""
         return self._entry.genome
 
     @property
@@ -218,16 +219,17 @@ class Critter(Actor):
     def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
         """Record its turns from the next step on. Other critters run as fast as before."""
         self._check_alive()
-        if self._trace is None or not self._trace.active:
+        if not self.is_traced:
             plan = self._entry.genome.traced.program.plan
             later = self._home.between_steps
             self._trace = Trace(plan, history, partial(later, partial(self._record_to, None)))
             later(partial(self._record_to, self._trace))
+        assert self._trace is not None
         return self._trace
 
     def pause_trace(self, is_paused: bool) -> None:
         """Leave its turns out of its trace from the next step on, or stop doing so."""
-        if self._trace is not None and self._trace.active:
+        if self.is_traced:
             self._home.between_steps(partial(self._record_to, None if is_paused else self._trace))
 
     def explain(self) -> str:

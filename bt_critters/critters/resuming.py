@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from bt_critters.critters.variables import Variables
     from bt_critters.critters.world import CritterWorld
     from bt_critters.worlds.code import Code
+    from bt_critters.worlds.world import Convert
 
 AnyWorld = TypeVar("AnyWorld", bound="CritterWorld")
 
@@ -68,7 +69,7 @@ _COLUMNS = {
 }
 
 
-def resume(kind: type[AnyWorld], source: Source, options: Options) -> AnyWorld:
+def resume(kind: type[AnyWorld], source: Source, options: Options, decode: Convert | None = None) -> AnyWorld:
     """Options that are given replace the saved ones. A different seed starts new random streams."""
     try:
         data = json.loads(source.text)
@@ -83,14 +84,16 @@ def resume(kind: type[AnyWorld], source: Source, options: Options) -> AnyWorld:
         raise FileError(source.at(), message, "upgrade bt-critters")
     try:
         with reading_saved_data("saved world"):
-            return _rebuild(kind, data, options, source.name)
+            return _rebuild(kind, data, options, source.name, decode)
     except Error as error:
         if isinstance(error, FileError) and error.position:
             raise
         raise FileError(source.at(), str(error)) from None
 
 
-def _rebuild(kind: type[AnyWorld], data: Mapping[str, Any], options: Options, name: str) -> AnyWorld:
+def _rebuild(
+    kind: type[AnyWorld], data: Mapping[str, Any], options: Options, name: str, decode: Convert | None
+) -> AnyWorld:
     saved: Any = {
         key: _typed(data[key], of) for key, of in (("seed", int), ("manna", bool), ("mutation", bool))
     }
@@ -117,11 +120,11 @@ def _rebuild(kind: type[AnyWorld], data: Mapping[str, Any], options: Options, na
     if (np.diff(ids, append=world._next_id) <= 0).any() or not world._next_id:
         raise ValueError("the critters' ids are out of order")
     for number, state in data["states"].items():
-        _restore_state(world.critter(int(number)), state)
+        _restore_state(world.critter(int(number)), state, decode)
     if data["actors"] is not None:
         if data["actors"]["next_id"] != data["next_id"]:
             raise ValueError("its actors and critters are numbered apart")
-        load_actors(world, data["actors"], world._code)
+        load_actors(world, data["actors"], world._code, decode)
     if world.seed != data["seed"]:
         board.seed(world.seed)
         vars(world).pop("random", None)
@@ -219,7 +222,7 @@ def _place_critters(world: CritterWorld, saved: Mapping[str, Any], entries: list
     board.cells[np.repeat(starts, lengths) + np.arange(len(free))] = _numbers(free, "memory", *SLOT_RANGE)
 
 
-def _restore_state(critter: Critter, state: Mapping[str, Any]) -> None:
+def _restore_state(critter: Critter, state: Mapping[str, Any], decode: Convert | None) -> None:
     if "name" in state:
         critter.name = _typed(state["name"], str)
     if "order" in state:
@@ -229,7 +232,7 @@ def _restore_state(critter: Critter, state: Mapping[str, Any]) -> None:
         slots = {slot_key(slot): slot for slot in program.plan.slots}
         for key, saved in state.get("slots", {}).items():
             slot = slots[key]
-            value = decode_slot(program.plan, slot, saved, codec_for(critter))
+            value = decode_slot(program.plan, slot, saved, codec_for(critter, decode=decode))
             if slot.lifetime is Lifetime.ACTION:
                 critter._actions[slot.number], value = value, 1
                 critter._keep()

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from bt_critters.critters.genomes import Genome
     from bt_critters.critters.variables import Variables
     from bt_critters.critters.world import CritterWorld
+    from bt_critters.worlds.world import Convert
 
 FORMAT, VERSION = "bt-critters/saved-critter-world", 1
 PLAIN_COLUMNS = (
@@ -32,20 +33,20 @@ PLAIN_COLUMNS = (
 )
 
 
-def saved_text(world: CritterWorld) -> str:
+def saved_text(world: CritterWorld, encode: Convert | None = None) -> str:
     if world.is_stepping:
         raise Error("a world cannot be saved in the middle of a step; use world.between_steps(...)")
-    text = json.dumps(_describe(world), separators=(",", ":"))
+    text = json.dumps(_describe(world, encode), separators=(",", ":"))
     if len(text) > MAX_SAVED_BYTES:
         raise Error(f"this world is over the limit of {MAX_SAVED_BYTES >> 20:,} MiB for a saved one")
     return text + "\n"
 
 
-def codec_for(critter: Critter) -> Codec:
-    return Codec({"agent": critter, "world": critter.world})
+def codec_for(critter: Critter, encode: Convert | None = None, decode: Convert | None = None) -> Codec:
+    return Codec({"agent": critter, "world": critter.world}, encode, decode)
 
 
-def _describe(world: CritterWorld) -> dict[str, Any]:
+def _describe(world: CritterWorld, encode: Convert | None) -> dict[str, Any]:
     board, roster = world._board, world._engine.roster
     library, table, rows = board.library, board.table, board.living()
     x, y, there = board.features()
@@ -105,8 +106,8 @@ def _describe(world: CritterWorld) -> dict[str, Any]:
             "random": table["stream"][rows].tolist(),
             "memory": memories(board, rows),
         },
-        "states": {str(critter.id): state for critter in with_state if (state := _state(critter))},
-        "actors": _actors(world),
+        "states": {str(critter.id): state for critter in with_state if (state := _state(critter, encode))},
+        "actors": _actors(world, encode),
     }
 
 
@@ -117,11 +118,11 @@ def _values(variables: Variables) -> dict[str, Any]:
     }
 
 
-def _state(critter: Critter) -> Mapping[str, Any]:
+def _state(critter: Critter, encode: Convert | None) -> Mapping[str, Any]:
     """What few critters have: a tree's variables and place, a name, or an order from `drive`."""
     slots = {}
     if program := critter._runs.genome.program:
-        cells, codec = critter._cells, codec_for(critter)
+        cells, codec = critter._cells, codec_for(critter, encode)
         for slot in program.plan.slots:
             if cell := int(cells[program.first_slot + slot.number]):
                 is_action = slot.lifetime is Lifetime.ACTION
@@ -150,8 +151,8 @@ def _functions(genome: Genome) -> list[str]:
     ]
 
 
-def _actors(world: CritterWorld) -> Any:
+def _actors(world: CritterWorld, encode: Convert | None) -> Any:
     natives = [actor for actor in world.actors_with_modules() if isinstance(actor, Critter)]
     if natives or world._actors or world.pulses or "random" in vars(world):
-        return save_actors(world, natives, Critter)
+        return save_actors(world, natives, Critter, encode=encode)
     return None

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from bt_critters.critters.genomes import Genome
     from bt_critters.formats.world_file import Coordinates
     from bt_critters.worlds.module import Module
+    from bt_critters.worlds.world import Convert
 
 
 class Hex(NamedTuple):
@@ -103,7 +104,12 @@ class CritterWorld(World):
 
     @classmethod
     def load(
-        cls, path: PathLike, *, coordinates: Coordinates | None = None, **options: Unpack[Options]
+        cls,
+        path: PathLike,
+        *,
+        coordinates: Coordinates | None = None,
+        decode: Convert | None = None,
+        **options: Unpack[Options],
     ) -> Self:
         """Start from a world file, resume a saved world, or put one critter among some rocks and food."""
         source = read_source(path, MAX_SAVED_BYTES)
@@ -111,7 +117,7 @@ class CritterWorld(World):
         if kind == "saved-critter-world":
             from bt_critters.critters.resuming import resume
 
-            return resume(cls, source, options)
+            return resume(cls, source, options, decode)
         settings = options["settings"] = as_settings(options.get("settings"))
         if kind == "critter-world":
             source = source_from_text(source.text, source.name, MAX_WORLD_FILE_BYTES)
@@ -343,11 +349,11 @@ class CritterWorld(World):
         if interrupts:
             raise interrupts[0]
 
-    def save(self, path: PathLike) -> None:
-        """Write the whole world as JSON. `CritterWorld.load` resumes it exactly."""
+    def save(self, path: PathLike, encode: Convert | None = None) -> None:
+        """Write the whole world as JSON, for `load` to resume. `encode` turns any other object into data."""
         from bt_critters.critters.saving import saved_text
 
-        write_atomically(path, saved_text(self))
+        write_atomically(path, saved_text(self, encode))
 
     @property
     def _next_id(self) -> int:

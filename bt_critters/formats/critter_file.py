@@ -40,7 +40,7 @@ def read_critter_definition(
     root = rules_node(parsed.program, parsed.positions)
     name = "critter" if source.name.startswith("<") else Path(source.name).stem
     header = read_header(entries, name, findings, [root], energy_per_size)
-    given = {entry.key.lower().replace("ence", "ense") for entry in entries}
+    given = {entry.standard_key for entry in entries}
     if entries and (missing := [key for key in HEADER_KEYS if key not in given]):
         defaults = ", ".join(f"`{key}: {getattr(header, key)}`" for key in missing)
         findings.warn(

@@ -33,6 +33,10 @@ class Entry(NamedTuple):
     key_position: Position
     position: Position
 
+    @property
+    def standard_key(self) -> str:
+        return _BRITISH.get(self.key.lower(), self.key.lower())
+
 
 def header_from_yaml(
     mapping: Mapping,
@@ -80,7 +84,7 @@ def whole_number(text: str) -> int | None:
 def _by_key(entries: Iterable[Entry], findings: Findings) -> dict[str, Entry]:
     given: dict[str, Entry] = {}
     for entry in entries:
-        key = _BRITISH.get(entry.key.lower(), entry.key.lower())
+        key = entry.standard_key
         if key not in HEADER_KEYS:
             findings.warn(
                 entry.key_position, f"unknown key `{entry.key[:60]}` is ignored", suggest(key, HEADER_KEYS)

@@ -162,6 +162,28 @@ def test_modules_and_pulses_are_saved(tmp_path):
     assert (resumed.critters[0].defense, resumed.critters[0].memory[7] > 0) == (5, True)
 
 
+def test_a_host_s_own_objects_go_through_encode_and_decode(tmp_path):
+    class Compass(bt.Module):
+        pass
+
+    class Circle(bt.Action):
+        def update(self, critter):
+            self.centre = 3 + 4j
+            return bt.RUNNING
+
+    leaves = {"circle": Circle, "Compass": Compass}
+    world, critter = alone(tree("{do: circle}", {"circle": Circle}))
+    critter.add(Compass())
+    critter["Compass"].heading = 1j
+    world.step()
+    world.save(tmp_path / "saved.json", encode=str)
+    seen = []
+    resumed = bt.CritterWorld.load(
+        tmp_path / "saved.json", leaves=leaves, decode=lambda text: seen.append(text) or complex(text)
+    )
+    assert (resumed.critters[0]["Compass"].heading, set(seen)) == (1j, {"(3+4j)", "1j"})
+
+
 def test_a_tree_with_functions_is_resumed(tmp_path):
     def double(number) -> int:
         return 2 * number

@@ -315,6 +315,25 @@ def test_tracing_explains_one_critter_and_changes_nothing():
     assert (len(trace), state(worlds[0])) == (2, state(worlds[1]))
 
 
+def test_a_paused_trace_leaves_turns_out():
+    world, critter = alone(rules(SAMPLE))
+    trace = critter.trace()
+    for is_paused in (False, True, True, False):
+        critter.pause_trace(is_paused)
+        world.step()
+    assert [tick.time for tick in trace] == [1, 4]
+
+
+def test_a_mutant_s_genome_can_found_another_world():
+    world = quiet(mutation=True, settings={"bud_cost": 0, "mutation_probability": 0.9})
+    founder = world.add_critter(tree("{selector: [{when: energy > 5, do: bud}, {do: left}]}"), 4, 8)
+    world.step(6)
+    mutant = next(critter for critter in world.critters if critter.is_mutant)
+    _, settler = alone(mutant.genome)
+    assert founder.program != mutant.program == mutant.genome.text == settler.program
+    assert (founder.is_mutant, settler.is_mutant) == (False, False)
+
+
 @pytest.mark.parametrize(
     "program",
     [tree("{selector: [{do: eat}, {when: energy > 9, do: bud}]}"), rules("1=2 --> eat; ENERGY > 9 --> bud;")],
