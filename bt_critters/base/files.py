@@ -42,8 +42,16 @@ def read_source(path: PathLike, limit: int = MAX_FILE_BYTES) -> Source:
         raise FileError(start, f"this file is not UTF-8 text ({error.reason})", "save it as UTF-8") from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)
-        raise FileError(start, f"cannot read this file: {reason}", "check the path") from None
+        raise FileError(start, f"cannot read this file: {reason}", _fix_for_path(Path(path))) from None
     return source_from_text(text, start.source.name, limit)
+
+
+def _fix_for_path(path: Path) -> str:
+    """The manual's examples name ready-made files as they lie in a clone."""
+    folder, *rest = path.parts or ("",)
+    if folder in ("trees", "neural") and os.path.isfile(ours := shipped(folder).joinpath(*rest)):  # noqa: PTH113
+        return f"check the path; the ready-made file of that name is {ours}"
+    return "check the path"
 
 
 def source_from_text(text: str, name: str = "<text>", limit: int = MAX_FILE_BYTES) -> Source:

@@ -19,6 +19,7 @@ from bt_critters.cli.critter_options import (
 )
 
 _OUTPUTS = "What a Critter World run can write"
+_TREES_ONLY = {"dt", "first_values"}
 _EVERY_KIND = {"file", "steps", "seed", "leaves", "as_json"}
 
 
@@ -34,6 +35,10 @@ def command(
     leaves: Leaves = None,
     as_json: AsJson = False,
     dt: Annotated[float | None, typer.Option(min=0, help="How long each tick of a plain tree takes.")] = None,
+    first_values: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="A plain tree's starting value. May be repeated."),
+    ] = None,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE.json", help="Save the world at the end; run that to resume.")
     ] = None,
@@ -64,8 +69,8 @@ def command(
     if runner == "tree":
         from bt_critters.cli.run_tree import run_tree
 
-        _allow_only(context, {"dt"}, "a plain tree")
-        run_tree(file, steps=steps, seed=seed, dt=dt, leaves=leaves, as_json=as_json)
+        _allow_only(context, _TREES_ONLY, "a plain tree")
+        run_tree(file, first_values or [], steps=steps, seed=seed, dt=dt, leaves=leaves, as_json=as_json)
     elif runner == "actors":
         from bt_critters.cli.run_actors import run_actors
 
@@ -75,7 +80,7 @@ def command(
         from bt_critters.cli.critter_outputs import Outputs
         from bt_critters.cli.run_critters import run_critters
 
-        _allow_only(context, context.params.keys() - {"dt"}, "Critter World")
+        _allow_only(context, context.params.keys() - _TREES_ONLY, "Critter World")
         outputs = Outputs(save, csv, chart, picture, animation, export, every, top)
         outputs.check(file)
         options = world_options(seed, manna, mutation, coordinates, settings, leaves)
@@ -84,10 +89,9 @@ def command(
 
 def _runner_for(file: Path) -> str:
     from bt_critters.base.documents import Mapping, parse_document
-    from bt_critters.base.errors import FileError
     from bt_critters.base.files import read_source
     from bt_critters.base.limits import MAX_SAVED_BYTES
-    from bt_critters.formats.file_kinds import kind_of
+    from bt_critters.formats.file_kinds import kind_of, wrong_kind
     from bt_critters.formats.reading import language_of
 
     source = read_source(file, MAX_SAVED_BYTES)
@@ -97,8 +101,7 @@ def _runner_for(file: Path) -> str:
     if kind in ("critter-world", "saved-critter-world"):
         return "critters"
     if kind != "tree":
-        use = {"experiment": "evolve", "scenario": "test", "brain": "draw"}.get(kind, "check")
-        raise FileError(source.at(), f"this {kind} file is not something to run", f"try `bt-critters {use}`")
+        raise wrong_kind(source, kind, "something to run")
     if language_of(source) == "yaml" and isinstance(document := parse_document(source), Mapping):
         return "critters" if "critter" in document.folded().keys else "tree"
     return "critters" if language_of(source) == "rules" else "tree"
@@ -107,7 +110,11 @@ def _runner_for(file: Path) -> str:
 def _allow_only(context: typer.Context, names: set[str], what: str) -> None:
     """An option that would be ignored is a mistake: the user may be waiting for its file."""
     for option in context.command.params:
-        if option.name not in names | _EVERY_KIND and context.params[str(option.name)] != option.default:
+        if option.name not in names | _EVERY_KIND and context.params[str(option.name)] not in (
+            option.default,
+            (),
+            [],
+        ):
             raise typer.BadParameter(
                 f"it does not apply to {what}", param_hint="/".join(option.opts + option.secondary_opts)
             )

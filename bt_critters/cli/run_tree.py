@@ -6,7 +6,11 @@ import json
 from pathlib import Path
 from typing import Any
 
+import typer
+
+from bt_critters.base.documents import parse_document, plain
 from bt_critters.base.errors import FileError, printable
+from bt_critters.base.files import source_from_text
 from bt_critters.cli.progress import progress
 from bt_critters.cli.user_code import import_file, kinds_in, reporting_user_errors
 from bt_critters.model.status import Status
@@ -20,10 +24,19 @@ _MOST_LINES = 200
 
 
 def run_tree(
-    path: Path, *, steps: int | None, seed: int | None, dt: float | None, leaves: Path | None, as_json: bool
+    path: Path,
+    first_values: list[str],
+    *,
+    steps: int | None,
+    seed: int | None,
+    dt: float | None,
+    leaves: Path | None,
+    as_json: bool,
 ) -> None:
     """Prints a line whenever the agent's answer or action changes, then its variables."""
     agent, status, ticks = _spawn(path, leaves, seed), None, 0
+    for assignment in first_values:
+        _set(agent, assignment)
     trace = None if as_json else agent.trace(history=1)
     shown: list[str] = []
     steps = DEFAULT_TICKS if steps is None else steps
@@ -84,6 +97,19 @@ def _spawn(path: Path, leaves: Path | None, seed: int | None) -> Agent:
     with reporting_user_errors(leaves.parent):
         context = module.make_context() if hasattr(module, "make_context") else None
     return load(path, module, kinds=kinds_in(module)).spawn(context, seed=seed)
+
+
+def _set(agent: Agent, assignment: str) -> None:
+    """The value is read as on the blackboard of a YAML file."""
+    name, _, text = (part.strip() for part in assignment.partition("="))
+    if not text:
+        raise typer.BadParameter(f"write NAME=VALUE, not {assignment!r}", param_hint="--set")
+    board = agent.shared if name.startswith("shared.") else agent.blackboard
+    name = name.removeprefix("shared.")
+    if isinstance(board[name], str) and not text.startswith(("'", '"')):
+        board[name] = text
+    else:
+        board[name] = plain(parse_document(source_from_text(f"{name}: {text}", "--set")))[name]
 
 
 def _describe(tick: TickTrace, status: Status) -> str:

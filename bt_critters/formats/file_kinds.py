@@ -6,7 +6,7 @@ import re
 from typing import Literal
 
 from bt_critters.base.documents import Mapping, parse_document
-from bt_critters.base.errors import Source
+from bt_critters.base.errors import FileError, Source
 from bt_critters.formats.reading import language_of
 
 FileKind = Literal[
@@ -26,6 +26,12 @@ _BY_KEY: dict[str, FileKind] = {
     "templates": "templates",
     "connections": "brain",
 }
+_USES = {
+    "scenario": "try `bt-critters test`",
+    "experiment": "try `bt-critters evolve`",
+    "actor-world": "try `bt-critters run`, or bt.load_world",
+    "brain": "name it in a tree's `brain:`, or try `bt-critters draw`",
+}
 
 
 def kind_of(source: Source) -> FileKind:
@@ -36,6 +42,16 @@ def kind_of(source: Source) -> FileKind:
         has_rules = "-->" in re.sub(r"//.*", "", source.text)
         return "critter-world" if not has_rules and _WORLD_LINE.search(source.text) else "tree"
     if language == "yaml" and isinstance(document := parse_document(source), Mapping):
-        keys = {key.lower() for key in document.keys}
-        return next((kind for key, kind in _BY_KEY.items() if key in keys), "tree")
+        return kind_by_keys(document)
     return "tree"
+
+
+def kind_by_keys(document: Mapping) -> FileKind:
+    keys = {key.lower() for key in document.keys}
+    return next((kind for key, kind in _BY_KEY.items() if key in keys), "tree")
+
+
+def wrong_kind(source: Source, kind: FileKind, wanted: str) -> FileError:
+    return FileError(
+        source.at(), f"this {kind} file is not {wanted}", _USES.get(kind, "try `bt-critters check`")
+    )

@@ -23,6 +23,7 @@ from bt_critters.base.errors import FileError, Findings, Source
 from bt_critters.base.files import read_source
 from bt_critters.base.limits import MAX_INCLUDED_FILES
 from bt_critters.base.stamps import note_file
+from bt_critters.formats.file_kinds import kind_by_keys, wrong_kind
 from bt_critters.formats.yaml_nodes import NodeReader
 from bt_critters.model.expressions import Expression, parse_expression
 from bt_critters.model.kinds import NodeKind
@@ -87,6 +88,8 @@ def _open(source: Source) -> Mapping:
     document = expect_mapping(
         parse_document(source), "a tree file", "`tree:` with the root node under it"
     ).folded()
+    if (kind := kind_by_keys(document)) != "tree":
+        raise wrong_kind(source, kind, "a tree")
     check_format(document, FORMAT_VERSION, "tree files")
     misplaced = next((key for name, key in document.keys.items() if name in STANDARD_KINDS), None)
     if misplaced:

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bt_critters.base.errors import printable
+from bt_critters.model.kinds import Form
 from bt_critters.model.outline import Place
 from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer
 from bt_critters.runtime.tracing import Reason, TickTrace, show
 
+_LONGEST_CALL = 80
 _VERBS: dict[Answer, str] = {
     FAILURE: "failed",
     SUCCESS: "succeeded",
@@ -45,7 +47,13 @@ def _innermost(tick: TickTrace, indexes: set[int]) -> list[Place]:
 
 
 def _path(place: Place) -> str:
-    return " > ".join([*filter(None, map(_name, place.lineage)), place.node.heading])
+    return " > ".join([*filter(None, map(_name, place.lineage)), _heading(place)])
+
+
+def _heading(place: Place) -> str:
+    heading = place.node.heading
+    is_long_call = len(heading) > _LONGEST_CALL and place.node.kind.form is Form.CALL
+    return f"{heading.partition('(')[0]}(...)" if is_long_call and "(" in heading else heading
 
 
 def _name(place: Place) -> str | None:
@@ -67,7 +75,7 @@ def _sentences(tick: TickTrace, index: int) -> Iterator[str]:
         reason.result is False for reason in reasons
     )
     if not place.children and not spoke_for_itself and index in tick.statuses:
-        yield f"{prefix}`{place.node.heading}` {_VERBS[tick.statuses[index]]}"
+        yield f"{prefix}`{_heading(place)}` {_VERBS[tick.statuses[index]]}"
 
 
 def _clause(reason: Reason) -> str:

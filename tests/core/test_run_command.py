@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+import bt_critters as bt
+from bt_critters.base.files import shipped
 from bt_critters.cli.app import COMMANDS
 
 TREE = "blackboard: {n: 0}\ntree:\n  sequence:\n    - {name: Count, do: count}\n    - wait: 1\n"
@@ -63,3 +65,27 @@ def test_help_lists_every_command_and_wrong_usage_exits_with_2(cli):
     listing = cli("--help").out
     assert all(f" {name} " in listing for name in COMMANDS)
     assert (cli("fly").code, cli("run").code) == (2, 2)
+
+
+def test_set_gives_variables_their_first_values(cli, tmp_path):
+    path = tmp_path / "tree.yaml"
+    path.write_text("blackboard: {goal: null, code: a, speed: 1.0}\nshared: {alarm: false}\ntree: success")
+    values = ("goal=[1, 2]", "code = 007", "speed=2", "shared.alarm=true")
+    ended = json.loads(cli("run", path, "--json", *(f"--set={value}" for value in values)).out)
+    assert ended["blackboard"] == {"goal": [1, 2], "code": "007", "speed": 2.0}
+    assert ended["shared"] == {"alarm": True}
+    assert "did you mean `speed`" in cli("run", path, "--set", "sped=1").err
+    assert [cli("run", path, "--set", value).code for value in ("speed=fast", "speed")] == [1, 2]
+    assert cli("run", shipped("trees") / "critters" / "forager.txt", "--set", "speed=1").code == 2
+
+
+@pytest.mark.parametrize("command", ["run", "draw -o out.svg", "check", "test", "studio --no-browser"])
+def test_a_ready_made_file_is_pointed_to_from_outside_a_clone(cli, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    outcome = cli(*command.split(), "trees/guard.yaml")
+    assert str(shipped("trees") / "guard.yaml") in outcome.err + outcome.out
+
+
+def test_a_brain_is_not_taken_for_a_tree():
+    with pytest.raises(bt.FileError, match="this brain file is not a tree"):
+        bt.load(shipped("neural") / "forager_brain.yaml")

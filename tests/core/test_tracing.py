@@ -110,3 +110,10 @@ def test_explain_says_why_a_guard_in_a_plain_selector_is_not_tested_again():
     assert "reactive_selector" not in agent.explain()
     step(agent, enemy_distance=2)
     assert "14.2 (at time 1); only a `reactive_selector` would test it again" in agent.explain()
+
+
+def test_explain_leaves_out_a_long_list_of_arguments():
+    agent = spawn(f"tree:\n  do: plan('{'far ' * 20}')", plan="R")
+    agent.trace()
+    agent.tick()
+    assert agent.explain().count("do: plan(...)") == 2
