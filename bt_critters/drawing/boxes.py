@@ -193,8 +193,7 @@ def _measure(samples: list[tuple[str, Font]]) -> None:
         # A space cannot be measured alone, and is as wide as a full stop.
         sample = Line(character.replace(" ", ".") * _SAMPLE_LENGTH, font)
         graph.node(str(number), **_text_attributes([sample]))
-    measured = laid_out(graph.source)
-    measured.layout("nop2")
+    measured = laid_out(graph.source, sized=True)
     for number, (character, font) in enumerate(samples):
         inches = float(measured.get_node(number).attr["width"])
         _advances(font)[character] = inches * POINTS_PER_INCH / _SAMPLE_LENGTH

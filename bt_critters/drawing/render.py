@@ -6,6 +6,7 @@ import ctypes
 import math
 import os
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -29,6 +30,8 @@ POINTS_PER_INCH = 72
 _DENSE_PIXELS_PER_POINT, _PLAIN_PIXELS_PER_POINT = 2, 96 / POINTS_PER_INCH
 _SCREEN_PIXELS = 3840 * 2160
 _MOST_PADDING = 72
+# Graphviz and its fonts have state for the whole process, and crash it if two threads set that up at once.
+_GRAPHVIZ = threading.Lock()
 
 
 def format_of(path: PathLike, formats: Sequence[str] = DIAGRAM_FORMATS) -> str:
@@ -56,19 +59,26 @@ def render(dot: str, format: str) -> bytes:
         graph.graph_attr["dpi"] = POINTS_PER_INCH * _png_scale(*size_of(graph))
     elif format == "pdf":
         graph.graph_attr.update(size=MAX_PDF_INCHES, margin=0, dpi=POINTS_PER_INCH)
-    return bytes(graph.draw(format=format))
+    with _GRAPHVIZ:
+        return bytes(graph.draw(format=format))
 
 
-def laid_out(dot: str) -> pygraphviz.AGraph:
-    """The graph with a position for everything. One whose `layout` is `nop2` has them already."""
-    _offer_bundled_font()
-    try:
-        graph = pygraphviz.AGraph().from_string(dot)
-    except OSError as error:
-        raise Error(f"cannot write the temporary file that Graphviz reads: {error.strerror}") from None
-    if graph.graph_attr.get("layout") != "nop2":
-        graph.layout("dot")
-        graph.graph_attr["layout"] = "nop2"
+def laid_out(dot: str, *, sized: bool = False) -> pygraphviz.AGraph:
+    """The graph with a position for everything. One whose `layout` is `nop2` has them already.
+
+    With `sized`, its nodes have the `width` that their labels need.
+    """
+    with _GRAPHVIZ:
+        _offer_bundled_font()
+        try:
+            graph = pygraphviz.AGraph().from_string(dot)
+        except OSError as error:
+            raise Error(f"cannot write the temporary file that Graphviz reads: {error.strerror}") from None
+        if graph.graph_attr.get("layout") != "nop2":
+            graph.layout("dot")
+            graph.graph_attr["layout"] = "nop2"
+        elif sized:
+            graph.layout("nop2")
     graph.has_layout = True
     return graph
 

@@ -15,7 +15,7 @@ from bt_critters.model.variables import declare
 from bt_critters.nodes import STANDARD_KINDS
 from bt_critters.runtime.tracing import TickTrace
 from bt_critters.runtime.tree import Tree
-from bt_critters.studio.minds import Mind
+from bt_critters.studio.minds import Mind, contents
 from bt_critters.studio.scene import Path, Scene
 
 NodeEvent = Literal["starts", "succeeds", "fails"]
@@ -46,7 +46,7 @@ class Probe:
     def evaluate(self) -> Any:
         probe, agent = self._agent, self._mind.agent
         readings = {**self._mind.readings(), **{ours: getattr(agent, name) for name, ours in _CLOCK.items()}}
-        for board, values in ((probe.blackboard, readings), (probe.shared, dict(agent.shared))):
+        for board, values in ((probe.blackboard, readings), (probe.shared, contents(agent.shared))):
             for name, value in values.items():
                 setattr(board, name, value.tolist() if hasattr(value, "tolist") else value)
         probe.context = agent.context

@@ -67,7 +67,7 @@ class Mind:
         return self.tree.to_yaml()
 
     def values(self) -> Groups:
-        return {"Blackboard": dict(self.agent.blackboard), "Shared": dict(self.agent.shared)}
+        return {"Blackboard": contents(self.agent.blackboard), "Shared": contents(self.agent.shared)}
 
     def write(self, group: str, name: str, value: Any) -> None:
         if group not in ("Blackboard", "Shared"):
@@ -88,11 +88,16 @@ class Mind:
 
     def readings(self) -> Mapping[str, Any]:
         """The present value of each of those."""
-        return dict(self.agent.blackboard)
+        return contents(self.agent.blackboard)
 
     def sensors(self) -> Mapping[str, Any]:
         """The leaves that a breakpoint's expression may call: only those known to change nothing."""
         return {}
+
+
+def contents(board: Any) -> dict[str, Any]:
+    """`dict(board)` would fail on a variable named `keys`."""
+    return {name: board[name] for name in board}
 
 
 def read_strictly(source: Source, kinds: Iterable[NodeKind] = ()) -> Definition:

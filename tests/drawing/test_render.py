@@ -65,6 +65,17 @@ def test_text_is_drawn_on_a_machine_with_no_fonts(tmp_path):
     assert wide > 1.8 * narrow
 
 
+def test_threads_that_start_drawing_at_once_get_the_same_picture():
+    script = f"""if True:
+        import sys, bt_critters as bt, bt_critters.drawing.tree_diagram
+        from concurrent.futures import ThreadPoolExecutor
+        sys.setswitchinterval(1e-5)
+        pictures = ThreadPoolExecutor(8).map(bt.Tree._repr_svg_, [bt.loads({TREE!r})] * 40)
+        print(len(set(pictures)), file=sys.stderr)"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "1\n")
+
+
 @pytest.mark.parametrize("text", ["<B>a</B>", "a < b & c", r"\N", "&lt;"])
 def test_a_label_survives_being_read_back(text):
     for written in (plain_label(text), label(span(text)), label(span(text, bold=True))):

@@ -62,6 +62,7 @@ def test_nodes_say_all_that_the_author_wrote(guard):
     assert (picture["r6"].text, picture["n6"].text) == ("score: hunger + 1", "use: go(3)")
     assert (picture["r11"].text, picture["r12"].text) == ("then", "else")
     assert picture["title"].text == "guard"
+    assert "title" not in drawn(guard.to_dot(title=False))
 
 
 def test_reactive_nodes_have_a_second_outline(guard):

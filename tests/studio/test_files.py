@@ -66,6 +66,15 @@ def test_files_that_cannot_be_opened_are_explained(cli, folder):
         assert (code, message in err) == (1, True), err
 
 
+def test_a_wider_folder_lets_a_tree_include_its_neighbours(command, folder):
+    (folder / "inner").mkdir()
+    (folder / "inner" / "main.yaml").write_text("include: ../sentry.yaml\ntree: {use: sentry}")
+    with client_of(
+        command(folder / "inner" / "main.yaml", "--folder", folder, "--host", "localhost")
+    ) as client:
+        assert [each["is_stored"] for each in client.state["documents"]] == [True, True]
+
+
 def test_a_port_in_use_is_explained(cli, start, folder):
     port = httpx.URL(start("sentry.yaml").url).port
     code, _, err = cli("studio", folder / "sentry.yaml", "--no-browser", "--port", port)
@@ -116,6 +125,14 @@ def test_a_breakpoint_reads_the_agents_own_clock(join, stack):
     client("add_breakpoint", expression="now > 100 and dt == 0.5 and now % 7 == 0.5")
     client.until(lambda state: state["stop"])
     assert agent.now % 7 == 0.5
+
+
+def test_a_variable_may_be_named_keys(start, join, folder):
+    (folder / "door.yaml").write_text("blackboard: {keys: 0}\nshared: {keys: 5}\ntree: {set: keys += 1}")
+    client = join(start("door.yaml"))
+    client("add_breakpoint", expression="keys + shared.keys == 7")
+    state = client.step(2)
+    assert (state["values"]["Blackboard"], bool(state["stop"])) == ({"keys": "2"}, True)
 
 
 def test_a_recording_holds_the_timeline(start, join, folder):
