@@ -90,10 +90,8 @@ class _TreePlayer:
 
     def reset(self, seed: int | None) -> None:
         self.agent.halt()
-        trace = self.agent._trace
-        self.agent = self._tree.spawn(
-            self._env, seed=seed, shared=self._tree.new_group(), trace=trace is not None and trace.active
-        )
+        group = self._tree.new_group()
+        self.agent = self._tree.spawn(self._env, seed=seed, shared=group, trace=self.agent.is_traced)
 
     def act(self, observation: Any) -> Any:
         blackboard = self.agent.blackboard
@@ -143,10 +141,7 @@ class _BrainPlayer:
         self._choose = _chooser(env.action_space)
         if not self._seen.is_np_flattenable:
             raise Error(f"a brain needs observations of a fixed size, not {self._seen!s:.200}")
-        has, needs = (
-            (len(brain.inputs), len(brain.outputs)),
-            tuple(map(spaces.flatdim, (self._seen, env.action_space))),
-        )
+        has, needs = brain.network.shape, (spaces.flatdim(self._seen), spaces.flatdim(env.action_space))
         if has != needs:
             raise Error(
                 f"the brain `{brain.name}` has {has[0]} inputs and {has[1]} outputs,"
@@ -157,9 +152,8 @@ class _BrainPlayer:
         self._brain.reset()
 
     def act(self, observation: Any) -> Any:
-        return self._choose(
-            self._brain.activate(np.asarray(spaces.flatten(self._seen, observation)).tolist())
-        )
+        inputs = np.asarray(spaces.flatten(self._seen, observation))
+        return self._choose(self._brain.activate(inputs.tolist()))
 
 
 def _chooser(space: spaces.Space[Any]) -> Callable[[list[float]], Any]:

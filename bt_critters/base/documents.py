@@ -133,8 +133,8 @@ def check_format(document: Mapping, version: int, what: str) -> None:
         )
 
 
-def parse_document(source: Source) -> Value:
-    """Parse the one YAML (or JSON) document in `source`."""
+def parse_document(source: Source, hint: str = "the smallest tree is `tree: success`") -> Value:
+    """Parse the one YAML (or JSON) document in `source`. `hint` says what to write if it is empty."""
     composer = _Composer(source)
     try:
         for event in yaml.parse(source.text, Loader=yaml.CSafeLoader):
@@ -144,9 +144,7 @@ def parse_document(source: Source) -> Value:
     except (yaml.YAMLError, UnicodeError):
         raise _character_error(source) from None
     if composer.root is None or is_blank(composer.root):
-        raise FileError(
-            source.at(), "this file is empty", "write it first; the smallest tree is `tree: success`"
-        )
+        raise FileError(source.at(), "this file is empty", f"write it first; {hint}")
     return composer.root
 
 

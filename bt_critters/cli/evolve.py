@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from contextlib import nullcontext
 from itertools import count
@@ -13,9 +14,11 @@ import typer
 from typer import Option
 
 from bt_critters.base.errors import Error, printable
-from bt_critters.base.files import shipped, write_atomically
+from bt_critters.base.files import read_source, reading_through, shipped, write_atomically
+from bt_critters.base.numbers import counted
 
 if TYPE_CHECKING:
+    from bt_critters.evolution.experiment import Experiment
     from bt_critters.evolution.run import Run
 
 _CHECKPOINT = ".checkpoint.json"
@@ -47,7 +50,6 @@ def command(
     from bt_critters.base.workers import open_executor
     from bt_critters.cli.progress import progress
     from bt_critters.cli.worker_code import WorkerCode
-    from bt_critters.drawing.render import PICTURE_FORMATS, format_of
     from bt_critters.evolution.experiment import load_experiment
     from bt_critters.evolution.run import evolve
     from bt_critters.evolution.scoring import FitnessError
@@ -57,17 +59,14 @@ def command(
     output = output or _default_output(file, resume)
     checkpoint = checkpoint or resume or output.with_name(output.stem + _CHECKPOINT)
     chart = chart or output.with_name(f"{output.stem}.chart.svg")
-    try:
-        format_of(chart, PICTURE_FORMATS)
-    except Error as error:
-        raise typer.BadParameter(str(error), param_hint="--chart") from None
-    if len({path.resolve() for path in (file, output, checkpoint, chart)}) < 4:
-        raise typer.BadParameter("the experiment, champion, checkpoint and chart need a file each")
-    for path in (output, chart):
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            raise typer.BadParameter(f"{path} must name a file, in a folder that exists")
-
-    experiment = load_experiment(file, code and WorkerCode(code), start=start)
+    _check_paths(file, output, checkpoint, chart)
+    sources = [code] if code else []
+    with reading_through(sources.append):
+        experiment = load_experiment(file, code and WorkerCode(code), start=start)
+    is_source = output.resolve() in {path.resolve() for path in sources}
+    if is_source and not _may_replace(output, experiment):
+        message = f"the experiment needs {output}, and the champion would replace it; name a new file"
+        raise typer.BadParameter(message, param_hint="--output")
     latest: Run | None = None
     try:
         with (
@@ -78,7 +77,7 @@ def command(
             def report(run: Run) -> None:
                 nonlocal latest
                 latest = run
-                advance(run.generations, f"best {run.fitness:.6g}, {len(run.history[-1].species)} species")
+                advance(run.generations, f"fitness {run.fitness:.6g}, {len(run.history[-1].species)} species")
 
             latest = evolve(
                 experiment,
@@ -103,6 +102,9 @@ def command(
             latest.save_champion(output)
             latest.save_chart(chart)
     _print_result(latest, {"champion": output, "chart": chart, "checkpoint": checkpoint}, as_json)
+    if not as_json and experiment.evolves_brain and experiment.tree_file and not is_source:
+        written = os.path.relpath(output, experiment.tree_file.parent)
+        print(printable(f"To use it, write `brain: {written}` in {experiment.tree_file}."))
 
 
 def _default_output(file: Path, resume: Path | None) -> Path:
@@ -116,12 +118,35 @@ def _default_output(file: Path, resume: Path | None) -> Path:
     return Path(f"{stem}.yaml")
 
 
+def _check_paths(file: Path, output: Path, checkpoint: Path, chart: Path) -> None:
+    from bt_critters.drawing.render import PICTURE_FORMATS, format_of
+
+    try:
+        format_of(chart, PICTURE_FORMATS)
+    except Error as error:
+        raise typer.BadParameter(str(error), param_hint="--chart") from None
+    if len({path.resolve() for path in (file, output, checkpoint, chart)}) < 4:
+        raise typer.BadParameter("the experiment, champion, checkpoint and chart need a file each")
+    for path in (output, chart):
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            raise typer.BadParameter(f"{path} must name a file, in a folder that exists")
+
+
+def _may_replace(source: Path, experiment: Experiment) -> bool:
+    """Whether a file that the experiment reads holds only what evolves, so that no other work is lost."""
+    from bt_critters.formats.file_kinds import kind_of
+
+    if experiment.evolves_brain:
+        return source.suffix != ".py" and kind_of(read_source(source)) == "brain"
+    return source.samefile(experiment.tree_file or "")
+
+
 def _print_result(run: Run, files: dict[str, Path], as_json: bool) -> None:
     if as_json:
         figures = {name: getattr(run, name) for name in ("solved", "fitness", "generations", "evaluations")}
         print(json.dumps(figures | {name: str(path) for name, path in files.items()}))
         return
-    effort = f"{run.generations:,} generations ({run.evaluations:,} evaluations)"
+    effort = f"{counted(run.generations, 'generation')} ({run.evaluations:,} evaluations)"
     verdict = "" if run.experiment.target is None else "Solved. " if run.solved else "Short of the target. "
     print(f"{verdict}Fitness {run.fitness:.6g} after {effort}.")
     for name, path in files.items():

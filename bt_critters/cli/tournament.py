@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from bt_critters.base.numbers import counted
 from bt_critters.cli.critter_options import (
     AsJson,
     Coordinates,
@@ -16,14 +17,16 @@ from bt_critters.cli.critter_options import (
     Manna,
     Mutation,
     SettingsFile,
-    counted,
     print_table,
 )
 from bt_critters.cli.progress import progress
 
 
 def command(
-    critters: Annotated[list[Path], typer.Argument(help="Two or more critter files, in rules or YAML.")],
+    critters: Annotated[
+        list[Path],
+        typer.Argument(help="Two or more critter files, or ready-made ones such as forager and prolific."),
+    ],
     worlds: Annotated[int, typer.Option(min=2, help="How many worlds they all share.")] = 30,
     steps: Annotated[int, typer.Option(min=0, help="How long each world runs.")] = 2_000,
     copies: Annotated[int, typer.Option(min=1, help="How many of each entrant a world starts with.")] = 10,
@@ -46,7 +49,9 @@ def command(
 ) -> None:
     """Rank critters by how many of each are alive after many shared worlds."""
     if len(critters) < 2:
-        raise typer.BadParameter("give at least two", param_hint="CRITTERS")
+        raise typer.BadParameter(
+            "give at least two; forager and prolific are ready-made rivals", param_hint="CRITTERS"
+        )
     from bt_critters.base.workers import open_executor
     from bt_critters.cli.user_code import reporting_user_errors
     from bt_critters.cli.worker_code import WorkerCode

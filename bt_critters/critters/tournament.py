@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,13 +15,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bt_critters.base.errors import Error, FileWarning, Findings
-from bt_critters.base.files import PathLike, read_source, source_from_text
+from bt_critters.base.errors import Error, FileError, FileWarning, Findings, Source
+from bt_critters.base.files import PathLike, read_source, shipped, source_from_text
 from bt_critters.base.workers import job_seed, run_jobs
 from bt_critters.critters.loading import compile_critter
 from bt_critters.critters.settings import Settings
 from bt_critters.critters.world import CritterWorld
 from bt_critters.formats.critter_file import read_critter
+from bt_critters.formats.file_kinds import kind_of
 from bt_critters.formats.world_file import MAX_WORLD_FILE_BYTES, Coordinates, WorldFile, read_world_file
 from bt_critters.formats.yaml_writer import write_yaml_tree
 from bt_critters.worlds.code import as_code
@@ -158,7 +160,7 @@ def _read_entrants(
     paths: Sequence[PathLike], findings: Findings, settings: Settings, leaves: object
 ) -> dict[str, str]:
     """Each entrant's YAML under its species, with its file's name added where species are alike."""
-    definitions = [read_critter(read_source(path), findings, settings.energy_per_size) for path in paths]
+    definitions = [read_critter(_source(path), findings, settings.energy_per_size) for path in paths]
     findings.raise_errors()
     species = [definition.critter.species for definition in definitions if definition.critter]
     uses = Counter(species)
@@ -171,6 +173,22 @@ def _read_entrants(
         # Compiled here, so that a fault is reported in the entrant's own file.
         entrants[name] = write_yaml_tree(compile_critter(definition, leaves).definition)
     return entrants
+
+
+def _source(entrant: PathLike) -> Source:
+    """The entrant's file, or else the ready-made critter of that name."""
+    ready_made = {path.stem: path for path in sorted((shipped("trees") / "critters").glob("*.txt"))}
+    name = os.fspath(entrant)
+    if not os.path.isfile(name) and name in ready_made:  # noqa: PTH113
+        return read_source(ready_made[name])
+    if not os.path.exists(name):  # noqa: PTH110
+        fix = f"check the path, or name a ready-made critter: {', '.join(ready_made)}"
+        raise FileError(Source(name, "").at(), "there is no such file", fix)
+    source = read_source(entrant)
+    if kind_of(source) == "brain":
+        fix = f"enter a critter whose tree has `brain: {Path(name).name}`, with its actions under `choose:`"
+        raise FileError(source.at(), "this is a brain, not a critter", fix)
+    return source
 
 
 def _read_arena(path: PathLike, findings: Findings, coordinates: Coordinates | None) -> WorldFile:

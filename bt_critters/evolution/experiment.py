@@ -14,7 +14,7 @@ from bt_critters.evolution.experiment_file import ExperimentFile
 from bt_critters.evolution.fitness import Fitness
 from bt_critters.evolution.fitness_reader import read_fitness
 from bt_critters.evolution.subject_reader import read_subject
-from bt_critters.evolution.subjects import Subject
+from bt_critters.evolution.subjects import BrainSubject, Subject
 from bt_critters.neural.neat import Selection
 from bt_critters.runtime.leaves import gather
 
@@ -34,6 +34,11 @@ class Experiment:
     target: float | None
     seed: int
     selection: Selection
+    tree_file: Path | None
+
+    @property
+    def evolves_brain(self) -> bool:
+        return isinstance(self.subject, BrainSubject)
 
 
 def load_experiment(
@@ -79,4 +84,5 @@ def _read(file: ExperimentFile, start: PathLike | None) -> Experiment:
         target=file.keys.target,
         seed=file.keys.seed,
         selection=Selection(**file.keys.selection.model_dump()),
+        tree_file=next((file.path(name) for name in (file.keys.tree, file.keys.tune) if name), None),
     )

@@ -32,6 +32,7 @@ MAX_HIDDEN = 5_000
 _FREE_ON_RESUMING = ("format", "name", "description", "seed", "generations", "target")
 
 Chance = Annotated[float, Field(ge=0, le=1)]
+WorldScore = Literal["food", "energy", "population", "births"]
 Count = Annotated[int, Field(ge=1, le=10**9)]
 
 
@@ -58,7 +59,7 @@ class FitnessKeys(_Keys):
     trials: Annotated[int, Field(ge=1, le=MAX_TRIALS)] = 3
     steps: Count | None = None
     critters: Count = 10
-    score: Literal["food", "energy", "population", "births"] = "food"
+    score: WorldScore = "food"
 
 
 # The other keys that each source of fitness may have.
@@ -154,7 +155,7 @@ class ExperimentFile:
         given = self.keys.fitness.model_fields_set
         sources = given & _FITNESS_OPTIONS.keys()
         if len(sources) != 1:
-            fix = suggest("", _FITNESS_OPTIONS)
+            fix = f"{suggest('', _FITNESS_OPTIONS)}; `world: {{}}` is a new Critter World for each trial"
             raise FileError(self.at("fitness"), "`fitness` needs exactly one source", fix)
         (source,) = sources
         if stray := min(given - {source, *_FITNESS_OPTIONS[source]}, default=None):
@@ -162,15 +163,31 @@ class ExperimentFile:
         return source
 
 
+def _advice(document: Mapping) -> str:
+    """A newcomer is likely to pass the very file that should evolve."""
+    name, entries = Path(document.position.source.name).name, document.entries
+    if "critter" in entries:
+        return f"write another file with `tree: {name}` and `fitness: {{world: {{}}}}`, and evolve that"
+    if "blackboard" in entries or not isinstance(entries.get("tree"), Scalar | None):
+        return f"write another file with `fitness:`, and `tree: {name}` or `tune: {name}`, and evolve that"
+    if "connections" in entries:
+        return f"write another file with `fitness:` and `start: {name}`, and evolve that"
+    return "add one, such as `fitness: {world: {}}` for a critter, or `fitness: my_function`"
+
+
 def _document(source: Source) -> Mapping:
     """With its own keys in lower case, and `fitness: NAME` spelt out."""
     example = "`inputs:`, `outputs:` and `fitness:`"
-    document = expect_mapping(parse_document(source), "an experiment", example).folded()
+    parsed = parse_document(source, f"an experiment has keys such as {example}")
+    document = expect_mapping(parsed, "an experiment", example).folded()
     check_format(document, FORMAT_VERSION, "experiments")
     entries = document.entries
     if "fitness" not in entries:
-        fix = "add `fitness:`; to evolve a brain file further, give it to an experiment with --start"
-        raise FileError(document.position, "this is not an experiment: it has no `fitness`", fix)
+        raise FileError(
+            document.position, "this is not an experiment: it has no `fitness`", _advice(document)
+        )
+    if key := min(entries.keys() & FitnessKeys.model_fields.keys(), default=None):
+        raise FileError(document.keys[key].position, f"`{key}` belongs to `fitness`", "move it under that")
     if isinstance(function := entries["fitness"], Scalar) and function.text.isidentifier():
         key = Scalar("python", False, function.position)
         entries["fitness"] = Mapping(function.position, {"python": function}, {"python": key})

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, get_args
 
 from bt_critters.base import documents
 from bt_critters.base.errors import Error, FileError, suggest
 from bt_critters.base.validation import validate
-from bt_critters.evolution.experiment_file import ExperimentFile, RandomWorld
+from bt_critters.evolution.experiment_file import ExperimentFile, RandomWorld, WorldScore
 from bt_critters.evolution.fitness import DoublePoleFitness, ExamplesFitness, Fitness, PythonFitness
 from bt_critters.evolution.subjects import BrainSubject, Subject
 from bt_critters.neural.network import Network
@@ -46,12 +46,15 @@ def _python(file: ExperimentFile) -> Fitness:
     name, code = file.keys.fitness.python, file.code or {}
     if not file.trusting and not callable(code.get(name)):
         fix = suggest(name, code, "pass the Python file that defines it, with --code FILE.py")
+        if name == "world" or name in get_args(WorldScore):
+            score = "food" if name == "world" else name
+            fix += f"; for Critter World, write `fitness: {{world: {{}}, score: {score}}}`"
         raise FileError(file.at("fitness", "python"), f"there is no function `{name}`", fix)
     return PythonFitness(name, code)
 
 
 def _examples(file: ExperimentFile, brain: Network) -> Fitness:
-    rows, inputs, outputs = file.keys.fitness.examples, len(brain.inputs), len(brain.outputs)
+    rows, (inputs, outputs) = file.keys.fitness.examples, brain.shape
     for place, row in enumerate(rows):
         if len(row) != inputs + outputs:
             fix = f"give {inputs} for the inputs, then {outputs} for the outputs"
@@ -73,7 +76,7 @@ def _gymnasium(file: ExperimentFile, brain: Network) -> Fitness:
 
 
 def _require_sizes(file: ExperimentFile, brain: Network, inputs: int, outputs: int) -> None:
-    if (len(brain.inputs), len(brain.outputs)) != (inputs, outputs):
+    if brain.shape != (inputs, outputs):
         given = f"{len(brain.inputs)} and {len(brain.outputs)}"
         message = f"this needs {inputs} inputs and {outputs} outputs, not {given}"
         raise FileError(file.at("fitness", file.scoring), message, "correct `inputs` and `outputs`")

@@ -15,7 +15,7 @@ from bt_critters.neural.brain import neuron_classes
 from bt_critters.neural.genetics import Mutation
 from bt_critters.neural.neat_python import is_unnamed
 from bt_critters.neural.network import Network, Neuron
-from bt_critters.neural.network_file import load_network, read_parts
+from bt_critters.neural.network_file import UNNAMED, load_network, read_parts
 from bt_critters.neural.neurons import ACTIVATIONS, gather_neurons
 from bt_critters.runtime.tree import load
 
@@ -63,15 +63,13 @@ def _only_brain(file: ExperimentFile, tree: Definition) -> Network:
     if len(brains) != 1:
         message = f"this tree has {len(brains)} brains, and an experiment evolves one"
         raise FileError(file.at("tree"), message, "give it one `brain` node, or use `tune`")
-    return brains[0]
+    # One written in place has no name of its own, and its champion's picture needs a title.
+    return replace(brains[0], name=tree.name) if brains[0].name == UNNAMED else brains[0]
 
 
 def _in_place_of(wanted: Network, saved: Network) -> Network:
     """A neat-python export has no names, so it takes the experiment's, in order."""
-    if is_unnamed(saved) and (len(saved.inputs), len(saved.outputs)) == (
-        len(wanted.inputs),
-        len(wanted.outputs),
-    ):
+    if is_unnamed(saved) and saved.shape == wanted.shape:
         names = dict(zip((*saved.inputs, *saved.outputs), (*wanted.inputs, *wanted.outputs), strict=True))
         if not set(names.values()) & set(saved.hidden):
             return replace(saved.renamed(names), inputs=wanted.inputs)

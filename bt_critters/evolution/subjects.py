@@ -111,11 +111,8 @@ class TreeSubject:
     def distance(self, first: Numbers, second: Numbers) -> float:
         """About 1 for two genomes drawn at random, as for two new brains."""
         spans = [(mark.highest - mark.lowest) or 1 for mark in self.tunables]
-        return (
-            3
-            * math.fsum(abs(a - b) / span for a, b, span in zip(first, second, spans, strict=True))
-            / len(spans)
-        )
+        gaps = [abs(a - b) / span for a, b, span in zip(first, second, spans, strict=True)]
+        return 3 * math.fsum(gaps) / len(gaps)
 
     def express(self, genome: Numbers) -> Definition:
         return with_values(self.tree, genome)

@@ -24,7 +24,7 @@ class BrainBatch:
 
     def __init__(self, brains: Iterable[Brain | Network]) -> None:
         networks = [brain if isinstance(brain, Network) else brain.network for brain in brains]
-        shapes = {(len(network.inputs), len(network.outputs)) for network in networks}
+        shapes = {network.shape for network in networks}
         if len(shapes) != 1:
             raise Error("a batch needs at least one brain, and all must have as many inputs and outputs")
         ((inputs, self._outputs),) = shapes

@@ -79,6 +79,11 @@ class Network:
         return tuple(self.inputs.items()), self.outputs
 
     @property
+    def shape(self) -> tuple[int, int]:
+        """How many inputs and outputs it has."""
+        return len(self.inputs), len(self.outputs)
+
+    @property
     def position(self) -> Position | None:
         """A place in the file that this was read from."""
         return self.positions.get(self.outputs[0])

@@ -27,7 +27,9 @@ from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.neural.network import FORMAT_VERSION, MAX_CONNECTIONS, MAX_NODES, Link, Network, Neuron
 from bt_critters.neural.neurons import ACTIVATIONS, AGGREGATIONS
 
+UNNAMED = "brain"
 _KEYS = ("format", "name", "description", "inputs", "outputs", "hidden", "connections")
+_MAIN_KEYS = "`inputs:`, `outputs:` and `connections:`"
 _USUAL = Neuron()
 _NAME_LIST = re.compile(r"[\w.]+( *, *[\w.]+)+")
 _ARROW = re.compile(r"([-~])>")
@@ -36,7 +38,7 @@ _ARROW = re.compile(r"([-~])>")
 def load_network(file: PathLike | Source) -> Network:
     """Read a brain file, or neat-python's JSON export."""
     source = file if isinstance(file, Source) else read_source(file)
-    document = _brain_document(parse_document(source))
+    document = _brain_document(parse_document(source, f"a brain has {_MAIN_KEYS}"))
     network = read_network(document, Path(source.name).stem)
     # This key is how `check` and `draw` tell a brain file from a tree.
     if "connections" not in document.entries:
@@ -59,7 +61,7 @@ def network_from_data(data: object) -> Network:
     return read_network(parse_document(source_from_text(json.dumps(data, ensure_ascii=False), "<brain>")))
 
 
-def read_network(value: Value, default_name: str = "brain") -> Network:
+def read_network(value: Value, default_name: str = UNNAMED) -> Network:
     document = _brain_document(value)
     if "network_type" in document.entries:
         from bt_critters.neural.neat_python import read_export
@@ -143,7 +145,7 @@ def network_text(network: Network, description: str = "") -> str:
 
 
 def _brain_document(value: Value) -> Mapping:
-    return expect_mapping(value, "a brain", "`inputs:`, `outputs:` and `connections:`").folded()
+    return expect_mapping(value, "a brain", _MAIN_KEYS).folded()
 
 
 def _named(document: Mapping, section: str, limit: int = MAX_NODES) -> Iterator[tuple[Scalar, Value | None]]:

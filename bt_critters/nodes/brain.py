@@ -43,11 +43,12 @@ def brain(plan: Lowering) -> None:
         if name in chosen:
             continue
         if name not in offered:
-            listed = ", ".join([*chosen, *offered]) or "nothing"
-            fix = f"add `{name}:` under `choose`, or declare a number of that name. On offer: {listed}"
-            raise FileError(
-                plan.node.position, f"the output `{name}` of `{network}` is bound to nothing", fix
-            )
+            choice = f"`{name}: {{do: {name}}}`"
+            place = "under `choose`" if cases else "under a `choose:` beside `brain:`"
+            fix = f"add a line such as {choice} {place}, or declare a number of that name"
+            fix += f". On offer: {', '.join([*chosen, *offered])}" if chosen or offered else ""
+            message = f"the output `{name}` of `{network}` is bound to nothing"
+            raise FileError(plan.node.position, message, fix)
         _write(plan, offered[name], output)
     if not cases:
         plan.answer(SUCCESS)
