@@ -373,7 +373,7 @@ class Crowd:
         for member, trace in self._traces.items():
             if roster.states[member] == READY and member in ids[np.searchsorted(ids, member) :][:1]:
                 sat_out = roster.waited - roster.synced.item(member)
-                trace.begin(self._machine.row(member)[op.CLOCK] + step + sat_out)
+                trace.begin(self._machine.registers.item(member, op.CLOCK) + step + sat_out)
                 ticked[member] = trace
         self._machine.record(ticked)
         return list(ticked.values())

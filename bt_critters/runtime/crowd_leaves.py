@@ -23,8 +23,7 @@ from bt_critters.runtime.crowd_arrays import (
     label_texts,
 )
 from bt_critters.runtime.crowd_failures import STATUS_FIX
-from bt_critters.runtime.crowd_ordinary import constant_arguments
-from bt_critters.runtime.requests import is_truth_test, split_keywords
+from bt_critters.runtime.requests import constant_arguments, is_truth_test, split_keywords
 
 _INT64 = DTYPES[INT]
 

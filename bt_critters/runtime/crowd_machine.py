@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Site
 from bt_critters.machine import opcodes as op
+from bt_critters.machine.program import Program, Request
 from bt_critters.runtime import crowd_kernel as kernel
 from bt_critters.runtime.crowd_arrays import Array, Ids
 from bt_critters.runtime.crowd_code import Code
@@ -30,10 +32,9 @@ from bt_critters.runtime.crowd_kernel import (
 )
 from bt_critters.runtime.crowd_leaves import VectorizedCall
 from bt_critters.runtime.crowd_memory import reserve
-from bt_critters.runtime.crowd_ordinary import ordinary_call
 from bt_critters.runtime.crowd_roster import NO_ANSWER
 from bt_critters.runtime.crowd_shared import SharedCells
-from bt_critters.runtime.requests import halt_one
+from bt_critters.runtime.requests import halt_slot, read_argument, server
 from bt_critters.runtime.tracing import Trace
 
 if TYPE_CHECKING:
@@ -69,17 +70,18 @@ class Machine:
         self._traced = reserve((capacity,), np.uint8)
         self._recording: Mapping[int, Trace] = {}
         self.shared = SharedCells(code.program)
-        self._vectorized = [
-            VectorizedCall(program, request, requests[twin][1], self.registers, self._traced, self._answers)
-            if kind <= kernel.PARK_QUERY
-            else None
-            for (program, request), (kind, twin) in zip(
-                requests, code.stops[["kind", "twin"]].tolist(), strict=True
-            )
-        ]
-        self._ordinary = [
-            ordinary_call(program, request, self._cells, code.row_size) for program, request in requests
-        ]
+        self._vectorized: dict[int, VectorizedCall] = {}
+        self._ordinary: dict[int, Callable[..., None]] = {}
+        for number, (kind, twin) in enumerate(code.stops[["kind", "twin"]].tolist()):
+            program, request = requests[number]
+            if kind <= kernel.PARK_QUERY:
+                self._vectorized[number] = VectorizedCall(
+                    program, request, requests[twin][1], self.registers, self._traced, self._answers
+                )
+            elif kind == kernel.NOTE:
+                self._ordinary[number] = partial(_note, program, request)
+            elif kind != kernel.SKIP:
+                self._ordinary[number] = server(program, request)
         self._asks = kernel.ASK in code.stops["kind"]
         # Where the order of members can be seen, there is one thread.
         self._is_ordered = self._asks or self.shared.are_written
@@ -115,9 +117,6 @@ class Machine:
         self._arrays.update(arrays)
         for place, array in arrays.items():
             self._header[place : place + 2] = array.ctypes.data, array.size
-
-    def row(self, member: int) -> memoryview:
-        return self._cells[member * self._row_size : (member + 1) * self._row_size]
 
     def draw(self, ids: Ids) -> Array:
         """A random fraction for each of `ids`. A member that is repeated draws again each time."""
@@ -158,18 +157,19 @@ class Machine:
         The earliest request is gathered first, so all who will reach a node are there when it is called.
         """
         address, numbers, batch, members = self._address, self._numbers, self._batch, crowd._members
-        one_by_one, together, row_size = self._ordinary, self._vectorized, self._row_size
+        one_by_one, together, cells, row_size = self._ordinary, self._vectorized, self._cells, self._row_size
         if self.shared.are_used:
             run = partial(self.shared.around, crowd.shared, run)
         while (outcome := run(address)) != NOBODY:
             if outcome >= 0:
                 member = numbers[ASKER]
+                view = members.get(member) or crowd._member(member)
                 try:
-                    one_by_one[outcome](members.get(member) or crowd._member(member), member * row_size)
+                    one_by_one[outcome](view, cells, member * row_size, view._actions)
                 except Exception as error:
-                    self._failures.add(error, member)
+                    self._failures.add_at(self.code.requests[outcome][1].site, error, member)
                     self._roster.interrupt(np.array([member]))
-            elif call := together[GATHERED - outcome]:
+            elif call := together.get(GATHERED - outcome):
                 try:
                     call.answer(crowd, batch[: numbers[LAST]].copy())
                 except Exception as error:
@@ -184,9 +184,9 @@ class Machine:
         threads = min(crowd.threads, count // _MEMBERS_PER_STARTED_THREAD)
         if threads < 2:
             return run_crowd.call(address)
-        batch = self._batch[:count]
-        places = np.searchsorted(batch, list(self._recording)).clip(max=count - 1)
-        traced = sorted(set(places[self._traced[batch[places]] != 0].tolist()))
+        batch = self._batch.data[:count]
+        places = ((bisect_left(batch, member), member) for member in sorted(self._recording))
+        traced = [place for place, member in places if place < count and batch[place] == member]
         for place in traced:
             self._run_part(crowd, place, place + 1)
 
@@ -194,12 +194,16 @@ class Machine:
             for before, end in pairwise([first - 1, *(at for at in traced if first <= at < last), last]):
                 self._run_part(crowd, before + 1, end)
 
-        starts = np.searchsorted(batch, batch[np.arange(threads) * count // threads] // _BLOCK * _BLOCK)
-        own, *others = pairwise([*starts.tolist(), count])
+        starts = [bisect_left(batch, batch[n * count // threads] // _BLOCK * _BLOCK) for n in range(threads)]
+        own, *others = pairwise([*starts, count])
         runs = [pool.submit(run_untraced, *part) for part in others]
         run_untraced(*own)
-        for run in runs:
-            run.result()
+        for run, part in zip(runs, others, strict=True):
+            # On a busy machine, a thread may not even have woken by now.
+            if run.cancel():
+                run_untraced(*part)
+            else:
+                run.result()
         numbers[FIRST] = count
         return run_crowd.call(address)
 
@@ -207,15 +211,11 @@ class Machine:
         """With a header of its own, so that parts can run at once."""
         header = self._header.copy()
         address = header.ctypes.data
-        header[kernel.HEADER], header[FIRST], header[LAST], header[kernel.IS_PART] = (
-            address,
-            first,
-            last,
-            True,
-        )
+        header[kernel.HEADER], header[kernel.IS_PART] = address, True
+        header[FIRST], header[LAST] = first, last
         while (note := run_crowd.call(address)) != NOBODY:
             member = header.item(ASKER)
-            self._ordinary[note](crowd._member(member), member * self._row_size)
+            self._ordinary[note](crowd._member(member), self._cells, member * self._row_size, None)
         if header[kernel.FAULTED]:
             self._numbers[kernel.FAULTED] = True
 
@@ -240,8 +240,9 @@ class Machine:
         if start.leaf.style is not Style.VECTORIZED:
             for member in running.tolist():
                 view = crowd._member(member)
+                self._cells[member * self._row_size + register] = 0
                 try:
-                    halt_one(self.program, view, self.row(member), view._actions, register)
+                    halt_slot(view, view._actions, slot)
                 except Exception as error:
                     self._failures.add_at(start.site, error, member)
                     failed.append(member)
@@ -265,7 +266,12 @@ class Machine:
         faulted = ids[self._faults[ids] != 0]
         member = faulted.item(0)
         pc, fault = divmod(self._faults.item(member), 256)
-        detail, arrays = self.row(member)[op.ANSWER], self._storage.arrays
+        detail, arrays = self.registers.item(member, op.ANSWER), self._storage.arrays
         self._failures.add(kernel_error(*self.code.locate(pc), fault, detail, arrays), member, len(faulted))
         self._faults[faulted] = self._numbers[kernel.FAULTED] = 0
         self._roster.any_interrupted = True
+
+
+def _note(program: Program, request: Request, member: Any, cells: Any, start: int, actions: Any) -> None:
+    if len(trace := member._trace) and trace.active:
+        trace.note(request.event, *[read_argument(program, item, cells, start) for item in request.arguments])

@@ -108,7 +108,9 @@ def check_damage(crowd, seed):
     saved["state"] = {slot_key(slot): zeros for slot in crowd._machine.program.plan.slots} | saved["state"]
     damage(saved, draw)
     try:
-        twin = bt.Tree(crowd.tree.definition, crowd.tree.host.leaves).restore(saved, context=[])
+        # With no spare capacity to speak of, the bounds that are checked are those of the rows in use.
+        tree = bt.Tree(crowd.tree.definition, crowd.tree.host.leaves)
+        twin = tree.restore(saved, context=[], capacity=len(crowd.alive) + 1)
     except bt.Error:
         return False
     exercise(twin)
@@ -119,3 +121,9 @@ def check_damage(crowd, seed):
 def test_a_damaged_snapshot_is_refused_or_runs_safely(seed):
     crowd = spawn_random(seed) if seed else under_way()
     assert {check_damage(crowd, attempt) for attempt in range(15)} == {True, False}
+
+
+def test_a_damaged_format_is_refused_whatever_the_options():
+    crowd = under_way()
+    with pytest.raises(bt.Error, match="this is not a"):
+        crowd.tree.restore(crowd.snapshot() | {"format": "x"}, capacity=20)
