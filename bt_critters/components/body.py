@@ -83,6 +83,11 @@ class Components(Module):
         }
 
     @property
+    def modules_added(self) -> list[str]:
+        """The names of the modules that are on the actor only for its components' features."""
+        return list(self._modules_added)
+
+    @property
     @sensor
     def mass(self) -> float:
         """The mass of all that is installed."""

@@ -73,13 +73,13 @@ class Catalogue(Saveable):
                     if on_trust and isinstance(attribute, dict):
                         continue
                     for total in _totals_of(name, attribute, features):
-                        if total in Components._class_offers:
+                        if total in Components.class_offers:
                             raise Error(f"`Components.{total}` already has a meaning; choose another name")
                         totals[total] = 0
         findings.raise_errors()
         self.features, self.processors = features, code.processors
         self.empty_totals = totals
-        self.offers = {name: _total_sensor(name) for name in totals} | dict(Components._class_offers)
+        self.offers = {name: _total_sensor(name) for name in totals} | dict(Components.class_offers)
 
     def template(self, name: str) -> Template:
         if name not in self.templates:

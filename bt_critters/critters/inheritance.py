@@ -26,7 +26,7 @@ def hand_down(parent: Critter, child: Critter, code: Code) -> None:
     if not child.alive:
         return
     holds = [module for module in parent.modules.values() if isinstance(module, Components)]
-    with_gear = {name for hold in holds for name in hold._modules_added}
+    with_gear = {name for hold in holds for name in hold.modules_added}
     modules = [module for name, module in parent.modules.items() if name not in with_gear]
     copies: dict[int, Any] = {id(parent): child}
     states = []

@@ -78,7 +78,7 @@ def offers_of_modules(modules: Sequence[Module | type[Module]]) -> dict[str, Any
     from bt_critters.worlds.tree_module import module_leaves
 
     by_name: Any = {
-        each.name: SimpleNamespace(offers=partial(dict, each._class_offers))
+        each.name: SimpleNamespace(offers=partial(dict, each.class_offers))
         if isinstance(each, type)
         else each
         for each in modules

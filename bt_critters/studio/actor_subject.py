@@ -26,7 +26,9 @@ class ActorMind(Mind):
 
     @property
     def leaves(self) -> Mapping[str, Any] | None:
-        return {**module_leaves(self._actor, self._actor.modules), **(self.tree.host.leaves or {})}
+        modules = self._actor.modules
+        attributes = [f"{owner}.{name}" for owner, module in modules.items() for name in vars(module)]
+        return {**module_leaves(self._actor, attributes), **(self.tree.host.leaves or {})}
 
     @property
     def is_alive(self) -> bool:

@@ -50,7 +50,7 @@ class Module(Saveable):
     references: Mapping[str, Any] = MappingProxyType({})
     actor: Actor
     world: World
-    _class_offers: ClassVar[Mapping[str, Offer]] = {}
+    class_offers: ClassVar[Mapping[str, Offer]] = {}
     _slip: ClassVar[str] = ""
     _has_joined = False
 
@@ -61,14 +61,14 @@ class Module(Saveable):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        cls._class_offers = offers_of(cls, Module)
+        cls.class_offers = offers_of(cls, Module)
         cls._slip = _slip_in(cls)
 
     def __init__(self, /, **settings: Any) -> None:
         for name, value in settings.items():
-            offer = self._class_offers.get(name)
+            offer = self.class_offers.get(name)
             if offer is None or offer.write is None:
-                known = [name for name, offer in self._class_offers.items() if offer.write]
+                known = [name for name, offer in self.class_offers.items() if offer.write]
                 fix = suggest(name, known, "" if known else "declare it in the class, with a default")
                 raise Error(f"{self.name} has no setting `{name}`; {fix}")
             offer.write(self, value)
@@ -104,7 +104,7 @@ class Module(Saveable):
             for name, value in vars(self).items()
             if isinstance(value, DATA) and not name.startswith("_") and not hasattr(Module, name)
         }
-        return {**own, **self._class_offers}
+        return {**own, **self.class_offers}
 
     def summary(self) -> dict[str, Any]:
         """What `bt-critters run` shows: by default, the settings."""

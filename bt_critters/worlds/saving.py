@@ -62,7 +62,7 @@ def is_saveable_method(method: object) -> bool:
     if not isinstance(owner, Module):
         return type(owner) is Random and not name.startswith("_")
     is_callers = isinstance(method, MethodType) and not is_ours(method)
-    return (is_callers and not name.startswith("__")) or name in owner._class_offers
+    return (is_callers and not name.startswith("__")) or name in owner.class_offers
 
 
 @without_collection()

@@ -59,10 +59,8 @@ class Wiring:
 
     def wait(self, module: Module, failure: str = "") -> None:
         """With a failure, it stays waiting even once its dependencies run."""
-        name = module.name
-        self.waiting[name] = failure
-        for needed in module.dependencies:
-            self._awaited_by.setdefault(needed, {})[name] = None
+        self.waiting[module.name] = failure
+        self._note_needs(module)
 
     def start(self, first: str, begin: Callable[[Wiring, Module], None]) -> None:
         """Begin a module if it can be, and then all that waited for it, even if one raises."""
@@ -104,7 +102,10 @@ class Wiring:
 
     def stop(self, name: str) -> None:
         """Shut down all that rely on a module, and then the module, even if one raises."""
-        call_each(partial(self._shut_down, module) for module in reversed(self._dependants(name)))
+        dependants = self._dependants(name)
+        for module in dependants:  # They stop last first, but should start again in their own order.
+            self._note_needs(module)
+        call_each(partial(self._shut_down, module) for module in reversed(dependants))
 
     def restart(self, module: Module, change: Callable[[], object], undo: Callable[[], object]) -> None:
         """As `Actor.restart`."""
@@ -128,6 +129,10 @@ class Wiring:
         finally:
             for each, state in states:
                 each.load_state({name: _rebound(value) for name, value in state.items()})
+
+    def _note_needs(self, module: Module) -> None:
+        for needed in module.dependencies:
+            self._awaited_by.setdefault(needed, {})[module.name] = None
 
     def _is_met(self, module: Module) -> bool:
         for name, version in module.dependencies.items():

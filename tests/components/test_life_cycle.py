@@ -262,3 +262,34 @@ def test_can_build_follows_research_stock_and_work_under_way(catalogue):
     assert workshop.can_build("battery")
     world.step()
     assert not workshop.can_build("battery")
+
+
+def test_cargo_is_stowed_taken_and_discarded(catalogue):
+    holds = [bt.Components(catalogue, materials={"lead": 1}) for _ in range(2)]
+    first, second = (bt.Actor(hold) for hold in holds)
+    gun = holds[0].stow(catalogue.make("gun"))
+    with pytest.raises(bt.Error, match="already on an actor"):
+        holds[1].stow(gun)
+    assert holds[1].take("gun", first)
+    assert not holds[1].take("gun", first)
+    assert [hold.cargo_mass for hold in holds] == [0, 5]
+    assert gun.holder is second["Components"]
+    assert holds[1].discard("gun") is gun
+    assert (gun.holder, holds[1].discard("gun")) == (None, None)
+
+
+def test_materials_are_spent_all_together_or_not_at_all(catalogue):
+    hold = bt.Components(catalogue, materials={"lead": 1})
+    assert not hold.spend({"lead": 1, "tin": 2})
+    hold.add_material("tin", 3)
+    assert hold.spend({"lead": 1, "tin": 2})
+    assert hold.materials == {"lead": 0, "tin": 1}
+
+
+def test_the_build_rate_sets_when_there_is_a_last_built(catalogue):
+    workshop = bt.Workshop(research_rate=3, build_rate=2)
+    actor = bt.Actor(bt.Components(catalogue, materials={"lead": 1}), workshop)
+    workshop.research("battery")
+    assert workshop.last_built is None
+    assert workshop.build("battery", install=True) is bt.SUCCESS
+    assert actor["Components"].installed == [workshop.last_built]

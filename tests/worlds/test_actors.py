@@ -207,3 +207,10 @@ def test_a_cycle_is_refused_after_its_closing_module_has_come_and_gone():
     actor.remove("B")
     with pytest.raises(bt.Error, match="cycle"):
         actor.add(Logged("B", [], needs={"A": None}))
+
+
+def test_dependants_start_again_in_the_order_of_their_turns():
+    log = []
+    actor = bt.Actor(Energy(), *(Logged(name, log, needs={"Energy": None}) for name in "AB"))
+    actor.replace(Energy())
+    assert log[2:] == ["B.shutdown", "A.shutdown", "A.initialize", "B.initialize"]

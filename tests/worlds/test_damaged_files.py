@@ -57,8 +57,8 @@ def readers(folder):
     world = yaml.safe_load((CAMP / "world.yaml").read_text())
     templates = yaml.safe_load((CAMP / world["catalogue"]).read_text())
 
-    def saved(name, code):
-        return json.loads((STORED / name).read_text()), lambda path: bt.load_world(path, code)
+    def saved(name, code, **options):
+        return json.loads((STORED / name).read_text()), lambda path: bt.load_world(path, code, **options)
 
     return {
         "world": (world, lambda path: bt.load_world(path, camp)),
@@ -66,11 +66,12 @@ def readers(folder):
         "busy": saved("busy.json", CODE),
         "camp": saved("camp.json", camp),
         "arrays": saved("arrays.json", Holder),
+        "groups": saved("groups.json", Holder, decode=repr),
     }
 
 
 @pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
-@pytest.mark.parametrize("kind", ["world", "templates", "busy", "camp", "arrays"])
+@pytest.mark.parametrize("kind", ["world", "templates", "busy", "camp", "arrays", "groups"])
 def test_damage_gives_our_error_or_a_result(tmp_path, kind):
     (data, read), path, refused = readers(tmp_path)[kind], tmp_path / "damaged.json", 0
     for seed in range(60):
@@ -80,6 +81,15 @@ def test_damage_gives_our_error_or_a_result(tmp_path, kind):
             read(path)
             refused -= 1
     assert 0 < refused < 60
+
+
+def test_the_stored_groups_and_encoded_objects_still_open():
+    world = bt.load_world(STORED / "groups.json", Holder, decode=dict)
+    world.step()
+    assert [actor["Tree"].agent.shared.alarms for actor in world.actors] == [4, 4, 2]
+    first, second = world.actor(1)[Holder].held
+    assert first is second
+    assert first == {"x": 1}
 
 
 def test_the_stored_arrays_still_open():

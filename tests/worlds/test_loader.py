@@ -172,3 +172,8 @@ def test_an_edit_reaches_a_critter_s_own_program(tmp_path, write):
     write("counter.py", code.replace("* 2", "* 3").replace("100", "200"))
     world.step()
     assert critter["Counter"].noted == 206
+
+
+def test_a_loader_lists_the_subclasses_of_any_base(tmp_path):
+    (tmp_path / "a.py").write_text("class Jam(OSError): ...\nclass Other: ...")
+    assert list(bt.CachedLoader(tmp_path).subclasses(Exception)) == ["Jam"]

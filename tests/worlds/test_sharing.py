@@ -223,3 +223,21 @@ def test_a_tree_reads_an_attribute_that_has_come_to_hold_an_actor(tmp_path):
     twin = bt.load_world(tmp_path / "a.json", Holder)
     twin.step()
     assert twin.actor("Ada")["Tree"].status is bt.SUCCESS
+
+
+class Ledger(bt.Saveable):
+    def __init__(self, entries=b""):
+        self.entries = entries
+
+    def save_state(self):
+        return self.entries.hex()
+
+    def load_state(self, state):
+        self.entries = bytes.fromhex(state)
+
+
+def test_a_saveable_chooses_its_own_state_and_stays_one(tmp_path):
+    ledger = Ledger(b"owed")
+    first, second = held_after_saving(tmp_path, ledger, ledger, code=[Ledger])
+    assert first is second
+    assert first.entries == b"owed"

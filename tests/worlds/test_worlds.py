@@ -257,3 +257,39 @@ def test_a_newcomer_is_found_by_name_in_the_next_half_step():
     newcomer = world.add(bt.Actor(name="Bo"))
     world.think()
     assert found == [None, newcomer]
+
+
+def test_a_turn_order_of_one_s_own_keeps_the_clock_hooks_and_queued_changes():
+    class Visitor(bt.Module):
+        def joined_world(self):
+            log.append(("joined", self.world.now))
+
+        def act(self):
+            self.world.remove(self.actor)
+            log.append(("acted", self.world.now))
+
+        def left_world(self):
+            log.append(("left", self.world.now))
+
+    class Backwards(bt.World):
+        def step(self, n=1):
+            with self.stepping():
+                for actor in reversed(self.actors):
+                    actor.act()
+
+    log, world = [], Backwards()
+    world.add(bt.Actor(Logged("First", log)))
+    world.add(bt.Actor(Visitor()))
+    world.step()
+    assert log == ["First.initialize", ("joined", 0), ("acted", 1), "First.act", ("left", 1)]
+
+
+def test_the_lock_holds_off_a_timer_s_step():
+    world = bt.IndefiniteWorld()
+    stepper = threading.Thread(target=world.step)
+    with world.lock:
+        stepper.start()
+        stepper.join(0.02)
+        assert world.step_count == 0
+    stepper.join()
+    assert world.step_count == 1
