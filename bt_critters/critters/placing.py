@@ -10,8 +10,9 @@ import numpy as np
 from bt_critters.base.errors import Error
 from bt_critters.base.numbers import whole
 from bt_critters.critters import layout as at
-from bt_critters.critters.actions import capacity
+from bt_critters.critters.actions import capacity, with_food
 from bt_critters.critters.geometry import hex_at
+from bt_critters.formats.world_file import MAX_FOOD
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -63,6 +64,15 @@ def place_critters(
     }
     board.place(hexes, direction=directions, **columns)
     return range(first_id, board.header.next_id)
+
+
+def strew(board: Board, rocks: float, food: float, food_amount: int) -> None:
+    """Put rock and food on these shares of the hexes, at random."""
+    portion = with_food(at.EMPTY, whole(food_amount, "`food_amount`", 1, MAX_FOOD))
+    for name, share, content in (("rocks", rocks, at.ROCK), ("food", food, portion)):
+        if not (hasattr(share, "__float__") and 0 <= share <= 1):
+            raise Error(f"`{name}` is a share of the hexes, from 0 to 1, not {share!r:.60}")
+        board.scatter(int(share * board.hexes), content)
 
 
 def lay_out(board: Board, content: WorldFile, compile_critter: Callable[[Definition], Genome]) -> None:

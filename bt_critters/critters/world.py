@@ -22,7 +22,7 @@ from bt_critters.critters.engine import Engine
 from bt_critters.critters.geometry import hex_at
 from bt_critters.critters.limits import MAX_CRITTERS
 from bt_critters.critters.loading import CritterProgram, Options, compile_critter, reporting
-from bt_critters.critters.placing import free_hex, lay_out, place_critters
+from bt_critters.critters.placing import free_hex, lay_out, place_critters, strew
 from bt_critters.critters.reprogramming import reprogram
 from bt_critters.critters.roster import Critters
 from bt_critters.critters.settings import SettingsLike, as_settings
@@ -96,10 +96,7 @@ class CritterWorld(World):
     ) -> Self:
         """A world with these shares of its hexes under rock and under food."""
         world = cls(width, height, name=name, **options)
-        board = world._board
-        board.scatter(_share_of(rocks, "`rocks`", board.hexes), at.ROCK)
-        content = with_food(at.EMPTY, whole(food_amount, "`food_amount`", 1, MAX_FOOD))
-        board.scatter(_share_of(food, "`food`", board.hexes), content)
+        strew(world._board, rocks, food, food_amount)
         return world
 
     @classmethod
@@ -395,9 +392,3 @@ class CritterWorld(World):
             for critter in added:
                 self.between_steps(partial(self.emit, "actor_added", critter))
         return added
-
-
-def _share_of(value: float, what: str, total: int) -> int:
-    if not (hasattr(value, "__float__") and 0 <= value <= 1):
-        raise Error(f"{what} is a share of the hexes, from 0 to 1, not {value!r:.60}")
-    return int(value * total)
