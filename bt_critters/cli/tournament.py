@@ -55,7 +55,6 @@ def command(
     from bt_critters.base.workers import open_executor
     from bt_critters.cli.user_code import reporting_user_errors
     from bt_critters.cli.worker_code import WorkerCode
-    from bt_critters.critters.settings import read_settings
     from bt_critters.critters.tournament import CONFIDENCE, run_tournament
 
     finished = itertools.count(1)
@@ -74,7 +73,7 @@ def command(
             coordinates=coordinates.value if coordinates else None,
             manna=manna is not False,
             mutation=mutation is not False,
-            settings=read_settings(settings) if settings else None,
+            settings=settings,
             leaves=leaves and WorkerCode(leaves),
             executor=executor,
             on_world_done=lambda: advance(next(finished)),

@@ -17,12 +17,12 @@ from numpy.typing import NDArray
 
 from bt_critters.base.errors import Error, FileError, FileWarning, Findings, Source
 from bt_critters.base.files import PathLike, read_source, shipped, source_from_text
+from bt_critters.base.numbers import whole
 from bt_critters.base.workers import job_seed, run_jobs
 from bt_critters.critters.loading import compile_critter
-from bt_critters.critters.settings import Settings
+from bt_critters.critters.settings import Settings, SettingsLike, as_settings
 from bt_critters.critters.world import CritterWorld
 from bt_critters.formats.critter_file import read_critter
-from bt_critters.formats.file_kinds import kind_of
 from bt_critters.formats.world_file import MAX_WORLD_FILE_BYTES, Coordinates, WorldFile, read_world_file
 from bt_critters.formats.yaml_writer import write_yaml_tree
 from bt_critters.worlds.code import as_code
@@ -93,7 +93,7 @@ def run_tournament(
     coordinates: Coordinates | None = None,
     manna: bool = True,
     mutation: bool = True,
-    settings: Settings | None = None,
+    settings: SettingsLike = None,
     leaves: object = None,
     executor: Executor | None = None,
     on_world_done: Callable[[], object] = lambda: None,
@@ -105,11 +105,8 @@ def run_tournament(
     """
     if not 2 <= len(critters) <= MAX_ENTRANTS:
         raise Error(f"a tournament takes from 2 to {MAX_ENTRANTS:,} critters, not {len(critters):,}")
-    if not 2 <= worlds <= MAX_WORLDS:
-        raise Error(f"a tournament takes from 2 to {MAX_WORLDS:,} worlds, not {worlds:,}")
-    if copies < 1:
-        raise Error(f"each entrant needs at least one copy, not {copies}")
-    settings, findings = settings or Settings(), Findings()
+    worlds, copies = whole(worlds, "the number of worlds", 2, MAX_WORLDS), whole(copies, "`copies`", 1)
+    settings, findings = as_settings(settings), Findings()
     # A Python module cannot be sent to a worker, but its members can.
     leaves = as_code(leaves).members if isinstance(leaves, ModuleType) else leaves
     entrants = _read_entrants(critters, findings, settings, leaves)
@@ -178,17 +175,15 @@ def _read_entrants(
 def _source(entrant: PathLike) -> Source:
     """The entrant's file, or else the ready-made critter of that name."""
     ready_made = {path.stem: path for path in sorted((shipped("trees") / "critters").glob("*.txt"))}
+    if not isinstance(entrant, str | os.PathLike):
+        raise Error(f"an entrant is the path of a critter's file, not {entrant!r:.60}")
     name = os.fspath(entrant)
     if not os.path.isfile(name) and name in ready_made:  # noqa: PTH113
         return read_source(ready_made[name])
     if not os.path.exists(name):  # noqa: PTH110
         fix = f"check the path, or name a ready-made critter: {', '.join(ready_made)}"
         raise FileError(Source(name, "").at(), "there is no such file", fix)
-    source = read_source(entrant)
-    if kind_of(source) == "brain":
-        fix = f"enter a critter whose tree has `brain: {Path(name).name}`, with its actions under `choose:`"
-        raise FileError(source.at(), "this is a brain, not a critter", fix)
-    return source
+    return read_source(entrant)
 
 
 def _read_arena(path: PathLike, findings: Findings, coordinates: Coordinates | None) -> WorldFile:

@@ -186,8 +186,10 @@ def _document(source: Source) -> Mapping:
         raise FileError(
             document.position, "this is not an experiment: it has no `fitness`", _advice(document)
         )
-    if key := min(entries.keys() & FitnessKeys.model_fields.keys(), default=None):
-        raise FileError(document.keys[key].position, f"`{key}` belongs to `fitness`", "move it under that")
+    if stray := min(entries.keys() & FitnessKeys.model_fields.keys(), default=None):
+        raise FileError(
+            document.keys[stray].position, f"`{stray}` belongs to `fitness`", "move it under that"
+        )
     if isinstance(function := entries["fitness"], Scalar) and function.text.isidentifier():
         key = Scalar("python", False, function.position)
         entries["fitness"] = Mapping(function.position, {"python": function}, {"python": key})

@@ -11,6 +11,9 @@ from bt_critters.model.expressions import Expression, parse_assignments, parse_e
 from bt_critters.model.nodes import Case, Definition, Node
 from bt_critters.neural.network import Network
 
+# This leaves room for the width of a range, and for a step past its end.
+MAX_TUNABLE = 1e300
+
 
 class Tunable(NamedTuple):
     """A `tunable(value, lowest, highest)`. It stays whole if all three are."""
@@ -45,6 +48,8 @@ def tunables_in(definition: Definition) -> list[Tunable]:
             except (TypeError, ValueError):
                 fix = "write tunable(value, lowest, highest)"
                 raise expression.error(call, "tuning needs three plain numbers here", fix) from None
+            if not all(abs(number) <= MAX_TUNABLE for number in found[-1]):
+                raise expression.error(call, "this range is too wide to tune", "keep it within ±1e300")
         return expression
 
     _rewrite(definition, Expression, note)

@@ -14,6 +14,7 @@ from typing import Any
 
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike, write_atomically
+from bt_critters.base.numbers import whole
 from bt_critters.base.workers import job_seed, open_executor
 from bt_critters.evolution.checkpoint import (
     Generation,
@@ -31,6 +32,7 @@ from bt_critters.runtime.tree import Tree
 
 # A noisy fitness flatters the luckiest genome, so each generation's best is tried again this many times over.
 _RETRIALS = 5
+_MAX_SEED = 2**256
 _SECONDS_BETWEEN_CHECKPOINTS = 5.0
 # Sharing out a generation costs about the first. Workers start once they could have saved the second.
 _QUICK_SECONDS = 0.1
@@ -44,6 +46,7 @@ class Run:
         self, experiment: Experiment, seed: int | None = None, resume: PathLike | None = None
     ) -> None:
         self.experiment = experiment
+        seed = None if seed is None else whole(seed, "the seed", -_MAX_SEED, _MAX_SEED)
         if resume is not None:
             self.state = load_checkpoint(resume, experiment)
             if seed not in (None, self.state.seed):
@@ -180,7 +183,7 @@ def evolve(
     if executor is None and workers != 1:
         _check_portable(experiment)
     run = Run(experiment, seed, resume)
-    last = experiment.generations if generations is None else generations
+    last = experiment.generations if generations is None else whole(generations, "`generations`", 0)
 
     def is_over() -> bool:
         return run.solved or run.generations >= last

@@ -23,7 +23,10 @@ class BrainBatch:
     """Brains with the same numbers of inputs and outputs. Each has its own wiring, and its own state here."""
 
     def __init__(self, brains: Iterable[Brain | Network]) -> None:
-        networks = [brain if isinstance(brain, Network) else brain.network for brain in brains]
+        try:
+            networks = [brain if isinstance(brain, Network) else brain.network for brain in brains]
+        except (AttributeError, TypeError) as error:
+            raise Error("a batch takes a list of brains, as from bt.load_brain()") from error
         shapes = {network.shape for network in networks}
         if len(shapes) != 1:
             raise Error("a batch needs at least one brain, and all must have as many inputs and outputs")
@@ -70,7 +73,7 @@ class MachineStepper:
         self._places = list(range(len(network.live)))
         self._places += [z for z, step in enumerate(network.steps, first_z) if step.name in with_memory]
         self._inputs, self._outputs = np.zeros(len(network.inputs)), np.zeros(len(network.outputs))
-        self._take = partial(struct.Struct(f"{len(network.inputs)}d").pack_into, memoryview(self._inputs), 0)
+        self._take = partial(struct.Struct(f"{len(network.inputs)}d").pack_into, self._inputs.data, 0)
 
     def __getitem__(self, place: int) -> float:
         return float(self._numbers[self._places[place]])

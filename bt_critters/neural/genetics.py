@@ -139,7 +139,7 @@ class _Child:
         """Add a connection, if a few tries find room for one."""
         targets, recurrent = list(self.neurons), self._mutation.recurrent
         sources = [*self._inputs, *(targets if recurrent else self._hidden())]
-        for _ in range(10):
+        for _ in range(10 if sources else 0):
             link = Link(self._rng.choice(sources), self._rng.choice(targets))
             if link in self.connections:
                 continue

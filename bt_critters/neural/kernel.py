@@ -156,7 +156,7 @@ def _aggregate(tables: Tables, aggregation: int, first: np.int64, end: np.int64)
         weighted[index] = tables.values[tables.sources[first + index]] * tables.weights[first + index]
     if aggregation == _MEDIAN:
         # A Shell sort, since a kernel cannot allocate and NumPy's sort would.
-        gap = count
+        gap = int(count)
         while gap > 1:
             gap = (gap + 1) // 3
             for index in range(gap, count):

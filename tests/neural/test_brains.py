@@ -163,6 +163,8 @@ def test_a_batch_keeps_each_brains_memory_apart():
         batch.activate([1, 2])
     with pytest.raises(bt.Error, match="rows of 1 numbers"):
         batch.activate([[1], [2, 3]])
+    with pytest.raises(bt.Error, match="a list of brains"):
+        bt.BrainBatch(brain_from(SMALL))
     with pytest.raises(bt.Error, match="as many inputs"):
         bt.BrainBatch([brain_from(SMALL), brain_from(one_neuron("abs"))])
 

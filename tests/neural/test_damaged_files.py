@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -119,21 +120,34 @@ def test_a_damaged_file_works_or_is_refused(use, tmp_path):
     assert 0 < worked < 100
 
 
-def test_a_run_killed_while_it_writes_a_checkpoint_leaves_the_old_one(tmp_path):
-    experiment, path = STORED / "experiment_1.yaml", tmp_path / "c.json"
+@pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
+@pytest.mark.parametrize(
+    ("mishap", "code"),
+    [
+        ("resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))", 1),
+        ("os.fsync = lambda _: os.kill(os.getpid(), 9)", -9),
+    ],
+    ids=["full disk", "killed"],
+)
+@pytest.mark.parametrize(
+    "save", ["run.save_champion(path)", "bt.evolve(experiment, resume=path, generations=3)"]
+)
+def test_a_failed_save_leaves_the_old_file(tmp_path, save, mishap, code):
+    experiment, path = STORED / "experiment_1.yaml", tmp_path / "old.json"
     bt.evolve(experiment, checkpoint=path, generations=2)
     before = path.read_bytes()
-    code = f"""
-import os, pathlib, bt_critters as bt
-write_bytes = pathlib.Path.write_bytes
-def die_half_way(path, data):
-    write_bytes(path, data[: len(data) // 2])
-    os._exit(9)
-pathlib.Path.write_bytes = die_half_way
-bt.evolve({str(experiment)!r}, resume={str(path)!r}, generations=3)
+    script = f"""
+import os, resource, sys, bt_critters as bt
+experiment, path = sys.argv[1:]
+run = bt.evolve(experiment, generations=1)
+{mishap}
+try:
+    {save}
+except bt.Error as error:
+    sys.exit(str(error))
 """
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 9
-    assert path.read_bytes() == before
-    assert (
-        bt.evolve(experiment, resume=path, generations=3).state == bt.evolve(experiment, generations=3).state
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", script, experiment, path], capture_output=True, text=True
     )
+    assert (done.returncode, path.read_bytes()) == (code, before)
+    assert "Traceback" not in done.stderr

@@ -222,6 +222,27 @@ def test_a_trees_numbers_are_tuned(tmp_path):
     assert "tunable(7, 0, 9)" in (tmp_path / "tuned.yaml").read_text()
 
 
+def test_a_range_too_wide_to_tune_is_refused(tmp_path):
+    tree = write(tmp_path, "tree.yaml", "blackboard: {x: 0.0}\ntree:\n  set: x = tunable(1.0, -1e308, 1e308)")
+    with pytest.raises(bt.FileError, match=r"tree.yaml:3:.*too wide"):
+        bt.evolve({"tune": tree, "fitness": lambda tree: 0})
+
+
+def test_a_brain_with_no_inputs_evolves_its_biases():
+    keys = {"outputs": ["y"], "fitness": lambda brain: brain.activate([])[0], "population": 10, "target": 0.9}
+    assert bt.evolve(keys).solved
+
+
+def test_a_numpy_seed_is_the_same_seed_and_text_is_none(tmp_path):
+    keys = SMALL | {"fitness": near}
+    assert (
+        bt.evolve(keys, seed=np.int64(3), checkpoint=tmp_path / "c.json").state
+        == bt.evolve(keys, seed=3).state
+    )
+    with pytest.raises(bt.Error, match="whole number"):
+        bt.evolve(keys, seed="3")
+
+
 def test_gymnasium_with_discrete_and_continuous_actions():
     keys = {
         "fitness": {"gymnasium": "CartPole-v1", "trials": 1, "steps": 100},

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import bt_critters as bt
+from bt_critters.critters.tournament import run_tournament
 
 MIND = "inputs: {food: nearby(0) < -1}\noutputs: [eat, left]\nconnections:\n"
 CHOOSE = "  choose: [{do: eat}, {do: left}]\n"
@@ -59,7 +60,7 @@ def test_the_champion_replaces_nothing_else_that_the_experiment_reads(cli, exper
 
 
 @pytest.mark.parametrize(
-    ("entrant", "advice"), [("mind.yaml", "`brain: mind.yaml`"), ("forager.txt", "forager, predator")]
+    ("entrant", "advice"), [("mind.yaml", "`brain:`"), ("forager.txt", "forager, predator")]
 )
 def test_a_wrong_entrant_gets_advice(cli, entrant, advice):
     assert advice in cli("tournament", "magpie.yaml", entrant, *SHORT).err
@@ -81,6 +82,13 @@ def test_a_wrong_entrant_gets_advice(cli, entrant, advice):
 def test_a_wrong_experiment_gets_advice(cli, text, advice):
     Path("slip.yaml").write_text(text)
     assert advice in cli("evolve", "slip.yaml").err
+
+
+def test_a_tournament_from_python_takes_settings_as_a_world_does():
+    with pytest.raises(bt.Error, match="no room"):
+        run_tournament(["magpie.yaml", "spiral"], settings={"width": 3, "height": 3})
+    with pytest.raises(bt.Error, match="path of a critter's file"):
+        run_tournament([bt.load("magpie.yaml"), "spiral"])
 
 
 def test_an_empty_brain_file_is_not_told_to_be_a_tree():
