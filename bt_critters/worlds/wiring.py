@@ -7,10 +7,13 @@ from functools import partial
 from types import MethodType
 from typing import Any
 
+from bt_critters.base.collection import without_collection
 from bt_critters.base.errors import Error
 from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.turns import call_each
 from bt_critters.worlds.versions import satisfies, spell_version
+
+Begin = Callable[["Wiring", Module], None]
 
 
 class Wiring:
@@ -62,24 +65,13 @@ class Wiring:
         self.waiting[module.name] = failure
         self._note_needs(module)
 
-    def start(self, first: str, begin: Callable[[Wiring, Module], None]) -> None:
+    def start(self, name: str, begin: Begin) -> None:
         """Begin a module if it can be, and then all that waited for it, even if one raises."""
-        queue, failure = [first], None
-        for name in queue:
-            if name not in self.waiting:
-                continue
-            module = self.modules[name]
-            if self.waiting[name] or not self._is_met(module):
-                self.wait(module, self.waiting[name])
-                continue
-            del self.waiting[name]
-            try:
-                begin(self, module)
-            except Exception as error:
-                failure = failure or error
-            queue += self._awaited_by.pop(name, ()) if name in self.running else ()
-        if failure:
-            raise failure
+        try:
+            self._begin_if_ready(name, begin)
+        finally:
+            if name in self.running and name in self._awaited_by:
+                self._start_waiters(name, begin)
 
     def initialize(self, module: Module) -> None:
         module.references = {name: self.modules[name] for name in module.dependencies}
@@ -129,6 +121,30 @@ class Wiring:
         finally:
             for each, state in states:
                 each.load_state({name: _rebound(value) for name, value in state.items()})
+
+    def _begin_if_ready(self, name: str, begin: Begin) -> None:
+        if name not in self.waiting:
+            return
+        module, failure = self.modules[name], self.waiting[name]
+        if failure or not self._is_met(module):
+            self.wait(module, failure)
+        else:
+            del self.waiting[name]
+            begin(self, module)
+
+    @without_collection()
+    def _start_waiters(self, first: str, begin: Begin) -> None:
+        """One module may set off thousands, and all that they make stays alive."""
+        queue, failure = list(self._awaited_by.pop(first)), None
+        for name in queue:
+            try:
+                self._begin_if_ready(name, begin)
+            except Exception as error:
+                failure = failure or error
+            if name in self.running:
+                queue += self._awaited_by.pop(name, ())
+        if failure:
+            raise failure
 
     def _note_needs(self, module: Module) -> None:
         for needed in module.dependencies:
