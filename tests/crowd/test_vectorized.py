@@ -111,7 +111,7 @@ def test_a_wrong_value_is_an_error_that_names_the_query(variable, answer, cause)
 def test_a_leaf_that_spoils_its_ids_harms_nothing():
     def spoil(crowd, ids):
         ids[:] = 10**12
-        ids.shape = (3, 1)
+        ids.resize(3, 1)
         return np.array([0, 1, 2])
 
     assert spawn("{do: spoil}", spoil=spoil).tick().tolist() == [0, 1, 2]
