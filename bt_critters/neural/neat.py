@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from random import Random
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
+from bt_critters.base.collection import without_collection
+
 Genome = TypeVar("Genome")
 
 
@@ -62,6 +64,7 @@ class Population(Generic[Genome]):
     species_founded: int = 0
 
 
+@without_collection()
 def next_generation(
     population: Population[Genome],
     fitnesses: Sequence[float],

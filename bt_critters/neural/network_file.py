@@ -11,6 +11,7 @@ from pathlib import Path
 
 import yaml
 
+from bt_critters.base.collection import without_collection
 from bt_critters.base.documents import (
     Mapping,
     Scalar,
@@ -35,6 +36,7 @@ _NAME_LIST = re.compile(r"[\w.]+( *, *[\w.]+)+")
 _ARROW = re.compile(r"([-~])>")
 
 
+@without_collection()
 def load_network(file: PathLike | Source) -> Network:
     """Read a brain file, or neat-python's JSON export."""
     source = file if isinstance(file, Source) else read_source(file)
@@ -133,8 +135,10 @@ def network_text(network: Network, description: str = "") -> str:
     head = {"format": data.pop("format"), "name": data.pop("name")}
     head |= {"description": description} if description else {}
     return "".join(
-        yaml.safe_dump(
+        yaml.dump(
             {key: value},
+            # The quick one cannot escape the stray bytes that a name taken from a file's may hold.
+            Dumper=yaml.SafeDumper if key in head else yaml.CSafeDumper,
             default_flow_style=None if key in ("outputs", "hidden") or isinstance(value, list) else False,
             sort_keys=False,
             allow_unicode=True,
