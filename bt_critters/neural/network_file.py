@@ -132,13 +132,14 @@ def number(value: Value, what: str) -> float:
 def network_text(network: Network, description: str = "") -> str:
     """The file for a network, with one line for each neuron and connection."""
     data = network.as_data()
-    head = {"format": data.pop("format"), "name": data.pop("name")}
-    head |= {"description": description} if description else {}
+    # A name that came from a file's may hold stray bytes, which YAML cannot.
+    texts = {"name": data.pop("name"), "description": description}
+    head = {"format": data.pop("format")}
+    head |= {key: text.encode(errors="replace").decode() for key, text in texts.items() if text}
     return "".join(
         yaml.dump(
             {key: value},
-            # The quick one cannot escape the stray bytes that a name taken from a file's may hold.
-            Dumper=yaml.SafeDumper if key in head else yaml.CSafeDumper,
+            Dumper=yaml.CSafeDumper,
             default_flow_style=None if key in ("outputs", "hidden") or isinstance(value, list) else False,
             sort_keys=False,
             allow_unicode=True,

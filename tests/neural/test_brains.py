@@ -5,6 +5,7 @@ import math
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -296,6 +297,12 @@ def test_any_name_and_weight_survive_saving(tmp_path_factory, name, weight):
     brain, path = brain_from(json.dumps(keys, ensure_ascii=False)), tmp_path_factory.mktemp("b") / "b.yaml"
     brain.save(path)
     assert bt.load_brain(path).network == brain.network
+
+
+def test_a_brain_named_after_a_file_with_stray_bytes_can_be_read_back(tmp_path):
+    brain = bt.Brain(replace(brain_from(SMALL).network, name="caf\udce9"))
+    brain.save(tmp_path / "b.yaml")
+    assert bt.load_brain(tmp_path / "b.yaml").name == "caf?"
 
 
 def test_a_custom_neuron_keeps_state_that_copies_and_snapshots_carry():
