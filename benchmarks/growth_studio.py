@@ -97,3 +97,6 @@ def studio_world_jobs(folder, size):
         yield "studio: save the world", lambda: client("save_world", name=next(names))
         yield "studio: load a world", lambda: client("load_world", path=path.name)
         yield "studio: make a world and add critters", populate
+
+
+GROUPS = [(studio_tree_jobs, (30, 300, 3000), "nodes"), (studio_world_jobs, (100, 1000, 10_000), "critters")]
