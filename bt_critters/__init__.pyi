@@ -43,13 +43,13 @@ from .runtime.agent import Agent as Agent
 from .runtime.blackboard import Blackboard as Blackboard
 from .runtime.crowd import Crowd as Crowd
 from .runtime.crowd_member import Member as Member
+from .runtime.loading import load as load
+from .runtime.loading import loads as loads
 from .runtime.ordered import OrderedSelector as OrderedSelector
 from .runtime.ordered import OrderedSequence as OrderedSequence
 from .runtime.tracing import TickTrace as TickTrace
 from .runtime.tracing import Trace as Trace
 from .runtime.tree import Tree as Tree
-from .runtime.tree import load as load
-from .runtime.tree import loads as loads
 from .studio.watching import watch as watch
 from .worlds.actor import Actor as Actor
 from .worlds.code import processor as processor

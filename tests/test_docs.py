@@ -62,3 +62,10 @@ def test_links_lead_somewhere(page):
 def test_the_reference_lists_every_name_and_command():
     listed = set(re.findall(r"`(\w+)", (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")))
     assert {*bt.__all__, *COMMANDS} - listed == set()
+
+
+def test_the_limits_page_lists_every_limit():
+    sources = (path.read_text(encoding="utf-8") for path in (ROOT / "bt_critters").rglob("*.py"))
+    limits = {name for source in sources for name in re.findall(r"^MAX_\w+", source, re.MULTILINE)}
+    listed = set(re.findall(r"MAX_\w+", (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")))
+    assert (limits - listed, listed - limits) == (set(), set())

@@ -13,6 +13,7 @@ from bt_critters.adapters.py_trees_driving import INVALID, Behaviour, claim, tic
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Action
 from bt_critters.model.status import Status
+from bt_critters.runtime.agent import attachments_of
 
 MAX_IDLE_BEHAVIOURS = 64
 
@@ -100,11 +101,10 @@ class _Supply:
 
     def take(self, agent: Any, arguments: Arguments) -> _Kept:
         """An idle Behaviour of this agent's. It lasts from run to run, as it would in py_trees."""
-        if agent._attachments is None:
-            agent._attachments = {}
+        attachments = attachments_of(agent)
         owner = self.source if isinstance(self.source, Behaviour) else self
-        if (own := agent._attachments.get(owner)) is None:
-            own = agent._attachments[owner] = _Own(shuts_down=owner is self and self.setup is not None)
+        if (own := attachments.get(owner)) is None:
+            own = attachments[owner] = _Own(shuts_down=owner is self and self.setup is not None)
         kept: _Kept
         for kept in own:
             if not kept.running and _are_same(kept.arguments, arguments):

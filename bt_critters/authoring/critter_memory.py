@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from bt_critters.formats.critter_header import MAX_POSTURE
-from bt_critters.model.critter_language import MEMORY_NAMES, POSTURE
+from bt_critters.model.critter_language import MAX_POSTURE, MEMORY_NAMES, POSTURE, takes_write
 from bt_critters.model.nodes import CritterHeader, Definition
 
 
@@ -23,9 +22,9 @@ def slots_by_name(definition: Definition) -> dict[str, int]:
 
 def why_ignored(slot: int, value: int | None) -> tuple[str, str] | None:
     """The reason and the fix, if the world ignores this write. None stands for a value that is not known."""
-    if 0 <= slot < POSTURE:
-        fix = f"keep your own values from mem[{POSTURE + 1}] up"
-        return f"mem[{slot}] ({MEMORY_NAMES[slot].upper()}) is read-only", fix
-    if slot == POSTURE and value is not None and not 0 <= value <= MAX_POSTURE:
+    if slot < 0 or takes_write(slot, value or 0):
+        return None
+    if slot == POSTURE:
         return f"a posture cannot be {value}", f"use 0 to {MAX_POSTURE}"
-    return None
+    fix = f"keep your own values from mem[{POSTURE + 1}] up"
+    return f"mem[{slot}] ({MEMORY_NAMES[slot].upper()}) is read-only", fix

@@ -28,7 +28,8 @@ from bt_critters.model.critter_language import SENSORS
 from bt_critters.model.expressions import call_parts
 from bt_critters.model.kinds import NodeKind
 from bt_critters.model.variables import INT, Type, convert
-from bt_critters.runtime.tree import Tree, load
+from bt_critters.runtime.loading import load
+from bt_critters.runtime.tree import Tree
 
 Key = tuple[str | int, ...]
 
@@ -48,7 +49,7 @@ class ScenarioFile:
 
 
 def read_scenarios(source: Source, kinds: Iterable[NodeKind] = ()) -> ScenarioFile:
-    document = parse_document(source)
+    document = parse_document(source, "it needs `scenarios:`")
     if not isinstance(document, Mapping) or "scenarios" not in document.folded().entries:
         fix = "list them under `scenarios:`, in a file named after its tree, such as guard.scenario.yaml"
         raise FileError(document.position, "this file has no scenarios", fix)

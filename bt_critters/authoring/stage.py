@@ -6,14 +6,14 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from bt_critters.authoring.critter_memory import first_memory, slots_by_name, why_ignored
+from bt_critters.authoring.critter_memory import first_memory, slots_by_name
 from bt_critters.authoring.scenario_calls import Call, Script, Thing, as_objects
 from bt_critters.authoring.scenario_file import ScenarioFile
 from bt_critters.authoring.scenario_format import Reply, Setting
 from bt_critters.authoring.syntax import callee
 from bt_critters.base.errors import Error
 from bt_critters.compiler.leaves import Action
-from bt_critters.model.critter_language import PASS, SENSORS
+from bt_critters.model.critter_language import PASS, SENSORS, takes_write
 from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_critters.runtime.agent import Agent
 from bt_critters.runtime.tree import Tree
@@ -142,7 +142,7 @@ class CritterStage(Stage):
     def _store(self, name: str, value: int, slot: int = -1) -> None:
         if name == "pass":
             self._memory[PASS] = value
-        elif 0 <= slot < len(self._memory) and not why_ignored(slot, value):
+        elif 0 <= slot < len(self._memory) and takes_write(slot, value):
             self._memory[slot] = value
 
     def _act(self, name: str, forced: bool, *arguments: int) -> Status:

@@ -10,6 +10,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Text that is pasted from a web page brings these, and the errors that follow seem to have other causes.
+_FROM_PASTING = {
+    re.compile(r"^[ \xa0-]*\xa0|\w:\xa0"): "line {} has a no-break space, so type a plain one in its place",
+    re.compile(r"^ *```"): "line {} is a Markdown fence, so remove it",
+}
 _EXCERPT_WIDTH = 120
 _MOST_ERRORS = 100
 
@@ -48,6 +53,14 @@ class Position(NamedTuple):
 
     def shifted(self, columns: int) -> Position:
         return Position(self.source, self.line, self.column + columns)
+
+    def pasting_fault(self) -> str:
+        """The fix for a mark of pasting on this line or the one before, if there is one."""
+        for number in range(max(self.line - 1, 1), min(self.line, len(self.source.lines)) + 1):
+            for mark, fix in _FROM_PASTING.items():
+                if mark.search(self.source.lines[number - 1][:_EXCERPT_WIDTH]):
+                    return fix.format(number)
+        return ""
 
     def excerpt(self) -> str:
         """The line with a caret under this place, or nothing if the line is blank."""
@@ -91,6 +104,8 @@ class FileError(Error):
 
     def __init__(self, position: Position | None, message: str, fix: str = "") -> None:
         super().__init__(position, message, fix)
+        if position and (pasted := position.pasting_fault()) and not fix.startswith(pasted):
+            fix = f"{pasted}; if that is not the cause, {fix}"
         self.position = position
         self.message = message
         self.fix = fix

@@ -20,7 +20,7 @@ def command(
     with without_collection():
         from bt_critters.cli.run_critters import advance
         from bt_critters.critters.world import CritterWorld
-        from bt_critters.runtime.tree import load
+        from bt_critters.runtime.loading import load
 
         gc.freeze()
 

@@ -110,11 +110,8 @@ def _runner_for(file: Path) -> str:
 def _allow_only(context: typer.Context, names: set[str], what: str) -> None:
     """An option that would be ignored is a mistake: the user may be waiting for its file."""
     for option in context.command.params:
-        if option.name not in names | _EVERY_KIND and context.params[str(option.name)] not in (
-            option.default,
-            (),
-            [],
-        ):
+        is_given = context.params[str(option.name)] not in (option.default, (), [])
+        if is_given and option.name not in names | _EVERY_KIND:
             raise typer.BadParameter(
                 f"it does not apply to {what}", param_hint="/".join(option.opts + option.secondary_opts)
             )

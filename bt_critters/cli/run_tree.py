@@ -16,8 +16,8 @@ from bt_critters.cli.user_code import import_file, kinds_in, reporting_user_erro
 from bt_critters.model.status import Status
 from bt_critters.runtime.agent import Agent
 from bt_critters.runtime.json_values import Codec
+from bt_critters.runtime.loading import load
 from bt_critters.runtime.tracing import TickTrace, show
-from bt_critters.runtime.tree import load
 
 DEFAULT_TICKS = 20
 _MOST_LINES = 200

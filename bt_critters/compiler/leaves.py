@@ -162,12 +162,9 @@ class Host:
         """The leaf or function called `name`. `builtins` are more names to suggest."""
         if name not in self._described:
             # A module of leaves also holds the functions that it defines or imports.
-            if (
-                self.leaves
-                and name in self.leaves
-                and self.leaves[name] is not self.functions.get(name, self)
-            ):
-                self._described[name] = _describe(name, self.leaves[name])
+            leaves = self.leaves or {}
+            if name in leaves and not (name in self.functions and leaves[name] is self.functions[name]):
+                self._described[name] = _describe(name, leaves[name])
             elif name in self.functions:
                 self._described[name] = Leaf(name, Style.PURE, self.functions[name])
             elif self.leaves is None or (self._is_for_a_module(name) and not self._complete):

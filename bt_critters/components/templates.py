@@ -42,7 +42,9 @@ class TemplateFile(NamedTuple):
 def read_templates(source: Source, findings: Findings) -> TemplateFile:
     """Entries with errors go to `findings`, and are left out."""
     keys = ("format", "description", "materials", "templates", "designs", "bodies")
-    document = record(parse_document(source), "a templates file", keys, FORMAT_VERSION)
+    document = record(
+        parse_document(source, "it needs `templates:`"), "a templates file", keys, FORMAT_VERSION
+    )
     listed = document.entries.get("materials")
     materials = [text(item, "a material") for item in _items(listed, "materials")] if listed else None
     read = TemplateFile([], [], [])

@@ -13,12 +13,12 @@ from bt_critters.critters import layout as at
 from bt_critters.critters.limits import SLOT_RANGE
 from bt_critters.critters.linking import acting, sensing
 from bt_critters.critters.variables import Variables
-from bt_critters.formats.critter_header import MAX_ATTRIBUTE, MAX_POSTURE
+from bt_critters.formats.critter_header import MAX_ATTRIBUTE
 from bt_critters.machine.opcodes import RANDOM
-from bt_critters.model.critter_language import ACTIONS, POSTURE
+from bt_critters.model.critter_language import ACTIONS, MAX_POSTURE, POSTURE
 from bt_critters.model.status import Status
 from bt_critters.model.time import FLICKS_PER_UNIT
-from bt_critters.runtime.agent import AgentRandom
+from bt_critters.runtime.agent_random import AgentRandom
 from bt_critters.runtime.tracing import DEFAULT_HISTORY, Trace
 from bt_critters.worlds.actor import Actor
 

@@ -23,10 +23,11 @@ from bt_critters.critters.limits import MAX_ENERGY, SLOT_RANGE
 from bt_critters.critters.loading import Options, offers_of_modules, reporting
 from bt_critters.critters.roster import TOTALS
 from bt_critters.critters.saving import VERSION, codec_for
-from bt_critters.formats.critter_header import MAX_ATTRIBUTE, MAX_MEMSIZE, MAX_POSTURE, MIN_MEMSIZE
+from bt_critters.formats.critter_header import MAX_ATTRIBUTE, MAX_MEMSIZE, MIN_MEMSIZE
 from bt_critters.formats.rule_parser import parse_rules
 from bt_critters.formats.world_file import MAX_FOOD
 from bt_critters.formats.yaml_reader import read_yaml_tree
+from bt_critters.model.critter_language import MAX_POSTURE
 from bt_critters.model.nodes import CritterHeader
 from bt_critters.model.time import FLICKS_PER_UNIT, MAX_TIME
 from bt_critters.runtime.json_values import Codec

@@ -11,15 +11,14 @@ from bt_critters.critters import layout as at
 from bt_critters.critters.geometry import hex_at, nth_hex, offset
 from bt_critters.critters.records import critter_at, header_at
 from bt_critters.critters.smell import smell
-from bt_critters.formats.critter_header import MAX_POSTURE
 from bt_critters.machine import opcodes as op
 from bt_critters.machine.jit import inlined, share
-from bt_critters.model.critter_language import MAX_PASSES, PASS, POSTURE
+from bt_critters.model.critter_language import MAX_PASSES, PASS, takes_write
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-share(hex_at, nth_hex, offset)
+share(hex_at, nth_hex, offset, takes_write)
 
 
 @inlined
@@ -63,7 +62,7 @@ def device(host: Any, cells: NDArray[Any], row: int, port: int, x: int, y: int) 
         cell = row + uint64(start + y)
         if port == at.READ_MEMORY:
             world.changed |= y == PASS
-        elif y > POSTURE or (y == POSTURE and 0 <= x <= MAX_POSTURE):
+        elif takes_write(y, x):
             world.changed |= cells[cell] != x
             cells[cell] = wrap32(x)
         return cells[cell], 0

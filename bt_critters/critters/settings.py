@@ -119,7 +119,11 @@ def read_settings(path: PathLike) -> Settings:
 
 
 def _yaml_entries(source: Source) -> Iterator[tuple[Scalar, Scalar]]:
-    document = expect_mapping(parse_document(source), "a settings file", "`move_cost: 3`")
+    document = expect_mapping(
+        parse_document(source, "a setting is a line such as `move_cost: 3`"),
+        "a settings file",
+        "`move_cost: 3`",
+    )
     check_format(document.folded(), FORMAT_VERSION, "settings files")
     for name, key in document.keys.items():
         if name.lower() != "format":

@@ -19,8 +19,8 @@ from bt_critters.drawing.geometry import BAND, Contour, Point, Rectangle, around
 
 Layout = Literal["auto", "fan", "columns", "list"]
 
-MAX_FANNED_LEAVES = 20
-MAX_FANNED_WIDTH = 2600
+_MOST_FANNED_LEAVES = 20
+_MOST_FANNED_WIDTH = 2600
 _SLIDE_RATIO = 16 / 9
 _USUAL_COLUMN_WIDTH = 200
 _SIBLING_GAP = 14
@@ -124,9 +124,9 @@ class _Arranger:
         whole = self._lists[self._root]
         if layout == "list":
             return whole
-        if layout == "fan" or (layout == "auto" and self._leaves <= MAX_FANNED_LEAVES):
+        if layout == "fan" or (layout == "auto" and self._leaves <= _MOST_FANNED_LEAVES):
             fanned = self._branch(self._root, 0, limit=0)
-            if layout == "fan" or fanned.extent.width <= MAX_FANNED_WIDTH:
+            if layout == "fan" or fanned.extent.width <= _MOST_FANNED_WIDTH:
                 return fanned
         return self._best_for_a_slide(whole.extent.height)
 

@@ -17,7 +17,7 @@ from bt_critters.neural.neat_python import is_unnamed
 from bt_critters.neural.network import Network, Neuron
 from bt_critters.neural.network_file import UNNAMED, load_network, read_parts
 from bt_critters.neural.neurons import ACTIVATIONS, gather_neurons
-from bt_critters.runtime.tree import load
+from bt_critters.runtime.loading import load
 
 _OUTPUT = Neuron("steep_sigmoid")
 # A critter takes its highest output, and a sigmoid's flat ends would only make ties.

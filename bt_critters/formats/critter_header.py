@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bt_critters.base.documents import Mapping, expect_scalar
 from bt_critters.base.errors import FileError, Findings, Position, suggest
+from bt_critters.model.critter_language import MAX_POSTURE
 from bt_critters.model.expressions import Expression
 from bt_critters.model.nodes import CritterHeader, Node
 
@@ -17,7 +18,6 @@ MIN_MEMSIZE = 7
 MAX_MEMSIZE = 10_000
 # A size of this many thousands, with a posture and a direction, is still a 32-bit appearance.
 MAX_ATTRIBUTE = 1_000_000
-MAX_POSTURE = 99
 
 _LEAST = {"memsize": MIN_MEMSIZE, "defense": 1, "offense": 1, "size": 1, "energy": 1, "posture": 0}
 _LIMITS = {"memsize": MAX_MEMSIZE, "defense": MAX_ATTRIBUTE, "offense": MAX_ATTRIBUTE, "size": MAX_ATTRIBUTE}

@@ -192,7 +192,11 @@ class NodeReader:
 
             return read_brain(value)
         if field.form is Form.CASES and kind.form is Form.BRAIN and isinstance(value, Sequence):
-            return named_cases([self.read(item, kind, depth + 1) for item in value.items])
+            choices = [self.read(item, kind, depth + 1) for item in value.items]
+            if any(choice.kind is _UNREADABLE for choice in choices):
+                # A stand-in has no name, which would be reported as a fault of its own.
+                self._findings.raise_errors()
+            return named_cases(choices)
         if field.form is Form.CASES:
             return self._cases(expect_mapping(value, "`cases`", "`value: node` lines"), kind, depth)
         if isinstance(value, Mapping) and field.key == kind.name and "child" in kind.fields:

@@ -20,3 +20,9 @@ ACTIONS = {
 }
 
 MAX_PASSES = 999
+MAX_POSTURE = 99
+
+
+def takes_write(slot: int, value: int) -> bool:
+    """Whether a program's write to this slot of its memory has any effect. It also compiles under Numba."""
+    return slot > POSTURE or (slot == POSTURE and 0 <= value <= MAX_POSTURE)

@@ -18,6 +18,7 @@ from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.python_function import TICK_FILENAME
 from bt_critters.model.status import Status
 from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
+from bt_critters.runtime.agent_random import AgentRandom
 from bt_critters.runtime.blackboard import Blackboard, copied_values
 from bt_critters.runtime.tracing import DEFAULT_HISTORY, Trace
 
@@ -35,18 +36,8 @@ class Agent:
     """Made by `Tree.spawn`. Each tree has a subclass whose `tick` is that tree's compiled function."""
 
     __slots__ = (
-        *("blackboard", "context", "shared"),
-        *(
-            "_state",
-            "_clock",
-            "_step",
-            "_dt",
-            "_random_state",
-            "_origin",
-            "_trace",
-            "_attachments",
-            "__weakref__",
-        ),
+        *("blackboard", "context", "shared", "__weakref__"),
+        *("_state", "_clock", "_step", "_dt", "_random_state", "_origin", "_trace", "_attachments"),
     )
     tree: Tree
 
@@ -63,7 +54,6 @@ class Agent:
         self._random_state = stream
         self._origin: tuple[int, dict[str, Any] | None] = (stream, None)
         self._trace: Trace | None = None
-        # Where an adapter keeps objects until the agent is reset, which calls their `close`.
         self._attachments: dict[object, Any] | None = None
 
     def __repr__(self) -> str:
@@ -206,8 +196,15 @@ class Agent:
         return low + (high - low) * fraction(self._random_bits())
 
 
+def attachments_of(agent: Any) -> dict[object, Any]:
+    """Where an adapter keeps objects for an agent or a crowd's member. A reset calls their `close`."""
+    if agent._attachments is None:
+        agent._attachments = {}
+    attachments: dict[object, Any] = agent._attachments
+    return attachments
+
+
 def close_attachments(agent: Any) -> None:
-    """Let go of what adapters keep for an agent or a crowd's member."""
     attachments, agent._attachments = agent._attachments, None
     for attachment in attachments.values() if attachments else ():
         attachment.close()
@@ -231,25 +228,3 @@ def refuse_mid_tick(verb: str, is_affected: Callable[[Agent], bool]) -> None:
 def _stop_tracing(agent: Agent | None) -> None:
     if agent is not None:
         agent.__class__ = agent.tree._agent_class
-
-
-class AgentRandom(random.Random):
-    """The methods of `random.Random`, drawing on an agent's stream."""
-
-    def __init__(self, agent: Any) -> None:
-        self._agent = agent
-        self.gauss_next = None
-
-    def random(self) -> float:
-        return fraction(self._agent._random_bits())
-
-    def getrandbits(self, k: int, /) -> int:
-        bits = 0
-        for _ in range(0, k, 53):
-            bits = bits << 53 | self._agent._random_bits()
-        return bits >> (-k % 53)
-
-    def seed(self, *_: Any, **__: Any) -> NoReturn:
-        raise Error("the agent holds this stream's state; use agent.reseed(seed), or a snapshot")
-
-    getstate = setstate = seed

@@ -10,7 +10,7 @@ from bt_critters.compiler.arithmetic import next_random_state, random_bits
 from bt_critters.machine import opcodes as op
 from bt_critters.model.status import Status
 from bt_critters.model.time import FLICKS_PER_UNIT
-from bt_critters.runtime.agent import AgentRandom
+from bt_critters.runtime.agent_random import AgentRandom
 from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.crowd_blackboard import REMOVED, MemberBlackboard
 from bt_critters.runtime.tracing import DEFAULT_HISTORY, Trace

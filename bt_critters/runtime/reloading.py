@@ -2,20 +2,43 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.base.errors import FileError
+from bt_critters.base.errors import Error, FileError
+from bt_critters.base.files import PathLike, read_source, source_from_text
+from bt_critters.base.stamps import file_stamp, noting_files
 from bt_critters.model.variables import convert
 from bt_critters.runtime.agent import Agent, refuse_mid_tick
 from bt_critters.runtime.agent_classes import retiring
 from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.loading import tree_from
 from bt_critters.runtime.migration import Migration
 
 if TYPE_CHECKING:
     from bt_critters.runtime.tree import Tree
 
 _COMPILED = ("_agent_class", "_traced_class", "_traced_plan", "_crowd_code", "fingerprint")
+
+
+def reload_file(tree: Tree, other: PathLike | None, text: str | None, leaves: object) -> None:
+    """Swap in the tree's own file or an `other`, which is taken to hold `text` if that is given."""
+    path = tree.path if other is None else os.fspath(other)
+    if path is None and text is None:
+        raise Error("this tree did not come from a file; pass reload() a path, or text=")
+    stamps = {path: file_stamp(path)} if path else {}
+    try:
+        with noting_files(stamps):
+            source = read_source(path or "") if text is None else source_from_text(text, path or "<text>")
+            edited = tree_from(source, leaves, tree.host.functions, tree.kinds, depth=2)
+        swap(tree, edited)
+    except Error:
+        if other is None and text is None:
+            # The fix may be made in a file that only the broken edit includes.
+            tree._file_stamps |= stamps
+        raise
+    tree.path, tree._file_stamps = path, stamps if path else {}
 
 
 def swap(tree: Tree, edited: Tree) -> None:

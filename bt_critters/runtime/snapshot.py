@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import hashlib
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -108,6 +108,23 @@ def save(agent: Agent, codec: Codec) -> dict[str, Any]:
     }
 
 
+def restore_agent(
+    tree: Tree,
+    data: Mapping[str, Any],
+    decode: Callable[[Any], Any] | None,
+    context: Any,
+    shared: Blackboard | None,
+    options: Mapping[str, Any],
+) -> Agent:
+    # Before spawning, as `options` may be those of a crowd whose snapshot is damaged.
+    check_header(data, FORMAT, VERSION, tree.name, tree.fingerprint)
+    agent = tree.spawn(context, seed=0, shared=shared, **options)
+    tree._agents.discard(agent)
+    restore_shared(tree, shared, apply(agent, data, Codec(decode_object=decode)))
+    tree._agents.add(agent)
+    return agent
+
+
 def apply(agent: Agent, data: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
     """Fill in a new agent. Its group's values are returned, so that a damaged snapshot changes nothing."""
     tree = agent.tree
@@ -145,7 +162,7 @@ def restore_shared(tree: Tree, chosen: Blackboard | None, values: dict[str, Any]
                 f"the saved `shared.{lost[0]}` is not restored, because running agents hold another value."
                 " To load a game, pass one tree.new_group() as `shared` to every restore();"
                 " to join the running agents, pass shared=tree.shared",
-                stacklevel=3,
+                stacklevel=4,
             )
             return
     for name, value in values.items():

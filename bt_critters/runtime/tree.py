@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 from weakref import WeakKeyDictionary, WeakSet
 
-from bt_critters.base.collection import without_collection
-from bt_critters.base.errors import Error, FileWarning, Findings, Source
-from bt_critters.base.files import PathLike, read_source, source_from_text
-from bt_critters.base.stamps import Stamps, file_stamp, noting_files
+from bt_critters.base.errors import Error
+from bt_critters.base.files import PathLike
+from bt_critters.base.stamps import Stamps, file_stamp
 from bt_critters.compiler.arithmetic import stream_start
 from bt_critters.compiler.leaves import Host, Style
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
-from bt_critters.formats.reading import read_definition
 from bt_critters.model.kinds import NodeKind
 from bt_critters.model.nodes import Definition
 from bt_critters.runtime.agent import Agent, whole_seed
@@ -116,16 +113,9 @@ class Tree:
             from bt_critters.runtime.crowd_snapshot import restore
 
             return restore(self, snapshot, decode, context=context, shared=shared, **options)
-        from bt_critters.runtime.json_values import Codec
-        from bt_critters.runtime.snapshot import FORMAT, VERSION, apply, check_header, restore_shared
+        from bt_critters.runtime.snapshot import restore_agent
 
-        # First, as `options` may be those of a crowd whose snapshot is damaged.
-        check_header(snapshot, FORMAT, VERSION, self.name, self.fingerprint)
-        agent = self.spawn(context, seed=0, shared=shared, **options)
-        self._agents.discard(agent)
-        restore_shared(self, shared, apply(agent, snapshot, Codec(decode_object=decode)))
-        self._agents.add(agent)
-        return agent
+        return restore_agent(self, snapshot, decode, context, shared, options)
 
     def _enrol(self, agent: Agent) -> None:
         self._agents[agent] = None
@@ -148,32 +138,17 @@ class Tree:
         Variables are kept, unchanged branches keep their state, and removed actions are halted. An edit
         with an error raises it and changes nothing. Pass `leaves` to replace those too.
         """
-        from bt_critters.runtime.reloading import swap
+        from bt_critters.runtime.reloading import reload_file, swap
 
         leaves = self.host.leaves if leaves is None else leaves
         if isinstance(source, Tree):
-            edited = Tree(
-                source.definition, source.host.leaves or leaves, source.host.functions or self.host.functions
+            offered = source.host
+            swap(
+                self,
+                Tree(source.definition, offered.leaves or leaves, offered.functions or self.host.functions),
             )
-            swap(self, edited)
-            return
-        path = self.path if source is None else os.fspath(source)
-        if path is None and text is None:
-            raise Error("this tree did not come from a file; pass reload() a path, or text=")
-        stamps = {path: file_stamp(path)} if path else {}
-        try:
-            with noting_files(stamps):
-                written = (
-                    read_source(path or "") if text is None else source_from_text(text, path or "<text>")
-                )
-                edited = _from_source(written, leaves, self.host.functions, self.kinds)
-            swap(self, edited)
-        except Error:
-            # The fix may be made in a file that only the broken edit includes.
-            if source is None and text is None:
-                self._file_stamps |= stamps
-            raise
-        self.path, self._file_stamps = path, stamps if path else {}
+        else:
+            reload_file(self, source, text, leaves)
 
     def reload_if_changed(self) -> bool:
         """Reload if the tree's file, or one that it includes, has changed. A broken edit raises only once."""
@@ -306,44 +281,3 @@ class _Roll(WeakKeyDictionary[Listed, None]):
 
     def discard(self, member: Listed) -> None:
         self.pop(member, None)
-
-
-def load(
-    path: PathLike,
-    leaves: object = None,
-    *,
-    functions: Functions | None = None,
-    kinds: Iterable[NodeKind] = (),
-) -> Tree:
-    """Load a YAML tree, a critter file or BehaviorTree.CPP XML.
-
-    `leaves` is a mapping or a module of callables that take the agent first. `functions` take only
-    their arguments. `kinds` adds node kinds of your own.
-    """
-    stamps: Stamps = {}
-    with noting_files(stamps):
-        tree = _from_source(read_source(path), leaves, functions, tuple(kinds))
-    tree.path, tree._file_stamps = os.fspath(path), stamps
-    return tree
-
-
-def loads(
-    text: str, leaves: object = None, *, functions: Functions | None = None, kinds: Iterable[NodeKind] = ()
-) -> Tree:
-    """As `load`, from a string. Includes are found from the working folder."""
-    return _from_source(source_from_text(text), leaves, functions, tuple(kinds))
-
-
-@without_collection()
-def _from_source(
-    source: Source, leaves: object, functions: Functions | None, kinds: tuple[NodeKind, ...]
-) -> Tree:
-    findings = Findings()
-    with findings.catching():
-        tree = Tree(read_definition(source, findings, kinds), leaves, functions)
-    findings.raise_errors()
-    for warning in findings.warnings:
-        # Above this frame are its decorator and `load`, and then the caller.
-        warnings.warn(str(warning), FileWarning, stacklevel=4)
-    tree.kinds = kinds
-    return tree

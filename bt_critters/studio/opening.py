@@ -11,7 +11,7 @@ from bt_critters.base.limits import MAX_FILE_BYTES
 from bt_critters.critters.loading import Options
 from bt_critters.critters.world import CritterWorld
 from bt_critters.formats.file_kinds import kind_of
-from bt_critters.runtime.tree import load
+from bt_critters.runtime.loading import load
 from bt_critters.studio.actor_subject import Actors
 from bt_critters.studio.critter_subject import Critters
 from bt_critters.studio.folder import Folder

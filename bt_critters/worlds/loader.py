@@ -16,7 +16,8 @@ from bt_critters.base.errors import Error, FileWarning
 from bt_critters.base.files import PathLike
 from bt_critters.model.kinds import NodeKind
 from bt_critters.model.nodes import Case, Node
-from bt_critters.runtime.tree import Tree, load
+from bt_critters.runtime.loading import load
+from bt_critters.runtime.tree import Tree
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import Code
 from bt_critters.worlds.module import Module

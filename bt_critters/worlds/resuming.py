@@ -18,8 +18,9 @@ from bt_critters.model.time import FLICKS_PER_UNIT
 from bt_critters.runtime import snapshot
 from bt_critters.runtime.blackboard import Blackboard
 from bt_critters.runtime.json_values import MAX_VALUE_DEPTH, Codec
+from bt_critters.runtime.loading import loads
 from bt_critters.runtime.snapshot import reading_saved_data, whole_number
-from bt_critters.runtime.tree import Tree, loads
+from bt_critters.runtime.tree import Tree
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import Code, as_code, built_in
 from bt_critters.worlds.equipping import Kit, equip

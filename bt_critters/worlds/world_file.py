@@ -29,7 +29,8 @@ from bt_critters.model.nodes import Definition
 from bt_critters.model.time import to_flicks
 from bt_critters.model.variables import declare
 from bt_critters.nodes import STANDARD_KINDS
-from bt_critters.runtime.tree import Tree, load
+from bt_critters.runtime.loading import load
+from bt_critters.runtime.tree import Tree
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.code import BUILT_IN_MODULES, Code, as_code
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
@@ -110,7 +111,7 @@ class WorldFile:
         self._findings = Findings()
         self._trees: dict[Path, Tree] = {}
         self._document = document = record(
-            parse_document(source), "a world file", _WORLD_KEYS, FORMAT_VERSION
+            parse_document(source, "it needs `actors:`"), "a world file", _WORLD_KEYS, FORMAT_VERSION
         )
         self.name = text(document.entries.get("name"), "`name`") or Path(source.name).stem
         self.catalogue = self._catalogue()

@@ -179,3 +179,26 @@ def test_a_loading_warning_points_at_the_callers_line():
     with pytest.warns(bt.FileWarning) as caught:
         bt.loads("critter: {energy: 9999}\ntree: {do: wait}")
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("```yaml\ntree: success\n```", "line 1 is a Markdown fence"),
+        ("tree: success\n```", "line 2 is a Markdown fence"),
+        ("tree:\n\xa0\xa0do: walk", "line 2 has a no-break space"),
+        ("name:\xa0guard\ntree: success", "line 1 has a no-break space"),
+        ("tree:\n  sequence:\n    -\xa0success", "line 3 has a no-break space"),
+    ],
+)
+def test_what_pasting_leaves_is_named(text, cause):
+    with pytest.raises(bt.FileError) as raised:
+        bt.loads(text)
+    assert raised.value.fix.count(cause) == 1
+
+
+def test_a_reloading_warning_points_at_the_callers_line():
+    tree = bt.loads("critter: {}\ntree: {do: wait}")
+    with pytest.warns(bt.FileWarning) as caught:
+        tree.reload(text="critter: {energy: 9999}\ntree: {do: wait}")
+    assert caught[0].filename == __file__
