@@ -32,6 +32,8 @@ INTERRUPTED = 130
 _SECONDS_BETWEEN_UPDATES = 0.1
 # A population can boom, so even the quickest world is looked at this often.
 _LONGEST_STRIDE = 256
+# A lone critter is traced, to say how it died. That would slow a longer run.
+_MOST_STEPS_TRACED = 10_000
 
 # Something to do every so many steps, and when the run ends.
 Observer = tuple[int, Callable[[], object]]
@@ -49,6 +51,10 @@ def run_critters(
     steps = DEFAULT_STEPS if steps is None else steps
     world = CritterWorld.load(path, **options)
     history = History(world)
+    is_a_trial = len(world.critters) == 1 and steps <= _MOST_STEPS_TRACED and not as_json
+    lone = world.critters[0] if is_a_trial else None
+    if lone:
+        lone.trace(history=1)
     observers: list[Observer] = []
     if outputs.csv or outputs.chart:
         observers.append((outputs.every or _spacing(steps, MOST_DEFAULT_SAMPLES), history.record))
@@ -71,6 +77,8 @@ def run_critters(
         print(json.dumps(world.as_json()))
     else:
         print_summary(world)
+    if lone and not lone.alive:
+        print(f"\nThe last turn of the first critter:\n{lone.explain()}")
     if failures:
         raise Error("\n".join(failures))
     if not finished:

@@ -272,3 +272,9 @@ def test_a_ranking_counts_wins_and_shares_tied_places():
         (2, "a", 0, 10, False),
         (2, "c", 0, 10, False),
     ]
+
+
+def test_run_says_how_a_lone_critter_died(cli):
+    Path("rash.txt").write_text("1 = 1 --> bud;")
+    assert "it died, as `bud` costs 468" in cli("run", "rash.txt", "--seed", 1).out
+    assert "last turn" not in cli("run", "a sitter.txt", "--steps", 5).out
