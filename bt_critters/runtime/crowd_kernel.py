@@ -33,7 +33,9 @@ TRACED, BATCH, ANSWERS, WAITING, BUSY, SYNCED, FAULTS = range(16, 30, 2)
 ROW_SIZE, WORDS, FIRST_WORD, LAST_WORD, STEP, WAITED, TRACED_START, FAULTED = range(30, 38)
 # What to run next: see `_advance`.
 REQUEST, FIRST, LAST, ASKED, ASKER, IS_PART = range(38, 44)
-HEADER_SIZE = IS_PART + 1
+# No traced member lies outside these, which spares the others a look at TRACED.
+LOWEST_TRACED, HIGHEST_TRACED = range(44, 46)
+HEADER_SIZE = HIGHEST_TRACED + 1
 
 # A member's state. An INTERRUPTED one met an error, and is halted before its next tick.
 ABSENT, READY, INTERRUPTED, LEAVING = range(4)
@@ -134,6 +136,7 @@ def _advance(address: int) -> int:
     access, shared = _array(address, ACCESS, CELL), _array(address, SHARED, np.int64)
     batch, row_size = _array(address, BATCH, np.int64), header[ROW_SIZE]
     request, last, asked = header[REQUEST], header[LAST], header[ASKED]
+    lowest, highest = header[LOWEST_TRACED], header[HIGHEST_TRACED]
     header[ASKED] = NOBODY
     for position in range(header[FIRST], last):
         member = batch[uint64(position)]
@@ -141,7 +144,7 @@ def _advance(address: int) -> int:
         coming = header[CELLS] + 8 * row_size * batch[uint64(min(position + _LOOK_AHEAD, last - 1))]
         _prefetch(coming)
         _prefetch(coming + 64)
-        is_traced = header[TRACED_START] != 0 and _array(address, TRACED, np.uint8)[uint64(member)] != 0
+        is_traced = lowest <= member <= highest and _array(address, TRACED, np.uint8)[uint64(member)] != 0
         if asked != NOBODY:
             pc, asked = stops[uint64(asked)].pc + 1, NOBODY
         elif request == BEGIN:

@@ -128,6 +128,8 @@ class Machine:
         """Have these members run the tracing program. Never call this during a tick."""
         self._traced[list(self._recording)] = False
         self._traced[list(traces)], self._recording = True, traces
+        self._numbers[kernel.LOWEST_TRACED] = min(traces, default=0)
+        self._numbers[kernel.HIGHEST_TRACED] = max(traces, default=0)
 
     def tick(self, crowd: Crowd, ids: Ids, step: int) -> None:
         """Tick these members, which must be in rising order. Their errors are left in `Failures`."""

@@ -32,8 +32,8 @@ HOSTED_FRAMES_PER_SECOND = 15
 _ROSTER_SECONDS = 0.5
 _UNSEEN_SECONDS = 1.0
 _MOST_CATCH_UP_SECONDS = 0.25
-# Pictures take at most one part in this many of the simulation's time.
-_PICTURE_RATIO = 40
+# Pictures take at most one part in this many of the simulation's time. A host has work of its own to do.
+_PICTURE_RATIO, _HOSTED_PICTURE_RATIO = 40, 80
 
 
 class Stop(NamedTuple):
@@ -51,6 +51,7 @@ class Session:
         self.is_hosted, self.running, self.speed = is_hosted, running, speed
         self.breakpoints: tuple[Breakpoint, ...] = ()
         self.frame_seconds = 1 / (HOSTED_FRAMES_PER_SECOND if is_hosted else FRAMES_PER_SECOND)
+        self._picture_ratio = _HOSTED_PICTURE_RATIO if is_hosted else _PICTURE_RATIO
         self.query = ""
         self.is_closed = self._has_stepped = False
         self.version = 0
@@ -214,7 +215,7 @@ class Session:
 
     def _pause_after(self, started: float, least: float) -> float:
         return max(
-            _PICTURE_RATIO * (time.thread_time() - started), least if self.viewers else _UNSEEN_SECONDS
+            self._picture_ratio * (time.thread_time() - started), least if self.viewers else _UNSEEN_SECONDS
         )
 
     def _delay(self) -> float:
