@@ -6,7 +6,7 @@ import ast
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from bt_critters.base.errors import Findings, suggest
 from bt_critters.compiler.functions import BUILTINS
@@ -144,7 +144,7 @@ def _reading_tree(reading: Expression, names: list[str]) -> Tree:
     def leaf(name: str) -> Reader:
         return lambda agent, *arguments, **keywords: agent.context[name](*arguments, **keywords)
 
-    assignment = ast.Assign([ast.Name("reading", ast.Store())], reading.syntax)  # type: ignore[arg-type]
+    assignment = ast.Assign([ast.Name("reading", ast.Store())], cast(ast.expr, reading.syntax))
     setting = Expression(reading.text, ast.Module([assignment], []), reading.position)
     root = Node(STANDARD_KINDS["set"], {"set": setting}, reading.position)
     definition = Definition("reading", root, {"reading": Variable("reading", FLOAT, 0.0)})
