@@ -115,7 +115,8 @@ def test_worlds_are_made_filled_run_saved_and_loaded(start, visit, folder):
     assert saved == (folder / "new-world-0.json").read_text()
     assert len(json.loads(saved)["rocks"]["x"]) == 217
 
-    for notch, reading in (("1", "1 step/s"), ("100", "100 steps/s"), ("101", "flat out")):
+    # The last is slow, as the world would pause by itself once its critters had starved.
+    for notch, reading in (("101", "flat out"), ("100", "100 steps/s"), ("1", "1 step/s")):
         page.get_by_label("Speed").fill(notch)
         expect(page.locator("#speed")).to_have_text(reading)
     press(page, "Run")
