@@ -113,7 +113,7 @@ def _set(agent: Agent, assignment: str) -> None:
 
 
 def _describe(tick: TickTrace, status: Status) -> str:
-    nodes = [tick.places[index].node for index in tick.statuses]
+    nodes = [tick.places[index].node for index in tick.statuses if not tick.was_barred(index)]
     actions = [node.label for node in nodes if node.kind.family == "action"]
     return printable(f"{status!s:<8} {', '.join(actions)}".rstrip())
 

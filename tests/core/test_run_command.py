@@ -89,3 +89,9 @@ def test_a_ready_made_file_is_pointed_to_from_outside_a_clone(cli, tmp_path, mon
 def test_a_brain_is_not_taken_for_a_tree():
     with pytest.raises(bt.FileError, match="this brain file is not a tree"):
         bt.load(shipped("neural") / "forager_brain.yaml")
+
+
+def test_an_action_whose_guard_is_false_is_not_listed(cli, tmp_path):
+    path = tmp_path / "tree.yaml"
+    path.write_text("tree: {selector: [{name: Flee, when: now > 5, wait: 2}, {name: Idle, wait: 2}]}")
+    assert cli("run", path, "--steps", 1).out.split("\n")[0].split() == ["1", "RUNNING", "Idle"]
