@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from bt_critters.base.errors import Error, FileError, Source
+from bt_critters.base.errors import Error, FileError, Position, Source
 from bt_critters.base.limits import MAX_FILE_BYTES
 from bt_critters.base.stamps import note_file
 
@@ -52,6 +52,16 @@ def _fix_for_path(path: Path) -> str:
     if folder in ("trees", "neural") and os.path.isfile(ours := shipped(folder).joinpath(*rest)):  # noqa: PTH113
         return f"check the path; the ready-made file of that name is {ours}"
     return "check the path"
+
+
+def neighbour(name: str, position: Position, what: str = "file") -> Path:
+    """The file that is named at `position`, found from the folder of the file that names it."""
+    path = Path(position.source.name).parent / name
+    note_file(path)
+    # Unlike Path.is_file, this does not raise for a name that is too long.
+    if not os.path.isfile(path):  # noqa: PTH113
+        raise FileError(position, f"there is no {what} {path}", "give its path from this file's folder")
+    return path
 
 
 def source_from_text(text: str, name: str = "<text>", limit: int = MAX_FILE_BYTES) -> Source:

@@ -20,10 +20,10 @@ from bt_critters.base.documents import (
     plain,
 )
 from bt_critters.base.errors import FileError, Position, Source, suggest
+from bt_critters.base.files import neighbour
 from bt_critters.base.validation import locate, validate
 from bt_critters.neural.genetics import Mutation
 from bt_critters.neural.neat import Selection
-from bt_critters.neural.network_file import neighbour
 
 FORMAT_VERSION = 1
 MAX_POPULATION = 100_000
@@ -144,7 +144,7 @@ class ExperimentFile:
 
     def path(self, name: str, *keys: str) -> Path:
         """The file called `name`, which is written under `keys`."""
-        return neighbour(name, self.at(*keys), "file")
+        return neighbour(name, self.at(*keys))
 
     def refuse_beside(self, key: str, *others: str) -> None:
         for other in others:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -20,9 +19,8 @@ from bt_critters.base.documents import (
     plain,
 )
 from bt_critters.base.errors import FileError, Findings, Source
-from bt_critters.base.files import read_source
+from bt_critters.base.files import neighbour, read_source
 from bt_critters.base.limits import MAX_INCLUDED_FILES
-from bt_critters.base.stamps import note_file
 from bt_critters.formats.file_kinds import kind_by_keys, wrong_kind
 from bt_critters.formats.yaml_nodes import NodeReader
 from bt_critters.model.expressions import Expression, parse_expression
@@ -57,7 +55,7 @@ def read_yaml_tree(
     reader = _FileReader(NodeReader(STANDARD_KINDS | {kind.name: kind for kind in kinds}, findings), findings)
     document = _open(source)
     name = _name(document, source)
-    root = reader.read(document, source, (Path(source.name).resolve(),))
+    root = reader.read(document, (Path(source.name).resolve(),))
     if root is None and not library:
         raise FileError(
             document.position, "this file has no `tree`", "add `tree:` with the root node under it"
@@ -132,7 +130,7 @@ class _FileReader:
         self._findings = findings
         self._included: set[Path] = set()
 
-    def read(self, document: Mapping, source: Source, chain: tuple[Path, ...]) -> Node | None:
+    def read(self, document: Mapping, chain: tuple[Path, ...]) -> Node | None:
         for section in self.variables:
             for key, value in _entries(document, section, "`name: default` lines"):
                 with self._findings.catching():
@@ -140,7 +138,7 @@ class _FileReader:
         includes = document.entries.get("include")
         if includes and not is_blank(includes):
             for entry in includes.items if isinstance(includes, Sequence) else [includes]:
-                self._include(expect_scalar(entry, "an included file"), source, chain)
+                self._include(expect_scalar(entry, "an included file"), chain)
         for key, value in _entries(document, "subtrees", "`name: node` lines"):
             self._subtree(key, value)
         return self._nodes.read(document.entries["tree"]) if "tree" in document.entries else None
@@ -163,14 +161,8 @@ class _FileReader:
             message = f"`{variable.name}` is {variable.type} here, but {earlier.type} at {earlier.position}"
             raise FileError(key.position, message, "give both the same type, or rename one")
 
-    def _include(self, entry: Scalar, source: Source, chain: tuple[Path, ...]) -> None:
-        path = Path(source.name).parent / entry.text.replace("\\", "/")
-        note_file(path)
-        # Unlike Path.is_file, this does not raise for a name that is too long.
-        if not os.path.isfile(path):  # noqa: PTH113
-            raise FileError(
-                entry.position, f"there is no file {path}", "give its path from this file's folder"
-            )
+    def _include(self, entry: Scalar, chain: tuple[Path, ...]) -> None:
+        path = neighbour(entry.text.replace("\\", "/"), entry.position)
         resolved = path.resolve()
         if resolved in chain:
             cycle = " -> ".join(link.name for link in (*chain[chain.index(resolved) :], resolved))
@@ -185,7 +177,7 @@ class _FileReader:
             )
         included = read_source(path)
         document = _open(included)
-        if root := self.read(document, included, (*chain, resolved)):
+        if root := self.read(document, (*chain, resolved)):
             self.add_tree_as_subtree(document, included, root)
 
     def _subtree(self, key: Scalar, value: Value) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import sys
 from collections.abc import Collection, Iterator
@@ -47,15 +46,6 @@ def load_network(file: PathLike | Source) -> Network:
         fix = "add `connections:` with lines such as `hunger -> eat: 1.5` under it, or none to evolve them"
         raise FileError(document.position, "this brain has no `connections`", fix)
     return network
-
-
-def neighbour(name: str, position: Position, what: str) -> Path:
-    """The file that is named at `position`, found from the folder of the file that names it."""
-    path = Path(position.source.name).parent / name
-    # Unlike Path.is_file, this does not raise for a name that is too long.
-    if not os.path.isfile(path):  # noqa: PTH113
-        raise FileError(position, f"there is no {what} {path}", "give its path from this file's folder")
-    return path
 
 
 def network_from_data(data: object) -> Network:

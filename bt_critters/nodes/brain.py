@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from bt_critters.base import documents
 from bt_critters.base.errors import FileError, suggest
+from bt_critters.base.files import neighbour
 from bt_critters.compiler import names
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.translation import is_writable
@@ -59,7 +60,7 @@ def brain(plan: Lowering) -> None:
 
 def read_brain(value: documents.Value) -> Network:
     """The value of a `brain` key: a file, found from the tree's own, or a brain written in place."""
-    from bt_critters.neural.network_file import load_network, neighbour, read_network
+    from bt_critters.neural.network_file import load_network, read_network
 
     if not isinstance(value, documents.Scalar):
         return read_network(value)

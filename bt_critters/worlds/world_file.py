@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import os
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -21,7 +20,7 @@ from bt_critters.base.documents import (
     plain,
 )
 from bt_critters.base.errors import Error, FileError, Findings, Position, Source
-from bt_critters.base.files import PathLike, read_source
+from bt_critters.base.files import PathLike, neighbour, read_source
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.formats.file_kinds import kind_of
 from bt_critters.formats.yaml_nodes import NodeReader
@@ -107,7 +106,7 @@ class WorldFile:
     """With `code` None, modules and leaves are taken on trust: enough to check and draw the file."""
 
     def __init__(self, source: Source, code: Code | None) -> None:
-        self._code, self._folder = code, Path(source.name).parent
+        self._code = code
         self._findings = Findings()
         self._trees: dict[Path, Tree] = {}
         self._document = document = record(
@@ -260,12 +259,7 @@ class WorldFile:
         return lambda: TreeModule(tree, deepcopy(values) if values else None)
 
     def _path(self, value: Value) -> Path:
-        path = self._folder / text(value, "a file's name").replace("\\", "/")
-        if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on a name that is too long.
-            raise FileError(
-                value.position, f"there is no file {path}", "give its path from this file's folder"
-            )
-        return path
+        return neighbour(text(value, "a file's name").replace("\\", "/"), value.position)
 
 
 def _is_saved(source: Source) -> bool:

@@ -187,3 +187,13 @@ def test_an_edit_saved_while_the_file_loads_is_noticed(tmp_path):
     path.write_text("tree: slow")
     tree = bt.load(path, kinds=[slow])
     assert (tree.reload_if_changed(), ticks(tree.spawn())) == (True, "F")
+
+
+def test_a_brain_file_that_appears_after_a_broken_edit_is_noticed(tmp_path):
+    (main := tmp_path / "main.yaml").write_text("tree: failure")
+    tree = bt.load(main)
+    main.write_text("blackboard: {a: 1.0, b: 0.0}\ntree: {brain: mind.yaml}")
+    with pytest.raises(bt.FileError, match="there is no brain file"):
+        tree.reload_if_changed()
+    (tmp_path / "mind.yaml").write_text("inputs: [a]\noutputs: [b]\nconnections: {a -> b: 1}")
+    assert (tree.reload_if_changed(), ticks(tree.spawn())) == (True, "S")
