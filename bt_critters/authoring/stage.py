@@ -16,6 +16,7 @@ from bt_critters.compiler.leaves import Action
 from bt_critters.model.critter_language import PASS, SENSORS, takes_write
 from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_critters.runtime.agent import Agent
+from bt_critters.runtime.blackboard import holder_of
 from bt_critters.runtime.tree import Tree
 
 _UNSCRIPTED = object()
@@ -71,8 +72,7 @@ class Stage:
             holder[key] = as_objects(value)
 
     def _locate(self, name: str) -> tuple[Any, str | int]:
-        holder = self.agent.shared if name.startswith("shared.") else self.agent.blackboard
-        return holder, name.removeprefix("shared.")
+        return holder_of(self.agent, name)
 
     def _answer(self, call: Call) -> Status:
         if not (replies := self._replies.get(call, deque())):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any
 
 import typer
 
@@ -15,6 +14,7 @@ from bt_critters.cli.progress import progress
 from bt_critters.cli.user_code import import_file, kinds_in, reporting_user_errors
 from bt_critters.model.status import Status
 from bt_critters.runtime.agent import Agent
+from bt_critters.runtime.blackboard import contents, holder_of
 from bt_critters.runtime.json_values import Codec
 from bt_critters.runtime.loading import load
 from bt_critters.runtime.tracing import TickTrace, show
@@ -57,7 +57,7 @@ def run_tree(
                         print("        ... later ticks are not listed")
                         trace.stop()
         finally:
-            variables = _variables(agent)
+            variables = {"blackboard": contents(agent.blackboard), "shared": contents(agent.shared)}
             agent.halt()
     if as_json:
         encoded = {
@@ -104,8 +104,7 @@ def _set(agent: Agent, assignment: str) -> None:
     name, _, text = (part.strip() for part in assignment.partition("="))
     if not text:
         raise typer.BadParameter(f"write NAME=VALUE, not {assignment!r}", param_hint="--set")
-    board = agent.shared if name.startswith("shared.") else agent.blackboard
-    name = name.removeprefix("shared.")
+    board, name = holder_of(agent, name)
     if isinstance(board[name], str) and not text.startswith(("'", '"')):
         board[name] = text
     else:
@@ -116,10 +115,3 @@ def _describe(tick: TickTrace, status: Status) -> str:
     nodes = [tick.places[index].node for index in tick.statuses if not tick.was_barred(index)]
     actions = [node.label for node in nodes if node.kind.family == "action"]
     return printable(f"{status!s:<8} {', '.join(actions)}".rstrip())
-
-
-def _variables(agent: Agent) -> dict[str, dict[str, Any]]:
-    return {
-        group: {name: board[name] for name in board}
-        for group, board in (("blackboard", agent.blackboard), ("shared", agent.shared))
-    }

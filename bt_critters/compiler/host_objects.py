@@ -8,7 +8,7 @@ from typing import Any
 from bt_critters.compiler.faults import ValueFault
 
 _METHODS = (MethodType, BuiltinMethodType)
-_UNCHANGING = frozenset({bool, int, float, str, type(None)})
+UNCHANGING = frozenset({bool, int, float, str, type(None)})
 
 
 class Shown(str):
@@ -30,7 +30,7 @@ def truth_of_attribute(value: Any, name: str) -> bool:
 def as_seen(value: Any) -> Any:
     """What a trace keeps of a value, so that a later change does not alter the record."""
     kind: Any = type(value)
-    if kind in _UNCHANGING or kind.__repr__ is object.__repr__:
+    if kind in UNCHANGING or kind.__repr__ is object.__repr__:
         return value
     if kind in (list, dict, set) or (kind.__module__, kind.__name__) == ("numpy", "ndarray"):
         return value.copy()

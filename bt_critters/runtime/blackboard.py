@@ -86,6 +86,16 @@ class Blackboard:
         def __setattr__(self, name: str, value: Any) -> None: ...
 
 
+def contents(board: Any) -> dict[str, Any]:
+    """`dict(board)` would fail on a variable named `keys`."""
+    return {name: board[name] for name in board}
+
+
+def holder_of(agent: Any, name: str) -> tuple[Blackboard, str]:
+    """The board that has a variable written as `name` or `shared.name`, and its name there."""
+    return agent.shared if name.startswith("shared.") else agent.blackboard, name.removeprefix("shared.")
+
+
 def copied_values(values: Mapping[str, Any]) -> dict[str, Any]:
     """Lists are copied, so that a reset undoes writes to their items. Other objects stay the host's own."""
     return {name: list(value) if type(value) is list else value for name, value in values.items()}

@@ -116,7 +116,6 @@ def restore_agent(
     shared: Blackboard | None,
     options: Mapping[str, Any],
 ) -> Agent:
-    # Before spawning, as `options` may be those of a crowd whose snapshot is damaged.
     check_header(data, FORMAT, VERSION, tree.name, tree.fingerprint)
     agent = tree.spawn(context, seed=0, shared=shared, **options)
     tree._agents.discard(agent)
@@ -126,9 +125,11 @@ def restore_agent(
 
 
 def apply(agent: Agent, data: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
-    """Fill in a new agent. Its group's values are returned, so that a damaged snapshot changes nothing."""
+    """Fill in a new agent from data that has passed `check_header`.
+
+    Its group's values are returned, so that a damaged snapshot changes nothing.
+    """
     tree = agent.tree
-    check_header(data, FORMAT, VERSION, tree.name, tree.fingerprint)
     codec.known = _known(agent)
     with reading_saved_data():
         agent._clock, agent._step = whole_number(data["clock"], 2**127), whole_number(data["step"])

@@ -13,9 +13,10 @@ from bt_critters.model.nodes import Definition, Node
 from bt_critters.model.status import FAILURE, SUCCESS
 from bt_critters.model.variables import declare
 from bt_critters.nodes import STANDARD_KINDS
+from bt_critters.runtime.blackboard import contents
 from bt_critters.runtime.tracing import TickTrace
 from bt_critters.runtime.tree import Tree
-from bt_critters.studio.minds import Mind, contents
+from bt_critters.studio.minds import Mind
 from bt_critters.studio.scene import Path, Scene
 
 NodeEvent = Literal["starts", "succeeds", "fails"]

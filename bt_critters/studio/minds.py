@@ -10,6 +10,7 @@ from bt_critters.formats.reading import read_definition
 from bt_critters.model.kinds import NodeKind
 from bt_critters.model.nodes import Definition
 from bt_critters.model.variables import Variable
+from bt_critters.runtime.blackboard import contents
 from bt_critters.runtime.tree import Tree
 
 if TYPE_CHECKING:
@@ -93,11 +94,6 @@ class Mind:
     def sensors(self) -> Mapping[str, Any]:
         """The leaves that a breakpoint's expression may call: only those known to change nothing."""
         return {}
-
-
-def contents(board: Any) -> dict[str, Any]:
-    """`dict(board)` would fail on a variable named `keys`."""
-    return {name: board[name] for name in board}
 
 
 def read_strictly(source: Source, kinds: Iterable[NodeKind] = ()) -> Definition:

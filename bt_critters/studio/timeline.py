@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import islice, takewhile
 from typing import Any
 
-from bt_critters.compiler.host_objects import Shown
+from bt_critters.compiler.host_objects import UNCHANGING, Shown
 from bt_critters.compiler.plan import Event
 from bt_critters.model.kinds import Form
 from bt_critters.model.outline import Place
@@ -26,7 +26,6 @@ from bt_critters.studio.subjects import Picture
 MAX_SHOWN_VALUES = 200
 _STRIP_CELLS = 250
 _LONGEST_WORDS = 80
-_PLAIN = frozenset({bool, int, float, str, type(None)})
 # By answer: failure, success, running, skipped. Halted is `h`, and not ticked is `.`.
 _LETTERS = "fsrk"
 _GAP = object()
@@ -212,7 +211,7 @@ def in_words(groups: Groups) -> dict[str, dict[str, str]]:
 
 def _kept(values: Mapping[str, Any]) -> Mapping[str, Any]:
     """The values in a form that the simulation can no longer change."""
-    if len(values) <= MAX_SHOWN_VALUES and _PLAIN.issuperset(map(type, values.values())):
+    if len(values) <= MAX_SHOWN_VALUES and UNCHANGING.issuperset(map(type, values.values())):
         return dict(values)
     return {name: _put_into_words(value) for name, value in islice(values.items(), MAX_SHOWN_VALUES)}
 
@@ -220,7 +219,7 @@ def _kept(values: Mapping[str, Any]) -> Mapping[str, Any]:
 def _settled(notes: Notes) -> Notes:
     """A trace refers to the host's objects, which will change, and which no other thread may touch."""
     return [
-        note if isinstance(note, int) or type(note[1]) in _PLAIN else (note[0], _put_into_words(note[1]))
+        note if isinstance(note, int) or type(note[1]) in UNCHANGING else (note[0], _put_into_words(note[1]))
         for note in notes
     ]
 
@@ -228,9 +227,9 @@ def _settled(notes: Notes) -> Notes:
 def _put_into_words(value: Any) -> Shown:
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if type(value) in _PLAIN:
+    if type(value) in UNCHANGING:
         return Shown(show(value))
-    if isinstance(value, list | tuple) and len(value) <= 20 and _PLAIN.issuperset(map(type, value)):
+    if isinstance(value, list | tuple) and len(value) <= 20 and UNCHANGING.issuperset(map(type, value)):
         return Shown(f"[{', '.join(map(show, value))}]")
     brief = reprlib.Repr()
     brief.maxother = _LONGEST_WORDS

@@ -17,7 +17,7 @@ from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike, write_atomically
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.runtime import snapshot
-from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.blackboard import Blackboard, contents
 from bt_critters.runtime.json_values import Codec
 from bt_critters.runtime.tree import Tree
 from bt_critters.worlds.actor import Actor
@@ -203,8 +203,7 @@ class _Writer(Codec):
             group = {"group": self._number(value.shared, owner)} if value.definition.shared else {}
             return {"is": "tree", "functions": list(value.host.functions), "yaml": value.to_yaml()} | group
         if isinstance(value, Blackboard):
-            values = {name: value[name] for name in value}
-            return {"is": "group", "values": self._state(values, f"the shared variables of {owner}")}
+            return {"is": "group", "values": self._state(contents(value), f"the shared variables of {owner}")}
         if type(value) is Random:
             return {"is": "random", "state": self.encode(value.getstate(), owner)}
         if type(value).__module__.startswith("numpy"):

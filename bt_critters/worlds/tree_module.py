@@ -13,7 +13,7 @@ from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Plan
 from bt_critters.model.status import Status
 from bt_critters.runtime.agent import Agent
-from bt_critters.runtime.blackboard import Blackboard
+from bt_critters.runtime.blackboard import Blackboard, contents
 from bt_critters.runtime.leaves import gather
 from bt_critters.runtime.reloading import transfer
 from bt_critters.runtime.tree import Tree
@@ -99,7 +99,7 @@ class TreeModule(Module):
     def summary(self) -> dict[str, Any]:
         return {
             "status": None if self.status is None else self.status.name,
-            "blackboard": {name: self.blackboard[name] for name in self.blackboard},
+            "blackboard": contents(self.blackboard),
         }
 
     def save_state(self) -> Any:
