@@ -9,7 +9,7 @@ import py_trees
 import bt_critters as bt
 from benchmarks.harness import Row, best_time, slow_down, speed_up, within
 from bt_critters import build as b
-from bt_critters.authoring.scenarios import Suite
+from bt_critters.authoring.scenarios.suite import Suite
 from bt_critters.base.files import shipped
 
 BRANCH_NODES = 5

@@ -17,7 +17,7 @@ from bt_critters.drawing.animation import recording
 from bt_critters.drawing.render import laid_out, render, size_of
 from bt_critters.drawing.tree_diagram import tree_dot
 from bt_critters.drawing.world_map import save_map
-from bt_critters.model.nodes import Definition, Node
+from bt_critters.language.nodes import Definition, Node
 from tests.drawing.trees import random_tree
 
 FRAMES = 20

@@ -15,9 +15,9 @@ import bt_critters as bt
 from benchmarks.harness import Row, shared_file, speed_up, within
 from benchmarks.neat_peer import peer_config, peer_evolution
 from bt_critters.base.files import shipped
-from bt_critters.evolution.double_pole import STEPS, steps_balanced
-from bt_critters.evolution.world_fitness import WorldFitness, critter_for
-from bt_critters.neural.network import Link, Network, Neuron
+from bt_critters.brains.evolution.double_pole import STEPS, steps_balanced
+from bt_critters.brains.network import Link, Network, Neuron
+from bt_critters.critters.tools.fitness import WorldFitness, critter_for
 
 XOR = [((0.0, 0.0), 0.0), ((0.0, 1.0), 1.0), ((1.0, 0.0), 1.0), ((1.0, 1.0), 0.0)]
 # With food on every side there is nothing to search for, so this one has no target.

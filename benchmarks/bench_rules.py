@@ -7,11 +7,11 @@ import bt_critters as bt
 from benchmarks.harness import best_time, within
 from bt_critters.base.errors import Findings
 from bt_critters.base.files import shipped, source_from_text
-from bt_critters.critters.mutation import mutate_program
-from bt_critters.formats.rule_parser import parse_program
-from bt_critters.formats.rule_printer import print_rules
-from bt_critters.formats.rule_trees import program_of
-from bt_critters.formats.world_file import read_world_file
+from bt_critters.critters.genetics.mutation import mutate_program
+from bt_critters.critters.rules.parser import parse_program
+from bt_critters.critters.rules.printer import print_rules
+from bt_critters.critters.rules.trees import program_of
+from bt_critters.critters.rules.world_file import read_world_file
 
 
 def each(work, count):

@@ -6,7 +6,7 @@ from random import Random
 import bt_critters as bt
 from benchmarks.harness import command
 from bt_critters.base.files import shipped
-from bt_critters.critters.tournament import run_tournament
+from bt_critters.critters.tools.tournament import run_tournament
 
 CRITTERS = shipped("trees") / "critters"
 PARITY = [[*map(int, f"{number:03b}"), number.bit_count() % 2] for number in range(8)]

@@ -8,7 +8,7 @@ from py_trees.common import Status
 from py_trees.composites import Selector, Sequence
 from py_trees.decorators import Decorator, EternalGuard
 
-from bt_critters.model.expressions import call_parts
+from bt_critters.language.expressions import call_parts
 
 SUCCESS, FAILURE, RUNNING = Status.SUCCESS, Status.FAILURE, Status.RUNNING
 COMPARISONS = {ast.Lt: operator.lt, ast.Gt: operator.gt}

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 import bt_critters as bt
-from bt_critters.model.kinds import NAME, WHEN, Field, Form, NodeKind
-from bt_critters.nodes import STANDARD_KINDS
+from bt_critters.language.kinds import NAME, WHEN, Field, Form, NodeKind, standard_kinds
 
 DOCS = Path(__file__).parent
 
@@ -277,19 +276,21 @@ def page() -> str:
     parts = [INTRODUCTION, _table([_row(NAME), _row(WHEN)]), _contents()]
     for family, title in SECTIONS.items():
         parts += [f"## {title}\n", *map(_entry, _shown(family))]
-    if imported := [kind for kind in STANDARD_KINDS.values() if is_for_imported_trees(kind)]:
+    if imported := [kind for kind in standard_kinds().values() if is_for_imported_trees(kind)]:
         rows = "".join(f"| `{kind.name}` | {_cell(kind.summary)} |\n" for kind in imported)
         parts += ["## For trees imported from BehaviorTree.CPP\n", f"| Kind | Meaning |\n|---|---|\n{rows}"]
     return "\n".join(parts)
 
 
 def is_for_imported_trees(kind: NodeKind) -> bool:
-    return kind.lower.__module__.rpartition(".")[2].startswith(("btcpp", "nav2"))
+    return kind.lower.__module__.startswith("bt_critters.bridges.")
 
 
 def _shown(family: str) -> list[NodeKind]:
     return [
-        kind for kind in STANDARD_KINDS.values() if kind.family == family and not is_for_imported_trees(kind)
+        kind
+        for kind in standard_kinds().values()
+        if kind.family == family and not is_for_imported_trees(kind)
     ]
 
 
@@ -337,7 +338,7 @@ def _cell(text: str) -> str:
 def main() -> None:
     (DOCS / "nodes.md").write_text(page(), encoding="utf-8")
     (DOCS / "images" / "nodes").mkdir(parents=True, exist_ok=True)
-    for name in EXAMPLES.keys() & STANDARD_KINDS.keys():
+    for name in EXAMPLES.keys() & standard_kinds().keys():
         bt.loads(EXAMPLES[name]).draw(
             DOCS / "images" / "nodes" / f"{name}.svg", title=False, legend=False, brains=True
         )

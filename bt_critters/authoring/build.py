@@ -9,19 +9,18 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, Unpack
 
+from bt_critters.agents.tree import Tree
 from bt_critters.authoring.node_factory import caller_position, checked_child, make_node
 from bt_critters.base.errors import FileError, suggest
 from bt_critters.base.files import PathLike
-from bt_critters.formats.yaml_nodes import named_cases
-from bt_critters.model.expressions import parse_expression
-from bt_critters.model.kinds import NodeKind
-from bt_critters.model.nodes import CritterHeader, Definition, Node, Subtree
-from bt_critters.model.variables import Variable, declare, identifier
-from bt_critters.nodes import STANDARD_KINDS
-from bt_critters.runtime.tree import Tree
+from bt_critters.language.expressions import parse_expression
+from bt_critters.language.kinds import NodeKind, standard_kinds
+from bt_critters.language.nodes import CritterHeader, Definition, Node, Subtree
+from bt_critters.language.variables import Variable, declare, identifier
+from bt_critters.language.yaml.nodes import named_cases
 
 if TYPE_CHECKING:
-    from bt_critters.neural.brain import Brain
+    from bt_critters.brains.brain import Brain
 
 Condition = str | bool
 Number = str | float
@@ -81,11 +80,11 @@ def subtree(name: str, root: Node, /, *required: str, **defaults: Any) -> Subtre
 def node(kind: NodeKind | str, value: Any = None, /, **options: Any) -> Node:
     """A node of any kind, such as one of your own. `value` is what follows the kind's key in YAML."""
     if isinstance(kind, str):
-        if kind not in STANDARD_KINDS:
+        if kind not in standard_kinds():
             raise FileError(
-                caller_position(), f"unknown kind of node `{kind}`", suggest(kind, STANDARD_KINDS)
+                caller_position(), f"unknown kind of node `{kind}`", suggest(kind, standard_kinds())
             )
-        kind = STANDARD_KINDS[kind]
+        kind = standard_kinds()[kind]
     return make_node(
         kind, {kind.name: value} | {key.removesuffix("_"): each for key, each in options.items()}
     )
@@ -93,7 +92,7 @@ def node(kind: NodeKind | str, value: Any = None, /, **options: Any) -> Node:
 
 def child_of(parent: NodeKind, child: Node, /, **options: Any) -> Node:
     """`child` with the keys that a kind of your own asks of its children, as `utility` asks for `score`."""
-    carrier = make_node(STANDARD_KINDS["success"], options, parent.child_options)
+    carrier = make_node(standard_kinds()["success"], options, parent.child_options)
     return replace(child, fields={**child.fields, **carrier.fields})
 
 

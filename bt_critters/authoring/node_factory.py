@@ -10,9 +10,9 @@ from numbers import Real
 from typing import Any
 
 from bt_critters.base.errors import FileError, Position, Source, suggest
-from bt_critters.formats.yaml_nodes import parse_field
-from bt_critters.model.kinds import Field, Form, NodeKind
-from bt_critters.model.nodes import Case, Node, spell
+from bt_critters.language.kinds import Field, Form, NodeKind
+from bt_critters.language.nodes import Case, Node, spell
+from bt_critters.language.yaml.nodes import parse_field
 from bt_critters.nodes.choices import SCORE, WEIGHT
 
 _BUILDER_MODULES = (__name__, "bt_critters.authoring.build")
@@ -81,7 +81,7 @@ def _field(field: Field, value: Any, position: Position) -> Any:
             raise FileError(position, f"`{field.key}` must map plain values to nodes", "write {'idle': node}")
         return tuple([Case(key, _node(child, position)) for key, child in value.items()])
     if field.form is Form.BRAIN:
-        from bt_critters.neural.network_file import load_network
+        from bt_critters.brains.network_file import load_network
 
         return load_network(value) if isinstance(value, str | os.PathLike) else value.network
     if field.form is Form.NOTHING:

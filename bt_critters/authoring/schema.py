@@ -9,15 +9,14 @@ from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
+from bt_critters.agents.leaves import gather
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Host, Leaf, Style
-from bt_critters.formats.yaml_reader import FILE_KEYS, FORMAT_VERSION
-from bt_critters.model.critter_language import ACTIONS
-from bt_critters.model.kinds import NAME, WHEN, Field, Form, NodeKind
-from bt_critters.model.nodes import CritterHeader
-from bt_critters.model.variables import TYPE_NAMES
-from bt_critters.nodes import STANDARD_KINDS
-from bt_critters.runtime.leaves import gather
+from bt_critters.critters.rules.words import ACTIONS
+from bt_critters.language.kinds import NAME, WHEN, Field, Form, NodeKind, standard_kinds
+from bt_critters.language.nodes import CritterHeader
+from bt_critters.language.variables import TYPE_NAMES
+from bt_critters.language.yaml.reader import FILE_KEYS, FORMAT_VERSION
 
 Schema = dict[str, Any]
 
@@ -36,7 +35,7 @@ _BY_FORM: dict[Form, Schema] = {
 
 def tree_schema(leaves: object = None, kinds: Iterable[NodeKind] = ()) -> Schema:
     """With `leaves`, `do` offers them with their arguments and docstrings, and accepts no other name."""
-    table = [*(STANDARD_KINDS | {kind.name: kind for kind in kinds}).values()]
+    table = [*({**standard_kinds(), **{kind.name: kind for kind in kinds}}).values()]
     nodes = _NodeSchemas(table, Host(gather(leaves)))
     params = {
         "type": ["object", "array", "null"],

@@ -9,10 +9,10 @@ from dataclasses import replace
 from typing import Any
 
 from bt_critters.base.errors import FileError
-from bt_critters.model.expressions import Expression, call_parts, dotted_name, parse_expression
-from bt_critters.model.kinds import Form
-from bt_critters.model.nodes import Case, Definition, Node
-from bt_critters.model.variables import Variable
+from bt_critters.language.expressions import Expression, call_parts, dotted_name, parse_expression
+from bt_critters.language.kinds import Form
+from bt_critters.language.nodes import Case, Definition, Node
+from bt_critters.language.variables import Variable
 
 
 def descendants(root: Node) -> Iterator[Node]:

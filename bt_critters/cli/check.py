@@ -12,7 +12,7 @@ import typer
 from bt_critters.base.numbers import counted
 
 if TYPE_CHECKING:
-    from bt_critters.model.kinds import NodeKind
+    from bt_critters.language.kinds import NodeKind
 
 
 def command(
@@ -33,7 +33,7 @@ def command(
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 for warnings too.")] = False,
 ) -> None:
     """Report every error and warning in files. Needs no leaves."""
-    from bt_critters.authoring.checks import check
+    from bt_critters.authoring.checks.files import check
     from bt_critters.authoring.searching import find_files_to_check
     from bt_critters.cli.user_code import reporting_user_errors
 
@@ -65,7 +65,7 @@ def _code_and_kinds(leaves: Path | None) -> tuple[object, list[NodeKind]]:
     from bt_critters.cli.user_code import import_file, kinds_in
 
     if leaves and leaves.is_dir():
-        from bt_critters.cli.run_actors import load_code
+        from bt_critters.cli.run.actors import load_code
 
         code = load_code(leaves)
         return code.members, list(code.kinds.values())

@@ -29,7 +29,7 @@ def command(
 ) -> None:
     """Explore Critter World with typed commands, or a script of them on standard input."""
     from bt_critters.cli.user_code import reporting_user_errors
-    from bt_critters.critters.console import Console
+    from bt_critters.critters.tools.console import Console
 
     console = Console(world_options(seed, manna, mutation, coordinates, settings, leaves))
     if world:

@@ -25,9 +25,9 @@ def command(
     from bt_critters.base.files import read_source, write_atomically
     from bt_critters.cli.user_code import import_file, kinds_in
     from bt_critters.compiler.planner import make_plan
-    from bt_critters.formats.file_kinds import kind_of
-    from bt_critters.formats.reading import language_of, read_definition
-    from bt_critters.formats.yaml_writer import write_yaml_tree
+    from bt_critters.language.file_kinds import kind_of
+    from bt_critters.language.reading import language_of, read_definition
+    from bt_critters.language.yaml.writer import write_yaml_tree
 
     if output and output.suffix.lower() not in (".yaml", ".yml"):
         raise typer.BadParameter("it must end in .yaml or .yml", param_hint="--output")
@@ -45,7 +45,7 @@ def command(
     for warning in findings:
         print(warning, file=sys.stderr)
     if stubs:
-        from bt_critters.formats.leaf_stubs import write_leaf_stubs
+        from bt_critters.authoring.leaf_stubs import write_leaf_stubs
 
         code = write_leaf_stubs(definition, from_xml=language_of(source) == "xml")
         if stubs.exists() and read_source(stubs).text != code:

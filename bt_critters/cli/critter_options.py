@@ -60,7 +60,7 @@ def world_options(
     leaves: Path | None = None,
 ) -> dict[str, Any]:
     """The keyword arguments of CritterWorld.load."""
-    from bt_critters.cli.run_actors import load_code
+    from bt_critters.cli.run.actors import load_code
 
     return {
         "seed": seed,
@@ -87,7 +87,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_col
 
 
 def print_summary(world: CritterWorld) -> None:
-    from bt_critters.critters.census import MEASURES
+    from bt_critters.critters.tools.census import MEASURES
 
     critters, steps = counted(len(world.critters), "critter"), counted(world.steps, "step")
     print(f"{printable(world.name)}: {critters} after {steps}")

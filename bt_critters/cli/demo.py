@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bt_critters.base.collection import without_collection
+from bt_critters.base.collector import without_collection
 from bt_critters.base.files import shipped
 from bt_critters.cli.critter_options import Seed, print_summary
 
@@ -18,9 +18,9 @@ def command(
     """Run a small ecosystem, and draw one critter's tree in the working folder."""
     # Imports leave no garbage. Scanning what they make, now and again at exit, would be a tenth of the run.
     with without_collection():
-        from bt_critters.cli.run_critters import advance
+        from bt_critters.agents.loading import load
+        from bt_critters.cli.run.critters import advance
         from bt_critters.critters.world import CritterWorld
-        from bt_critters.runtime.loading import load
 
         gc.freeze()
 

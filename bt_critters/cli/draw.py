@@ -14,7 +14,7 @@ from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.cli.critter_options import Coordinates, world_options
 
 if TYPE_CHECKING:
-    from bt_critters.model.nodes import Definition
+    from bt_critters.language.nodes import Definition
 
 _DRAWN = ("tree", "brain", "actor-world", "saved-world", "critter-world", "saved-critter-world")
 
@@ -42,7 +42,7 @@ def command(
     """Draw a tree, a critter, a world or a brain."""
     from bt_critters.drawing.render import DIAGRAM_FORMATS, PICTURE_FORMATS, save_diagram
     from bt_critters.drawing.style import THEMES
-    from bt_critters.formats.file_kinds import kind_of
+    from bt_critters.language.file_kinds import kind_of
 
     if output:
         _check_output(file, output, DIAGRAM_FORMATS)
@@ -64,12 +64,12 @@ def command(
         definition = _definition(file, leaves)
         save_diagram(tree_dot(definition, layout=layout, theme=theme, legend=legend, brains=brains), output)
     elif kind == "brain":
+        from bt_critters.brains.network_file import load_network
         from bt_critters.drawing.brain_diagram import brain_dot
-        from bt_critters.neural.network_file import load_network
 
         save_diagram(brain_dot(load_network(file), theme=THEMES[theme]), output)
     elif kind in ("actor-world", "saved-world"):
-        from bt_critters.cli.run_actors import load_code
+        from bt_critters.cli.run.actors import load_code
         from bt_critters.cli.user_code import reporting_user_errors
         from bt_critters.drawing.actor_diagram import actor_file_dot
 
@@ -97,11 +97,11 @@ def _check_output(file: Path, output: Path, formats: tuple[str, ...]) -> None:
 
 def _definition(file: Path, leaves: Path | None) -> Definition:
     """The tree is read but not compiled, so it can be drawn while its leaves or variables are unfinished."""
-    from bt_critters.formats.reading import read_definition
+    from bt_critters.language.reading import read_definition
 
     findings, kinds = Findings(), []
     if leaves:
-        from bt_critters.cli.run_actors import load_code
+        from bt_critters.cli.run.actors import load_code
 
         kinds = list(load_code(leaves).kinds.values())
     with findings.catching():

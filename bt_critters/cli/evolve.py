@@ -18,8 +18,8 @@ from bt_critters.base.files import read_source, reading_through, shipped, write_
 from bt_critters.base.numbers import counted
 
 if TYPE_CHECKING:
-    from bt_critters.evolution.experiment import Experiment
-    from bt_critters.evolution.run import Run
+    from bt_critters.brains.evolution.experiment import Experiment
+    from bt_critters.brains.evolution.run import Run
 
 _CHECKPOINT = ".checkpoint.json"
 _INTERRUPTED = 130
@@ -48,11 +48,11 @@ def command(
 ) -> None:
     """Evolve a brain with NEAT, or tune the numbers in a tree."""
     from bt_critters.base.workers import open_executor
+    from bt_critters.brains.evolution.experiment import load_experiment
+    from bt_critters.brains.evolution.run import evolve
+    from bt_critters.brains.evolution.scoring import FitnessError
     from bt_critters.cli.progress import progress
     from bt_critters.cli.worker_code import WorkerCode
-    from bt_critters.evolution.experiment import load_experiment
-    from bt_critters.evolution.run import evolve
-    from bt_critters.evolution.scoring import FitnessError
 
     if not file.exists() and (ours := shipped("neural") / f"{file}.yaml").is_file():
         file = ours
@@ -134,7 +134,7 @@ def _check_paths(file: Path, output: Path, checkpoint: Path, chart: Path) -> Non
 
 def _may_replace(source: Path, experiment: Experiment) -> bool:
     """Whether a file that the experiment reads holds only what evolves, so that no other work is lost."""
-    from bt_critters.formats.file_kinds import kind_of
+    from bt_critters.language.file_kinds import kind_of
 
     if experiment.evolves_brain:
         return source.suffix != ".py" and kind_of(read_source(source)) == "brain"

@@ -13,8 +13,8 @@ from bt_critters.base.errors import Error, FileError, printable
 from bt_critters.base.numbers import counted
 
 if TYPE_CHECKING:
-    from bt_critters.authoring.scenarios import Suite
-    from bt_critters.runtime.tree import Tree
+    from bt_critters.agents.tree import Tree
+    from bt_critters.authoring.scenarios.suite import Suite
 
 _MOST_MISSES_LISTED = 20
 
@@ -30,7 +30,7 @@ def command(
     kinds: Annotated[Path | None, typer.Option(help="Run this Python file for its kinds of node.")] = None,
 ) -> None:
     """Run scenario files, and report which nodes they reach."""
-    from bt_critters.authoring.scenarios import Suite
+    from bt_critters.authoring.scenarios.suite import Suite
     from bt_critters.authoring.searching import find_scenario_files
     from bt_critters.cli.user_code import import_file, kinds_in
 
@@ -75,7 +75,7 @@ def _run(suite: Suite) -> int:
 
 
 def _print_coverage(tree: Tree, visits: Counter[int]) -> None:
-    from bt_critters.authoring.scenarios import unvisited
+    from bt_critters.authoring.scenarios.suite import unvisited
 
     nodes = len(tree.plan.places)
     print(f"  Coverage: {len(visits):,} of {counted(nodes, 'node')} ({100 * len(visits) // nodes}%)")

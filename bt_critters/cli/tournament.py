@@ -55,7 +55,7 @@ def command(
     from bt_critters.base.workers import open_executor
     from bt_critters.cli.user_code import reporting_user_errors
     from bt_critters.cli.worker_code import WorkerCode
-    from bt_critters.critters.tournament import CONFIDENCE, run_tournament
+    from bt_critters.critters.tools.tournament import CONFIDENCE, run_tournament
 
     finished = itertools.count(1)
     with (

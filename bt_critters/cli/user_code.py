@@ -12,7 +12,7 @@ from types import ModuleType
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import read_source
 from bt_critters.base.user_errors import located_in
-from bt_critters.model.kinds import NodeKind
+from bt_critters.language.kinds import NodeKind
 
 
 def import_file(path: Path) -> ModuleType:

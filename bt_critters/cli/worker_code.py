@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from bt_critters.agents.leaves import gather
 from bt_critters.cli.user_code import import_file
-from bt_critters.runtime.leaves import gather
 
 
 class WorkerCode(dict[str, Any]):

@@ -11,7 +11,7 @@ from bt_critters.base.errors import suggest
 from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.plan import Site
 
-_OWN_MODULES = ("bt_critters.compiler.", "bt_critters.model.")
+_OWN_MODULES = ("bt_critters.compiler.", "bt_critters.language.")
 
 
 def blame(sites: Mapping[int, Site], error: BaseException) -> None:

@@ -9,9 +9,9 @@ from bt_critters.base.errors import Findings, Position
 from bt_critters.compiler.leaves import Host, Leaf, Style
 from bt_critters.compiler.plan import Block, Condition, Event, Start
 from bt_critters.compiler.values import Cell, Lifetime
-from bt_critters.model.nodes import Definition
-from bt_critters.model.status import Answer
-from bt_critters.model.variables import INT, Type
+from bt_critters.language.nodes import Definition
+from bt_critters.language.status import Answer
+from bt_critters.language.variables import INT, Type
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Compilation:
             # If it is missing, this stays, so that only its first use is reported.
             self.leaves[name] = Leaf(name, Style.UNBOUND)
             self.leaves[name] = self.host.find(name, builtins)
-            is_trusted = self.definition.critter and self.leaves[name].style is Style.UNBOUND
+            is_trusted = self.definition.dialect.actions and self.leaves[name].style is Style.UNBOUND
             if is_trusted and (close := get_close_matches(name.lower(), builtins, n=1, cutoff=0.8)):
                 self.findings.warn(
                     position, f"`{name}` is taken for a Python leaf", f"did you mean `{close[0]}`?"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 
 from bt_critters.base.errors import Error
-from bt_critters.model.time import MAX_TIME
+from bt_critters.language.time import MAX_TIME
 
 
 class ValueFault(Error):  # noqa: N818

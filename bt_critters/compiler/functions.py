@@ -21,7 +21,7 @@ from bt_critters.compiler.values import (
     truth,
     unify,
 )
-from bt_critters.model.variables import FLOAT, INT, NUMBERS, OBJECT, TEXT
+from bt_critters.language.variables import FLOAT, INT, NUMBERS, OBJECT
 
 _ANY_NUMBER = range(1, 101)
 
@@ -92,10 +92,6 @@ def _random(*bounds: Value) -> Value:
     return Op("random_between", tuple(coerce(bound, FLOAT) for bound in bounds or (lift(0), lift(1))), FLOAT)
 
 
-def _bitwise(name: str, *values: Value) -> Value:
-    return apply(name, INT, *[coerce(value, INT) for value in values])
-
-
 def _tunable(*numbers: Value) -> Value:
     values = [number.value for number in numbers if isinstance(number, Const) and number.type in NUMBERS]
     if len(values) < 3 or not values[1] <= values[0] <= values[2]:
@@ -132,13 +128,4 @@ BUILTINS: dict[str, Builtin] = {
     "random": Builtin("random(), random(n) or random(low, high)", (0, 1, 2), _random),
     "tunable": Builtin("tunable(value, lowest, highest)", (3,), _tunable),
     "port": Builtin("port(variable)", (1,), port_of),
-    # These serve BehaviorTree.CPP's scripts, on the Python back end only.
-    **{
-        name: Builtin(f"{name}(a, b)", (2,), partial(_bitwise, name))
-        for name in ("bit_and", "bit_or", "bit_xor")
-    },
-    "btcpp_text": Builtin("btcpp_text(x)", (1,), partial(apply, "btcpp_text", TEXT)),
-    "btcpp_value": Builtin(
-        "btcpp_value(x)", (1,), lambda x: x if x.type in NUMBERS else apply("btcpp_value", OBJECT, x)
-    ),
 }

@@ -11,8 +11,8 @@ from typing import Any, TypeVar, cast
 
 from bt_critters.base.errors import suggest
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.model.status import Status
-from bt_critters.model.variables import BOOL, FLOAT, INT, OBJECT, TEXT, Type
+from bt_critters.language.status import Status
+from bt_critters.language.variables import BOOL, FLOAT, INT, OBJECT, TEXT, Type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

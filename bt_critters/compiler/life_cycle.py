@@ -15,7 +15,7 @@ from bt_critters.base.errors import FileError
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Action, Leaf
 from bt_critters.compiler.plan import Start
-from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
 
 IDLE = 0
 

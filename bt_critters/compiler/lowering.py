@@ -16,10 +16,10 @@ from bt_critters.compiler.names import CLOCK, Scope
 from bt_critters.compiler.plan import Block, Condition, Event, Halt, Note, Site
 from bt_critters.compiler.translation import Translator
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Watch, apply
-from bt_critters.model.expressions import Expression
-from bt_critters.model.outline import Place
-from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
-from bt_critters.model.variables import FLOAT, INT, Type
+from bt_critters.language.expressions import Expression
+from bt_critters.language.outline import Place
+from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
+from bt_critters.language.variables import FLOAT, INT, Type
 
 GUARDED = "guarded"
 
@@ -229,6 +229,11 @@ class Lowering(Emitter):
                 self._exits[answer] = Block()
             self.leave(self._exits[answer])
 
+    def answer_anything(self) -> None:
+        """The meaning of a node that has an error: it might succeed or fail."""
+        for holds in self.either(self.clock > 0):
+            self.answer(SUCCESS if holds else FAILURE)
+
     @contextmanager
     def loop(self, rounds: int, counter: Value | None = None) -> Iterator[Block]:
         """Repeat this block within the tick, up to `rounds` times. `leave` the label it gives to go round.
@@ -354,11 +359,5 @@ def _write(
         for child in place.children:
             if child.index not in compilation.entries:
                 stand_in.child(child)
-    lower_unknown(stand_in)
+    stand_in.answer_anything()
     return stand_in.finish(traced)
-
-
-def lower_unknown(plan: Lowering) -> None:
-    """The meaning of a node that could not be read: it might succeed or fail."""
-    for holds in plan.either(plan.clock > 0):
-        plan.answer(SUCCESS if holds else FAILURE)

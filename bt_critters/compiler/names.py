@@ -9,11 +9,10 @@ from bt_critters.base.errors import suggest
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.functions import BUILTINS
 from bt_critters.compiler.values import Device, Op, Value, Var, lift
-from bt_critters.model.critter_language import MEMORY_NAMES
-from bt_critters.model.expressions import LITERAL_WORDS
-from bt_critters.model.nodes import Definition
-from bt_critters.model.time import FLICKS_PER_UNIT
-from bt_critters.model.variables import INT, OBJECT
+from bt_critters.language.expressions import LITERAL_WORDS
+from bt_critters.language.nodes import Definition
+from bt_critters.language.time import FLICKS_PER_UNIT
+from bt_critters.language.variables import INT, OBJECT
 
 Scope = Mapping[str, Value]
 
@@ -26,14 +25,6 @@ _EVERYWHERE: Scope = {
     "pi": lift(math.pi),
     "inf": lift(math.inf),
 }
-_IN_CRITTERS: Scope = {
-    "smell": Device("smell"),
-    **{
-        spelling: Device("memory", (lift(slot),))
-        for slot, name in enumerate(MEMORY_NAMES)
-        for spelling in (name, name.upper())
-    },
-}
 
 
 def look_up(name: str, scope: Scope, definition: Definition) -> Value | None:
@@ -42,8 +33,11 @@ def look_up(name: str, scope: Scope, definition: Definition) -> Value | None:
         return scope[name]
     if variable := definition.blackboard.get(name):
         return Var(variable, False, variable.type)
-    if definition.critter and name in _IN_CRITTERS:
-        return _IN_CRITTERS[name]
+    dialect = definition.dialect
+    if dialect.sensors.get(name) == 0:
+        return Device(name)
+    if name.lower() in dialect.memory_names and name in (name.lower(), name.upper()):
+        return Device("memory", (lift(dialect.memory_names.index(name.lower())),))
     if name.lower() in LITERAL_WORDS:
         return lift(LITERAL_WORDS[name.lower()])
     return _EVERYWHERE.get(name)
@@ -59,7 +53,8 @@ def look_up_shared(name: str, definition: Definition) -> Value:
 def unknown_name(name: str, scope: Scope, definition: Definition, offered: list[str]) -> ValueFault:
     if name in definition.shared:
         return ValueFault(f"`{name}` is a shared variable", f"write `shared.{name}`")
-    in_critters = [*MEMORY_NAMES, "smell", "mem"] if definition.critter else []
-    known = [*scope, *definition.blackboard, *_EVERYWHERE, *in_critters, *offered]
+    dialect = definition.dialect
+    words = [*dialect.memory_names, *(sensor for sensor, count in dialect.sensors.items() if not count)]
+    known = [*scope, *definition.blackboard, *_EVERYWHERE, *words, *offered]
     otherwise = f"declare it under `blackboard:`, or write `{name}()` for a leaf or '{name}' for text"
     return ValueFault(f"unknown variable `{name}`", suggest(name, known, otherwise))

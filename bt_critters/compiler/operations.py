@@ -12,9 +12,8 @@ from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX, INT_MIN, MAX_SEQUENCE_LENGTH
 from bt_critters.compiler.arithmetic import divide32, modulo32, wrap32
 from bt_critters.compiler.faults import Fault, ValueFault
-from bt_critters.model.btcpp_values import btcpp_text, btcpp_value
-from bt_critters.model.time import to_flicks
-from bt_critters.model.variables import BOOL, INT, Type, convert
+from bt_critters.language.time import to_flicks
+from bt_critters.language.variables import BOOL, INT, Type, convert
 
 MATHS = {"sqrt": 1, "exp": 1, "log": 1, "sin": 1, "cos": 1, "tan": 1, "tanh": 1, "atan2": 2}
 ROUNDINGS: dict[str, Callable[[float], int]] = {
@@ -184,9 +183,4 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "object_max": max,
     "object_sum": lambda items: bounded(sum(items)),
     "object_items": list,
-    "bit_and": operator.and_,
-    "bit_or": operator.or_,
-    "bit_xor": operator.xor,
-    "btcpp_text": btcpp_text,
-    "btcpp_value": btcpp_value,
 }

@@ -13,10 +13,10 @@ from bt_critters.base.errors import Position, TickError
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf
 from bt_critters.compiler.values import Cell, Value
-from bt_critters.model.expressions import Expression
-from bt_critters.model.nodes import Definition
-from bt_critters.model.outline import Place
-from bt_critters.model.status import Answer, Status
+from bt_critters.language.expressions import Expression
+from bt_critters.language.nodes import Definition
+from bt_critters.language.outline import Place
+from bt_critters.language.status import Answer, Status
 
 
 class Site(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 
-from bt_critters.base.collection import without_collection
+from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Findings
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.leaves import Host
@@ -13,9 +13,9 @@ from bt_critters.compiler.lowering import lower_root
 from bt_critters.compiler.plan import Assign, Block, Finish, Jump, Plan, Site, Span
 from bt_critters.compiler.tidying import reachable, tidy
 from bt_critters.compiler.values import Cell, Lifetime
-from bt_critters.model.nodes import Definition
-from bt_critters.model.outline import Place, outline
-from bt_critters.model.status import SKIPPED, SUCCESS, Status
+from bt_critters.language.nodes import Definition
+from bt_critters.language.outline import Place, outline
+from bt_critters.language.status import SKIPPED, SUCCESS, Status
 
 
 @without_collection()

@@ -8,7 +8,7 @@ from typing import Any
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.values import Query, Value, Var, lift
-from bt_critters.model.variables import OBJECT
+from bt_critters.language.variables import OBJECT
 
 _ANNOTATION = re.compile(r"(?:\w*\.)*Port(?: \| None)?")
 

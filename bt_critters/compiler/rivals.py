@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from bt_critters.compiler.lowering import Child, Context, Lowering
 from bt_critters.compiler.plan import Halt
 from bt_critters.compiler.values import Cell, Value
-from bt_critters.model.status import RUNNING, Answer
+from bt_critters.language.status import RUNNING, Answer
 
 
 class Rivals:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 
+from bt_critters.base import extensions
 from bt_critters.base.errors import suggest
 from bt_critters.compiler import names
 from bt_critters.compiler.compilation import Compilation
@@ -35,10 +36,9 @@ from bt_critters.compiler.values import (
     truth,
     unify,
 )
-from bt_critters.model.critter_language import SENSORS
-from bt_critters.model.expressions import Expression, call_parts, dotted_name
-from bt_critters.model.outline import Place
-from bt_critters.model.variables import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, Type
+from bt_critters.language.expressions import Expression, call_parts, dotted_name
+from bt_critters.language.outline import Place
+from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, Type
 
 _ARITHMETIC: dict[type, str] = {
     ast.Add: "add",
@@ -73,6 +73,7 @@ class Translator:
     ) -> None:
         self._compilation = compilation
         self._definition = compilation.definition
+        self._dialect = compilation.definition.dialect
         self._place = place
         self._scope = scope
         self._expression = expression
@@ -162,7 +163,7 @@ class Translator:
         return Op("list", tuple(items), Type("list", OBJECT if item_type.item else item_type, len(items)))
 
     def _constant(self, constant: bool | int | float | str | None) -> Value:
-        if self._definition.critter and type(constant) is int and not -(2**31) <= constant < 2**31:
+        if self._dialect.wraps_ints and type(constant) is int and not -(2**31) <= constant < 2**31:
             raise ValueFault(
                 "this number is past the limit of a critter's 32-bit ints", "use 2147483647 or less"
             )
@@ -199,10 +200,10 @@ class Translator:
 
     def _item(self, syntax: ast.Subscript) -> Value:
         name = dotted_name(syntax.value)
-        if self._definition.critter and names.look_up(name, self._scope, self._definition) is None:
+        if self._dialect.memory_names and names.look_up(name, self._scope, self._definition) is None:
             if name == "mem":
                 return Device("memory", (self.typed(syntax.slice, INT),))
-            if SENSORS.get(name):
+            if self._dialect.sensors.get(name):
                 raise ValueFault(
                     f"in YAML, `{name}` takes round brackets", f"write `{name}({ast.unparse(syntax.slice)})`"
                 )
@@ -231,9 +232,7 @@ class Translator:
         return self._arithmetic(ast.Mult(), operand, lift(-1 if negative else 1))
 
     def _arithmetic(self, operator: ast.AST, left: Value, right: Value) -> Value:
-        return arithmetic(
-            _ARITHMETIC[type(operator)], left, right, wrap32=self._definition.critter is not None
-        )
+        return arithmetic(_ARITHMETIC[type(operator)], left, right, wrap32=self._dialect.wraps_ints)
 
     def _comparison(self, syntax: ast.Compare) -> Value:
         operands = [self.value(part) for part in (syntax.left, *syntax.comparators)]
@@ -278,14 +277,15 @@ class Translator:
 
     def _call(self, syntax: ast.Call, wanted: Type) -> Value:
         name, positional, keywords = call_parts(syntax)
-        if self._definition.critter and name in SENSORS:
-            if keywords or len(positional) != SENSORS[name]:
+        if name in self._dialect.sensors:
+            if keywords or len(positional) != self._dialect.sensors[name]:
                 raise ValueFault(
-                    f"`{name}` is given the wrong arguments", f"write {name}({'n' * SENSORS[name]})"
+                    f"`{name}` is given the wrong arguments",
+                    f"write {name}({'n' * self._dialect.sensors[name]})",
                 )
             return Device(name, tuple(self.typed(argument, INT) for argument in positional))
-        if name in BUILTINS and not self._compilation.host.offers(name):
-            builtin = BUILTINS[name]
+        builtin = BUILTINS.get(name) or extensions.installed.functions.get(name)
+        if builtin and not self._compilation.host.offers(name):
             if keywords or len(positional) not in builtin.counts:
                 raise ValueFault(f"`{name}` is given the wrong arguments", f"write {builtin.usage}")
             return builtin.build(
@@ -310,7 +310,7 @@ class Translator:
             raise ValueFault(f"expressions have no `{owner}`", suggest(name.partition(".")[2], BUILTINS))
         if name == "range":
             raise ValueFault("`range` works only in `for_each`", "compare with the bounds")
-        words = (*BUILTINS, *(SENSORS if self._definition.critter else ()))
+        words = (*BUILTINS, *self._dialect.sensors)
         return self._query(
             self._compilation.leaf(name, words, self._expression.position_of(syntax)), syntax, wanted
         )

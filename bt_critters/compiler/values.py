@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.operations import OPERATIONS, checked
-from bt_critters.model.variables import (
+from bt_critters.language.variables import (
     BOOL,
     FLOAT,
     INT,

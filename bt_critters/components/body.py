@@ -10,12 +10,12 @@ from bt_critters.components.catalogue import Catalogue
 from bt_critters.components.designs import Component, Design
 from bt_critters.components.template import is_number
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.code import Code
+from bt_critters.worlds.loading.code import Code
 from bt_critters.worlds.module import Module, action, sensor
 from bt_critters.worlds.offers import Offer
 
 if TYPE_CHECKING:
-    from bt_critters.worlds.loader import CachedLoader
+    from bt_critters.worlds.loading.loader import CachedLoader
 
 Wanted = Component | Design | str
 

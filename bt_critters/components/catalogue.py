@@ -14,11 +14,11 @@ from bt_critters.components.designs import Body, Component, Design
 from bt_critters.components.features import Feature, check_fields
 from bt_critters.components.template import COSTS, Template
 from bt_critters.components.templates import read_templates
-from bt_critters.worlds.code import Code, as_code
+from bt_critters.worlds.loading.code import Code, as_code
+from bt_critters.worlds.loading.sections import placed_at
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import Offer
-from bt_critters.worlds.saveable import Saveable
-from bt_critters.worlds.sections import placed_at
+from bt_critters.worlds.saving.saveable import Saveable
 
 MAX_BODY_PARTS = 10_000
 

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.worlds.saveable import Saveable
+from bt_critters.worlds.saving.saveable import Saveable
 
 if TYPE_CHECKING:
     from bt_critters.components.body import Components

@@ -8,13 +8,13 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import FileError, Findings, suggest
 from bt_critters.compiler.functions import BUILTINS
-from bt_critters.model.expressions import LITERAL_WORDS, Expression, dotted_name
-from bt_critters.model.nodes import Definition, Node
-from bt_critters.model.variables import OBJECT, Variable
-from bt_critters.nodes import STANDARD_KINDS
-from bt_critters.runtime.tree import Tree
+from bt_critters.language.expressions import LITERAL_WORDS, Expression, dotted_name
+from bt_critters.language.kinds import standard_kinds
+from bt_critters.language.nodes import Definition, Node
+from bt_critters.language.variables import OBJECT, Variable
 
 # No author's name can start with an underscore.
 _RESULT = "_result"
@@ -35,7 +35,7 @@ class Formulas:
         findings.raise_errors()
         self._entries = {name: entries[name] for name in _in_order(reads)}
         steps = [_assignment(formula) for formulas in self._entries.values() for formula in formulas.values()]
-        root = Node(STANDARD_KINDS["ordered_sequence"], {"ordered_sequence": tuple(steps)})
+        root = Node(standard_kinds()["ordered_sequence"], {"ordered_sequence": tuple(steps)})
         variables = {name: Variable(name, OBJECT, None) for name in (*readable, _RESULT)}
         self._tree = Tree(Definition("formulas", root, variables), leaves={})
 
@@ -84,4 +84,4 @@ def _assignment(formula: Expression) -> Node:
     assert isinstance(formula.syntax, ast.expr)
     statement = ast.Assign([ast.Name(_RESULT, ast.Store())], formula.syntax, lineno=1, col_offset=0)
     assignment = replace(formula, syntax=ast.Module([statement], []))
-    return Node(STANDARD_KINDS["set"], {"set": assignment}, formula.position)
+    return Node(standard_kinds()["set"], {"set": assignment}, formula.position)

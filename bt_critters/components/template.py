@@ -10,8 +10,8 @@ from typing import Any
 
 from bt_critters.base.errors import Error, FileError, Position, suggest
 from bt_critters.components.formulas import Formulas
-from bt_critters.model.expressions import Expression
-from bt_critters.model.nodes import spell
+from bt_critters.language.expressions import Expression
+from bt_critters.language.nodes import spell
 
 COSTS = ("mass", "research", "build")
 MAX_TEXT = 1_000

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 from bt_critters.base.documents import Mapping, Sequence, Value, expect_scalar, parse_document, plain
 from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
 from bt_critters.components.template import COSTS, Property, Template
-from bt_critters.model.expressions import Expression, parse_expression
-from bt_critters.model.variables import identifier
-from bt_critters.worlds.sections import entries, flag, record, text
+from bt_critters.language.expressions import Expression, parse_expression
+from bt_critters.language.variables import identifier
+from bt_critters.worlds.loading.sections import entries, flag, record, text
 
 FORMAT_VERSION = 1
 MAX_TEMPLATES = 2_000

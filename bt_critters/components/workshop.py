@@ -10,10 +10,10 @@ from bt_critters.components.body import Components, tidy
 from bt_critters.components.catalogue import Catalogue
 from bt_critters.components.designs import Body, Component, Design
 from bt_critters.components.template import is_number
-from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.module import Module, action, sensor
-from bt_critters.worlds.saveable import Saveable
+from bt_critters.worlds.saving.saveable import Saveable
 from bt_critters.worlds.world import checked_steps
 
 Buildable = Design | Body | str

@@ -6,28 +6,28 @@ import random
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from bt_critters.agents.random_stream import AgentRandom
+from bt_critters.agents.tracing import DEFAULT_HISTORY, Trace
 from bt_critters.base.errors import Error, suggest
 from bt_critters.base.numbers import whole
 from bt_critters.compiler.arithmetic import next_random_state, random_bits
-from bt_critters.critters import layout as at
+from bt_critters.compiler.machine.opcodes import RANDOM
+from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel.linking import acting, sensing
 from bt_critters.critters.limits import SLOT_RANGE
-from bt_critters.critters.linking import acting, sensing
+from bt_critters.critters.rules.header import MAX_ATTRIBUTE
+from bt_critters.critters.rules.words import ACTIONS, MAX_POSTURE, POSTURE
 from bt_critters.critters.variables import Variables
-from bt_critters.formats.critter_header import MAX_ATTRIBUTE
-from bt_critters.machine.opcodes import RANDOM
-from bt_critters.model.critter_language import ACTIONS, MAX_POSTURE, POSTURE
-from bt_critters.model.status import Status
-from bt_critters.model.time import FLICKS_PER_UNIT
-from bt_critters.runtime.agent_random import AgentRandom
-from bt_critters.runtime.tracing import DEFAULT_HISTORY, Trace
+from bt_critters.language.status import Status
+from bt_critters.language.time import FLICKS_PER_UNIT
 from bt_critters.worlds.actor import Actor
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from bt_critters.critters.genomes import Genome
+    from bt_critters.agents.tree import Tree
+    from bt_critters.critters.genetics.genomes import Genome
     from bt_critters.critters.world import CritterWorld
-    from bt_critters.runtime.tree import Tree
 
 
 class _Field:

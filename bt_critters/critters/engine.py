@@ -7,15 +7,15 @@ from functools import partial
 from random import Random
 from typing import TYPE_CHECKING, Any
 
+from bt_critters.agents.rows.requests import halt_all, read_argument, serve
 from bt_critters.base.errors import TickError
-from bt_critters.critters import layout as at
-from bt_critters.critters.board import Board
-from bt_critters.critters.kernel import critter_world
-from bt_critters.critters.linking import acting
+from bt_critters.compiler.machine import opcodes as op
+from bt_critters.compiler.machine.program import Program
+from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel.board import Board
+from bt_critters.critters.kernel.clockwork import critter_world
+from bt_critters.critters.kernel.linking import acting
 from bt_critters.critters.roster import Roster
-from bt_critters.machine import opcodes as op
-from bt_critters.machine.program import Program
-from bt_critters.runtime.requests import halt_all, read_argument, serve
 
 if TYPE_CHECKING:
     from bt_critters.critters.critter import Critter
@@ -156,7 +156,7 @@ class Engine:
     def _inherit_modules(self, child: int) -> None:
         parent = self.roster.kept.get(self.board.table["id"].item(self.board.header.donor))
         if parent is not None and parent.modules:
-            from bt_critters.critters.inheritance import hand_down
+            from bt_critters.critters.genetics.inheritance import hand_down
 
             self.world.between_steps(partial(hand_down, parent, self.roster.at(child), self.world._code))
 

@@ -8,16 +8,16 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, TypedDict, TypeVar
 
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, FileWarning, Findings, Source
 from bt_critters.base.files import PathLike, read_source
 from bt_critters.compiler.leaves import Host
-from bt_critters.critters.genomes import Genome, genome_of
+from bt_critters.critters.genetics.genomes import Genome, genome_of
+from bt_critters.critters.rules.critter_file import read_critter
+from bt_critters.critters.rules.header import ENERGY_PER_SIZE
 from bt_critters.critters.settings import SettingsLike
-from bt_critters.formats.critter_file import read_critter
-from bt_critters.formats.critter_header import ENERGY_PER_SIZE
-from bt_critters.model.nodes import Definition
-from bt_critters.runtime.tree import Tree
-from bt_critters.worlds.code import as_code
+from bt_critters.language.nodes import Definition
+from bt_critters.worlds.loading.code import as_code
 from bt_critters.worlds.module import Module
 
 Read = TypeVar("Read")

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bt_critters.base.errors import Error
-from bt_critters.critters import layout as at
-from bt_critters.model.variables import TEXT
+from bt_critters.critters.kernel import layout as at
+from bt_critters.language.variables import TEXT
 from bt_critters.worlds.turns import call_each
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from bt_critters.critters.engine import Engine
-    from bt_critters.critters.genomes import Genome
-    from bt_critters.critters.library import Entry
+    from bt_critters.critters.genetics.genomes import Genome
+    from bt_critters.critters.genetics.library import Entry
 
 
 def reprogram(engine: Engine, old: Entry, genome: Genome) -> int:

@@ -10,39 +10,39 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from bt_critters.agents.json_values import Codec
+from bt_critters.agents.snapshot import decode_slot, reading_saved_data, slot_key, whole_number
 from bt_critters.base import documents
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import source_from_text
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.leaves import Host
 from bt_critters.compiler.values import Lifetime
-from bt_critters.critters import layout as at
-from bt_critters.critters.genomes import Genome, RuleGenome, TreeGenome, shares_text
-from bt_critters.critters.geometry import hex_at
+from bt_critters.critters.genetics.genomes import Genome, RuleGenome, TreeGenome, shares_text
+from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel.geometry import hex_at
 from bt_critters.critters.limits import MAX_ENERGY, SLOT_RANGE
 from bt_critters.critters.loading import Options, offers_of_modules, reporting
 from bt_critters.critters.roster import TOTALS
+from bt_critters.critters.rules.header import MAX_ATTRIBUTE, MAX_MEMSIZE, MIN_MEMSIZE
+from bt_critters.critters.rules.parser import parse_rules
+from bt_critters.critters.rules.words import MAX_POSTURE
+from bt_critters.critters.rules.world_file import MAX_FOOD
 from bt_critters.critters.saving import VERSION, codec_for
-from bt_critters.formats.critter_header import MAX_ATTRIBUTE, MAX_MEMSIZE, MIN_MEMSIZE
-from bt_critters.formats.rule_parser import parse_rules
-from bt_critters.formats.world_file import MAX_FOOD
-from bt_critters.formats.yaml_reader import read_yaml_tree
-from bt_critters.model.critter_language import MAX_POSTURE
-from bt_critters.model.nodes import CritterHeader
-from bt_critters.model.time import FLICKS_PER_UNIT, MAX_TIME
-from bt_critters.runtime.json_values import Codec
-from bt_critters.runtime.snapshot import decode_slot, reading_saved_data, slot_key, whole_number
-from bt_critters.worlds.resuming import load_actors
+from bt_critters.language.nodes import CritterHeader
+from bt_critters.language.time import FLICKS_PER_UNIT, MAX_TIME
+from bt_critters.language.yaml.reader import read_yaml_tree
+from bt_critters.worlds.saving.resuming import load_actors
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from bt_critters.critters.board import Board
     from bt_critters.critters.critter import Critter
-    from bt_critters.critters.library import Entry
+    from bt_critters.critters.genetics.library import Entry
+    from bt_critters.critters.kernel.board import Board
     from bt_critters.critters.variables import Variables
     from bt_critters.critters.world import CritterWorld
-    from bt_critters.worlds.code import Code
+    from bt_critters.worlds.loading.code import Code
     from bt_critters.worlds.world import Convert
 
 AnyWorld = TypeVar("AnyWorld", bound="CritterWorld")

@@ -14,7 +14,7 @@ from bt_critters.critters.critter import Critter
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from bt_critters.critters.board import Board
+    from bt_critters.critters.kernel.board import Board
     from bt_critters.critters.world import CritterWorld
 
 TOTALS = ("births", "deaths", "eaten", "served")

@@ -7,21 +7,21 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from bt_critters.agents.json_values import Codec
+from bt_critters.agents.snapshot import encode_slot, slot_key
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.values import Lifetime
-from bt_critters.critters import layout as at
 from bt_critters.critters.critter import Critter
+from bt_critters.critters.kernel import layout as at
 from bt_critters.critters.roster import TOTALS
-from bt_critters.critters.statistics import memories
-from bt_critters.model.time import FLICKS_PER_UNIT
-from bt_critters.runtime.json_values import Codec
-from bt_critters.runtime.snapshot import encode_slot, slot_key
-from bt_critters.worlds.saving import save_actors
+from bt_critters.critters.tools.statistics import memories
+from bt_critters.language.time import FLICKS_PER_UNIT
+from bt_critters.worlds.saving.writing import save_actors
 
 if TYPE_CHECKING:
-    from bt_critters.critters.genomes import Genome
+    from bt_critters.critters.genetics.genomes import Genome
     from bt_critters.critters.variables import Variables
     from bt_critters.critters.world import CritterWorld
     from bt_critters.worlds.world import Convert

@@ -12,10 +12,10 @@ from typing import Any
 from bt_critters.base.documents import Scalar, check_format, expect_mapping, expect_scalar, parse_document
 from bt_critters.base.errors import Error, FileError, Findings, Position, Source, suggest
 from bt_critters.base.files import PathLike, read_source
+from bt_critters.base.limits import MAX_PASSES
 from bt_critters.critters.limits import MAX_CRITTERS, MAX_SETTING, MAX_SMELL_DISTANCE
-from bt_critters.formats.critter_header import ENERGY_PER_SIZE, MAX_MEMSIZE, MIN_MEMSIZE
-from bt_critters.formats.world_file import DEFAULT_HEIGHT, DEFAULT_WIDTH, MAX_SIDE
-from bt_critters.model.critter_language import MAX_PASSES
+from bt_critters.critters.rules.header import ENERGY_PER_SIZE, MAX_MEMSIZE, MIN_MEMSIZE
+from bt_critters.critters.rules.world_file import DEFAULT_HEIGHT, DEFAULT_WIDTH, MAX_SIDE
 
 FORMAT_VERSION = 1
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, suggest
-from bt_critters.critters.genomes import encoded
-from bt_critters.machine.program import Column, Program
-from bt_critters.model.variables import convert
+from bt_critters.compiler.machine.program import Column, Program
+from bt_critters.critters.genetics.genomes import encoded
+from bt_critters.language.variables import convert
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

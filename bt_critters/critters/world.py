@@ -13,36 +13,36 @@ from bt_critters.base.files import PathLike, read_source, source_from_text, writ
 from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.base.limits import INT_MAX, MAX_SAVED_BYTES
 from bt_critters.base.numbers import whole
-from bt_critters.critters import layout as at
-from bt_critters.critters import statistics
-from bt_critters.critters.actions import is_open, with_food
-from bt_critters.critters.board import Board
 from bt_critters.critters.critter import Critter
 from bt_critters.critters.engine import Engine
-from bt_critters.critters.geometry import hex_at
+from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel.actions import is_open, with_food
+from bt_critters.critters.kernel.board import Board
+from bt_critters.critters.kernel.geometry import hex_at
+from bt_critters.critters.kernel.placing import free_hex, lay_out, place_critters, strew
 from bt_critters.critters.limits import MAX_CRITTERS
 from bt_critters.critters.loading import CritterProgram, Options, compile_critter, reporting
-from bt_critters.critters.placing import free_hex, lay_out, place_critters, strew
 from bt_critters.critters.reprogramming import reprogram
 from bt_critters.critters.roster import Critters
-from bt_critters.critters.settings import SettingsLike, as_settings
-from bt_critters.formats.file_kinds import kind_of
-from bt_critters.formats.world_file import (
+from bt_critters.critters.rules.world_file import (
     MAX_FOOD,
     MAX_SIDE,
     MAX_WORLD_FILE_BYTES,
     WorldFile,
     read_world_file,
 )
+from bt_critters.critters.settings import SettingsLike, as_settings
+from bt_critters.critters.tools import statistics
+from bt_critters.language.file_kinds import kind_of
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.code import as_code
+from bt_critters.worlds.loading.code import as_code
 from bt_critters.worlds.world import AnyActor, World, checked_steps
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from bt_critters.critters.genomes import Genome
-    from bt_critters.formats.world_file import Coordinates
+    from bt_critters.critters.genetics.genomes import Genome
+    from bt_critters.critters.rules.world_file import Coordinates
     from bt_critters.worlds.module import Module
     from bt_critters.worlds.world import Convert
 

@@ -14,15 +14,15 @@ from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.components.body import Components
 from bt_critters.components.designs import Component
 from bt_critters.drawing.style import LIGHT, SMALL_FONT_SIZE, Paint, Theme, label, new_graph, shortened, span
-from bt_critters.formats.file_kinds import kind_of
-from bt_critters.model.nodes import spell
+from bt_critters.language.file_kinds import kind_of
+from bt_critters.language.nodes import spell
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.code import as_code
+from bt_critters.worlds.loading.code import as_code
+from bt_critters.worlds.loading.world_file import Unknown, WorldFile
 from bt_critters.worlds.module import Module
-from bt_critters.worlds.resuming import resume
+from bt_critters.worlds.saving.resuming import resume
 from bt_critters.worlds.tree_module import TreeModule
 from bt_critters.worlds.versions import spell_version
-from bt_critters.worlds.world_file import Unknown, WorldFile
 
 MAX_ACTORS_DRAWN = 24
 _MOST_DETAILS = 6

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import graphviz
 
+from bt_critters.brains.brain import Brain
+from bt_critters.brains.lowering import traced_values
+from bt_critters.brains.network import Network
 from bt_critters.drawing.style import LIGHT, SMALL_FONT_SIZE, Theme, blend, label, new_graph, shortened, span
-from bt_critters.model.nodes import Node
-from bt_critters.neural.brain import Brain
-from bt_critters.neural.lowering import traced_values
-from bt_critters.neural.network import Network
+from bt_critters.language.nodes import Node
 
 if TYPE_CHECKING:
-    from bt_critters.runtime.tracing import TickTrace
+    from bt_critters.agents.tracing import TickTrace
 
 # Graphviz takes minutes over a dense graph, and nobody could read it.
 MAX_DRAWN_CONNECTIONS = 300

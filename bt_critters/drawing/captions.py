@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from bt_critters.model.kinds import NAME, WHEN, Form, NodeKind
-from bt_critters.model.nodes import Node, spell
-from bt_critters.model.outline import Place
+from bt_critters.language.kinds import NAME, WHEN, Form, NodeKind
+from bt_critters.language.nodes import Node, spell
+from bt_critters.language.outline import Place
 
 if TYPE_CHECKING:
-    from bt_critters.runtime.tracing import TickTrace
+    from bt_critters.agents.tracing import TickTrace
 
 _FAMILY_SIGNS = {"sequence": "→", "selector": "?", "parallel": "⇉"}
 _HOLDS_NODES = (Form.NODE, Form.NODES, Form.CASES)

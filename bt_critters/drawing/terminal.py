@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from bt_critters.base.errors import printable
 from bt_critters.drawing.captions import heading, is_rule_list, notes, options, outcome_of
-from bt_critters.model.nodes import Definition
-from bt_critters.model.outline import Place, outline
+from bt_critters.language.nodes import Definition
+from bt_critters.language.outline import Place, outline
 
 if TYPE_CHECKING:
-    from bt_critters.runtime.tracing import TickTrace
+    from bt_critters.agents.tracing import TickTrace
 
 
 def tree_text(definition: Definition, tick: TickTrace | None = None) -> str:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from bt_critters.drawing.boxes import BADGE, SMALL_BOLD, TAG, Box, Line, Shape
 from bt_critters.drawing.captions import OUTCOMES, RUNS, Outcome, is_rule_list, outcome_of
 from bt_critters.drawing.style import Paint, Theme, blend
-from bt_critters.model.kinds import Family
-from bt_critters.model.outline import Place
+from bt_critters.language.kinds import Family
+from bt_critters.language.outline import Place
 
 if TYPE_CHECKING:
-    from bt_critters.runtime.tracing import TickTrace
+    from bt_critters.agents.tracing import TickTrace
 
 
 class FamilyLook(NamedTuple):

@@ -28,12 +28,12 @@ from bt_critters.drawing.geometry import around
 from bt_critters.drawing.style import Paint, ThemeName, blend, theme_named
 from bt_critters.drawing.tree_colours import FAMILY_LOOKS, ByFamily, ByTick, ByVisits, Colouring, Look, badge
 from bt_critters.drawing.tree_layout import Figure, Layout, lay_out
-from bt_critters.model.kinds import Form
-from bt_critters.model.nodes import Definition, Node
-from bt_critters.model.outline import Place, outline
+from bt_critters.language.kinds import Form
+from bt_critters.language.nodes import Definition, Node
+from bt_critters.language.outline import Place, outline
 
 if TYPE_CHECKING:
-    from bt_critters.runtime.tracing import TickTrace
+    from bt_critters.agents.tracing import TickTrace
 
 # The shape says what these are, so their nodes show only what follows the key.
 _UNSPOKEN_KINDS = ("check", "do", "set")

@@ -1,17 +1,14 @@
-"""The table of node kinds. Each kind's keys, description and meaning stand together in one place."""
+"""The core kinds of node. Each kind's keys, description and meaning stand together in one place."""
 
-from importlib import import_module
+from types import ModuleType
 
-from bt_critters.model.kinds import NodeKind
+from bt_critters.language.kinds import NodeKind
+from bt_critters.nodes import choices, composites, decorators, leaves, loops, rules, subtrees, timers
 
-_MODULES = (
-    *("leaves", "composites", "choices", "decorators", "loops", "timers", "subtrees", "rules", "brain"),
-    *("btcpp_controls", "btcpp_decorators", "btcpp_conditions", "nav2"),
-)
 
-STANDARD_KINDS: dict[str, NodeKind] = {
-    kind.name: kind
-    for module in _MODULES
-    for kind in vars(import_module(f"{__name__}.{module}")).values()
-    if isinstance(kind, NodeKind)
-}
+def kinds_in(*modules: ModuleType) -> dict[str, NodeKind]:
+    held = (member for module in modules for member in vars(module).values())
+    return {kind.name: kind for kind in held if isinstance(kind, NodeKind)}
+
+
+CORE_KINDS = kinds_in(leaves, composites, choices, decorators, loops, timers, subtrees, rules)

@@ -10,10 +10,10 @@ from bt_critters.compiler.functions import BUILTINS
 from bt_critters.compiler.lowering import Child, Lowering
 from bt_critters.compiler.rivals import Rivals
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, apply, article, comparable, lift
-from bt_critters.model.kinds import Field, Form, node_kind
-from bt_critters.model.nodes import spell
-from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
-from bt_critters.model.variables import FLOAT
+from bt_critters.language.kinds import Field, Form, node_kind
+from bt_critters.language.nodes import spell
+from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
+from bt_critters.language.variables import FLOAT
 from bt_critters.nodes.composites import dispatch
 
 MARGIN = Field("margin", Form.EXPRESSION, "By how much a running child must be beaten. The default is 0.")

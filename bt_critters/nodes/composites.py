@@ -8,8 +8,8 @@ from bt_critters.base.errors import FileError
 from bt_critters.compiler.lowering import Child, Context, Lowering
 from bt_critters.compiler.rivals import Rivals
 from bt_critters.compiler.values import Const, Lifetime, Value, lift
-from bt_critters.model.kinds import Field, Form, node_kind
-from bt_critters.model.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
+from bt_critters.language.kinds import Field, Form, node_kind
+from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
 
 RESUME = Field("resume", Form.FLAG, "Keep the place across halts.")
 HALT_FIRST = Field(

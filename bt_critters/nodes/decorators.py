@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from bt_critters.compiler.lowering import Child, Lowering
 from bt_critters.compiler.values import Lifetime
-from bt_critters.model.kinds import Form, node_kind
-from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Answer
+from bt_critters.language.kinds import Form, node_kind
+from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Answer
 
 
 def _mapped(plan: Lowering, replacements: dict[Answer, Answer]) -> Child:

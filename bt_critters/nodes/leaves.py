@@ -7,11 +7,10 @@ from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.plan import Act, Block, Call, Start
 from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Value
-from bt_critters.model.critter_language import ACTIONS
-from bt_critters.model.expressions import call_parts
-from bt_critters.model.kinds import Form, node_kind
-from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
-from bt_critters.model.variables import BOOL, INT, OBJECT
+from bt_critters.language.expressions import call_parts
+from bt_critters.language.kinds import Form, node_kind
+from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_critters.language.variables import BOOL, INT, OBJECT
 
 
 @node_kind("check", "condition", Form.CONDITION)
@@ -45,11 +44,11 @@ def do(plan: Lowering) -> None:
     plan.has_leaves = True
     targets = [Block() for _ in Status]
     name = call_parts(plan.node.value.syntax)[0]
-    in_critter, rule = plan.compilation.definition.critter is not None, plan.context.rule
-    if in_critter and rule:
+    dialect, rule = plan.compilation.definition.dialect, plan.context.rule
+    if dialect.counts_passes and rule:
         plan.assign(Device("last_rule"), rule.number)
-    if in_critter and name in ACTIONS:
-        _act(plan, name, targets)
+    if name in dialect.actions:
+        _act(plan, name, dialect.actions[name], targets)
     else:
         _call(plan, name, targets)
     for status, target in zip(Status, targets, strict=True):
@@ -62,22 +61,18 @@ def do(plan: Lowering) -> None:
         plan.leave(rule.exits[status])
 
 
-def _act(plan: Lowering, name: str, targets: list[Block]) -> None:
+def _act(plan: Lowering, name: str, count: int, targets: list[Block]) -> None:
     translator = plan.translator(plan.node.value)
     _, positional, keywords = call_parts(plan.node.value.syntax)
-    if keywords or len(positional) != ACTIONS[name]:
-        raise ValueFault(
-            f"`{name}` is given the wrong arguments", f"write `{name}{'(amount)' * ACTIONS[name]}`"
-        )
+    if keywords or len(positional) != count:
+        raise ValueFault(f"`{name}` is given the wrong arguments", f"write `{name}{'(amount)' * count}`")
     arguments = tuple(translator.typed(argument, INT) for argument in positional)
     plan.close(Act(targets, name, arguments, plan.context.rule is not None, plan.site))
 
 
 def _call(plan: Lowering, name: str, targets: list[Block]) -> None:
     translator = plan.translator(plan.node.value)
-    leaf = plan.compilation.leaf(
-        name, tuple(ACTIONS) if plan.compilation.definition.critter else (), plan.site.position
-    )
+    leaf = plan.compilation.leaf(name, tuple(plan.compilation.definition.dialect.actions), plan.site.position)
     arguments, keywords = translator.arguments(leaf, plan.node.value.syntax)
     slot = None
     if leaf.has_life_cycle:

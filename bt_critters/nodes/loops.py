@@ -11,10 +11,10 @@ from bt_critters.compiler.lowering import Child, Lowering
 from bt_critters.compiler.names import look_up
 from bt_critters.compiler.translation import is_writable
 from bt_critters.compiler.values import Cell, Op, Value, Var, apply, article, coerce, lift
-from bt_critters.model.expressions import call_parts
-from bt_critters.model.kinds import CHILD, Form, node_kind
-from bt_critters.model.status import FAILURE, RUNNING, SUCCESS, Status
-from bt_critters.model.variables import INT, OBJECT, Type, identifier
+from bt_critters.language.expressions import call_parts
+from bt_critters.language.kinds import CHILD, Form, node_kind
+from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_critters.language.variables import INT, OBJECT, Type, identifier
 
 
 def _round(plan: Lowering, child: Child, again_on: Status) -> Iterator[None]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from bt_critters.base.errors import FileError
+from bt_critters.base.limits import MAX_PASSES
 from bt_critters.compiler.lowering import Lowering, Rule
 from bt_critters.compiler.plan import Block
 from bt_critters.compiler.values import Device
-from bt_critters.model.critter_language import MAX_PASSES
-from bt_critters.model.kinds import Form, node_kind
-from bt_critters.model.status import FAILURE, SUCCESS, Status
+from bt_critters.language.kinds import Form, node_kind
+from bt_critters.language.status import FAILURE, SUCCESS, Status
 
 
 @node_kind("rules", "selector", Form.NODES, reactive=True)
@@ -21,9 +21,9 @@ def rules(plan: Lowering) -> None:
         raise FileError(
             plan.node.position, "`rules` cannot be inside `rules`", "put all the rules in one list"
         )
-    in_critter = plan.compilation.definition.critter is not None
+    is_counted = plan.compilation.definition.dialect.counts_passes
     acted = {status: Block() for status in Status}
-    with plan.loop(MAX_PASSES, Device("pass") if in_critter else None) as next_pass:
+    with plan.loop(MAX_PASSES, Device("pass") if is_counted else None) as next_pass:
         for number, place in enumerate(plan.place.children, 1):
             rule = plan.child(place, plan.context._replace(rule=Rule(place, number, acted)))
             if rule.can_run:
@@ -33,7 +33,7 @@ def rules(plan: Lowering) -> None:
             plan.has_leaves |= rule.has_leaves
             for answer in plan.tick(rule, skips=True):
                 if answer is SUCCESS:
-                    if in_critter:
+                    if is_counted:
                         plan.assign(Device("last_rule"), number)
                     plan.leave(next_pass)
         plan.answer(FAILURE)

@@ -9,11 +9,11 @@ from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.translation import Translator, is_writable
 from bt_critters.compiler.values import Const, Device, Op, Value, coerce
-from bt_critters.model.expressions import call_parts
-from bt_critters.model.kinds import Form, node_kind
-from bt_critters.model.nodes import Subtree
-from bt_critters.model.outline import Place
-from bt_critters.model.variables import FLOAT, INT
+from bt_critters.language.expressions import call_parts
+from bt_critters.language.kinds import Form, node_kind
+from bt_critters.language.nodes import Subtree
+from bt_critters.language.outline import Place
+from bt_critters.language.variables import FLOAT, INT
 
 
 @node_kind("use", "subtree", Form.CALL)

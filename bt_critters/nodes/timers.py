@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.values import Cell, Lifetime, Value
-from bt_critters.model.kinds import CHILD, Field, Form, node_kind
-from bt_critters.model.status import FAILURE, RUNNING, SUCCESS
-from bt_critters.model.time import FLICKS_PER_UNIT
+from bt_critters.language.kinds import CHILD, Field, Form, node_kind
+from bt_critters.language.status import FAILURE, RUNNING, SUCCESS
+from bt_critters.language.time import FLICKS_PER_UNIT
 
 
 def _deadline(plan: Lowering) -> Cell:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Source
 from bt_critters.components.body import Components
-from bt_critters.runtime.tree import Tree
 from bt_critters.studio.minds import Groups, Mind
 from bt_critters.studio.subjects import Callback, Subject
 from bt_critters.worlds.actor import Actor

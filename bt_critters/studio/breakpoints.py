@@ -7,15 +7,15 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 
+from bt_critters.agents.blackboard import contents
+from bt_critters.agents.tracing import TickTrace
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Source
-from bt_critters.model.expressions import Expression, parse_expression
-from bt_critters.model.nodes import Definition, Node
-from bt_critters.model.status import FAILURE, SUCCESS
-from bt_critters.model.variables import declare
-from bt_critters.nodes import STANDARD_KINDS
-from bt_critters.runtime.blackboard import contents
-from bt_critters.runtime.tracing import TickTrace
-from bt_critters.runtime.tree import Tree
+from bt_critters.language.expressions import Expression, parse_expression
+from bt_critters.language.kinds import standard_kinds
+from bt_critters.language.nodes import Definition, Node
+from bt_critters.language.status import FAILURE, SUCCESS
+from bt_critters.language.variables import declare
 from bt_critters.studio.minds import Mind
 from bt_critters.studio.scene import Path, Scene
 
@@ -35,7 +35,7 @@ class Probe:
                 part.id = _CLOCK.get(part.id, part.id)
         call = ast.Call(ast.Name("keep", ast.Load()), [cast(ast.expr, syntax)], [])
         ast.fix_missing_locations(call)
-        root = Node(STANDARD_KINDS["do"], {"do": Expression(text, call, expression.position)})
+        root = Node(standard_kinds()["do"], {"do": Expression(text, call, expression.position)})
         variables = {
             **mind.declared(scene.definition),
             **{name: declare(name, 0.0) for name in _CLOCK.values()},

@@ -10,8 +10,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from bt_critters.authoring.checks import check
-from bt_critters.base.collection import without_collection
+from bt_critters.authoring.checks.files import check
+from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error, FileError
 from bt_critters.studio.breakpoints import Breakpoint, ExpressionBreakpoint, NodeBreakpoint, NodeEvent, Probe
 from bt_critters.studio.folder import resolved

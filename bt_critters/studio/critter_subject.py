@@ -10,10 +10,10 @@ import numpy as np
 
 from bt_critters.base.errors import Error, Source
 from bt_critters.critters.critter import Critter
+from bt_critters.critters.rules.words import MEMORY_NAMES, POSTURE
 from bt_critters.critters.world import CritterWorld
-from bt_critters.model.critter_language import MEMORY_NAMES, POSTURE
-from bt_critters.model.nodes import Definition
-from bt_critters.model.variables import Variable, declare
+from bt_critters.language.nodes import Definition
+from bt_critters.language.variables import Variable, declare
 from bt_critters.studio.actor_subject import Actors
 from bt_critters.studio.minds import Groups, Mind
 from bt_critters.studio.subjects import Picture, likely_ids

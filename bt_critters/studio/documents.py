@@ -15,7 +15,7 @@ from typing import Any
 from bt_critters.base.errors import Error, Source
 from bt_critters.base.files import source_from_text
 from bt_critters.base.stamps import file_stamp
-from bt_critters.formats.reading import language_of
+from bt_critters.language.reading import language_of
 from bt_critters.studio.folder import Folder
 from bt_critters.studio.scene import document_key
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from bt_critters.authoring.searching import files_under
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import PathLike, read_source, reading_through, replacing, shipped
-from bt_critters.formats.file_kinds import kind_of
+from bt_critters.language.file_kinds import kind_of
 
 # Never Python: a host may be running whatever appears in this folder.
 WRITABLE_SUFFIXES = (".yaml", ".yml", ".json", ".txt", ".xml", ".html")

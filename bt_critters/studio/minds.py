@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from bt_critters.agents.blackboard import contents
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, Findings, Source
-from bt_critters.formats.reading import read_definition
-from bt_critters.model.kinds import NodeKind
-from bt_critters.model.nodes import Definition
-from bt_critters.model.variables import Variable
-from bt_critters.runtime.blackboard import contents
-from bt_critters.runtime.tree import Tree
+from bt_critters.language.kinds import NodeKind
+from bt_critters.language.nodes import Definition
+from bt_critters.language.reading import read_definition
+from bt_critters.language.variables import Variable
 
 if TYPE_CHECKING:
     from bt_critters.studio.stand_ins import StandIns

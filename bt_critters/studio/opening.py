@@ -5,21 +5,21 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from bt_critters.agents.loading import load
 from bt_critters.base.errors import FileError, Source
 from bt_critters.base.files import read_source
 from bt_critters.base.limits import MAX_FILE_BYTES
 from bt_critters.critters.loading import Options
 from bt_critters.critters.world import CritterWorld
-from bt_critters.formats.file_kinds import kind_of
-from bt_critters.runtime.loading import load
+from bt_critters.language.file_kinds import kind_of
 from bt_critters.studio.actor_subject import Actors
 from bt_critters.studio.critter_subject import Critters
 from bt_critters.studio.folder import Folder
 from bt_critters.studio.minds import read_strictly
 from bt_critters.studio.stand_ins import StandIns
 from bt_critters.studio.subjects import Agents, Subject
-from bt_critters.worlds.code import as_code
-from bt_critters.worlds.world_file import WorldFile, load_world
+from bt_critters.worlds.loading.code import as_code
+from bt_critters.worlds.loading.world_file import WorldFile, load_world
 
 
 class UnopenableError(FileError):

@@ -13,15 +13,15 @@ from bt_critters.base.errors import Error, Position, Source
 from bt_critters.drawing.style import LIGHT
 from bt_critters.drawing.tree_colours import ByFamily
 from bt_critters.drawing.tree_diagram import TreeDiagram
-from bt_critters.model.kinds import Form, NodeKind
-from bt_critters.model.nodes import Definition
-from bt_critters.model.outline import Place, outline
+from bt_critters.language.kinds import Form, NodeKind
+from bt_critters.language.nodes import Definition
+from bt_critters.language.outline import Place, outline
 from bt_critters.studio.folder import resolved
 from bt_critters.studio.minds import Mind, read_strictly
 
 if TYPE_CHECKING:
+    from bt_critters.brains.network import Network
     from bt_critters.drawing.canvas import Drawing
-    from bt_critters.neural.network import Network
     from bt_critters.studio.sheet import Sheet
 
 MAX_UNFOLDED_NODES = 1500

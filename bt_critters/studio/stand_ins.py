@@ -6,16 +6,16 @@ import ast
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from bt_critters.authoring.scenario_calls import as_objects
+from bt_critters.agents.tree import Tree
+from bt_critters.authoring.scenarios.calls import as_objects
 from bt_critters.authoring.syntax import names_read
 from bt_critters.base.documents import parse_document, plain
 from bt_critters.base.errors import Error, suggest
 from bt_critters.base.files import source_from_text
-from bt_critters.model.expressions import call_parts
-from bt_critters.model.nodes import Definition, Node
-from bt_critters.model.status import Status
-from bt_critters.model.variables import OBJECT
-from bt_critters.runtime.tree import Tree
+from bt_critters.language.expressions import call_parts
+from bt_critters.language.nodes import Definition, Node
+from bt_critters.language.status import Status
+from bt_critters.language.variables import OBJECT
 
 ANSWERS = {status.name.lower(): status for status in Status}
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from bt_critters.agents.agent import Agent
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, Source
-from bt_critters.runtime.agent import Agent
-from bt_critters.runtime.tree import Tree
 from bt_critters.studio.minds import Mind
 
 if TYPE_CHECKING:

@@ -12,12 +12,12 @@ from functools import cached_property
 from itertools import islice, takewhile
 from typing import Any
 
-from bt_critters.compiler.host_objects import UNCHANGING, Shown
+from bt_critters.agents.explanation import explain
+from bt_critters.agents.tracing import DEFAULT_HISTORY, Notes, TickTrace, Trace, show
 from bt_critters.compiler.plan import Event
-from bt_critters.model.kinds import Form
-from bt_critters.model.outline import Place
-from bt_critters.runtime.explanation import explain
-from bt_critters.runtime.tracing import DEFAULT_HISTORY, Notes, TickTrace, Trace, show
+from bt_critters.compiler.python.host_objects import UNCHANGING, Shown
+from bt_critters.language.kinds import Form
+from bt_critters.language.outline import Place
 from bt_critters.studio.minds import Groups, Mind
 from bt_critters.studio.sampling import Sampler
 from bt_critters.studio.scene import Scene
@@ -237,6 +237,6 @@ def _put_into_words(value: Any) -> Shown:
 
 
 def _activations(tick: TickTrace, index: int) -> dict[str, float]:
-    from bt_critters.neural.lowering import traced_values
+    from bt_critters.brains.lowering import traced_values
 
     return {name: value for name, value in traced_values(tick, index).items() if math.isfinite(value)}

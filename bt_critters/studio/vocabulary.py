@@ -7,10 +7,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from bt_critters.compiler.functions import BUILTINS
-from bt_critters.formats.yaml_reader import FILE_KEYS
-from bt_critters.model.critter_language import ACTIONS, MEMORY_NAMES, SENSORS
-from bt_critters.model.kinds import Form
-from bt_critters.nodes import STANDARD_KINDS
+from bt_critters.critters.rules.words import ACTIONS, MEMORY_NAMES, SENSORS
+from bt_critters.language.kinds import Form, standard_kinds
+from bt_critters.language.yaml.reader import FILE_KEYS
 from bt_critters.studio.scene import Scene
 
 # These serve imported trees, and would only be noise to an author.
@@ -19,7 +18,7 @@ _UNOFFERED_BUILTINS = ("btcpp_", "bit_")
 
 def vocabulary(scene: Scene) -> dict[str, list[dict[str, Any]]]:
     """CodeMirror's completions: for a key, after `do:`, after `use:`, in an expression, and in rules."""
-    definition, kinds = scene.definition, [*STANDARD_KINDS.values(), *scene.kinds]
+    definition, kinds = scene.definition, [*standard_kinds().values(), *scene.kinds]
     options = {field.key: field.description for kind in kinds for field in kind.fields.values()}
     options |= {field.key: field.description for kind in kinds for field in kind.child_options}
     keys = [

@@ -10,9 +10,9 @@ from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING, Any, Self
 
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike, write_atomically
-from bt_critters.runtime.tree import Tree
 from bt_critters.studio.folder import Folder
 from bt_critters.studio.recordings import record, replay_page
 from bt_critters.studio.server import LOOPBACK, Server, app_routes

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from bt_critters.base.errors import Error, Findings
 from bt_critters.base.files import read_source, source_from_text
-from bt_critters.formats.file_kinds import kind_of
-from bt_critters.formats.world_file import read_world_file
+from bt_critters.critters.rules.world_file import read_world_file
+from bt_critters.language.file_kinds import kind_of
 from bt_critters.studio.commands import Commands, Job, Short
 from bt_critters.studio.folder import resolved
 

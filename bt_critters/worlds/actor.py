@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, suggest
+from bt_critters.base.extensions import Drawable
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import BoundOffer, find_offer
 from bt_critters.worlds.turns import ACT, THINK, Calls, call_each, nothing, run_calls
@@ -15,12 +16,11 @@ from bt_critters.worlds.versions import check_declarations
 from bt_critters.worlds.wiring import Wiring, announce, refuse_cycle
 
 if TYPE_CHECKING:
-    from bt_critters.base.files import PathLike
-    from bt_critters.runtime.tree import Tree
+    from bt_critters.agents.tree import Tree
     from bt_critters.worlds.world import World
 
 
-class Actor:
+class Actor(Drawable):
     """Use it as it is, or subclass it. `world` and `id` are None until a world takes it in.
 
     During a step, an added module is initialised at once and has its first turn in the next step. A
@@ -165,13 +165,6 @@ class Actor:
             self.world.between_steps(partial(self.restart, module, change, undo))
         elif module.actor is self:
             self._wiring.restart(module, change, undo)
-
-    def draw(self, path: PathLike) -> None:
-        """Write a diagram of the modules, dependencies and components as .svg, .png, .pdf or .dot."""
-        from bt_critters.drawing.actor_diagram import actor_dot
-        from bt_critters.drawing.render import save_diagram
-
-        save_diagram(actor_dot(self), path)
 
     def think(self) -> None:
         """Run every module's `think`."""

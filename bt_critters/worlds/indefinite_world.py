@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
 from bt_critters.base.interrupts import on_first_interrupt
-from bt_critters.model.time import to_flicks
+from bt_critters.language.time import to_flicks
 from bt_critters.worlds.world import AnyActor, Convert, World
 
 if TYPE_CHECKING:

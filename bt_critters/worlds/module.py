@@ -12,12 +12,12 @@ from bt_critters.base.errors import Error, suggest
 from bt_critters.worlds.offers import DATA, BoundOffer, Offer, offers_of, setting
 from bt_critters.worlds.offers import action as action
 from bt_critters.worlds.offers import sensor as sensor
-from bt_critters.worlds.saveable import Saveable
+from bt_critters.worlds.saving.saveable import Saveable
 from bt_critters.worlds.versions import WrittenVersion
 
 if TYPE_CHECKING:
     from bt_critters.worlds.actor import Actor
-    from bt_critters.worlds.loader import CachedLoader
+    from bt_critters.worlds.loading.loader import CachedLoader
     from bt_critters.worlds.world import World
 
 _WIRED = frozenset({"actor", "references", "world", "_has_joined"})

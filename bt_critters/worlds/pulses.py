@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bt_critters.base.errors import Error, suggest
-from bt_critters.model.time import FLICKS_PER_UNIT
+from bt_critters.language.time import FLICKS_PER_UNIT
 
 if TYPE_CHECKING:
     from bt_critters.worlds.actor import Actor

@@ -8,22 +8,22 @@ from functools import partial, wraps
 from operator import attrgetter, methodcaller
 from typing import TYPE_CHECKING, Any
 
+from bt_critters.agents.agent import Agent
+from bt_critters.agents.blackboard import Blackboard, contents
+from bt_critters.agents.leaves import gather
+from bt_critters.agents.reloading import transfer
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, FileError
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Plan
-from bt_critters.model.status import Status
-from bt_critters.runtime.agent import Agent
-from bt_critters.runtime.blackboard import Blackboard, contents
-from bt_critters.runtime.leaves import gather
-from bt_critters.runtime.reloading import transfer
-from bt_critters.runtime.tree import Tree
+from bt_critters.language.status import Status
+from bt_critters.worlds.loading.sections import placed_at
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import Offer, find_offer
-from bt_critters.worlds.sections import placed_at
 
 if TYPE_CHECKING:
     from bt_critters.worlds.actor import Actor
-    from bt_critters.worlds.loader import CachedLoader
+    from bt_critters.worlds.loading.loader import CachedLoader
 
 
 class TreeModule(Module):

@@ -7,7 +7,7 @@ from functools import partial
 from types import MethodType
 from typing import Any
 
-from bt_critters.base.collection import without_collection
+from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error
 from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.turns import call_each

@@ -13,7 +13,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bt_critters.base.errors import Error, suggest
-from bt_critters.model.time import FLICKS_PER_UNIT, to_flicks
+from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.pulses import Processor, Pulse, Pulses
 from bt_critters.worlds.turns import ACT, THINK, Turns, call_each, run_calls
@@ -218,7 +218,7 @@ class World:
 
     def save(self, path: PathLike, encode: Convert | None = None) -> None:
         """Write the whole world as JSON for `load_world`. `encode` turns any other object into data."""
-        from bt_critters.worlds.saving import save_world
+        from bt_critters.worlds.saving.writing import save_world
 
         save_world(self, path, encode)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import gymnasium
 
 import bt_critters as bt
-from bt_critters.adapters.policy import Policy
+from bt_critters.bridges.gymnasium.policy import Policy
 
 env = gymnasium.make("CartPole-v1")
 tree = bt.load(Path(__file__).with_name("balance.yaml"))

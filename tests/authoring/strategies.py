@@ -2,12 +2,11 @@
 
 from hypothesis import strategies as st
 
-from bt_critters.formats.yaml_nodes import parse_field
-from bt_critters.model.expressions import parse_expression
-from bt_critters.model.kinds import Form
-from bt_critters.model.nodes import Case, CritterHeader, Definition, Node, Subtree, spell
-from bt_critters.model.variables import declare
-from bt_critters.nodes import STANDARD_KINDS
+from bt_critters.language.expressions import parse_expression
+from bt_critters.language.kinds import Form, standard_kinds
+from bt_critters.language.nodes import Case, CritterHeader, Definition, Node, Subtree, spell
+from bt_critters.language.variables import declare
+from bt_critters.language.yaml.nodes import parse_field
 
 TRAPS = [
     "", " ", "no", "on", "NULL", "~", "True", "010", "1e3", ".inf", "-", "- a", "-a", "--- a", "...", "? a",
@@ -36,7 +35,7 @@ WRITTEN = {
     Form.FLAG: st.sampled_from(["true", "false"]),
     Form.TEXT: texts,
 }
-KINDS = [kind for kind in STANDARD_KINDS.values() if kind.form is not Form.BRAIN]
+KINDS = [kind for kind in standard_kinds().values() if kind.form is not Form.BRAIN]
 CHILDLESS = [kind for kind in KINDS if kind.family in ("condition", "action", "constant")]
 
 

@@ -6,7 +6,7 @@ import pytest
 import bt_critters as bt
 from bt_critters import build as b
 from bt_critters.base.files import shipped
-from bt_critters.nodes import STANDARD_KINDS
+from bt_critters.language.kinds import standard_kinds
 
 GO, STOP = b.do("go"), b.do("stop")
 
@@ -57,8 +57,8 @@ def test_a_built_node_equals_the_written_one(built, written):
 
 
 def test_every_kind_but_those_for_imports_has_a_function_with_all_its_options():
-    for name, kind in STANDARD_KINDS.items():
-        if kind.lower.__module__.startswith(("bt_critters.nodes.btcpp", "bt_critters.nodes.nav2")):
+    for name, kind in standard_kinds().items():
+        if kind.lower.__module__.startswith("bt_critters.bridges."):
             continue
         function = getattr(b, name + "_" * (keyword.iskeyword(name) or name == "set"))
         taken = {parameter.removesuffix("_") for parameter in inspect.signature(function).parameters}

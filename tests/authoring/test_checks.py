@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import bt_critters as bt
 from bt_critters.base.files import shipped, source_from_text
-from bt_critters.formats.yaml_writer import write_yaml_tree
+from bt_critters.language.yaml.writer import write_yaml_tree
 from tests.authoring.strategies import definitions
 
 

@@ -6,11 +6,11 @@ from xml.etree.ElementTree import indent, tostring
 import pytest
 
 import bt_critters as bt
-from bt_critters.authoring.scenarios import Suite
+from bt_critters.authoring.leaf_stubs import write_leaf_stubs
+from bt_critters.authoring.scenarios.suite import Suite
 from bt_critters.base.files import shipped
-from bt_critters.formats.leaf_stubs import write_leaf_stubs
 from tests.authoring.damage import damaged
-from tests.bridges.random_xml import RandomXml
+from tests.bridges.btcpp.random_xml import RandomXml
 
 pytestmark = pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
 

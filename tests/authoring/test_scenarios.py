@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import bt_critters as bt
-from bt_critters.authoring.scenarios import Suite, unvisited
+from bt_critters.authoring.scenarios.suite import Suite, unvisited
 from bt_critters.base.files import shipped
 
 TREE = """\

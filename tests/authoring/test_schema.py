@@ -7,7 +7,7 @@ import yaml
 import bt_critters as bt
 from bt_critters.authoring.schema import tree_schema
 from bt_critters.base.files import read_source, shipped
-from bt_critters.formats.file_kinds import kind_of
+from bt_critters.language.file_kinds import kind_of
 
 VALIDATOR = jsonschema.Draft7Validator(tree_schema())
 TREES = [path for path in shipped("trees").rglob("*.yaml") if kind_of(read_source(path)) == "tree"]

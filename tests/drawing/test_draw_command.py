@@ -3,8 +3,8 @@ import pytest
 from bt_critters.base.errors import Error, Findings
 from bt_critters.base.files import read_source, shipped
 from bt_critters.drawing.tree_diagram import tree_dot
-from bt_critters.formats.reading import read_definition
-from bt_critters.model.outline import outline
+from bt_critters.language.outline import outline
+from bt_critters.language.reading import read_definition
 from tests.drawing.svg import drawn
 
 FILES = {

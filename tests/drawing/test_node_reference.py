@@ -1,11 +1,11 @@
 import pytest
 
 import bt_critters as bt
-from bt_critters.model.outline import outline
-from bt_critters.nodes import STANDARD_KINDS
+from bt_critters.language.kinds import standard_kinds
+from bt_critters.language.outline import outline
 from docs.make_node_reference import DOCS, EXAMPLES, is_for_imported_trees, page
 
-NATIVE_KINDS = [name for name, kind in STANDARD_KINDS.items() if not is_for_imported_trees(kind)]
+NATIVE_KINDS = [name for name, kind in standard_kinds().items() if not is_for_imported_trees(kind)]
 
 
 @pytest.mark.parametrize("name", NATIVE_KINDS)
@@ -19,4 +19,4 @@ def test_each_kind_has_an_example_and_its_picture(name):
 def test_the_page_is_up_to_date():
     written = (DOCS / "nodes.md").read_text(encoding="utf-8")
     assert written == page(), "run: python docs/make_node_reference.py"
-    assert all(f"`{name}`" in written for name in STANDARD_KINDS)
+    assert all(f"`{name}`" in written for name in standard_kinds())

@@ -11,7 +11,7 @@ from bt_critters.drawing.render import laid_out, size_of
 from bt_critters.drawing.style import DARK, one_line
 from bt_critters.drawing.terminal import tree_text
 from bt_critters.drawing.tree_diagram import tree_dot
-from bt_critters.model.outline import outline
+from bt_critters.language.outline import outline
 from tests.drawing.svg import drawn
 from tests.drawing.trees import random_tree
 

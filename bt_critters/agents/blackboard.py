@@ -1,0 +1,113 @@
+"""An agent's variables, and those that a group shares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from bt_critters.base.errors import Error, suggest
+from bt_critters.language.variables import Variable, convert
+
+
+class Blackboard:
+    """Variables as attributes, or by name in brackets. Only declared names exist.
+
+    Attribute writes are plain and fast. Writes in brackets are checked against the variable's type.
+    """
+
+    __slots__ = ("__weakref__", "_successor")
+    _variables: ClassVar[Mapping[str, Variable]] = {}
+    _fixed_defaults: ClassVar[list[tuple[str, Any]]] = []
+    _copied_defaults: ClassVar[list[tuple[str, Any]]] = []
+
+    def __init__(self, values: Mapping[str, Any] | None = None) -> None:
+        for name, default in self._fixed_defaults:
+            setattr(self, name, default)
+        for name, default in self._copied_defaults:
+            setattr(self, name, deepcopy(default))
+        if values:
+            for name, value in values.items():
+                self[name] = value
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, self._declared(name).name)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        variable = self._declared(name)
+        if type(value) is not type(variable.default) or variable.type.item:
+            try:
+                value = convert(value, variable.type)
+            except ValueError as error:
+                raise Error(
+                    f"cannot set `{name}`: {error}; change its type or default (0.0 makes a float)"
+                ) from None
+        setattr(self, name, value)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._variables
+
+    def __repr__(self) -> str:
+        return f"Blackboard({', '.join(f'{name}={self[name]!r}' for name in self)})"
+
+    def keys(self) -> Iterator[str]:
+        """Lets `dict(blackboard)` work."""
+        return iter(self._variables)
+
+    def _declared(self, name: str) -> Variable:
+        if name not in self._variables:
+            fix = suggest(str(name), self._variables, "declare it first")
+            raise Error(f"the tree has no variable `{name}`; {fix}")
+        return self._variables[name]
+
+    @classmethod
+    def _with_variables(cls, variables: Mapping[str, Variable]) -> type[Self]:
+        defaults = [(name, variable.default) for name, variable in variables.items()]
+        namespace = {
+            "__slots__": tuple(variables),
+            "_variables": variables,
+            "_fixed_defaults": [pair for pair in defaults if not isinstance(pair[1], list | dict)],
+            "_copied_defaults": [pair for pair in defaults if isinstance(pair[1], list | dict)],
+        }
+        return type(cls.__name__, (cls,), namespace)
+
+    def _forward_to(self, successor: Blackboard) -> None:
+        self._successor = successor
+        self.__class__ = _forwarding_class(type(self))  # type: ignore[arg-type]
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+        def __setattr__(self, name: str, value: Any) -> None: ...
+
+
+def contents(board: Any) -> dict[str, Any]:
+    """`dict(board)` would fail on a variable named `keys`."""
+    return {name: board[name] for name in board}
+
+
+def holder_of(agent: Any, name: str) -> tuple[Blackboard, str]:
+    """The board that has a variable written as `name` or `shared.name`, and its name there."""
+    return agent.shared if name.startswith("shared.") else agent.blackboard, name.removeprefix("shared.")
+
+
+def copied_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Lists are copied, so that a reset undoes writes to their items. Other objects stay the host's own."""
+    return {name: list(value) if type(value) is list else value for name, value in values.items()}
+
+
+@lru_cache(maxsize=2)
+def _forwarding_class(outdated: type[Blackboard]) -> type[Blackboard]:
+    def successor(board: Blackboard) -> Any:
+        return object.__getattribute__(board, "_successor")
+
+    methods = {
+        "__getattribute__": lambda board, name: getattr(successor(board), name),
+        "__setattr__": lambda board, name, value: setattr(successor(board), name, value),
+    }
+    return type(outdated.__name__, (outdated,), {"__slots__": (), **methods})

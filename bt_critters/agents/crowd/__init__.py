@@ -1,0 +1,1 @@
+"""Many agents of one tree, held as columns and ticked together."""

@@ -1,0 +1,123 @@
+"""Calling vectorized leaves: their arguments as arrays, and checks on what they answer."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from bt_critters.agents.crowd.arrays import (
+    DTYPES,
+    Array,
+    Ids,
+    as_array,
+    describe,
+    fitted,
+    label_numbers,
+    label_texts,
+)
+from bt_critters.agents.crowd.failures import STATUS_FIX
+from bt_critters.agents.rows.requests import constant_arguments, is_truth_test, split_keywords
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.life_cycle import to_status
+from bt_critters.compiler.machine.program import Argument, Program, Request
+from bt_critters.compiler.values import Const
+from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT, Type
+
+_INT64 = DTYPES[INT]
+
+
+class VectorizedCall:
+    """One node's call of a vectorized action or query. Traced members' arguments are where `twin` says."""
+
+    def __init__(
+        self,
+        program: Program,
+        request: Request,
+        twin: Request,
+        registers: Array,
+        traced: Array,
+        answers: Array,
+    ) -> None:
+        assert request.leaf is not None
+        self.site = request.site
+        self._program, self._request, self._twin = program, request, twin
+        self._registers, self._traced = registers, traced
+        self._answers = answers
+        self._answer_cells: Any = answers.data
+        self._leaf, self._function, self._result = request.leaf, request.leaf.target.function, request.result
+        self._constants = constant_arguments(request)
+
+    def answer(self, crowd: object, ids: Ids) -> None:
+        """Call the leaf and fill in `answers`. The kernel checks that an action's are statuses."""
+        count = len(ids)
+        if self._constants is not None:
+            answer = self._function(crowd, ids, *self._constants)
+        else:
+            positional, named = split_keywords(self._request, self._arguments(ids))
+            answer = self._function(crowd, ids, *positional, **named)
+        if self._result is not None:
+            self._answers[:count] = self._values(answer, count, self._result)
+            return
+        if type(answer) is ndarray and answer.dtype is _INT64:
+            # A memoryview checks the shape and copies in less time than NumPy takes to do either.
+            try:
+                self._answer_cells[:count] = answer
+                return
+            except ValueError:
+                pass
+        self._answers[:count] = self._statuses(answer, count)
+
+    def _statuses(self, answer: Any, count: int) -> Any:
+        if type(answer) is not ndarray or answer.shape != (count,):
+            if answer is None or isinstance(answer, int) or not as_array(answer).ndim:
+                return int(to_status(answer))
+            answer = self._shaped(answer, count)
+        if answer.dtype.kind not in "biu":
+            raise ValueFault(f"`{self._leaf.name}` answered {describe(answer)}, not statuses", STATUS_FIX)
+        return answer
+
+    def _arguments(self, ids: Ids) -> list[Any]:
+        values = [self._argument(argument, ids) for argument in self._request.arguments]
+        if self._twin is not self._request and (places := np.flatnonzero(self._traced[ids])).size:
+            for value, argument in zip(values, self._twin.arguments, strict=True):
+                if isinstance(value, ndarray):
+                    value[places] = self._argument(argument, ids[places])
+        return values
+
+    def _argument(self, argument: Argument, ids: Ids) -> Any:
+        """A constant stays as it is. Anything else has one value, or one row of items, for each member."""
+        if isinstance(argument, Const):
+            return argument.value
+        if isinstance(argument, list):
+            items = [self._argument(item, ids) for item in argument]
+            if all(isinstance(item, Const) for item in argument):
+                return items
+            return np.stack(np.broadcast_arrays(*items), axis=1)
+        cells = self._registers[:, argument.number][ids]
+        if argument.type == TEXT:
+            # A traced member keeps something else in the plain program's register.
+            return label_texts(cells.clip(0, len(self._program.labels) - 1), self._program.labels)
+        return cells != 0 if argument.type == BOOL else cells.view(DTYPES[argument.type])
+
+    def _shaped(self, answer: Any, count: int) -> Array:
+        answers = as_array(answer)
+        if answers.shape not in ((count,), ()):
+            message = f"`{self._leaf.name}` answered {describe(answers)} for {count:,} ids"
+            raise ValueFault(
+                message, "give one answer for each of `ids`, as in `column[ids]`, or one for all"
+            )
+        return answers
+
+    def _values(self, answer: Any, count: int, result: Type) -> Array:
+        answers = self._shaped(answer, count)
+        if result == TEXT:
+            return label_numbers(answers, self._program.labels)
+        if answers.dtype.kind not in "biuf":
+            fix = "return numbers or bools; for text, annotate the leaf with `-> str`"
+            raise ValueFault(f"`{self._leaf.name}` answered {describe(answer)}", fix)
+        if is_truth_test(self._leaf, result):
+            return answers.astype(bool, copy=False)
+        values = fitted(answers, DTYPES[result])
+        return values.view(np.int64) if result == FLOAT else values

@@ -1,0 +1,206 @@
+"""A crowd's whole state as versioned JSON data. Each array is base64 of its little-endian bytes."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from bt_critters.agents.crowd.arrays import DTYPES, Array, fitted
+from bt_critters.agents.crowd.code import Code
+from bt_critters.agents.crowd.crowd import Crowd
+from bt_critters.agents.crowd.kernel import ABSENT, INTERRUPTED, RUNNING
+from bt_critters.agents.crowd.storage import item_shape
+from bt_critters.agents.json_values import Codec
+from bt_critters.agents.snapshot import (
+    check_header,
+    decode_slot,
+    encode_slot,
+    reading_saved_data,
+    restore_shared,
+    slot_key,
+    whole_number,
+)
+from bt_critters.base.limits import INT_MAX
+from bt_critters.compiler.leaves import Style
+from bt_critters.compiler.machine import opcodes as op
+from bt_critters.compiler.values import Cell, Lifetime
+from bt_critters.language.variables import BOOL, TEXT
+
+if TYPE_CHECKING:
+    from bt_critters.agents.crowd.member import Member
+    from bt_critters.agents.tree import Tree
+
+FORMAT, VERSION = "bt-critters/crowd-snapshot", 1
+
+Hook = Callable[[Any], Any] | None
+_REGISTERS = {"random": op.RANDOM, "clock": op.CLOCK, "step": op.STEP}
+
+
+def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
+    tree, roster, storage, program = crowd.tree, crowd._roster, crowd._storage, crowd._machine.program
+    rows, plan = roster.extent, program.plan
+    registers = crowd._machine.registers[:rows]
+
+    def columns(arrays: Mapping[str, Array]) -> dict[str, str]:
+        return {
+            name: _packed(fitted(array[:rows], DTYPES[storage.layout[name].cell_type]))
+            for name, array in arrays.items()
+        }
+
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "tree": tree.name,
+        "fingerprint": tree.fingerprint,
+        "rows": rows,
+        "seed": f"{roster.seed % 2**64:016x}",
+        "spread_ticks": roster.spread_ticks,
+        "waited": roster.waited,
+        "synced": _packed(roster.synced[:rows]),
+        "states": _packed(roster.states[:rows]),
+        "generations": _packed(roster.generations[:rows]),
+        "free": _packed(roster.free),
+        "peak": roster.peak,
+        **{name: _packed(registers[:, register]) for name, register in _REGISTERS.items()},
+        "state": {
+            slot_key(slot): _packed(cells)
+            for slot in plan.slots
+            if (cells := registers[:, program.first_slot + slot.number]).any()
+        },
+        "actions": [
+            [
+                member,
+                slot_key(plan.slots[slot]),
+                encode_slot(plan, plan.slots[slot], action, _codec(view, encode, None)),
+            ]
+            for member, view in sorted(crowd._members.items())
+            for slot, action in sorted(view._actions.items())
+        ],
+        "labels": list(program.labels),
+        "blackboard": columns(storage.arrays),
+        "spawned_with": columns(dict(sorted(storage.first_values.items()))),
+        "shared": {
+            name: Codec().encode(crowd.shared[name], f"the variable `{name}`")
+            for name in tree.definition.shared
+        },
+    }
+
+
+def restore(tree: Tree, data: Mapping[str, Any], decode: Hook = None, **options: Any) -> Crowd:
+    """`options` are a Crowd's. The group and the host's columns are set last, so damage changes nothing."""
+    check_header(data, FORMAT, VERSION, tree.name, tree.fingerprint)
+    with reading_saved_data():
+        states = _unpacked(data["states"], np.uint8, (whole_number(data["rows"]),), INTERRUPTED)
+        seed = int(data["seed"], 16)
+    crowd = Crowd(tree, len(states), seed=seed, **options)
+    tree._crowds.discard(crowd)
+    with reading_saved_data():
+        _restore_labels(crowd, data["labels"])
+        _restore_roster(crowd, data, states)
+        _restore_registers(crowd, data, decode)
+        shared = {name: Codec().decode(data["shared"][name]) for name in tree.definition.shared}
+        _restore_columns(crowd, data)
+    restore_shared(tree, options.get("shared"), shared)
+    tree._crowds.add(crowd)
+    return crowd
+
+
+def _restore_labels(crowd: Crowd, labels: list[str]) -> None:
+    if labels != list(crowd._storage.labels):
+        if labels[0] or len(set(labels)) < len(labels) or not all(type(label) is str for label in labels):
+            raise ValueError("its labels are not distinct texts")
+        crowd._install(Code(crowd.tree, labels))
+
+
+def _restore_roster(crowd: Crowd, data: Mapping[str, Any], states: Array) -> None:
+    roster, rows, absent = crowd._roster, len(states), np.flatnonzero(states == ABSENT)
+    free = _unpacked(data["free"], np.int64, absent.shape)
+    if not np.array_equal(np.sort(free), absent):
+        raise ValueError("its free ids are not those without a member")
+    roster.dismiss(free.astype(np.int64))
+    roster.release(roster.leaving.pop())
+    roster.peak = whole_number(data["peak"], rows)
+    roster.states[:rows], roster.any_interrupted = states, INTERRUPTED in states
+    roster.generations[:rows] = _unpacked(data["generations"], np.uint32, (rows,))
+    roster.spread_ticks = whole_number(data["spread_ticks"])
+    roster.waited = whole_number(data["waited"], INT_MAX // 2)
+    if roster.waited:
+        roster.synced[:rows] = _unpacked(data["synced"], np.int64, (rows,), roster.waited)
+
+
+def _restore_registers(crowd: Crowd, data: Mapping[str, Any], decode: Hook) -> None:
+    program, rows = crowd._machine.program, crowd._roster.extent
+    plan, registers = program.plan, crowd._machine.registers[:rows]
+    for name, register in _REGISTERS.items():
+        registers[:, register] = _unpacked(
+            data[name], np.int64, (rows,), None if name == "random" else INT_MAX
+        )
+    slots = {slot_key(slot): slot for slot in plan.slots}
+    for key, text in data["state"].items():
+        slot = slots[key]
+        cells = _unpacked(text, np.int64, (rows,), _highest(slot, len(program.labels)))
+        if slot.lifetime is not Lifetime.ACTION:
+            registers[:, program.first_slot + slot.number] = cells
+        elif plan.actions[slot.number].leaf.style is Style.VECTORIZED:
+            registers[:, program.first_slot + slot.number] = RUNNING * (cells != 0)
+    for member, key, fields in data["actions"]:
+        if slots[key].lifetime is not Lifetime.ACTION or whole_number(member) not in crowd:
+            raise ValueError("it has an action that no member can be running")
+        view = crowd[member]
+        view._actions[slots[key].number] = decode_slot(plan, slots[key], fields, _codec(view, None, decode))
+        registers[member, program.first_slot + slots[key].number] = 1
+
+
+def _restore_columns(crowd: Crowd, data: Mapping[str, Any]) -> None:
+    storage = crowd._storage
+
+    def column(name: str, text: str) -> Array:
+        layout = storage.layout[name]
+        highest = len(storage.labels) - 1 if layout.cell_type == TEXT else None
+        shape = (storage.extent, *item_shape(layout))
+        if layout.cell_type == BOOL:
+            return _unpacked(text, np.uint8, shape).astype(bool)
+        return _unpacked(text, DTYPES[layout.cell_type], shape, highest)
+
+    for name in data["spawned_with"].keys() - storage.borrowed:
+        storage.first_values[name] = storage.reserved(name)
+        storage.first_values[name][: storage.extent] = column(name, data["spawned_with"][name])
+    saved = {name: column(name, data["blackboard"][name]) for name in storage.layout}
+    for name in storage.borrowed:
+        if storage.arrays[name].flags.writeable:
+            saved[name] = storage.checked(name, saved[name], storage.extent)
+        else:
+            del saved[name]
+    for name, values in saved.items():
+        storage.arrays[name][: storage.extent] = values
+
+
+def _highest(slot: Cell, labels: int) -> int | None:
+    return labels - 1 if slot.type == TEXT else 1 if slot.type == BOOL else slot.pointer or None
+
+
+def _codec(member: Member, encode: Hook, decode: Hook) -> Codec:
+    known = {
+        "agent": member,
+        "context": member.context,
+        "blackboard": member.blackboard,
+        "shared": member.shared,
+    }
+    return Codec(known, encode, decode)
+
+
+def _packed(array: Array) -> str:
+    return base64.b64encode(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()).decode()
+
+
+def _unpacked(text: str, dtype: DTypeLike, shape: tuple[int, ...], highest: int | None = None) -> Array:
+    array = np.frombuffer(base64.b64decode(text, validate=True), np.dtype(dtype).newbyteorder("<")).reshape(
+        shape
+    )
+    if highest is not None and ((array < 0) | (array > highest)).any():
+        raise ValueError(f"it has a number that is not from 0 to {highest}")
+    return array

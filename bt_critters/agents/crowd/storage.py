@@ -1,0 +1,179 @@
+"""The arrays behind a crowd's columns: its own, and those that it borrows from the host."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bt_critters.agents.crowd.arrays import (
+    DTYPES,
+    Array,
+    Ids,
+    describe,
+    fitted,
+    label_numbers,
+)
+from bt_critters.agents.crowd.columns import TextColumn
+from bt_critters.agents.crowd.device import CELL, KINDS
+from bt_critters.agents.crowd.memory import reserve
+from bt_critters.base.errors import Error, suggest
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.machine.program import Column, Program
+from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT
+
+_HOST_DTYPES = {
+    BOOL: ("b1",),
+    INT: ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"),
+    FLOAT: ("f4", "f8"),
+}
+
+
+class Storage:
+    """The arrays behind the columns. Those in `borrowed` are the host's; the rest are reserved in full."""
+
+    def __init__(self, capacity: int, may_round: bool) -> None:
+        self.capacity, self.may_round = capacity, may_round
+        self.layout: dict[str, Column] = {}
+        self.labels: dict[str, int] = {}
+        self.arrays: dict[str, Array] = {}
+        self.borrowed: set[str] = set()
+        self.first_values: dict[str, Array] = {}
+        self.views: dict[str, Any] = {}
+        self.extent = 0
+
+    def lay_out(self, program: Program, kept: Mapping[str, Array]) -> None:
+        """Take on a program's variables. Those that are not `kept` get new columns."""
+        self.layout = program.blackboard
+        self.relabel(program.labels)
+        self.arrays = {name: kept[name] if name in kept else self.reserved(name) for name in self.layout}
+        self.borrowed &= kept.keys()
+        for name in self.layout.keys() - kept.keys():
+            self.arrays[name][: self.extent] = self.default(name)
+        self.show(self.extent)
+
+    def relabel(self, labels: Mapping[str, int]) -> None:
+        """In place, for the text columns that the host holds."""
+        self.labels.clear()
+        self.labels.update(labels)
+
+    def reserved(self, name: str) -> Array:
+        column = self.layout[name]
+        return reserve((self.capacity, *item_shape(column)), DTYPES[column.cell_type], column.cells.start)
+
+    def show(self, extent: int) -> None:
+        self.extent = extent
+        self.views.clear()
+        for name, array in self.arrays.items():
+            is_text = self.layout[name].cell_type == TEXT
+            self.views[name] = TextColumn(array[:extent], self.labels) if is_text else array[:extent]
+
+    def unknown(self, name: str) -> Error:
+        fix = suggest(str(name), self.layout, "declare it first")
+        return Error(f"the tree has no variable `{name}`; {fix}")
+
+    def declared(self, name: str) -> Column:
+        if name not in self.layout:
+            raise self.unknown(name)
+        return self.layout[name]
+
+    def borrow(self, name: str, array: Any, rows: int) -> None:
+        column = self.declared(name)
+        if column.cell_type == TEXT:
+            raise Error(
+                f"`{name}` is text, which the crowd must hold itself; pass its values in `blackboard`"
+            )
+        if not isinstance(array, np.ndarray) or isinstance(array, np.ma.MaskedArray):
+            raise Error(f"the column `{name}` must be a plain NumPy array; to copy values, use `blackboard`")
+        allowed = [np.dtype(code) for code in _HOST_DTYPES[column.cell_type]]
+        if array.dtype not in allowed:
+            raise Error(
+                f"`{name}` is of type {column.cell_type}, so its column cannot be of {array.dtype};"
+                f" use {', '.join(map(str, allowed))}, or declare the variable with another default"
+            )
+        if array.ndim == 0 or array.shape[1:] != item_shape(column) or len(array) < rows:
+            shape = (rows, *item_shape(column))
+            raise Error(f"the column `{name}` has shape {array.shape}; it needs {shape}, or more rows")
+        # With a view of our own, it does not matter if the host later gives its array another shape.
+        self.arrays[name] = view = array.view(np.ndarray)
+        if any(stride == 0 and length > 1 for stride, length in zip(view.strides, view.shape, strict=True)):
+            view.flags.writeable = False
+        self.borrowed.add(name)
+        self.first_values.pop(name, None)
+        self.show(self.extent)
+
+    @property
+    def room(self) -> int:
+        """The most rows that there can be."""
+        return min([self.capacity, *(len(self.arrays[name]) for name in self.borrowed)])
+
+    def check_room(self, extent: int) -> None:
+        if extent > self.capacity:
+            raise Error(
+                f"this would take the crowd past its capacity of {self.capacity:,} members;"
+                " pass a larger `capacity` to spawn_many(), which costs no memory until it is used"
+            )
+        for name in sorted(self.borrowed):
+            if extent > len(self.arrays[name]):
+                raise Error(
+                    f"the host's column `{name}` has {len(self.arrays[name]):,} rows, not {extent:,};"
+                    " pass a longer array to crowd.bind() first"
+                )
+
+    def checked(self, name: str, values: Any, count: int) -> Array:
+        """One value for all, or one for each of `count` members, in the form that the column holds."""
+        column, array = self.declared(name), self.arrays[name]
+        try:
+            if not array.flags.writeable:
+                raise ValueFault("the host's column is read-only", "pass a writable array")
+            held = self.as_held(name, values)
+            if held.shape not in (array.shape[1:], (count, *array.shape[1:])):
+                fix = f"give one {column.variable.type} for all, or shape {(count, *array.shape[1:])}"
+                raise ValueFault(f"{describe(held)} is the wrong shape", fix)
+        except ValueFault as fault:
+            raise Error(f"cannot set `{name}`: {fault}") from None
+        return held
+
+    def as_held(self, name: str, values: Any) -> Array:
+        if self.layout[name].cell_type == TEXT:
+            return label_numbers(values, self.labels)
+        return fitted(values, self.arrays[name].dtype, self.may_round)
+
+    def default(self, name: str) -> Array:
+        return self.as_held(name, self.layout[name].variable.default)
+
+    def admit(self, ids: Ids, values: Mapping[str, Array]) -> None:
+        """Note new members' checked first values, for `rewind`. The host's columns take theirs at once."""
+        for name in values.keys() - self.borrowed - self.first_values.keys():
+            self.first_values[name] = self.reserved(name)
+            self.first_values[name][: self.extent] = self.default(name)
+        for name, first in self.first_values.items():
+            first[ids] = values[name] if name in values else self.default(name)
+        for name in values.keys() & self.borrowed:
+            self.arrays[name][ids] = values[name]
+
+    def rewind(self, ids: Ids) -> None:
+        for name in self.arrays.keys() - self.borrowed:
+            self.arrays[name][ids] = (
+                self.first_values[name][ids] if name in self.first_values else self.default(name)
+            )
+
+    def access_table(self) -> Array:
+        """Where the kernel finds each cell."""
+        cells = []
+        for name, array in self.arrays.items():
+            low, high = -(2**63), 2**63 - 1
+            if array.dtype.kind in "iu":
+                low, high = np.iinfo(array.dtype).min, min(np.iinfo(array.dtype).max, high)
+            kind = KINDS.index(array.dtype.str[1:])
+            for item in range(len(self.layout[name].cells)):
+                address = array.ctypes.data + item * array.strides[-1]
+                cells.append(
+                    (address, array.strides[0], kind, array.flags.writeable, self.may_round, low, high)
+                )
+        return np.array(cells, CELL)
+
+
+def item_shape(column: Column) -> tuple[int, ...]:
+    return (len(column.cells),) if column.variable.type.item else ()

@@ -1,0 +1,110 @@
+"""Says in words why an agent did what it did."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bt_critters.agents.tracing import Reason, TickTrace, show
+from bt_critters.base.errors import printable
+from bt_critters.language.kinds import Form
+from bt_critters.language.outline import Place
+from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer
+
+_LONGEST_CALL = 80
+_VERBS: dict[Answer, str] = {
+    FAILURE: "failed",
+    SUCCESS: "succeeded",
+    RUNNING: "is running",
+    SKIPPED: "was skipped",
+}
+
+
+def explain(name: str, tick: TickTrace, earlier: Iterator[TickTrace]) -> str:
+    """`earlier` gives the ticks before, latest first: a stateful node made some of its choices then."""
+    outcome = _VERBS[tick.statuses[0]] if 0 in tick.statuses else "was interrupted"
+    lines = [f"At time {tick.time:g}, {name} {outcome}."]
+    lines += [f"Doing: {_path(place)}" for place in _innermost(tick, tick.running)]
+    lines += [f"Halted: {_path(place)}" for place in _innermost(tick, tick.halted)]
+    sentences = {index: list(_sentences(tick, index)) for index in tick.reached}
+    for past, index in _earlier_decisions(tick, earlier):
+        sentences[index] = [f"{sentence} (at time {past.time:g})" for sentence in _sentences(past, index)]
+        if _is_passed_guard(past, index, tick):
+            sentences[index][0] += "; only a `reactive_selector` would test it again"
+    reasons = [f"  {sentence}" for index in sorted(sentences) for sentence in sentences[index]]
+    return printable("\n".join([*lines, *(["Because:", *reasons] if reasons else [])]))
+
+
+def _is_passed_guard(past: TickTrace, index: int, tick: TickTrace) -> bool:
+    """A `when` is tested on every tick that reaches it, but a `selector` resumes at its running child."""
+    parent = tick.places[index].parent
+    is_passed = parent is not None and parent.index in tick.running and parent.node.kind.name == "selector"
+    return is_passed and past.was_barred(index)
+
+
+def _innermost(tick: TickTrace, indexes: set[int]) -> list[Place]:
+    places = [tick.places[index] for index in sorted(indexes)]
+    return [place for place in places if not any(child.index in indexes for child in place.children)]
+
+
+def _path(place: Place) -> str:
+    return " > ".join([*filter(None, map(_name, place.lineage)), _heading(place)])
+
+
+def _heading(place: Place) -> str:
+    heading = place.node.heading
+    is_long_call = len(heading) > _LONGEST_CALL and place.node.kind.form is Form.CALL
+    return f"{heading.partition('(')[0]}(...)" if is_long_call and "(" in heading else heading
+
+
+def _name(place: Place) -> str | None:
+    if place.parent and place.parent.node.kind.name == "rules" and not place.node.name:
+        return f"rule {place.parent.children.index(place) + 1}"
+    return place.node.name or (place.subtree.name if place.subtree else None)
+
+
+def _sentences(tick: TickTrace, index: int) -> Iterator[str]:
+    place = tick.places[index]
+    subject = next(filter(None, map(_name, reversed(place.lineage))), None)
+    if subject is None and place.node.position:
+        subject = f"line {place.node.position.line}"
+    prefix = f"{subject}: " if subject else ""
+    reasons = tick.reasons(index)
+    for reason in reasons:
+        yield prefix + _clause(reason)
+    spoke_for_itself = len(reasons) > bool(place.node.when) or any(
+        reason.result is False for reason in reasons
+    )
+    if not place.children and not spoke_for_itself and index in tick.statuses:
+        yield f"{prefix}`{_heading(place)}` {_VERBS[tick.statuses[index]]}"
+
+
+def _clause(reason: Reason) -> str:
+    verdict = reason.text if reason.result is None else f"{reason.text} is {show(reason.result)}"
+    obvious = {reason.text} if isinstance(reason.values.get(reason.text), bool) else set()
+    return ", ".join(
+        [
+            verdict,
+            *(f"{name} = {show(value)}" for name, value in reason.values.items() if name not in obvious),
+        ]
+    )
+
+
+def _earlier_decisions(tick: TickTrace, earlier: Iterator[TickTrace]) -> Iterator[tuple[TickTrace, int]]:
+    """The nodes under children that a running node has moved past, each with the last tick to reach it."""
+    passed = {
+        sibling.index
+        for index in tick.running
+        if (parent := tick.places[index].parent) and not parent.node.kind.reactive
+        for sibling in parent.children
+        if sibling.index < index and sibling.index not in tick.statuses
+    }
+    for past in earlier:
+        passed = {index for index in passed if tick.places[index].lineage[-2].index in past.running}
+        if not passed:
+            return
+        found = passed & past.statuses.keys()
+        passed -= found
+        if found:
+            for index in past.statuses:
+                if any(place.index in found for place in past.places[index].lineage):
+                    yield past, index

@@ -1,0 +1,194 @@
+"""Serving the machine's pauses with ordinary Python leaves, for one member of a crowd or one critter.
+
+`row` is the member's registers; a slice of a memoryview is the fastest. `actions` holds its running
+generators and Actions by the Plan's slot number, and starts empty. `agent` is what the leaves are passed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from bt_critters.compiler import life_cycle
+from bt_critters.compiler.blame import point_at
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.leaves import Leaf, Style
+from bt_critters.compiler.life_cycle import IDLE
+from bt_critters.compiler.machine.opcodes import ANSWER
+from bt_critters.compiler.machine.program import Argument, Program, Request
+from bt_critters.compiler.operations import OPERATIONS
+from bt_critters.compiler.values import Const
+from bt_critters.language.status import RUNNING, Status
+from bt_critters.language.variables import BOOL, INT, OBJECT, Type
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    Row = memoryview | NDArray[Any]
+    # Takes an agent, cells, where its row starts among them, and its actions.
+    Server = Callable[[Any, Row, int, Any], None]
+
+Item = TypeVar("Item")
+
+
+def read_argument(program: Program, argument: Argument, cells: Row, start: int = 0) -> Any:
+    return _reader(program, argument)(cells, start)
+
+
+def _reader(program: Program, argument: Argument) -> Callable[[Row, int], Any]:
+    if isinstance(argument, Const):
+        return lambda cells, start: argument.value
+    if isinstance(argument, list):
+        readers = [_reader(program, item) for item in argument]
+        return lambda cells, start: [read(cells, start) for read in readers]
+    number, of_type = argument.number, argument.type
+    if of_type == INT:
+        return lambda cells, start: int(cells[start + number])
+    return lambda cells, start: program.decode(cells[start + number], of_type)
+
+
+def split_keywords(request: Request, values: Sequence[Item]) -> tuple[Sequence[Item], dict[str, Item]]:
+    """A request's argument values, as those to pass by position and those to pass by name."""
+    if not request.keywords:
+        return values, {}
+    count = len(values) - len(request.keywords)
+    return values[:count], dict(zip(request.keywords, values[count:], strict=True))
+
+
+def constant_arguments(request: Request) -> tuple[Any, ...] | None:
+    """The arguments, if they are the same on every call and are all passed by position."""
+    constants = tuple(item.value for item in request.arguments if isinstance(item, Const))
+    return constants if len(constants) == len(request.arguments) and not request.keywords else None
+
+
+def serve(program: Program, request: Request, agent: Any, row: Row, actions: Any) -> None:
+    """Carry out any request but a note, leaving `row` ready to resume. Errors name the author's node."""
+    try:
+        server(program, request)(agent, row, 0, actions)
+    except ValueFault as fault:
+        raise request.site.error(fault) from None
+    except Exception as error:
+        point_at(request.site, error, error.__traceback__)
+        raise
+
+
+def server(program: Program, request: Request) -> Server:
+    """What `serve` does, decided once for a host that serves the request often. It adds nothing to errors."""
+    if request.leaf is None:
+
+        def halt(agent: Any, cells: Row, start: int, actions: Any) -> None:
+            register = int(cells[start + ANSWER])
+            cells[start + register] = 0
+            halt_slot(agent, actions, register - program.first_slot)
+
+        return halt
+    if request.slot is not None:
+        return _lasting_action(program, request, request.leaf, request.slot)
+    if request.result is not None:
+        return _query(program, request, request.leaf, request.result)
+    function, constants = request.leaf.target, constant_arguments(request)
+    call = _caller(program, request)
+
+    def act(agent: Any, cells: Row, start: int, actions: Any) -> None:
+        answer = call(function, agent, cells, start) if constants is None else function(agent, *constants)
+        cells[start + ANSWER] = answer if type(answer) is Status else life_cycle.to_status(answer)
+
+    return act
+
+
+def _caller(program: Program, request: Request) -> Callable[[Any, Any, Row, int], Any]:
+    """A function that calls `function(agent, ...)` with the request's arguments."""
+    constants = constant_arguments(request)
+    readers = [] if constants is not None else [_reader(program, item) for item in request.arguments]
+
+    def call(function: Any, agent: Any, cells: Row, start: int) -> Any:
+        if constants is not None:
+            return function(agent, *constants)
+        values = []
+        for read in readers:
+            values.append(read(cells, start))
+        if not request.keywords:
+            return function(agent, *values)
+        positional, named = split_keywords(request, values)
+        return function(agent, *positional, **named)
+
+    return call
+
+
+def _query(program: Program, request: Request, leaf: Leaf, result: Type) -> Server:
+    target, call, is_test = leaf.target, _caller(program, request), is_truth_test(leaf, result)
+    function = (lambda _, *values, **named: target(*values, **named)) if leaf.style is Style.PURE else target
+
+    def ask(agent: Any, cells: Row, start: int, actions: Any) -> None:
+        value = call(function, agent, cells, start)
+        cells[start + ANSWER] = (
+            bool(value) if is_test else program.encode(_as_result(leaf, value, result), result)
+        )
+
+    return ask
+
+
+def _lasting_action(program: Program, request: Request, leaf: Leaf, register: int) -> Server:
+    slot, call, is_class = register - program.first_slot, _caller(program, request), leaf.style is Style.CLASS
+    make = partial(life_cycle.begin, leaf) if is_class else leaf.target
+
+    def begin(agent: Any, cells: Row, start: int, actions: Any) -> None:
+        try:
+            actions[slot] = call(make, agent, cells, start)
+        except BaseException:
+            cells[start + register] = 0
+            raise
+
+    def carry_on(agent: Any, cells: Row, start: int, actions: Any) -> None:
+        try:
+            if not is_class:
+                answer = life_cycle.advance(actions, slot)
+            elif (answer := call(actions[slot].update, agent, cells, start)) is not RUNNING:
+                answer = life_cycle.end(agent, actions, slot, answer)
+            cells[start + ANSWER] = answer
+        finally:
+            if actions.get(slot, IDLE) is IDLE:
+                actions.pop(slot, None)
+                cells[start + register] = 0
+
+    return begin if request.kind == "start" else carry_on
+
+
+def halt_all(program: Program, agent: Any, row: Row, actions: Any) -> None:
+    """As `Agent.halt`: every running action is halted, even if one's clean-up raises."""
+    failure: Exception | None = None
+    for slot in sorted(actions):
+        row[program.first_slot + slot] = 0
+        try:
+            halt_slot(agent, actions, slot)
+        except Exception as error:
+            point_at(program.plan.actions[slot].site, error, error.__traceback__)
+            failure = failure or error
+    for slot in program.plan.spans[0].slots:
+        row[program.first_slot + slot] = 0
+    if failure:
+        raise failure
+
+
+def is_truth_test(leaf: Leaf, result: Type) -> bool:
+    """Whether a query stands where any value will do, as in `check: enemies_near()`."""
+    return result == BOOL and leaf.returns == OBJECT
+
+
+def _as_result(leaf: Leaf, value: Any, result: Type) -> Any:
+    try:
+        return OPERATIONS["convert"](value, result)
+    except ValueFault as fault:
+        if leaf.returns != OBJECT:
+            raise
+        fix = f"return a {result}, or annotate `{leaf.name}` with `-> bool`, `int`, `float` or `str`"
+        raise ValueFault(fault.message, fix) from None
+
+
+def halt_slot(agent: Any, actions: Any, slot: int) -> None:
+    """Halt a running action, whose register the caller has zeroed."""
+    try:
+        life_cycle.halt_action(agent, actions, slot)
+    finally:
+        del actions[slot]

@@ -1,0 +1,217 @@
+"""A record of what each node answered on each recent tick, and of the values that decided it."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from bt_critters.base.errors import Error
+from bt_critters.compiler.plan import Plan
+from bt_critters.language.nodes import spell
+from bt_critters.language.outline import Place
+from bt_critters.language.status import RUNNING, Answer
+from bt_critters.language.time import FLICKS_PER_UNIT
+
+DEFAULT_HISTORY = 1000
+
+# An event's number, alone or with its value.
+Notes = list[int | tuple[int, Any]]
+
+
+class Reason(NamedTuple):
+    """A condition that was tested, with what it read; or, if `result` is None, a node's own remark."""
+
+    text: str
+    result: bool | None
+    values: dict[str, Any]
+
+
+@dataclass
+class _Decoded:
+    statuses: dict[int, Answer] = field(default_factory=dict)
+    reasons: dict[int, dict[int, Reason]] = field(default_factory=dict)
+
+
+class TickTrace:
+    """One tick. Nodes are known by their index in `places`; `status(name)` finds one by name."""
+
+    def __init__(self, plan: Plan, clock: int, notes: Notes, notes_before: Notes) -> None:
+        self.places: list[Place] = plan.places
+        self.time = clock / FLICKS_PER_UNIT
+        self.plan, self.notes, self._notes_before = plan, notes, notes_before
+
+    def __repr__(self) -> str:
+        return f"<TickTrace at time {self.time:g}: {self.statuses.get(0, 'interrupted')!s}>"
+
+    @property
+    def statuses(self) -> dict[int, Answer]:
+        """The answer of each node that was ticked, in the order that they answered."""
+        return self._decoded.statuses
+
+    @property
+    def reached(self) -> set[int]:
+        """The nodes that answered, or that gave a reason before the tick was interrupted."""
+        return self.statuses.keys() | self._decoded.reasons.keys()
+
+    def status(self, name: str) -> Answer | None:
+        """The answer of the node with this name or heading, or None if it was not ticked."""
+        indexes = [place.index for place in self.places if name in (place.node.name, place.node.heading)]
+        if not indexes:
+            raise Error(f"the tree has no node named `{name}`")
+        return next((self.statuses[index] for index in indexes if index in self.statuses), None)
+
+    def reasons(self, index: int) -> list[Reason]:
+        return list(self._decoded.reasons.get(index, {}).values())
+
+    @cached_property
+    def running(self) -> set[int]:
+        """The nodes still running when the tick ended."""
+        running: set[int] = set()
+        for index in sorted(self.statuses):
+            parent = self.places[index].parent
+            if self.statuses[index] is RUNNING and (parent is None or parent.index in running):
+                running.add(index)
+        return running
+
+    @cached_property
+    def running_before(self) -> set[int]:
+        """The nodes that were running when the tick began."""
+        return TickTrace(self.plan, 0, self._notes_before, []).running
+
+    @cached_property
+    def halted(self) -> set[int]:
+        """The running nodes that this tick abandoned."""
+        cut_short = {index for index, answer in self.statuses.items() if answer is RUNNING} - self.running
+        return cut_short | {
+            index for index in self.running_before if index not in self.statuses or self.was_barred(index)
+        }
+
+    def was_barred(self, index: int) -> bool:
+        """Whether the `when` of this ticked node was false."""
+        return self.places[index].node.when is not None and self.reasons(index)[0].result is False
+
+    @cached_property
+    def _decoded(self) -> _Decoded:
+        decoded = _Decoded()
+        read: dict[str, Any] = {}
+        for note in self.notes:
+            number, value = note if isinstance(note, tuple) else (note, None)
+            event = self.plan.events[number]
+            if event.kind == "value":
+                read[event.text] = value
+                continue
+            if event.answer is not None:
+                decoded.statuses[event.place.index] = event.answer
+            else:
+                if event.kind == "test":
+                    reason = Reason(event.text, bool(value), read)
+                else:
+                    reason = Reason(show(value).join(event.text.rsplit("{}", 1)), None, read)
+                # A loop within the tick may come here again; its last visit counts.
+                decoded.reasons.setdefault(event.place.index, {})[number] = reason
+            read = {}
+        return decoded
+
+
+class Trace:
+    """The latest `history` ticks, oldest first, and counts over all ticks. A `with` block stops it.
+
+    `plan` is a tracing Plan. A host of the machine calls `begin` for each tick and `note` for each note.
+    """
+
+    def __init__(
+        self, plan: Plan, history: int | None = DEFAULT_HISTORY, on_stop: Callable[[], None] | None = None
+    ) -> None:
+        if history is not None and history < 1:
+            raise Error("a trace must keep at least 1 tick; pass history=None to keep all")
+        self.active = True
+        # Called after each traced tick has returned, so it may pause the host or reload the tree.
+        self.listener: Callable[[], object] | None = None
+        self._on_stop = on_stop
+        # One more than is shown, because what a tick halted depends on the tick before.
+        self._ticks: deque[tuple[int, Notes]] = deque(maxlen=history and history + 1)
+        self._history = history
+        self.clear(plan)
+
+    def clear(self, plan: Plan | None = None) -> None:
+        """Forget all ticks. After a reload, pass the new Plan."""
+        self.plan: Plan = plan or self.plan
+        self.counts = [0] * len(self.plan.events)
+        self._ticks.clear()
+
+    def stop(self) -> None:
+        """Stop recording, and go back to full speed. What was recorded can still be read."""
+        if self.active and self._on_stop:
+            self._on_stop()
+        self.active, self._on_stop = False, None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def begin(self, clock: int) -> Notes:
+        notes: Notes = []
+        self._ticks.append((clock, notes))
+        return notes
+
+    def note(self, event: int, *value: Any) -> None:
+        self._ticks[-1][1].append((event, value[0]) if value else event)
+        self.counts[event] += 1
+
+    def __len__(self) -> int:
+        return min(len(self._ticks), self._history or len(self._ticks))
+
+    def __getitem__(self, index: int) -> TickTrace:
+        at = range(len(self._ticks) - len(self), len(self._ticks))[index]
+        return TickTrace(self.plan, *self._ticks[at], self._ticks[at - 1][1] if at else [])
+
+    def __iter__(self) -> Iterator[TickTrace]:
+        return (self[index] for index in range(len(self)))
+
+    @property
+    def last(self) -> TickTrace:
+        if not self._ticks:
+            raise Error("no tick has been traced yet; tick the agent first")
+        return self[-1]
+
+    @property
+    def outcomes(self) -> Counter[tuple[int, Answer]]:
+        """How often each node has given each answer."""
+        outcomes: Counter[tuple[int, Answer]] = Counter()
+        for event, count in zip(self.plan.events, self.counts, strict=True):
+            if count and event.answer is not None:
+                outcomes[event.place.index, event.answer] += count
+        return outcomes
+
+    @property
+    def visits(self) -> Counter[int]:
+        """How often each node has been ticked."""
+        visits: Counter[int] = Counter()
+        for (index, _), count in self.outcomes.items():
+            visits[index] += count
+        return visits
+
+    def explain(self, index: int = -1) -> str:
+        """Why the agent did what it did on the latest tick, or on the one at `index`."""
+        from bt_critters.agents.explanation import explain
+
+        latest = self[index] if self._ticks else self.last
+        return explain(
+            self.plan.definition.name, latest, (self[at] for at in reversed(range(index % len(self))))
+        )
+
+
+def show(value: object) -> str:
+    """A value as an author would write it, kept short."""
+    if value is None or isinstance(value, bool):
+        return spell(value)
+    if isinstance(value, float):
+        # Rounding must not make `9.99999999 < 10` read as `10 < 10`.
+        return f"{value:.12g}" if abs(value - round(value, 3)) < 1e-5 else f"{value:.6g}"
+    text = repr(value)
+    return text if len(text) <= 80 else f"{text[:77]}..."

@@ -1,0 +1,122 @@
+"""Checks a tree and the subtrees that it does not use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bt_critters.authoring.checks.flow import warn_of_flow
+from bt_critters.authoring.checks.restarts import warn_of_restarts
+from bt_critters.authoring.checks.variables import warn_of_ignored_writes, warn_of_unread_variables
+from bt_critters.authoring.syntax import callee, descendants, rewritten
+from bt_critters.base.documents import Mapping, parse_document
+from bt_critters.base.errors import FileError, Findings, Source
+from bt_critters.base.limits import MAX_TREE_NODES
+from bt_critters.compiler.leaves import Host
+from bt_critters.compiler.lowering import Lowering
+from bt_critters.compiler.plan import Plan
+from bt_critters.compiler.planner import make_plan
+from bt_critters.language.expressions import parse_call
+from bt_critters.language.kinds import NodeKind, standard_kinds
+from bt_critters.language.nodes import Definition, Node, Subtree
+from bt_critters.language.outline import outline
+from bt_critters.language.reading import language_of, read_definition
+from bt_critters.language.variables import OBJECT, Variable
+from bt_critters.language.yaml.reader import read_yaml_tree
+
+_LIBRARY_KEYS = {"subtrees", "blackboard", "shared", "include"}
+
+
+def check_tree_file(source: Source, host: Host, kinds: tuple[NodeKind, ...], findings: Findings) -> None:
+    if language_of(source) != "yaml":
+        definition = read_definition(source, findings, kinds)
+        check_definition(definition, host, findings, declares_variables=False)
+        return
+    document = parse_document(source)
+    keys = {key.lower() for key in document.keys} if isinstance(document, Mapping) else set()
+    is_library = "params" in keys or ("tree" not in keys and bool(keys & _LIBRARY_KEYS))
+    definition = read_yaml_tree(source, findings, kinds, library=is_library)
+    if is_library:
+        # What it declares and defines is for other files, which will pass the arguments.
+        definition = replace(definition, root=Node(standard_kinds()["success"], {}, definition.root.position))
+    check_definition(definition, host, findings, declares_variables=not is_library)
+
+
+def check_definition(
+    definition: Definition, host: Host, findings: Findings, declares_variables: bool = True
+) -> None:
+    """With `declares_variables`, the author chose them for this tree, so an unread one is worth a warning."""
+    usable = _without_unknown_subtrees(definition, findings)
+    plans = list(_plans(usable, host, findings))
+    warn_of_flow(plans, findings)
+    for plan in plans:
+        warn_of_restarts(plan, findings)
+        warn_of_ignored_writes(plan, findings)
+    if declares_variables:
+        warn_of_unread_variables(definition, plans, host, findings)
+
+
+def _without_unknown_subtrees(definition: Definition, findings: Findings) -> Definition:
+    """Report each misspelt `use`. Left in, the first would hide every other finding."""
+
+    def is_unknown(node: Node) -> bool:
+        return node.kind.name == "use" and callee(node) not in definition.subtrees
+
+    def stand_in(node: Node) -> Node:
+        if not is_unknown(node):
+            return node
+        with findings.catching():
+            outline(replace(definition, root=node))
+        return replace(node, kind=replace(node.kind, name="unknown subtree", lower=Lowering.answer_anything))
+
+    def mended(root: Node) -> Node:
+        return rewritten(root, stand_in) if any(map(is_unknown, descendants(root))) else root
+
+    subtrees = {name: replace(each, root=mended(each.root)) for name, each in definition.subtrees.items()}
+    return replace(definition, root=mended(definition.root), subtrees=subtrees)
+
+
+def _plans(definition: Definition, host: Host, findings: Findings) -> Iterator[Plan]:
+    """The tree's Plan, then one for each subtree of the same file that no earlier Plan uses."""
+    yield make_plan(definition, host, findings=findings)
+    uses = {name: _subtrees_used(subtree.root) for name, subtree in definition.subtrees.items()}
+    covered: set[str] = set()
+
+    def cover(names: set[str]) -> None:
+        while names := names - covered:
+            covered.update(names)
+            names = {inner for name in names for inner in uses[name]}
+
+    cover(_subtrees_used(definition.root))
+    inner = {name for names in uses.values() for name in names}
+    spare_nodes = 0
+    # Outermost first, so that the inner ones are checked as part of those.
+    for subtree in sorted(definition.subtrees.values(), key=lambda subtree: subtree.name in inner):
+        if subtree.name in covered or _file_of(subtree.root) != _file_of(definition.root):
+            continue
+        cover({subtree.name})
+        with findings.catching():
+            plan = make_plan(_using(subtree, definition), host, findings=findings)
+            spare_nodes += len(plan.places)
+            yield plan
+        if spare_nodes > MAX_TREE_NODES:
+            message = f"written out, the unused subtrees are over the limit of {MAX_TREE_NODES:,} nodes"
+            raise FileError(subtree.position, message, "split the file")
+
+
+def _subtrees_used(root: Node) -> set[str]:
+    return {callee(node) for node in descendants(root) if node.kind.name == "use"}
+
+
+def _file_of(node: Node) -> str | None:
+    return node.position and node.position.source.name
+
+
+def _using(subtree: Subtree, definition: Definition) -> Definition:
+    """A tree that only uses `subtree`. Each required parameter gets a variable that could hold anything."""
+    required = [name for name, default in subtree.params.items() if default is None]
+    arguments = ", ".join(f"{name}=_{name}" for name in required)
+    call = parse_call(f"{subtree.name}({arguments})", subtree.position)
+    stand_ins = {f"_{name}": Variable(f"_{name}", OBJECT, None) for name in required}
+    root = Node(standard_kinds()["use"], {"use": call}, subtree.position)
+    return replace(definition, root=root, blackboard={**definition.blackboard, **stand_ins})

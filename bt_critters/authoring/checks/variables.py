@@ -1,0 +1,103 @@
+"""Warns of variables that nothing reads, and of writes that a critter's memory ignores."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from bt_critters.authoring.checks.critter_memory import why_ignored
+from bt_critters.authoring.syntax import descendants, names_read, variables_by_name
+from bt_critters.base.errors import FileError, Findings, Source
+from bt_critters.base.files import read_source
+from bt_critters.compiler.leaves import Host
+from bt_critters.compiler.plan import Assign, Plan
+from bt_critters.compiler.values import Const, Device
+from bt_critters.language.nodes import Definition, Node
+from bt_critters.language.variables import Variable
+
+MAX_NEIGHBOURS_SEARCHED = 200
+_ACCESS_IN_PYTHON = re.compile(r"""\.(\w+)|\[["'](\w+)["']\]""")
+_FOR_THE_HOST = re.compile(r"#.*\b(host|leaf|leaves)\b", re.IGNORECASE)
+
+
+def warn_of_unread_variables(
+    definition: Definition, plans: list[Plan], host: Host, findings: Findings
+) -> None:
+    if definition.root.position is None:
+        return
+    source = definition.root.position.source
+    read, is_whole = _names_read_under(definition.root), not findings.errors
+    for subtree in definition.subtrees.values():
+        inside = _names_read_under(subtree.root)
+        read |= inside - subtree.params.keys()
+        for name in subtree.params:
+            if name not in inside and is_whole and _is_in(subtree.root, source):
+                message = f"the parameter `{name}` of `{subtree.name}` is never read"
+                findings.warn(subtree.position, message, "use it, or remove it")
+    declared = variables_by_name(definition)
+    unread = {name: each for name, each in declared.items() if name not in read and _is_in(each, source)}
+    if not unread:
+        return
+    excused = _maybe_read_in_errors(source, findings) | set(re.findall(r"`(?:shared\.)?(\w+)`", source.text))
+    has_leaves = any(plan.leaves for plan in plans)
+    if has_leaves:
+        excused.update(
+            a or b for text in _host_code(host, source) for a, b in _ACCESS_IN_PYTHON.findall(text)
+        )
+    mentions = Counter(re.findall(r"shared\.\w+", source.text))
+    for name, variable in unread.items():
+        line = variable.position.excerpt() if variable.position else ""
+        # A shared variable that this tree writes is there for another tree to read.
+        if not (variable.name in excused or mentions[name] or _FOR_THE_HOST.search(line)):
+            fix = "remove it, or mark its line with `# for the host`"
+            findings.warn(variable.position, f"the variable `{name}` is never read", fix)
+
+
+def _names_read_under(root: Node) -> set[str]:
+    return {name for node in descendants(root) for name in names_read(node)}
+
+
+def _is_in(written: Node | Variable, source: Source) -> bool:
+    return written.position is not None and written.position.source.name == source.name
+
+
+def _maybe_read_in_errors(source: Source, findings: Findings) -> set[str]:
+    """A node with an error was not read in full, and a misspelt name was meant as another."""
+    if not (errors := findings.errors):
+        return set()
+    repeated = {word for word, count in Counter(re.findall(r"\w+", source.text)).items() if count > 1}
+    on_faulty_lines = " ".join(
+        f"{error.fix} {error.position and error.position.excerpt()}" for error in errors
+    )
+    return repeated | set(re.findall(r"\w+", on_faulty_lines))
+
+
+def _host_code(host: Host, tree: Source) -> Iterator[str]:
+    """The text of the files that define the leaves or, if none were given, of those beside the tree."""
+    files: set[Path] = set()
+    if host.leaves is None and Path(tree.name).is_file():
+        files.update(islice(Path(tree.name).parent.glob("*.py"), MAX_NEIGHBOURS_SEARCHED))
+    for leaf in (host.leaves or {}).values():
+        with suppress(TypeError, OSError):
+            files.add(Path(inspect.getfile(inspect.unwrap(getattr(leaf, "func", leaf)))))
+    for file in filter(Path.is_file, files):
+        with suppress(FileError):
+            yield read_source(file).text
+
+
+def warn_of_ignored_writes(plan: Plan, findings: Findings) -> None:
+    if plan.definition.critter is None:
+        return
+    for block in plan.blocks:
+        for write in block.statements:
+            match write:
+                case Assign(target=Device(name="memory", arguments=(Const(value=slot),))):
+                    if fault := why_ignored(
+                        slot, write.value.value if isinstance(write.value, Const) else None
+                    ):
+                        findings.warn(write.site.position, f"this write is ignored: {fault[0]}", fault[1])

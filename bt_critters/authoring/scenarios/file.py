@@ -1,0 +1,172 @@
+"""Reads a scenario file, and checks it against the tree that it tests."""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bt_critters.agents.loading import load
+from bt_critters.agents.tree import Tree
+from bt_critters.authoring.checks.critter_memory import slots_by_name
+from bt_critters.authoring.scenarios.calls import parse_pattern
+from bt_critters.authoring.scenarios.format import (
+    FORMAT_VERSION,
+    MAX_TICKS,
+    Content,
+    Expectation,
+    Scenario,
+    Setting,
+    Step,
+)
+from bt_critters.authoring.syntax import callee, names_read, parts_read, variables_by_name
+from bt_critters.base.documents import Mapping, Value, check_format, parse_document
+from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
+from bt_critters.base.validation import locate, validate
+from bt_critters.critters.rules.words import SENSORS
+from bt_critters.language.expressions import call_parts
+from bt_critters.language.kinds import NodeKind
+from bt_critters.language.variables import INT, Type, convert
+
+Key = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class ScenarioFile:
+    """`tree` is unbound. It runs `actions` with `do`, and reads `queries`, such as a critter's sensors."""
+
+    content: Content
+    document: Value
+    tree: Tree
+    actions: frozenset[str]
+    queries: frozenset[str]
+
+    def at(self, *key: str | int) -> Position:
+        return locate(self.document, *key)
+
+
+def read_scenarios(source: Source, kinds: Iterable[NodeKind] = ()) -> ScenarioFile:
+    document = parse_document(source, "it needs `scenarios:`")
+    if not isinstance(document, Mapping) or "scenarios" not in document.folded().entries:
+        fix = "list them under `scenarios:`, in a file named after its tree, such as guard.scenario.yaml"
+        raise FileError(document.position, "this file has no scenarios", fix)
+    check_format(document.folded(), FORMAT_VERSION, "scenario files")
+    content = validate(Content, document)
+    tree = load(_tree_path(source, content, locate(document, "tree")), kinds=kinds)
+    nodes = [place.node for place in tree.plan.places]
+    actions = frozenset(callee(node) for node in nodes if node.kind.name == "do")
+    read = {name for node in nodes for name in names_read(node) if name in tree.plan.leaves}
+    queries = frozenset(read | (tree.plan.leaves.keys() - actions))
+    if tree.definition.critter:
+        actions, queries = actions | {"wait"}, queries.union(SENSORS)
+    file = ScenarioFile(content, document, tree, actions, queries)
+    _Checker(file).check()
+    return file
+
+
+def _tree_path(source: Source, content: Content, position: Position) -> Path:
+    own = Path(source.name)
+    path = own.parent / (content.tree or own.name.replace(".scenario.", ".")).replace("\\", "/")
+    if path == own or not path.is_file():
+        message = "this file does not name its tree" if path == own else f"there is no tree file {path}"
+        raise FileError(position, message, "give its path from this file's folder, as in `tree: guard.yaml`")
+    return path
+
+
+class _Checker:
+    """A misspelt name would otherwise script nothing, and a scenario could pass by accident."""
+
+    def __init__(self, file: ScenarioFile) -> None:
+        self._file = file
+        self._findings = Findings()
+        definition, nodes = file.tree.definition, [place.node for place in file.tree.plan.places]
+        self._types = {name: variable.type for name, variable in variables_by_name(definition).items()}
+        self._types |= dict.fromkeys(slots_by_name(definition), INT)
+        self._nodes = {name for node in nodes for name in (node.label, node.heading)}
+        calls = [node.value.syntax for node in nodes if node.kind.name == "do"]
+        calls += [part for node in nodes for part in parts_read(node) if isinstance(part, ast.Call)]
+        self._calls: dict[str, list[ast.AST]] = defaultdict(list)
+        for call in calls:
+            self._calls[call_parts(call)[0]].append(call)
+
+    def check(self) -> None:
+        ticks = 0
+        for key, setting in self._settings():
+            self._check_setting(setting, key)
+            if isinstance(setting, Scenario) and all(step.expect == Expectation() for step in setting.steps):
+                message = "this scenario expects nothing, so it cannot fail"
+                self._report(key, message, "add `expect:` to a step")
+            if isinstance(setting, Step):
+                self._check_expectation(setting, (*key, "expect"))
+                ticks += setting.tick_count
+            if ticks > MAX_TICKS:
+                self._report(key, f"this file is over the limit of {MAX_TICKS:,} ticks", "use a larger `dt`")
+                break
+        self._findings.raise_errors()
+
+    def _settings(self) -> Iterator[tuple[Key, Setting]]:
+        yield (), self._file.content
+        for number, scenario in enumerate(self._file.content.scenarios):
+            yield ("scenarios", number), scenario
+            yield from ((("scenarios", number, "steps", at), step) for at, step in enumerate(scenario.steps))
+
+    def _check_setting(self, setting: Setting, key: Key) -> None:
+        self._check_variables(setting.set, (*key, "set"))
+        for text, replies in setting.answers.items():
+            if text in self._file.queries:
+                self._report((*key, "answers", text), f"the tree reads `{text}`", "put it under `values:`")
+            else:
+                self._check_scripted(text, self._file.actions, "action", (*key, "answers", text))
+            for number, reply in enumerate(replies):
+                self._check_variables(reply.set, (*key, "answers", text, number, "set"))
+        for text, value in setting.values.items():
+            self._check_scripted(text, self._file.queries, "query", (*key, "values", text))
+            if self._file.tree.definition.critter and text.partition("(")[0].strip() in SENSORS:
+                self._check_value(text, value, INT, (*key, "values", text))
+
+    def _check_scripted(self, text: str, known: frozenset[str], what: str, key: Key) -> None:
+        with self._findings.catching():
+            name, arguments, keywords = parse_pattern(text, self._file.at(*key))
+            calls = self._calls[name]
+            if self._is_known(name, known, what, key) and arguments is not None and calls:
+                shapes = ((len(passed), named.keys()) for _, passed, named in map(call_parts, calls))
+                if (len(arguments), keywords.keys()) not in shapes:
+                    fix = f"pass them as it does: `{ast.unparse(calls[0])}`"
+                    self._report(key, f"the tree never passes these arguments to `{name}`", fix)
+
+    def _check_expectation(self, step: Step, key: Key) -> None:
+        expect = step.expect
+        self._check_variables(expect.variables, (*key, "variables"))
+        if expect.status and (not step.tick_count or len(expect.status) not in (1, step.tick_count)):
+            message = f"this step has {step.tick_count} ticks, but expects {len(expect.status)} statuses"
+            self._report((*key, "status"), message, "give one for each tick, or only the last")
+        for section, calls in (("actions", expect.actions), ("halted", expect.halted)):
+            for number, text in enumerate(calls or ()):
+                with self._findings.catching():
+                    name = parse_pattern(text, self._file.at(*key, section, number)).name
+                    self._is_known(name, self._file.actions, "action", (*key, section, number))
+        for name in expect.nodes:
+            self._is_known(name, self._nodes, "node", (*key, "nodes", name))
+
+    def _check_variables(self, values: dict[str, Any], key: Key) -> None:
+        for name, value in values.items():
+            if self._is_known(name, self._types.keys(), "variable", (*key, name)):
+                self._check_value(name, value, self._types[name], (*key, name))
+
+    def _check_value(self, name: str, value: Any, of_type: Type, key: Key) -> None:
+        try:
+            convert(value, of_type)
+        except ValueError as error:
+            self._report(key, f"`{name}` cannot hold this: {error}", "change the value")
+
+    def _is_known(self, name: str, known: Iterable[str], what: str, key: Key) -> bool:
+        if name not in known:
+            fix = suggest(name, known, "" if known else "remove it")
+            self._report(key, f"the tree has no {what} `{name}`", fix)
+        return name in known
+
+    def _report(self, key: Key, message: str, fix: str) -> None:
+        self._findings.add(FileError(self._file.at(*key), message, fix))

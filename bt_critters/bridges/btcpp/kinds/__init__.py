@@ -1,0 +1,1 @@
+"""The kinds of node that only imported XML needs."""

@@ -1,0 +1,1 @@
+"""py_trees: its trees compiled, and its behaviours as leaves."""

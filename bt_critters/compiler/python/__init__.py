@@ -1,0 +1,1 @@
+"""The Python back end: a Plan as one generated function."""

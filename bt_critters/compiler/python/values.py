@@ -1,0 +1,274 @@
+"""The Plan's values as Python syntax trees. An author's text becomes only constants and attributes."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from bt_critters.base.limits import INT_MAX, INT_MIN
+from bt_critters.compiler.leaves import Style
+from bt_critters.compiler.life_cycle import IDLE
+from bt_critters.compiler.operations import OPERATIONS, bounded, checked
+from bt_critters.compiler.python.host_objects import as_seen, truth_of_attribute
+from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Query, Value, Var, Watch
+from bt_critters.language.variables import FLOAT, INT, OBJECT, PYTHON_TYPES, Type
+
+LOAD, STORE = ast.Load(), ast.Store()
+_PLAIN_BINARY: dict[str, ast.operator] = {
+    "float_add": ast.Add(),
+    "float_sub": ast.Sub(),
+    "float_mul": ast.Mult(),
+    "float_div": ast.Div(),
+    "float_floordiv": ast.FloorDiv(),
+    "float_mod": ast.Mod(),
+    "mod": ast.Mod(),
+    "object_div": ast.Div(),
+    "object_floordiv": ast.FloorDiv(),
+}
+_BOUNDED_BINARY: dict[str, ast.operator] = {"object_add": ast.Add(), "object_sub": ast.Sub()}
+_CHECKED_BINARY: dict[str, ast.operator] = {"add": ast.Add(), "sub": ast.Sub(), "mul": ast.Mult()}
+_COMPARISONS: dict[str, ast.cmpop] = {
+    "eq": ast.Eq(),
+    "ne": ast.NotEq(),
+    "lt": ast.Lt(),
+    "le": ast.LtE(),
+    "gt": ast.Gt(),
+    "ge": ast.GtE(),
+}
+_NEVER_CALCULATE = frozenset({*_COMPARISONS, "float", "truth", "contains", "is_null"})
+_CONVERT = OPERATIONS["convert"]
+_AGENT_FIELDS = {"clock": "_clock", "step": "_step", "context": "context"}
+
+
+class PythonValues:
+    """Builds expressions on the line in `at`. `namespace` gets their globals, and `used` their locals."""
+
+    def __init__(self) -> None:
+        self.namespace: dict[str, Any] = {"__builtins__": {}}
+        self.used: set[str] = set()
+        self.at: dict[str, Any] = {"lineno": 1, "col_offset": 0}
+        self._names: dict[int, str] = {}
+
+    def name(self, identifier: str, context: ast.expr_context = LOAD) -> ast.Name:
+        self.used.add(identifier)
+        return ast.Name(identifier, context, **self.at)
+
+    def constant(self, value: Any) -> ast.expr:
+        return ast.Constant(value, **self.at)
+
+    def refer(self, target: object) -> ast.expr:
+        """A global that holds `target`."""
+        if id(target) not in self._names:
+            self._names[id(target)] = f"global_{len(self._names)}"
+            self.namespace[self._names[id(target)]] = target
+        return ast.Name(self._names[id(target)], LOAD, **self.at)
+
+    def attribute(self, owner: ast.expr, name: str, context: ast.expr_context = LOAD) -> ast.expr:
+        return ast.Attribute(owner, name, context, **self.at)
+
+    def slot(self, number: int, context: ast.expr_context = LOAD) -> ast.expr:
+        return ast.Subscript(self.name("state"), self.constant(number), context, **self.at)
+
+    def compare(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:
+        return ast.Compare(left, [operator], [right], **self.at)
+
+    def call(
+        self,
+        function: ast.expr,
+        leading: Sequence[ast.expr],
+        arguments: Sequence[Value] = (),
+        keywords: Sequence[str] = (),
+    ) -> ast.expr:
+        values = [*leading, *map(self.value, arguments)]
+        split = len(values) - len(keywords)
+        named = [
+            ast.keyword(name, value, **self.at) for name, value in zip(keywords, values[split:], strict=True)
+        ]
+        return ast.Call(function, values[:split], named, **self.at)
+
+    def branch(
+        self, test: ast.expr, body: list[ast.stmt], otherwise: list[ast.stmt] | None = None
+    ) -> ast.stmt:
+        if not body and otherwise:
+            return ast.If(ast.UnaryOp(ast.Not(), test, **self.at), otherwise, [], **self.at)
+        return ast.If(test, body or [ast.Pass(**self.at)], otherwise or [], **self.at)
+
+    def assign(self, target: ast.expr, value: ast.expr) -> ast.stmt:
+        return ast.Assign([target], value, **self.at)
+
+    def run(self, call: ast.expr) -> ast.stmt:
+        return ast.Expr(call, **self.at)
+
+    def device(self, method: str, name: str, arguments: Sequence[Value]) -> ast.expr:
+        """Outside Critter World, a critter's world is the agent's context."""
+        context = self.attribute(self.name("agent"), "context")
+        return self.call(self.attribute(context, method), [self.constant(name)], arguments)
+
+    def record(self, event: int, value: ast.expr, of_type: Type) -> ast.expr:
+        if of_type.item:
+            value = self.call(self.refer(list), [value])
+        elif of_type == OBJECT:
+            value = self.call(self.refer(as_seen), [value])
+        return self.note(ast.Tuple([self.constant(event), value], LOAD, **self.at))
+
+    def note(self, entry: ast.expr) -> ast.expr:
+        return self.call(self.attribute(self.name("notes"), "append"), [entry])
+
+    def test(self, value: Value) -> ast.expr:
+        """`value` where only its truth matters."""
+        if isinstance(value, Op):
+            if value.name == "truth" and not _attribute_name(value.arguments[0]):
+                return self.test(value.arguments[0])
+            if value.name in ("and", "or"):
+                return self._logical(value.name, [self.test(part) for part in value.arguments])
+        return self.value(value)
+
+    def value(self, value: Value, context: ast.expr_context = LOAD) -> ast.expr:
+        match value:
+            case Const(value=constant):
+                return self.refer(constant) if isinstance(constant, Type) else self.constant(constant)
+            case Op():
+                return self._operation(value, context)
+            case Var(variable=variable, shared=shared):
+                return self.attribute(self.name("shared" if shared else "blackboard"), variable.name, context)
+            case Cell(lifetime=Lifetime.TICK, number=number):
+                return self.name(f"temporary_{number}", context)
+            case Cell(number=number):
+                return self.slot(number, context)
+            case Query(leaf=leaf):
+                leading = [] if leaf.style is Style.PURE else [self.name("agent")]
+                answer = self.call(self.refer(leaf.target), leading, value.arguments, value.keywords)
+                return answer if value.type == OBJECT else self._converted(answer, value.type)
+            case Device(name=name, arguments=arguments):
+                return self.device("read", name, arguments)
+        assert isinstance(value, Watch)
+        recorded = self.record(value.event, self._bind("watched", self.value(value.value)), value.type)
+        return self._logical("or", [recorded, self.name("watched")])
+
+    def number(self, value: Value) -> ast.expr:
+        """`value`, ready to calculate with. The host may have stored a NumPy number, which would wrap."""
+        is_item = isinstance(value, Op) and value.name == "index"
+        if value.type not in (INT, FLOAT) or not (is_item or isinstance(value, Var)):
+            return self.value(value)
+        return self._unless_type(PYTHON_TYPES[value.type.name], self.value(value), _CONVERT, value.type)
+
+    def _converted(self, value: ast.expr, target: Type) -> ast.expr:
+        """The host's value as the `target` type. An int needs the call even so, to test its size."""
+        if target == INT or target.item:
+            return self.call(self.refer(_CONVERT), [value, self.refer(target)])
+        return self._unless_type(PYTHON_TYPES[target.name], value, _CONVERT, target)
+
+    def _unless_type(self, usual: type, value: ast.expr, function: object, *arguments: object) -> ast.expr:
+        """`value` if it is of the `usual` type, and else `function(value, *arguments)`."""
+        otherwise = self.call(self.refer(function), [self.name("result"), *map(self.refer, arguments)])
+        return ast.IfExp(self._is_of_type(value, usual), self.name("result"), otherwise, **self.at)
+
+    def _is_of_type(self, value: ast.expr, kind: type) -> ast.expr:
+        """The test leaves the value in `result`."""
+        return self.compare(
+            self.call(self.refer(type), [self._bind("result", value)]), ast.Is(), self.refer(kind)
+        )
+
+    def _operation(self, operation: Op, context: ast.expr_context) -> ast.expr:
+        name, arguments = operation.name, operation.arguments
+        if name in _AGENT_FIELDS:
+            return self.attribute(self.name("agent"), _AGENT_FIELDS[name])
+        if name == "not":
+            return ast.UnaryOp(ast.Not(), self.test(arguments[0]), **self.at)
+        if name == "if":
+            return ast.IfExp(
+                self.test(arguments[0]), self.value(arguments[1]), self.value(arguments[2]), **self.at
+            )
+        if name == "attribute":
+            assert isinstance(arguments[1], Const)
+            return self.attribute(self.value(arguments[0]), arguments[1].value)
+        if name == "truth" and (attribute := _attribute_name(arguments[0])):
+            return self._unless_type(bool, self.value(arguments[0]), truth_of_attribute, attribute)
+        if name == "bind":
+            assert isinstance(arguments[0], Cell)
+            return self._bind(f"temporary_{arguments[0].number}", self.value(arguments[1]))
+        if name == "convert":
+            source = arguments[0]
+            if isinstance(source, Op) and source.name == "list" and source.type.is_like(operation.type):
+                return self.value(source)
+            return self._converted(self.value(source), operation.type)
+        read = self.value if name in _NEVER_CALCULATE else self.number
+        parts = [read(argument) for argument in arguments]
+        if name in _COMPARISONS:
+            return self.compare(parts[0], _COMPARISONS[name], parts[1])
+        if name in _PLAIN_BINARY:
+            return ast.BinOp(parts[0], _PLAIN_BINARY[name], parts[1], **self.at)
+        if name in _CHECKED_BINARY:
+            return self._checked(operation, ast.BinOp(parts[0], _CHECKED_BINARY[name], parts[1], **self.at))
+        if name in _BOUNDED_BINARY:
+            result = ast.BinOp(parts[0], _BOUNDED_BINARY[name], parts[1], **self.at)
+            return self._unless_type(float, result, bounded)
+        match name:
+            case "min" | "max" if isinstance(arguments[1], Const):
+                beats = ast.Lt() if name == "min" else ast.Gt()
+                is_beaten = self.compare(parts[1], beats, self._bind("result", parts[0]))
+                return ast.IfExp(is_beaten, parts[1], self.name("result"), **self.at)
+            case "float_pow" if _is_whole_float(arguments[1]):
+                return ast.BinOp(parts[0], ast.Pow(), parts[1], **self.at)
+            case "object_pow" if _is_whole_float(arguments[1]):
+                power = ast.BinOp(self.name("result"), ast.Pow(), parts[1], **self.at)
+                general = self.call(self.refer(OPERATIONS[name]), [self.name("result"), parts[1]])
+                return ast.IfExp(self._is_of_type(parts[0], float), power, general, **self.at)
+            case "exp" | "tanh":
+                # At worst these overflow, which `blame` words as it does any undefined result.
+                return self.call(self.refer(getattr(math, name)), parts)
+            case "and" | "or":
+                return self._logical(name, parts)
+            case "list":
+                return ast.List(parts, LOAD, **self.at)
+            case "index":
+                # Python would print a warning about indexing a constant null, even where a test protects it.
+                items = self.refer(arguments[0].value) if isinstance(arguments[0], Const) else parts[0]
+                return ast.Subscript(items, parts[1], context, **self.at)
+            case "contains":
+                return self.compare(parts[0], ast.In(), parts[1])
+            case "is_null":
+                return self.compare(parts[0], ast.Is(), self.constant(None))
+            case "idle":
+                return self.compare(parts[0], ast.Is(), self.refer(IDLE))
+            case "random_below" | "random_between":
+                return self.call(self.attribute(self.name("agent"), f"_{name}"), parts)
+        return self.call(self.refer(OPERATIONS[name]), parts)
+
+    def _checked(self, operation: Op, result: ast.expr) -> ast.expr:
+        """Test for overflow in line; adding or taking away a constant can overflow at one end only."""
+        result, right = self._bind("result", result), operation.arguments[1]
+        if operation.name == "mul" or not isinstance(right, Const):
+            fits: ast.expr = ast.Compare(
+                self.constant(INT_MIN), [ast.LtE()] * 2, [result, self.constant(INT_MAX)], **self.at
+            )
+        elif (right.value > 0) == (operation.name == "add"):
+            fits = self.compare(result, ast.LtE(), self.constant(INT_MAX))
+        else:
+            fits = self.compare(result, ast.GtE(), self.constant(INT_MIN))
+        return ast.IfExp(
+            fits, self.name("result"), self.call(self.refer(checked), [self.name("result")]), **self.at
+        )
+
+    def _bind(self, name: str, value: ast.expr) -> ast.expr:
+        return ast.NamedExpr(self.name(name, STORE), value, **self.at)
+
+    def _logical(self, name: str, parts: list[ast.expr]) -> ast.expr:
+        return ast.BoolOp(ast.And() if name == "and" else ast.Or(), parts, **self.at)
+
+
+def _attribute_name(value: Value) -> str | None:
+    match value.value if isinstance(value, Watch) else value:
+        case Op(name="attribute", arguments=(_, Const(value=str() as name))):
+            return name
+    return None
+
+
+def _is_whole_float(exponent: Value) -> bool:
+    """To such a power, `**` is `math.pow`: it cannot divide by zero, or make a complex number."""
+    match exponent:
+        case Const(value=float() as number):
+            return number >= 0 and number.is_integer()
+    return False

@@ -1,0 +1,1 @@
+"""What critters inherit, and how it mutates."""

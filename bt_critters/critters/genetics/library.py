@@ -1,0 +1,143 @@
+"""The programs in a world: one copy of each, kept while any critter has it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bt_critters.compiler.machine import opcodes as op
+from bt_critters.critters.genetics.genomes import Genome, default_cells
+from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.variables import Variables
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_SIZE = op.INSTRUCTION.itemsize
+
+
+@dataclass(eq=False)
+class Strain:
+    """A program that was added to the world and all that descends from it, with their `shared:` cells."""
+
+    species: int
+    ancestor: Genome
+    shared_at: int
+
+
+@dataclass(eq=False, slots=True)
+class Entry:
+    """`number` indexes the kernel's table. `mutations` counts those since the ancestor."""
+
+    number: int
+    strain: Strain
+    genome: Genome
+    mutations: int
+
+
+def grown(array: NDArray[Any], used: int, wanted: int) -> NDArray[Any]:
+    """`array`, or a longer copy of its first `used` items if it has fewer than `wanted`."""
+    if wanted <= len(array):
+        return array
+    longer = np.zeros(wanted + wanted // 2, array.dtype)
+    longer[:used] = array[:used]
+    return longer
+
+
+class Library:
+    """Holds the kernel's `programs`, `code` and `shared`. Any of them may be replaced as it grows.
+
+    `records[number]` is a quick view of one of the `programs`.
+    """
+
+    def __init__(self) -> None:
+        self._use_programs(np.zeros(16, at.PROGRAM))
+        self._use_code(np.zeros(256, op.INSTRUCTION))
+        self.shared = np.zeros(0, np.int64)
+        self.species: list[str] = []
+        self.strains: dict[Hashable, Strain] = {}
+        self.entries: dict[int, Entry] = {}
+        self.calls_leaves = False
+        # The longest row that any program here needs, less its memory.
+        self.widest = at.CRITTER_CELLS
+        self._by_key: dict[Hashable, Entry] = {}
+        self._free: list[int] = []
+        self._code_top, self._wasted = at.ERRAND_LENGTH, 0
+
+    def strain(self, genome: Genome, species: str) -> Strain:
+        program = genome.program
+        leaves = tuple(id(leaf.target) for leaf in program.plan.leaves.values()) if program else ()
+        key = (species, genome, leaves)
+        if key not in self.strains:
+            if species not in self.species:
+                self.species.append(species)
+            self.strains[key] = Strain(self.species.index(species), genome, len(self.shared))
+            if program:
+                self.shared = np.append(
+                    self.shared, np.array(default_cells(program, program.shared), np.int64)
+                )
+            self.calls_leaves |= bool(leaves)
+        return self.strains[key]
+
+    def variables_of(self, strain: Strain) -> Variables:
+        return Variables(strain.ancestor.program, True, lambda: self.shared[strain.shared_at :])
+
+    def entry(self, strain: Strain, genome: Genome, mutations: int = 0) -> Entry:
+        """The entry for this genome, which is added if the strain has no equal one."""
+        if genome == strain.ancestor:
+            genome, mutations = strain.ancestor, 0
+        key = (strain, genome)
+        if (entry := self._by_key.get(key)) is None:
+            number = self._free.pop() if self._free else len(self.entries)
+            entry = self._by_key[key] = self.entries[number] = Entry(number, strain, genome, mutations)
+            self._add(entry)
+        elif not self.records[entry.number].alive:
+            # It has died out, and must start afresh whether or not it has been swept yet.
+            self.records[entry.number].born, entry.mutations = 0, mutations
+        return entry
+
+    def keep_only(self, numbers: set[int]) -> None:
+        """Free all other programs. Code may move, so no turn may be under way."""
+        for number in sorted(self.entries.keys() - numbers):
+            entry = self.entries.pop(number)
+            del self._by_key[entry.strain, entry.genome]
+            self._free.append(number)
+            self._wasted += len(entry.genome.code) // _SIZE + len(entry.genome.defaults)
+        if 2 * self._wasted > self._code_top:
+            self._code_top, self._wasted = at.ERRAND_LENGTH, 0
+            for number, entry in self.entries.items():
+                self.records[number].entry = self._write_code(entry.genome)
+
+    def write_errand(self, code: bytes) -> None:
+        self._code_bytes[: len(code)] = code
+
+    def _add(self, entry: Entry) -> None:
+        genome = entry.genome
+        if entry.number == len(self.programs):
+            self._use_programs(grown(self.programs, entry.number, entry.number + 1))
+        record = self.records[entry.number]
+        record.entry, record.shared = self._write_code(genome), entry.strain.shared_at
+        record.variables, record.memory = genome.registers, genome.registers + len(genome.defaults)
+        record.rules, record.kin, record.alive, record.born = genome.rules, genome.kin, 0, 0
+        self.widest = max(self.widest, record.memory)
+
+    def _write_code(self, genome: Genome) -> int:
+        start = self._code_top + len(genome.defaults)
+        end = start + len(genome.code) // _SIZE
+        if end > len(self.code):
+            self._use_code(grown(self.code, self._code_top, end))
+        if genome.defaults:
+            self.code["k"][self._code_top : start] = genome.defaults[::-1]
+        self._code_bytes[start * _SIZE : end * _SIZE] = genome.code
+        self._code_top = end
+        return start
+
+    def _use_programs(self, programs: NDArray[Any]) -> None:
+        self.programs = programs
+        self.records: Any = (at.ProgramFields * len(programs)).from_buffer(programs.data)
+
+    def _use_code(self, code: NDArray[Any]) -> None:
+        self.code, self._code_bytes = code, code.view(np.uint8).data

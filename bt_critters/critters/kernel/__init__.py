@@ -1,0 +1,1 @@
+"""Critter World's machine code, and the arrays that it works on."""

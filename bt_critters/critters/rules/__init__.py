@@ -1,0 +1,1 @@
+"""The critter rule language, and the course's file formats."""

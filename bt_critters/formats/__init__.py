@@ -1,1 +1,0 @@
-"""Readers and writers of trees, critters and worlds."""

@@ -1,0 +1,133 @@
+"""Nodes, and the definition that a tree file holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from bt_critters.base import extensions
+from bt_critters.base.errors import Position
+from bt_critters.language.dialect import PLAIN, Dialect
+from bt_critters.language.expressions import Expression
+from bt_critters.language.kinds import ARGUMENT_FORMS, Form, NodeKind
+from bt_critters.language.variables import Variable
+
+
+class Case(NamedTuple):
+    value: bool | int | float | str | None
+    node: Node
+
+
+@dataclass(frozen=True)
+class Node:
+    """An immutable node. `fields` maps its YAML keys, the kind's own among them, to their values.
+
+    By the key's form, a value is an Expression, a bool, a str, a brain's Network, a Node, or a tuple
+    of Nodes or of Cases.
+    """
+
+    kind: NodeKind
+    fields: Mapping[str, Any]
+    position: Position | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def name(self) -> str | None:
+        return self.fields.get("name")
+
+    @property
+    def when(self) -> Expression | None:
+        return self.fields.get("when")
+
+    @property
+    def value(self) -> Any:
+        """What follows the kind's own key."""
+        return self.fields.get(self.kind.name)
+
+    @property
+    def heading(self) -> str:
+        """The kind with its argument, such as `check: health < 20` or `sequence`."""
+        return f"{self.kind.name}: {self.value}" if self.kind.form in ARGUMENT_FORMS else self.kind.name
+
+    @property
+    def label(self) -> str:
+        return self.name or self.heading
+
+    @cached_property
+    def branches(self) -> tuple[tuple[str, Node], ...]:
+        """The children in order, each with its role: `then`, a case's value, or nothing."""
+        branches: list[tuple[str, Node]] = []
+        for key, spec in self.kind.fields.items():
+            if key not in self.fields:
+                continue
+            value = self.fields[key]
+            if spec.form is Form.NODE:
+                branches.append(("" if key in (self.kind.name, "child") else key, value))
+            elif spec.form is Form.NODES:
+                branches.extend(("", child) for child in value)
+            elif spec.form is Form.CASES:
+                branches.extend((spell(case.value), case.node) for case in value)
+        return tuple(branches)
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return tuple(child for _, child in self.branches)
+
+    def walk(self) -> Iterator[Node]:
+        """This node and all under it, parents first. A subtree that is used is not entered."""
+        yield self
+        for _, child in self.branches:
+            yield from child.walk()
+
+
+@dataclass(frozen=True)
+class Subtree:
+    """A reusable tree. `params` maps each parameter to its default, or to None if it must be given."""
+
+    name: str
+    params: Mapping[str, Expression | None]
+    root: Node
+    position: Position | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class CritterHeader:
+    """A critter's species and starting attributes, already checked and with defaults filled in."""
+
+    species: str
+    memsize: int = 7
+    defense: int = 1
+    offense: int = 1
+    size: int = 1
+    energy: int = 250
+    posture: int = 0
+
+
+@dataclass(frozen=True)
+class Definition:
+    """Everything that a tree file says, with its includes merged in. `critter` marks a critter's tree."""
+
+    name: str
+    root: Node
+    blackboard: Mapping[str, Variable] = field(default_factory=dict)
+    shared: Mapping[str, Variable] = field(default_factory=dict)
+    subtrees: Mapping[str, Subtree] = field(default_factory=dict)
+    critter: CritterHeader | None = None
+    description: str = ""
+
+    @property
+    def dialect(self) -> Dialect:
+        return extensions.installed.critter_dialect if self.critter else PLAIN
+
+    def nodes(self) -> Iterator[Node]:
+        """Each node as it is written, in the tree and in every subtree."""
+        for root in (self.root, *(subtree.root for subtree in self.subtrees.values())):
+            yield from root.walk()
+
+
+def spell(value: object) -> str:
+    """A value as an author would write it."""
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    return str(value)

@@ -1,0 +1,1 @@
+"""Tree files in YAML: reading and writing."""

@@ -1,0 +1,1 @@
+"""World files, and the Python code that they name."""

@@ -1,0 +1,283 @@
+"""A YAML file that describes actors and a world of them. All code comes from the caller."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from bt_critters.agents.loading import load
+from bt_critters.agents.tree import Tree
+from bt_critters.base import extensions
+from bt_critters.base.documents import (
+    Mapping,
+    Scalar,
+    Sequence,
+    Value,
+    expect_mapping,
+    parse_document,
+    plain,
+)
+from bt_critters.base.errors import Error, FileError, Findings, Position, Source
+from bt_critters.base.files import PathLike, neighbour, read_source
+from bt_critters.base.limits import MAX_SAVED_BYTES
+from bt_critters.language.file_kinds import kind_of
+from bt_critters.language.kinds import standard_kinds
+from bt_critters.language.nodes import Definition
+from bt_critters.language.time import to_flicks
+from bt_critters.language.variables import declare
+from bt_critters.language.yaml.nodes import NodeReader
+from bt_critters.worlds.actor import Actor
+from bt_critters.worlds.indefinite_world import IndefiniteWorld
+from bt_critters.worlds.loading.code import BUILT_IN_MODULES, Code, as_code
+from bt_critters.worlds.loading.sections import entries, placed_at, record, text
+from bt_critters.worlds.module import Module
+from bt_critters.worlds.tree_module import TreeModule
+from bt_critters.worlds.world import Convert, FiniteWorld, World, checked_steps
+
+FORMAT_VERSION = 1
+MAX_ACTORS = 1_000_000
+DEFAULT_STEPS = 100
+
+_WORLD_KEYS = ("format", "name", "description", "seed", "steps", "interval", "dt", "catalogue", "actors")
+_ACTOR_KEYS = ("name", "count", "initiative", "modules", "tree", "blackboard", "brain")
+
+
+@dataclass
+class Entry:
+    """One item of `actors`: `count` actors that are alike."""
+
+    name: str
+    count: int
+    initiative: Any
+    position: Position
+    makers: list[tuple[Position, Callable[[], Module]]] = field(default_factory=list)
+
+
+class Unknown(Module):
+    """Stands in for a module whose code is not at hand."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+def load_world(
+    path: PathLike, leaves: object = None, *, seed: int | None = None, decode: Convert | None = None
+) -> World:
+    """Make the world that a YAML file describes, or resume a saved one.
+
+    `leaves` is a Python module, a mapping or a list, with the classes, leaves and processors that the
+    file names; or a CachedLoader, which is then attached. `seed` overrides a YAML file's, and `decode`
+    undoes the `encode` that a world was saved with.
+    """
+    from bt_critters.worlds.saving.resuming import resume
+
+    source = read_source(path, MAX_SAVED_BYTES)
+    if not _is_saved(source):
+        return WorldFile(read_source(path), as_code(leaves)).build(seed)
+    if seed is not None:
+        raise Error(f"{source.name} is a saved world, which carries on with its own seed; leave the seed out")
+    return resume(source, as_code(leaves), decode)
+
+
+def check_actor_world(source: Source, findings: Findings, code: object = None) -> None:
+    """Report what is wrong, and warn of modules that would wait. Without `code`, names are taken on trust."""
+    with findings.catching():
+        world_file = WorldFile(source, None if code is None else as_code(code))
+        for entry in world_file.entries:
+            with findings.catching():
+                actor = world_file.sketch(entry)
+                # Without code, there is no telling which modules a component will add.
+                for name, reason in actor.waiting.items() if code or not world_file.catalogue else ():
+                    fix = "list what it needs under `modules`"
+                    findings.warn(entry.position, f"on `{entry.name}`, {name} {reason}", fix)
+                for module in actor.running if code else ():
+                    if isinstance(module, TreeModule):
+                        module.initialize()
+
+
+class WorldFile:
+    """With `code` None, modules and leaves are taken on trust: enough to check and draw the file."""
+
+    def __init__(self, source: Source, code: Code | None) -> None:
+        self._code = code
+        self._findings = Findings()
+        self._trees: dict[Path, Tree] = {}
+        self._document = document = record(
+            parse_document(source, "it needs `actors:`"), "a world file", _WORLD_KEYS, FORMAT_VERSION
+        )
+        self.name = text(document.entries.get("name"), "`name`") or Path(source.name).stem
+        self.catalogue = self._catalogue()
+        self.entries: list[Entry] = []
+        with self._findings.catching():
+            self._empty_world(None)
+        for name, value in self._listed_actors():
+            with self._findings.catching():
+                self.entries.append(self._entry(name, record(value, "an actor", _ACTOR_KEYS)))
+        self._findings.raise_errors()
+        if sum(entry.count for entry in self.entries) > MAX_ACTORS:
+            message = f"this world is over the limit of {MAX_ACTORS:,} actors"
+            raise FileError(document.keys["actors"].position, message, "lower the counts")
+
+    def build(self, seed: int | None = None) -> World:
+        """Actors join first, so that `initialize` can reach the world and every actor in it."""
+        world = self._empty_world(seed)
+        as_code(self._code).serve(world)
+        joined = [
+            (entry, world.add(Actor(name=name, initiative=entry.initiative)))
+            for entry in self.entries
+            for name in _names(entry)
+        ]
+        for entry, actor in joined:
+            for position, make in entry.makers:
+                with placed_at(position):
+                    actor.add(make())
+        return world
+
+    @staticmethod
+    def sketch(entry: Entry) -> Actor:
+        """One such actor, whose modules are attached but are never initialised."""
+        actor = Actor(name=entry.name, initiative=entry.initiative)
+        for position, make in entry.makers:
+            with placed_at(position):
+                actor.attach_idle(make())
+        if "Components" in actor and hasattr(hold := actor["Components"], "catalogue"):
+            for kind in hold.catalogue.modules_for(component.design for component in hold.installed):
+                if kind not in actor:
+                    actor.attach_idle(kind())
+        return actor
+
+    def _empty_world(self, seed: int | None) -> World:
+        given = {key: plain(value) for key, value in self._document.entries.items()}
+        checks: dict[str, Callable[..., object]] = {
+            "seed": _check_seed,
+            "steps": checked_steps,
+            "interval": to_flicks,
+            "dt": lambda dt, _: World(dt=dt),
+        }
+        for key in (key for key in checks if key in given):
+            with placed_at(self._document.entries[key].position):
+                checks[key](given[key], f"`{key}`")
+        options = {"seed": given.get("seed") if seed is None else seed, "dt": given.get("dt", 1)}
+        if "interval" not in given:
+            return FiniteWorld(given.get("steps", DEFAULT_STEPS), **options)
+        if "steps" in given:
+            message = "a world runs either for `steps` or on an `interval`"
+            raise FileError(self._document.keys["steps"].position, message, "remove one")
+        return IndefiniteWorld(given["interval"], **options)
+
+    def _listed_actors(self) -> list[tuple[str, Value]]:
+        listed = self._document.entries.get("actors")
+        if isinstance(listed, Sequence):
+            return [("", item) for item in listed.items]
+        if "actors" not in self._document.entries:
+            raise FileError(self._document.position, "this file has no actors", "list some under `actors:`")
+        return [(name, value) for name, _, value in entries(self._document, "actors")]
+
+    def _catalogue(self) -> Any:
+        if (listed := self._document.entries.get("catalogue")) is None:
+            return None
+        paths = [self._path(item) for item in (listed.items if isinstance(listed, Sequence) else [listed])]
+        return extensions.installed.catalogue(map(read_source, paths), self._code)
+
+    def _entry(self, name: str, spec: Mapping) -> Entry:
+        given = spec.entries
+        count, initiative = (plain(given[key]) if key in given else None for key in ("count", "initiative"))
+        with placed_at(given.get("count", spec).position):
+            count = 1 if count is None else checked_steps(count, "`count`")
+        with placed_at(given.get("initiative", spec).position):
+            initiative = Actor(initiative=initiative or 0).initiative
+        entry = Entry(text(given.get("name"), "`name`") or name or "actor", count, initiative, spec.position)
+        listed = given.get("modules")
+        for item in listed.items if isinstance(listed, Sequence) else [listed] if listed else []:
+            if isinstance(item, Scalar):
+                item = Mapping(item.position, {item.text: Mapping(item.position)}, {item.text: item})
+            for key, settings in expect_mapping(item, "a module", "`Name: {setting: 1}`").entries.items():
+                position = item.keys[key].position  # type: ignore[union-attr]
+                with self._findings.catching(), placed_at(position):
+                    entry.makers.append((position, self._module_maker(key, settings)))
+        if "tree" in given:
+            entry.makers.append((spec.keys["tree"].position, self._tree_maker(entry.name, spec)))
+        elif "blackboard" in given:
+            raise FileError(spec.keys["blackboard"].position, "only a tree has a blackboard", "add `tree:`")
+        if "brain" in given:
+            path = self._path(given["brain"])
+            brain = (
+                extensions.installed.load_brain(path, self._code.members).copy
+                if self._code
+                else partial(Unknown, path.stem)
+            )
+            entry.makers.append((spec.keys["brain"].position, brain))
+        return entry
+
+    def _module_maker(self, name: str, written: Value) -> Callable[[], Module]:
+        mapping = expect_mapping(written, f"the settings of {name}", f"`{name}: {{setting: 1}}`")
+        if self._code is None and name not in BUILT_IN_MODULES:
+            return partial(Unknown, name)
+        kind, settings = (self._code or Code()).module_class(name), plain(mapping)
+        signature = inspect.signature(kind)
+        shared = {"catalogue": self.catalogue} if "catalogue" in signature.parameters else {}
+        if shared and self.catalogue is None:
+            raise Error(f"{name} needs templates; add `catalogue: FILE` at the top of this file")
+        try:
+            signature.bind(**shared, **settings)
+        except TypeError as error:
+            known = ", ".join(key for key in signature.parameters if key not in shared) or "none"
+            raise Error(f"{name} is given the wrong settings: {error}; it takes {known}") from None
+        for key, value in settings.items():
+            _check_setting(kind, key, value, mapping.entries[key].position)
+        is_flat = not any(isinstance(value, list | dict) for value in settings.values())
+        return lambda: kind(**shared, **(settings if is_flat else deepcopy(settings)))
+
+    def _tree_maker(self, name: str, spec: Mapping) -> Callable[[], Module]:
+        """`tree` is a file, whose variables `blackboard` sets, or a node, whose variables it declares."""
+        written, variables, code = spec.entries["tree"], entries(spec, "blackboard"), self._code
+        leaves, kinds = (code.leaves, code.kinds) if code else (None, {})
+        values = {}
+        if isinstance(written, Scalar) and written.text.lower() not in {**standard_kinds(), **kinds}:
+            path = self._path(written)
+            if path not in self._trees:
+                self._trees[path] = load(path, leaves, kinds=kinds.values())
+            tree = self._trees[path]
+            for key, position, value in variables:
+                with placed_at(position):
+                    values[key] = plain(value)
+                    TreeModule(tree, {key: values[key]})
+        else:
+            declared = [declare(key, plain(value), position=position) for key, position, value in variables]
+            root = NodeReader({**standard_kinds(), **kinds}, self._findings).read(written)
+            tree = Tree(Definition(name, root, {variable.name: variable for variable in declared}), leaves)
+            tree.kinds = tuple(kinds.values())
+        if code:
+            code.follow(tree)
+        return lambda: TreeModule(tree, deepcopy(values) if values else None)
+
+    def _path(self, value: Value) -> Path:
+        return neighbour(text(value, "a file's name").replace("\\", "/"), value.position)
+
+
+def _is_saved(source: Source) -> bool:
+    return '"bt-critters/saved-world"' in source.text[:200] and kind_of(source) == "saved-world"
+
+
+def _names(entry: Entry) -> list[str]:
+    return [entry.name] if entry.count == 1 else [f"{entry.name}{n}" for n in range(1, entry.count + 1)]
+
+
+def _check_seed(seed: object, what: str) -> None:
+    if type(seed) is not int:
+        raise Error(f"{what} must be a whole number; write one such as 1")
+
+
+def _check_setting(kind: type[Module], key: str, value: object, position: Position) -> None:
+    """Text where the class has a number, or `no` where it has a bool, would go wrong much later or never."""
+    parameter = inspect.signature(kind).parameters.get(key)
+    default = getattr(kind, key, None) if parameter is None else parameter.default
+    if isinstance(default, bool) and not isinstance(value, bool):
+        raise FileError(position, f"`{key}` cannot be {value!r:.40}", "write true or false")
+    if isinstance(default, int | float) and not isinstance(value, int | float | None):
+        raise FileError(position, f"`{key}` cannot be {value!r:.40}", f"write a number, such as {default}")

@@ -1,0 +1,357 @@
+"""Reads a saved world: makes every object blank, wires the modules up, and then gives each its state."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections import defaultdict, deque
+from enum import Enum
+from functools import cached_property
+from random import Random
+from typing import Any, cast
+
+from bt_critters.agents import snapshot
+from bt_critters.agents.blackboard import Blackboard
+from bt_critters.agents.json_values import MAX_VALUE_DEPTH, Codec
+from bt_critters.agents.loading import loads
+from bt_critters.agents.snapshot import reading_saved_data, whole_number
+from bt_critters.agents.tree import Tree
+from bt_critters.base import extensions
+from bt_critters.base.collector import without_collection
+from bt_critters.base.documents import expect_mapping, parse_document
+from bt_critters.base.errors import Error, FileError, Source
+from bt_critters.base.files import source_from_text
+from bt_critters.language.time import FLICKS_PER_UNIT
+from bt_critters.worlds.actor import Actor
+from bt_critters.worlds.indefinite_world import IndefiniteWorld
+from bt_critters.worlds.loading.code import Code, as_code
+from bt_critters.worlds.loading.sections import placed_at
+from bt_critters.worlds.module import Module, saves_attributes
+from bt_critters.worlds.saving.equipping import Kit, equip
+from bt_critters.worlds.saving.saveable import Saveable
+from bt_critters.worlds.saving.writing import (
+    ACTOR_ATTRIBUTES,
+    CONTAINERS,
+    FACTORIES,
+    TREE_ATTRIBUTES,
+    VERSION,
+    Departed,
+    is_saveable_method,
+    own_attributes,
+)
+from bt_critters.worlds.tree_module import TreeModule
+from bt_critters.worlds.world import Convert, FiniteWorld, World
+
+_PASS_IT = "pass the code that defines it (--leaves FILE.py)"
+_NESTED = (dict, list)
+_WORLDS: dict[str, type[World]] = {kind.__name__: kind for kind in (World, FiniteWorld, IndefiniteWorld)}
+
+
+@without_collection()
+def resume(source: Source, code: Code, decode: Convert | None = None) -> World:
+    try:
+        data = json.loads(source.text)
+    except (ValueError, RecursionError) as error:
+        position = source.at(getattr(error, "lineno", 1), getattr(error, "colno", 1))
+        message = f"this saved world is damaged or cut short: {getattr(error, 'msg', 'it nests too deeply')}"
+        raise FileError(position, message, "use another copy") from None
+    with placed_at(source.at()), reading_saved_data("saved world"):
+        if data["version"] != VERSION:
+            version = f"{data['version']!r:.40}"
+            raise Error(
+                f"this release reads saved worlds of version {VERSION}, not {version}; upgrade bt-critters"
+            )
+        world = _blank_world(data, code)
+        load_actors(world, data, code, decode)
+        return world
+
+
+def load_actors(world: World, data: dict[str, Any], code: object, decode: Convert | None = None) -> None:
+    """Put what `save_actors` gave into a world that already has its clock and its native actors."""
+    with reading_saved_data("saved world"):
+        try:
+            _Reader(world, data, as_code(code), decode).read()
+        except RecursionError:
+            raise ValueError("its objects nest too deeply") from None
+
+
+def _blank_world(data: dict[str, Any], code: Code) -> World:
+    base = _WORLDS[data["base"]]
+    kind = base if data["class"] == data["base"] else _find_class(data["class"], base, code.classes)
+    world: World = kind.__new__(kind)
+    dt = whole_number(data["dt_flicks"]) / FLICKS_PER_UNIT
+    base.__init__(world, *([0] if base is FiniteWorld else []), seed=_expect(data["seed"], int), dt=dt)
+    world.step_count = whole_number(data["step_count"])
+    return world
+
+
+def _find_class(name: str, base: type, classes: dict[str, type]) -> Any:
+    found = classes.get(name) or extensions.installed.built_in_class(name)
+    if found is None or not issubclass(found, base):
+        raise Error(f"this saved world needs the class `{name}`; {_PASS_IT}")
+    classes[name] = found
+    return found
+
+
+class _Reader(Codec):
+    def __init__(self, world: World, data: dict[str, Any], code: Code, decode: Convert | None) -> None:
+        super().__init__(decode_object=decode)
+        self._data, self._code = data, code
+        self._records: list[dict[str, Any]] = data["objects"]
+        self._objects: dict[int, Any] = {}
+        self._memories: dict[int, tuple[Any, Any]] = {}  # Under NumPy arrays: the bytes in use, and as saved.
+        self._decoded: dict[int, Any] = {}  # What the caller's `decode` has made.
+        self._world = world
+        self._classes = code.classes | {kind.__name__: kind for kind in (Actor, Departed, TreeModule)}
+
+    def read(self) -> None:
+        world, data = self._world, self._data
+        world._next_id = next_id = whole_number(data["next_id"])
+        self._code.serve(world)
+        for number in range(len(self._records)):
+            self._object(number)
+        # `initialize` must find settings in place, but whatever it changes must not last.
+        self._fill_all(last=False)
+        self._wire_up()
+        self._fill_all(last=True)
+        world._next_id = max(next_id, max(world._actors, default=0) + 1)
+        world.random.setstate(self.decode(data["random"]))
+        world._pulses.clear()
+        for due, processor, actor, details in data["pulses"]:
+            if processor not in world.processors:
+                fix = f"{_PASS_IT}, marked @bt.processor"
+                raise Error(f"a pending pulse needs the processor `{processor}`; {fix}")
+            target = None if actor is None else _expect(self.decode(actor), Actor)
+            world._pulses.add(
+                whole_number(due, 2**127), processor, target, _expect(self.decode(details), dict)
+            )
+
+    def decode(self, data: Any, depth: int = 0) -> Any:
+        if type(data) is not dict:
+            return super().decode(data, depth) if type(data) is list else data
+        match data.get("$"):
+            case None if "$" not in data and depth < MAX_VALUE_DEPTH:
+                return {
+                    key: self.decode(item, depth + 1) if type(item) in _NESTED else item
+                    for key, item in data.items()
+                }
+            case "ref":
+                return self._object(data["value"])
+            case "world":
+                return self._world.random if data["value"] else self._world
+            case "method":
+                owner, name = super().decode(data["value"], depth + 1)
+                is_declared = callable(getattr(type(owner), name, None))
+                if not (is_declared and is_saveable_method(method := getattr(owner, name))):
+                    raise ValueError(f"`{name}` is not a method of one of your modules")
+                return method
+            case "object":
+                if self.decode_object is None:
+                    raise Error("this world was saved with encode=; pass decode= to load it")
+                if data["number"] not in self._decoded:
+                    self._decoded[data["number"]] = super().decode(data, depth)
+                return self._decoded[data["number"]]
+            case "enum":
+                name, value = super().decode(data["value"], depth + 1)
+                return self._class(name, Enum)(value)
+            case "record":
+                name, fields = super().decode(data["value"], depth + 1)
+                kind = self._class(name, object)
+                if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+                    return kind(**fields)
+                return _set_fields(_blank_dataclass(kind), fields)
+        return super().decode(data, depth)
+
+    def _class(self, name: str, base: type) -> Any:
+        return _find_class(name, base, self._classes)
+
+    def _object(self, number: int) -> Any:
+        if number not in self._objects:
+            self._objects[number] = None  # What a damaged file gets, if making an object needs that object.
+            self._objects[number] = self._blank(self._records[whole_number(number)], number)
+        return self._objects[number]
+
+    def _blank(self, record: dict[str, Any], number: int) -> Any:
+        match record["is"]:
+            case "actor" if record["class"] is None:
+                native = self._world.actor(whole_number(record["id"]))
+                native.name = _expect(record["name"], str)
+                return native
+            case "actor":
+                kind = self._class(record["class"], Actor)
+                actor = kind.__new__(kind)
+                Actor.__init__(actor, name=_expect(record["name"], str))
+                return actor
+            case "tree":
+                return self._tree(record)
+            case "tree module":
+                return self._tree_module(record)
+            case "group":
+                return self._group(number)
+            case "defaultdict":
+                return defaultdict(FACTORIES[record["factory"]])
+            case "array":
+                return self._array(record, number)
+            case "generator":
+                from bt_critters.worlds.saving.arrays import blank_generator
+
+                return blank_generator(record)
+            case "random":
+                return Random(0)
+            case "deque":
+                return deque(maxlen=record["state"]["value"][1])
+            case "object":
+                kind = self._class(record["class"], object)
+                if not issubclass(kind, Saveable):
+                    return _blank_dataclass(kind)
+                needs_state = kind.blank.__func__ is not Saveable.blank.__func__  # type: ignore[attr-defined]
+                return kind.blank(self.decode(record["state"]) if needs_state else None, self._code)
+        return CONTAINERS[record["is"]]()
+
+    def _tree(self, record: dict[str, Any]) -> Tree:
+        document = expect_mapping(parse_document(source_from_text(record["yaml"])), "a tree", "`tree:`")
+        if "include" in document.folded().entries:
+            raise ValueError("a saved tree cannot include files")
+        functions = {name: each for name, each in self._code.functions.items() if name in record["functions"]}
+        leaves = {name: leaf for name, leaf in self._code.leaves.items() if name not in functions}
+        tree = loads(record["yaml"], leaves, functions=functions, kinds=self._code.kinds.values())
+        self._code.follow(tree)
+        return tree
+
+    def _tree_module(self, record: dict[str, Any]) -> TreeModule:
+        tree, group = _expect(self._object(record["tree"]), Tree), record["group"]
+        kind = self._class(record["class"], TreeModule)
+        module: TreeModule = kind.__new__(kind)
+        TreeModule.__init__(
+            module,
+            tree,
+            self.decode(record["first_values"]),
+            name=record["name"],
+            seed=record["seed"],
+            shared=None if group is None else _expect(self._object(group), Blackboard),
+        )
+        return module
+
+    @cached_property
+    def _group_users(self) -> dict[int | None, list[int]]:
+        users = defaultdict(list)
+        for number, record in enumerate(self._records):
+            users[record.get("group")].append(number)
+        return users
+
+    def _group(self, number: int) -> Blackboard:
+        """A tree's own group, or else one with the variables of all the trees that use it."""
+        trees = []
+        for user in self._group_users[number]:
+            if self._records[user]["is"] == "tree":
+                return cast(Tree, self._object(user)).shared
+            trees.append(_expect(self._object(self._records[user]["tree"]), Tree))
+        variables = {name: variable for tree in trees for name, variable in tree.definition.shared.items()}
+        widest: Tree = max(trees, key=lambda tree: len(tree.definition.shared))
+        if len(widest.definition.shared) < len(variables):
+            definition = dataclasses.replace(widest.definition, shared=variables)
+            widest = Tree(definition, widest.host.leaves, widest.host.functions)
+        return widest.new_group()
+
+    def _array(self, record: dict[str, Any], number: int) -> Any:
+        from bt_critters.worlds.saving.arrays import array_over, memory_of
+
+        owner = whole_number(record.get("owner", number))
+        if owner not in self._memories:
+            saved = memory_of(self._records[owner])
+            self._memories[owner] = saved.copy(), saved
+        return array_over(self._memories[owner][0], record)
+
+    def _set_attributes(self, holder: object, saved: Any, reserved: frozenset[str]) -> None:
+        if saved == {}:
+            return
+        attributes = self.decode(saved)
+        if taken := reserved.intersection(attributes):
+            raise ValueError(f"it sets `{min(taken)}`, which is the framework's")
+        vars(holder).update(attributes)
+
+    def _fill_all(self, last: bool) -> None:
+        """Containers and plain objects come first, since a `load_state` may read them."""
+        self._decoded.clear()
+        for memory, saved in self._memories.values():
+            memory[:] = saved
+        self._set_attributes(self._world, self._data["attributes"], own_attributes(self._world))
+        if isinstance(self._world, FiniteWorld):
+            whole_number(self._world.steps)
+        numbers = range(len(self._records) - 1, -1, -1)
+        for number in sorted(numbers, key=lambda number: isinstance(self._objects[number], Saveable)):
+            value, record = self._objects[number], self._records[number]
+            if isinstance(value, Actor):
+                value.initiative = self.decode(record["initiative"])
+                self._set_attributes(value, record["attributes"], ACTOR_ATTRIBUTES)
+            elif isinstance(value, TreeModule):
+                self._set_attributes(value, record["attributes"], TREE_ATTRIBUTES)
+                if last and record["agent"] is not None:
+                    self._resume_tree(value, record)
+            elif isinstance(value, Blackboard):
+                for name in record.get("values", {}).keys() & set(value):
+                    setattr(value, name, self.decode(record["values"][name]))
+            elif "state" in record and (last or not isinstance(value, Module) or saves_attributes(value)):
+                _fill(value, self.decode(record["state"]))
+
+    def _resume_tree(self, module: TreeModule, record: dict[str, Any]) -> None:
+        module.status = self.decode(record["status"])
+        saved, is_waiting = record["agent"], module.agent is None
+        agent = module.agent_to_resume()
+        if is_waiting:
+            # The fingerprint covers the kinds of leaf, which are unknown until the modules are back.
+            saved = saved | {"fingerprint": agent.tree.fingerprint}
+        snapshot.check_header(
+            saved, snapshot.FORMAT, snapshot.VERSION, agent.tree.name, agent.tree.fingerprint
+        )
+        for name, value in snapshot.apply(agent, saved, self).items():
+            setattr(agent.shared, name, value)
+
+    def _wire_up(self) -> None:
+        world = self._world
+        for number in self._data["actors"]:
+            actor, identity = _expect(self._object(number), Actor), whole_number(self._records[number]["id"])
+            if world._actors.setdefault(identity, actor) is not actor or actor.world is not None:
+                raise ValueError("it lists an actor twice")
+            actor._join(world, identity)
+        kits = [self._kit(number) for number, record in enumerate(self._records) if record["is"] == "actor"]
+        equip(world, kits)
+
+    def _kit(self, number: int) -> Kit:
+        actor, record = self._objects[number], self._records[number]
+        actor.id = None if record["id"] is None else whole_number(record["id"])
+        modules = [_expect(self._object(each), Module) for each in record["modules"]]
+        failures = {name: _expect(failure, str) for name, failure in record.get("failed", {}).items()}
+        return Kit(actor, {module.name: module for module in modules}, failures)
+
+
+def _fill(value: Any, state: Any) -> None:
+    if isinstance(value, Saveable):
+        value.load_state(state)
+    elif isinstance(value, Random):
+        value.setstate(state)
+    elif type(value).__module__.startswith("numpy"):
+        value.bit_generator.state = state
+    elif isinstance(value, list | deque | dict | set):
+        value.clear()
+        (value.extend if isinstance(value, list | deque) else value.update)(state)
+    else:
+        _set_fields(value, state)
+
+
+def _blank_dataclass(kind: Any) -> Any:
+    if not dataclasses.is_dataclass(kind):
+        raise ValueError(f"`{kind.__name__}` is not a class that can be saved")
+    return object.__new__(kind)  # type: ignore[arg-type]
+
+
+def _set_fields(holder: Any, fields: dict[str, Any]) -> Any:
+    for name, value in fields.items():
+        object.__setattr__(holder, name, value)
+    return holder
+
+
+def _expect(value: Any, kind: type) -> Any:
+    if not isinstance(value, kind):
+        raise ValueError(f"{value!r:.40} stands where a {kind.__name__} should")
+    return value

@@ -1,0 +1,303 @@
+"""Writes a whole world as JSON. Each object goes once into a table, and others refer to it by its number."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Sequence
+from contextlib import suppress
+from enum import Enum
+from random import Random
+from types import BuiltinMethodType, MethodType
+from typing import Any
+
+from bt_critters.agents import snapshot
+from bt_critters.agents.blackboard import Blackboard, contents
+from bt_critters.agents.json_values import Codec
+from bt_critters.agents.tree import Tree
+from bt_critters.base.collector import without_collection
+from bt_critters.base.errors import Error
+from bt_critters.base.files import PathLike, write_atomically
+from bt_critters.base.limits import MAX_SAVED_BYTES
+from bt_critters.worlds.actor import Actor
+from bt_critters.worlds.indefinite_world import IndefiniteWorld
+from bt_critters.worlds.loading.code import is_ours
+from bt_critters.worlds.module import Module
+from bt_critters.worlds.offers import DATA
+from bt_critters.worlds.pulses import Pulse
+from bt_critters.worlds.saving.saveable import Saveable
+from bt_critters.worlds.tree_module import TreeModule
+from bt_critters.worlds.world import Convert, FiniteWorld, World
+
+FORMAT, VERSION = "bt-critters/saved-world", 1
+CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (list, dict, set, deque, Counter, OrderedDict)}
+FACTORIES: dict[str, type] = {kind.__name__: kind for kind in (int, float, bool, str, list, dict, set)}
+
+_ONLY_TEXT = frozenset({str})
+_AS_IN_JSON = frozenset({bool, int, str, type(None)})
+_IS_CONTAINER = frozenset({list, dict, set, deque})
+TREE_ATTRIBUTES = frozenset(
+    {"name", "tree", "status", "first_values", "seed", "group", "agent", "dependencies", "_plan", "_dt"}
+)
+ACTOR_ATTRIBUTES = frozenset(vars(Actor()))
+_WORLD_ATTRIBUTES = frozenset({*vars(World()), "random"})
+_TIMER_ATTRIBUTES = frozenset(vars(IndefiniteWorld())) - {"interval"}
+
+
+class Departed(Actor):
+    """What a dead critter is in a resumed world: it can be read as before, and its modules never run."""
+
+
+def own_attributes(world: World) -> frozenset[str]:
+    """Those that the framework keeps, as against a subclass or the host."""
+    return _WORLD_ATTRIBUTES | (_TIMER_ATTRIBUTES if isinstance(world, IndefiniteWorld) else set())
+
+
+def is_saveable_method(method: object) -> bool:
+    """A file must not get hold of the framework's other methods, some of which write files."""
+    if not isinstance(method, MethodType | BuiltinMethodType):
+        return False
+    owner, name = method.__self__, method.__name__
+    if not isinstance(owner, Module):
+        return type(owner) is Random and not name.startswith("_")
+    is_callers = isinstance(method, MethodType) and not is_ours(method)
+    return (is_callers and not name.startswith("__")) or name in owner.class_offers
+
+
+@without_collection()
+def save_world(world: World, path: PathLike, encode: Convert | None) -> None:
+    base = next(kind for kind in (FiniteWorld, IndefiniteWorld, World) if isinstance(world, kind))
+    left_out = own_attributes(world)
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "class": type(world).__name__,
+        "base": base.__name__,
+        "seed": world.seed,
+        "step_count": world.step_count,
+        "dt_flicks": world._step_flicks,
+    }
+    attributes = {name: value for name, value in vars(world).items() if name not in left_out}
+    data = header | save_actors(world, attributes=attributes, encode=encode)
+    text = json.dumps(data, separators=(",", ":"), check_circular=False) + "\n"
+    if len(text) > MAX_SAVED_BYTES:
+        raise Error(f"this world is over the limit of {MAX_SAVED_BYTES >> 20:,} MiB for a saved one")
+    write_atomically(path, text)
+
+
+@without_collection()
+def save_actors(
+    world: World,
+    natives: Sequence[Actor] = (),
+    native_class: type[Actor] | tuple[()] = (),
+    attributes: dict[str, Any] | None = None,
+    encode: Convert | None = None,
+) -> dict[str, Any]:
+    """The actors, their modules, the pulses and the random stream, as JSON data for `resuming.load_actors`.
+
+    A world that saves the actors of `native_class` itself lists those that have modules in `natives`.
+    """
+    if world.is_stepping:
+        raise Error("a world cannot be saved during a step; save it from a `step_done` listener")
+    writer = _Writer(world, native_class, set(), encode)
+    data = writer.write(natives, attributes or {})
+    # A list that two modules hold must be one list again, and that is known only after a first pass.
+    if writer.seen_twice:
+        data = _Writer(world, native_class, writer.seen_twice, encode).write(natives, attributes or {})
+    return data
+
+
+class _Writer(Codec):
+    def __init__(
+        self, world: World, native_class: type[Actor] | tuple[()], shared: set[int], encode: Convert | None
+    ) -> None:
+        super().__init__(encode_object=encode)
+        self.seen_twice: set[int] = set()
+        self._world, self._native_class, self._shared = world, native_class, shared
+        self._seen: dict[int, object] = {}  # Holding them keeps their ids from being used again.
+        self._objects: list[tuple[Any, str]] = []
+        self._numbers: dict[int, int] = {}
+        self._encoded: dict[int, Any] = {}  # What the caller's `encode` was used for.
+
+    def write(self, natives: Sequence[Actor], attributes: dict[str, Any]) -> dict[str, Any]:
+        world = self._world
+        data = {
+            "next_id": world._next_id,
+            "random": self.encode(world.random.getstate(), "the world"),
+            "actors": [self._number(actor, "the world") for actor in world._actors.values()],
+            "attributes": self._state(attributes, "the world"),
+            "pulses": [self._pulse(pulse) for pulse in world.pulses],
+        }
+        for actor in natives:
+            self._number(actor, "the world")
+        # Describing one object may add more to the list.
+        return data | {"objects": [self._describe(value, owner) for value, owner in self._objects]}
+
+    def encode(self, value: Any, owner: str, depth: int = 0) -> Any:
+        kind, identity = type(value), id(value)
+        if kind in _IS_CONTAINER:
+            if identity in self._shared or identity in self._seen:
+                self.seen_twice.add(identity)
+                return {"$": "ref", "value": self._number(value, owner)}
+            self._seen[identity] = value
+        elif isinstance(value, Module):
+            return {"$": "ref", "value": self._number(value, owner)}
+        elif identity in self._encoded:
+            return self._encoded[identity]
+        data = super().encode(value, owner, depth)
+        if type(data) is dict and data.get("$") == "object":
+            # Several may hold it, and the number lets the reader make it one object again.
+            data["number"] = len(self._encoded)
+            self._encoded[identity], self._seen[identity] = data, value
+        return data
+
+    def _take_apart(self, value: Any, owner: str) -> tuple[str, Any]:
+        kind = type(value)
+        if value is self._world or value is self._world.random:
+            return "world", value is not self._world
+        if is_saveable_method(value):
+            return "method", [value.__self__, value.__name__]
+        if isinstance(value, Actor | Saveable | Tree) or kind in (Random, Counter, OrderedDict):
+            return "ref", self._number(value, owner)
+        if kind is defaultdict and value.default_factory in FACTORIES.values():
+            return "ref", self._number(value, owner)
+        if _is_from_numpy(value):
+            return "ref", self._number(value, owner)
+        if isinstance(value, Enum) and not is_ours(kind):
+            return "enum", [kind.__name__, value.value]
+        if dataclasses.is_dataclass(kind):
+            options = kind.__dataclass_params__  # type: ignore[attr-defined]
+            if options.frozen and options.eq:
+                return "record", [kind.__name__, _fields(value)]
+            return "ref", self._number(value, owner)
+        if isinstance(value, tuple) and hasattr(value, "_asdict"):
+            return "record", [kind.__name__, value._asdict()]
+        if hasattr(value, "__array_finalize__"):  # The codec would lose what sets this array apart.
+            return self._by_caller(value, owner)
+        return super()._take_apart(value, owner)
+
+    def _by_caller(self, value: Any, owner: str) -> tuple[str, Any]:
+        if self.encode_object is None:
+            raise Error(
+                f"cannot save {owner}, which holds a {type(value).__name__}; make that a dataclass or a"
+                " bt.Saveable, leave it out in save_state(), or pass encode= to save()"
+            )
+        return super()._by_caller(value, owner)
+
+    def _number(self, value: object, owner: str) -> int:
+        number = self._numbers.setdefault(id(value), len(self._objects))
+        if number == len(self._objects):
+            self._objects.append((value, owner))
+        return number
+
+    def _describe(self, value: Any, owner: str) -> dict[str, Any]:
+        name = type(value).__name__
+        if isinstance(value, Actor):
+            return self._actor(value, owner)
+        if isinstance(value, TreeModule):
+            return self._tree_module(value, owner)
+        if isinstance(value, Saveable):
+            return self._object(name, value.save_state(), owner)
+        if isinstance(value, Tree):
+            group = {"group": self._number(value.shared, owner)} if value.definition.shared else {}
+            return {"is": "tree", "functions": list(value.host.functions), "yaml": value.to_yaml()} | group
+        if isinstance(value, Blackboard):
+            return {"is": "group", "values": self._state(contents(value), f"the shared variables of {owner}")}
+        if type(value) is Random:
+            return {"is": "random", "state": self.encode(value.getstate(), owner)}
+        if type(value).__module__.startswith("numpy"):
+            return self._from_numpy(value, owner)
+        if type(value) in _IS_CONTAINER:
+            return {"is": name, "state": super().encode(value, owner)}
+        if type(value) is defaultdict:
+            factory: Any = value.default_factory
+            return {"is": name, "factory": factory.__name__, "state": self.encode(dict(value), owner)}
+        if type(value) in (Counter, OrderedDict):
+            return {"is": name, "state": self.encode(dict(value), owner)}
+        return self._object(name, _fields(value), owner)
+
+    def _object(self, name: str, state: Any, owner: str) -> dict[str, Any]:
+        return {"is": "object", "class": name, "state": self._state(state, f"{name} in {owner}"[:200])}
+
+    def _from_numpy(self, value: Any, owner: str) -> dict[str, Any]:
+        from bt_critters.worlds.saving.arrays import describe_array, owner_of
+
+        if hasattr(value, "bit_generator"):
+            return {"is": "generator", "state": Codec().encode(value.bit_generator.state, owner)}
+        return describe_array(value, self._number(owner_of(value), owner))
+
+    def _pulse(self, pulse: Pulse) -> list[Any]:
+        owner = f"a pulse for `{pulse.processor}`"
+        return [pulse.due, pulse.processor, self.encode(pulse.actor, owner), self._state(pulse.data, owner)]
+
+    def _actor(self, actor: Actor, holder: str) -> dict[str, Any]:
+        owner, is_native = f"actor {actor.label}", isinstance(actor, self._native_class)
+        if actor.world not in (None, self._world):
+            raise Error(f"cannot save {holder}, which holds {owner} of another world; keep its id instead")
+        kind, attributes = None, {}
+        if not is_native:
+            kind = type(actor).__name__
+            attributes = {name: value for name, value in vars(actor).items() if name not in ACTOR_ATTRIBUTES}
+        elif actor not in self._world:
+            kind, attributes = Departed.__name__, _readings(actor)
+        failed = {name: failure for name, failure in actor._wiring.waiting.items() if failure}
+        return {
+            "is": "actor",
+            "class": kind,
+            "name": actor.name,
+            "id": actor.id,
+            "initiative": self.encode(actor.initiative, owner),
+            "modules": [self._number(module, owner) for module in actor.modules.values()],
+            "attributes": self._state(attributes, owner),
+        } | ({"failed": failed} if failed else {})
+
+    def _tree_module(self, module: TreeModule, owner: str) -> dict[str, Any]:
+        agent = None if module.agent is None else snapshot.save(module.agent, self)
+        self.known = {}
+        attributes = {k: v for k, v in Module.save_state(module).items() if k not in TREE_ATTRIBUTES}
+        is_own_group = module.group is not None and module.group is not module.tree.shared
+        return {
+            "is": "tree module",
+            "class": type(module).__name__,
+            "attributes": self._state(attributes, owner),
+            "name": module.name,
+            "tree": self._number(module.tree, owner),
+            "group": self._number(module.group, owner) if is_own_group else None,
+            "seed": module.seed,
+            "status": self.encode(module.status, owner),
+            "first_values": self.encode(module.first_values if agent is None else {}, owner),
+            "agent": agent,
+        }
+
+    def _state(self, state: Any, owner: str) -> Any:
+        if type(state) is not dict or "$" in state or not _ONLY_TEXT.issuperset(map(type, state)):
+            return self.encode(state, owner)
+        return {
+            name: value if type(value) in _AS_IN_JSON else self.encode(value, f"`{name}` of {owner}")
+            for name, value in state.items()
+        }
+
+
+def _is_from_numpy(value: object) -> bool:
+    if not type(value).__module__.startswith("numpy"):
+        return False
+    from bt_critters.worlds.saving.arrays import can_save
+
+    return can_save(value)
+
+
+def _readings(actor: Actor) -> dict[str, Any]:
+    """The plain data that its public attributes and properties give."""
+    readings = {}
+    for name in dir(actor):
+        if not (name.startswith("_") or hasattr(Actor, name) or name in ACTOR_ATTRIBUTES):
+            with suppress(Error):
+                if isinstance(value := getattr(actor, name), DATA):
+                    readings[name] = value
+    return readings
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    declared = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return declared | getattr(value, "__dict__", {})

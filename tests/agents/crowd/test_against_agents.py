@@ -1,0 +1,174 @@
+"""On random trees, each member of a crowd does what a single agent does, whatever the host does to them."""
+
+import json
+import random
+import zlib
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+import bt_critters as bt
+from bt_critters.compiler.arithmetic import stream_start
+from tests.compiler.random_trees import LEAVES, Long, random_tree, scripted
+
+MEMBERS = 5
+
+
+class MishapError(Exception):
+    pass
+
+
+def spawn_twins(tree, seed):
+    """Agents with the random streams of a crowd's members."""
+    agents = [tree.spawn([], seed=seed) for _ in range(MEMBERS)]
+    for member, agent in enumerate(agents):
+        agent._random_state = stream_start(seed, member)
+        agent._origin = (agent._random_state, None)
+    return agents
+
+
+def spawn_crowd(tree, seed):
+    return tree.spawn_many(MEMBERS, seed=seed, contexts=[[] for _ in range(MEMBERS)])
+
+
+def stir(draw, crowd, agents):
+    for member, agent in enumerate(agents):
+        for name in "abc":
+            if draw.random() < 0.4:
+                agent.blackboard[name] = crowd.blackboard[name][member] = draw.randrange(4)
+
+
+def answer_of(agent, dt=1):
+    try:
+        return agent.tick(dt)
+    except MishapError:
+        return -1
+
+
+def assert_alike(crowd, agents, seed):
+    for member, agent in zip(crowd, agents, strict=True):
+        ours, theirs = ((dict(it.blackboard), it.context, it.now, it.dt) for it in (member, agent))
+        assert ours == theirs, seed
+
+
+def batched(crowd, ids, number):
+    assert (np.diff(ids) > 0).all()
+    for member in ids:
+        crowd[member].context.append(("call", number))
+    return [scripted(number, now) for now in crowd.now(ids).tolist()]
+
+
+def vectorized_leaves():
+    lasting = bt.vectorized(batched)
+
+    @lasting.on_halt
+    def stop(crowd, ids):
+        for member in ids:
+            crowd[member].context.append("halt")
+
+    return {"plain": bt.vectorized(batched), "long": lasting, "slow": LEAVES["slow"]}
+
+
+class Lasting(bt.Action):
+    """What the vectorized `long` is to one agent."""
+
+    def update(self, agent, number):
+        return LEAVES["plain"](agent, number)
+
+    def halt(self, agent):
+        agent.context.append("halt")
+
+
+def mishap(agent, number):
+    if zlib.crc32(f"{number} {agent.now} {agent.blackboard.a}".encode()) % 9 == 0:
+        raise MishapError
+
+
+class Clumsy(Long):
+    def start(self, agent, number):
+        mishap(agent, -number)
+        super().start(agent, number)
+
+    def update(self, agent, number):
+        mishap(agent, number)
+        return super().update(agent, number)
+
+    def halt(self, agent):
+        super().halt(agent)
+        mishap(agent, self.number + 0.5)
+
+
+def clumsy(agent, number):
+    mishap(agent, number)
+    return LEAVES["plain"](agent, number)
+
+
+CLUMSY = {**LEAVES, "plain": clumsy, "long": Clumsy}
+PAIRINGS = {
+    "ordinary": (LEAVES, LEAVES),
+    "vectorized": (vectorized_leaves(), {**LEAVES, "long": Lasting}),
+    "raising": (CLUMSY, CLUMSY),
+}
+
+
+@pytest.mark.parametrize("pairing", PAIRINGS)
+def test_ticks_subsets_halts_and_resets(pairing):
+    for seed in range(40):
+        ours, theirs = (bt.loads(random_tree(seed, depth=3), leaves) for leaves in PAIRINGS[pairing])
+        crowd, agents, draw = spawn_crowd(ours, seed), spawn_twins(theirs, seed), random.Random(seed)
+        for _ in range(16):
+            stir(draw, crowd, agents)
+            chosen, dt = draw.sample(range(MEMBERS), draw.choice([2, MEMBERS])), draw.choice([1, 0.5])
+            if verb := draw.choice([None] * 8 + ["halt", "reset"]):
+                for thing, arguments in ((crowd, [chosen]), *((agents[member], []) for member in chosen)):
+                    with suppress(MishapError):
+                        getattr(thing, verb)(*arguments)
+            else:
+                with suppress(MishapError):
+                    crowd.tick(dt, ids=chosen)
+                assert crowd.statuses[chosen].tolist() == [
+                    answer_of(agents[member], dt) for member in chosen
+                ], seed
+            assert_alike(crowd, agents, seed)
+
+
+@pytest.mark.parametrize("pairing", ["ordinary", "vectorized"])
+def test_snapshots_reloads_and_traces(pairing):
+    for seed in range(20):
+        texts = [random_tree(seed, depth=3, leaves=("plain", "long"))]
+        texts.append(edited(texts[0], random.Random(seed)))
+        ours, theirs = (bt.loads(texts[0], leaves) for leaves in PAIRINGS[pairing])
+        crowd, agents, draw = spawn_crowd(ours, seed), spawn_twins(theirs, seed), random.Random(seed)
+        for tick in range(16):
+            if tick == 3:
+                saved, contexts = json.loads(json.dumps(crowd.snapshot())), [list(it.context) for it in crowd]
+                crowd = ours.restore(saved, contexts=contexts)
+                assert crowd.snapshot() == saved
+            if tick == 5:
+                traces = crowd[2].trace(), agents[2].trace()
+            if tick in (8, 13):
+                for tree in (ours, theirs):
+                    tree.reload(text=texts[tick == 8])
+            if tick == 11:
+                for trace in traces:
+                    trace.stop()
+            stir(draw, crowd, agents)
+            assert crowd.tick().tolist() == [agent.tick() for agent in agents], seed
+            assert_alike(crowd, agents, seed)
+            if 5 <= tick < 11:
+                assert crowd[2].explain() == agents[2].explain(), seed
+
+
+def edited(text, draw):
+    """The tree with its lists of children shuffled or added to, and with one more variable."""
+
+    def edit(node):
+        for key in ("sequence", "selector", "reactive_selector", "reactive_sequence", "ordered_sequence"):
+            if key in node and draw.random() < 0.6:
+                node[key].insert(0, draw.choice([{"check": "a < 3"}, {"wait": 1}]))
+                draw.shuffle(node[key])
+        return node
+
+    file = json.loads(text, object_hook=edit)
+    return json.dumps({**file, "blackboard": {"extra": "new", **file["blackboard"]}})

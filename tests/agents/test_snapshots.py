@@ -1,0 +1,154 @@
+import copy
+import json
+import pickle
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bt_critters as bt
+from tests.compiler.stage import spawn, ticks
+
+STORED = Path(__file__).parents[1] / "stored" / "agent"
+
+
+class Walk(bt.Action):
+    def start(self, agent, steps):
+        self.left, self.world = steps, agent.context
+
+    def update(self, agent, steps):
+        self.left -= 1
+        self.world.append(self.left)
+        return self.left <= 0 or bt.RUNNING
+
+
+def through_json(agent, **options):
+    return json.loads(json.dumps(agent.snapshot(**options), allow_nan=False))
+
+
+def test_an_actions_fields_are_saved_and_its_context_is_the_new_one():
+    tree = bt.loads("tree: {do: walk(3)}", {"walk": Walk})
+    agent = tree.spawn([])
+    agent.tick()
+    twin = tree.restore(through_json(agent), context=[])
+    assert (ticks(twin, 2), twin.context, agent.context) == ("RS", [1, 0], [2])
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_runs_by_itself_and_follows_reloads(duplicate):
+    agent = bt.loads("tree: {do: walk(3)}", {"walk": Walk}).spawn([])
+    agent.tick()
+    twin = duplicate(agent)
+    assert ticks(twin, 2) == ticks(agent, 2) == "RS"
+    assert (twin.context is agent.context) == (duplicate is copy.copy)
+    agent.tree.reload(text="tree: failure")
+    assert ticks(twin) == "F"
+
+
+@pytest.mark.parametrize(
+    "value", [(1, [2.5]), {1: "a", "$": None}, {3}, float("-inf"), bt.RUNNING, deque([1], 4), np.arange(3.0)]
+)
+def test_values_that_json_lacks_come_back_as_they_were(value):
+    agent = spawn("blackboard: {thing: null}\ntree: success")
+    agent.blackboard.thing = value
+    assert repr(agent.tree.restore(through_json(agent)).blackboard.thing) == repr(value)
+
+
+def test_other_objects_are_refused_by_name_or_saved_through_hooks():
+    agent = spawn("blackboard: {target: null}\ntree: success")
+    agent.blackboard.target = Path("orc")
+    with pytest.raises(bt.Error, match=r"the variable `target`.*encode="):
+        agent.snapshot()
+    assert agent.tree.restore(through_json(agent, encode=str), decode=Path).blackboard.target == Path("orc")
+
+
+def test_a_running_generator_is_named_with_what_to_use():
+    def stroll(agent):
+        yield
+
+    agent = bt.loads("tree: {do: stroll}", {"stroll": stroll}).spawn()
+    agent.tick()
+    with pytest.raises(bt.Error, match=r"(?s)generator `stroll`.*bt\.Action"):
+        agent.snapshot()
+
+
+def test_only_the_same_tree_takes_a_snapshot():
+    saved = spawn("tree: {sequence: [{wait: 1}, {wait: 2}]}").snapshot()
+    assert (
+        ticks(bt.loads("tree:\n  name: Renamed\n  sequence: [{wait: (1)}, {wait: 2}]").restore(saved)) == "R"
+    )
+    for other in ("sequence: [{wait: 2}, {wait: 1}]", "selector: [{wait: 1}, {wait: 2}]"):
+        with pytest.raises(bt.Error, match="different tree"):
+            bt.loads(f"tree: {{{other}}}").restore(saved)
+    with pytest.raises(bt.Error, match="format version 2"):
+        bt.loads("tree: success").restore(saved | {"version": 2})
+
+
+def test_an_empty_group_takes_the_saved_values_and_one_in_use_keeps_its_own():
+    text = "shared: {score: 0}\ntree: {set: shared.score += 1}"
+    agent = spawn(text)
+    agent.tick()
+    saved = agent.snapshot()
+    agent.tick()
+    assert bt.loads(text).restore(saved).shared.score == 1
+    assert agent.tree.restore(saved, shared=agent.tree.new_group()).shared.score == 1
+    assert agent.tree.restore(saved, shared=agent.shared).shared.score == 2
+    with pytest.warns(UserWarning, match=r"`shared.score` is not restored.*new_group") as warned:
+        assert agent.tree.restore(saved).shared.score == agent.shared.score == 2
+    assert warned[0].filename == __file__
+
+
+def test_a_team_stays_in_use_through_a_reload():
+    tree = bt.loads("shared: {score: 0}\ntree: success")
+    agent = tree.spawn(shared=tree.new_group({"score": 5}))
+    tree.reload(text="shared: {score: 0, lives: 3}\ntree: success")
+    assert tree.restore(tree.spawn().snapshot(), shared=agent.shared).shared.score == 5
+
+
+def test_dropped_agents_do_not_keep_a_group_in_use():
+    tree = bt.loads("shared: {score: 0}\ntree: {set: shared.score += 1}")
+    agent = tree.spawn([])
+    saved = agent.snapshot()
+    agent.context.append(agent)
+    agent.tick()
+    del agent
+    assert tree.restore(saved).shared.score == 0
+
+
+@pytest.mark.parametrize(("encode", "cause"), [(lambda _: None, "None"), (lambda same: same, "unchanged")])
+def test_an_object_that_encode_passes_over_is_refused(encode, cause):
+    agent = bt.loads("blackboard: {thing: null}\ntree: success").spawn(blackboard={"thing": object()})
+    with pytest.raises(bt.Error, match=f"`thing`.*{cause}"):
+        agent.snapshot(encode=encode)
+
+
+def test_pickling_an_agent_points_to_snapshots():
+    with pytest.raises(bt.Error, match="snapshot"):
+        pickle.dumps(spawn("tree: success"))
+
+
+def test_a_stored_snapshot_still_opens():
+    tree = bt.load(STORED / "patrol.yaml", {"walk": Walk})
+    unbroken = tree.spawn([], seed=7, shared=tree.new_group())
+    ticks(unbroken, 6)
+    restored = tree.restore(json.loads((STORED / "snapshot-1.json").read_text()), [])
+    assert ticks(restored, 40) == ticks(unbroken, 40)
+    assert restored.snapshot() == unbroken.snapshot()
+
+
+@given(st.data())
+def test_a_damaged_snapshot_is_refused_or_runs(data):
+    tree = bt.load(STORED / "patrol.yaml", {"walk": Walk})
+    saved = holder = json.loads((STORED / "snapshot-1.json").read_text())
+    key = data.draw(st.sampled_from(sorted(holder)))
+    if isinstance(holder[key], dict):
+        holder, key = holder[key], data.draw(st.sampled_from(sorted(holder[key])))
+    holder[key] = data.draw(
+        st.sampled_from([None, -1, 10**30, 0.5, "x", [], {"$": "x"}, {"__class__": 1}, True])
+    )
+    with suppress(bt.Error):
+        assert set(ticks(tree.restore(saved, []), 5)) <= set("SFR")
