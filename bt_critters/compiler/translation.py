@@ -182,6 +182,8 @@ class Translator:
 
     def _attribute(self, syntax: ast.Attribute, wanted: Type) -> Value:
         name, host = dotted_name(syntax), self._compilation.host
+        if name in self._scope:
+            return self._scope[name]
         if isinstance(syntax.value, ast.Name):
             owner = syntax.value.id
             if owner == "shared":

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import is_
 from typing import Any, NamedTuple
 
 from bt_critters.base import extensions
@@ -80,6 +81,27 @@ class Node:
         for _, child in self.branches:
             yield from child.walk()
 
+    def with_fields(self, **fields: Any) -> Node:
+        return Node(self.kind, {**self.fields, **fields}, self.position)
+
+    def with_children(self, children: Iterable[Node]) -> Node:
+        """A copy with these in place of `children`. A list of nodes takes all that are left."""
+        remaining, fields = iter(children), dict(self.fields)
+        for key, spec in self.kind.fields.items():
+            if key in fields and spec.form is Form.NODE:
+                fields[key] = next(remaining)
+            elif key in fields and spec.form is Form.NODES:
+                fields[key] = tuple(remaining)
+            elif key in fields and spec.form is Form.CASES:
+                fields[key] = tuple([Case(case.value, next(remaining)) for case in fields[key]])
+        return Node(self.kind, fields, self.position)
+
+    def rewritten(self, rewrite: Callable[[Node], Node]) -> Node:
+        """A copy in which `rewrite` has been applied to every node, parents first. It may be `self`."""
+        node = rewrite(self)
+        children = [child.rewritten(rewrite) for child in node.children]
+        return node if all(map(is_, children, node.children)) else node.with_children(children)
+
 
 @dataclass(frozen=True)
 class Subtree:
@@ -124,6 +146,12 @@ class Definition:
         """Each node as it is written, in the tree and in every subtree."""
         for root in (self.root, *(subtree.root for subtree in self.subtrees.values())):
             yield from root.walk()
+
+    def rewritten(self, rewrite: Callable[[Node], Node]) -> Definition:
+        """A copy in which `rewrite` has been applied to every node, in the order of `nodes`."""
+        root = self.root.rewritten(rewrite)
+        subtrees = {name: replace(it, root=it.root.rewritten(rewrite)) for name, it in self.subtrees.items()}
+        return replace(self, root=root, subtrees=subtrees)
 
 
 def spell(value: object) -> str:
