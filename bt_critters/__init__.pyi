@@ -1,5 +1,6 @@
 from .agents.agent import Agent as Agent
 from .agents.blackboard import Blackboard as Blackboard
+from .agents.contract import AnyAgent as AnyAgent
 from .agents.crowd.crowd import Crowd as Crowd
 from .agents.crowd.member import Member as Member
 from .agents.loading import load as load
