@@ -39,7 +39,7 @@ class _Size(NamedTuple):
     characters: int
 
 
-class Library:
+class TreeFiles:
     """`trees` by ID, and `ports`: for each described node, its port elements by name."""
 
     def __init__(self, source: Source, findings: Findings) -> None:

@@ -9,7 +9,7 @@ from bt_critters.base.errors import FileError, suggest
 from bt_critters.bridges.btcpp.kinds.decorators import ANSWERS
 from bt_critters.bridges.btcpp.script import expression_of
 from bt_critters.bridges.btcpp.values import btcpp_value
-from bt_critters.bridges.btcpp.variables import Scope, key_in, literal
+from bt_critters.bridges.btcpp.variables import KeyScope, key_in, literal
 from bt_critters.bridges.btcpp.xml import Attribute, Element
 from bt_critters.language.expressions import Expression
 from bt_critters.language.kinds import standard_kinds
@@ -28,7 +28,7 @@ class XmlNode:
     `may_skip` says whether any node under it can be skipped, and `has_guards` whether one tests a condition.
     """
 
-    def __init__(self, element: Element, scope: Scope, version: int) -> None:
+    def __init__(self, element: Element, scope: KeyScope, version: int) -> None:
         self.element, self.scope, self.version = element, scope, version
         is_generic = element.tag in _GENERIC_TAGS
         self.id = element.require("ID").text if is_generic else element.tag

@@ -9,14 +9,14 @@ from dataclasses import replace
 from typing import Any
 
 from bt_critters.base.errors import FileError, Finding, Findings, Source, suggest
-from bt_critters.bridges.btcpp.files import Library
+from bt_critters.bridges.btcpp.files import TreeFiles
 from bt_critters.bridges.btcpp.kinds.untranslated import untranslated
 from bt_critters.bridges.btcpp.own_kinds import as_stock, kind_for
 from bt_critters.bridges.btcpp.ports import UntranslatableError, XmlNode, read_flag, typed_literal
 from bt_critters.bridges.btcpp.script import call, read_assignments, read_condition
 from bt_critters.bridges.btcpp.stock import STOCK
 from bt_critters.bridges.btcpp.values import btcpp_value
-from bt_critters.bridges.btcpp.variables import Names, Scope, Variables, key_in, python_name
+from bt_critters.bridges.btcpp.variables import KeyScope, KeyUses, Names, key_in, python_name
 from bt_critters.bridges.btcpp.xml import Attribute, Element
 from bt_critters.language.expressions import parse_call
 from bt_critters.language.kinds import Family, NodeKind, standard_kinds
@@ -41,9 +41,9 @@ _LEADING_PARAMETERS = frozenset({"self", "agent", "crowd", "ids"})
 
 def read_btcpp_definition(source: Source, findings: Findings, kinds: Iterable[NodeKind] = ()) -> Definition:
     """Faults in single nodes go to `findings`, with a warning for each that cannot be translated."""
-    library = Library(source, findings)
-    reader = _Reader(library, findings, tuple(kinds))
-    root = reader.read(library.main.root, Scope(reader.variables), library.main.version)
+    library = TreeFiles(source, findings)
+    reader = _XmlReader(library, findings, tuple(kinds))
+    root = reader.read(library.main.root, KeyScope(reader.variables), library.main.version)
     return Definition(
         library.main.name,
         root,
@@ -53,9 +53,9 @@ def read_btcpp_definition(source: Source, findings: Findings, kinds: Iterable[No
     )
 
 
-class _Reader:
-    def __init__(self, library: Library, findings: Findings, kinds: tuple[NodeKind, ...]) -> None:
-        self.variables = Variables()
+class _XmlReader:
+    def __init__(self, library: TreeFiles, findings: Findings, kinds: tuple[NodeKind, ...]) -> None:
+        self.variables = KeyUses()
         self.subtrees: dict[str, Subtree] = {}
         self._library = library
         self._findings = findings
@@ -64,7 +64,7 @@ class _Reader:
         self._instances: dict[tuple[str, ...], str] = {}
         self._skippers = self._guards = self._missing_subtrees = 0
 
-    def read(self, element: Element, scope: Scope, version: int) -> Node:
+    def read(self, element: Element, scope: KeyScope, version: int) -> Node:
         try:
             xml = XmlNode(element, scope, version)
             conditions = self._conditions(xml)
@@ -168,12 +168,12 @@ class _Reader:
             self.subtrees[name] = Subtree(name, {}, root, tree.element.position)
         return xml.node("use", parse_call(self._instances[instance], position))
 
-    def _subtree_scope(self, xml: XmlNode) -> Scope:
+    def _subtree_scope(self, xml: XmlNode) -> KeyScope:
         attributes = xml.element.attributes
         sharing = {key for key in _SHARING if key in attributes and read_flag(attributes[key])}
         if "__shared_blackboard" in sharing:
             return xml.scope
-        scope = Scope(self.variables, f"{xml.id.strip('_')}_", xml.scope, autoremap=bool(sharing))
+        scope = KeyScope(self.variables, f"{xml.id.strip('_')}_", xml.scope, autoremap=bool(sharing))
         ports = dict(xml.ports)
         for port, model in self._library.ports.get(xml.id, {}).items():
             if port in ports or sharing or xml.version == 3:
@@ -191,7 +191,7 @@ class _Reader:
         return scope
 
 
-def _argument(attribute: Attribute, model: Element | None, scope: Scope) -> ast.expr:
+def _argument(attribute: Attribute, model: Element | None, scope: KeyScope) -> ast.expr:
     """What a leaf is passed for a port. `model` is the port's description, if the file has one."""
     if key := key_in(attribute.text, attribute.key):
         if model and model.tag == "input_port":

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeGuard
 from bt_critters.base.errors import FileError, Position
 from bt_critters.base.limits import INT_MAX, MAX_EXPRESSION_CHARACTERS
 from bt_critters.bridges.btcpp.values import btcpp_value
-from bt_critters.bridges.btcpp.variables import Scope, literal
+from bt_critters.bridges.btcpp.variables import KeyScope, literal
 from bt_critters.bridges.btcpp.xml import Attribute
 from bt_critters.language.expressions import Expression, parse_assignments, parse_expression
 
@@ -47,8 +47,8 @@ class _Token(NamedTuple):
     offset: int
 
 
-def read_condition(script: Attribute, scope: Scope) -> Expression:
-    parser = _Parser(script, scope)
+def read_condition(script: Attribute, scope: KeyScope) -> Expression:
+    parser = _ScriptParser(script, scope)
     condition = parser.expression()
     while parser.take(";"):
         pass
@@ -56,8 +56,8 @@ def read_condition(script: Attribute, scope: Scope) -> Expression:
     return expression_of(condition, script.position)
 
 
-def read_assignments(script: Attribute, scope: Scope) -> Expression:
-    parser = _Parser(script, scope)
+def read_assignments(script: Attribute, scope: KeyScope) -> Expression:
+    parser = _ScriptParser(script, scope)
     statements: list[str] = []
     while not statements or parser.next.text:
         statements.append(ast.unparse(parser.assignment()))
@@ -76,8 +76,8 @@ def call(function: str, *arguments: ast.expr) -> ast.expr:
     return ast.Call(ast.Name(function), list(arguments), [])
 
 
-class _Parser:
-    def __init__(self, script: Attribute, scope: Scope) -> None:
+class _ScriptParser:
+    def __init__(self, script: Attribute, scope: KeyScope) -> None:
         if len(script.text) > MAX_EXPRESSION_CHARACTERS:
             message = f"this script is over the limit of {MAX_EXPRESSION_CHARACTERS:,} characters"
             raise FileError(script.position, message, "split it")

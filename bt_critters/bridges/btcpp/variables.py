@@ -73,7 +73,7 @@ class _Entry:
     values: list[ast.expr] = field(default_factory=list)
 
 
-class Variables:
+class KeyUses:
     """Notes how each key is used, and from that declares a variable for it."""
 
     def __init__(self) -> None:
@@ -158,11 +158,11 @@ def _type_of(value: ast.expr, types: dict[str, Type]) -> Type | None:
     return BOOL
 
 
-class Scope:
+class KeyScope:
     """One blackboard. `links` maps its keys to variables; with `autoremap`, the rest are its caller's."""
 
     def __init__(
-        self, variables: Variables, prefix: str = "", caller: Scope | None = None, autoremap: bool = False
+        self, variables: KeyUses, prefix: str = "", caller: KeyScope | None = None, autoremap: bool = False
     ) -> None:
         self.variables = variables
         self.links: dict[str, str] = {}

@@ -53,7 +53,7 @@ class Element:
 
 def parse_xml(source: Source) -> Element:
     """The root element. A DOCTYPE is refused, so no entity is ever expanded or fetched."""
-    return _Parser(source).parse()
+    return _XmlParser(source).parse()
 
 
 def _tolerate(match: re.Match[str]) -> str:
@@ -63,7 +63,7 @@ def _tolerate(match: re.Match[str]) -> str:
     return "<" + _BARE.sub(lambda bare: _HIDDEN[bare[0]], match[0][1:]) if match["tag"] else match[0]
 
 
-class _Parser:
+class _XmlParser:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._text = _MARKUP.sub(_tolerate, source.text)

@@ -17,6 +17,7 @@ TheirStatus = py_trees.common.Status
 THEIR_SUCCESS, THEIR_FAILURE = TheirStatus.SUCCESS, TheirStatus.FAILURE
 THEIR_RUNNING, INVALID = TheirStatus.RUNNING, TheirStatus.INVALID
 THEIRS = {SUCCESS: THEIR_SUCCESS, FAILURE: THEIR_FAILURE, RUNNING: THEIR_RUNNING}
+_OWNER = "_bt_critters_agent"
 
 
 def inherits(behaviour: Behaviour, stock: type, methods: Iterable[str]) -> bool:
@@ -71,9 +72,9 @@ def _not_a_status(behaviour: Behaviour, status: object) -> ValueFault:
     )
 
 
-def claim(behaviour: Behaviour, agent: Any, fix: str) -> None:
-    """Give a Behaviour to one agent for as long as that lives: it holds the state of one run."""
-    claimed = getattr(behaviour, "_bt_critters_agent", None)
+def claim(behaviour: Behaviour, agent: Any, fix: str) -> bool:
+    """Give a Behaviour, which holds the state of one run, to one agent. True if it has had no other."""
+    claimed = vars(behaviour).get(_OWNER)
     owner = claimed and claimed()
     if owner is not None and owner is not agent:
         # An agent that is only garbage by now must not count.
@@ -83,6 +84,11 @@ def claim(behaviour: Behaviour, agent: Any, fix: str) -> None:
             raise ValueFault(
                 f"the py_trees behaviour `{behaviour.name}` already belongs to another agent", fix
             )
-    behaviour._bt_critters_agent = weakref.ref(agent)  # type: ignore[attr-defined]
+    vars(behaviour)[_OWNER] = weakref.ref(agent)
     if behaviour.status is THEIR_RUNNING:
         behaviour.stop(INVALID)
+    return claimed is None
+
+
+def release(behaviour: Behaviour) -> None:
+    vars(behaviour).pop(_OWNER, None)

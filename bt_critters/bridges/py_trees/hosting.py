@@ -85,8 +85,8 @@ class HostedInstance(Instance):
             handler(host)
         host.count += 1
 
-    def _stopper(self, place: Place) -> Callable[[], None]:
-        stop, behaviour = super()._stopper(place), self.behaviours[place.index]
+    def stopper(self, place: Place) -> Callable[[], None]:
+        stop, behaviour = super().stopper(place), self.behaviours[place.index]
         if not isinstance(behaviour, py_trees.composites.Composite):
             return stop
 

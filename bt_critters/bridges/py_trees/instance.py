@@ -32,7 +32,7 @@ class Instance(Action):
         self.marks = [STOPPED] * len(places)
         self.children = [tuple(child.index for child in place.children) for place in places]
         self.stops: list[Callable[[], None]] = []
-        self.stops += map(self._stopper, places)
+        self.stops += map(self.stopper, places)
 
     def stop(self, index: int) -> None:
         self.stops[index]()
@@ -65,7 +65,7 @@ class Instance(Action):
             elif behaviour.status is THEIR_RUNNING:
                 behaviour.stop(INVALID)
 
-    def _stopper(self, place: Place) -> Callable[[], None]:
+    def stopper(self, place: Place) -> Callable[[], None]:
         index, marks, stops = place.index, self.marks, self.stops
         behaviour, children, family = self.behaviours[index], self.children[index], place.node.kind.family
 

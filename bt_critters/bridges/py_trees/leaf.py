@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import Any
 
 from bt_critters.agents.agent import attachments_of
-from bt_critters.bridges.py_trees.driving import INVALID, Behaviour, claim, ticker
+from bt_critters.bridges.py_trees.driving import INVALID, Behaviour, claim, release, ticker
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Action
 from bt_critters.language.status import Status
@@ -31,7 +31,7 @@ class _Kept:
 
     def shut_down(self) -> None:
         # If the leaf's function gives this one again, it is set up again.
-        vars(self.behaviour).pop("_bt_critters_agent", None)
+        release(self.behaviour)
         for node in self.behaviour.iterate():
             node.shutdown()
 
@@ -127,9 +127,7 @@ class _Supply:
                 raise ValueFault(f"two nodes run the py_trees behaviour `{behaviour.name}` at once", fix)
         else:
             behaviour = self._call(self.source, agent, arguments)
-        is_new = not hasattr(behaviour, "_bt_critters_agent")
-        claim(behaviour, agent, fix)
-        if is_new and self.setup is not None:
+        if claim(behaviour, agent, fix) and self.setup is not None:
             for node in behaviour.iterate():
                 node.setup(**self.setup)
         return behaviour

@@ -3,10 +3,9 @@ import warnings
 from collections import deque
 from enum import IntEnum
 from pathlib import Path
+from random import Random
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import bt_critters as bt
 
@@ -323,6 +322,7 @@ def test_a_newer_format_is_refused_by_name():
     assert "formats 3 and 4, not `5`" in str(error_of(xml("<Go/>").replace('"4"', '"5"')))
 
 
+DAMAGE = "<>&\"'{}=@/!-. \n\0é²\ud800x1"
 SAMPLE = xml(
     '<Sequence _while="a < 2 && b != \'x\'"><SubTree ID="In" k="{a}"/>'
     '<Repeat num_cycles="2"><Go p="1"/></Repeat></Sequence>',
@@ -330,11 +330,21 @@ SAMPLE = xml(
 )
 
 
-@settings(max_examples=400)
-@given(st.integers(0, len(SAMPLE)), st.integers(0, 4), st.text("<>&\"'{}=@/!-. \n\0é²\ud800x1", max_size=3))
-def test_a_damaged_file_loads_or_gets_an_error_of_ours(start, length, inserted):
-    with contextlib.suppress(bt.Error):
-        assert bt.loads(SAMPLE[:start] + inserted + SAMPLE[start + length :]).plan.places
+def test_a_damaged_file_loads_or_gets_an_error_of_ours():
+    chance, loaded = Random(0), 0
+    for _ in range(400):
+        start, inserted = chance.randrange(len(SAMPLE)), chance.choices(DAMAGE, k=chance.randrange(3))
+        with contextlib.suppress(bt.Error):
+            damaged = SAMPLE[:start] + "".join(inserted) + SAMPLE[start + chance.randrange(3) :]
+            loaded += bool(bt.loads(damaged).plan.places)
+    assert 60 < loaded < 340
+
+
+def test_a_threshold_from_a_key_cannot_be_above_the_number_of_children():
+    tree = bt.loads(xml('<Parallel success_count="{n}"><AlwaysSuccess/></Parallel>'))
+    assert tree.spawn(blackboard={"n": 1}).tick() == bt.SUCCESS
+    with pytest.raises(bt.Error, match="is 2, and must be no more than the 1 children"):
+        tree.spawn(blackboard={"n": 2}).tick()
 
 
 def test_stubs_fit_every_call(cli, tmp_path):

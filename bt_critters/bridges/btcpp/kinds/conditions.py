@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -14,7 +13,7 @@ from bt_critters.compiler.leaves import Action, Leaf, Style
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.plan import Start
-from bt_critters.compiler.python.values import STORE, PythonValues
+from bt_critters.compiler.python.assignments import compile_assignments
 from bt_critters.compiler.values import Const, Lifetime, Op, Value
 from bt_critters.language.expressions import Expression
 from bt_critters.language.kinds import Field, Form, node_kind
@@ -24,7 +23,6 @@ from bt_critters.language.variables import BOOL, OBJECT
 
 _ON_ENTRY: dict[str, Answer] = {"failure_if": FAILURE, "success_if": SUCCESS, "skip_if": SKIPPED}
 _AFTER: dict[Answer, tuple[str, ...]] = {SUCCESS: ("on_success", "post"), FAILURE: ("on_failure", "post")}
-_SCRIPT_FRAME = "def script(agent): blackboard, shared, state = agent.blackboard, agent.shared, agent._state"
 
 Writes = list[tuple[Value, Value]]
 
@@ -94,7 +92,7 @@ def _halt_hook(plan: Lowering, place: Place) -> Start:
         raise ValueFault("a crowd cannot run `on_halted`", "use a leaf's `on_halt` hook, or single agents")
     writes = _writes(plan, place.node.value)
     # Slots have no numbers until the whole tree is lowered.
-    script = cache(lambda: _as_function(writes))
+    script = cache(lambda: compile_assignments(writes))
 
     class OnHalted(Action):
         def update(self, agent: Any) -> Answer:
@@ -109,14 +107,3 @@ def _halt_hook(plan: Lowering, place: Place) -> Start:
     start = Start(Leaf("on_halted", Style.CLASS, OnHalted), (), (), slot, plan.site)
     plan.compilation.actions.append(start)
     return start
-
-
-def _as_function(writes: Writes) -> Callable[[Any], None]:
-    values, module = PythonValues(), ast.parse(_SCRIPT_FRAME)
-    function = module.body[0]
-    assert isinstance(function, ast.FunctionDef)
-    for target, value in writes:
-        function.body.append(ast.Assign([values.value(target, STORE)], values.value(value), **values.at))
-    exec(compile(module, "<on_halted>", "exec"), values.namespace)
-    script: Callable[[Any], None] = values.namespace["script"]
-    return script

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from bt_critters.base.errors import FileError
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.lowering import Child, Lowering
-from bt_critters.compiler.values import Cell, Const, Lifetime, Value, choose, lift
+from bt_critters.compiler.values import Cell, Const, Lifetime, Query, Value, choose, lift
 from bt_critters.language.kinds import Field, Form, node_kind
 from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
 from bt_critters.language.variables import INT
@@ -138,11 +140,17 @@ def _threshold(plan: Lowering, key: str, default: int) -> tuple[Value, Value]:
     """A number of children, and whether it was counted from the end, where -1 is all of them."""
     written, width = plan.node.fields.get(key), len(plan.place.children)
     number = plan.value(written, INT) if written else lift(default)
+
+    def refuse(threshold: int) -> int:
+        message = f"`{key}` is {threshold}, and must be no more than the {width} children"
+        raise ValueFault(message, f"use 1 to {width}, or -1 for all")
+
     if not isinstance(number, Const):
         number = plan.temporary(number)
+        with plan.when(number > width):
+            plan.temporary(Query(Leaf(key, Style.PURE, refuse), (number,), (), INT))
     elif number.value > width:
-        message = f"`{key}` must be no more than the {width} children"
-        raise FileError(plan.site.position, message, f"use 1 to {width}, or -1 for all")
+        refuse(number.value)
     return choose(number < 0, number + (width + 1), number), number < 0
 
 
