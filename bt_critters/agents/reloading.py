@@ -13,7 +13,7 @@ from bt_critters.agents.migration import Migration
 from bt_critters.agents.ticking import retiring
 from bt_critters.base.errors import Error, FileError
 from bt_critters.base.files import PathLike, read_source, source_from_text
-from bt_critters.base.stamps import file_stamp, noting_files
+from bt_critters.base.stamps import Stamp, noting_files
 from bt_critters.language.variables import convert
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def reload_file(tree: Tree, other: PathLike | None, text: str | None, leaves: ob
     path = tree.path if other is None else os.fspath(other)
     if path is None and text is None:
         raise Error("this tree did not come from a file; pass reload() a path, or text=")
-    stamps = {path: file_stamp(path)} if path else {}
+    stamps = {path: Stamp(path)} if path else {}
     try:
         with noting_files(stamps):
             source = read_source(path or "") if text is None else source_from_text(text, path or "<text>")

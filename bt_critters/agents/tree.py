@@ -17,7 +17,7 @@ from bt_critters.base import extensions
 from bt_critters.base.errors import Error
 from bt_critters.base.extensions import Drawable
 from bt_critters.base.files import PathLike
-from bt_critters.base.stamps import Stamps, file_stamp
+from bt_critters.base.stamps import Stamps, any_changed
 from bt_critters.compiler.arithmetic import stream_start
 from bt_critters.compiler.leaves import Host, Style
 from bt_critters.compiler.plan import Plan
@@ -153,10 +153,8 @@ class Tree(Drawable):
 
     def reload_if_changed(self) -> bool:
         """Reload if the tree's file, or one that it includes, has changed. A broken edit raises only once."""
-        stamps = {name: file_stamp(name) for name in self._file_stamps}
-        if stamps == self._file_stamps:
+        if not any_changed(self._file_stamps):
             return False
-        self._file_stamps = stamps
         self.reload()
         return True
 

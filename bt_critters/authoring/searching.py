@@ -6,27 +6,15 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from bt_critters.base.errors import Error
-
-SCENARIO_SUFFIXES = (".scenario.yaml", ".scenario.yml")
+from bt_critters.language.file_kinds import SCENARIO_SUFFIXES, STORED_KINDS, glance
 
 # A virtual environment holds the files that ship with this package.
 _NOT_THE_PROJECTS = ("site-packages", "node_modules", "__pycache__")
-_GLANCE_CHARACTERS = 2**20
-_YAML_KEY = r"^(tree|subtrees|scenarios|fitness|actors|templates|connections)[ \t]*:"
-# A project also holds YAML, XML and text that is not ours.
-_SIGN_BY_SUFFIX = {
-    ".yaml": _YAML_KEY,
-    ".yml": _YAML_KEY,
-    ".xml": r"<BehaviorTree\b",
-    ".txt": r"^(species[ \t]*:|size[ \t]+\d+[ \t]+\d)",
-}
 
 
 def find_scenario_files(paths: Iterable[Path]) -> list[Path]:
@@ -70,8 +58,4 @@ def _is_scenario_file(path: Path) -> bool:
 
 
 def _looks_like_ours(path: Path) -> bool:
-    if sign := _SIGN_BY_SUFFIX.get(path.suffix.lower()):
-        with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
-            head = file.read(_GLANCE_CHARACTERS)
-            return _is_scenario_file(path) or bool(re.search(sign, head, re.IGNORECASE | re.MULTILINE))
-    return False
+    return _is_scenario_file(path) or glance(path) not in (None, *STORED_KINDS.values())

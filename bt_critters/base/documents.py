@@ -50,6 +50,11 @@ class Scalar:
         return _WORDS.get(self.text.lower(), self.text)
 
     @property
+    def is_bare_truth_word(self) -> bool:
+        """Whether this is a yes, no, on or off without quotes: text here, though it looks like a truth."""
+        return not self.quoted and self.text.lower() in ("yes", "no", "on", "off")
+
+    @property
     def text_position(self) -> Position:
         return self.position.shifted(1) if self.quoted else self.position
 

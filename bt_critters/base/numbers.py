@@ -1,5 +1,6 @@
 """Numbers as callers pass them, and as messages show them."""
 
+import math
 import operator
 from typing import Any
 
@@ -7,7 +8,7 @@ from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX, INT_MIN
 
 
-def whole(value: Any, what: str, least: int = INT_MIN, most: int = INT_MAX) -> int:
+def whole(value: Any, what: str, least: float = INT_MIN, most: float = INT_MAX) -> int:
     """An argument as a plain int. NumPy's ints pass; a bool or a float does not."""
     try:
         number = operator.index(value)
@@ -19,6 +20,11 @@ def whole(value: Any, what: str, least: int = INT_MIN, most: int = INT_MAX) -> i
         bound = f"of at least {least:,}" if number < least else f"within the limit of {most:,}"
         raise Error(f"{what} must be a whole number {bound}")
     return number
+
+
+def whole_seed(seed: Any) -> int:
+    """A seed may be of any size, as one from `secrets` or a hash is."""
+    return whole(seed, "a seed", -math.inf, math.inf)
 
 
 def counted(count: int, noun: str) -> str:

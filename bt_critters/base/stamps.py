@@ -3,22 +3,51 @@
 from __future__ import annotations
 
 import os
+import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-Stamps = dict[str, object]
+# Some file systems keep times to two seconds, so a younger file may change and keep its times.
+_SETTLING_SECONDS = 2
+
+
+class Stamp:
+    """What a file held when it was last looked at. Make it before reading the file, so that a write during
+    a slow load still counts as a change."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path)
+        self._status: tuple[int, ...] | None = None
+        self._content: int | None = None
+        self.has_changed()
+
+    def has_changed(self) -> bool:
+        """Whether the content is new since the last look. Appearing and vanishing are changes too."""
+        before = self._content
+        try:
+            found = self._path.stat()
+            status = (found.st_mtime_ns, found.st_ctime_ns, found.st_size, found.st_ino)
+            if status == self._status:
+                return False
+            # Reading a pipe here would leave nothing for its real reader.
+            self._content = hash(self._path.read_bytes()) if stat.S_ISREG(found.st_mode) else None
+            self._status = status if time.time() - found.st_ctime > _SETTLING_SECONDS else None
+        except (OSError, ValueError):
+            self._status = self._content = None
+        return self._content != before
+
+
+Stamps = dict[str, Stamp]
 
 _noted: ContextVar[Stamps | None] = ContextVar("noted", default=None)
 
 
-def file_stamp(path: str) -> object:
-    try:
-        status = Path(path).stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
+def any_changed(stamps: Stamps) -> bool:
+    """Every file is looked at, so that each change is reported once."""
+    return sum(stamp.has_changed() for stamp in stamps.values()) > 0
 
 
 @contextmanager
@@ -32,6 +61,5 @@ def noting_files(stamps: Stamps) -> Iterator[None]:
 
 
 def note_file(path: str | os.PathLike[str]) -> None:
-    """Call this before reading, so that a write during a slow load still counts as a change."""
-    if (stamps := _noted.get()) is not None:
-        stamps.setdefault(os.fspath(path), file_stamp(os.fspath(path)))
+    if (stamps := _noted.get()) is not None and os.fspath(path) not in stamps:
+        stamps[os.fspath(path)] = Stamp(path)

@@ -25,8 +25,8 @@ def command(
     from bt_critters.base.files import read_source, write_atomically
     from bt_critters.cli.user_code import import_file, kinds_in
     from bt_critters.compiler.planner import make_plan
-    from bt_critters.language.file_kinds import kind_of
-    from bt_critters.language.reading import language_of, read_definition
+    from bt_critters.language.file_kinds import TREE_KINDS, kind_of, language_of
+    from bt_critters.language.reading import read_definition
     from bt_critters.language.yaml.writer import write_yaml_tree
 
     if output and output.suffix.lower() not in (".yaml", ".yml"):
@@ -36,7 +36,7 @@ def command(
     source, findings = read_source(file), Findings()
     if output and output.exists() and output.samefile(file):
         raise typer.BadParameter("it is the file being converted", param_hint="--output")
-    if (kind := kind_of(source)) != "tree":
+    if (kind := kind_of(source)) not in TREE_KINDS:
         raise FileError(source.at(), f"this {kind} file holds no tree", "pass a critter or an XML tree")
     definition = read_definition(source, findings, kinds_in(import_file(kinds)) if kinds else ())
     make_plan(definition, findings=findings)

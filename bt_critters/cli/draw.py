@@ -16,7 +16,7 @@ from bt_critters.cli.critter_options import Coordinates, world_options
 if TYPE_CHECKING:
     from bt_critters.language.nodes import Definition
 
-_DRAWN = ("tree", "brain", "actor-world", "saved-world", "critter-world", "saved-critter-world")
+_DRAWN = ("tree", "critter", "brain", "actor-world", "saved-world", "critter-world", "saved-critter-world")
 
 
 def command(
@@ -42,7 +42,7 @@ def command(
     """Draw a tree, a critter, a world or a brain."""
     from bt_critters.drawing.render import DIAGRAM_FORMATS, PICTURE_FORMATS, save_diagram
     from bt_critters.drawing.style import THEMES
-    from bt_critters.language.file_kinds import kind_of
+    from bt_critters.language.file_kinds import TREE_KINDS, kind_of
 
     if output:
         _check_output(file, output, DIAGRAM_FORMATS)
@@ -52,13 +52,13 @@ def command(
         fix = "draw a tree, a critter, a world or a brain"
         raise FileError(source.at(), f"this {kind} file has no picture", fix)
     if output is None:
-        if kind != "tree":
+        if kind not in TREE_KINDS:
             raise typer.BadParameter("only a tree can be printed; add -o picture.svg", param_hint="--output")
         from bt_critters.drawing.terminal import tree_text
 
         # The default encoding of a pipe on Windows lacks the tree's lines.
         sys.stdout.buffer.write(f"{tree_text(_definition(file, leaves))}\n".encode())
-    elif kind == "tree":
+    elif kind in TREE_KINDS:
         from bt_critters.drawing.tree_diagram import tree_dot
 
         definition = _definition(file, leaves)

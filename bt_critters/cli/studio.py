@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from bt_critters.cli.critter_options import Leaves, Mutation, Seed
+from bt_critters.language.file_kinds import stored_kind
 
 FIRST_SPEED = 10
 # The meadow starts from a few founders, and takes this many steps to fill.
@@ -42,13 +43,13 @@ def command(
     from bt_critters.critters.loading import Options
     from bt_critters.studio.folder import Folder
     from bt_critters.studio.opening import open_or_repair, open_subject
-    from bt_critters.studio.recordings import MAX_RECORDING_BYTES, is_recording, read_recording, replay_page
+    from bt_critters.studio.recordings import MAX_RECORDING_BYTES, read_recording, replay_page
     from bt_critters.studio.server import Server, replay_routes
     from bt_critters.studio.session import Session
     from bt_critters.studio.watching import Studio, announce
 
     source = read_source(file or shipped("trees") / "worlds" / "meadow.txt", MAX_RECORDING_BYTES)
-    if is_recording(source):
+    if stored_kind(source.text) == "recording":
         server = Server(replay_routes(replay_page(read_recording(source))), host, port)
         with closing(server), suppress(KeyboardInterrupt):
             announce(server.url, browser)

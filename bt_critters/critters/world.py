@@ -33,7 +33,7 @@ from bt_critters.critters.rules.world_file import (
 )
 from bt_critters.critters.settings import SettingsLike, as_settings
 from bt_critters.critters.tools import statistics
-from bt_critters.language.file_kinds import kind_of
+from bt_critters.language.file_kinds import TREE_KINDS, kind_of
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.loading.code import as_code
 from bt_critters.worlds.world import AnyActor, World, checked_steps
@@ -122,7 +122,7 @@ class CritterWorld(World):
                 read_world_file, source, coordinates=coordinates, energy_per_size=settings.energy_per_size
             )
             return cls.from_file(reporting(read), **options)
-        if kind != "tree":
+        if kind not in TREE_KINDS:
             message = f"this file holds {kind.replace('-', ' ')} data, not a Critter World"
             raise FileError(source.at(), message, "give a world file, a saved Critter World or a critter")
         world = cls.scattered(food=0.03, **options)

@@ -14,8 +14,8 @@ from typing import Any
 
 from bt_critters.base.errors import Error, Source
 from bt_critters.base.files import source_from_text
-from bt_critters.base.stamps import file_stamp
-from bt_critters.language.reading import language_of
+from bt_critters.base.stamps import Stamp
+from bt_critters.language.file_kinds import language_of
 from bt_critters.studio.folder import Folder
 from bt_critters.studio.scene import document_key
 
@@ -31,7 +31,7 @@ class Document:
     stored: str | None = None
     draft: str | None = None
     base: str | None = None
-    stamp: object = None
+    stamp: Stamp | None = None
 
     @property
     def clean(self) -> str:
@@ -111,9 +111,9 @@ class Documents:
 
     def _reread(self, document: Document) -> bool:
         """Whether the text on disk is new."""
-        if document.key.startswith("<") or document.stamp == (stamp := file_stamp(document.key)):
+        if document.key.startswith("<") or (document.stamp and not document.stamp.has_changed()):
             return False
-        before, document.stamp = document.stored, stamp
+        before, document.stamp = document.stored, document.stamp or Stamp(document.key)
         # An editor that saves by renaming leaves no file for a moment, so the last text read stays.
         with suppress(Error):
             if self._folder.holds(document.key):

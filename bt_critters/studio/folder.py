@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import os
-import re
 from codecs import BOM_UTF8
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
 
 from bt_critters.authoring.searching import files_under
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import PathLike, read_source, reading_through, replacing, shipped
-from bt_critters.language.file_kinds import kind_of
+from bt_critters.language.file_kinds import glance
 
 # Never Python: a host may be running whatever appears in this folder.
 WRITABLE_SUFFIXES = (".yaml", ".yml", ".json", ".txt", ".xml", ".html")
 MAX_FILES_SEARCHED = 3000
-_HEAD_CHARACTERS = 8192
-_CRITTER = re.compile(r"^critter\s*:|^species\s*:|-->", re.IGNORECASE | re.MULTILINE)
+_CHOICES = {"critter": "critter", "critter-world": "world", "saved-critter-world": "world"}
 
 
 class Folder:
@@ -85,7 +83,8 @@ class Folder:
         found: dict[Path, dict[str, str]] = {}
         for root in (self.root, *self._examples):
             for path in islice(files_under(root, MAX_FILES_SEARCHED), MAX_FILES_SEARCHED):
-                if path not in found and resolved(path).is_relative_to(root) and (kind := _glance(path)):
+                is_new = path not in found and resolved(path).is_relative_to(root)
+                if is_new and (kind := _CHOICES.get(glance(path) or "")):
                     origin = "folder" if root == self.root else "example"
                     label = path.relative_to(root).as_posix()
                     found[path] = {"path": str(path), "label": label, "kind": kind, "origin": origin}
@@ -97,15 +96,3 @@ def resolved(path: PathLike) -> Path:
         return Path(path).resolve()
     except (OSError, RuntimeError, ValueError) as error:
         raise Error(f"cannot use the path {os.fspath(path)!r:.80}: {error}") from None
-
-
-def _glance(path: Path) -> str | None:
-    """Whether it looks like a world or a critter, from its start alone."""
-    if path.suffix.lower() in ("", ".txt", ".wld", ".json", ".yaml", ".yml"):
-        with suppress(OSError, ValueError, Error), path.open(encoding="utf-8-sig") as file:
-            head = file.read(_HEAD_CHARACTERS)
-            if _CRITTER.search(head) and path.suffix.lower() != ".json":
-                return "critter"
-            if kind_of(Source("head.txt", head)) in ("critter-world", "saved-critter-world"):
-                return "world"
-    return None

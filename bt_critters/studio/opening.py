@@ -55,15 +55,15 @@ def open_subject(source: Source, options: Options) -> Subject:
         from bt_critters.components.catalogue import Catalogue
 
         return Subject(path.stem, Catalogue([source], None, on_trust=True).sources)
-    if kind not in ("tree", "critter-world", "saved-critter-world"):
+    if kind not in ("tree", "critter", "critter-world", "saved-critter-world"):
         fix = "open a world, a critter, a tree, templates or a recording"
         raise UnopenableError(source.at(), f"the studio cannot open this {kind} file by itself", fix)
     kinds = list(as_code(code).kinds.values())
-    if kind != "tree" or (definition := read_strictly(source, kinds)).critter:
+    if kind != "tree":
         return Critters(CritterWorld.load(path, **options))
     if code is None:
         stand_ins = StandIns()
-        tree = load(path, stand_ins.leaves_for(definition))
+        tree = load(path, stand_ins.leaves_for(read_strictly(source, kinds)))
         return Agents(tree.spawn(stand_ins.context, seed=options.get("seed")), stand_ins)
     make_context: Any = getattr(code, "make_context", lambda: None)
     return Agents(load(path, code, kinds=kinds).spawn(make_context(), seed=options.get("seed")))

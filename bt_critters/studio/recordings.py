@@ -18,7 +18,6 @@ from bt_critters.studio.timeline import Timeline
 FORMAT, VERSION = "bt-critters/recording", 1
 MAX_RECORDING_BYTES = 256 * 2**20
 
-_SAYS_SO = re.compile(rf'"format"\s*:\s*"{FORMAT}"')
 _IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 _LINKED = re.compile(r'<link rel="stylesheet" href="([\w/]+\.css)">\s*')
@@ -91,10 +90,6 @@ def record(timeline: Timeline | None) -> Recording:
         "ticks": ticks,
     }
     return Recording.model_validate(content)
-
-
-def is_recording(source: Source) -> bool:
-    return source.text.lstrip().startswith("{") and bool(_SAYS_SO.search(source.text))
 
 
 def read_recording(source: Source) -> Recording:

@@ -7,10 +7,10 @@ import yaml
 import bt_critters as bt
 from bt_critters.authoring.schema import tree_schema
 from bt_critters.base.files import read_source, shipped
-from bt_critters.language.file_kinds import kind_of
+from bt_critters.language.file_kinds import TREE_KINDS, kind_of
 
 VALIDATOR = jsonschema.Draft7Validator(tree_schema())
-TREES = [path for path in shipped("trees").rglob("*.yaml") if kind_of(read_source(path)) == "tree"]
+TREES = [path for path in shipped("trees").rglob("*.yaml") if kind_of(read_source(path)) in TREE_KINDS]
 
 
 def test_it_is_a_valid_schema_with_descriptions():

@@ -15,7 +15,7 @@ from bt_critters.base.errors import FileError, Finding, Findings, Source
 from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.compiler.leaves import Host
-from bt_critters.language.file_kinds import FileKind, kind_of
+from bt_critters.language.file_kinds import FileKind, kind_of, wrong_kind
 from bt_critters.language.kinds import NodeKind
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ def _check_source(
         return
     source_from_text(source.text, source.name)  # Only a save may be past the usual limit of size.
     match kind:
-        case "tree":
+        case "tree" | "critter":
             check_tree_file(source, host, kinds, findings)
         case "critter-world":
             _check_critter_world(source, host, coordinates, findings)
@@ -88,6 +88,8 @@ def _check_source(
             from bt_critters.components.catalogue import Catalogue
 
             Catalogue([source], code, on_trust=code is None)
+        case _:
+            raise wrong_kind(source, kind, "one that can be checked")
 
 
 def _check_saved_world(source: Source, kind: FileKind, code: object, findings: Findings) -> None:

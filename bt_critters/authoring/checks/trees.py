@@ -17,10 +17,11 @@ from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.language.expressions import parse_call
+from bt_critters.language.file_kinds import language_of
 from bt_critters.language.kinds import NodeKind, standard_kinds
 from bt_critters.language.nodes import Definition, Node, Subtree
 from bt_critters.language.outline import outline
-from bt_critters.language.reading import language_of, read_definition
+from bt_critters.language.reading import read_definition
 from bt_critters.language.variables import OBJECT, Variable
 from bt_critters.language.yaml.reader import read_yaml_tree
 

@@ -88,23 +88,19 @@ def command(
 
 
 def _runner_for(file: Path) -> str:
-    from bt_critters.base.documents import Mapping, parse_document
     from bt_critters.base.files import read_source
     from bt_critters.base.limits import MAX_SAVED_BYTES
     from bt_critters.language.file_kinds import kind_of, wrong_kind
-    from bt_critters.language.reading import language_of
 
     source = read_source(file, MAX_SAVED_BYTES)
     kind = kind_of(source)
     if kind in ("actor-world", "saved-world"):
         return "actors"
-    if kind in ("critter-world", "saved-critter-world"):
+    if kind in ("critter", "critter-world", "saved-critter-world"):
         return "critters"
     if kind != "tree":
         raise wrong_kind(source, kind, "something to run")
-    if language_of(source) == "yaml" and isinstance(document := parse_document(source), Mapping):
-        return "critters" if "critter" in document.folded().keys else "tree"
-    return "critters" if language_of(source) == "rules" else "tree"
+    return "tree"
 
 
 def _allow_only(context: typer.Context, names: set[str], what: str) -> None:

@@ -11,8 +11,8 @@ from bt_critters.critters.rules.parser import parse_rules
 from bt_critters.critters.rules.printer import print_rules
 from bt_critters.critters.rules.syntax import Syntax
 from bt_critters.critters.rules.trees import rules_node
+from bt_critters.language.file_kinds import language_of
 from bt_critters.language.nodes import CritterHeader, Definition
-from bt_critters.language.reading import language_of
 from bt_critters.language.yaml.reader import read_yaml_tree
 
 _HEADER_LINE = re.compile(r"\s*([A-Za-z][A-Za-z_-]*)\s*:(?!=)\s*(.*)")

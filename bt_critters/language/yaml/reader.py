@@ -23,7 +23,7 @@ from bt_critters.base.errors import FileError, Findings, Source
 from bt_critters.base.files import neighbour, read_source
 from bt_critters.base.limits import MAX_INCLUDED_FILES
 from bt_critters.language.expressions import Expression, parse_expression
-from bt_critters.language.file_kinds import kind_by_keys, wrong_kind
+from bt_critters.language.file_kinds import TREE_KINDS, kind_by_keys, wrong_kind
 from bt_critters.language.kinds import NodeKind, standard_kinds
 from bt_critters.language.nodes import CritterHeader, Definition, Node, Subtree
 from bt_critters.language.variables import Variable, declare, identifier
@@ -88,7 +88,7 @@ def _open(source: Source) -> Mapping:
     document = expect_mapping(
         parse_document(source), "a tree file", "`tree:` with the root node under it"
     ).folded()
-    if (kind := kind_by_keys(document)) != "tree":
+    if (kind := kind_by_keys(document.keys)) and kind not in TREE_KINDS:
         raise wrong_kind(source, kind, "a tree")
     check_format(document, FORMAT_VERSION, "tree files")
     misplaced = next((key for name, key in document.keys.items() if name in standard_kinds()), None)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import os
 import sys
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +14,7 @@ from typing import Any
 
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import read_source
+from bt_critters.base.stamps import Stamp
 from bt_critters.base.user_errors import located_in
 from bt_critters.language.kinds import NodeKind
 from bt_critters.worlds.loading.code import Code, public_name
@@ -22,14 +22,11 @@ from bt_critters.worlds.module import Module
 from bt_critters.worlds.versions import check_declarations
 
 MAX_SCRIPTS = 1_000
-# Some file systems keep times to two seconds, so a younger file may change and keep its stamp.
-_SETTLING_SECONDS = 2
 
 
 @dataclass
 class _Script:
-    stamp: object = None
-    content: bytes | None = None
+    stamp: Stamp
     module: ModuleType | None = None
     imports: set[Path] = field(default_factory=set)
     claims: set[str] = field(default_factory=set)
@@ -48,8 +45,8 @@ class Scripts:
         """For each file that had to be run, what it defines or else its fault."""
         before, self._scripts = self._scripts, {}
         for path in self._paths():
-            self._scripts[path] = before.get(path) or _Script()
-        self._due = {path for path, script in self._scripts.items() if _has_changed(path, script)}
+            self._scripts[path] = before.get(path) or _Script(Stamp(path))
+        self._due = {path for path in self._scripts if path not in before or before[path].stamp.has_changed()}
         if not self._due and before.keys() == self._scripts.keys():
             return []
         # A broken file may be mended by a change to another.
@@ -110,7 +107,8 @@ class Scripts:
         path = importer.with_name(f"{name}.py")
         if path == importer or path not in self._scripts:
             return builtins.__import__(name, *arguments, **keywords)
-        self._scripts.get(importer, _Script()).imports.add(path)
+        if importer in self._scripts:
+            self._scripts[importer].imports.add(path)
         self._run_if_due(path)
         if path in self._under_way or self._scripts[path].module is None:
             raise ImportError(f"{path.name} is broken, or imports this file in turn")
@@ -133,19 +131,3 @@ class Scripts:
                 raise Error(f"`{min(both)}` is also defined in {other}; rename one, or start it with `_`")
         self._scripts[path].claims = claims
         return defined
-
-
-def _has_changed(path: Path, script: _Script) -> bool:
-    try:
-        status = path.stat()
-        stamp = (status.st_mtime_ns, status.st_ctime_ns, status.st_size)
-        if stamp == script.stamp:
-            return False
-        content = path.read_bytes()
-    except FileNotFoundError:  # An editor is replacing it.
-        return False
-    except OSError as error:
-        stamp, content = (0, 0, 0), str(error).encode()
-    script.stamp = stamp if time.time() - stamp[1] / 1e9 > _SETTLING_SECONDS else None
-    changed, script.content = content != script.content, content
-    return changed

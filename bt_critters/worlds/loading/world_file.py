@@ -25,7 +25,7 @@ from bt_critters.base.documents import (
 from bt_critters.base.errors import Error, FileError, Findings, Position, Source
 from bt_critters.base.files import PathLike, neighbour, read_source
 from bt_critters.base.limits import MAX_SAVED_BYTES
-from bt_critters.language.file_kinds import kind_of
+from bt_critters.language.file_kinds import stored_kind
 from bt_critters.language.kinds import standard_kinds
 from bt_critters.language.nodes import Definition
 from bt_critters.language.time import to_flicks
@@ -77,7 +77,7 @@ def load_world(
     from bt_critters.worlds.saving.resuming import resume
 
     source = read_source(path, MAX_SAVED_BYTES)
-    if not _is_saved(source):
+    if stored_kind(source.text) != "saved-world":
         return WorldFile(read_source(path), as_code(leaves)).build(seed)
     if seed is not None:
         raise Error(f"{source.name} is a saved world, which carries on with its own seed; leave the seed out")
@@ -258,10 +258,6 @@ class WorldFile:
 
     def _path(self, value: Value) -> Path:
         return neighbour(text(value, "a file's name").replace("\\", "/"), value.position)
-
-
-def _is_saved(source: Source) -> bool:
-    return '"bt-critters/saved-world"' in source.text[:200] and kind_of(source) == "saved-world"
 
 
 def _names(entry: Entry) -> list[str]:
