@@ -54,12 +54,12 @@ from .language.status import Status as Status
 from .studio.watching import watch as watch
 from .worlds.actor import Actor as Actor
 from .worlds.indefinite_world import IndefiniteWorld as IndefiniteWorld
-from .worlds.loading.code import processor as processor
 from .worlds.loading.loader import CachedLoader as CachedLoader
 from .worlds.loading.world_file import load_world as load_world
 from .worlds.module import Module as Module
 from .worlds.module import action as action
 from .worlds.module import sensor as sensor
+from .worlds.pulses import processor as processor
 from .worlds.saving.saveable import Saveable as Saveable
 from .worlds.tree_module import TreeModule as TreeModule
 from .worlds.world import FiniteWorld as FiniteWorld

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary, WeakSet
 
 from bt_critters.agents.agent import Agent, whole_seed
 from bt_critters.agents.blackboard import Blackboard, copied_values
-from bt_critters.agents.leaves import gather
+from bt_critters.agents.code import gather
 from bt_critters.agents.ticking import divert, make_class
 from bt_critters.base import extensions
 from bt_critters.base.errors import Error

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 from typing import Any
 
-from bt_critters.agents.leaves import gather
+from bt_critters.agents.code import gather
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Host, Leaf, Style
 from bt_critters.critters.rules.words import ACTIONS

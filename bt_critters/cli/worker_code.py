@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from bt_critters.agents.leaves import gather
+from bt_critters.agents.code import gather
 from bt_critters.cli.user_code import import_file
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
+from bt_critters.agents.code import Code
 from bt_critters.base.errors import Error, suggest
 from bt_critters.components.catalogue import Catalogue
 from bt_critters.components.designs import Component, Design
 from bt_critters.components.template import is_number
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.loading.code import Code
 from bt_critters.worlds.module import Module, action, sensor
 from bt_critters.worlds.offers import Offer
 

@@ -8,13 +8,13 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any, Self
 
+from bt_critters.agents.code import Code, as_code
 from bt_critters.base.errors import Error, FileError, Findings, Source, suggest
 from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.components.designs import Body, Component, Design
 from bt_critters.components.features import Feature, check_fields
 from bt_critters.components.template import COSTS, Template
 from bt_critters.components.templates import read_templates
-from bt_critters.worlds.loading.code import Code, as_code
 from bt_critters.worlds.loading.sections import placed_at
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import Offer

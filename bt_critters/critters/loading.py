@@ -8,6 +8,7 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, TypedDict, TypeVar
 
+from bt_critters.agents.code import as_code
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, FileWarning, Findings, Source
 from bt_critters.base.files import PathLike, read_source
@@ -17,7 +18,6 @@ from bt_critters.critters.rules.critter_file import read_critter
 from bt_critters.critters.rules.header import ENERGY_PER_SIZE
 from bt_critters.critters.settings import SettingsLike
 from bt_critters.language.nodes import Definition
-from bt_critters.worlds.loading.code import as_code
 from bt_critters.worlds.module import Module
 
 Read = TypeVar("Read")
@@ -57,7 +57,7 @@ def compile_critter(
     if isinstance(program, Genome):
         return program
     code = as_code(leaves)
-    offered = offers_of_modules([*code.modules.values(), *modules]) | code.leaves
+    offered = offers_of_modules([*code.subclasses(Module).values(), *modules]) | code.leaves
     if isinstance(program, Tree):
         offered |= program.host.leaves or {}
         definition, functions = program.definition, {**(functions or {}), **program.host.functions}

@@ -32,17 +32,18 @@ from bt_critters.critters.saving import VERSION, codec_for
 from bt_critters.language.nodes import CritterHeader
 from bt_critters.language.time import FLICKS_PER_UNIT, MAX_TIME
 from bt_critters.language.yaml.reader import read_yaml_tree
+from bt_critters.worlds.module import module_class
 from bt_critters.worlds.saving.resuming import load_actors
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from bt_critters.agents.code import Code
     from bt_critters.critters.critter import Critter
     from bt_critters.critters.genetics.library import Entry
     from bt_critters.critters.kernel.board import Board
     from bt_critters.critters.variables import Variables
     from bt_critters.critters.world import CritterWorld
-    from bt_critters.worlds.loading.code import Code
     from bt_critters.worlds.world import Convert
 
 AnyWorld = TypeVar("AnyWorld", bound="CritterWorld")
@@ -177,7 +178,7 @@ def _offered(code: Code, saved: Mapping[str, str]) -> dict[str, Any]:
         return leaf
 
     names = saved.keys() - code.leaves.keys()
-    classes = [code.module_class(owner) for owner in {name.partition(".")[0] for name in names}]
+    classes = [module_class(code, owner) for owner in {name.partition(".")[0] for name in names}]
     return {name: late_bound(name) for name in names} | offers_of_modules(classes)
 
 

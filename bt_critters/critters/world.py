@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, Self, Unpa
 
 import numpy as np
 
+from bt_critters.agents.code import as_code
 from bt_critters.base.errors import Error, FileError
 from bt_critters.base.files import PathLike, read_source, source_from_text, write_atomically
 from bt_critters.base.interrupts import on_first_interrupt
@@ -35,7 +36,6 @@ from bt_critters.critters.settings import SettingsLike, as_settings
 from bt_critters.critters.tools import statistics
 from bt_critters.language.file_kinds import TREE_KINDS, kind_of
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.loading.code import as_code
 from bt_critters.worlds.world import AnyActor, World, checked_steps
 
 if TYPE_CHECKING:

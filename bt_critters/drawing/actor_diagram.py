@@ -9,6 +9,7 @@ from typing import Any
 
 import graphviz
 
+from bt_critters.agents.code import as_code
 from bt_critters.base.files import PathLike, read_source
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.components.body import Components
@@ -17,7 +18,6 @@ from bt_critters.drawing.style import LIGHT, SMALL_FONT_SIZE, Paint, Theme, labe
 from bt_critters.language.file_kinds import kind_of
 from bt_critters.language.nodes import spell
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.loading.code import as_code
 from bt_critters.worlds.loading.world_file import Unknown, WorldFile
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.saving.resuming import resume

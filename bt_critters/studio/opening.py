@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from bt_critters.agents.code import as_code
 from bt_critters.agents.loading import load
 from bt_critters.base.errors import FileError, Source
 from bt_critters.base.files import read_source
@@ -18,7 +19,6 @@ from bt_critters.studio.folder import Folder
 from bt_critters.studio.minds import read_strictly
 from bt_critters.studio.stand_ins import StandIns
 from bt_critters.studio.subjects import Agents, Subject
-from bt_critters.worlds.loading.code import as_code
 from bt_critters.worlds.loading.world_file import WorldFile, load_world
 
 

@@ -8,6 +8,8 @@ from functools import partial
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from bt_critters.agents.code import Code
+from bt_critters.base import extensions
 from bt_critters.base.errors import Error, suggest
 from bt_critters.worlds.offers import DATA, BoundOffer, Offer, offers_of, setting
 from bt_critters.worlds.offers import action as action
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from bt_critters.worlds.actor import Actor
     from bt_critters.worlds.loading.loader import CachedLoader
     from bt_critters.worlds.world import World
+
+BUILT_IN_MODULES = ("Components", "Workshop")
 
 _WIRED = frozenset({"actor", "references", "world", "_has_joined"})
 _BOUND = (partial, BoundOffer)
@@ -152,3 +156,17 @@ def _is_bound_offer(value: object) -> bool:
 def saves_attributes(holder: Saveable) -> bool:
     """Whether its state is simply its attributes, which can be put back at any time."""
     return type(holder).load_state is Saveable.load_state
+
+
+def module_class(code: Code, name: str) -> type[Module]:
+    """The class that a file means by `name`."""
+    modules = code.subclasses(Module)
+    found = (
+        modules.get(name)
+        or code.members.get(name)
+        or (name in BUILT_IN_MODULES and extensions.installed.built_in_class(name))
+    )
+    if not (isinstance(found, type) and issubclass(found, Module)):
+        otherwise = "define it as a subclass of bt.Module, and pass that code (--leaves FILE.py)"
+        raise Error(f"there is no module `{name}`; {suggest(name, [*modules, *BUILT_IN_MODULES], otherwise)}")
+    return found

@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Callable, Iterator
 from itertools import chain
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from bt_critters.base.errors import Error, suggest
 from bt_critters.language.time import FLICKS_PER_UNIT
@@ -16,9 +16,16 @@ if TYPE_CHECKING:
     from bt_critters.worlds.world import World
 
 Processor = Callable[..., object]
+Function = TypeVar("Function", bound=Processor)
 
 # Pulses that schedule each other at tiny intervals would otherwise hold up one step for ever.
 MAX_CHAINED_PULSES = 1_000_000
+
+
+def processor(function: Function) -> Function:
+    """Mark `function(world, actor, **data)` as one that pulses may call by its name."""
+    vars(function)["is_processor"] = True
+    return function
 
 
 class Pulse(NamedTuple):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.agent import Agent
 from bt_critters.agents.blackboard import Blackboard, contents
-from bt_critters.agents.leaves import gather
+from bt_critters.agents.code import gather
 from bt_critters.agents.reloading import transfer
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, FileError

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import bt_critters as bt
 from bt_critters.critters.rules.printer import print_rules
-from bt_critters.worlds.loading.code import processor
+from bt_critters.worlds.pulses import processor
 from tests.critters.helpers import alone, quiet, rules, state, tree
 from tests.critters.rules.strategies import programs
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from bt_critters.agents.leaves import gather
+from bt_critters.agents.code import gather
 from bt_critters.agents.tree import Functions, Tree
 from bt_critters.authoring.checks.trees import check_definition, check_tree_file
 from bt_critters.base.collector import without_collection
@@ -96,7 +96,7 @@ def _check_saved_world(source: Source, kind: FileKind, code: object, findings: F
     """Resume it and throw it away. A save may hold objects that only the host's classes can read."""
     try:
         if kind == "saved-world":
-            from bt_critters.worlds.loading.code import as_code
+            from bt_critters.agents.code import as_code
             from bt_critters.worlds.saving.resuming import resume
 
             resume(source, as_code(code))

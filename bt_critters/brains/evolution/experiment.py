@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bt_critters.agents.leaves import gather
+from bt_critters.agents.code import gather
 from bt_critters.base.errors import Source
 from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.brains.evolution.experiment_file import ExperimentFile

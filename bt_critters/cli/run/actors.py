@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from bt_critters.agents.code import Code
 from bt_critters.agents.json_values import Codec
 from bt_critters.agents.tracing import show
 from bt_critters.base.errors import printable
@@ -16,7 +17,6 @@ from bt_critters.cli.progress import progress
 from bt_critters.cli.user_code import import_file, reporting_user_errors
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
-from bt_critters.worlds.loading.code import Code
 from bt_critters.worlds.loading.loader import CachedLoader
 from bt_critters.worlds.loading.world_file import DEFAULT_STEPS, load_world
 from bt_critters.worlds.module import Module

@@ -16,8 +16,8 @@ from bt_critters.worlds.saving.saveable import Saveable
 from bt_critters.worlds.tree_module import TreeModule
 
 if TYPE_CHECKING:
+    from bt_critters.agents.code import Code
     from bt_critters.critters.critter import Critter
-    from bt_critters.worlds.loading.code import Code
     from bt_critters.worlds.module import Module
 
 

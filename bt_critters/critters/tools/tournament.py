@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bt_critters.agents.code import as_code
 from bt_critters.base.errors import Error, FileError, FileWarning, Findings, Source
 from bt_critters.base.files import PathLike, read_source, shipped, source_from_text
 from bt_critters.base.numbers import whole
@@ -30,7 +31,6 @@ from bt_critters.critters.rules.world_file import (
 from bt_critters.critters.settings import Settings, SettingsLike, as_settings
 from bt_critters.critters.world import CritterWorld
 from bt_critters.language.yaml.writer import write_yaml_tree
-from bt_critters.worlds.loading.code import as_code
 
 MAX_WORLDS = 100_000
 MAX_ENTRANTS = 1_000

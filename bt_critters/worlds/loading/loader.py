@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
+from bt_critters.agents.code import Code
 from bt_critters.agents.loading import load
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, FileWarning
@@ -19,9 +20,8 @@ from bt_critters.base.files import PathLike
 from bt_critters.language.kinds import NodeKind
 from bt_critters.language.nodes import Case, Node
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.loading.code import Code
 from bt_critters.worlds.loading.scripts import Scripts
-from bt_critters.worlds.module import Module
+from bt_critters.worlds.module import Module, module_class
 from bt_critters.worlds.saving.saveable import needs_no_arguments
 from bt_critters.worlds.versions import satisfies
 from bt_critters.worlds.world import World
@@ -65,6 +65,15 @@ class CachedLoader(Code):
     def errors(self) -> list[Error]:
         """The fault in each file that is broken now."""
         return list(self._scripts.errors.values())
+
+    @property
+    def modules(self) -> dict[str, type[Module]]:
+        """Module classes by their `name`."""
+        return self.subclasses(Module)
+
+    def create(self, name: str, /, **settings: Any) -> Any:
+        """A new module of the class called `name`."""
+        return module_class(self, name)(**settings)
 
     def load_tree(self, path: PathLike) -> Tree:
         """Load a tree with this folder's leaves and node kinds. `refresh` follows edits to all three."""

@@ -1,4 +1,4 @@
-"""Runs a folder's Python files from their text, since Python's own cache misses edits within one second."""
+"""Runs a folder's Python files, and again as they change."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from bt_critters.agents.code import Code, public_name
 from bt_critters.base.errors import Error, FileError, Source
-from bt_critters.base.files import read_source
+from bt_critters.base.python_files import run_python_file
 from bt_critters.base.stamps import Stamp
 from bt_critters.base.user_errors import located_in
 from bt_critters.language.kinds import NodeKind
-from bt_critters.worlds.loading.code import Code, public_name
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.versions import check_declarations
 
@@ -84,13 +84,9 @@ class Scripts:
         self._due.remove(path)
         self._under_way.add(path)
         script = self._scripts[path]
-        module = ModuleType(f"loaded_{id(self):x}.{path.stem}")
-        module.__file__ = str(path)
-        vars(module)["__builtins__"] = vars(builtins) | {"__import__": partial(self._import, path)}
-        # Dataclasses look their module up while they are being defined.
-        sys.modules[module.__name__] = module
+        name = f"loaded_{id(self):x}.{path.stem}"
         try:
-            exec(compile(read_source(path).text, path, "exec", dont_inherit=True), vars(module))
+            module = run_python_file(path, name, partial(self._import, path))
             defined = self._definitions(path, module)
         except (Exception, SystemExit) as error:
             self.errors[path] = self.located(error, path)
@@ -99,7 +95,7 @@ class Scripts:
             script.module = module
             self._outcomes.append(defined)
         finally:
-            sys.modules.pop(module.__name__, None)
+            sys.modules.pop(name, None)
             self._under_way.remove(path)
 
     def _import(self, importer: Path, name: str, *arguments: Any, **keywords: Any) -> Any:

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bt_critters.agents.code import Code, as_code
 from bt_critters.agents.loading import load
 from bt_critters.agents.tree import Tree
 from bt_critters.base import extensions
@@ -33,9 +34,8 @@ from bt_critters.language.variables import declare
 from bt_critters.language.yaml.nodes import NodeReader
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
-from bt_critters.worlds.loading.code import BUILT_IN_MODULES, Code, as_code
 from bt_critters.worlds.loading.sections import entries, placed_at, record, text
-from bt_critters.worlds.module import Module
+from bt_critters.worlds.module import BUILT_IN_MODULES, Module, module_class
 from bt_critters.worlds.tree_module import TreeModule
 from bt_critters.worlds.world import Convert, FiniteWorld, World, checked_steps
 
@@ -218,7 +218,7 @@ class WorldFile:
         mapping = expect_mapping(written, f"the settings of {name}", f"`{name}: {{setting: 1}}`")
         if self._code is None and name not in BUILT_IN_MODULES:
             return partial(Unknown, name)
-        kind, settings = (self._code or Code()).module_class(name), plain(mapping)
+        kind, settings = module_class(as_code(self._code), name), plain(mapping)
         signature = inspect.signature(kind)
         shared = {"catalogue": self.catalogue} if "catalogue" in signature.parameters else {}
         if shared and self.catalogue is None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import warnings
 from typing import NamedTuple
 
+from bt_critters.agents.code import is_ours
 from bt_critters.base.errors import FileWarning
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.loading.code import is_ours
 from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.saving.writing import Departed
 from bt_critters.worlds.wiring import Wiring

@@ -12,6 +12,7 @@ from typing import Any, cast
 
 from bt_critters.agents import snapshot
 from bt_critters.agents.blackboard import Blackboard
+from bt_critters.agents.code import Code, as_code
 from bt_critters.agents.json_values import MAX_VALUE_DEPTH, Codec
 from bt_critters.agents.loading import loads
 from bt_critters.agents.snapshot import reading_saved_data, whole_number
@@ -24,7 +25,6 @@ from bt_critters.base.files import source_from_text
 from bt_critters.language.time import FLICKS_PER_UNIT
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
-from bt_critters.worlds.loading.code import Code, as_code
 from bt_critters.worlds.loading.sections import placed_at
 from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.saving.equipping import Kit, equip

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
-    from bt_critters.worlds.loading.code import Code
+    from bt_critters.agents.code import Code
 
 
 class Saveable:

@@ -14,6 +14,7 @@ from typing import Any
 
 from bt_critters.agents import snapshot
 from bt_critters.agents.blackboard import Blackboard, contents
+from bt_critters.agents.code import is_ours
 from bt_critters.agents.json_values import Codec
 from bt_critters.agents.tree import Tree
 from bt_critters.base.collector import without_collection
@@ -22,7 +23,6 @@ from bt_critters.base.files import PathLike, write_atomically
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
-from bt_critters.worlds.loading.code import is_ours
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import DATA
 from bt_critters.worlds.pulses import Pulse
