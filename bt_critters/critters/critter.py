@@ -12,11 +12,11 @@ from bt_critters.base.errors import Error, suggest
 from bt_critters.base.numbers import whole
 from bt_critters.compiler.arithmetic import next_random_state, random_bits
 from bt_critters.compiler.machine.opcodes import RANDOM
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.linking import acting, sensing
 from bt_critters.critters.limits import SLOT_RANGE
 from bt_critters.critters.rules.header import MAX_ATTRIBUTE
-from bt_critters.critters.rules.words import ACTIONS, MAX_POSTURE, POSTURE
+from bt_critters.critters.rules.words import ACTIONS, MAX_POSTURE, POSTURE, SENSORS
 from bt_critters.critters.variables import Variables
 from bt_critters.language.status import Status
 from bt_critters.language.time import FLICKS_PER_UNIT
@@ -108,8 +108,8 @@ class Critter(Actor):
     def memory(self) -> list[int]:
         """A copy of all its memory slots."""
         cells, start = self._cells, self._memory_start
-        fixed: list[int] = cells[at.FIRST_SLOT : at.LAST_RULE].tolist()
-        return fixed + list(cells[start : start + self.memsize - at.FIXED_SLOTS].tolist())
+        fixed: list[int] = cells[layout.FIRST_SLOT : layout.LAST_RULE].tolist()
+        return fixed + list(cells[start : start + self.memsize - layout.FIXED_SLOTS].tolist())
 
     @property
     def program(self) -> str:
@@ -164,14 +164,22 @@ class Critter(Actor):
         """The stream that its program draws from."""
         return AgentRandom(self)
 
+    def sense(self, sensor: str, *arguments: int) -> int:
+        """Read any of its program's sensors, such as `sense("ahead", 2)`."""
+        if SENSORS.get(sensor) != len(arguments):
+            known = ", ".join(f"{name} takes {count}" for name, count in SENSORS.items())
+            raise Error(f"there is no sensor `{sensor}` with {len(arguments)} arguments; {known}")
+        argument = whole(arguments[0], f"the argument of `{sensor}`", *SLOT_RANGE) if arguments else 0
+        return self._errand(sensing(sensor, argument))
+
     def nearby(self, direction: int) -> int:
-        return self._errand(sensing(at.NEARBY, whole(direction, "a direction") % 6))
+        return self._errand(sensing("nearby", whole(direction, "a direction") % 6))
 
     def ahead(self, distance: int) -> int:
-        return self._errand(sensing(at.AHEAD, whole(distance, "a distance", *SLOT_RANGE)))
+        return self._errand(sensing("ahead", whole(distance, "a distance", *SLOT_RANGE)))
 
     def smell(self) -> int:
-        return self._errand(sensing(at.SMELL, 0))
+        return self._errand(sensing("smell", 0))
 
     def do(self, action: str, amount: int = 0) -> Status:
         """Take the turn's one action from a leaf or a module. The answer is the one that `do:` gets."""
@@ -198,7 +206,7 @@ class Critter(Actor):
         if slot == POSTURE:
             self._fields.posture = whole(value, "a posture", 0, MAX_POSTURE)
         else:
-            self._cells[self._memory_start + slot - at.FIXED_SLOTS] = whole(
+            self._cells[self._memory_start + slot - layout.FIXED_SLOTS] = whole(
                 value, "a slot's value", *SLOT_RANGE
             )
 
@@ -252,7 +260,7 @@ class Critter(Actor):
     def _fields(self) -> Any:
         if self._remains is None:
             return self._board.fields(self._row)
-        return at.CritterFields.from_buffer(self._remains.data)
+        return layout.CritterFields.from_buffer(self._remains.data)
 
     @property
     def _memory_start(self) -> int:
@@ -260,7 +268,7 @@ class Critter(Actor):
 
     def _freeze(self) -> None:
         """Keep a copy of the row, which is about to be swept away."""
-        self._remains = self._cells[: self._memory_start + self.memsize - at.FIXED_SLOTS].copy()
+        self._remains = self._cells[: self._memory_start + self.memsize - layout.FIXED_SLOTS].copy()
 
     def _check_alive(self) -> None:
         if not self.alive:
@@ -284,7 +292,7 @@ class Critter(Actor):
 
     def _rehost(self) -> None:
         """Its turn starts and ends in Python only while it has to."""
-        self._fields.hosted = bool(self._wiring.running or self._order or self._runs is not self._entry)
+        self._fields.needs_python = bool(self._wiring.running or self._order or self._runs is not self._entry)
         self._keep()
 
     def _modules_changed(self) -> None:

@@ -11,7 +11,7 @@ from bt_critters.agents.rows.requests import halt_all, read_argument, serve
 from bt_critters.base.errors import TickError
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.program import Program
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.board import Board
 from bt_critters.critters.kernel.clockwork import critter_world
 from bt_critters.critters.kernel.linking import acting
@@ -52,15 +52,15 @@ class Engine:
     def run(self, last_step: int) -> None:
         """Take whole steps towards `last_step`, but return within a moment, or when a sweep is due."""
         board = self.board
-        if at.needs_sweeping(board.header.count, board.header.alive):
+        if layout.needs_sweeping(board.header.count, board.header.alive):
             self.roster.sweep()
         board.header.last_step = last_step
-        while (reason := self._resume()) != at.BETWEEN_STEPS:
-            if reason == at.NEWS:
+        while (reason := self._resume()) != layout.BETWEEN_STEPS:
+            if reason == layout.NEWS:
                 self._hear_news()
-            elif reason == at.STOPPED:
+            elif reason == layout.STOPPED:
                 self._serve()
-            elif reason == at.THINK:
+            elif reason == layout.THINK:
                 self._think()
             else:
                 critter = self.roster.at(board.header.row)
@@ -70,16 +70,16 @@ class Engine:
     def errand(self, row: int, code: bytes) -> int:
         """Run two instructions for this critter, and give what they leave in ANSWER."""
         board = self.board
-        board.library.write_errand(code)
+        board.library.write_direct(code)
         header = board.header
         saved = header.row, header.pc
-        header.row, header.pc, header.errand, header.scent = row, 0, 1, at.NOT_SMELLED
+        header.row, header.pc, header.is_direct, header.scent = row, 0, 1, layout.NOT_SMELLED
         try:
-            if self._resume() == at.NEWS:
+            if self._resume() == layout.NEWS:
                 self._hear_news()
         finally:
             header = board.header
-            (header.row, header.pc), header.errand, header.scent = saved, 0, at.NOT_SMELLED
+            (header.row, header.pc), header.is_direct, header.scent = saved, 0, layout.NOT_SMELLED
         return int(board.cells[row + op.ANSWER])
 
     def halt(self, critter: Critter) -> None:
@@ -115,7 +115,7 @@ class Engine:
         header = self.board.header
         child, dead = header.child, (header.also_died, header.died)
         header.news = header.child = header.died = header.also_died = 0
-        if header.row in dead and not header.errand:
+        if header.row in dead and not header.is_direct:
             self._note_death(self.roster.at(header.row))
         for row in dead:
             if row:
@@ -165,7 +165,7 @@ class Engine:
         order, critter._order = critter._order, None
         if order is not None:
             self.errand(critter._row, acting(*order, forced=True))
-            self.board.header.pc = at.AFTER_PROGRAM
+            self.board.header.pc = layout.AFTER_PROGRAM
             critter._rehost()
         elif critter._recording is not None:
             critter._recording.begin(critter._fields.clock)
@@ -207,11 +207,11 @@ class Engine:
                 self.current = None
         except BaseException as error:
             self._abandon_turn(critter, error)
-        self.board.header.scent = at.NOT_SMELLED
+        self.board.header.scent = layout.NOT_SMELLED
 
     def _abandon_turn(self, critter: Critter, error: BaseException) -> None:
         header = self.board.header
-        header.pc = at.END_TURN
+        header.pc = layout.END_TURN
         # A mutation may well divide by zero. That costs the mutant its turn, and is no fault of the author's.
         if not (critter.is_mutant and isinstance(error, TickError)):
             error.add_note(f"in the turn of {critter!r}, in step {header.steps + 1}")

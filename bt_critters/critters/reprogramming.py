@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bt_critters.base.errors import Error
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel import layout
 from bt_critters.language.variables import TEXT
 from bt_critters.worlds.turns import call_each
 
@@ -48,8 +48,8 @@ def reprogram(engine: Engine, old: Entry, genome: Genome) -> int:
     )
     rows = board.all_rows()[places]
     variables = board.cells[rows[:, None] + before.registers + np.arange(len(before.defaults))]
-    removed = before.registers + len(before.defaults) - at.CRITTER_CELLS
-    board.splice(rows, at.CRITTER_CELLS, removed, removed + change)
+    removed = before.registers + len(before.defaults) - layout.CRITTER_CELLS
+    board.splice(rows, layout.CRITTER_CELLS, removed, removed + change)
     rows = board.all_rows()[places]
     board.set_defaults(rows, new)
     for cell, values in _carried(before, genome, variables):

@@ -58,7 +58,7 @@ def _describe(world: CritterWorld, encode: Convert | None) -> dict[str, Any]:
     with_state = [
         roster.at(row)
         for row, number in zip(rows.tolist(), carried, strict=True)
-        if library.entries[number].genome.program or table["watched"][row]
+        if library.entries[number].genome.program or table["is_kept"][row]
     ]
     return {
         "format": FORMAT,

@@ -8,13 +8,13 @@ from random import Random
 from typing import Any
 
 from bt_critters.critters.genetics.mutation import pick, pick_two, shifted
+from bt_critters.critters.rules.words import FUNCTIONS
 from bt_critters.language.expressions import Expression, dotted_name, parse_assignments, parse_expression
 from bt_critters.language.kinds import Form
 
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Mod)
 _COMPARISONS = (ast.Lt, ast.LtE, ast.Eq, ast.GtE, ast.Gt, ast.NotEq)
 _CONNECTIVES = (ast.And, ast.Or)
-_SENSORS = ("nearby", "ahead", "random")
 
 
 def mutable_parts(syntax: ast.AST, form: Form) -> tuple[ast.expr, ...]:
@@ -106,8 +106,8 @@ def _transformed(part: ast.expr, random: Random) -> ast.expr:
             return ast.Compare(
                 left, [pick(random, [new for new in _COMPARISONS if new is not type(old)])()], right
             )
-        case ast.Call(func=function, args=[argument]) if (name := dotted_name(function)) in _SENSORS:
-            return ast.Call(ast.Name(pick(random, [new for new in _SENSORS if new != name])), [argument], [])
+        case ast.Call(func=function, args=[argument]) if (name := dotted_name(function)) in FUNCTIONS:
+            return ast.Call(ast.Name(pick(random, [new for new in FUNCTIONS if new != name])), [argument], [])
     return part
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.critters.genetics.genomes import Genome, default_cells
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.variables import Variables
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Library:
     """
 
     def __init__(self) -> None:
-        self._use_programs(np.zeros(16, at.PROGRAM))
+        self._use_programs(np.zeros(16, layout.PROGRAM))
         self._use_code(np.zeros(256, op.INSTRUCTION))
         self.shared = np.zeros(0, np.int64)
         self.species: list[str] = []
@@ -62,10 +62,10 @@ class Library:
         self.entries: dict[int, Entry] = {}
         self.calls_leaves = False
         # The longest row that any program here needs, less its memory.
-        self.widest = at.CRITTER_CELLS
+        self.widest = layout.CRITTER_CELLS
         self._by_key: dict[Hashable, Entry] = {}
         self._free: list[int] = []
-        self._code_top, self._wasted = at.ERRAND_LENGTH, 0
+        self._code_top, self._wasted = layout.DIRECT_LENGTH, 0
 
     def strain(self, genome: Genome, species: str) -> Strain:
         program = genome.program
@@ -107,11 +107,11 @@ class Library:
             self._free.append(number)
             self._wasted += len(entry.genome.code) // _SIZE + len(entry.genome.defaults)
         if 2 * self._wasted > self._code_top:
-            self._code_top, self._wasted = at.ERRAND_LENGTH, 0
+            self._code_top, self._wasted = layout.DIRECT_LENGTH, 0
             for number, entry in self.entries.items():
                 self.records[number].entry = self._write_code(entry.genome)
 
-    def write_errand(self, code: bytes) -> None:
+    def write_direct(self, code: bytes) -> None:
         self._code_bytes[: len(code)] = code
 
     def _add(self, entry: Entry) -> None:
@@ -137,7 +137,7 @@ class Library:
 
     def _use_programs(self, programs: NDArray[Any]) -> None:
         self.programs = programs
-        self.records: Any = (at.ProgramFields * len(programs)).from_buffer(programs.data)
+        self.records: Any = (layout.ProgramFields * len(programs)).from_buffer(programs.data)
 
     def _use_code(self, code: NDArray[Any]) -> None:
         self.code, self._code_bytes = code, code.view(np.uint8).data

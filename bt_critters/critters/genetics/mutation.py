@@ -22,13 +22,12 @@ from bt_critters.critters.rules.syntax import (
     number,
     syntax,
 )
-from bt_critters.critters.rules.words import ACTIONS
+from bt_critters.critters.rules.words import ACTIONS, PLAIN_ACTIONS
 
 # Breeding never grows a program past this many nodes. No clause of such a program can be too large.
 MAX_EVOLVED_SIZE = MAX_CLAUSE_SIZE
 
 _UNARY = (*LOOK_UPS, "negate")
-PLAIN_ACTIONS = tuple(word for word, arguments in ACTIONS.items() if not arguments)
 _OTHER_WORDS = {
     word: tuple(other for other in family if other != word)
     for family in (CONNECTIVES, COMPARISONS, OPERATORS, _UNARY, PLAIN_ACTIONS)

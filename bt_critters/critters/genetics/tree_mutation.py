@@ -10,15 +10,16 @@ import ast
 from collections.abc import Callable
 from dataclasses import replace
 from random import Random
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bt_critters.base.errors import Error
 from bt_critters.brains.genetics import cross_brains, mutate_brain
 from bt_critters.critters.genetics.expression_mutation import mutable_parts, mutate_expression
-from bt_critters.critters.genetics.mutation import MAX_EVOLVED_SIZE, PLAIN_ACTIONS, pick, pick_two
+from bt_critters.critters.genetics.mutation import MAX_EVOLVED_SIZE, pick, pick_two
+from bt_critters.critters.rules.words import PLAIN_ACTIONS
 from bt_critters.language.expressions import Expression, parse_call
 from bt_critters.language.kinds import Form, standard_kinds
-from bt_critters.language.nodes import Case, Definition, Node
+from bt_critters.language.nodes import Definition, Node
 
 _ATTEMPTS = 20
 # In a tree with a brain, the brain holds most of what there is to evolve.
@@ -111,8 +112,8 @@ def cross_trees(
         children = list(map(blend, mine.children, theirs.children))
         chosen, rest = pick(random, ((mine, theirs), (theirs, mine)))
         if chosen.kind.form is Form.BRAIN:
-            chosen = _with_field(chosen, "brain", cross_brains(chosen.value, rest.value, random))
-        return _with_children(chosen, children)
+            chosen = chosen.with_fields(brain=cross_brains(chosen.value, rest.value, random))
+        return chosen.with_children(children)
 
     first, second = one.definition, other.definition
     subtrees = {
@@ -135,14 +136,14 @@ def _mutation(tree: Survey, random: Random) -> tuple[_Spot, Node | None]:
     brains = [spot for spot in spots if spot.node.kind.form is Form.BRAIN]
     if brains and random.random() < _BRAIN_SHARE:
         spot = pick(random, brains)
-        return spot, _with_field(spot.node, "brain", mutate_brain(spot.node.value, random))
+        return spot, spot.node.with_fields(brain=mutate_brain(spot.node.value, random))
     index = pick(random, range(tree.size))
     if index < len(spots):
         return spots[index], _mutate_node(spots[index], spots, random)
     parts = [(spot, part) for spot in spots for part in spot.parts]
     spot, (key, part) = parts[index - len(spots)]
     expression = mutate_expression(spot.node.fields[key], part, [donor for _, (_, donor) in parts], random)
-    return spot, _with_field(spot.node, key, expression)
+    return spot, spot.node.with_fields(**{key: expression})
 
 
 def _contents(node: Node) -> tuple[tuple[tuple[str, ast.expr], ...], int]:
@@ -179,9 +180,9 @@ def _mutate_node(spot: _Spot, spots: list[_Spot], random: Random) -> Node | None
     if kind == "swap":
         first, second = pick_two(random, len(children))
         children[first], children[second] = children[second], children[first]
-        return _with_children(node, children)
+        return node.with_children(children)
     if kind == "duplicate":
-        return _with_children(node, [*children, pick(random, children) if children else _alone(donor)])
+        return node.with_children([*children, pick(random, children) if children else _alone(donor)])
     if kind == "transform":
         return _transformed(node, pick(random, _alternatives(node)))
     if kind == "insert":
@@ -201,7 +202,7 @@ def _alternatives(node: Node) -> list[str]:
 
 def _transformed(node: Node, word: str) -> Node:
     if node.kind.name == "do":
-        return _with_field(node, "do", parse_call(word, node.value.position))
+        return node.with_fields(do=parse_call(word, node.value.position))
     kind = standard_kinds()[word]
     fields = {
         word if key == node.kind.name else key: value
@@ -221,25 +222,6 @@ def _in_place_of(old: Node, new: Node) -> Node:
     return replace(new, fields={**_alone(new).fields, **for_parent})
 
 
-def _with_field(node: Node, key: str, value: object) -> Node:
-    return Node(node.kind, {**node.fields, key: value}, node.position)
-
-
-def _with_children(node: Node, children: list[Node]) -> Node:
-    remaining = iter(children)
-    fields: dict[str, Any] = dict(node.fields)
-    for key, spec in node.kind.fields.items():
-        if key not in fields:
-            continue
-        if spec.form is Form.NODE:
-            fields[key] = next(remaining)
-        elif spec.form is Form.NODES:
-            fields[key] = tuple(remaining)
-        elif spec.form is Form.CASES:
-            fields[key] = tuple(Case(case.value, next(remaining)) for case in fields[key])
-    return Node(node.kind, fields, node.position)
-
-
 def _with_node(definition: Definition, spot: _Spot, changed: Node | None) -> Definition:
     def rebuilt(node: Node, path: tuple[int, ...]) -> Node:
         if not path:
@@ -250,7 +232,7 @@ def _with_node(definition: Definition, spot: _Spot, changed: Node | None) -> Def
             del children[path[0]]
         else:
             children[path[0]] = rebuilt(children[path[0]], path[1:])
-        return _with_children(node, children)
+        return node.with_children(children)
 
     if spot.subtree is None:
         return replace(definition, root=rebuilt(definition.root, spot.path))

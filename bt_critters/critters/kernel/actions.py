@@ -10,7 +10,7 @@ from numba import int64, uint64
 from bt_critters.compiler.arithmetic import below
 from bt_critters.compiler.machine.jit import inlined, outlined, share
 from bt_critters.compiler.machine.primitives import draw
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.geometry import offset
 from bt_critters.critters.kernel.records import critter_at, header_at
 from bt_critters.critters.limits import MAX_CELLS, MAX_ENERGY
@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 
 def is_open(there: int) -> bool:
     """Whether a hex that holds this is empty or food."""
-    return there == at.EMPTY or there < at.ROCK
+    return there == layout.EMPTY or there < layout.ROCK
 
 
 def with_food(there: int, amount: int) -> int:
     """What an empty or food hex holds once `amount` is added."""
-    return max(min(there, at.ROCK) - amount, -1 - MAX_FOOD) if amount > 0 else there
+    return max(min(there, layout.ROCK) - amount, -1 - MAX_FOOD) if amount > 0 else there
 
 
 def capacity(size: int, energy_per_size: int) -> int:
@@ -69,35 +69,35 @@ def act(
     A birth is only decided here: the header then names the parents, `mother` and `father`, for `give_birth`.
     """
     world, me = header_at(cells, 0), critter_at(cells, row)
-    if action == at.WAIT:
+    if action == layout.WAIT:
         rest(world, me)
         return True
     direction = int64(me.direction)
-    sign = -1 if action == at.BACKWARD or action == at.BUD else 1
+    sign = -1 if action == layout.BACKWARD or action == layout.BUD else 1
     target = uint64(me.hex + sign * offset(direction, world.stride))
     there = int64(grid[target])
 
     cost, useful = me.size, True
-    if action <= at.BACKWARD:
+    if action <= layout.BACKWARD:
         cost, useful = cost * world.move_cost, is_open(there)
-    elif action == at.EAT:
-        useful = there < at.ROCK
-    elif action == at.ATTACK:
-        cost, useful = cost * world.attack_cost, there > at.EMPTY
-    elif action == at.GROW:
+    elif action == layout.EAT:
+        useful = there < layout.ROCK
+    elif action == layout.ATTACK:
+        cost, useful = cost * world.attack_cost, there > layout.EMPTY
+    elif action == layout.GROW:
         cost = min(cost * world.grow_cost, MAX_ENERGY) * _complexity(world, me, programs)
         useful = me.size < MAX_ATTRIBUTE
-    elif action == at.BUD:
+    elif action == layout.BUD:
         cost, useful = world.bud_cost * _complexity(world, me, programs), is_open(there) and _has_room(world)
-    elif action == at.MATE:
-        useful = there > at.EMPTY
+    elif action == layout.MATE:
+        useful = there > layout.EMPTY
         if useful:
             other = critter_at(cells, there)
             useful = (
                 abs(other.direction - direction) == 3
                 and programs[other.program].kin == programs[me.program].kin
             )
-    elif action == at.SERVE:
+    elif action == layout.SERVE:
         useful = amount > 0 and is_open(there)
         amount = max(min(amount, me.energy - cost), 0)
         cost += amount
@@ -113,31 +113,31 @@ def act(
         die(cells, grid, programs, int64(row))
     elif not useful:
         pass
-    elif action <= at.BACKWARD:
-        grid[uint64(me.hex)], grid[target], me.hex = at.EMPTY, row, target
-        me.x += sign * at.DX[direction]
-        me.y += sign * at.DY[direction]
-    elif action == at.LEFT:
+    elif action <= layout.BACKWARD:
+        grid[uint64(me.hex)], grid[target], me.hex = layout.EMPTY, row, target
+        me.x += sign * layout.DX[direction]
+        me.y += sign * layout.DY[direction]
+    elif action == layout.LEFT:
         me.direction = direction - 1 if direction else 5
-    elif action == at.RIGHT:
+    elif action == layout.RIGHT:
         me.direction = direction + 1 if direction < 5 else 0
-    elif action == at.EAT:
+    elif action == layout.EAT:
         food = -1 - there
         meal = min(food, capacity(me.size, world.energy_per_size) - me.energy)
-        grid[target] = with_food(at.EMPTY, food - meal)
+        grid[target] = with_food(layout.EMPTY, food - meal)
         me.energy += meal
         me.eaten += meal
-    elif action == at.ATTACK:
+    elif action == layout.ATTACK:
         victim = critter_at(cells, there)
         advantage = world.damage_inc * (me.size * me.offense - victim.size * victim.defense)
         victim.energy -= math.floor(world.base_damage * me.size / (1 + math.exp(-advantage)) + 0.5)
         if victim.energy <= 0:
             die(cells, grid, programs, there)
-    elif action == at.GROW:
+    elif action == layout.GROW:
         me.size += 1
-    elif action == at.BUD:
+    elif action == layout.BUD:
         world.mother = world.father = row
-    elif action == at.MATE:
+    elif action == layout.MATE:
         _mate(cells, grid, programs, int64(row), there)
     return True
 
@@ -168,10 +168,10 @@ def _mate(cells: NDArray[Any], grid: NDArray[Any], programs: NDArray[Any], row: 
 def die(cells: NDArray[Any], grid: NDArray[Any], programs: NDArray[Any], row: int) -> None:
     world, me = header_at(cells, 0), critter_at(cells, row)
     me.energy = 0
-    grid[me.hex] = with_food(at.EMPTY, world.food_per_size * me.size)
+    grid[me.hex] = with_food(layout.EMPTY, world.food_per_size * me.size)
     program = programs[me.program]
     program.alive -= 1
     world.alive -= 1
     world.alive_cells -= program.memory + me.memsize
-    if me.watched or world.watch_all:
+    if me.is_kept or world.watch_all:
         world.news, world.also_died, world.died = 1, world.died, row

@@ -9,7 +9,7 @@ from numba import int64, uint64
 from bt_critters.compiler.arithmetic import below, fraction, random_bits
 from bt_critters.compiler.machine.jit import outlined
 from bt_critters.compiler.machine.primitives import draw
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.geometry import offset
 from bt_critters.critters.kernel.records import critter_at, header_at
 from bt_critters.critters.rules.header import MAX_ATTRIBUTE, MAX_MEMSIZE
@@ -32,7 +32,7 @@ def give_birth(
     mother, father = critter_at(cells, world.mother), critter_at(cells, world.father)
     world.mother = 0
     row = world.top
-    for cell in range(row, row + at.CRITTER_CELLS):
+    for cell in range(row, row + layout.CRITTER_CELLS):
         cells[cell] = 0
     child = critter_at(cells, row)
 
@@ -53,14 +53,14 @@ def give_birth(
             world.mutations += 1
             continue
         slot = outcome >> 1
-        cell, change = row + at.FIRST_SLOT + slot, 2 * (outcome & 1) - 1
+        cell, change = row + layout.FIRST_SLOT + slot, 2 * (outcome & 1) - 1
         least, most = (world.min_memory, MAX_MEMSIZE) if slot == MEMSIZE else (1, MAX_ATTRIBUTE)
         if cells[cell] > least if change < 0 else cells[cell] < most:
             cells[cell] += change
 
     direction = int64(mother.direction)
     child.hex, child.direction = mother.hex - offset(direction, world.stride), direction
-    child.x, child.y = mother.x - at.DX[direction], mother.y - at.DY[direction]
+    child.x, child.y = mother.x - layout.DX[direction], mother.y - layout.DY[direction]
     child.size, child.passes, child.step = 1, 1, mother.step
     child.energy = min(world.initial_energy, world.energy_per_size)
     child.stream, child.id, child.species = (
@@ -72,8 +72,8 @@ def give_birth(
     child.program = child.runs = donor.program
 
     program = programs[donor.program]
-    length = program.memory + child.memsize - at.FIXED_SLOTS
-    for cell in range(at.CRITTER_CELLS, length):
+    length = program.memory + child.memsize - layout.FIXED_SLOTS
+    for cell in range(layout.CRITTER_CELLS, length):
         is_variable = program.variables <= cell < program.memory
         cells[row + cell] = code[program.entry - 1 - (cell - program.variables)].k if is_variable else 0
     grid[child.hex] = rows[world.count] = row
@@ -87,5 +87,5 @@ def give_birth(
 
     world.seed = draw(cells, 0)
     is_full = world.count >= world.count_limit or world.top >= world.top_limit
-    if world.mutations or mother.program != father.program or donor.watched or world.watch_all or is_full:
+    if world.mutations or mother.program != father.program or donor.is_kept or world.watch_all or is_full:
         world.news, world.child = 1, row

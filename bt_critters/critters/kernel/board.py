@@ -9,8 +9,7 @@ import numpy as np
 from bt_critters.base.errors import Error
 from bt_critters.compiler.arithmetic import next_random_state, random_bits, stream_start
 from bt_critters.critters.genetics.library import Entry, Library, grown
-from bt_critters.critters.kernel import layout as at
-from bt_critters.critters.kernel import smell
+from bt_critters.critters.kernel import layout, smell
 from bt_critters.critters.kernel.geometry import hex_at, nth_hex, position_of, stride_for
 from bt_critters.critters.limits import MAX_CELLS
 from bt_critters.critters.rules.header import MAX_MEMSIZE
@@ -39,22 +38,22 @@ class Board:
         self.library = Library()
         self.rows: NDArray[np.int32] = np.zeros(0, np.int32)
         self.space = smell.workspace(settings.max_smell_distance, settings.move_cost, self.stride)
-        self.grid = np.full(hex_at(width, height + 2, self.stride) + 1, at.ROCK, np.int32)
+        self.grid = np.full(hex_at(width, height + 2, self.stride) + 1, layout.ROCK, np.int32)
         for parity in (0, 1):
-            self.lattice(parity)[:] = at.EMPTY
+            self.lattice(parity)[:] = layout.EMPTY
         # Counts the times that rows have moved.
         self.era = 0
         self._living: tuple[tuple[int, ...], NDArray[np.int32]] = ((), self.rows)
-        self._use(np.zeros(at.HEADER_CELLS + at.CRITTER_CELLS, np.int64))
+        self._use(np.zeros(layout.HEADER_CELLS + layout.CRITTER_CELLS, np.int64))
         first = {"width": width, "height": height, "stride": self.stride, "hexes": self.hexes, "next_id": 1}
-        first |= {"top": at.HEADER_CELLS, "pc": at.NEW_STEP, "scent_floor": smell.FIRST_FLOOR}
-        for name in (*at.WHOLE_SETTINGS.split(), *at.FRACTIONAL_SETTINGS.split()):
+        first |= {"top": layout.HEADER_CELLS, "pc": layout.NEW_STEP, "scent_floor": smell.FIRST_FLOOR}
+        for name in (*layout.WHOLE_SETTINGS.split(), *layout.FRACTIONAL_SETTINGS.split()):
             first[name] = getattr(settings, name)
         for name, value in first.items():
             setattr(self.header, name, value)
 
     def fields(self, row: int) -> Any:
-        return at.CritterFields.from_buffer(self._bytes, 8 * row)
+        return layout.CritterFields.from_buffer(self._bytes, 8 * row)
 
     def lattice(self, parity: int) -> NDArray[np.int32]:
         """A view of the hexes whose x and y both have this parity, indexed by [y // 2, x // 2]."""
@@ -67,7 +66,7 @@ class Board:
 
     def features(self) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int32]]:
         """The x, y and content of every rock and food hex, row by row from the south."""
-        hexes = np.flatnonzero(self.grid < at.EMPTY)
+        hexes = np.flatnonzero(self.grid < layout.EMPTY)
         x, y = position_of(hexes, self.stride)
         inside = self.exists(x, y)
         return x[inside], y[inside], self.grid[hexes[inside]]
@@ -97,7 +96,7 @@ class Board:
 
     def scatter(self, count: int, content: int) -> NDArray[np.int64]:
         """Put `content` on `count` random empty hexes, and give their numbers."""
-        empty = int(np.count_nonzero(self.grid == at.EMPTY))
+        empty = int(np.count_nonzero(self.grid == layout.EMPTY))
         if count > empty:
             raise Error(f"there is no room for {count:,}: the world has {empty:,} empty hexes")
         draws, chosen = self.draws(), [np.zeros(0, np.int64)]
@@ -105,7 +104,7 @@ class Board:
             tries = min(2 * count * self.hexes // empty + 16, _MOST_DRAWS_AT_ONCE)
             picks = (draws.random_raw(tries) % self.hexes).astype(np.int64)
             hexes = nth_hex(picks, self.width, self.height, self.stride)
-            hexes = hexes[self.grid[hexes] == at.EMPTY]
+            hexes = hexes[self.grid[hexes] == layout.EMPTY]
             hexes = hexes[np.sort(np.unique(hexes, return_index=True)[1])[:count]]
             self.grid[hexes] = content
             chosen.append(hexes)
@@ -127,7 +126,7 @@ class Board:
         program = np.broadcast_to(program, count)
         sizes = programs["memory"][program] + memsize
         self.check_room(count, int(sizes.sum()))
-        lengths = sizes - at.FIXED_SLOTS
+        lengths = sizes - layout.FIXED_SLOTS
         self.make_room(count, int(lengths.sum()))
         header = self.header
         rows: NDArray[np.int64] = header.top + np.cumsum(lengths) - lengths
@@ -154,7 +153,7 @@ class Board:
     def make_room(self, count: int = 0, cells: int = 0) -> None:
         """Leave room for these new rows, and after them for the largest child that the kernel could make."""
         used, top = self.header.count, self.header.top
-        spare = self.library.widest + MAX_MEMSIZE + at.CRITTER_CELLS
+        spare = self.library.widest + MAX_MEMSIZE + layout.CRITTER_CELLS
         self.rows = grown(self.rows, used, used + count + 2)
         if top + cells + spare >= len(self.cells):
             self._use(grown(self.cells, top, top + cells + spare + 1))
@@ -194,7 +193,7 @@ class Board:
             self.header.alive_cells += change
             self.make_room(0, max(change, 0))
             self.header.top += change
-            self.cells[row + at.CRITTER_CELLS : self.header.top] = 0
+            self.cells[row + layout.CRITTER_CELLS : self.header.top] = 0
             self.set_defaults(row, entry)
 
     def set_defaults(self, rows: Any, entry: Entry) -> None:
@@ -205,7 +204,7 @@ class Board:
         """Remove a living critter, leaving its hex empty."""
         me = self.fields(row)
         program = self.library.records[me.program]
-        me.energy = self.grid[me.hex] = at.EMPTY
+        me.energy = self.grid[me.hex] = layout.EMPTY
         program.alive -= 1
         self.header.alive -= 1
         self.header.alive_cells -= program.memory + me.memsize
@@ -215,12 +214,12 @@ class Board:
         rows, top = self.all_rows(), self.header.top
         lengths = np.diff(rows, append=top)
         alive = self.table["energy"][rows] > 0
-        kept = self.cells[at.HEADER_CELLS : top][np.repeat(alive, lengths)]
-        self.cells[at.HEADER_CELLS : at.HEADER_CELLS + len(kept)] = kept
+        kept = self.cells[layout.HEADER_CELLS : top][np.repeat(alive, lengths)]
+        self.cells[layout.HEADER_CELLS : layout.HEADER_CELLS + len(kept)] = kept
         lengths = lengths[alive]
-        self.header.top, self.header.count = at.HEADER_CELLS + len(kept), len(lengths)
+        self.header.top, self.header.count = layout.HEADER_CELLS + len(kept), len(lengths)
         rows = self.all_rows()
-        rows[:] = at.HEADER_CELLS + np.cumsum(lengths) - lengths
+        rows[:] = layout.HEADER_CELLS + np.cumsum(lengths) - lengths
         self._rows_moved()
         in_use = np.union1d(self.table["program"][rows], self.table["runs"][rows])
         self.library.keep_only(set(in_use.tolist()))
@@ -237,5 +236,7 @@ class Board:
 
     def _use(self, cells: NDArray[np.int64]) -> None:
         self.cells, self._bytes = cells, cells.data
-        self.header: Any = at.HeaderFields.from_buffer(cells.data)
-        self.table: Any = np.ndarray(len(cells) - at.CRITTER_CELLS + 1, at.CRITTER, cells.data, strides=(8,))
+        self.header: Any = layout.HeaderFields.from_buffer(cells.data)
+        self.table: Any = np.ndarray(
+            len(cells) - layout.CRITTER_CELLS + 1, layout.CRITTER, cells.data, strides=(8,)
+        )

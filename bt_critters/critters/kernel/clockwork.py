@@ -11,7 +11,7 @@ from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.interpreter import interpreter
 from bt_critters.compiler.machine.jit import EntryPoint, inlined, outlined, share
 from bt_critters.compiler.machine.primitives import draw
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.actions import act, is_open, rest, with_food
 from bt_critters.critters.kernel.births import give_birth
 from bt_critters.critters.kernel.geometry import nth_hex, offset
@@ -32,7 +32,7 @@ _LOOK_AHEAD = 4
 _FIRST_INSTRUCTIONS = 10
 
 _run = interpreter(device)
-share(at.needs_sweeping)
+share(layout.needs_sweeping)
 
 
 @EntryPoint
@@ -49,22 +49,22 @@ def critter_world(
     world = header_at(cells, 0)
     row, pc = uint64(world.row), world.pc
     while True:
-        if pc == at.NEW_STEP:
+        if pc == layout.NEW_STEP:
             if (
                 world.steps >= world.last_step
                 or world.work > _WORK_PER_CALL
-                or at.needs_sweeping(world.count, world.alive)
+                or layout.needs_sweeping(world.count, world.alive)
             ):
                 world.pc, world.work = pc, 0
-                return at.BETWEEN_STEPS
-            world.turn, world.turns, pc = 0, world.count, at.NEXT_TURN
+                return layout.BETWEEN_STEPS
+            world.turn, world.turns, pc = 0, world.count, layout.NEXT_TURN
             world.work += world.count + 1
 
-        if pc == at.NEXT_TURN:
+        if pc == layout.NEXT_TURN:
             turn = world.turn
             if turn == world.turns:
                 world.steps += 1
-                pc = at.NEW_STEP
+                pc = layout.NEW_STEP
                 continue
             world.turn = turn + 1
             if world.turns > _CROWDED and turn + 2 * _LOOK_AHEAD < world.turns:
@@ -74,11 +74,11 @@ def critter_world(
             if me.energy <= 0:
                 continue
             me.clock += me.step
-            me.passes, world.acted, world.scent = 1, 0, at.NOT_SMELLED
+            me.passes, world.acted, world.scent = 1, 0, layout.NOT_SMELLED
             pc = programs[uint64(me.runs)].entry
-            if me.hosted:
+            if me.needs_python:
                 world.row, world.pc = row, pc
-                return at.THINK
+                return layout.THINK
 
         me = critter_at(cells, row)
         while pc >= 0 and me.energy > 0:
@@ -88,35 +88,35 @@ def critter_world(
                 break
             if reason > op.PAUSED or pause.low >= 0:
                 world.row, world.pc, world.reason = row, pc, reason
-                return at.STOPPED
+                return layout.STOPPED
             order = -1 - pause.low
             if world.acted:
                 me.answer = RUNNING
             else:
                 world.acted = me.answer = act(cells, grid, programs, row, order >> 1, y, order & 1)
-                world.scent = at.NOT_SMELLED
+                world.scent = layout.NOT_SMELLED
             # In a linked rule program, nothing follows an action, and `jump` is its rule's number.
             if pause.next:
                 pc += 1
             else:
-                pc, me.last_rule = at.AFTER_PROGRAM, pause.jump
+                pc, me.last_rule = layout.AFTER_PROGRAM, pause.jump
             if world.mother:
                 give_birth(cells, grid, rows, programs, code)
             if world.news:
                 world.row, world.pc = row, pc
-                return at.NEWS
+                return layout.NEWS
 
-        if world.errand:
-            return at.ERRAND_DONE
+        if world.is_direct:
+            return layout.DIRECT_DONE
         if me.energy > 0:
-            if me.hosted and pc != at.END_TURN:
-                world.row, world.pc = row, at.END_TURN
-                return at.ACT
+            if me.needs_python and pc != layout.END_TURN:
+                world.row, world.pc = row, layout.END_TURN
+                return layout.ACT
             if not world.acted:
                 rest(world, me)
         if world.manna_drops and world.alive and fraction(draw(cells, 0)) * world.alive < 1:
             _drop_manna(cells, grid)
-        pc = at.NEXT_TURN
+        pc = layout.NEXT_TURN
 
 
 @inlined

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from bt_critters.compiler.machine import opcodes as op
-from bt_critters.critters.rules.words import ACTIONS, MEMORY_NAMES
+from bt_critters.critters.rules.words import ACTIONS, MEMORY_NAMES, SENSORS
 
 EMPTY, ROCK = 0, -1
 DX = np.array([0, 1, 1, 0, -1, -1])
@@ -24,8 +24,9 @@ FIXED_SLOTS = len(MEMORY_NAMES)
 ACTION_NUMBERS = {name: number for number, name in enumerate(ACTIONS)}
 WAIT, FORWARD, BACKWARD, LEFT, RIGHT, EAT, ATTACK, GROW, BUD, MATE, SERVE = ACTION_NUMBERS.values()
 
-NEARBY, AHEAD, SMELL, READ_MEMORY, WRITE_MEMORY, NEXT_PASS, COUNT_PASS, PASSES_SPENT = range(
-    op.FIRST_WORLD_PORT, op.FIRST_WORLD_PORT + 8
+SENSOR_PORTS = {name: port for port, name in enumerate(SENSORS, op.FIRST_WORLD_PORT)}
+READ_MEMORY, WRITE_MEMORY, NEXT_PASS, COUNT_PASS, PASSES_SPENT = (
+    op.FIRST_WORLD_PORT + len(SENSORS) + number for number in range(5)
 )
 
 
@@ -35,12 +36,13 @@ def _record(**names_by_type: str) -> np.dtype[Any]:
 
 
 # It starts with the machine's registers and memory slots 0 to 6, in their order. `program` is the one that
-# children inherit, and `runs` is the same unless the critter is traced. A `hosted` critter's turn starts and
-# ends in Python; Python hears of a `watched` one's death. `willing` is the step in which it chose to mate.
+# children inherit, and `runs` is the same unless the critter is traced. A turn that `needs_python` starts and
+# ends there. Python hears of the death of one that `is_kept`. `willing` is when it chose to mate.
 CRITTER = _record(
     int64="""zero stream clock step answer memsize defense offense size energy passes posture last_rule
              id willing eaten served""",
-    int32="hex x y direction runs program species generation offense_bonus defense_bonus hosted watched",
+    int32="""hex x y direction runs program species generation offense_bonus defense_bonus needs_python
+             is_kept""",
 )
 CRITTER_CELLS = CRITTER.itemsize // 8
 FIRST_SLOT = op.FIRST_FREE_REGISTER
@@ -57,7 +59,8 @@ FRACTIONAL_SETTINGS = "damage_inc mutation_probability"
 _WORLD = "stream width height stride hexes manna_drops mutation steps next_id alive alive_cells count top"
 # A birth that would leave less room than this calls Python.
 _ROOM = "count_limit top_limit"
-_RUN = "last_step work turn turns row pc reason errand watch_all"
+# A run `is_direct` when Python has asked for one reading or one action, outside any program.
+_RUN = "last_step work turn turns row pc reason is_direct watch_all"
 _TURN = "mother father acted cost scent scent_floor changed stream_at_pass"
 # What the action just taken needs Python for. Critters are given as rows, or 0 for none.
 _NEWS = "news child donor partner mutations seed died also_died"
@@ -69,12 +72,12 @@ HEADER_CELLS = HEADER.itemsize // 8
 # Python reads one record through these, which is several times faster than through NumPy.
 HeaderFields, CritterFields, ProgramFields = map(np.ctypeslib.as_ctypes_type, (HEADER, CRITTER, PROGRAM))
 
-# Where the kernel resumes, in place of an instruction. Instructions 0 and 1 are kept for Python's errands.
+# Where the kernel resumes, in place of an instruction. Instructions 0 and 1 are kept for direct runs.
 NEW_STEP, NEXT_TURN, AFTER_PROGRAM, END_TURN = -1, -2, -3, -4
-ERRAND_LENGTH = 2
+DIRECT_LENGTH = 2
 
 # Why the kernel returns. At STOPPED, the header's `reason` is the machine's.
-BETWEEN_STEPS, NEWS, STOPPED, THINK, ACT, ERRAND_DONE = range(6)
+BETWEEN_STEPS, NEWS, STOPPED, THINK, ACT, DIRECT_DONE = range(6)
 
 NOT_SMELLED = -2
 

@@ -14,33 +14,28 @@ from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.listing import ALL_VALUES, pack
 from bt_critters.compiler.machine.program import Wiring
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.rules.syntax import CONNECTIVES, Syntax
 from bt_critters.critters.rules.words import PASS
 from bt_critters.language.status import FAILURE
 
 WIRING = Wiring(
-    first_register=at.CRITTER_CELLS,
+    first_register=layout.CRITTER_CELLS,
     # PASS goes through its port, which notes that passes can no longer be skipped.
-    readable={("memory", slot): at.FIRST_SLOT + slot for slot in range(at.FIXED_SLOTS) if slot != PASS},
-    writable={("last_rule",): at.LAST_RULE},
-    read_ports={
-        "nearby": at.NEARBY,
-        "ahead": at.AHEAD,
-        "smell": at.SMELL,
-        "memory": at.READ_MEMORY,
-        "pass": at.PASSES_SPENT,
+    readable={
+        ("memory", slot): layout.FIRST_SLOT + slot for slot in range(layout.FIXED_SLOTS) if slot != PASS
     },
-    write_ports={"memory": at.WRITE_MEMORY, "pass": at.COUNT_PASS},
-    actions=at.ACTION_NUMBERS,
+    writable={("last_rule",): layout.LAST_RULE},
+    read_ports={**layout.SENSOR_PORTS, "memory": layout.READ_MEMORY, "pass": layout.PASSES_SPENT},
+    write_ports={"memory": layout.WRITE_MEMORY, "pass": layout.COUNT_PASS},
+    actions=layout.ACTION_NUMBERS,
 )
 
 # With one operand, x is 0, so a subtraction negates.
 _OPCODES = {
     "+": op.ADD32, "-": op.SUB32, "negate": op.SUB32, "*": op.MUL32, "/": op.FLOORDIV32, "mod": op.MOD32,
     "<": op.LT, "<=": op.LE, "=": op.EQ, ">=": op.GE, ">": op.GT, "!=": op.NE,
-    "mem": at.READ_MEMORY, "nearby": at.NEARBY, "ahead": at.AHEAD, "smell": at.SMELL,
-    "random": op.RANDOM_BELOW,
+    "mem": layout.READ_MEMORY, "random": op.RANDOM_BELOW, **layout.SENSOR_PORTS,
 }  # fmt: skip
 # An instruction's `next`, `jump`, `low` and `span`.
 _Test = tuple[int, int, int, int]
@@ -67,10 +62,10 @@ def assemble_rule(rule: Syntax) -> Fragment:
     code, taken = _Backwards(), None
     if commands and commands[-1].word != "update":
         action = commands.pop()
-        amount = code.operand(action.parts[0], at.CRITTER_CELLS) if action.parts else _NOTHING
+        amount = code.operand(action.parts[0], layout.CRITTER_CELLS) if action.parts else _NOTHING
         taken = (*amount, _order(action.word, forced=True))
     for update in reversed(commands):
-        code.operate(at.WRITE_MEMORY, update.parts[::-1], op.ANSWER, at.CRITTER_CELLS)
+        code.operate(layout.WRITE_MEMORY, update.parts[::-1], op.ANSWER, layout.CRITTER_CELLS)
     code.branch(condition, len(code.written) - 1, -1)
     return Fragment(b"".join(code.written[::-1]), taken, code.registers, hash(rule))
 
@@ -84,7 +79,7 @@ class _Backwards:
 
     def __init__(self) -> None:
         self.written = [b""]
-        self.registers = at.CRITTER_CELLS
+        self.registers = layout.CRITTER_CELLS
 
     def branch(self, condition: Syntax, yes: int, no: int) -> None:
         word, (left, right) = condition.word, condition.parts
@@ -97,12 +92,16 @@ class _Backwards:
         register, limit = _at_hand(right) or (None, 0)
         if register != op.ZERO:
             self.operate(
-                _OPCODES[word], condition.parts, op.ANSWER, at.CRITTER_CELLS, (here - yes, here - no, 1, 0)
+                _OPCODES[word],
+                condition.parts,
+                op.ANSWER,
+                layout.CRITTER_CELLS,
+                (here - yes, here - no, 1, 0),
             )
             return
         low, high = INT_MIN if word in ("<=", ">") else limit, INT_MAX if word in (">=", "<") else limit
         inside, outside = (yes, no) if word in ("=", "<=", ">=") else (no, yes)
-        self.compute(left, op.ANSWER, at.CRITTER_CELLS, (here - inside, here - outside, low, high - low))
+        self.compute(left, op.ANSWER, layout.CRITTER_CELLS, (here - inside, here - outside, low, high - low))
 
     def compute(self, value: Syntax, result: int, free: int, test: _Test = _ONWARD) -> None:
         if _at_hand(value):
@@ -156,20 +155,20 @@ def link(fragments: Sequence[Fragment]) -> bytes:
             register, constant, order = action
             last = pack(op.PAUSE, op.ANSWER, 0, register, 0, number, constant, order, 0)
         else:
-            last = pack(at.NEXT_PASS, op.ANSWER, 0, 0, -pc, end - pc, number, 1, 0)
+            last = pack(layout.NEXT_PASS, op.ANSWER, 0, 0, -pc, end - pc, number, 1, 0)
         parts += (body, last)
     return b"".join(parts) + _FINISH
 
 
-def sensing(port: int, argument: int) -> bytes:
-    """An errand that leaves a port's reading in ANSWER."""
-    return pack(port, op.ANSWER, 0, 0, 1, 1, argument, 0, ALL_VALUES) + _FINISH
+def sensing(sensor: str, argument: int) -> bytes:
+    """Code for a direct run, which leaves a sensor's reading in ANSWER."""
+    return pack(layout.SENSOR_PORTS[sensor], op.ANSWER, 0, 0, 1, 1, argument, 0, ALL_VALUES) + _FINISH
 
 
 def acting(action: str, amount: int, forced: bool) -> bytes:
-    """An errand that leaves an action's Status in ANSWER."""
+    """Code for a direct run, which leaves an action's Status in ANSWER."""
     return pack(op.PAUSE, op.ANSWER, 0, 0, 1, 1, amount, _order(action, forced), 0) + _FINISH
 
 
 def _order(action: str, forced: bool) -> int:
-    return -1 - (2 * at.ACTION_NUMBERS[action] + forced)
+    return -1 - (2 * layout.ACTION_NUMBERS[action] + forced)

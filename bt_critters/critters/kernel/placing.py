@@ -9,7 +9,7 @@ import numpy as np
 
 from bt_critters.base.errors import Error
 from bt_critters.base.numbers import whole
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.actions import capacity, with_food
 from bt_critters.critters.kernel.geometry import hex_at
 from bt_critters.critters.rules.world_file import MAX_FOOD
@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 _AS_IN_THE_HEADER = ("memsize", "defense", "offense", "size", "posture")
 
 
-def free_hex(board: Board, x: int, y: int, what: str, fits: Callable[[int], bool] = at.EMPTY.__eq__) -> int:
+def free_hex(
+    board: Board, x: int, y: int, what: str, fits: Callable[[int], bool] = layout.EMPTY.__eq__
+) -> int:
     """The number of the hex at (x, y), if what it holds now `fits` with putting `what` there."""
     x, y = whole(x, "x"), whole(y, "y")
     if not board.exists(x, y):
@@ -33,7 +35,7 @@ def free_hex(board: Board, x: int, y: int, what: str, fits: Callable[[int], bool
         raise Error(f"cannot put {what} at ({x}, {y}): a hex exists only where {reason}")
     hex_number: int = hex_at(x, y, board.stride)
     if not fits(there := int(board.grid[hex_number])):
-        held = "a critter" if there > at.EMPTY else "a rock" if there == at.ROCK else "food"
+        held = "a critter" if there > layout.EMPTY else "a rock" if there == layout.ROCK else "food"
         raise Error(f"cannot put {what} at ({x}, {y}), which has {held} on it; clear() it first")
     return hex_number
 
@@ -68,8 +70,8 @@ def place_critters(
 
 def strew(board: Board, rocks: float, food: float, food_amount: int) -> None:
     """Put rock and food on these shares of the hexes, at random."""
-    portion = with_food(at.EMPTY, whole(food_amount, "`food_amount`", 1, MAX_FOOD))
-    for name, share, content in (("rocks", rocks, at.ROCK), ("food", food, portion)):
+    portion = with_food(layout.EMPTY, whole(food_amount, "`food_amount`", 1, MAX_FOOD))
+    for name, share, content in (("rocks", rocks, layout.ROCK), ("food", food, portion)):
         if not (hasattr(share, "__float__") and 0 <= share <= 1):
             raise Error(f"`{name}` is a share of the hexes, from 0 to 1, not {share!r:.60}")
         board.scatter(int(share * board.hexes), content)
@@ -78,7 +80,7 @@ def strew(board: Board, rocks: float, food: float, food_amount: int) -> None:
 def lay_out(board: Board, content: WorldFile, compile_critter: Callable[[Definition], Genome]) -> None:
     board.check_room(len(content.critters), 0)
     for positions, there in (
-        (content.rocks, at.ROCK),
+        (content.rocks, layout.ROCK),
         (content.food, -1 - np.array([*content.food.values()])),
     ):
         if positions:

@@ -10,7 +10,7 @@ from bt_critters.base.limits import MAX_PASSES
 from bt_critters.compiler.arithmetic import wrap32
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.jit import inlined, share
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.geometry import hex_at, nth_hex, offset
 from bt_critters.critters.kernel.records import critter_at, header_at
 from bt_critters.critters.kernel.smell import smell
@@ -18,6 +18,8 @@ from bt_critters.critters.rules.words import PASS, takes_write
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+NEARBY, AHEAD, SMELL = (layout.SENSOR_PORTS[name] for name in ("nearby", "ahead", "smell"))
 
 share(hex_at, nth_hex, offset, takes_write)
 
@@ -36,39 +38,43 @@ def device(host: Any, cells: NDArray[Any], row: int, port: int, x: int, y: int) 
             store[cell] = x
         return store[cell], 0
 
-    if port <= at.AHEAD:
+    if port <= AHEAD:
         direction, distance = int64(me.direction), 1
-        if port == at.NEARBY:
+        if port == NEARBY:
             direction = (direction + wrap32(y)) % 6
         else:
             distance = min(max(y, 0), 2**32)
-            column, line = me.x + distance * at.DX[direction], me.y + distance * at.DY[direction]
+            column, line = me.x + distance * layout.DX[direction], me.y + distance * layout.DY[direction]
             if uint64(column) >= uint64(world.width) or uint64(line) >= uint64(world.height):
                 return world.rock_value, 0
         there = int64(grid[uint64(me.hex + distance * offset(direction, world.stride))])
-        if there <= at.EMPTY:
-            return world.rock_value if there == at.ROCK else there, 0
+        if there <= layout.EMPTY:
+            return world.rock_value if there == layout.ROCK else there, 0
         other = critter_at(cells, there)
         return other.size * 1000 + other.posture * 10 + (other.direction - me.direction) % 6, 0
 
-    if port == at.SMELL:
-        if world.scent == at.NOT_SMELLED:
+    if port == SMELL:
+        if world.scent == layout.NOT_SMELLED:
             world.scent = smell(cells, grid, space, row)
         return world.scent, 0
 
-    if port <= at.WRITE_MEMORY:
+    if port <= layout.WRITE_MEMORY:
         if uint64(y) >= uint64(me.memsize):
             return 0, 0
-        start = at.FIRST_SLOT if y < at.FIXED_SLOTS else programs[uint64(me.runs)].memory - at.FIXED_SLOTS
+        start = (
+            layout.FIRST_SLOT
+            if y < layout.FIXED_SLOTS
+            else programs[uint64(me.runs)].memory - layout.FIXED_SLOTS
+        )
         cell = row + uint64(start + y)
-        if port == at.READ_MEMORY:
+        if port == layout.READ_MEMORY:
             world.changed |= y == PASS
         elif takes_write(y, x):
             world.changed |= cells[cell] != x
             cells[cell] = wrap32(x)
         return cells[cell], 0
 
-    if port == at.NEXT_PASS:
+    if port == layout.NEXT_PASS:
         # A pass that changed nothing, drew no number and did not read PASS would be repeated to the limit.
         if me.passes > 1 and not world.changed and world.stream_at_pass == me.stream:
             me.passes = world.max_rules_per_turn
@@ -76,7 +82,7 @@ def device(host: Any, cells: NDArray[Any], row: int, port: int, x: int, y: int) 
         if me.passes >= world.max_rules_per_turn:
             return 0, 0
     # A `rules` node's loop counts to MAX_PASSES. It is told that it is there when the world's own limit is.
-    elif port == at.PASSES_SPENT:
+    elif port == layout.PASSES_SPENT:
         return MAX_PASSES if me.passes >= world.max_rules_per_turn else 1, 0
     elif y == 1:
         me.passes = 0

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from bt_critters.base.errors import FileError, Findings, Source
-from bt_critters.critters.rules.header import ENERGY_PER_SIZE, HEADER_KEYS, Entry, read_header
+from bt_critters.critters.rules.header import ENERGY_PER_SIZE, HEADER_KEYS, HeaderLine, read_header
 from bt_critters.critters.rules.parser import parse_rules
 from bt_critters.critters.rules.printer import print_rules
 from bt_critters.critters.rules.syntax import Syntax
@@ -56,8 +56,8 @@ def write_critter(header: CritterHeader, program: Syntax) -> str:
     return f"species: {species}\n{numbers}\n{print_rules(program)}"
 
 
-def _header_entries(source: Source) -> list[Entry]:
-    entries: list[Entry] = []
+def _header_entries(source: Source) -> list[HeaderLine]:
+    entries: list[HeaderLine] = []
     for number, line in enumerate(source.lines, 1):
         line = line.partition("//")[0].rstrip()
         if not line:
@@ -69,5 +69,5 @@ def _header_entries(source: Source) -> list[Entry]:
             message = f"the header is over the limit of {_MOST_HEADER_LINES} lines"
             raise FileError(source.at(number), message, f"keep only {', '.join(HEADER_KEYS)}")
         places = (source.at(number, match.start(group) + 1) for group in (1, 2))
-        entries.append(Entry(match[1], match[2], *places))
+        entries.append(HeaderLine(match[1], match[2], *places))
     return entries

@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING
 from bt_critters.base.errors import FileError, Position, Source, suggest
 from bt_critters.critters.rules.header import HEADER_KEYS
 from bt_critters.critters.rules.syntax import CONNECTIVES, LOOK_UPS
-from bt_critters.critters.rules.words import ACTIONS, MEMORY_NAMES
+from bt_critters.critters.rules.words import ACTIONS, BARE_SENSORS, SLOT_NAMES
 
 if TYPE_CHECKING:
     from lark import Token
 
-SLOT_NAMES = tuple(name.upper() for name in MEMORY_NAMES)
-
-_KEYWORDS = (*SLOT_NAMES, *ACTIONS, *LOOK_UPS, *CONNECTIVES, "mod", "smell")
+_KEYWORDS = (*SLOT_NAMES, *ACTIONS, *LOOK_UPS, *CONNECTIVES, "mod", *BARE_SENSORS)
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _EXAMPLE = "`ENERGY < 100 --> wait;`"
 _BRACES = "group arithmetic with `( )`; braces group only conditions"
@@ -44,8 +42,7 @@ _FIX_FOR_PAIR = {
     "<>": "write `!=`",
     "/*": "start each line of a comment with `//`",
     ";;": "remove the second `;`",
-    "smell[": "write `smell` with no brackets",
-    "smell(": "write `smell` with no brackets",
+    **{word + bracket: f"write `{word}` with no brackets" for word in BARE_SENSORS for bracket in "[("},
 }
 
 

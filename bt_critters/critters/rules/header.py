@@ -25,7 +25,7 @@ _BRITISH = {"defence": "defense", "offence": "offense"}
 HEADER_KEYS = ("species", *_LEAST)
 
 
-class Entry(NamedTuple):
+class HeaderLine(NamedTuple):
     """One `key: value` of a header, as written."""
 
     key: str
@@ -48,12 +48,12 @@ def header_from_yaml(
     entries = []
     for key, value in zip(mapping.keys.values(), mapping.entries.values(), strict=True):
         scalar = expect_scalar(value, f"`{key.text}`")
-        entries.append(Entry(key.text, scalar.text.strip(), key.position, scalar.text_position))
+        entries.append(HeaderLine(key.text, scalar.text.strip(), key.position, scalar.text_position))
     return read_header(entries, name, findings, roots, energy_per_size)
 
 
 def read_header(
-    entries: Iterable[Entry], name: str, findings: Findings, roots: Iterable[Node], energy_per_size: int
+    entries: Iterable[HeaderLine], name: str, findings: Findings, roots: Iterable[Node], energy_per_size: int
 ) -> CritterHeader:
     """A faulty entry gets a warning and its default; only one past a limit is an error.
 
@@ -81,8 +81,8 @@ def whole_number(text: str) -> int | None:
     return int(match[1] + (match[2].lstrip("0")[:18] or "0")) if match else None
 
 
-def _by_key(entries: Iterable[Entry], findings: Findings) -> dict[str, Entry]:
-    given: dict[str, Entry] = {}
+def _by_key(entries: Iterable[HeaderLine], findings: Findings) -> dict[str, HeaderLine]:
+    given: dict[str, HeaderLine] = {}
     for entry in entries:
         key = entry.standard_key
         if key not in HEADER_KEYS:
@@ -97,7 +97,7 @@ def _by_key(entries: Iterable[Entry], findings: Findings) -> dict[str, Entry]:
     return given
 
 
-def _number(key: str, entry: Entry, findings: Findings) -> int | None:
+def _number(key: str, entry: HeaderLine, findings: Findings) -> int | None:
     value = whole_number(entry.text)
     if value is None or value < _LEAST[key] or (key == "posture" and value > MAX_POSTURE):
         default = "its default" if key == "memsize" else getattr(CritterHeader(""), key)

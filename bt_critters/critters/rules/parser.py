@@ -12,9 +12,8 @@ from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
 from bt_critters.base.errors import FileError, Position, Source
 from bt_critters.base.files import source_from_text
-from bt_critters.critters.rules.errors import SLOT_NAMES, misplaced_token, unknown_text
+from bt_critters.critters.rules.errors import misplaced_token, unknown_text
 from bt_critters.critters.rules.syntax import (
-    LOOK_UPS,
     MAX_CLAUSE_DEPTH,
     MAX_CLAUSE_SIZE,
     MAX_LITERAL,
@@ -24,7 +23,7 @@ from bt_critters.critters.rules.syntax import (
     number,
     syntax,
 )
-from bt_critters.critters.rules.words import ACTIONS
+from bt_critters.critters.rules.words import BARE_SENSORS, FUNCTIONS, PLAIN_ACTIONS, SLOT_NAMES
 
 # No printed program of an allowed size has more; counting refuses a huge one far sooner than parsing.
 _MOST_TOKENS = 4 * MAX_PROGRAM_SIZE
@@ -53,7 +52,7 @@ action: ACTION | SERVE "[" sum "]"
        | SLOT                                      -> slot
        | MINUS factor                              -> negate
        | (MEM | SENSOR) "[" sum "]"                -> call
-       | SMELL                                     -> call
+       | BARE_SENSOR                               -> call
 
 _ARROW.2: "-->"
 _ASSIGN: ":="
@@ -66,11 +65,11 @@ NUMBER: /[0-9]+/
 OR: {_words(["or"])}
 AND: {_words(["and"])}
 MEM: {_words(["mem"])}
-SMELL: {_words(["smell"])}
+BARE_SENSOR: {_words(BARE_SENSORS)}
 SERVE: {_words(["serve"])}
-SENSOR: {_words(word for word in LOOK_UPS if word != "mem")}
+SENSOR: {_words(FUNCTIONS)}
 SLOT: {_words(SLOT_NAMES)}
-ACTION: {_words(word for word, arguments in ACTIONS.items() if not arguments)}
+ACTION: {_words(PLAIN_ACTIONS)}
 %ignore /\s+/
 %ignore /\/\/[^\n]*/
 """

@@ -5,23 +5,23 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bt_critters.critters.rules.syntax import COMPARISONS, CONNECTIVES, Syntax
-from bt_critters.critters.rules.words import MEMORY_NAMES, PASS
+from bt_critters.critters.rules.words import BARE_SENSORS, MEMORY_NAMES, PASS, SLOT_NAMES
 
 _BINDING = {"or": 1, "and": 2, **dict.fromkeys(COMPARISONS, 3), "+": 4, "-": 4, "*": 5, "/": 5, "mod": 5}
 _TIGHTEST = 6
 
 
-class _Dialect(NamedTuple):
+class _Notation(NamedTuple):
     slots: tuple[str, ...]
     spellings: dict[str, str]
     call: str
     grouped_condition: str
 
 
-_RULES = _Dialect(tuple(name.upper() for name in MEMORY_NAMES), {"update": ":="}, "{}[{}]", "{{{}}}")
-_TREES = _Dialect(
+_RULES = _Notation(SLOT_NAMES, {"update": ":="}, "{}[{}]", "{{{}}}")
+_TREES = _Notation(
     tuple("PASS" if slot == PASS else name for slot, name in enumerate(MEMORY_NAMES)),
-    {"update": "=", "=": "==", "mod": "%", "smell": "smell()"},
+    {"update": "=", "=": "==", "mod": "%", **{word: f"{word}()" for word in BARE_SENSORS}},
     "{}({})",
     "({})",
 )
@@ -42,26 +42,26 @@ def print_expression(clause: Syntax) -> str:
     return _text(clause, _TREES)
 
 
-def _text(node: Syntax, dialect: _Dialect, tightness: int = 0) -> str:
+def _text(node: Syntax, notation: _Notation, tightness: int = 0) -> str:
     word, parts = node.word, node.parts
     if word == "number":
         return str(node.value)
-    spelling = dialect.spellings.get(word, word)
+    spelling = notation.spellings.get(word, word)
     if binding := _BINDING.get(word):
-        text = f"{_text(parts[0], dialect, binding)} {spelling} {_text(parts[1], dialect, binding + 1)}"
+        text = f"{_text(parts[0], notation, binding)} {spelling} {_text(parts[1], notation, binding + 1)}"
         if binding >= tightness:
             return text
-        return dialect.grouped_condition.format(text) if word in CONNECTIVES else f"({text})"
+        return notation.grouped_condition.format(text) if word in CONNECTIVES else f"({text})"
     if word == "mem":
-        return _slot(parts[0], dialect)
+        return _slot(parts[0], notation)
     if word == "update":
-        return f"{_slot(parts[0], dialect)} {spelling} {_text(parts[1], dialect)}"
+        return f"{_slot(parts[0], notation)} {spelling} {_text(parts[1], notation)}"
     if word == "negate":
-        return f"-{_text(parts[0], dialect, _TIGHTEST)}"
-    return dialect.call.format(word, _text(parts[0], dialect)) if parts else spelling
+        return f"-{_text(parts[0], notation, _TIGHTEST)}"
+    return notation.call.format(word, _text(parts[0], notation)) if parts else spelling
 
 
-def _slot(index: Syntax, dialect: _Dialect) -> str:
-    if index.word == "number" and index.value < len(dialect.slots):
-        return dialect.slots[index.value]
-    return f"mem[{_text(index, dialect)}]"
+def _slot(index: Syntax, notation: _Notation) -> str:
+    if index.word == "number" and index.value < len(notation.slots):
+        return notation.slots[index.value]
+    return f"mem[{_text(index, notation)}]"

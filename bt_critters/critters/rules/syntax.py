@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bt_critters.base.limits import MAX_EXPRESSION_CHARACTERS, MAX_EXPRESSION_DEPTH
-from bt_critters.critters.rules.words import ACTIONS
+from bt_critters.critters.rules.words import ACTIONS, BARE_SENSORS, FUNCTIONS
 
 MAX_LITERAL = 2**31 - 1
 MAX_PROGRAM_SIZE = 50_000
@@ -18,7 +18,7 @@ MAX_CLAUSE_DEPTH = MAX_EXPRESSION_DEPTH - 5
 CONNECTIVES = ("or", "and")
 COMPARISONS = ("<", "<=", "=", ">=", ">", "!=")
 OPERATORS = ("+", "-", "*", "/", "mod")
-LOOK_UPS = ("mem", "nearby", "ahead", "random")
+LOOK_UPS = ("mem", *FUNCTIONS)
 
 # Nodes of one category can stand in for each other.
 CATEGORY = {
@@ -27,7 +27,7 @@ CATEGORY = {
     "update": "update",
     **dict.fromkeys(ACTIONS, "action"),
     **dict.fromkeys((*CONNECTIVES, *COMPARISONS), "condition"),
-    **dict.fromkeys((*OPERATORS, *LOOK_UPS, "negate", "number", "smell"), "expression"),
+    **dict.fromkeys((*OPERATORS, *LOOK_UPS, "negate", "number", *BARE_SENSORS), "expression"),
 }
 
 

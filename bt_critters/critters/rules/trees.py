@@ -18,7 +18,7 @@ from bt_critters.critters.rules.syntax import (
     number,
     syntax,
 )
-from bt_critters.critters.rules.words import ACTIONS, MEMORY_NAMES, SENSORS
+from bt_critters.critters.rules.words import ACTIONS, SENSORS, SLOTS
 from bt_critters.language.expressions import Expression, call_parts
 from bt_critters.language.kinds import standard_kinds
 from bt_critters.language.nodes import CritterHeader, Definition, Node
@@ -28,7 +28,6 @@ _WORDS: dict[type, str] = {
     ast.Lt: "<", ast.LtE: "<=", ast.Eq: "=", ast.GtE: ">=", ast.Gt: ">", ast.NotEq: "!=",
     ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "/", ast.Mod: "mod",
 }  # fmt: skip
-_SLOTS = {spelling: slot for slot, name in enumerate(MEMORY_NAMES) for spelling in (name, name.upper())}
 _FUNCTIONS = {**SENSORS, "random": 1}
 
 
@@ -127,8 +126,8 @@ def _value(part: ast.AST) -> Syntax:
     match part:
         case ast.Constant(value=value) if type(value) is int and value <= MAX_LITERAL:
             return number(value)
-        case ast.Name(id=name) if name in _SLOTS:
-            return syntax("mem", number(_SLOTS[name]))
+        case ast.Name(id=name) if name in SLOTS:
+            return syntax("mem", number(SLOTS[name]))
         case ast.Subscript(value=ast.Name(id="mem"), slice=index):
             return syntax("mem", _value(index))
         case ast.BinOp(left=left, op=operator, right=right) if type(operator) in _WORDS:
