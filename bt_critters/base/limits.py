@@ -4,6 +4,8 @@ MAX_FILE_BYTES = 16 * 2**20
 MAX_SAVED_BYTES = 2**30
 MAX_YAML_VALUES = 1_000_000
 MAX_TREE_NODES = 100_000
+# Names, numbers, operations and a brain's connections, counted again for each use of a subtree.
+MAX_TREE_PARTS = 500_000
 MAX_TREE_DEPTH = 100
 # Each level of a tree is a mapping and a list, and the file adds a few above the root.
 MAX_YAML_DEPTH = 2 * MAX_TREE_DEPTH + 10

@@ -79,6 +79,11 @@ class Network:
         return tuple(self.inputs.items()), self.outputs
 
     @property
+    def parts(self) -> int:
+        """What it adds to the size of a tree that uses it."""
+        return len(self.connections)
+
+    @property
     def shape(self) -> tuple[int, int]:
         """How many inputs and outputs it has."""
         return len(self.inputs), len(self.outputs)

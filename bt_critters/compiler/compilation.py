@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from bt_critters.base.errors import Findings, Position
+from bt_critters.base.limits import MAX_TREE_PARTS
 from bt_critters.compiler.leaves import Host, Leaf, Style
 from bt_critters.compiler.plan import Block, Condition, Event, Start
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.language.nodes import Definition
+from bt_critters.language.outline import too_many_parts
 from bt_critters.language.status import Answer
 from bt_critters.language.variables import INT, Type
 
@@ -31,10 +33,18 @@ class Compilation:
     entries: dict[int, Block] = field(default_factory=dict)
     answers: dict[int, frozenset[Answer]] = field(default_factory=dict)
     tick_counter: Cell | None = None
+    parts: int = 0
 
     def cell(self, of_type: Type, lifetime: Lifetime, place: int, role: str = "") -> Cell:
         self.cells.append(Cell(of_type, lifetime, place, role))
         return self.cells[-1]
+
+    def write_out(self, parts: int) -> None:
+        """Count what is copied to each place that names it, as a constant list is."""
+        self.parts += parts
+        if self.parts > MAX_TREE_PARTS:
+            self.findings.add(too_many_parts(self.definition.root.position))
+            self.findings.raise_errors()
 
     def event(self, event: Event) -> int:
         self.events.append(event)

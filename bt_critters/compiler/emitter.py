@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bt_critters.compiler.plan import Assign, Block, Branch, Exit, Jump, Site, Statement
-from bt_critters.compiler.values import Const, Operand, Value, coerce, lift, truth
+from bt_critters.compiler.values import Const, Op, Operand, Value, Var, coerce, lift, truth
 
 
 class Emitter:
@@ -23,11 +23,17 @@ class Emitter:
         """Whether any path leads to the code being written."""
         return self._open is not None
 
-    def assign(self, target: Value, value: Operand) -> None:
+    def assign(self, target: Value, value: Operand, is_locked: bool = False) -> None:
         value = lift(value)
         if value.type.name != target.type.name:
             value = coerce(value, target.type)
-        self.emit(Assign(target, value, self.site))
+        self.emit(Assign(target, value, self.site, is_locked))
+
+    def assign_together(self, writes: list[tuple[Value, Value]]) -> None:
+        """If any of these targets is shared, no other thread's writes come between them."""
+        is_locked = any(_is_shared(target) for target, _ in writes)
+        for target, value in writes:
+            self.assign(target, value, is_locked)
 
     @contextmanager
     def when(self, condition: Value) -> Iterator[None]:
@@ -85,3 +91,11 @@ class Emitter:
             self.leave(yes if condition.value else no)
         else:
             self.close(Branch([yes, no], truth(condition), self.site))
+
+
+def _is_shared(target: Value) -> bool:
+    return (
+        _is_shared(target.arguments[0])
+        if isinstance(target, Op)
+        else isinstance(target, Var) and target.shared
+    )

@@ -20,6 +20,7 @@ from bt_critters.compiler.values import (
     lift,
     truth,
     unify,
+    with_unrounded,
 )
 from bt_critters.language.variables import FLOAT, INT, NUMBERS, OBJECT
 
@@ -43,8 +44,12 @@ def _maths(name: str, *arguments: Value) -> Value:
 
 
 def _rounded(name: str, value: Value) -> Value:
-    if value.type in NUMBERS and value.type != FLOAT:
-        return coerce(value, INT)
+    if (
+        value.type in NUMBERS
+        and value.type != FLOAT
+        and (value.unrounded is None or name in ("floor", "int"))
+    ):
+        return coerce(value, INT) if value.unrounded is None else apply("add", INT, value, lift(0))
     return apply(name, INT, value if value.type == OBJECT else coerce(value, FLOAT))
 
 
@@ -60,7 +65,9 @@ def _round(value: Value, digits: Value | None = None) -> Value:
 def _absolute(value: Value) -> Value:
     if value.type == OBJECT:
         return apply("object_abs", OBJECT, value)
-    return apply("float_abs", FLOAT, value) if value.type == FLOAT else apply("abs", INT, coerce(value, INT))
+    if value.type == FLOAT:
+        return apply("float_abs", FLOAT, value)
+    return with_unrounded(apply("abs", INT, coerce(value, INT)), _absolute, value)
 
 
 def _extreme(name: str, *arguments: Value) -> Value:
@@ -70,7 +77,8 @@ def _extreme(name: str, *arguments: Value) -> Value:
     unified, result = unify(
         [value if value.type in (*NUMBERS, OBJECT) else coerce(value, FLOAT) for value in arguments]
     )
-    return reduce(lambda best, other: apply(name, result, best, other), unified)
+    best = reduce(lambda best, other: apply(name, result, best, other), unified)
+    return with_unrounded(best, partial(_extreme, name), *unified)
 
 
 def _sum(items: Value) -> Value:

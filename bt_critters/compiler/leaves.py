@@ -166,6 +166,7 @@ class Host:
             if name in leaves and not (name in self.functions and leaves[name] is self.functions[name]):
                 self._described[name] = _describe(name, leaves[name])
             elif name in self.functions:
+                _refuse_deferred(name, self.functions[name], may_yield=True)
                 self._described[name] = Leaf(name, Style.PURE, self.functions[name])
             elif self.leaves is None or (self._is_for_a_module(name) and not self._complete):
                 self._described[name] = Leaf(name, Style.UNBOUND)
@@ -192,8 +193,11 @@ class Host:
 
 def _describe(name: str, target: Any) -> Leaf:
     if isinstance(target, Vectorized):
+        _refuse_deferred(name, target.function)
+        _refuse_deferred(f"{name}.on_halt", target.halt)
         return Leaf(name, Style.VECTORIZED, target)
     if takes_no_agent(target):
+        _refuse_deferred(name, target, may_yield=True)
         return Leaf(name, Style.PURE, target)
     if isinstance(target, Action):
         raise ValueFault(
@@ -205,16 +209,26 @@ def _describe(name: str, target: Any) -> Leaf:
                 f"the leaf `{name}` is not a complete Action",
                 "subclass bt.Action and define `update`; to make values with it, pass it in `functions`",
             )
+        for method in ("start", "update", "halt", "finish"):
+            _refuse_deferred(f"{name}.{method}", getattr(target, method, None))
         return Leaf(name, Style.CLASS, target)
     if not callable(target):
         raise ValueFault(
             f"the leaf `{name}` cannot be called", "pass a function, a generator or an Action class"
         )
-    bodies = (target, inspect.unwrap(target), type(target).__call__)
-    if any(inspect.iscoroutinefunction(body) or inspect.isasyncgenfunction(body) for body in bodies):
+    _refuse_deferred(name, target, may_yield=True)
+    return Leaf(name, Style.GENERATOR if _is(inspect.isgeneratorfunction, target) else Style.FUNCTION, target)
+
+
+def _is(test: Callable[[Any], bool], target: Any) -> bool:
+    return callable(target) and any(map(test, (target, inspect.unwrap(target), type(target).__call__)))
+
+
+def _refuse_deferred(name: str, target: Any, may_yield: bool = False) -> None:
+    """Calling an async function or a generator does not run its body."""
+    if _is(inspect.iscoroutinefunction, target) or _is(inspect.isasyncgenfunction, target):
         raise ValueFault(
             f"the leaf `{name}` is async", "write a generator, and `yield` to wait for the next tick"
         )
-    return Leaf(
-        name, Style.GENERATOR if any(map(inspect.isgeneratorfunction, bodies)) else Style.FUNCTION, target
-    )
+    if not may_yield and _is(inspect.isgeneratorfunction, target):
+        raise ValueFault(f"`{name}` yields, so its body would never run", "make it an ordinary function")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from bt_critters.base.errors import FileError
 from bt_critters.base.limits import MAX_LOOP_ROUNDS, MAX_NESTED_LOOPS
@@ -15,15 +15,16 @@ from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.names import CLOCK, Scope
 from bt_critters.compiler.plan import Block, Condition, Event, Halt, Note, Site
 from bt_critters.compiler.translation import Translator
-from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Watch, apply
+from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Watch, apply, lift
 from bt_critters.language.expressions import Expression
 from bt_critters.language.outline import Place
 from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
 from bt_critters.language.variables import FLOAT, INT, Type
 
-GUARDED = "guarded"
+if TYPE_CHECKING:
+    from bt_critters.compiler.rivals import Contest
 
-Preemption = Callable[["Lowering"], None]
+GUARDED = "guarded"
 
 
 class Rule(NamedTuple):
@@ -34,20 +35,48 @@ class Rule(NamedTuple):
     exits: dict[Status, Block]
 
 
+class Guard:
+    """A test that stands between a reactive node and an action that would halt a rival first.
+
+    Such an action puts a mark in its slot, which stays there for as long as the test holds.
+    """
+
+    def __init__(self, plan: Lowering, role: str, child: Child | None = None) -> None:
+        self._plan, self._role, self._child = plan, role, child
+        self._slot: Cell | None = None
+
+    @property
+    def slot(self) -> Cell:
+        if self._slot is None:
+            self._slot = self._plan.slot(self._role, lifetime=Lifetime.AGENT, child=self._child)
+        return self._slot
+
+    def failed(self, unless: int = 0) -> None:
+        """Write this where the test is false. `unless` is the one mark whose test holds here."""
+        if self._slot is not None:
+            with self._plan.when(self._slot != unless if unless else lift(True)):
+                self._plan.assign(self._slot, 0)
+
+
 class Context(NamedTuple):
     """What a node inherits from those above it.
 
-    Each Preemption halts the actions that this branch would displace. It is `armed` once a guard
-    stands between its composite and here, and `pending` until then.
+    Each Contest is a reactive node in which this branch may displace another. It is `armed` once a guard
+    stands between that node and here, and `pending` until then. `guards` are those guards, with their marks.
     """
 
     scope: Scope
-    pending: tuple[Preemption, ...] = ()
-    armed: tuple[Preemption, ...] = ()
+    pending: tuple[Contest, ...] = ()
+    armed: tuple[Contest, ...] = ()
+    guards: tuple[tuple[Guard, int], ...] = ()
     rule: Rule | None = None
 
-    def behind_guard(self) -> Context:
-        return self._replace(pending=(), armed=self.armed + self.pending) if self.pending else self
+    def behind_guard(self, guard: Guard, mark: int = 1) -> Context:
+        if not (self.pending or self.armed):
+            return self
+        return self._replace(
+            pending=(), armed=self.armed + self.pending, guards=(*self.guards, (guard, mark))
+        )
 
 
 @dataclass(eq=False)
@@ -105,14 +134,21 @@ class Lowering(Emitter):
         return Translator(self.compilation, self.place, self.context.scope, expression, watching)
 
     def value(self, expression: Expression, of_type: Type | None = None) -> Value:
-        translator = self.translator(expression, watching=True)
-        return (
-            translator.typed(expression.syntax, of_type) if of_type else translator.value(expression.syntax)
+        translator, syntax = self.translator(expression, watching=True), expression.syntax
+        return self.noted(
+            translator, translator.typed(syntax, of_type) if of_type else translator.value(syntax)
         )
+
+    def noted(self, translator: Translator, value: Value) -> Value:
+        """`value`, once the trace has the constants that it was folded from."""
+        for event, constant in translator.constants:
+            self.emit(Note(event, constant, self.site))
+        return value
 
     def condition(self, expression: Expression) -> Value:
         cells, before = self.compilation.cells, len(self.compilation.cells)
-        condition = self.translator(expression, watching=True).condition(expression.syntax)
+        translator = self.translator(expression, watching=True)
+        condition = self.noted(translator, translator.condition(expression.syntax))
         self.compilation.conditions.append(
             Condition(self.site, self.context.scope, condition, cells[before:])
         )
@@ -306,13 +342,19 @@ class Lowering(Emitter):
     def _guard(self, guard: Expression) -> None:
         """The meaning of `when`."""
         self.is_guard = True
+        passed = Guard(self, "when held")
         body = _write(
-            self.compilation, self.place, self.context.behind_guard(), self.node.kind.lower, traced=False
+            self.compilation,
+            self.place,
+            self.context.behind_guard(passed),
+            self.node.kind.lower,
+            traced=False,
         )
         self._children.append(body)
         # Halting a large idle branch on every tick would be slow, so note whether it is running.
         running = self.pointer(GUARDED) if body.can_run and body.held > 1 else None
         with self.when(~self.condition(guard)):
+            passed.failed()
             if running is not None:
                 with self.when(running):
                     self.halt(body)

@@ -97,6 +97,11 @@ def _convert(value: Any, target: Type) -> Any:
         raise ValueFault(str(error), "convert the value, or declare the variable with another type") from None
 
 
+def has_float(wanted: float, items: list[float]) -> bool:
+    """As `==` would find it. Python's `in` finds a NaN by its identity, and compares large ints exactly."""
+    return wanted == wanted and wanted in map(float, items)
+
+
 def bounded(value: Any) -> Any:
     if type(value) is int:
         return checked(value)

@@ -43,11 +43,15 @@ class Site(NamedTuple):
 
 @dataclass(slots=True)
 class Assign:
-    """`target` is a Cell, a Var, a Device or an `index` Op."""
+    """`target` is a Cell, a Var, a Device or an `index` Op.
+
+    A run of assignments with one site that are `is_locked` is one step for the other threads of a group.
+    """
 
     target: Value
     value: Value
     site: Site
+    is_locked: bool = False
 
 
 @dataclass(slots=True)

@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 
 from bt_critters.compiler.lowering import Child, Context, Lowering
 from bt_critters.compiler.plan import Halt
-from bt_critters.compiler.values import Cell, Value
-from bt_critters.language.status import RUNNING, Answer
+from bt_critters.compiler.values import Cell, Lifetime, Value
+from bt_critters.language.status import RUNNING, SUCCESS, Answer
+
+
+@dataclass
+class Contest:
+    """One child's chance to displace its rivals. `tried` has a slot for each Challenger in it."""
+
+    rivals: Rivals
+    position: int
+    tried: list[Cell] = field(default_factory=list)
+
+    @property
+    def has_rival(self) -> Value:
+        return self.rivals.is_displaced_by(self.position)
 
 
 class Rivals:
@@ -20,6 +34,7 @@ class Rivals:
         self._plan = plan
         self._in_order = in_order
         self.children: list[Child] = []
+        self._contests: dict[int, Contest] = {}
 
     @cached_property
     def current(self) -> Cell:
@@ -33,11 +48,11 @@ class Rivals:
         """
         context = context or self._plan.context
         position = len(self.children) + 1
-        preemption = partial(self._halt_running, position, True)
+        contest = self._contests[position] = Contest(self, position)
         if not self._in_order:
-            context = context._replace(armed=(*context.armed, preemption))
+            context = context._replace(armed=(*context.armed, contest))
         elif halt_first and position < len(self._plan.place.children):
-            context = context._replace(pending=(*context.pending, preemption))
+            context = context._replace(pending=(*context.pending, contest))
         self.children.append(self._plan.child(self._plan.place.children[position - 1], context))
         return self.children[-1]
 
@@ -49,13 +64,17 @@ class Rivals:
                     self._plan.halt(self.children[later - 1])
             return
         if not self._in_order or self._haltable[-1] > position:
-            self._halt_running(position, False, self._plan)
+            with self._plan.when(self.is_displaced_by(position)):
+                self.halt_running(self._plan)
+                for tried in self._contests[position].tried:
+                    self._plan.assign(tried, 0)
         if answer is RUNNING:
             self._plan.assign(self.current, position)
 
     def switch_to(self, position: int) -> None:
         """Halt the running child now, unless it is the one at `position`. Position 0 is no child."""
-        self._halt_running(position, False, self._plan)
+        with self._plan.when(self.is_displaced_by(position)):
+            self.halt_running(self._plan)
         self._plan.assign(self.current, position)
 
     @cached_property
@@ -72,11 +91,43 @@ class Rivals:
         held = sum(self.children[position - 1].held for position in self._haltable)
         return held > 1 or (held > 0 and "current" in vars(self))
 
-    def _halt_running(self, position: int, actions_only: bool, plan: Lowering) -> None:
-        with plan.when(self._is_displaced_by(position)):
-            plan.emit(Halt(self._plan.place.children, self.current, actions_only, plan.site))
+    def halt_running(self, plan: Lowering, actions_only: bool = False) -> None:
+        plan.emit(Halt(self._plan.place.children, self.current, actions_only, plan.site))
 
-    def _is_displaced_by(self, position: int) -> Value:
+    def is_displaced_by(self, position: int) -> Value:
         if self._in_order:
             return self.current > position
         return (self.current != position) & (self.current != 0)
+
+
+class Challenger:
+    """An action that halts the one it would displace before it starts.
+
+    If its branch then does not take over, doing so on every tick would starve the other. So it is only
+    tried from then on, until it has answered S or R in earnest, or one of its guards has been false.
+    """
+
+    def __init__(self, plan: Lowering) -> None:
+        self._plan, self._contests = plan, plan.context.armed
+        self._tried = plan.slot("tried", lifetime=Lifetime.AGENT) if self._contests else None
+
+    def halt_first(self) -> None:
+        plan, tried = self._plan, self._tried
+        for contest in self._contests:
+            assert tried is not None
+            contest.tried.append(tried)
+            marks = [(tried, 1), *((guard.slot, mark) for guard, mark in plan.context.guards)]
+            with plan.when(
+                contest.has_rival & ~reduce(Value.__and__, [slot == mark for slot, mark in marks])
+            ):
+                contest.rivals.halt_running(plan, actions_only=True)
+                for slot, mark in marks:
+                    plan.assign(slot, mark)
+
+    def answered(self, answer: Answer) -> None:
+        if self._tried is not None and answer is RUNNING:
+            self._plan.assign(self._tried, 0)
+        elif self._tried is not None and answer is SUCCESS:
+            # With a rival still there, a later step of this branch may yet give way to it.
+            with self._plan.when(~reduce(Value.__or__, [contest.has_rival for contest in self._contests])):
+                self._plan.assign(self._tried, 0)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from dataclasses import replace
 
 from bt_critters.base import extensions
-from bt_critters.base.errors import suggest
+from bt_critters.base.errors import Position, suggest
 from bt_critters.compiler import names
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.faults import Fault, ValueFault
@@ -57,11 +58,15 @@ _COMPARISONS: dict[type, str] = {
     ast.Gt: "gt",
     ast.GtE: "ge",
 }
+_TRUTH_WORDS = ("yes", "no", "on", "off", "true", "false")
 _READINGS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 
 
 class Translator:
-    """Translates the parts of one expression. With `watching`, the values it reads go into the trace."""
+    """Translates the parts of one expression. With `watching`, the values it reads go into the trace.
+
+    Of those, the `constants` are for the caller to note. `guessed` is a query whose type had to be guessed.
+    """
 
     def __init__(
         self,
@@ -78,6 +83,8 @@ class Translator:
         self._scope = scope
         self._expression = expression
         self._watching = watching
+        self.constants: list[tuple[int, Const]] = []
+        self.guessed: Leaf | None = None
 
     def value(self, syntax: ast.AST, wanted: Type = FLOAT) -> Value:
         """`wanted` is the type that the machine expects from a query with no annotation."""
@@ -87,7 +94,9 @@ class Translator:
             raise self._expression.error(syntax, fault.message, fault.fix) from None
         if self._watching and isinstance(syntax, _READINGS) and self._worth_watching(syntax, value):
             event = self._compilation.event(Event(self._place, "value", ast.unparse(syntax)))
-            return Watch(event, value, value.type)
+            if not isinstance(value, Const):
+                return Watch(event, value, value.type)
+            self.constants.append((event, value))
         return value
 
     def typed(self, syntax: ast.AST, target: Type) -> Value:
@@ -96,7 +105,7 @@ class Translator:
     def condition(self, syntax: ast.AST) -> Value:
         if isinstance(syntax, ast.BoolOp):
             return logical(type(syntax.op).__name__.lower(), [self.condition(part) for part in syntax.values])
-        return truth(self.value(syntax, BOOL))
+        return self.located(syntax, lambda: truth(_unless_truth_word(self.value(syntax, BOOL))))
 
     def located(self, syntax: ast.AST, build: Callable[[], Value]) -> Value:
         try:
@@ -171,6 +180,8 @@ class Translator:
 
     def _name(self, name: str) -> Value:
         value = names.look_up(name, self._scope, self._definition)
+        if isinstance(value, Op) and value.name == "list":
+            self._compilation.write_out(len(value.arguments))
         if value is None:
             host = self._compilation.host
             if host.offers(name):
@@ -234,10 +245,18 @@ class Translator:
         return self._arithmetic(ast.Mult(), operand, lift(-1 if negative else 1))
 
     def _arithmetic(self, operator: ast.AST, left: Value, right: Value) -> Value:
+        if isinstance(operator, ast.Add) and _are_like_vectors(left.type, right.type):
+            message = "`+` joins two lists end to end, and does not add their numbers"
+            fix = "to add positions, give each number a variable of its own"
+            self._compilation.findings.warn(self._expression.position, message, fix)
         return arithmetic(_ARITHMETIC[type(operator)], left, right, wrap32=self._dialect.wraps_ints)
 
     def _comparison(self, syntax: ast.Compare) -> Value:
         operands = [self.value(part) for part in (syntax.left, *syntax.comparators)]
+        if any(FLOAT in (operand.type, operand.type.item) for operand in operands):
+            operands = [part if part.unrounded is None else part.unrounded for part in operands]
+        if any(TEXT in (operand.type, operand.type.item) for operand in operands):
+            operands = [self.compared_as_text(operand) for operand in operands]
         tests: list[Value] = []
         previous = operands[0]
         for position, operator in enumerate(syntax.ops, 1):
@@ -248,6 +267,25 @@ class Translator:
                 right = Op("bind", (previous, right), right.type)
             tests.append(self._test(syntax, operator, left, right))
         return logical("and", tests) if len(tests) > 1 else tests[0]
+
+    def compared_as_text(self, value: Value) -> Value:
+        """On the machine, a query that is compared with text is taken to give text."""
+        if isinstance(value, Watch) and (inner := self.compared_as_text(value.value)) is not value.value:
+            return Watch(value.event, inner, TEXT)
+        if isinstance(value, Query) and self._compilation.numeric and value.leaf.returns in (OBJECT, TEXT):
+            return replace(value, type=TEXT, is_compared=True)
+        return value
+
+    def mismatch(self, position: Position | None, left: Value, right: Value, fix: str) -> None:
+        """Report two values that can never be equal."""
+        if BOOL in (left.type, right.type.item or right.type):
+            _unless_truth_word(left), _unless_truth_word(right)
+        if self.guessed:
+            raise ValueFault(
+                f"the type of `{self.guessed.name}` is not known here", "annotate it, as in `-> str`"
+            )
+        message = f"type mismatch: {article(left.type)} never equals {article(right.type.item or right.type)}"
+        self._compilation.findings.warn(position, message, fix)
 
     def _test(self, syntax: ast.AST, operator: ast.AST, left: Value, right: Value) -> Value:
         if isinstance(operator, ast.Is | ast.IsNot):
@@ -266,15 +304,16 @@ class Translator:
                     f"`in` cannot look for {article(left.type)} in {article(right.type)}", "use a list"
                 )
             other = right.type.item or OBJECT
-            test = Op("contains", (left, right), BOOL)
+            test = Op(
+                "contains",
+                (coerce(left, FLOAT) if left.type == INT and other == FLOAT else left, right),
+                BOOL,
+            )
             test = test if isinstance(operator, ast.In) else ~test
         else:
             test = compare(_COMPARISONS[type(operator)], left, right)
         if not comparable(left.type, other):
-            message = f"type mismatch: {article(left.type)} never equals {article(other)}"
-            self._compilation.findings.warn(
-                self._expression.position_of(syntax), message, "compare like with like"
-            )
+            self.mismatch(self._expression.position_of(syntax), left, right, "compare like with like")
         return test
 
     def _call(self, syntax: ast.Call, wanted: Type) -> Value:
@@ -324,7 +363,7 @@ class Translator:
             )
         result = leaf.returns
         if result == OBJECT and self._compilation.numeric:
-            result = wanted
+            result, self.guessed = wanted, leaf
         return Query(leaf, *self.arguments(leaf, syntax), result)
 
     def _temporary(self, of_type: Type) -> Cell:
@@ -335,6 +374,32 @@ class Translator:
         if isinstance(value, Const):
             return isinstance(syntax, ast.Name) and syntax.id.lower() not in ("true", "false", "null")
         return not (isinstance(value, Op) and value.name == "context")
+
+
+def _are_like_vectors(left: Type, right: Type) -> bool:
+    items, length = {left.item, right.item}, left.length or 0
+    return (
+        items <= {INT, FLOAT}
+        and length == right.length
+        and (length > 1 if FLOAT in items else length in (2, 3))
+    )
+
+
+def _unless_truth_word(value: Value) -> Value:
+    """Refuse text such as `no` where a truth is meant, since any text but the empty one counts as true."""
+    held = value.value if isinstance(value, Watch) else value
+    if isinstance(held, Op) and held.name == "index":
+        held = held.arguments[0]
+    given = (
+        held.variable.default if isinstance(held, Var) else held.value if isinstance(held, Const) else None
+    )
+    for word in given if isinstance(given, list) else [given]:
+        if isinstance(word, str) and word.lower() in _TRUTH_WORDS:
+            where = f" in `{held.variable.name}`" if isinstance(held, Var) else ""
+            raise ValueFault(
+                f"`{word}`{where} is text, and is used here as a truth", "write true or false for it"
+            )
+    return value
 
 
 def is_writable(value: Value) -> bool:
@@ -348,6 +413,6 @@ def _written_as(value: Value, target: Type) -> Value:
         whole = [part for part in value.arguments if isinstance(part, Op) and part.name == "float"]
         if whole and any(isinstance(part, Const) and part.value % 1 for part in value.arguments):
             raise Fault.NOT_WHOLE.error()
-    if target == FLOAT and value.type == INT:
+    if target == FLOAT and value.type == INT and value.unrounded is None:
         return apply("exact_float", FLOAT, value)
     return coerce(value, target)

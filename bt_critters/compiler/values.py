@@ -5,9 +5,11 @@ Values overload Python's operators, so a node's lowering can say `plan.clock >= 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.compiler.faults import Fault, ValueFault
@@ -42,6 +44,8 @@ class Lifetime(Enum):
 class Value:
     __slots__ = ()
     type: Type
+    # For an int that comes from a critter's `/`: the float that it would be, had that not rounded down.
+    unrounded: Value | None = None
 
     def __bool__(self) -> bool:
         raise TypeError("a Plan value is known only at run time; branch on it with `plan.when(...)`")
@@ -99,6 +103,7 @@ Operand = Value | bool | int | float | str | None
 class Const(Value):
     value: Any
     type: Type
+    unrounded: Value | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -136,16 +141,21 @@ class Op(Value):
     name: str
     arguments: tuple[Value, ...]
     type: Type
+    unrounded: Value | None = None
 
 
 @dataclass(eq=False, slots=True)
 class Query(Value):
-    """The value that a host's leaf or function returns. The last arguments go by `keywords`."""
+    """The value that a host's leaf or function returns. The last arguments go by `keywords`.
+
+    Text that `is_compared` is only tested and never stored, so it need not be one of the tree's labels.
+    """
 
     leaf: Leaf
     arguments: tuple[Value, ...]
     keywords: tuple[str, ...]
     type: Type
+    is_compared: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -159,11 +169,19 @@ class Device(Value):
 
 @dataclass(eq=False, slots=True)
 class Watch(Value):
-    """A value that is also recorded in the trace, as the Plan's event number `event`."""
+    """A value that is also recorded in the trace, as the Plan's event number `event`.
+
+    It never holds a constant. So the same code is reachable, and has the same slots, traced or not.
+    """
 
     event: int
     value: Value
     type: Type
+
+    @property
+    def unrounded(self) -> Value | None:  # type: ignore[override]
+        exact = self.value.unrounded
+        return None if exact is None else Watch(self.event, exact, FLOAT)
 
 
 def lift(operand: Operand) -> Value:
@@ -199,6 +217,8 @@ def coerce(value: Value, target: Type) -> Value:
     if source in NUMBERS and target in NUMBERS:
         if target == INT:
             return apply("bool_to_int" if source == BOOL else "exact_int", INT, value)
+        if target == FLOAT and value.unrounded is not None:
+            return value.unrounded
         as_float = value if source == FLOAT else apply("float", FLOAT, value)
         return as_float if target == FLOAT else apply("exact_bool", BOOL, as_float)
     if source == OBJECT or (source.item and target.item):
@@ -221,9 +241,10 @@ def arithmetic(name: str, left: Value, right: Value, wrap32: bool = False) -> Va
         if FLOAT not in types:
             left, right = coerce(left, INT), coerce(right, INT)
             if wrap32 and name != "pow":
-                return apply("floordiv32" if name == "div" else f"{name}32", INT, left, right)
+                return _wrapping(name, left, right)
             if name != "div" and not (name == "pow" and isinstance(right, Const) and right.value < 0):
-                return apply(name, INT, left, right)
+                whole = apply(name, INT, left, right)
+                return with_unrounded(whole, partial(arithmetic, name), left, right) if wrap32 else whole
         return apply(f"float_{name}", FLOAT, coerce(left, FLOAT), coerce(right, FLOAT))
     if OBJECT in types:
         return apply(f"object_{name}", OBJECT, left, right)
@@ -235,6 +256,30 @@ def arithmetic(name: str, left: Value, right: Value, wrap32: bool = False) -> Va
         )
         return apply("object_add", joined, left, right)
     raise ValueFault(f"this arithmetic mixes {article(left.type)} and {article(right.type)}", "use numbers")
+
+
+def _wrapping(name: str, left: Value, right: Value) -> Value:
+    whole = apply("floordiv32" if name == "div" else f"{name}32", INT, left, right)
+    if name != "div":
+        return (
+            whole
+            if name in ("floordiv", "mod")
+            else with_unrounded(whole, partial(arithmetic, name), left, right)
+        )
+    # Dividing by zero gives 0 either way.
+    divisor = logical("or", [coerce(right, FLOAT), lift(math.inf)])
+    assert isinstance(whole, Const | Op)
+    whole.unrounded = apply("float_div", FLOAT, coerce(left, FLOAT), divisor)
+    return whole
+
+
+def with_unrounded(result: Value, build: Callable[..., Value], *operands: Value) -> Value:
+    """`result` is `build(*operands)`. If they hold a rounded quotient, it notes what floats would give."""
+    if result.type != INT or all(operand.unrounded is None for operand in operands):
+        return result
+    if isinstance(result, Const | Op):
+        result = replace(result, unrounded=build(*[coerce(operand, FLOAT) for operand in operands]))
+    return result
 
 
 def comparable(left: Type, right: Type) -> bool:
@@ -272,7 +317,7 @@ def choose(condition: Value, if_true: Operand, if_false: Operand) -> Value:
     (yes, no), result = unify([lift(if_true), lift(if_false)])
     if isinstance(condition, Const):
         return yes if condition.value else no
-    return Op("if", (truth(condition), yes, no), result)
+    return with_unrounded(Op("if", (truth(condition), yes, no), result), partial(choose, condition), yes, no)
 
 
 def article(of: Type) -> str:

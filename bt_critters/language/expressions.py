@@ -76,6 +76,10 @@ class Expression:
         """The text with standard spacing and brackets."""
         return ast.unparse(self.syntax)
 
+    @cached_property
+    def parts(self) -> int:
+        return sum(isinstance(part, ast.expr) for part in ast.walk(self.syntax))
+
     def position_of(self, part: ast.AST) -> Position | None:
         if self.position is None:
             return None

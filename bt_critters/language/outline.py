@@ -7,9 +7,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from bt_critters.base.errors import FileError, suggest
-from bt_critters.base.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
-from bt_critters.language.expressions import call_parts
+from bt_critters.base.errors import FileError, Position, suggest
+from bt_critters.base.limits import MAX_TREE_DEPTH, MAX_TREE_NODES, MAX_TREE_PARTS
+from bt_critters.language.expressions import Expression, call_parts
 from bt_critters.language.kinds import ARGUMENT_FORMS, NAME, WHEN
 from bt_critters.language.nodes import Definition, Node, Subtree
 
@@ -70,18 +70,30 @@ def _subtree_used(node: Node, definition: Definition) -> Subtree | None:
     return definition.subtrees[name]
 
 
+def too_many_parts(position: Position | None) -> FileError:
+    message = f"written out in full, the tree's expressions are over the limit of {MAX_TREE_PARTS:,} parts"
+    return FileError(position, message, "keep long lists in variables, and use loops for repeated subtrees")
+
+
+def _parts(value: object) -> int:
+    # Counting is slow, and a short expression has about one part in four characters.
+    if isinstance(value, Expression) and len(value.text) < 40:
+        return len(value.text) // 4
+    return getattr(value, "parts", 0)
+
+
 class _Sizes:
     """Measures a tree without expanding it, so that one past the limits is refused at once."""
 
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
-        self._known: dict[int, tuple[int, int]] = {}
+        self._known: dict[int, tuple[int, int, int]] = {}
 
-    def of(self, node: Node, using: tuple[str, ...], depth: int) -> tuple[int, int]:
-        """How many nodes and levels `node` expands to."""
+    def of(self, node: Node, using: tuple[str, ...], depth: int) -> tuple[int, int, int]:
+        """How many nodes, levels and parts `node` expands to."""
         if id(node) not in self._known and depth <= MAX_TREE_DEPTH:
             self._known[id(node)] = self._measure(node, using, depth)
-        count, height = self._known.get(id(node), (1, 1))
+        count, height, parts = self._known.get(id(node), (1, 1, 0))
         if depth + height - 1 > MAX_TREE_DEPTH:
             raise FileError(
                 node.position, f"the tree nests past the limit of {MAX_TREE_DEPTH} levels", "flatten it"
@@ -89,9 +101,11 @@ class _Sizes:
         if count > MAX_TREE_NODES:
             message = f"with its subtrees written out, the tree is over the limit of {MAX_TREE_NODES:,} nodes"
             raise FileError(node.position, message, "use a loop in place of repeated subtrees")
-        return count, height
+        if parts > MAX_TREE_PARTS:
+            raise too_many_parts(node.position)
+        return count, height, parts
 
-    def _measure(self, node: Node, using: tuple[str, ...], depth: int) -> tuple[int, int]:
+    def _measure(self, node: Node, using: tuple[str, ...], depth: int) -> tuple[int, int, int]:
         children = node.children
         if subtree := _subtree_used(node, self._definition):
             if subtree.name in using:
@@ -99,8 +113,9 @@ class _Sizes:
                 message = f"a subtree uses itself ({cycle}), and recursion is past the limits of a tree"
                 raise FileError(node.value.position, message, "use `repeat` or `while` to loop")
             children, using = (subtree.root,), (*using, subtree.name)
-        count, height = 1, 1
+        count, height, parts = 1, 1, sum(map(_parts, node.fields.values()))
         for child in children:
-            child_count, child_height = self.of(child, using, depth + 1)
+            child_count, child_height, child_parts = self.of(child, using, depth + 1)
             count, height = count + child_count, max(height, child_height + 1)
-        return count, height
+            parts += child_parts
+        return count, height, parts

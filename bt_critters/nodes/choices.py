@@ -7,11 +7,10 @@ from collections.abc import Callable
 
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.functions import BUILTINS
-from bt_critters.compiler.lowering import Child, Lowering
+from bt_critters.compiler.lowering import Child, Guard, Lowering
 from bt_critters.compiler.rivals import Rivals
-from bt_critters.compiler.values import Cell, Const, Lifetime, Value, apply, article, comparable, lift
+from bt_critters.compiler.values import Cell, Const, Lifetime, Value, apply, comparable, lift
 from bt_critters.language.kinds import Field, Form, node_kind
-from bt_critters.language.nodes import spell
 from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
 from bt_critters.language.variables import FLOAT
 from bt_critters.nodes.composites import dispatch
@@ -50,14 +49,18 @@ def switch(plan: Lowering) -> None:
     """Runs the case that matches a value, chosen on every tick. It halts the old case first."""
     cases = plan.node.fields["cases"]
     branches = _Branches(plan, guarded=len(cases))
-    value = plan.value(plan.node.value)
+    translator = plan.translator(plan.node.value, watching=True)
+    value = plan.noted(translator, translator.value(plan.node.value.syntax))
+    if any(isinstance(case.value, str) for case in cases):
+        value = translator.compared_as_text(value)
+    elif any(isinstance(case.value, float) for case in cases) and value.unrounded is not None:
+        value = value.unrounded
+    subject = value
     value = value if isinstance(value, Const) else plan.temporary(value)
     for position, case in enumerate(cases, 1):
         if not comparable(value.type, lift(case.value).type):
-            message = f"type mismatch: {article(value.type)} is never `{spell(case.value)}`"
-            plan.compilation.findings.warn(
-                case.node.position, message, "put a text case in quotes, and no other"
-            )
+            fix = "put a text case in quotes, and no other"
+            translator.mismatch(case.node.position, subject, lift(case.value), fix)
         with plan.when(value == case.value):
             branches.run(position)
     branches.run(len(cases) + 1)
@@ -69,14 +72,18 @@ class _Branches:
     def __init__(self, plan: Lowering, guarded: int) -> None:
         self._plan = plan
         self._rivals = Rivals(plan, in_order=False)
+        self._guard = Guard(plan, "case held")
         self._children = [
-            plan.child(place, plan.context.behind_guard() if index < guarded else plan.context)
+            plan.child(
+                place, plan.context.behind_guard(self._guard, index + 1) if index < guarded else plan.context
+            )
             for index, place in enumerate(plan.place.children)
         ]
         self._any_to_halt = any(child.needs_halting for child in self._children)
 
     def run(self, position: int) -> None:
         exists = position <= len(self._children)
+        self._guard.failed(unless=position)
         if self._any_to_halt:
             self._rivals.switch_to(position if exists else 0)
         if exists:

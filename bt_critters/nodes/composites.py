@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from bt_critters.base.errors import FileError
-from bt_critters.compiler.lowering import Child, Context, Lowering
+from bt_critters.compiler.lowering import Child, Context, Guard, Lowering
 from bt_critters.compiler.rivals import Rivals
 from bt_critters.compiler.values import Const, Lifetime, Value, lift
 from bt_critters.language.kinds import Field, Form, node_kind
@@ -57,13 +57,11 @@ def ordered_selector(plan: Lowering) -> None:
 
 
 def _stateful(plan: Lowering, carry_on: Status) -> None:
-    children = _lower_in_order(
-        plan, carry_on, lambda index, context: plan.child(plan.place.children[index], context)
-    )
+    walk = _Walk(plan, carry_on, lambda index, context: plan.child(plan.place.children[index], context))
+    children = walk.children
     resumable = [position for position, child in enumerate(children, 1) if child.can_run and position > 1]
     lifetime = Lifetime.AGENT if plan.node.fields.get("resume") else Lifetime.RUN
     current = plan.pointer("current", lifetime) if resumable else None
-    walk = _Walk(plan, children, carry_on)
 
     def finish(answer: Answer) -> None:
         if current is not None and lifetime is Lifetime.AGENT:
@@ -96,11 +94,10 @@ def _resuming(plan: Lowering, current: Value | None, positions: range, restarts:
 
 def _reactive(plan: Lowering, carry_on: Status) -> None:
     rivals = Rivals(plan, in_order=True)
-    children = _lower_in_order(
+    walk = _Walk(
         plan, carry_on, lambda _, context: rivals.add(context, plan.node.fields.get("halt_first", True))
     )
-    walk = _Walk(plan, children, carry_on)
-    for position in range(1, len(children) + 1):
+    for position in range(1, len(walk.children) + 1):
         for answer in walk.tick(position):
             rivals.settle(position, answer)
             plan.answer(answer)
@@ -108,25 +105,22 @@ def _reactive(plan: Lowering, carry_on: Status) -> None:
         plan.answer(answer)
 
 
-def _lower_in_order(plan: Lowering, carry_on: Status, lower: Callable[[int, Context], Child]) -> list[Child]:
-    """In a sequence, the children after a check stand behind a guard."""
-    children: list[Child] = []
-    context = plan.context
-    for index in range(len(plan.place.children)):
-        children.append(lower(index, context))
-        if carry_on is SUCCESS and children[-1].is_guard:
-            context = context.behind_guard()
-    plan.is_guard = bool(children) and (any if carry_on is SUCCESS else all)(
-        child.is_guard for child in children
-    )
-    return children
-
-
 class _Walk:
     """Passes over the children that answer `carry_on` or are skipped. If all are skipped, so is the node."""
 
-    def __init__(self, plan: Lowering, children: list[Child], carry_on: Status) -> None:
-        self._plan, self._children, self._carry_on = plan, children, carry_on
+    def __init__(self, plan: Lowering, carry_on: Status, lower: Callable[[int, Context], Child]) -> None:
+        self._plan, self._carry_on, context = plan, carry_on, plan.context
+        self.children = children = list[Child]()
+        # In a sequence, the children after a check stand behind a guard.
+        self._guards: dict[int, Guard] = {}
+        for index in range(len(plan.place.children)):
+            children.append(child := lower(index, context))
+            if carry_on is SUCCESS and child.is_guard and (context.pending or context.armed):
+                self._guards[index + 1] = Guard(plan, "check held", child)
+                context = context.behind_guard(self._guards[index + 1])
+        plan.is_guard = bool(children) and (any if carry_on is SUCCESS else all)(
+            child.is_guard for child in children
+        )
         all_may_skip = bool(children) and all(SKIPPED in child.exits for child in children)
         self._any_finished: Value | None = None
         if all_may_skip:
@@ -136,7 +130,9 @@ class _Walk:
 
     def tick(self, position: int) -> Iterator[Answer]:
         """Yields the answers that stop the walk."""
-        for answer in self._plan.tick(self._children[position - 1], skips=True):
+        for answer in self._plan.tick(self.children[position - 1], skips=True):
+            if answer is FAILURE and position in self._guards:
+                self._guards[position].failed()
             if answer not in (self._carry_on, SKIPPED):
                 yield answer
             elif answer is not SKIPPED and self._any_finished is not None:

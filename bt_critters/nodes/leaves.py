@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.leaves import Leaf, Style
+from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.plan import Act, Block, Call, Start
-from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Value
+from bt_critters.compiler.rivals import Challenger
+from bt_critters.compiler.values import Const, Device, Lifetime, Op, Value
 from bt_critters.language.expressions import call_parts
 from bt_critters.language.kinds import Form, node_kind
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
@@ -32,9 +33,8 @@ def wait_until(plan: Lowering) -> None:
 def set_variables(plan: Lowering) -> None:
     """Assigns to variables and succeeds. Separate several assignments with `;`."""
     translator = plan.translator(plan.node.value)
-    for statement in plan.node.value.syntax.body:
-        for target, value in translator.assignment(statement):
-            plan.assign(target, value)
+    writes = [write for line in plan.node.value.syntax.body for write in translator.assignment(line)]
+    plan.assign_together(writes)
     plan.answer(SUCCESS)
 
 
@@ -47,12 +47,15 @@ def do(plan: Lowering) -> None:
     dialect, rule = plan.compilation.definition.dialect, plan.context.rule
     if dialect.counts_passes and rule:
         plan.assign(Device("last_rule"), rule.number)
+    challenger = None
     if name in dialect.actions:
         _act(plan, name, dialect.actions[name], targets)
     else:
-        _call(plan, name, targets)
+        challenger = _call(plan, name, targets)
     for status, target in zip(Status, targets, strict=True):
         plan.begin(target)
+        if challenger:
+            challenger.answered(status)
         if rule is None:
             plan.answer(status)
             continue
@@ -70,43 +73,36 @@ def _act(plan: Lowering, name: str, count: int, targets: list[Block]) -> None:
     plan.close(Act(targets, name, arguments, plan.context.rule is not None, plan.site))
 
 
-def _call(plan: Lowering, name: str, targets: list[Block]) -> None:
+def _call(plan: Lowering, name: str, targets: list[Block]) -> Challenger | None:
     translator = plan.translator(plan.node.value)
     leaf = plan.compilation.leaf(name, tuple(plan.compilation.definition.dialect.actions), plan.site.position)
     arguments, keywords = translator.arguments(leaf, plan.node.value.syntax)
-    slot = None
+    slot = challenger = None
     if leaf.has_life_cycle:
         if plan.context.rule:
             raise ValueFault(
                 f"`{name}` takes time, and a rule ends within its tick", "move it out of `rules`"
             )
-        slot = plan.slot("action", OBJECT, Lifetime.ACTION)
-        arguments = _start(plan, leaf, slot, arguments, keywords)
+        slot, challenger = plan.slot("action", OBJECT, Lifetime.ACTION), Challenger(plan)
+        arguments = _start(plan, challenger, Start(leaf, arguments, keywords, slot, plan.site))
     plan.close(Call(targets, leaf, arguments, keywords if arguments else (), slot, plan.site))
+    return challenger
 
 
-def _start(
-    plan: Lowering, leaf: Leaf, slot: Cell, arguments: tuple[Value, ...], keywords: tuple[str, ...]
-) -> tuple[Value, ...]:
+def _start(plan: Lowering, challenger: Challenger, start: Start) -> tuple[Value, ...]:
     """Start the action if it is idle, and give the arguments for each of its ticks."""
-    idle = Op("idle", (slot,), BOOL)
-
-    def preempt() -> None:
-        for halt_displaced in plan.context.armed:
-            halt_displaced(plan)
-
-    every_tick = leaf.style is not Style.GENERATOR
-    if every_tick:
+    idle, every_tick = Op("idle", (start.slot,), BOOL), start.leaf.style is not Style.GENERATOR
+    is_kept = every_tick and not all(isinstance(value, Const) for value in start.arguments)
+    if is_kept:
         with plan.when(idle):
-            preempt()
-        arguments = tuple(value if isinstance(value, Const) else plan.temporary(value) for value in arguments)
-    start = Start(leaf, arguments, keywords, slot, plan.site)
+            challenger.halt_first()
+        start.arguments = tuple(it if isinstance(it, Const) else plan.temporary(it) for it in start.arguments)
     plan.compilation.actions.append(start)
     with plan.when(idle):
-        if not every_tick:
-            preempt()
+        if not is_kept:
+            challenger.halt_first()
         plan.emit(start)
-    return arguments if every_tick else ()
+    return start.arguments if every_tick else ()
 
 
 @node_kind("success", "constant", Form.NOTHING)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.functions import length
-from bt_critters.compiler.lowering import Child, Lowering
+from bt_critters.compiler.lowering import Child, Guard, Lowering
 from bt_critters.compiler.names import look_up
 from bt_critters.compiler.translation import is_writable
 from bt_critters.compiler.values import Cell, Op, Value, Var, apply, article, coerce, lift
@@ -60,10 +60,12 @@ def _counted(plan: Lowering, again_on: Status) -> None:
 @node_kind("while", "decorator", Form.CONDITION, CHILD)
 def while_true(plan: Lowering) -> None:
     """Tests its condition before each round, and succeeds once it is false. It fails if the child does."""
-    child = plan.child(context=plan.context.behind_guard())
+    guard = Guard(plan, "test held")
+    child = plan.child(context=plan.context.behind_guard(guard))
     in_round = plan.slot("in_round")
     with plan.when(~in_round):
         with plan.when(~plan.condition(plan.node.value)):
+            guard.failed()
             plan.answer(SUCCESS)
         plan.assign(in_round, 1)
     for _ in _round(plan, child, SUCCESS):

@@ -65,6 +65,7 @@ class Request(NamedTuple):
     slot: int | None = None
     result: Type | None = None
     event: int = -1
+    is_compared: bool = False
 
 
 class Column(NamedTuple):

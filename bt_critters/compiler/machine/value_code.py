@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from bt_critters.base.errors import FileError
-from bt_critters.base.limits import INT_MAX, INT_MIN
+from bt_critters.base.limits import INT_MAX, INT_MIN, MAX_TREE_PARTS
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.listing import Instruction, Label, Listing
@@ -42,6 +42,7 @@ class ValueCode(Listing):
     ) -> None:
         super().__init__(site)
         self.wiring = wiring
+        self._items_written = 0
         self.requests: list[Request] = []
         self.labels = {text: number for number, text in enumerate(dict.fromkeys(("", *wiring.labels)))}
         self.blackboard = self._columns(definition.blackboard)
@@ -139,7 +140,8 @@ class ValueCode(Listing):
             return self.access(value, None, None)
         assert isinstance(value, Query)
         arguments = tuple(map(self.argument, value.arguments))
-        self.pause(Request("query", self.site, value.leaf, arguments, value.keywords, result=value.type))
+        request = Request("query", self.site, value.leaf, arguments, value.keywords, result=value.type)
+        self.pause(request._replace(is_compared=value.is_compared))
         return self.emit(op.MOVE, b=op.ANSWER)
 
     def port(self, ports: Mapping[str, int], name: str) -> int:
@@ -170,6 +172,9 @@ class ValueCode(Listing):
             self.pause(Request("note", self.site, arguments=(watched,), event=value.event))
             return list(watched)
         if isinstance(value, Var) and value.type.item:
+            self._items_written += value.type.length or 0
+            if self._items_written > MAX_TREE_PARTS:
+                raise _unsupported(f"write out lists past the limit of {MAX_TREE_PARTS:,} items in all")
             return [
                 Op("index", (value, lift(index)), value.type.item) for index in range(value.type.length or 0)
             ]

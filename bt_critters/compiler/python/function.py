@@ -25,7 +25,7 @@ from bt_critters.compiler.plan import (
     Statement,
 )
 from bt_critters.compiler.python.halts import PythonHalts
-from bt_critters.compiler.python.structuring import Code, IfGoto, Loop, Scope, SetGoto, structure
+from bt_critters.compiler.python.structuring import BlockCode, IfGoto, Loop, Scope, SetGoto, structure
 from bt_critters.compiler.python.values import STORE
 from bt_critters.compiler.values import Device, lift
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
@@ -94,7 +94,7 @@ class _Writer(PythonHalts):
         written: list[ast.stmt] = []
         for item in scope.items:
             match item:
-                case Code(block=block):
+                case BlockCode(block=block):
                     for statement in block.statements:
                         written += self._statement(statement)
                     written += self._exit(item)
@@ -147,7 +147,7 @@ class _Writer(PythonHalts):
             self.assign(slot, self.name("action")),
         ]
 
-    def _exit(self, code: Code) -> list[ast.stmt]:
+    def _exit(self, code: BlockCode) -> list[ast.stmt]:
         way_out = code.block.exit
         if isinstance(way_out, Finish):
             return [ast.Return(self.refer(way_out.status), **self.at)]

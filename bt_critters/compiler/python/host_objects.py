@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from types import BuiltinMethodType, MethodType
+from types import BuiltinMethodType, CoroutineType, GeneratorType, MethodType
 from typing import Any
 
 from bt_critters.compiler.faults import ValueFault
+from bt_critters.language.status import RUNNING
 
 _METHODS = (MethodType, BuiltinMethodType)
+_UNFINISHED = (GeneratorType, CoroutineType)
 UNCHANGING = frozenset({bool, int, float, str, type(None)})
 
 
@@ -18,7 +20,11 @@ class Shown(str):
     __repr__ = str.__str__
 
 
-def truth_of_attribute(value: Any, name: str) -> bool:
+def truth_of(value: Any, name: str) -> bool:
+    """Whether the value of the attribute or query `name` counts as true. One that is no answer is a fault."""
+    if value is RUNNING or isinstance(value, _UNFINISHED):
+        given = "RUNNING" if value is RUNNING else f"a {type(value).__name__}"
+        raise ValueFault(f"`{name}` gave {given}, which is neither true nor false", "run it with `do`")
     if isinstance(value, _METHODS) and value.__name__ == name:
         raise ValueFault(
             f"`{name}` is a method, so it would always count as true",

@@ -37,7 +37,7 @@ class Scope:
 
 
 @dataclass(slots=True)
-class Code:
+class BlockCode:
     """A block's statements and its exit, with what follows for each of the exit's targets."""
 
     block: Block
@@ -63,7 +63,7 @@ class Loop:
     body: Scope
 
 
-Item = Code | SetGoto | IfGoto | Loop
+Item = BlockCode | SetGoto | IfGoto | Loop
 
 
 def structure(blocks: list[Block]) -> Scope:
@@ -79,7 +79,7 @@ def structure(blocks: list[Block]) -> Scope:
         if block.number and is_short_ending(block):
             for jump in jumps.pop(block):
                 _count(jump, -1)
-                jump.items.append(Code(block, []))
+                jump.items.append(BlockCode(block, []))
             continue
         scope = _place(block, jumps.pop(block)) if block.number else root
         if block in loop_ends:
@@ -88,7 +88,7 @@ def structure(blocks: list[Block]) -> Scope:
             scope.items.append(Loop(block, body))
             scope = body
         outcomes = [scope.inner() for _ in block.exit.targets]
-        scope.items.append(Code(block, outcomes))
+        scope.items.append(BlockCode(block, outcomes))
         for target, outcome in zip(block.exit.targets, outcomes, strict=True):
             # A backward jump is never resolved, so it counts as passing every later block of its loop.
             _count(outcome, 1)

@@ -10,10 +10,10 @@ from typing import Any
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.life_cycle import IDLE
-from bt_critters.compiler.operations import OPERATIONS, bounded, checked
-from bt_critters.compiler.python.host_objects import as_seen, truth_of_attribute
+from bt_critters.compiler.operations import OPERATIONS, bounded, checked, has_float
+from bt_critters.compiler.python.host_objects import as_seen, truth_of
 from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Query, Value, Var, Watch
-from bt_critters.language.variables import FLOAT, INT, OBJECT, PYTHON_TYPES, Type
+from bt_critters.language.variables import FLOAT, INT, NUMBERS, OBJECT, PYTHON_TYPES, Type
 
 LOAD, STORE = ast.Load(), ast.Store()
 _PLAIN_BINARY: dict[str, ast.operator] = {
@@ -46,7 +46,7 @@ class PythonValues:
     """Builds expressions on the line in `at`. `namespace` gets their globals, and `used` their locals."""
 
     def __init__(self) -> None:
-        self.namespace: dict[str, Any] = {"__builtins__": {}}
+        self.namespace: dict[str, Any] = {}
         self.used: set[str] = set()
         self.at: dict[str, Any] = {"lineno": 1, "col_offset": 0}
         self._names: dict[int, str] = {}
@@ -119,7 +119,7 @@ class PythonValues:
     def test(self, value: Value) -> ast.expr:
         """`value` where only its truth matters."""
         if isinstance(value, Op):
-            if value.name == "truth" and not _attribute_name(value.arguments[0]):
+            if value.name == "truth" and not _hosts_name(value.arguments[0]):
                 return self.test(value.arguments[0])
             if value.name in ("and", "or"):
                 return self._logical(value.name, [self.test(part) for part in value.arguments])
@@ -184,8 +184,13 @@ class PythonValues:
         if name == "attribute":
             assert isinstance(arguments[1], Const)
             return self.attribute(self.value(arguments[0]), arguments[1].value)
-        if name == "truth" and (attribute := _attribute_name(arguments[0])):
-            return self._unless_type(bool, self.value(arguments[0]), truth_of_attribute, attribute)
+        if name == "truth" and (called := _hosts_name(arguments[0])):
+            is_true = self.compare(
+                self._bind("result", self.value(arguments[0])), ast.Is(), self.constant(True)
+            )
+            is_other = self.compare(self.name("result"), ast.IsNot(), self.constant(False))
+            asked = self.call(self.refer(truth_of), [self.name("result"), self.constant(called)])
+            return self._logical("or", [is_true, self._logical("and", [is_other, asked])])
         if name == "bind":
             assert isinstance(arguments[0], Cell)
             return self._bind(f"temporary_{arguments[0].number}", self.value(arguments[1]))
@@ -227,6 +232,8 @@ class PythonValues:
                 # Python would print a warning about indexing a constant null, even where a test protects it.
                 items = self.refer(arguments[0].value) if isinstance(arguments[0], Const) else parts[0]
                 return ast.Subscript(items, parts[1], context, **self.at)
+            case "contains" if arguments[0].type == FLOAT and arguments[1].type.item in NUMBERS:
+                return self.call(self.refer(has_float), parts)
             case "contains":
                 return self.compare(parts[0], ast.In(), parts[1])
             case "is_null":
@@ -259,10 +266,13 @@ class PythonValues:
         return ast.BoolOp(ast.And() if name == "and" else ast.Or(), parts, **self.at)
 
 
-def _attribute_name(value: Value) -> str | None:
+def _hosts_name(value: Value) -> str | None:
+    """The name of the attribute or query that gives `value`, if that could be anything."""
     match value.value if isinstance(value, Watch) else value:
         case Op(name="attribute", arguments=(_, Const(value=str() as name))):
             return name
+        case Query(leaf=leaf) if value.type == OBJECT:
+            return leaf.name
     return None
 
 
