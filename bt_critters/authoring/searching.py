@@ -6,15 +6,19 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
 from bt_critters.base.errors import Error
-from bt_critters.language.file_kinds import SCENARIO_SUFFIXES, STORED_KINDS, glance
+from bt_critters.language.file_kinds import SCENARIO_SUFFIXES, STORED_KINDS, TREE_KINDS, glance
 
 # A virtual environment holds the files that ship with this package.
 _NOT_THE_PROJECTS = ("site-packages", "node_modules", "__pycache__")
+_OF_A_TREE = re.compile(
+    r"^tree[ \t]*:[ \t]*\S|\bexpect:\s*\{?\s*status:[ \[]*(running|failure)\b", re.IGNORECASE | re.MULTILINE
+)
 
 
 def find_scenario_files(paths: Iterable[Path]) -> list[Path]:
@@ -51,6 +55,14 @@ def files_under(root: Path, most_folders: int | None = None) -> Iterator[Path]:
 def _scenarios_of(tree: Path) -> Path:
     beside = (tree.with_name(tree.stem + suffix) for suffix in SCENARIO_SUFFIXES)
     return next(filter(os.path.isfile, beside), tree)
+
+
+def is_our_scenario_file(path: Path) -> bool:
+    """Other programs use the name too. Ours has a tree, or else looks as if it has lost one."""
+    beside = path.with_name(path.name.replace(".scenario.", "."))
+    if glance(beside) in TREE_KINDS:
+        return True
+    return glance(path) == "scenario" and bool(_OF_A_TREE.search(path.read_text("utf-8-sig", "replace")))
 
 
 def _is_scenario_file(path: Path) -> bool:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -81,19 +83,40 @@ def replacing(path: PathLike) -> Iterator[Path]:
         yield Path(path)
         return
     target = Path(path).resolve()
-    scratch = target.with_name(f".{target.stem[:100]}.{os.urandom(6).hex()}{target.suffix}")
+    stem = f".{target.stem[:100]}."
+    scratch = target.with_name(f"{stem}{os.urandom(6).hex()}{target.suffix}")
     try:
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, scratch)
-        scratch.replace(target)
+        for left in target.parent.glob(f"{glob.escape(stem)}{'[0-9a-f]' * 12}{glob.escape(target.suffix)}"):
+            # What a killed process left. One that is still writing holds the lock.
+            with suppress(OSError), _locked(left):
+                left.unlink()
+        with _locked(scratch, is_new=True):
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, scratch)
+            scratch.replace(target)
     except OSError as error:
         raise Error(f"cannot write {os.fspath(path)}: {error.strerror or error}") from None
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+@contextmanager
+def _locked(path: Path, is_new: bool = False) -> Iterator[None]:
+    """Raises BlockingIOError if another has the lock. Windows needs none: an open file cannot be deleted."""
+    if sys.platform == "win32":
+        yield
+        return
+    import fcntl
+
+    with path.open("xb" if is_new else "rb+") as file:
+        # A file system with no locks can still be written to.
+        with suppress(OSError) if is_new else nullcontext():
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        yield
 
 
 def write_atomically(path: PathLike, content: str | bytes) -> None:

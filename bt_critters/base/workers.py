@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import logging
 import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor, as_completed
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 from bt_critters.base.errors import Error
@@ -89,12 +90,27 @@ def run_jobs(
 @contextmanager
 def _cluster(address: str) -> Iterator[Executor]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise Error("a scheduler needs Dask: pip install 'bt-critters[cluster]'") from None
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise Error(f"cannot reach a Dask scheduler at {address}: {error}") from None
-    with client, client.get_executor(pure=False) as executor:
-        yield executor
+    # Dask would log a traceback for each of its attempts to reconnect.
+    dask_log = logging.getLogger("distributed")
+    with ExitStack() as stack:
+        for log in (dask_log, dask_log.getChild("client")):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
+        try:
+            client = stack.enter_context(Client(address, timeout=_CONNECT_SECONDS, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise Error(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        try:
+            if not client.nthreads():
+                logging.getLogger("bt_critters").warning("Waiting for a worker to join %s.", address)
+            with client.get_executor(pure=False) as executor:
+                yield executor
+        except Exception as error:
+            if isinstance(error, KilledWorker):
+                raise Error(f"the workers at {address} keep stopping; see their logs") from None
+            if client.status != "running" or isinstance(error, CancelledError):
+                raise Error(f"the Dask cluster at {address} closed before the work was done") from None
+            raise

@@ -5,14 +5,12 @@ from __future__ import annotations
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from bt_critters.base.numbers import counted
-
-if TYPE_CHECKING:
-    from bt_critters.language.kinds import NodeKind
+from bt_critters.cli.options import AsJson, Coordinates, Leaves
 
 
 def command(
@@ -22,29 +20,26 @@ def command(
             help="Trees, critters, worlds, brains, scenarios or folders. The default is this folder."
         ),
     ] = None,
-    leaves: Annotated[
-        Path | None,
-        typer.Option(help="Run this Python file or folder, and check against its leaves and classes."),
-    ] = None,
-    coordinates: Annotated[
-        Literal["even", "skewed"] | None, typer.Option(help="How a Critter World file numbers its hexes.")
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    leaves: Leaves = None,
+    coordinates: Coordinates = None,
+    as_json: AsJson = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 for warnings too.")] = False,
 ) -> None:
     """Report every error and warning in files. Needs no leaves."""
     from bt_critters.authoring.checks.files import check
     from bt_critters.authoring.searching import find_files_to_check
-    from bt_critters.cli.user_code import reporting_user_errors
+    from bt_critters.cli.user_code import kinds_in, load_code, reporting_user_errors
 
     files = find_files_to_check(paths or [Path()])
-    code, kinds = _code_and_kinds(leaves)
+    code = load_code(leaves)
     with reporting_user_errors(leaves):
         # A fault in a file that several of these include is reported once.
         findings = {
             str(finding): finding
             for file in files
-            for finding in check(file, code, kinds=kinds, coordinates=coordinates)
+            for finding in check(
+                file, code, kinds=kinds_in(code), coordinates=coordinates and coordinates.value
+            )
         }
     errors = sum(finding.severity == "error" for finding in findings.values())
     warnings = len(findings) - errors
@@ -59,15 +54,3 @@ def command(
         print(f"Checked {counted(len(files), 'file')}: {' and '.join(tally) or 'all is well'}.")
     if errors or (strict and warnings):
         raise typer.Exit(1)
-
-
-def _code_and_kinds(leaves: Path | None) -> tuple[object, list[NodeKind]]:
-    from bt_critters.cli.user_code import import_file, kinds_in
-
-    if leaves and leaves.is_dir():
-        from bt_critters.cli.run.actors import load_code
-
-        code = load_code(leaves)
-        return code.members, list(code.kinds.values())
-    module = import_file(leaves) if leaves else None
-    return module, kinds_in(module)

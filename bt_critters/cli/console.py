@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bt_critters.cli.critter_options import (
+from bt_critters.cli.options import (
     Coordinates,
     Leaves,
     Manna,
@@ -34,7 +34,7 @@ def command(
     console = Console(world_options(seed, manna, mutation, coordinates, settings, leaves))
     if world:
         console.open(world)
-    with reporting_user_errors(leaves and leaves.parent):
+    with reporting_user_errors(leaves):
         console.run()
     if console.failures and not console.interactive:
         raise typer.Exit(1)

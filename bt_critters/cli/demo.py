@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import gc
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from bt_critters.base.collector import without_collection
 from bt_critters.base.files import shipped
-from bt_critters.cli.critter_options import Seed, print_summary
+from bt_critters.cli.options import Seed, print_summary
+from bt_critters.cli.outputs import Destination, Outputs
 
 
 def command(
@@ -34,8 +36,10 @@ def command(
 
     tree = load(predator)
     print(f"\nThe predators hunt by this tree:\n\n{tree}\n")
-    for picture in ("demo-predator.svg", "demo-predator.png"):
-        tree.draw(picture)
+    pictures = {name: Destination(Path(name)) for name in ("demo-predator.svg", "demo-predator.png")}
+    with Outputs(pictures) as outputs:
+        for name in pictures:
+            outputs.write(name, tree.draw)
     print("It is drawn in demo-predator.svg and demo-predator.png. Next, watch the world or start a tree:\n")
     print(f"  bt-critters run {meadow} --steps 5000 --chart chart.png --animation meadow.gif")
     print("  bt-critters new --help")

@@ -6,23 +6,26 @@ import json
 import os
 import sys
 from contextlib import nullcontext
+from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
-from bt_critters.base.errors import Error, printable
-from bt_critters.base.files import read_source, reading_through, shipped, write_atomically
+from bt_critters.base.errors import printable
+from bt_critters.base.files import read_source, shipped, write_atomically
 from bt_critters.base.numbers import counted
+from bt_critters.cli.options import AsJson
+from bt_critters.cli.outputs import PICTURES, Destination, Outputs, is_stored
+from bt_critters.cli.progress import INTERRUPTED, progress
 
 if TYPE_CHECKING:
     from bt_critters.brains.evolution.experiment import Experiment
     from bt_critters.brains.evolution.run import Run
 
 _CHECKPOINT = ".checkpoint.json"
-_INTERRUPTED = 130
 
 
 def command(
@@ -44,67 +47,88 @@ def command(
     chart: Annotated[Path | None, Option(help="Fitness and species, as svg, png or pdf.")] = None,
     workers: Annotated[int | None, Option(min=1, help="Processes. The default is one for each core.")] = None,
     scheduler: Annotated[str | None, Option(help="The address of a Dask scheduler to run on.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Evolve a brain with NEAT, or tune the numbers in a tree."""
-    from bt_critters.base.workers import open_executor
     from bt_critters.brains.evolution.experiment import load_experiment
-    from bt_critters.brains.evolution.run import evolve
     from bt_critters.brains.evolution.scoring import FitnessError
-    from bt_critters.cli.progress import progress
-    from bt_critters.cli.worker_code import WorkerCode
+    from bt_critters.cli.user_code import WorkerCode
+    from bt_critters.language.file_kinds import kind_of
 
     if not file.exists() and (ours := shipped("neural") / f"{file}.yaml").is_file():
         file = ours
     output = output or _default_output(file, resume)
     checkpoint = checkpoint or resume or output.with_name(output.stem + _CHECKPOINT)
     chart = chart or output.with_name(f"{output.stem}.chart.svg")
-    _check_paths(file, output, checkpoint, chart)
-    sources = [code] if code else []
-    with reading_through(sources.append):
+    failed = output.with_name(f"{output.stem}.failed.yaml")
+    experiment: Experiment | None = None
+    is_in_place = False
+
+    def holds_only_what_evolves(path: Path) -> bool:
+        """The champion may take the place of the brain, or the tuned tree, that the run starts from."""
+        nonlocal is_in_place
+        if experiment and experiment.evolves_brain:
+            is_in_place = path.suffix != ".py" and kind_of(read_source(path)) == "brain"
+        elif experiment:
+            is_in_place = path.samefile(experiment.tree_file or "")
+        return is_in_place
+
+    destinations = {
+        "--output": Destination(output, may_replace=holds_only_what_evolves),
+        "--chart": Destination(chart, PICTURES),
+        "--checkpoint": Destination(checkpoint, may_replace=is_stored("checkpoint")),
+        "a failed genome": Destination(failed),
+    }
+    with Outputs(destinations, [file, code, resume]) as outputs:
         experiment = load_experiment(file, code and WorkerCode(code), start=start)
-    is_source = output.resolve() in {path.resolve() for path in sources}
-    if is_source and not _may_replace(output, experiment):
-        message = f"the experiment needs {output}, and the champion would replace it; name a new file"
-        raise typer.BadParameter(message, param_hint="--output")
+        outputs.check()
+        options = {"seed": seed, "checkpoint": checkpoint, "resume": resume, "workers": workers}
+        try:
+            run = _evolve(experiment, generations, scheduler, outputs, options)
+        except FitnessError as error:
+            outputs.write("a failed genome", partial(write_atomically, content=error.genome_text))
+            error.add_note(f"That genome is in {failed}. Correct the fault, then add: --resume {checkpoint}")
+            raise
+        except KeyboardInterrupt:
+            print(f"Stopped. To carry on, add: --resume {checkpoint}", file=sys.stderr)
+            raise typer.Exit(INTERRUPTED) from None
+    _print_result(run, {"champion": output, "chart": chart, "checkpoint": checkpoint}, as_json)
+    if not as_json and experiment.evolves_brain and experiment.tree_file and not is_in_place:
+        written = os.path.relpath(output, experiment.tree_file.parent)
+        print(printable(f"To use it, write `brain: {written}` in {experiment.tree_file}."))
+
+
+def _evolve(
+    experiment: Experiment,
+    generations: int | None,
+    scheduler: str | None,
+    outputs: Outputs,
+    options: dict[str, Any],
+) -> Run:
+    """The champion so far and its chart are written however the run ends."""
+    from bt_critters.base.workers import open_executor
+    from bt_critters.brains.evolution.run import evolve
+
     latest: Run | None = None
+
+    def report(run: Run) -> None:
+        nonlocal latest
+        latest = run
+        advance(run.generations, f"fitness {run.fitness:.6g}, {len(run.history[-1].species)} species")
+
     try:
         with (
             open_executor(scheduler=scheduler) if scheduler else nullcontext() as executor,
             progress(generations or experiment.generations, "generations") as advance,
         ):
-
-            def report(run: Run) -> None:
-                nonlocal latest
-                latest = run
-                advance(run.generations, f"fitness {run.fitness:.6g}, {len(run.history[-1].species)} species")
-
             latest = evolve(
-                experiment,
-                seed=seed,
-                generations=generations,
-                checkpoint=checkpoint,
-                resume=resume,
-                workers=workers,
-                executor=executor,
-                on_generation=report,
+                experiment, generations=generations, executor=executor, on_generation=report, **options
             )
-    except FitnessError as error:
-        failed = output.with_name(f"{output.stem}.failed.yaml")
-        write_atomically(failed, error.genome_text)
-        error.add_note(f"That genome is in {failed}. Correct the fault, then add: --resume {checkpoint}")
-        raise
-    except KeyboardInterrupt:
-        print(f"Stopped. To carry on, add: --resume {checkpoint}", file=sys.stderr)
-        raise typer.Exit(_INTERRUPTED) from None
+            return latest
     finally:
         if latest is not None:
-            latest.save_champion(output)
-            latest.save_chart(chart)
-    _print_result(latest, {"champion": output, "chart": chart, "checkpoint": checkpoint}, as_json)
-    if not as_json and experiment.evolves_brain and experiment.tree_file and not is_source:
-        written = os.path.relpath(output, experiment.tree_file.parent)
-        print(printable(f"To use it, write `brain: {written}` in {experiment.tree_file}."))
+            outputs.write("--output", latest.save_champion)
+            outputs.write("--chart", latest.save_chart)
 
 
 def _default_output(file: Path, resume: Path | None) -> Path:
@@ -116,29 +140,6 @@ def _default_output(file: Path, resume: Path | None) -> Path:
         stem for stem in stems if not any(Path(stem + end).exists() for end in (".yaml", _CHECKPOINT))
     )
     return Path(f"{stem}.yaml")
-
-
-def _check_paths(file: Path, output: Path, checkpoint: Path, chart: Path) -> None:
-    from bt_critters.drawing.render import PICTURE_FORMATS, format_of
-
-    try:
-        format_of(chart, PICTURE_FORMATS)
-    except Error as error:
-        raise typer.BadParameter(str(error), param_hint="--chart") from None
-    if len({path.resolve() for path in (file, output, checkpoint, chart)}) < 4:
-        raise typer.BadParameter("the experiment, champion, checkpoint and chart need a file each")
-    for path in (output, chart):
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            raise typer.BadParameter(f"{path} must name a file, in a folder that exists")
-
-
-def _may_replace(source: Path, experiment: Experiment) -> bool:
-    """Whether a file that the experiment reads holds only what evolves, so that no other work is lost."""
-    from bt_critters.language.file_kinds import kind_of
-
-    if experiment.evolves_brain:
-        return source.suffix != ".py" and kind_of(read_source(source)) == "brain"
-    return source.samefile(experiment.tree_file or "")
 
 
 def _print_result(run: Run, files: dict[str, Path], as_json: bool) -> None:

@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+# The exit status after Ctrl-C.
+INTERRUPTED = 130
 _QUIET_SECONDS = 1.0
 _SECONDS_BETWEEN_LINES = 5.0
 

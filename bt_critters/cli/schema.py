@@ -8,11 +8,12 @@ from typing import Annotated
 
 import typer
 
+from bt_critters.cli.options import Leaves
+from bt_critters.cli.outputs import Destination, Outputs
+
 
 def command(
-    leaves: Annotated[
-        Path | None, typer.Option(help="Run this Python file, and offer its leaves and kinds of node.")
-    ] = None,
+    leaves: Leaves = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="The file to write. Without it, print the schema.")
     ] = None,
@@ -20,13 +21,12 @@ def command(
     """Print a JSON Schema of tree files, for completion in an editor."""
     from bt_critters.authoring.schema import tree_schema
     from bt_critters.base.files import write_atomically
-    from bt_critters.cli.user_code import import_file, kinds_in
+    from bt_critters.cli.user_code import kinds_in, load_code
 
-    if output and output.suffix.lower() != ".json":
-        raise typer.BadParameter("it must end in .json", param_hint="--output")
-    module = import_file(leaves) if leaves else None
-    text = json.dumps(tree_schema(module, kinds_in(module)), indent=1)
-    if output:
-        write_atomically(output, text + "\n")
-    else:
+    with Outputs({"--output": Destination(output, [".json"])}) as outputs:
+        code = load_code(leaves)
+        outputs.check()
+        text = json.dumps(tree_schema(code, kinds_in(code)), indent=1)
+        outputs.write("--output", lambda path: write_atomically(path, text + "\n"))
+    if not output:
         print(text)

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from bt_critters.cli.critter_options import Leaves, Mutation, Seed
+from bt_critters.cli.options import Leaves, Mutation, Seed
 from bt_critters.language.file_kinds import stored_kind
 
 FIRST_SPEED = 10
@@ -58,7 +58,7 @@ def command(
         return
     home = Folder(folder or (file.resolve().parent if file else "."))
     options = Options(seed=seed, mutation=mutation, leaves=leaves and import_file(leaves))
-    with reporting_user_errors(leaves and leaves.parent), home.reading():
+    with reporting_user_errors(leaves), home.reading():
         subject = open_or_repair(source, options, home) if browser else open_subject(source, options)
         if subject.problem:
             typer.echo(subject.problem, err=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,8 @@ import typer
 
 from bt_critters.base.errors import Error, FileError, printable
 from bt_critters.base.numbers import counted
+from bt_critters.cli.options import Kinds
+from bt_critters.cli.outputs import DIAGRAMS, Destination, Outputs
 
 if TYPE_CHECKING:
     from bt_critters.agents.tree import Tree
@@ -27,23 +30,29 @@ def command(
     draw: Annotated[
         Path | None, typer.Option(help="Draw the tree's coverage to this .svg, .png, .pdf or .dot file.")
     ] = None,
-    kinds: Annotated[Path | None, typer.Option(help="Run this Python file for its kinds of node.")] = None,
+    kinds: Kinds = None,
 ) -> None:
     """Run scenario files, and report which nodes they reach."""
+    with Outputs({"--draw": Destination(draw, DIAGRAMS)}) as outputs:
+        _test(paths or [Path()], kinds, outputs)
+
+
+def _test(paths: list[Path], kinds: Path | None, outputs: Outputs) -> None:
     from bt_critters.authoring.scenarios.suite import Suite
     from bt_critters.authoring.searching import find_scenario_files
-    from bt_critters.cli.user_code import import_file, kinds_in
+    from bt_critters.cli.user_code import kinds_in, load_code
 
-    own_kinds = kinds_in(import_file(kinds)) if kinds else []
+    own_kinds = kinds_in(load_code(kinds))
     suites: list[Suite] = []
-    files = find_scenario_files(paths or [Path()])
+    files = find_scenario_files(paths)
     for file in files:
         try:
             suites.append(Suite(file, own_kinds))
         except FileError as error:
             print(error, file=sys.stderr)
     trees = {Path(suite.tree.path or "").resolve(): suite.tree for suite in suites}
-    if draw and len(trees) > 1:
+    outputs.check()
+    if "--draw" in outputs and len(trees) > 1:
         raise typer.BadParameter(f"these scenarios test {len(trees)} trees; name one", param_hint="--draw")
     failed = 0
     for path, tree in trees.items():
@@ -54,8 +63,7 @@ def command(
                 failed += _run(suite)
                 visits += suite.visits
         _print_coverage(tree, visits)
-        if draw:
-            tree.draw(draw, visits=visits)
+        outputs.write("--draw", partial(tree.draw, visits=visits))
     total = sum(len(suite.names) for suite in suites)
     if suites:
         print(f"{total - failed:,} of {counted(total, 'scenario')} passed.")

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from bt_critters.base.numbers import counted
-from bt_critters.cli.critter_options import (
+from bt_critters.cli.options import (
     AsJson,
     Coordinates,
     Leaves,
@@ -53,13 +53,12 @@ def command(
             "give at least two; forager and prolific are ready-made rivals", param_hint="CRITTERS"
         )
     from bt_critters.base.workers import open_executor
-    from bt_critters.cli.user_code import reporting_user_errors
-    from bt_critters.cli.worker_code import WorkerCode
+    from bt_critters.cli.user_code import WorkerCode, reporting_user_errors
     from bt_critters.critters.tools.tournament import CONFIDENCE, run_tournament
 
     finished = itertools.count(1)
     with (
-        reporting_user_errors(leaves and leaves.parent),
+        reporting_user_errors(leaves),
         open_executor(workers, scheduler) as executor,
         progress(worlds, "worlds") as advance,
     ):

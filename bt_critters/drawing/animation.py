@@ -1,10 +1,12 @@
-"""A Critter World as a looping GIF. Each frame goes straight to disk, so memory does not grow."""
+"""A Critter World as a looping GIF. Frames go to disk as they come, so memory does not grow."""
 
 from __future__ import annotations
 
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, BinaryIO, cast
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 FRAME_MILLISECONDS = 80
 _DOTS_PER_INCH = 85
+_BYTES_IN_MEMORY = 2**20
 _UNCHANGED = 255
 _KEEP_LAST_FRAME = 1
 _END_OF_GIF = b";"
@@ -31,18 +34,18 @@ _END_OF_GIF = b";"
 def recording(path: PathLike) -> Iterator[Animation]:
     """The file appears when the block ends. If the block raises, `path` is left as it was."""
     format_of(path, ("gif",))
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        animation = Animation(file)
+    with closing(Animation()) as animation:
         yield animation
-        if not animation.frames:
-            raise Error("the animation has no frames; call `add(world)` at least once")
-        file.write(_END_OF_GIF)
+        animation.save(path)
 
 
 class Animation:
-    def __init__(self, file: BinaryIO) -> None:
+    """Frames wait in a nameless file. If the disk fills, only `save` raises, so that a run can go on."""
+
+    def __init__(self) -> None:
         self.frames = 0
-        self._file = file
+        self._file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY)  # noqa: SIM115
+        self._failure: OSError | None = None
         self._camera: _Camera | None = None
         self._last: NDArray[np.uint32] | None = None
 
@@ -58,12 +61,32 @@ class Animation:
             indexes[packed == self._last] = _UNCHANGED
         frame = Image.fromarray(indexes)
         frame.putpalette(bytes(reduced.getpalette() or ()).ljust(3 * 256, b"\0"))
-        if self._last is None:
-            self._file.writelines(GifImagePlugin.getheader(frame, info={"loop": 0, "optimize": False})[0])
+        header = (
+            [] if self.frames else GifImagePlugin.getheader(frame, info={"loop": 0, "optimize": False})[0]
+        )
         settings = {"duration": FRAME_MILLISECONDS, "disposal": _KEEP_LAST_FRAME, "transparency": _UNCHANGED}
-        self._file.writelines(GifImagePlugin.getdata(frame, (0, 0), include_color_table=True, **settings))
+        try:
+            self._file.writelines(
+                header + GifImagePlugin.getdata(frame, include_color_table=True, **settings)
+            )
+        except OSError as error:
+            self._failure = error
         self._last = packed
         self.frames += 1
+
+    def save(self, path: PathLike) -> None:
+        if not self.frames:
+            raise Error("the animation has no frames; call `add(world)` at least once")
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            if self._failure:
+                raise self._failure
+            self._file.seek(0)
+            shutil.copyfileobj(self._file, file)
+            file.write(_END_OF_GIF)
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._file.close()
 
 
 class _Camera:

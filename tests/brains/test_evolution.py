@@ -126,16 +126,32 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path):
     assert broken.read_text() == whole.read_text()
 
 
-def test_the_first_releases_checkpoint_still_resumes(tmp_path):
-    shutil.copy(STORED / "checkpoint_1.json", tmp_path)
-    run = bt.evolve(STORED / "experiment_1.yaml", resume=tmp_path / "checkpoint_1.json", generations=3)
+@pytest.mark.parametrize("more", [0, 3])
+def test_a_corrected_fitness_voids_the_old_scores(tmp_path, more):
+    def height(brain):
+        return brain.activate([1])[0]
+
+    bt.evolve(SMALL | {"fitness": lambda brain: 10 - height(brain)}, checkpoint=(path := tmp_path / "c.json"))
+    with pytest.warns(bt.FileWarning, match="the fitness has changed"):
+        run = bt.evolve(SMALL | {"fitness": height}, resume=path, generations=4 + more)
+    assert (run.generations, run.fitness) == (4 + more, height(run.champion))
+    assert not any(score > 1 for generation in run.history for score in generation[:3])
+    assert bt.evolve(SMALL | {"fitness": height}, resume=path).fitness == run.fitness
+    run.save_chart(tmp_path / "chart.svg")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["checkpoint_1.json", "checkpoint_2.json"])
+def test_each_releases_checkpoint_still_resumes(tmp_path, name):
+    shutil.copy(STORED / name, tmp_path)
+    run = bt.evolve(STORED / "experiment_1.yaml", resume=tmp_path / name, generations=3)
     assert (run.generations, run.evaluations) == (3, 12)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version":1', '"version":2', "version 1, not 2"),
+        ('"version":1', '"version":3', "versions 1 to 2"),
         ('["a",', '["q",', "damaged"),
         ("]]]]}", "", "damaged"),
     ],

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from bt_critters.base.files import shipped
+from bt_critters.base.files import replacing, shipped, write_atomically
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
 
@@ -22,11 +22,20 @@ def run(mishap, *arguments):
     ("command", "name"),
     [(["convert", shipped("trees") / "critters/forager.txt"], "old.yaml"), (["schema"], "old.json")],
 )
-def test_the_old_file_survives(tmp_path, command, name, mishap, code):
+def test_the_old_file_survives(cli, tmp_path, command, name, mishap, code):
     (tmp_path / name).write_text("old")
     done = run(mishap, *command, "-o", tmp_path / name)
     assert (done.returncode, (tmp_path / name).read_text()) == (code, "old")
     assert "Traceback" not in done.stderr
+    assert cli(*command, "-o", tmp_path / name).code == 0
+    assert [file.name for file in tmp_path.iterdir()] == [name]
+
+
+def test_a_save_under_way_is_not_taken_for_one_that_was_killed(tmp_path):
+    with replacing(tmp_path / "a.json") as scratch:
+        scratch.write_text("slow")
+        write_atomically(tmp_path / "a.json", "quick")
+    assert (tmp_path / "a.json").read_text() == "slow"
 
 
 def test_a_full_disk_leaves_no_half_of_a_new_project(tmp_path):

@@ -77,7 +77,7 @@ def test_the_file_is_never_replaced_by_its_picture(cli, folder):
     [
         ("broken.yaml", "did you mean `sequence`"),
         ("gone.yaml", "cannot read"),
-        ("a.scenario.yaml", "no picture"),
+        ("a.scenario.yaml", "is not a tree"),
     ],
 )
 def test_a_faulty_file_is_status_1_and_keeps_the_old_picture(cli, folder, file, message):

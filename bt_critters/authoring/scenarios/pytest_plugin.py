@@ -13,9 +13,11 @@ if TYPE_CHECKING:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.name.lower().endswith((".scenario.yaml", ".scenario.yml")):
-        return ScenarioCollector.from_parent(parent, path=file_path)
-    return None
+    if not file_path.name.lower().endswith((".scenario.yaml", ".scenario.yml")):
+        return None
+    from bt_critters.authoring.searching import is_our_scenario_file
+
+    return ScenarioCollector.from_parent(parent, path=file_path) if is_our_scenario_file(file_path) else None
 
 
 class ScenarioCollector(pytest.File):

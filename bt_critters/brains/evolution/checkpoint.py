@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-import json
+import math
 import os
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from bt_critters.base.errors import Error, FileError, Source
-from bt_critters.base.files import PathLike, read_source, write_atomically
+from bt_critters.base.files import PathLike, read_source
+from bt_critters.base.stored import Format
 from bt_critters.brains.evolution.experiment import Experiment
 from bt_critters.brains.neat import Population, Species
 
-FORMAT = "bt-critters/checkpoint"
-VERSION = 1
 MAX_CHECKPOINT_BYTES = 2**30
+# Since version 2, a score in the history may be null.
+FORMAT = Format("bt-critters/checkpoint", 2, "checkpoint", MAX_CHECKPOINT_BYTES, {1: dict})
 
 
 class Generation(NamedTuple):
-    """One generation's `best` and `mean` fitness, the champion's so far, and each species' size."""
+    """One generation's `best` and `mean` fitness, the champion's so far, and each species' size.
+
+    A fitness is NaN if the way of scoring has changed since.
+    """
 
     best: float
     mean: float
@@ -42,7 +46,7 @@ class State:
 class _Stored(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    format: Literal["bt-critters/checkpoint"]
+    format: str
     version: int
     finished: bool
     experiment: str
@@ -51,7 +55,7 @@ class _Stored(BaseModel):
     threshold: float
     species_founded: int
     champion: Any
-    history: list[Generation]
+    history: list[tuple[float | None, float | None, float | None, dict[int, int]]]
     species: list[tuple[int, Any, float, int]]
     genomes: list[Any] = Field(min_length=2)
 
@@ -59,8 +63,6 @@ class _Stored(BaseModel):
 def save_checkpoint(path: PathLike, experiment: Experiment, state: State, finished: bool) -> None:
     population, to_data = state.population, experiment.subject.to_data
     stored = {
-        "format": FORMAT,
-        "version": VERSION,
         "finished": finished,
         "experiment": experiment.fingerprint,
         "seed": state.seed,
@@ -68,13 +70,16 @@ def save_checkpoint(path: PathLike, experiment: Experiment, state: State, finish
         "threshold": population.threshold,
         "species_founded": population.species_founded,
         "champion": state.champion and to_data(state.champion),
-        "history": state.history,
+        "history": [
+            [*(None if math.isnan(score) else score for score in one[:3]), one.species]
+            for one in state.history
+        ],
         "species": [
             [one.number, to_data(one.representative), one.best, one.stale] for one in population.species
         ],
         "genomes": list(map(to_data, population.genomes)),
     }
-    write_atomically(path, json.dumps(stored, separators=(",", ":")))
+    FORMAT.write(path, stored)
 
 
 def load_checkpoint(path: PathLike, experiment: Experiment) -> State:
@@ -91,7 +96,11 @@ def load_checkpoint(path: PathLike, experiment: Experiment) -> State:
     except (Error, AttributeError, LookupError, TypeError, ValueError):
         raise _fault(path, "a genome in this checkpoint is damaged", "use a copy, or start again") from None
     population = Population(genomes, species, stored.threshold, stored.species_founded)
-    return State(stored.seed, population, tuple(stored.history), champion, stored.evaluations)
+    history = tuple(
+        Generation._make([*(math.nan if score is None else score for score in scores), sizes])
+        for *scores, sizes in stored.history
+    )
+    return State(stored.seed, population, history, champion, stored.evaluations)
 
 
 def holds_unfinished_run(path: PathLike) -> bool:
@@ -100,16 +109,9 @@ def holds_unfinished_run(path: PathLike) -> bool:
 
 
 def _read(path: PathLike) -> _Stored:
-    try:
-        data = json.loads(read_source(path, MAX_CHECKPOINT_BYTES).text)
-        if data["format"] == FORMAT and data["version"] != VERSION:
-            message = f"this release reads checkpoints of version {VERSION}, not {data['version']!r:.20}"
-            raise _fault(path, message, "upgrade bt-critters")
-        return _Stored.model_validate(data)
-    except (LookupError, RecursionError, TypeError, ValueError):
-        raise _fault(
-            path, "this is not a checkpoint, or it is damaged", "name one that `evolve` wrote"
-        ) from None
+    source = read_source(path, FORMAT.limit)
+    with FORMAT.reading(source):
+        return _Stored.model_validate(FORMAT.parse(source))
 
 
 def _fault(path: PathLike, message: str, fix: str) -> FileError:

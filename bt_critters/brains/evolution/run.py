@@ -5,16 +5,18 @@ from __future__ import annotations
 import math
 import pickle
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import Any
 
 from bt_critters.agents.tree import Tree
 from bt_critters.base import extensions
-from bt_critters.base.errors import Error
+from bt_critters.base.errors import Error, FileWarning
 from bt_critters.base.files import PathLike, write_atomically
 from bt_critters.base.numbers import whole
 from bt_critters.base.workers import job_seed, open_executor
@@ -52,6 +54,8 @@ class Run:
             self.state = load_checkpoint(resume, experiment)
             if seed not in (None, self.state.seed):
                 raise Error(f"this checkpoint's seed is {self.state.seed}; leave the seed out to resume it")
+            if self.history:
+                self._confirm_scores()
             return
         seed = experiment.seed if seed is None else seed
         rng = Random(job_seed(seed, "founders"))
@@ -96,12 +100,18 @@ class Run:
     def step(self, executor: Executor | None = None) -> None:
         experiment, state = self.experiment, self.state
         genomes, generation = state.population.genomes, self.generations + 1
-        scores = self._scores(range(len(genomes)), generation, experiment.trials, executor)
+
+        def name_of(number: int) -> str:
+            return f"genome {number + 1} of generation {generation}"
+
+        scores = self._scores(genomes, name_of, generation, experiment.trials, executor)
         best = max(range(len(scores)), key=scores.__getitem__)
         claims, evaluations = {best: scores[best]}, len(genomes)
         if experiment.fitness.noisy:
             contenders = {0, best} if generation == 1 and experiment.subject.has_incumbent else {best}
-            claims = {number: self._retrial(number) for number in sorted(contenders)}
+            claims = {
+                number: self._retrial(genomes[number], name_of(number)) for number in sorted(contenders)
+            }
             evaluations += _RETRIALS * len(claims)
         claimant = max(claims, key=claims.__getitem__)
         claim = claims[claimant]
@@ -131,25 +141,40 @@ class Run:
             raise Error("there is no champion until a generation has been scored")
         return self.state.champion
 
-    def _retrial(self, number: int) -> float:
-        return self._scores(range(number, number + 1), "retrial", _RETRIALS * self.experiment.trials, None)[0]
+    def _confirm_scores(self) -> None:
+        """A checkpoint cannot tell whether the fitness's code or files were edited, but its champion can."""
+        state = self.state
+        score = self._retrial(state.champion, "the champion")
+        if math.isclose(score, self.fitness):
+            return
+        message = (
+            f"the champion scored {self.fitness:.6g} and now scores {score:.6g}, so the fitness has changed"
+        )
+        warnings.warn(f"{message}; the run goes on without its earlier scores", FileWarning, stacklevel=4)
+        history = [Generation(math.nan, math.nan, math.nan, one.species) for one in state.history]
+        history[-1] = history[-1]._replace(champion=score)
+        self.state = replace(state, population=replace(state.population, species=()), history=tuple(history))
+
+    def _retrial(self, genome: Any, name: str) -> float:
+        return self._scores([genome], lambda _: name, "retrial", _RETRIALS * self.experiment.trials, None)[0]
 
     def _scores(
-        self, numbers: range, label: int | str, trials: int, executor: Executor | None
+        self,
+        genomes: Sequence[Any],
+        name_of: Callable[[int], str],
+        label: int | str,
+        trials: int,
+        executor: Executor | None,
     ) -> list[float]:
         """All genomes meet the same seeds, so that luck does not rank them."""
-        subject, genomes = self.experiment.subject, self.state.population.genomes
+        subject = self.experiment.subject
         seeds = [job_seed(self.state.seed, label, trial) >> 32 for trial in range(trials)]
-        scores = score_all(
-            subject, self.experiment.fitness, genomes[numbers.start : numbers.stop], seeds, executor
-        )
+        scores = score_all(subject, self.experiment.fitness, genomes, seeds, executor)
         if not isinstance(scores, Failure):
             return scores
-        name = f"genome {numbers[scores.number] + 1} of generation {self.generations + 1}"
+        name = name_of(scores.number)
         error = FitnessError(f"the fitness of {name} {scores.reason}")
-        error.genome_text = subject.file_text(
-            genomes[numbers[scores.number]], f"The fitness failed for {name}."
-        )
+        error.genome_text = subject.file_text(genomes[scores.number], f"The fitness failed for {name}.")
         raise error
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bt_critters.cli.critter_options import (
+from bt_critters.cli.options import (
     AsJson,
     Coordinates,
     Leaves,
@@ -17,9 +17,19 @@ from bt_critters.cli.critter_options import (
     SettingsFile,
     world_options,
 )
+from bt_critters.cli.outputs import PICTURES, Destination, Outputs, is_stored
 
 _OUTPUTS = "What a Critter World run can write"
-_TREES_ONLY = {"dt", "first_values"}
+_ACTORS = "a world of actors", "save"
+_CRITTERS = (
+    "Critter World",
+    "save manna mutation coordinates settings csv chart every picture animation export top",
+)
+_OWN_OPTIONS = {
+    "tree": ("a plain tree", "dt first_values"),
+    **dict.fromkeys(("actor-world", "saved-world"), _ACTORS),
+    **dict.fromkeys(("critter", "critter-world", "saved-critter-world"), _CRITTERS),
+}
 _EVERY_KIND = {"file", "steps", "seed", "leaves", "as_json"}
 
 
@@ -65,49 +75,45 @@ def command(
     top: Annotated[int, typer.Option(min=1, help="How many to export.", rich_help_panel=_OUTPUTS)] = 5,
 ) -> None:
     """Run a world, a critter or a tree."""
-    runner = _runner_for(file)
-    if runner == "tree":
-        from bt_critters.cli.run.tree import run_tree
-
-        _allow_only(context, _TREES_ONLY, "a plain tree")
-        run_tree(file, first_values or [], steps=steps, seed=seed, dt=dt, leaves=leaves, as_json=as_json)
-    elif runner == "actors":
-        from bt_critters.cli.run.actors import run_actors
-
-        _allow_only(context, {"save"}, "a world of actors")
-        run_actors(file, steps=steps, seed=seed, leaves=leaves, as_json=as_json, save=save)
-    else:
-        from bt_critters.cli.run.critters import run_critters
-        from bt_critters.cli.run.outputs import Outputs
-
-        _allow_only(context, context.params.keys() - _TREES_ONLY, "Critter World")
-        outputs = Outputs(save, csv, chart, picture, animation, export, every, top)
-        outputs.check(file)
-        options = world_options(seed, manna, mutation, coordinates, settings, leaves)
-        run_critters(file, options, steps, outputs, leaves, as_json)
-
-
-def _runner_for(file: Path) -> str:
     from bt_critters.base.files import read_source
     from bt_critters.base.limits import MAX_SAVED_BYTES
+    from bt_critters.cli.user_code import load_code, reporting_user_errors
     from bt_critters.language.file_kinds import kind_of, wrong_kind
 
-    source = read_source(file, MAX_SAVED_BYTES)
-    kind = kind_of(source)
-    if kind in ("actor-world", "saved-world"):
-        return "actors"
-    if kind in ("critter", "critter-world", "saved-critter-world"):
-        return "critters"
-    if kind != "tree":
+    kind = kind_of(source := read_source(file, MAX_SAVED_BYTES))
+    if kind not in _OWN_OPTIONS:
         raise wrong_kind(source, kind, "something to run")
-    return "tree"
+    _allow_only(context, *_OWN_OPTIONS[kind])
+    is_a_save = is_stored("saved-world", "saved-critter-world")
+    destinations = {
+        "--save": Destination(save, [".json"], lambda path: path.samefile(file) and is_a_save(path)),
+        "--csv": Destination(csv, [".csv"]),
+        "--export": Destination(export, is_folder=True),
+        "--map": Destination(picture, PICTURES),
+        "--chart": Destination(chart, PICTURES),
+        "--animation": Destination(animation, [".gif"]),
+    }
+    with Outputs(destinations, [file, leaves, settings]) as outputs, reporting_user_errors(leaves):
+        if kind == "tree":
+            from bt_critters.cli.run.tree import run_tree
+
+            run_tree(file, load_code(leaves), first_values or [], steps, seed, dt, as_json)
+        elif _OWN_OPTIONS[kind] is _ACTORS:
+            from bt_critters.cli.run.actors import run_actors
+
+            run_actors(file, load_code(leaves), steps, seed, outputs, as_json)
+        else:
+            from bt_critters.cli.run.critters import run_critters
+
+            options = world_options(seed, manna, mutation, coordinates, settings, leaves)
+            run_critters(file, options, steps, outputs, every, top, as_json)
 
 
-def _allow_only(context: typer.Context, names: set[str], what: str) -> None:
+def _allow_only(context: typer.Context, what: str, names: str) -> None:
     """An option that would be ignored is a mistake: the user may be waiting for its file."""
     for option in context.command.params:
         is_given = context.params[str(option.name)] not in (option.default, (), [])
-        if is_given and option.name not in names | _EVERY_KIND:
+        if is_given and option.name not in {*names.split(), *_EVERY_KIND}:
             raise typer.BadParameter(
                 f"it does not apply to {what}", param_hint="/".join(option.opts + option.secondary_opts)
             )

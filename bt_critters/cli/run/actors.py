@@ -13,8 +13,8 @@ from bt_critters.agents.json_values import Codec
 from bt_critters.agents.tracing import show
 from bt_critters.base.errors import printable
 from bt_critters.base.interrupts import on_first_interrupt
+from bt_critters.cli.outputs import Outputs
 from bt_critters.cli.progress import progress
-from bt_critters.cli.user_code import import_file, reporting_user_errors
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
 from bt_critters.worlds.loading.loader import CachedLoader
@@ -27,44 +27,30 @@ _SECONDS_BETWEEN_LOOKS = 0.25
 
 
 def run_actors(
-    path: Path, *, steps: int | None, seed: int | None, leaves: Path | None, as_json: bool, save: Path | None
+    path: Path, code: Code | None, steps: int | None, seed: int | None, outputs: Outputs, as_json: bool
 ) -> None:
     """Without `steps`, a world runs to its end or on its timer. After Ctrl-C it is still shown and saved."""
-    with reporting_user_errors(leaves and (leaves if leaves.is_dir() else leaves.parent)):
-        code = load_code(leaves)
-        world = load_world(path, code, seed=seed)
-        _run(world, steps, code)
-        if save:
-            world.save(save)
-        actors = world.actors
-        waiting = Counter(f"{name} {why}" for actor in actors for name, why in actor.waiting.items())
-        for reason, count in waiting.items():
-            print(printable(f"warning: on {count:,} of the actors, {reason}"), file=sys.stderr)
-        if as_json:
-            summary = {"steps": world.step_count, "time": world.now, "seed": world.seed}
-            described = summary | {"actors": [_describe(actor) for actor in actors]}
-            print(json.dumps(Codec(encode_object=repr).encode(described, "the world")))
-            return
-        print(f"Steps: {world.step_count:,}. Seed: {world.seed}. Actors: {len(actors):,}.")
-        for actor in actors[:_MOST_ACTORS_LISTED]:
-            print(printable("\n".join([actor.label, *map(_line, actor.modules.values())])))
-        if len(actors) > _MOST_ACTORS_LISTED:
-            print(f"... and {len(actors) - _MOST_ACTORS_LISTED:,} more; --json lists them all")
+    world = load_world(path, code, seed=seed)
+    outputs.check()
+    _run(world, steps, code)
+    outputs.write("--save", world.save)
+    actors = world.actors
+    waiting = Counter(f"{name} {why}" for actor in actors for name, why in actor.waiting.items())
+    for reason, count in waiting.items():
+        print(printable(f"warning: on {count:,} of the actors, {reason}"), file=sys.stderr)
+    if as_json:
+        summary = {"steps": world.step_count, "time": world.now, "seed": world.seed}
+        described = summary | {"actors": [_describe(actor) for actor in actors]}
+        print(json.dumps(Codec(encode_object=repr).encode(described, "the world")))
+        return
+    print(f"Steps: {world.step_count:,}. Seed: {world.seed}. Actors: {len(actors):,}.")
+    for actor in actors[:_MOST_ACTORS_LISTED]:
+        print(printable("\n".join([actor.label, *map(_line, actor.modules.values())])))
+    if len(actors) > _MOST_ACTORS_LISTED:
+        print(f"... and {len(actors) - _MOST_ACTORS_LISTED:,} more; --json lists them all")
 
 
-def load_code(leaves: Path | None) -> Code:
-    """A Python file, or a folder of them. At the start, a broken one has no good version to fall back on."""
-    if leaves is None or not leaves.is_dir():
-        return Code(leaves and import_file(leaves))
-    errors: list[Any] = []
-    loader = CachedLoader(leaves, on_error=errors.append)
-    if errors:
-        raise errors[0]
-    loader.on_error = lambda error: print(error, file=sys.stderr)
-    return loader
-
-
-def _run(world: World, steps: int | None, code: Code) -> None:
+def _run(world: World, steps: int | None, code: Code | None) -> None:
     if isinstance(code, CachedLoader):
         code.attach(world, _SECONDS_BETWEEN_LOOKS)
     if steps is None and isinstance(world, IndefiniteWorld):

@@ -7,7 +7,7 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -15,20 +15,18 @@ from typing import Any
 
 import typer
 
-from bt_critters.base.errors import Error
 from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.base.numbers import counted
-from bt_critters.cli.critter_options import print_summary
-from bt_critters.cli.progress import progress
-from bt_critters.cli.run.outputs import Outputs, announce
-from bt_critters.cli.user_code import reporting_user_errors
-from bt_critters.critters.tools.census import History
+from bt_critters.cli.options import print_summary
+from bt_critters.cli.outputs import Outputs
+from bt_critters.cli.progress import INTERRUPTED, progress
+from bt_critters.critters.genetics.lineage import export_evolved
+from bt_critters.critters.tools.census import MEASURES, History
 from bt_critters.critters.world import CritterWorld
 
 DEFAULT_STEPS = 1_000
 MOST_DEFAULT_SAMPLES = 10_000
 MOST_FRAMES = 200
-INTERRUPTED = 130
 _SECONDS_BETWEEN_UPDATES = 0.1
 # A population can boom, so even the quickest world is looked at this often.
 _LONGEST_STRIDE = 256
@@ -44,43 +42,49 @@ def run_critters(
     options: Mapping[str, Any],
     steps: int | None,
     outputs: Outputs,
-    leaves: Path | None,
+    every: int | None,
+    top: int,
     as_json: bool,
 ) -> None:
     """Ctrl-C ends the run after the step under way; the outputs are still written."""
     steps = DEFAULT_STEPS if steps is None else steps
     world = CritterWorld.load(path, **options)
+    outputs.check()
     history = History(world)
     is_a_trial = len(world.critters) == 1 and steps <= _MOST_STEPS_TRACED and not as_json
     lone = world.critters[0] if is_a_trial else None
     if lone:
         lone.trace(history=1)
     observers: list[Observer] = []
-    if outputs.csv or outputs.chart:
-        observers.append((outputs.every or _spacing(steps, MOST_DEFAULT_SAMPLES), history.record))
+    if "--csv" in outputs or "--chart" in outputs:
+        observers.append((every or _spacing(steps, MOST_DEFAULT_SAMPLES), history.record))
+    writers: dict[str, Callable[[Path], object]] = {
+        "--save": world.save,
+        "--csv": history.write_csv,
+        "--export": partial(_export, world, top),
+        "--map": partial(_draw_map, world),
+        "--chart": partial(_draw_chart, world, history),
+    }
     stop = Event()
-    with on_first_interrupt(stop.set), ExitStack() as unfinished:
-        if outputs.animation:
-            from bt_critters.drawing.animation import recording
+    with on_first_interrupt(stop.set), ExitStack() as stack:
+        if "--animation" in outputs:
+            from bt_critters.drawing.animation import Animation
 
-            animation = unfinished.enter_context(recording(outputs.animation))
+            animation = stack.enter_context(closing(Animation()))
             animation.add(world)
             observers.append((_spacing(steps, MOST_FRAMES), partial(animation.add, world)))
-        with reporting_user_errors(leaves and leaves.parent):
-            finished = advance(world, steps, observers, stop.is_set)
+            writers["--animation"] = animation.save
+        finished = advance(world, steps, observers, stop.is_set)
         if not finished:
             print(f"Stopped at step {world.steps:,}.", file=sys.stderr)
-        failures = outputs.write(world, history)
-    if outputs.animation:
-        announce(outputs.animation)
+        for option, writer in writers.items():
+            outputs.write(option, writer, announce=True)
     if as_json:
         print(json.dumps(world.as_json()))
     else:
         print_summary(world)
     if lone and not lone.alive:
         print(f"\nThe last turn of the first critter:\n{lone.explain()}")
-    if failures:
-        raise Error("\n".join(failures))
     if not finished:
         raise typer.Exit(INTERRUPTED)
 
@@ -123,3 +127,24 @@ def _strides(
 
 def _spacing(steps: int, most_samples: int) -> int:
     return max(1, math.ceil(steps / most_samples))
+
+
+def _export(world: CritterWorld, count: int, folder: Path) -> None:
+    if not export_evolved(world, folder, count):
+        print("No living critter has an evolved program, so there is none to export.", file=sys.stderr)
+
+
+def _draw_map(world: CritterWorld, path: Path) -> None:
+    from bt_critters.drawing.world_map import save_map
+
+    save_map(world, path)
+
+
+def _draw_chart(world: CritterWorld, history: History, path: Path) -> None:
+    from bt_critters.drawing.charts import Panel, save_chart
+
+    panels = [Panel(measure.capitalize(), history.series(measure)) for measure in MEASURES[:2]]
+    for measure in MEASURES[2:]:
+        totals = {species: counts.cumsum() for species, counts in history.series(measure).items()}
+        panels.append(Panel(f"{measure.capitalize()} so far", totals))
+    save_chart(path, history.steps, panels, x_label="step", title=world.name)

@@ -9,6 +9,7 @@ import typer
 
 from bt_critters.agents.agent import Agent
 from bt_critters.agents.blackboard import contents, holder_of
+from bt_critters.agents.code import Code
 from bt_critters.agents.json_values import Codec
 from bt_critters.agents.loading import load
 from bt_critters.agents.tracing import TickTrace, show
@@ -16,7 +17,7 @@ from bt_critters.base.documents import parse_document, plain
 from bt_critters.base.errors import FileError, printable
 from bt_critters.base.files import source_from_text
 from bt_critters.cli.progress import progress
-from bt_critters.cli.user_code import import_file, kinds_in, reporting_user_errors
+from bt_critters.cli.user_code import kinds_in
 from bt_critters.language.status import Status
 
 DEFAULT_TICKS = 20
@@ -25,27 +26,25 @@ _MOST_LINES = 200
 
 def run_tree(
     path: Path,
+    code: Code | None,
     first_values: list[str],
-    *,
     steps: int | None,
     seed: int | None,
     dt: float | None,
-    leaves: Path | None,
     as_json: bool,
 ) -> None:
     """Prints a line whenever the agent's answer or action changes, then its variables."""
-    agent, status, ticks = _spawn(path, leaves, seed), None, 0
+    agent, status = _spawn(path, code, seed), None
     for assignment in first_values:
         _set(agent, assignment)
     trace = None if as_json else agent.trace(history=1)
     shown: list[str] = []
     steps = DEFAULT_TICKS if steps is None else steps
-    with reporting_user_errors(leaves and leaves.parent), progress(steps) as advance:
+    with progress(steps) as advance:
         try:
-            while ticks < steps:
+            for done in range(1, steps + 1):
                 status = agent.tick(1 if dt is None else dt)
-                ticks += 1
-                advance(ticks)
+                advance(done)
                 if (
                     trace is not None
                     and trace.active
@@ -57,46 +56,29 @@ def run_tree(
                         print("        ... later ticks are not listed")
                         trace.stop()
         finally:
-            variables = {"blackboard": contents(agent.blackboard), "shared": contents(agent.shared)}
+            own, shared = contents(agent.blackboard), contents(agent.shared)
             agent.halt()
     if as_json:
-        encoded = {
-            group: Codec(encode_object=repr).encode(values, group) for group, values in variables.items()
-        }
-        print(
-            json.dumps(
-                {
-                    "steps": ticks,
-                    "time": agent.now,
-                    "status": None if status is None else status.name,
-                    **encoded,
-                }
-            )
-        )
+        ended = {"steps": steps, "time": agent.now, "status": None if status is None else status.name}
+        ended |= {"blackboard": own, "shared": shared}
+        print(json.dumps(Codec(encode_object=repr).encode(ended, "the agent")))
         return
-    values = {
-        **variables["blackboard"],
-        **{f"shared.{name}": value for name, value in variables["shared"].items()},
-    }
+    values = own | {f"shared.{name}": value for name, value in shared.items()}
     listed = ", ".join(f"{name} = {show(value)}" for name, value in values.items())
-    print(
-        printable(f"After {ticks:,} ticks{f', the answer is {status}' if ticks else ''}. {listed}".rstrip())
-    )
+    answer = f", the answer is {status}" if steps else ""
+    print(printable(f"After {steps:,} ticks{answer}. {listed}".rstrip()))
 
 
-def _spawn(path: Path, leaves: Path | None, seed: int | None) -> Agent:
+def _spawn(path: Path, code: Code | None, seed: int | None) -> Agent:
     """The leaves file may define `make_context()`, for leaves that need `agent.context`."""
-    if leaves is None:
-        tree = load(path)
-        try:
-            return tree.spawn(seed=seed)
-        except FileError as error:
-            error.add_note("Pass the Python file that defines the leaves: --leaves FILE.py")
-            raise
-    module = import_file(leaves)
-    with reporting_user_errors(leaves.parent):
-        context = module.make_context() if hasattr(module, "make_context") else None
-    return load(path, module, kinds=kinds_in(module)).spawn(context, seed=seed)
+    tree = load(path, code, kinds=kinds_in(code))
+    if code:
+        return tree.spawn(code.members.get("make_context", lambda: None)(), seed=seed)
+    try:
+        return tree.spawn(seed=seed)
+    except FileError as error:
+        error.add_note("Pass the Python file that defines the leaves: --leaves FILE.py")
+        raise
 
 
 def _set(agent: Agent, assignment: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+import pickle
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,6 +18,8 @@ import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
+
+from bt_critters.base.errors import Error
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Parameters = ParamSpec("Parameters")
@@ -73,6 +76,8 @@ class EntryPoint(Generic[Parameters, Result]):
 
     @cached_property
     def _dispatcher(self) -> Any:
+        if numba.config.DISABLE_JIT:
+            raise Error("this needs Numba's compiler, which NUMBA_DISABLE_JIT turns off; unset that variable")
         # Numba's own key misses edits to callees in other files, but it names the cache after the function.
         self._function.__qualname__ += f"_{_digest(self._function)}"
         dispatcher = numba.njit(nogil=self._releases_gil, **_OPTIONS)(self._function)
@@ -84,8 +89,17 @@ class EntryPoint(Generic[Parameters, Result]):
 class _Cache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba's own would first spend 0.7 s importing its compiler, which a cached kernel does not need."""
-        with self._guard_against_spurious_io_errors():
+        try:
             return self._load_overload(signature, context)
+        except Exception:
+            # Damage is a miss. An empty index lets the new kernel take the place of the damaged one.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().save_overload(signature, compiled)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -11,7 +11,7 @@ import pytest
 
 import bt_critters as bt
 from bt_critters.base.files import shipped
-from bt_critters.cli.worker_code import WorkerCode
+from bt_critters.cli.user_code import WorkerCode
 from bt_critters.critters.tools.tournament import rank, run_tournament
 
 CRITTERS = shipped("trees") / "critters"

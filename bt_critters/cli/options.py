@@ -1,4 +1,4 @@
-"""What the commands that run Critter World share: options and tables."""
+"""What several commands share: options and tables."""
 
 from __future__ import annotations
 
@@ -47,7 +47,13 @@ SettingsFile = Annotated[
         metavar="FILE", help="The world's constants, as YAML or a constants.txt.", rich_help_panel=_PANEL
     ),
 ]
-Leaves = Annotated[Path | None, typer.Option(metavar="FILE.py", help="A Python file with the trees' leaves.")]
+Leaves = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.py", help="Run this Python file or folder for its leaves, kinds and classes."),
+]
+Kinds = Annotated[
+    Path | None, typer.Option(metavar="FILE.py", help="Run this Python file for its kinds of node.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
@@ -60,7 +66,7 @@ def world_options(
     leaves: Path | None = None,
 ) -> dict[str, Any]:
     """The keyword arguments of CritterWorld.load."""
-    from bt_critters.cli.run.actors import load_code
+    from bt_critters.cli.user_code import load_code
 
     return {
         "seed": seed,
@@ -68,7 +74,7 @@ def world_options(
         "mutation": mutation,
         "coordinates": coordinates and coordinates.value,
         "settings": settings,
-        "leaves": leaves and load_code(leaves),
+        "leaves": load_code(leaves),
     }
 
 
