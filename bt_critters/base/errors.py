@@ -20,7 +20,12 @@ _MOST_ERRORS = 100
 
 
 class Error(Exception):
-    """The base of every error that bt_critters raises."""
+    """The base of every error that bt_critters raises. It reads as `message; fix`."""
+
+    def __init__(self, message: str = "", fix: str = "") -> None:
+        super().__init__(f"{message}; {fix}" if fix else message)
+        self.message = message
+        self.fix = fix
 
 
 class Source:
@@ -103,7 +108,7 @@ class FileError(Error):
     """A fault in what an author wrote. `findings` holds it and any others found with it."""
 
     def __init__(self, position: Position | None, message: str, fix: str = "") -> None:
-        super().__init__(position, message, fix)
+        self.args = (position, message, fix)
         if position and (pasted := position.pasting_fault()) and not fix.startswith(pasted):
             fix = f"{pasted}; if that is not the cause, {fix}"
         self.position = position
@@ -117,6 +122,17 @@ class FileError(Error):
 
 class TickError(FileError):
     """A fault that shows only while a tree runs, such as a division by zero."""
+
+
+@contextmanager
+def placed_at(position: Position | None) -> Iterator[None]:
+    """Give a place to an error that has none."""
+    try:
+        yield
+    except FileError:
+        raise
+    except Error as error:
+        raise FileError(position, error.message, error.fix or "change it") from None
 
 
 class FileWarning(UserWarning):

@@ -82,8 +82,7 @@ class Format:
         except Error as error:
             if source is None or (isinstance(error, FileError) and error.position):
                 raise
-            message, fix = (error.message, error.fix) if isinstance(error, FileError) else (str(error), "")
-            raise FileError(source.at(), message, fix) from error
+            raise FileError(source.at(), error.message, error.fix) from error
         except _DAMAGE as error:
             message = f"this {self.noun} is damaged: {_reason(error)}"
             raise _fault(source, message, "use another copy") from error

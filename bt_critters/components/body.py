@@ -44,7 +44,9 @@ class Components(Module):
             isinstance(each, Iterable) and not isinstance(each, str | Mapping) for each in (installed, cargo)
         )
         if not (are_lists and isinstance(materials or {}, Mapping)):
-            raise Error("these settings have the wrong form; write `cargo: [drill]`, `materials: {steel: 5}`")
+            raise Error(
+                "these settings have the wrong form", "write `cargo: [drill]`, `materials: {steel: 5}`"
+            )
         self.catalogue = catalogue
         self.installed = [self._held(catalogue.make(design)) for design in installed]
         self.cargo = [self._held(catalogue.make(design)) for design in cargo]
@@ -169,7 +171,7 @@ class Components(Module):
     def stow(self, component: Component) -> Component:
         """Put a component that no actor has into the cargo."""
         if component.holder is not None:
-            raise Error(f"this `{component.design.name}` is already on an actor; use give()")
+            raise Error(f"this `{component.design.name}` is already on an actor", "use give()")
         self._check_fits(component)
         self.cargo.append(self._held(component))
         return component
@@ -186,7 +188,7 @@ class Components(Module):
         """An instance of the Feature for each installed component that has it."""
         if feature not in self.catalogue.features:
             fix = suggest(feature, self.catalogue.features, "pass its code to the catalogue")
-            raise Error(f"there is no feature `{feature}`; {fix}")
+            raise Error(f"there is no feature `{feature}`", fix)
         return self._parts(feature, self.installed)
 
     def recalculate(self) -> None:
@@ -212,7 +214,7 @@ class Components(Module):
             given = features[name].recalculate(self.actor, self._parts(name, installed)) or {}
             for total, value in given.items():
                 if total not in features[name].totals:
-                    raise Error(f"{name}.recalculate() gave `{total}`; list that in {name}.totals")
+                    raise Error(f"{name}.recalculate() gave `{total}`", f"list that in {name}.totals")
                 totals[total] += value if name in in_use else 0
         self.totals, self._features_in_use = totals, list(in_use)
         for name in [name for name in reversed(self._modules_added) if name not in needed]:
@@ -271,8 +273,8 @@ class Components(Module):
                 self.catalogue.features if isinstance(value, dict) else self.catalogue.empty_totals
             ):
                 raise Error(
-                    f"`{component.design.name}` has the attribute `{name}`, which this catalogue lacks;"
-                    " load both catalogues from the same templates"
+                    f"`{component.design.name}` has the attribute `{name}`, which this catalogue lacks",
+                    "load both catalogues from the same templates",
                 )
 
     def _hold_of(self, other: Actor | str | int) -> Components | None:
@@ -288,5 +290,5 @@ class Components(Module):
 
 def _checked_amount(name: str, amount: float) -> float:
     if not (is_number(amount) and amount >= 0):
-        raise Error(f"the amount of `{name}` cannot be {amount!r:.40}; use a number that is not negative")
+        raise Error(f"the amount of `{name}` cannot be {amount!r:.40}", "use a number that is not negative")
     return amount

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any, Self
 
 from bt_critters.agents.code import Code, as_code
-from bt_critters.base.errors import Error, FileError, Findings, Source, suggest
+from bt_critters.base.errors import Error, FileError, Findings, Source, placed_at, suggest
 from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.components.designs import Body, Component, Design
 from bt_critters.components.features import Feature, check_fields
 from bt_critters.components.template import COSTS, Template
 from bt_critters.components.templates import read_templates
-from bt_critters.worlds.loading.sections import placed_at
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import Offer
 from bt_critters.worlds.saving.saveable import Saveable
@@ -74,7 +73,7 @@ class Catalogue(Saveable):
                         continue
                     for total in _totals_of(name, attribute, features):
                         if total in Components.class_offers:
-                            raise Error(f"`Components.{total}` already has a meaning; choose another name")
+                            raise Error(f"`Components.{total}` already has a meaning", "choose another name")
                         totals[total] = 0
         findings.raise_errors()
         self.features, self.processors = features, code.processors
@@ -83,7 +82,7 @@ class Catalogue(Saveable):
 
     def template(self, name: str) -> Template:
         if name not in self.templates:
-            raise Error(f"there is no template `{name}`; {suggest(str(name), self.templates)}")
+            raise Error(f"there is no template `{name}`", suggest(str(name), self.templates))
         return self.templates[name]
 
     def design(self, name: str, template: str | None = None, /, **values: Any) -> Design:
@@ -91,7 +90,9 @@ class Catalogue(Saveable):
         self._refuse_taken(name)
         shown = self.template(template or name).preview(values)
         if problems := [each["problem"] for each in shown["properties"].values() if each["problem"]]:
-            raise Error(f"in the design `{name}`, {', and '.join(problems)}; choose a value that is allowed")
+            raise Error(
+                f"in the design `{name}`, {', and '.join(problems)}", "choose a value that is allowed"
+            )
         chosen = {key: each["value"] for key, each in shown["properties"].items()}
         figures = {key: shown[key] for key in (*COSTS, "figures", "materials", "attributes")}
         self.designs[name] = Design(name, shown["template"], chosen, **figures)
@@ -103,7 +104,7 @@ class Catalogue(Saveable):
         counts = parts.values()
         if any(type(count) is not int or count < 1 for count in counts) or sum(counts) > MAX_BODY_PARTS:
             raise Error(
-                f"the body `{name}` has a wrong count; use whole numbers from 1, {MAX_BODY_PARTS:,} in all"
+                f"the body `{name}` has a wrong count", f"use whole numbers from 1, {MAX_BODY_PARTS:,} in all"
             )
         self.bodies[name] = Body(name, {self.find_design(design): count for design, count in parts.items()})
         return self.bodies[name]
@@ -117,12 +118,12 @@ class Catalogue(Saveable):
         fix = "make one from a template, under `designs:` or with catalogue.design()"
         if wanted not in list(self.templates):
             fix = suggest(str(wanted), [*self.designs, *self.bodies], fix)
-        raise Error(f"there is no design `{wanted}`; {fix}")
+        raise Error(f"there is no design `{wanted}`", fix)
 
     def find_design(self, wanted: Design | str) -> Design:
         found = self.find(wanted)
         if isinstance(found, Body):
-            raise Error(f"`{found.name}` is a whole body; name one of its designs")
+            raise Error(f"`{found.name}` is a whole body", "name one of its designs")
         return found
 
     def make(self, design: Design | str) -> Component:
@@ -153,17 +154,17 @@ class Catalogue(Saveable):
 
     def _refuse_taken(self, name: str) -> None:
         if name in self.designs or name in self.bodies:
-            raise Error(f"there is already a design or body named `{name}`; choose another name")
+            raise Error(f"there is already a design or body named `{name}`", "choose another name")
 
 
 def _totals_of(name: str, attribute: object, features: Mapping[str, type[Feature]]) -> Iterable[str]:
     if not isinstance(attribute, dict):
         if name in features:
-            raise Error(f"`{name}` is a feature; give its fields, as in `{name}: {{field: formula}}`")
+            raise Error(f"`{name}` is a feature", f"give its fields, as in `{name}: {{field: formula}}`")
         return [name]
     if name not in features:
         otherwise = "define it as a subclass of bt.Feature, and pass that code (--leaves FILE.py)"
-        raise Error(f"there is no feature `{name}`; {suggest(name, features, otherwise)}")
+        raise Error(f"there is no feature `{name}`", suggest(name, features, otherwise))
     check_fields(features[name], name, attribute)
     return features[name].totals
 

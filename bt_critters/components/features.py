@@ -49,9 +49,9 @@ def check_fields(feature: type[Feature], name: str, given: Mapping[str, object])
     fields = offers_of(feature, Feature)
     for key in sorted(given.keys() - fields.keys()):
         fix = suggest(key, fields, "" if fields else "declare it in the class")
-        raise Error(f"the feature {name} has no field `{key}`; {fix}")
+        raise Error(f"the feature {name} has no field `{key}`", fix)
     for key in fields:
         if key not in given and not hasattr(feature, key):
-            raise Error(f"the feature {name} needs the field `{key}`; add `{key}:` with its formula")
+            raise Error(f"the feature {name} needs the field `{key}`", f"add `{key}:` with its formula")
     if isinstance(feature.totals, str):
-        raise Error(f"{name}.totals must be a list of names; write `totals = ({feature.totals!r},)`")
+        raise Error(f"{name}.totals must be a list of names", f"write `totals = ({feature.totals!r},)`")

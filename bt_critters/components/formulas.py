@@ -1,23 +1,17 @@
-"""A template's formulas: checked for names and cycles, then compiled as a tree with one to a tick."""
+"""A template's formulas: checked for names and cycles, then compiled."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from bt_critters.agents.tree import Tree
+from bt_critters.agents.expression import compile_expression
 from bt_critters.base.errors import FileError, Findings, suggest
 from bt_critters.compiler.functions import BUILTINS
 from bt_critters.language.expressions import LITERAL_WORDS, Expression, dotted_name
-from bt_critters.language.kinds import standard_kinds
-from bt_critters.language.nodes import Definition, Node
-from bt_critters.language.variables import OBJECT, Variable
+from bt_critters.language.variables import OBJECT
 
-# No author's name can start with an underscore.
-_RESULT = "_result"
 _CONSTANTS = ("pi", "inf", *LITERAL_WORDS)
 _FUNCTIONS = BUILTINS.keys() - {"random", "tunable"}
 
@@ -33,23 +27,19 @@ class Formulas:
                 with findings.catching():
                     reads[name] |= dict.fromkeys(_names_read(formula, formula.syntax, readable), formula)
         findings.raise_errors()
-        self._entries = {name: entries[name] for name in _in_order(reads)}
-        steps = [_assignment(formula) for formulas in self._entries.values() for formula in formulas.values()]
-        root = Node(standard_kinds()["ordered_sequence"], {"ordered_sequence": tuple(steps)})
-        variables = {name: Variable(name, OBJECT, None) for name in (*readable, _RESULT)}
-        self._tree = Tree(Definition("formulas", root, variables), leaves={})
+        self._entries = {
+            name: {
+                role: compile_expression(formula, dict.fromkeys(reads[name], OBJECT))
+                for role, formula in entries[name].items()
+            }
+            for name in _in_order(reads)
+        }
 
     def evaluate(self, settle: Callable[[str, dict[str, Any]], Any]) -> dict[str, Any]:
         """Each entry's value, which `settle(name, results of its formulas)` gives, dependencies first."""
-        agent, values = self._tree.spawn(seed=0), {}
+        values: dict[str, Any] = {}
         for name, formulas in self._entries.items():
-            results = {}
-            for role in formulas:
-                agent.tick()
-                results[role] = agent.blackboard[_RESULT]
-            values[name] = settle(name, results)
-            if name in agent.blackboard:
-                agent.blackboard[name] = values[name]
+            values[name] = settle(name, {role: formula(values) for role, formula in formulas.items()})
         return values
 
 
@@ -71,17 +61,15 @@ def _names_read(formula: Expression, part: ast.AST, readable: Collection[str]) -
 
 
 def _in_order(reads: dict[str, dict[str, Expression]]) -> list[str]:
+    import networkx as nx
+
+    graph = nx.DiGraph({name: list(read) for name, read in reads.items()})
     try:
-        return list(TopologicalSorter(reads).static_order())
-    except CycleError as error:
-        cycle = error.args[1][::-1]
-        message = f"these formulas depend on each other in a cycle: {' -> '.join(cycle)}"
-        position = reads[cycle[0]][cycle[1]].position
-        raise FileError(position, message, "work one of them out from the properties alone") from None
-
-
-def _assignment(formula: Expression) -> Node:
-    assert isinstance(formula.syntax, ast.expr)
-    statement = ast.Assign([ast.Name(_RESULT, ast.Store())], formula.syntax, lineno=1, col_offset=0)
-    assignment = replace(formula, syntax=ast.Module([statement], []))
-    return Node(standard_kinds()["set"], {"set": assignment}, formula.position)
+        return list(nx.topological_sort(graph.reverse(copy=False)))
+    except nx.NetworkXUnfeasible:
+        edges = nx.find_cycle(graph)
+    first, second = edges[0]
+    message = (
+        f"these formulas depend on each other in a cycle: {' -> '.join([first, *(to for _, to in edges)])}"
+    )
+    raise FileError(reads[first][second].position, message, "work one of them out from the properties alone")

@@ -63,7 +63,7 @@ class Template:
         given = values or {}
         for name in given.keys() - self.properties.keys():
             fix = suggest(str(name), self.properties, "" if self.properties else "it has none")
-            raise Error(f"the template `{self.name}` has no property `{name}`; {fix}")
+            raise Error(f"the template `{self.name}` has no property `{name}`", fix)
         shown: dict[str, dict[str, Any]] = {}
 
         def settle(name: str, results: dict[str, Any]) -> Any:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bt_critters.base.errors import Error
+from bt_critters.base.numbers import whole
 from bt_critters.components.body import Components, tidy
 from bt_critters.components.catalogue import Catalogue
 from bt_critters.components.designs import Body, Component, Design
@@ -14,7 +15,6 @@ from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.module import Module, action, sensor
 from bt_critters.worlds.saving.saveable import Saveable
-from bt_critters.worlds.world import checked_steps
 
 Buildable = Design | Body | str
 
@@ -111,8 +111,8 @@ class Workshop(Module):
         """Orders are worked on in turn. One that is short of materials waits, and lets later ones pass."""
         product = self._hold.catalogue.find(design)
         if missing := ", ".join(f"`{part.name}`" for part in product.unresearched):
-            raise Error(f"`{product.name}` cannot be built yet; first research {missing}")
-        if checked_steps(count, "a count"):
+            raise Error(f"`{product.name}` cannot be built yet", f"first research {missing}")
+        if whole(count, "a count", 0):
             self.build_queue.append(Job(product, count, install))
 
     def act(self) -> None:
@@ -131,7 +131,7 @@ class Workshop(Module):
     @property
     def _hold(self) -> Components:
         if not self.references:
-            raise Error(f"this Workshop {self.why_waiting()}; add it and bt.Components to one actor")
+            raise Error(f"this Workshop {self.why_waiting()}", "add it and bt.Components to one actor")
         hold: Components = self.references["Components"]
         return hold
 
@@ -146,7 +146,9 @@ class Workshop(Module):
     def _rate(self, kind: str) -> float:
         rate: float = getattr(self, f"{kind}_rate")
         if not (is_number(rate) and rate >= 0):
-            raise Error(f"a Workshop's {kind}_rate cannot be {rate!r:.40}; use a number that is not negative")
+            raise Error(
+                f"a Workshop's {kind}_rate cannot be {rate!r:.40}", "use a number that is not negative"
+            )
         return rate
 
     def _effort_left(self, kind: str) -> float:

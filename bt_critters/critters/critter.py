@@ -292,16 +292,16 @@ class Critter(Actor):
 
     def _rehost(self) -> None:
         """Its turn starts and ends in Python only while it has to."""
-        self._fields.needs_python = bool(self._wiring.running or self._order or self._runs is not self._entry)
+        self._fields.needs_python = bool(self.wiring.running or self._order or self._runs is not self._entry)
         self._keep()
 
-    def _modules_changed(self) -> None:
-        super()._modules_changed()
+    def modules_changed(self) -> None:
+        super().modules_changed()
         self._rehost()
 
-    def _attach(self, module: Any) -> None:
-        super()._attach(module)
-        self._rehost()
+    def add(self, module: Any) -> Any:
+        self._keep()
+        return super().add(module)
 
     def _random_bits(self) -> int:
         cells = self._cells.view("uint64")

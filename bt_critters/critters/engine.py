@@ -99,7 +99,7 @@ class Engine:
                     if critter._actions:
                         self.halt(critter)
                 finally:
-                    critter._leave()
+                    critter.leave_world()
             finally:
                 self.world.emit("actor_removed", critter)
 

@@ -118,8 +118,8 @@ def _rebuild(
 
     _place_critters(world, data["critters"], _programs(world, data, name))
     ids = board.table["id"][board.all_rows()]
-    world._next_id = whole_number(data["next_id"], _MOST)
-    if (np.diff(ids, append=world._next_id) <= 0).any() or not world._next_id:
+    world.next_actor_id = whole_number(data["next_id"], _MOST)
+    if (np.diff(ids, append=world.next_actor_id) <= 0).any() or not world.next_actor_id:
         raise ValueError("the critters' ids are out of order")
     for number, state in data["states"].items():
         _restore_state(world.critter(int(number)), state, decode)

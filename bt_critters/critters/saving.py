@@ -69,7 +69,7 @@ def _describe(world: CritterWorld, encode: Convert | None) -> dict[str, Any]:
         },
         "settings": asdict(world.settings),
         "random": board.header.stream,
-        "next_id": world._next_id,
+        "next_id": world.next_actor_id,
         "rocks": {"x": x[is_rock].tolist(), "y": y[is_rock].tolist()},
         "food": {
             "x": x[~is_rock].tolist(),
@@ -153,6 +153,6 @@ def _functions(genome: Genome) -> list[str]:
 
 def _actors(world: CritterWorld, encode: Convert | None) -> Any:
     natives = [actor for actor in world.actors_with_modules() if isinstance(actor, Critter)]
-    if natives or world._actors or world.pulses or "random" in vars(world):
+    if natives or world.actor_turns.actors or world.pulses or "random" in vars(world):
         return save_actors(world, natives, Critter, encode=encode)
     return None

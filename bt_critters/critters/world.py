@@ -36,7 +36,7 @@ from bt_critters.critters.settings import SettingsLike, as_settings
 from bt_critters.critters.tools import statistics
 from bt_critters.language.file_kinds import TREE_KINDS, kind_of
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.world import AnyActor, World, checked_steps
+from bt_critters.worlds.world import AnyActor, World
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -328,7 +328,7 @@ class CritterWorld(World):
 
     def step(self, n: int = 1) -> None:
         """Take `n` steps. Ctrl-C, or an exception in a critter's turn, is raised at the end of its step."""
-        last, engine = self.step_count + checked_steps(n), self._engine
+        last, engine = self.step_count + whole(n, "the number of steps", 0), self._engine
         if self.is_stepping:
             raise Error("this world is already in a step; a leaf or module cannot step its own world")
         if n and not engine.is_compiled:
@@ -353,17 +353,19 @@ class CritterWorld(World):
         write_atomically(path, saved_text(self, encode))
 
     @property
-    def _next_id(self) -> int:
+    def next_actor_id(self) -> int:
         """Critters and other actors are numbered in one series."""
         return int(self._board.header.next_id)
 
-    @_next_id.setter
-    def _next_id(self, number: int) -> None:
+    @next_actor_id.setter
+    def next_actor_id(self, number: int) -> None:
         self._board.header.next_id = number
 
     def _advance(self, last: int) -> None:
         engine, board, listeners = self._engine, self._board, self._listeners
-        needs_python = engine.roster.kept or board.library.calls_leaves or self._actors or self._pulses.heap
+        needs_python = (
+            engine.roster.kept or board.library.calls_leaves or self._actors or self.pulse_calendar.heap
+        )
         if needs_python or any(listeners.values()):
             with self.stepping():
                 board.header.watch_all = bool(listeners.get("actor_added") or listeners.get("actor_removed"))

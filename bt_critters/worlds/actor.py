@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, suggest
 from bt_critters.base.extensions import Drawable
-from bt_critters.worlds.module import Module
+from bt_critters.worlds.module import Module, check_module
 from bt_critters.worlds.offers import BoundOffer, find_offer
 from bt_critters.worlds.turns import ACT, THINK, Calls, call_each, nothing, run_calls
-from bt_critters.worlds.versions import check_declarations
-from bt_critters.worlds.wiring import Wiring, announce, refuse_cycle
+from bt_critters.worlds.versions import spell_version
+from bt_critters.worlds.wiring import Begin, ModuleWiring, refuse_cycle
 
 if TYPE_CHECKING:
+    from networkx import DiGraph
+
     from bt_critters.agents.tree import Tree
     from bt_critters.worlds.world import World
 
@@ -33,7 +35,7 @@ class Actor(Drawable):
         self.name = name
         self.world: World | None = None
         self.id: int | None = None
-        self._wiring = Wiring()
+        self.wiring = ModuleWiring()
         self._leaving: dict[str, Module | None] = {}  # With the module that takes its place.
         self._calls: tuple[Calls, Calls] | None = None
         self._initiative: float = 0
@@ -44,18 +46,18 @@ class Actor(Drawable):
                 self.add(module)
 
     def __repr__(self) -> str:
-        waiting = ", ".join(self._wiring.waiting)
+        waiting = ", ".join(self.wiring.waiting)
         return f"<{type(self).__name__} {self.label}{waiting and f', with {waiting} waiting'}>"
 
     def __getitem__(self, name: str | type[Module]) -> Any:
         """The module with this name, or with this class's."""
         try:
-            return self._wiring.modules[name]  # type: ignore[index]
+            return self.wiring.modules[name]  # type: ignore[index]
         except KeyError:
             if name != _name_of(name):
                 return self[_name_of(name)]
-            fix = suggest(str(name), self._wiring.modules, "add it first")
-            raise Error(f"actor {self.label} has no module `{name}`; {fix}") from None
+            fix = suggest(str(name), self.wiring.modules, "add it first")
+            raise Error(f"actor {self.label} has no module `{name}`", fix) from None
 
     def __contains__(self, name: str | type[Module]) -> bool:
         """False from the moment of `remove`, even while that is queued."""
@@ -75,31 +77,31 @@ class Actor(Drawable):
         if not hasattr(initiative, "__float__") or initiative != initiative:
             raise Error(f"initiative must be a number, not {initiative!r:.60}")
         if self.world is not None and initiative != self._initiative:
-            self.world._turns.invalidate()
+            self.world.actor_turns.invalidate()
         self._initiative = initiative
 
     @property
     def modules(self) -> Mapping[str, Module]:
         """Every module, running or waiting, in the order of adding."""
-        return MappingProxyType(self._wiring.modules)
+        return MappingProxyType(self.wiring.modules)
 
     @property
     def running(self) -> list[Module]:
         """The modules that take turns, in their order: as added, but each after its dependencies."""
-        return self._wiring.in_turn_order()
+        return self.wiring.in_turn_order()
 
     @property
     def waiting(self) -> dict[str, str]:
         """The reason for each module that is not running."""
-        return {name: self.why_waiting(name) for name in self._wiring.waiting}
+        return {name: self.why_waiting(name) for name in self.wiring.waiting}
 
     def why_waiting(self, name: str) -> str:
         """Why this module is not running; empty if it is."""
-        return self._wiring.waiting.get(name) or "; ".join(self.unmet(name).values())
+        return self.wiring.waiting.get(name) or "; ".join(self.unmet(name).values())
 
     def unmet(self, name: str) -> dict[str, str]:
         """The dependencies that hold up the module `name`, each with the reason."""
-        return self._wiring.unmet(self[name])
+        return self.wiring.unmet(self[name])
 
     def offers(self) -> dict[str, BoundOffer]:
         """What the running modules offer, by names such as `Legs.walk`."""
@@ -115,32 +117,38 @@ class Actor(Drawable):
         module = self[owner]
         if (offer := find_offer(module, member)) is None:
             fix = suggest(member, module.offers(), "decorate it with @bt.sensor or @bt.action")
-            raise Error(f"{owner} offers no `{member}`; {fix}")
+            raise Error(f"{owner} offers no `{member}`", fix)
         return offer.bind(module)
 
     def add(self, module: Module | Tree) -> Any:
         """Attach a module, or a tree as one, and return it. It waits until its dependencies run."""
         module = self._checked(module)
-        name, wiring = module.name, self._wiring
+        name, wiring = module.name, self.wiring
         if name in wiring.modules:
             if name not in self:
                 return self.replace(module)
-            raise Error(f"actor {self.label} already has a module `{name}`; rename one, or use replace()")
+            raise Error(f"actor {self.label} already has a module `{name}`", "rename one, or use replace()")
         self._attach(module)
         try:
-            wiring.start(name, Wiring.initialize)
+            wiring.start(name, ModuleWiring.initialize)
         except BaseException:
             if wiring.waiting.get(name):
                 self._swap(name, None)
             raise
         return module
 
-    def attach_idle(self, module: Module) -> None:
-        """Attach a module and resolve dependencies, but run no hook: for checks and diagrams."""
-        if self._checked(module).name in self._wiring.modules:
-            raise Error(f"actor {self.label} already has a module `{module.name}`; remove one")
+    def attach_idle(
+        self, module: Module, begin: Begin = ModuleWiring.mark_running, failure: str = ""
+    ) -> None:
+        """Attach a module and resolve dependencies, but run no hook: for checks and diagrams.
+
+        A resumed world gives its own way to `begin` a module, and the `failure` that kept one waiting.
+        """
+        if self._checked(module).name in self.wiring.modules:
+            raise Error(f"actor {self.label} already has a module `{module.name}`", "remove one")
         self._attach(module)
-        self._wiring.start(module.name, Wiring.mark_running)
+        self.wiring.waiting[module.name] = failure
+        self.wiring.start(module.name, begin)
 
     def remove(self, module: Module | type[Module] | str) -> Any:
         """Detach a module and return it. Its dependants shut down first, and wait for another."""
@@ -164,7 +172,27 @@ class Actor(Drawable):
         if self.world is not None and self.world.is_stepping:
             self.world.between_steps(partial(self.restart, module, change, undo))
         elif module.actor is self:
-            self._wiring.restart(module, change, undo)
+            self.wiring.restart(module, change, undo)
+
+    def to_networkx(self) -> DiGraph[str]:
+        """A node for each module, and an edge to each that it depends on. See docs/worlds.md."""
+        import networkx as nx
+
+        graph: DiGraph[str] = nx.DiGraph(name=self.label)
+        turns = {module.name: turn for turn, module in enumerate(self.running)}
+        for name, module in self.modules.items():
+            state, version = "running" if name in turns else "waiting", spell_version(module.version)
+            graph.add_node(name, state=state, version=version, reason=self.why_waiting(name))
+            if name in turns:
+                graph.nodes[name]["turn"] = turns[name]
+        for name, module in self.modules.items():
+            unmet = self.unmet(name)
+            for needed, least in module.dependencies.items():
+                if needed not in graph:
+                    graph.add_node(needed, state="missing", version="", reason="")
+                version = "" if least is None else spell_version(least)
+                graph.add_edge(name, needed, version=version, met=needed not in unmet)
+        return graph
 
     def think(self) -> None:
         """Run every module's `think`."""
@@ -180,22 +208,20 @@ class Actor(Drawable):
 
             module = as_module(module)
         if module.actor is not None:
-            raise Error(f"this `{module.name}` is already on actor {module.actor.label}; make one for each")
-        check_declarations(module)
-        if module._slip:
-            raise Error(module._slip)
+            raise Error(f"this `{module.name}` is already on actor {module.actor.label}", "make one for each")
+        check_module(module)
         name = module.name
-        if self._leaving or self._wiring.may_be_needed(name) or name in module.dependencies:
+        if self._leaving or self.wiring.may_be_needed(name) or name in module.dependencies:
             refuse_cycle(module, self._planned)
         return module
 
     def _planned(self, name: str) -> Module | None:
         """The module that will have this name once the step has ended."""
-        return self._leaving.get(name, self._wiring.modules.get(name))
+        return self._leaving.get(name, self.wiring.modules.get(name))
 
     def _attach(self, module: Module) -> None:
         name = module.name
-        self._wiring.modules[name], self._wiring.waiting[name] = module, ""
+        self.wiring.modules[name], self.wiring.waiting[name] = module, ""
         module.actor = self
 
     def _change(self, name: str, successor: Module | None) -> None:
@@ -205,24 +231,25 @@ class Actor(Drawable):
         if name not in self._leaving:
             self.world.between_steps(lambda: self._swap(name, self._leaving.pop(name)))
         self._leaving[name] = successor
-        hooks = (self._wiring.modules[name].think, self._wiring.modules[name].act)
-        self.world._turns.silence(self, hooks)
+        hooks = (self.wiring.modules[name].think, self.wiring.modules[name].act)
+        self.world.actor_turns.silence(self, hooks)
         for calls in self._calls or ():
             calls[:] = [nothing if call in hooks else call for call in calls]
 
     def _swap(self, name: str, successor: Module | None) -> None:
-        wiring = self._wiring
+        wiring = self.wiring
         try:
             wiring.stop(name)
         finally:
             old = wiring.modules[name] if successor else wiring.modules.pop(name)
             del wiring.waiting[name], old.actor
-            old._has_joined = False
+            wiring.joined.pop(name, None)
             if successor:
                 self._attach(successor)
-                wiring.start(name, Wiring.initialize)
+                wiring.start(name, ModuleWiring.initialize)
 
-    def _modules_changed(self) -> None:
+    def modules_changed(self) -> None:
+        """The wiring calls this when a module has started or stopped."""
         if self.world is None:
             self._calls = None
         else:
@@ -231,7 +258,7 @@ class Actor(Drawable):
     def _forget_calls(self) -> None:
         self._calls = None
         if self.world is not None:
-            self.world._turns.invalidate()
+            self.world.actor_turns.invalidate()
 
     def _module_calls(self) -> tuple[Calls, Calls]:
         """The hooks to call in each phase. Those left as the base class's cost nothing."""
@@ -243,7 +270,7 @@ class Actor(Drawable):
             )
         return self._calls
 
-    def _turn_calls(self) -> tuple[Calls, Calls]:
+    def turn_calls(self) -> tuple[Calls, Calls]:
         """What a world calls: the modules' hooks directly, unless a subclass has its own turn."""
         kind, calls = type(self), self._module_calls()
         if kind is Actor:
@@ -253,18 +280,18 @@ class Actor(Drawable):
             calls[ACT] if kind.act is Actor.act else [self.act],
         )
 
-    def _join(self, world: World, number: int) -> None:
+    def join_world(self, world: World, number: int) -> None:
+        """For a world's use, like `leave_world`. A host calls `world.add`."""
         self.world, self.id = world, number
         for module in self.running:
-            announce(module)
+            self.wiring.announce(module)
 
-    def _leave(self) -> None:
+    def leave_world(self) -> None:
         try:
             call_each(module.left_world for module in reversed(self.running))
         finally:
             self.world = self._calls = None
-            for module in self._wiring.modules.values():
-                module._has_joined = False
+            self.wiring.joined.clear()
 
 
 def _name_of(wanted: Any) -> Any:

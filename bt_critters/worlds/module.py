@@ -15,7 +15,7 @@ from bt_critters.worlds.offers import DATA, BoundOffer, Offer, offers_of, settin
 from bt_critters.worlds.offers import action as action
 from bt_critters.worlds.offers import sensor as sensor
 from bt_critters.worlds.saving.saveable import Saveable
-from bt_critters.worlds.versions import WrittenVersion
+from bt_critters.worlds.versions import WrittenVersion, check_declarations
 
 if TYPE_CHECKING:
     from bt_critters.worlds.actor import Actor
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 BUILT_IN_MODULES = ("Components", "Workshop")
 
-_WIRED = frozenset({"actor", "references", "world", "_has_joined"})
+_WIRED = frozenset({"actor", "references", "world"})
 _BOUND = (partial, BoundOffer)
 
 
@@ -55,8 +55,7 @@ class Module(Saveable):
     actor: Actor
     world: World
     class_offers: ClassVar[Mapping[str, Offer]] = {}
-    _slip: ClassVar[str] = ""
-    _has_joined = False
+    _hook_mistake: ClassVar[str] = ""
 
     if not TYPE_CHECKING:
         name = _ClassName()
@@ -66,7 +65,7 @@ class Module(Saveable):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls.class_offers = offers_of(cls, Module)
-        cls._slip = _slip_in(cls)
+        cls._hook_mistake = _hook_mistake_in(cls)
 
     def __init__(self, /, **settings: Any) -> None:
         for name, value in settings.items():
@@ -74,7 +73,7 @@ class Module(Saveable):
             if offer is None or offer.write is None:
                 known = [name for name, offer in self.class_offers.items() if offer.write]
                 fix = suggest(name, known, "" if known else "declare it in the class, with a default")
-                raise Error(f"{self.name} has no setting `{name}`; {fix}")
+                raise Error(f"{self.name} has no setting `{name}`", fix)
             offer.write(self, value)
 
     def __repr__(self) -> str:
@@ -128,7 +127,14 @@ class Module(Saveable):
         }
 
 
-def _slip_in(kind: type[Module]) -> str:
+def check_module(module: Module) -> None:
+    """Refuse a module whose declarations are malformed, or one of whose hooks would never run."""
+    check_declarations(module)
+    if module._hook_mistake:
+        raise Error(module._hook_mistake)
+
+
+def _hook_mistake_in(kind: type[Module]) -> str:
     """A mistake that would leave a hook silently without effect."""
     if hasattr(kind, "initialise") and kind.initialize is Module.initialize:
         return f"{kind.__name__}.initialise() would never be called; spell it `initialize`"
@@ -168,5 +174,5 @@ def module_class(code: Code, name: str) -> type[Module]:
     )
     if not (isinstance(found, type) and issubclass(found, Module)):
         otherwise = "define it as a subclass of bt.Module, and pass that code (--leaves FILE.py)"
-        raise Error(f"there is no module `{name}`; {suggest(name, [*modules, *BUILT_IN_MODULES], otherwise)}")
+        raise Error(f"there is no module `{name}`", suggest(name, [*modules, *BUILT_IN_MODULES], otherwise))
     return found

@@ -57,7 +57,7 @@ class Pulses:
         self.processors: dict[str, Processor] = {}
         self.heap: list[int] = []  # The steps in the calendar.
         self.due_now: int | None = None  # The time of the pulse that is running.
-        self._step_flicks = step_flicks
+        self.step_flicks = step_flicks
         self._calendar: dict[int, list[Any]] = {}
         self._scheduled = 0
         # While a step's pulses run: those that were waiting, last first, and a heap of those they add to it.
@@ -77,16 +77,16 @@ class Pulses:
         """Its name. One that is registered already stays, since a loader may have put in a newer one."""
         name = getattr(function, "__name__", "")
         if not hasattr(function, "is_processor") and self.processors.get(name) is not function:
-            raise Error(f"a pulse cannot call {function!r:.60}; mark a named function with @bt.processor")
+            raise Error(f"a pulse cannot call {function!r:.60}", "mark a named function with @bt.processor")
         known = self.processors.setdefault(name, function)
         if known is not function and _origin(known) != _origin(function):
-            raise Error(f"this world has another processor named `{name}`; rename one")
+            raise Error(f"this world has another processor named `{name}`", "rename one")
         return name
 
     def add(self, due: int, processor: str, actor: Actor | None, data: dict[str, Any]) -> None:
         if processor not in self.processors:
             fix = suggest(str(processor), self.processors, "register it in world.processors")
-            raise Error(f"there is no processor named `{processor}`; {fix}")
+            raise Error(f"there is no processor named `{processor}`", fix)
         self._scheduled += 1
         self._file((due, self._scheduled, processor, actor, data or None))
 
@@ -105,7 +105,7 @@ class Pulses:
                     self._file(entry)
 
     def _file(self, entry: _Entry) -> None:
-        step = -(-entry[0] // self._step_flicks)
+        step = -(-entry[0] // self.step_flicks)
         if step == self._step:
             heapq.heappush(self._chained, entry)
         elif step in self._calendar:
@@ -123,8 +123,8 @@ class Pulses:
                 entry = heapq.heappop(chained)
             else:
                 raise Error(
-                    f"pulses scheduled more than the limit of {MAX_CHAINED_PULSES:,} others within one step;"
-                    " schedule them further ahead"
+                    f"pulses scheduled more than the limit of {MAX_CHAINED_PULSES:,} others within one step",
+                    "schedule them further ahead",
                 )
             self.due_now, _, processor, actor, data = entry
             try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial, wraps
@@ -13,11 +14,11 @@ from bt_critters.agents.blackboard import Blackboard, contents
 from bt_critters.agents.code import gather
 from bt_critters.agents.reloading import transfer
 from bt_critters.agents.tree import Tree
-from bt_critters.base.errors import Error, FileError
+from bt_critters.base.errors import Error, placed_at
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Plan
+from bt_critters.language.expressions import Expression, dotted_name
 from bt_critters.language.status import Status
-from bt_critters.worlds.loading.sections import placed_at
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import Offer, find_offer
 
@@ -134,7 +135,7 @@ def as_module(tree: object) -> TreeModule:
     if isinstance(tree, Tree):
         return TreeModule(tree)
     if isinstance(tree, type) and issubclass(tree, Module):
-        raise Error(f"an actor takes an instance of a module; write {tree.__name__}()")
+        raise Error("an actor takes an instance of a module", f"write {tree.__name__}()")
     raise Error(f"an actor takes a bt.Module or a tree, not {tree!r:.60}")
 
 
@@ -178,21 +179,22 @@ class _Bindings:
         if key not in self._bound:
             tree = self._tree
             leaves = module_leaves(actor, self._names) | (gather(tree.host.leaves) or {})
-            try:
-                bound = Tree(tree.definition, leaves, tree.host.functions)
-                bound.require_leaves()
-            except FileError as error:
-                self._explain(error, actor)
-                raise
+            for name in self._names:
+                if name not in leaves:
+                    self._refuse(name, actor)
+            bound = Tree(tree.definition, leaves, tree.host.functions)
+            bound.require_leaves()
             self._bound[key] = bound
         return self._bound[key]
 
-    def _explain(self, error: FileError, actor: Actor) -> None:
-        """Where a leaf is missing because a module does not offer it, raise that instead."""
-        for name in self._names:
-            if f"no leaf named `{name}`" in error.message:
-                with placed_at(error.position):
-                    actor.offer(name)
+    def _refuse(self, name: str, actor: Actor) -> None:
+        """Say that a module does not offer `name`, where an expression first uses it."""
+        for node in self._tree.definition.nodes():
+            for written in (node.when, *node.fields.values()):
+                for part in ast.walk(written.syntax) if isinstance(written, Expression) else ():
+                    if isinstance(part, ast.Attribute) and dotted_name(part) == name:
+                        with placed_at(written.position_of(part)):
+                            actor.offer(name)
 
 
 def _leaf(owner: str, offer: Offer) -> Callable[..., Any]:
@@ -206,10 +208,10 @@ def _leaf(owner: str, offer: Offer) -> Callable[..., Any]:
     read = attrgetter(name) if offer.is_property else methodcaller(name) if name else call
 
     def leaf(agent: Agent) -> Any:
-        return read(agent.context._wiring.modules.get(owner) or agent.context[owner])
+        return read(agent.context.wiring.modules.get(owner) or agent.context[owner])
 
     def leaf_with_arguments(agent: Agent, /, *arguments: Any, **keywords: Any) -> Any:
-        module = agent.context._wiring.modules.get(owner) or agent.context[owner]
+        module = agent.context.wiring.modules.get(owner) or agent.context[owner]
         if name:
             return getattr(module, name)(*arguments, **keywords)
         return call(module, *arguments, **keywords)

@@ -51,7 +51,7 @@ class Turns:
     """A birth is appended and a removal is blanked. Other changes rebuild the lists, between phases."""
 
     def __init__(self, actors: dict[int, Actor]) -> None:
-        self._actors = actors
+        self.actors = actors
         self._stale = True
         self._order: list[Actor] = []
         self._newcomers: list[Actor] = []
@@ -68,7 +68,7 @@ class Turns:
         self._newcomers.clear()
 
     def order(self) -> list[Actor]:
-        return sorted(self._actors.values(), key=attrgetter("initiative"), reverse=True)
+        return sorted(self.actors.values(), key=attrgetter("initiative"), reverse=True)
 
     def admit(self, actor: Actor) -> None:
         if self._stale or actor.initiative > self._lowest:
@@ -96,13 +96,13 @@ class Turns:
         self._stale, self._blanked, self._places = False, 0, {}
         self._order = self.order()
         self._lowest = self._order[-1].initiative if self._order else math.inf
-        self._own_calls = [actor._turn_calls() for actor in self._order]
+        self._own_calls = [actor.turn_calls() for actor in self._order]
         self._calls = [list(chain.from_iterable(self._by_actor(phase))) for phase in (THINK, ACT)]
 
     def _append_newcomers(self) -> None:
         for actor in self._newcomers:
             self._order.append(actor)
-            self._own_calls.append(actor._turn_calls())
+            self._own_calls.append(actor.turn_calls())
             for phase, calls in enumerate(self._calls):
                 calls += self._own_calls[-1][phase]
                 if self._places:

@@ -26,7 +26,7 @@ def as_version(written: WrittenVersion) -> Version:
     elif isinstance(written, str | int) and _DOTTED.fullmatch(str(written)):
         numbers = [int(part) for part in str(written).split(".")]
     if not numbers or any(type(number) is not int or number < 0 for number in numbers):
-        raise Error(f"{written!r:.60} is not a version; write whole numbers, such as (2, 7, 4)")
+        raise Error(f"{written!r:.60} is not a version", "write whole numbers, such as (2, 7, 4)")
     return (*numbers, *(0,) * (3 - len(numbers)))
 
 
@@ -53,6 +53,6 @@ def check_declarations(module: Any) -> None:
     for needed, version in dependencies.items():
         if not isinstance(needed, str):
             spelt = getattr(needed, "name", "Energy")
-            raise Error(f"{name}.dependencies has the key {needed!r:.60}; write a name, such as {spelt!r}")
+            raise Error(f"{name}.dependencies has the key {needed!r:.60}", f"write a name, such as {spelt!r}")
         if version is not None:
             as_version(version)

@@ -13,21 +13,23 @@ from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.turns import call_each
 from bt_critters.worlds.versions import satisfies, spell_version
 
-Begin = Callable[["Wiring", Module], None]
+Begin = Callable[["ModuleWiring", Module], None]
 
 
-class Wiring:
+class ModuleWiring:
     """A module is in `waiting` or in `running`, except while it is being initialised.
 
-    Everything here happens at once: it is the actor that puts a change off until a step ends.
+    Everything here happens at once: it is the actor that puts a change off until a step ends. The order
+    and the dependants are worked out by hand, not by networkx, as each birth in a step needs them.
     """
 
-    __slots__ = ("_awaited_by", "modules", "running", "waiting")
+    __slots__ = ("_awaited_by", "joined", "modules", "running", "waiting")
 
     def __init__(self) -> None:
         self.modules: dict[str, Module] = {}
         self.running: dict[str, Module] = {}
         self.waiting: dict[str, str] = {}  # With what its `initialize` raised, if that is why.
+        self.joined: dict[str, None] = {}  # Those whose `joined_world` has been called.
         self._awaited_by: dict[str, dict[str, None]] = {}  # Which to look at again when a module starts.
 
     def in_turn_order(self) -> list[Module]:
@@ -84,9 +86,14 @@ class Wiring:
 
     def set_running(self, module: Module) -> None:
         self.mark_running(module)
-        module.actor._modules_changed()
+        module.actor.modules_changed()
         if module.actor.world is not None:
-            announce(module)
+            self.announce(module)
+
+    def announce(self, module: Module) -> None:
+        if module.name not in self.joined:
+            self.joined[module.name] = None
+            module.joined_world()
 
     def mark_running(self, module: Module) -> None:
         """Calls none of its hooks."""
@@ -111,7 +118,7 @@ class Wiring:
             for each in (module, *affected):
                 if each.name in self.waiting:
                     self.wait(each)
-            self.start(module.name, Wiring.initialize)
+            self.start(module.name, ModuleWiring.initialize)
 
         try:
             cycle(change)
@@ -172,32 +179,25 @@ class Wiring:
             self.running.pop(module.name, None)
             self.wait(module)
             vars(module).pop("references", None)
-            actor._modules_changed()
-
-
-def announce(module: Module) -> None:
-    if not module._has_joined:
-        module._has_joined = True
-        module.joined_world()
+            actor.modules_changed()
 
 
 def refuse_cycle(module: Module, find: Callable[[str], Module | None]) -> None:
     """The others have no cycle among them, so it is enough to search from `module` for a way back."""
-    needed_by: dict[str, str] = {}
-    stack = [module]
-    while stack and module.name not in needed_by:
-        dependant = stack.pop()
-        for name in dependant.dependencies:
-            if name not in needed_by:
-                needed_by[name] = dependant.name
-                if (found := find(name)) is not None:
-                    stack.append(found)
-    if module.name in needed_by:
-        cycle = [module.name]
-        while needed_by[cycle[-1]] != module.name:
-            cycle.append(needed_by[cycle[-1]])
-        cycle.reverse()
-        raise Error(f"these modules would depend on each other in a cycle: {' -> '.join([*cycle, cycle[0]])}")
+    needs, stack = {module.name: module.dependencies}, [module]
+    while stack:
+        for name in stack.pop().dependencies:
+            if name == module.name:
+                import networkx as nx
+
+                graph = nx.DiGraph({name: list(needed) for name, needed in needs.items()})
+                cycle = [needed for _, needed in nx.find_cycle(graph, name)]
+                raise Error(
+                    f"these modules would depend on each other in a cycle: {' -> '.join([*cycle, cycle[0]])}"
+                )
+            if name not in needs and (found := find(name)) is not None:
+                needs[name] = found.dependencies
+                stack.append(found)
 
 
 def _rebound(value: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -13,6 +12,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bt_critters.base.errors import Error, suggest
+from bt_critters.base.numbers import whole, whole_seed
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.pulses import Processor, Pulse, Pulses
@@ -35,7 +35,7 @@ class World:
     """
 
     def __init__(self, *, seed: int | None = None, dt: float = 1) -> None:
-        self.seed = int.from_bytes(os.urandom(4)) if seed is None else operator.index(seed)
+        self.seed = int.from_bytes(os.urandom(4)) if seed is None else whole_seed(seed)
         self.step_count = 0
         self.is_stepping = False
         self.is_running = False
@@ -45,9 +45,9 @@ class World:
         self._actors: dict[int, Actor] = {}
         self._by_name: dict[str, Actor] = {}
         self._has_listed_names = False
-        self._next_id = 1
-        self._turns = Turns(self._actors)
-        self._pulses = Pulses(self._step_flicks)
+        self.next_actor_id = 1
+        self.actor_turns = Turns(self._actors)
+        self.pulse_calendar = Pulses(self._step_flicks)
         self._arriving: dict[int, Actor] = {}
         self._departing: dict[int, Actor] = {}
         self._queued: deque[Callable[[], object]] = deque()
@@ -78,17 +78,17 @@ class World:
     @property
     def actors(self) -> Sequence[Actor]:
         """The actors, in turn order."""
-        return self._turns.order()
+        return self.actor_turns.order()
 
     @property
     def processors(self) -> dict[str, Processor]:
         """What pulses can call, by name. Each is called as `processor(world, actor, **data)`."""
-        return self._pulses.processors
+        return self.pulse_calendar.processors
 
     @property
     def pulses(self) -> list[Pulse]:
         """The pending pulses, in the order in which they will run."""
-        return sorted(pulse for pulse in self._pulses if pulse.actor is None or pulse.actor in self)
+        return sorted(pulse for pulse in self.pulse_calendar if pulse.actor is None or pulse.actor in self)
 
     def actors_with_modules(self) -> list[Actor]:
         """For a world that makes its Actor objects on demand, this can be far quicker than `actors`."""
@@ -98,7 +98,7 @@ class World:
         """The actor with this id, or the first with this name."""
         if (actor := self.find_actor(name)) is None:
             fix = suggest(str(name), (actor.name for actor in self.actors), "add it first")
-            raise Error(f"this world has no actor `{name}`; {fix}")
+            raise Error(f"this world has no actor `{name}`", fix)
         return actor
 
     def find_actor(self, name: str | int) -> Actor | None:
@@ -116,9 +116,9 @@ class World:
     def add(self, actor: AnyActor) -> AnyActor:
         """Take in an actor and return it. During a step, it arrives when the step ends."""
         if not isinstance(actor, Actor):
-            raise Error(f"a world holds actors, not {actor!r:.60}; put modules on a bt.Actor()")
+            raise Error(f"a world holds actors, not {actor!r:.60}", "put modules on a bt.Actor()")
         if id(actor) in self._arriving or (actor.world is not None and id(actor) not in self._departing):
-            raise Error(f"actor {actor.label} is already in a world; remove it from there first")
+            raise Error(f"actor {actor.label} is already in a world", "remove it from there first")
         self._arriving[id(actor)] = actor
         self.between_steps(partial(self._admit, actor))
         return actor
@@ -132,7 +132,7 @@ class World:
         if actor in self:
             self._departing[id(actor)] = actor
             if self.is_stepping:
-                self._turns.silence(actor)
+                self.actor_turns.silence(actor)
             self.between_steps(partial(self._dismiss, actor))
 
     def between_steps(self, change: Callable[[], object]) -> None:
@@ -157,7 +157,7 @@ class World:
         Give its name in `processors`, or the function, which is then registered under its own name.
         """
         if callable(processor):
-            processor = self._pulses.register(processor)
+            processor = self.pulse_calendar.register(processor)
         if at is not None and after is None:
             due = to_flicks(at, "`at`")
         elif after is not None and at is None:
@@ -166,12 +166,12 @@ class World:
             raise Error("give a pulse either `after` or `at`")
         if due <= self._clock:
             raise Error(f"the pulse `{processor}` must be due later than now, which is {self.now:g}")
-        self._pulses.add(due, processor, actor, data)
+        self.pulse_calendar.add(due, processor, actor, data)
 
     def on(self, event: str, listener: Listener) -> Callable[[], None]:
         """Call `listener` with the world, or the actor that came or went. Returns a way to end this."""
         if event not in EVENTS:
-            raise Error(f"there is no event `{event}`; {suggest(event, EVENTS)}")
+            raise Error(f"there is no event `{event}`", suggest(event, EVENTS))
         self._listeners[event] = [*self._listeners.get(event, ()), listener]
 
         def stop_listening() -> None:
@@ -190,7 +190,7 @@ class World:
     def run(self, steps: int | None) -> None:
         """Take so many steps, unless `stop` is called first."""
         with self._running():
-            for _ in count() if steps is None else range(checked_steps(steps)):
+            for _ in count() if steps is None else range(whole(steps, "the number of steps", 0)):
                 if self._stop_asked:
                     break
                 self.step()
@@ -202,8 +202,8 @@ class World:
     def step(self, n: int = 1) -> None:
         """Take `n` steps, each of length `dt`."""
         if isinstance(n, float):
-            raise Error(f"step() takes a number of steps, not {n!r}; give their length as World(dt=...)")
-        for _ in range(checked_steps(n)):
+            raise Error(f"step() takes a number of steps, not {n!r}", "give their length as World(dt=...)")
+        for _ in range(whole(n, "the number of steps", 0)):
             with self.stepping():
                 self.think()
                 self.act()
@@ -226,24 +226,24 @@ class World:
     def stepping(self) -> Iterator[None]:
         """All of a step but the turns: its events, the count, due pulses and queued changes."""
         if self.is_stepping:
-            raise Error("this world is already in a step; a module cannot step its own world")
+            raise Error("this world is already in a step", "a module cannot step its own world")
         self.emit("step_started", self)
         with self._queueing():
             self.step_count += 1
-            self._pulses.run_due(self)
+            self.pulse_calendar.run_due(self)
             yield
         self.emit("step_done", self)
 
     @property
     def _clock(self) -> int:
-        due = self._pulses.due_now
+        due = self.pulse_calendar.due_now
         return self.step_count * self._step_flicks if due is None else due
 
     def _run_phase(self, phase: int, event: str) -> None:
         if not self.is_stepping:
             with self._queueing():
                 return self._run_phase(phase, event)
-        run_calls(self._turns.calls(phase, self._departing.values()), self)
+        run_calls(self.actor_turns.calls(phase, self._departing.values()), self)
         return self.emit(event, self)
 
     @contextmanager
@@ -268,26 +268,20 @@ class World:
     def _admit(self, actor: Actor) -> None:
         if self._arriving.pop(id(actor), None) is None:
             return
-        number, self._next_id = self._next_id, self._next_id + 1
+        number, self.next_actor_id = self.next_actor_id, self.next_actor_id + 1
         self._actors[number] = actor
-        self._turns.admit(actor)
-        actor._join(self, number)
+        self.actor_turns.admit(actor)
+        actor.join_world(self, number)
         self.emit("actor_added", actor)
 
     def _dismiss(self, actor: Actor) -> None:
         del self._actors[actor.id or 0]
-        self._turns.dismiss(actor)
+        self.actor_turns.dismiss(actor)
         try:
-            actor._leave()
+            actor.leave_world()
         finally:
             del self._departing[id(actor)]
         self.emit("actor_removed", actor)
-
-
-def checked_steps(steps: int, what: str = "the number of steps") -> int:
-    if not hasattr(steps, "__index__") or steps < 0:
-        raise Error(f"{what} cannot be {steps!r:.60}; use a whole number, 0 or more")
-    return operator.index(steps)
 
 
 class FiniteWorld(World):
@@ -295,7 +289,7 @@ class FiniteWorld(World):
 
     def __init__(self, steps: int, *, seed: int | None = None, dt: float = 1) -> None:
         super().__init__(seed=seed, dt=dt)
-        self.steps = checked_steps(steps)
+        self.steps = whole(steps, "the number of steps", 0)
 
     def start(self) -> None:
         self.run(max(0, self.steps - self.step_count))

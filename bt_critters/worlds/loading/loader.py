@@ -17,8 +17,6 @@ from bt_critters.agents.loading import load
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, FileWarning
 from bt_critters.base.files import PathLike
-from bt_critters.language.kinds import NodeKind
-from bt_critters.language.nodes import Case, Node
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.loading.scripts import Scripts
 from bt_critters.worlds.module import Module, module_class
@@ -51,7 +49,7 @@ class CachedLoader(Code):
         super().__init__()
         self.folder = Path(folder)
         if not self.folder.is_dir():
-            raise Error(f"there is no folder {self.folder}; pass the one that holds your Python files")
+            raise Error(f"there is no folder {self.folder}", "pass the one that holds your Python files")
         self.generation = 0
         self.on_error = on_error
         self._scripts = Scripts(self.folder)
@@ -136,12 +134,9 @@ class CachedLoader(Code):
         latest_leaves, latest_kinds = self.leaves | self.latest(leaves), self.kinds | self.latest(kinds)
         tree.kinds = tuple(latest_kinds.values())
         if latest_leaves != leaves or latest_kinds != kinds:
-            old = tree.definition
-            subtrees = {
-                name: replace(subtree, root=_with_kinds(subtree.root, latest_kinds))
-                for name, subtree in old.subtrees.items()
-            }
-            definition = replace(old, root=_with_kinds(old.root, latest_kinds), subtrees=subtrees)
+            definition = tree.definition.rewritten(
+                lambda node: replace(node, kind=latest_kinds.get(node.kind.name, node.kind))
+            )
             tree.reload(Tree(definition, latest_leaves, tree.host.functions))
 
     def _before_step(self, world: World) -> None:
@@ -189,7 +184,7 @@ def _upgrade(actor: Actor, module: Module, latest: type[Module]) -> None:
     if module.actor is not actor:
         return
     if not (isinstance(latest, type) and issubclass(latest, Module) and latest.name == type(module).name):
-        raise Error(f"the running module {module.name} has lost its name or its base class; put that back")
+        raise Error(f"the running module {module.name} has lost its name or its base class", "put that back")
     old, attributes = type(module), dict(vars(module))
     additions = vars(latest()) if needs_no_arguments(latest) else {}
 
@@ -213,12 +208,3 @@ def _supply(actor: Actor, classes: dict[str, type[Module]]) -> None:
         and needs_no_arguments(classes[needed])
     ]:
         actor.add(missing[0]())
-
-
-def _with_kinds(value: Any, kinds: dict[str, NodeKind]) -> Any:
-    if isinstance(value, Node):
-        fields = {key: _with_kinds(field, kinds) for key, field in value.fields.items()}
-        return replace(value, kind=kinds.get(value.kind.name, value.kind), fields=fields)
-    if isinstance(value, Case):
-        return value._replace(node=_with_kinds(value.node, kinds))
-    return tuple(_with_kinds(item, kinds) for item in value) if type(value) is tuple else value

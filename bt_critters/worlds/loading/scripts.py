@@ -124,6 +124,6 @@ class Scripts:
                 claims.add(public_name(member))
         for other, script in self._scripts.items():
             if other != path and other not in self._due and (both := claims & script.claims):
-                raise Error(f"`{min(both)}` is also defined in {other}; rename one, or start it with `_`")
+                raise Error(f"`{min(both)}` is also defined in {other}", "rename one, or start it with `_`")
         self._scripts[path].claims = claims
         return defined

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 
 from bt_critters.base.documents import (
     Mapping,
@@ -14,7 +13,7 @@ from bt_critters.base.documents import (
     is_blank,
     plain,
 )
-from bt_critters.base.errors import Error, FileError, Position
+from bt_critters.base.errors import FileError, Position
 from bt_critters.base.limits import MAX_YAML_VALUES
 
 
@@ -47,15 +46,3 @@ def flag(owner: Mapping, key: str) -> bool:
     if value and not isinstance(plain(value), bool):
         raise FileError(value.position, f"`{key}` is not valid", "write true or false")
     return bool(value and plain(value))
-
-
-@contextmanager
-def placed_at(position: Position | None) -> Iterator[None]:
-    """Give a place to an error that has none. Such an error reads "what is wrong; the fix"."""
-    try:
-        yield
-    except FileError:
-        raise
-    except Error as error:
-        message, _, fix = str(error).partition("; ")
-        raise FileError(position, message, fix or "change it") from None

@@ -23,9 +23,10 @@ from bt_critters.base.documents import (
     parse_document,
     plain,
 )
-from bt_critters.base.errors import Error, FileError, Findings, Position, Source
+from bt_critters.base.errors import Error, FileError, Findings, Position, Source, placed_at
 from bt_critters.base.files import PathLike, neighbour, read_source
 from bt_critters.base.limits import MAX_SAVED_BYTES
+from bt_critters.base.numbers import whole
 from bt_critters.language.file_kinds import stored_kind
 from bt_critters.language.kinds import standard_kinds
 from bt_critters.language.nodes import Definition
@@ -34,10 +35,10 @@ from bt_critters.language.variables import declare
 from bt_critters.language.yaml.nodes import NodeReader
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
-from bt_critters.worlds.loading.sections import entries, placed_at, record, text
+from bt_critters.worlds.loading.sections import entries, record, text
 from bt_critters.worlds.module import BUILT_IN_MODULES, Module, module_class
 from bt_critters.worlds.tree_module import TreeModule
-from bt_critters.worlds.world import Convert, FiniteWorld, World, checked_steps
+from bt_critters.worlds.world import Convert, FiniteWorld, World
 
 FORMAT_VERSION = 1
 MAX_ACTORS = 1_000_000
@@ -80,7 +81,9 @@ def load_world(
     if stored_kind(source.text) != "saved-world":
         return WorldFile(read_source(path), as_code(leaves)).build(seed)
     if seed is not None:
-        raise Error(f"{source.name} is a saved world, which carries on with its own seed; leave the seed out")
+        raise Error(
+            f"{source.name} is a saved world, which carries on with its own seed", "leave the seed out"
+        )
     return resume(source, as_code(leaves), decode)
 
 
@@ -155,7 +158,7 @@ class WorldFile:
         given = {key: plain(value) for key, value in self._document.entries.items()}
         checks: dict[str, Callable[..., object]] = {
             "seed": _check_seed,
-            "steps": checked_steps,
+            "steps": partial(whole, least=0),
             "interval": to_flicks,
             "dt": lambda dt, _: World(dt=dt),
         }
@@ -188,7 +191,7 @@ class WorldFile:
         given = spec.entries
         count, initiative = (plain(given[key]) if key in given else None for key in ("count", "initiative"))
         with placed_at(given.get("count", spec).position):
-            count = 1 if count is None else checked_steps(count, "`count`")
+            count = 1 if count is None else whole(count, "`count`", 0)
         with placed_at(given.get("initiative", spec).position):
             initiative = Actor(initiative=initiative or 0).initiative
         entry = Entry(text(given.get("name"), "`name`") or name or "actor", count, initiative, spec.position)
@@ -222,12 +225,12 @@ class WorldFile:
         signature = inspect.signature(kind)
         shared = {"catalogue": self.catalogue} if "catalogue" in signature.parameters else {}
         if shared and self.catalogue is None:
-            raise Error(f"{name} needs templates; add `catalogue: FILE` at the top of this file")
+            raise Error(f"{name} needs templates", "add `catalogue: FILE` at the top of this file")
         try:
             signature.bind(**shared, **settings)
         except TypeError as error:
             known = ", ".join(key for key in signature.parameters if key not in shared) or "none"
-            raise Error(f"{name} is given the wrong settings: {error}; it takes {known}") from None
+            raise Error(f"{name} is given the wrong settings: {error}", f"it takes {known}") from None
         for key, value in settings.items():
             _check_setting(kind, key, value, mapping.entries[key].position)
         is_flat = not any(isinstance(value, list | dict) for value in settings.values())
@@ -266,7 +269,7 @@ def _names(entry: Entry) -> list[str]:
 
 def _check_seed(seed: object, what: str) -> None:
     if type(seed) is not int:
-        raise Error(f"{what} must be a whole number; write one such as 1")
+        raise Error(f"{what} must be a whole number", "write one such as 1")
 
 
 def _check_setting(kind: type[Module], key: str, value: object, position: Position) -> None:

@@ -20,14 +20,13 @@ from bt_critters.agents.tree import Tree
 from bt_critters.base import extensions
 from bt_critters.base.collector import without_collection
 from bt_critters.base.documents import expect_mapping, parse_document
-from bt_critters.base.errors import Error, FileError, Source
+from bt_critters.base.errors import Error, FileError, Source, placed_at
 from bt_critters.base.files import source_from_text
 from bt_critters.language.time import FLICKS_PER_UNIT
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
-from bt_critters.worlds.loading.sections import placed_at
 from bt_critters.worlds.module import Module, saves_attributes
-from bt_critters.worlds.saving.equipping import Kit, equip
+from bt_critters.worlds.saving.rewiring import SavedModules, rewire
 from bt_critters.worlds.saving.saveable import Saveable
 from bt_critters.worlds.saving.writing import (
     ACTOR_ATTRIBUTES,
@@ -59,7 +58,7 @@ def resume(source: Source, code: Code, decode: Convert | None = None) -> World:
         if data["version"] != VERSION:
             version = f"{data['version']!r:.40}"
             raise Error(
-                f"this release reads saved worlds of version {VERSION}, not {version}; upgrade bt-critters"
+                f"this release reads saved worlds of version {VERSION}, not {version}", "upgrade bt-critters"
             )
         world = _blank_world(data, code)
         load_actors(world, data, code, decode)
@@ -88,7 +87,7 @@ def _blank_world(data: dict[str, Any], code: Code) -> World:
 def _find_class(name: str, base: type, classes: dict[str, type]) -> Any:
     found = classes.get(name) or extensions.installed.built_in_class(name)
     if found is None or not issubclass(found, base):
-        raise Error(f"this saved world needs the class `{name}`; {_PASS_IT}")
+        raise Error(f"this saved world needs the class `{name}`", _PASS_IT)
     classes[name] = found
     return found
 
@@ -106,7 +105,7 @@ class _Reader(Codec):
 
     def read(self) -> None:
         world, data = self._world, self._data
-        world._next_id = next_id = whole_number(data["next_id"])
+        world.next_actor_id = next_id = whole_number(data["next_id"])
         self._code.serve(world)
         for number in range(len(self._records)):
             self._object(number)
@@ -114,15 +113,15 @@ class _Reader(Codec):
         self._fill_all(last=False)
         self._wire_up()
         self._fill_all(last=True)
-        world._next_id = max(next_id, max(world._actors, default=0) + 1)
+        world.next_actor_id = max(next_id, max(world.actor_turns.actors, default=0) + 1)
         world.random.setstate(self.decode(data["random"]))
-        world._pulses.clear()
+        world.pulse_calendar.clear()
         for due, processor, actor, details in data["pulses"]:
             if processor not in world.processors:
                 fix = f"{_PASS_IT}, marked @bt.processor"
-                raise Error(f"a pending pulse needs the processor `{processor}`; {fix}")
+                raise Error(f"a pending pulse needs the processor `{processor}`", fix)
             target = None if actor is None else _expect(self.decode(actor), Actor)
-            world._pulses.add(
+            world.pulse_calendar.add(
                 whole_number(due, 2**127), processor, target, _expect(self.decode(details), dict)
             )
 
@@ -147,7 +146,7 @@ class _Reader(Codec):
                 return method
             case "object":
                 if self.decode_object is None:
-                    raise Error("this world was saved with encode=; pass decode= to load it")
+                    raise Error("this world was saved with encode=", "pass decode= to load it")
                 if data["number"] not in self._decoded:
                     self._decoded[data["number"]] = super().decode(data, depth)
                 return self._decoded[data["number"]]
@@ -311,18 +310,18 @@ class _Reader(Codec):
         world = self._world
         for number in self._data["actors"]:
             actor, identity = _expect(self._object(number), Actor), whole_number(self._records[number]["id"])
-            if world._actors.setdefault(identity, actor) is not actor or actor.world is not None:
+            if world.actor_turns.actors.setdefault(identity, actor) is not actor or actor.world is not None:
                 raise ValueError("it lists an actor twice")
-            actor._join(world, identity)
-        kits = [self._kit(number) for number, record in enumerate(self._records) if record["is"] == "actor"]
-        equip(world, kits)
+            actor.join_world(world, identity)
+        actors = [number for number, record in enumerate(self._records) if record["is"] == "actor"]
+        rewire(world, [self._modules_of(number) for number in actors])
 
-    def _kit(self, number: int) -> Kit:
+    def _modules_of(self, number: int) -> SavedModules:
         actor, record = self._objects[number], self._records[number]
         actor.id = None if record["id"] is None else whole_number(record["id"])
         modules = [_expect(self._object(each), Module) for each in record["modules"]]
         failures = {name: _expect(failure, str) for name, failure in record.get("failed", {}).items()}
-        return Kit(actor, {module.name: module for module in modules}, failures)
+        return SavedModules(actor, {module.name: module for module in modules}, failures)
 
 
 def _fill(value: Any, state: Any) -> None:

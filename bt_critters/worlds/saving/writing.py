@@ -76,7 +76,7 @@ def save_world(world: World, path: PathLike, encode: Convert | None) -> None:
         "base": base.__name__,
         "seed": world.seed,
         "step_count": world.step_count,
-        "dt_flicks": world._step_flicks,
+        "dt_flicks": world.pulse_calendar.step_flicks,
     }
     attributes = {name: value for name, value in vars(world).items() if name not in left_out}
     data = header | save_actors(world, attributes=attributes, encode=encode)
@@ -99,7 +99,7 @@ def save_actors(
     A world that saves the actors of `native_class` itself lists those that have modules in `natives`.
     """
     if world.is_stepping:
-        raise Error("a world cannot be saved during a step; save it from a `step_done` listener")
+        raise Error("a world cannot be saved during a step", "save it from a `step_done` listener")
     writer = _Writer(world, native_class, set(), encode)
     data = writer.write(natives, attributes or {})
     # A list that two modules hold must be one list again, and that is known only after a first pass.
@@ -123,9 +123,9 @@ class _Writer(Codec):
     def write(self, natives: Sequence[Actor], attributes: dict[str, Any]) -> dict[str, Any]:
         world = self._world
         data = {
-            "next_id": world._next_id,
+            "next_id": world.next_actor_id,
             "random": self.encode(world.random.getstate(), "the world"),
-            "actors": [self._number(actor, "the world") for actor in world._actors.values()],
+            "actors": [self._number(actor, "the world") for actor in world.actor_turns.actors.values()],
             "attributes": self._state(attributes, "the world"),
             "pulses": [self._pulse(pulse) for pulse in world.pulses],
         }
@@ -234,14 +234,14 @@ class _Writer(Codec):
     def _actor(self, actor: Actor, holder: str) -> dict[str, Any]:
         owner, is_native = f"actor {actor.label}", isinstance(actor, self._native_class)
         if actor.world not in (None, self._world):
-            raise Error(f"cannot save {holder}, which holds {owner} of another world; keep its id instead")
+            raise Error(f"cannot save {holder}, which holds {owner} of another world", "keep its id instead")
         kind, attributes = None, {}
         if not is_native:
             kind = type(actor).__name__
             attributes = {name: value for name, value in vars(actor).items() if name not in ACTOR_ATTRIBUTES}
         elif actor not in self._world:
             kind, attributes = Departed.__name__, _readings(actor)
-        failed = {name: failure for name, failure in actor._wiring.waiting.items() if failure}
+        failed = {name: failure for name, failure in actor.wiring.waiting.items() if failure}
         return {
             "is": "actor",
             "class": kind,

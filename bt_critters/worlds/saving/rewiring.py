@@ -10,11 +10,11 @@ from bt_critters.base.errors import FileWarning
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.module import Module, saves_attributes
 from bt_critters.worlds.saving.writing import Departed
-from bt_critters.worlds.wiring import Wiring
+from bt_critters.worlds.wiring import ModuleWiring
 from bt_critters.worlds.world import World
 
 
-class Kit(NamedTuple):
+class SavedModules(NamedTuple):
     """An actor's saved modules, and the reason for each whose `initialize` had raised."""
 
     actor: Actor
@@ -22,43 +22,39 @@ class Kit(NamedTuple):
     failures: dict[str, str]
 
 
-def equip(world: World, kits: list[Kit]) -> None:
-    saved_ids = set(world._actors)
+def rewire(world: World, saved: list[SavedModules]) -> None:
+    saved_ids = set(world.actor_turns.actors)
     # An `initialize` may look at the modules of an actor whose own turn is still to come.
-    for actor, modules, _ in kits:
-        actor._wiring.modules = modules
-    for kit in kits:
-        actor = kit.actor
-        actor._wiring.modules = {}
+    for actor, modules, _ in saved:
+        actor.wiring.modules = modules
+    for actor, modules, failures in saved:
+        actor.wiring.modules = {}
         if isinstance(actor, Departed):
-            for module in kit.modules.values():
+            for module in modules.values():
                 actor.attach_idle(module)
         elif actor.world is None and actor.id is not None:
             # It has left, but its modules were initialised in this world, and may need it for that again.
-            actor._join(world, actor.id)
-            _attach(kit)
-            actor._leave()
+            actor.join_world(world, actor.id)
+            _attach(actor, modules, failures)
+            actor.leave_world()
         else:
-            _attach(kit)
-    for newborn in [actor for number, actor in world._actors.items() if number not in saved_ids]:
+            _attach(actor, modules, failures)
+    for newborn in [actor for number, actor in world.actor_turns.actors.items() if number not in saved_ids]:
         world.remove(newborn)
 
 
-def _attach(kit: Kit) -> None:
+def _attach(actor: Actor, saved: dict[str, Module], failures: dict[str, str]) -> None:
     """The saved modules take the place of any that an `initialize` adds again."""
-    actor, wiring, saved = kit.actor, kit.actor._wiring, kit.modules
     for name, module in saved.items():
-        if name in wiring.modules:
+        if name in actor.modules:
             actor.remove(name)
-        actor._attach(actor._checked(module))
-        wiring.waiting[name] = kit.failures.get(name, "")
-        wiring.start(name, _initialize_again)
-    for name in wiring.modules.keys() - saved.keys():
+        actor.attach_idle(module, _initialize_again, failures.get(name, ""))
+    for name in actor.modules.keys() - saved.keys():
         actor.remove(name)
-    wiring.modules = saved
+    actor.wiring.modules = saved
 
 
-def _initialize_again(wiring: Wiring, module: Module) -> None:
+def _initialize_again(wiring: ModuleWiring, module: Module) -> None:
     """What an `initialize` once looked up may be gone by now, and that must not cost the whole save."""
     try:
         wiring.initialize(module)
