@@ -52,7 +52,7 @@ class Roster:
     def keep(self, critter: Critter) -> None:
         if critter.alive:
             self.kept[critter.id] = critter
-            critter._fields.watched = 1
+            critter._fields.is_kept = 1
 
     def release(self, critter: Critter) -> None:
         self.kept.pop(critter.id, None)
