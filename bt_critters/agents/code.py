@@ -56,7 +56,9 @@ class Code:
             for item in source:
                 self._add(item, is_listed=True)
             return
-        elif callable(source) and getattr(source, "__name__", "").isidentifier():
+        elif hasattr(source, "is_processor") or (
+            callable(source) and getattr(source, "__name__", "").isidentifier()
+        ):
             members = {source.__name__: source}
         elif _is_one_leaf(source) or (is_listed and callable(source)):
             raise Error(f"the leaf {source!r} has no name; pass `leaves` as a mapping of names to leaves")

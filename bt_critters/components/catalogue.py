@@ -14,7 +14,6 @@ from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.components.designs import Body, Component, Design
 from bt_critters.components.features import Feature, check_fields
 from bt_critters.components.template import COSTS, Template
-from bt_critters.components.templates import read_templates
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import Offer
 from bt_critters.worlds.saving.saveable import Saveable
@@ -27,6 +26,8 @@ class Catalogue(Saveable):
 
     def __init__(self, sources: Iterable[Source], code: object, on_trust: bool = False) -> None:
         """With `on_trust`, attributes are not checked against features."""
+        from bt_critters.components.template_file import read_templates
+
         self.sources = list(sources)
         self.templates: dict[str, Template] = {}
         self.designs: dict[str, Design] = {}
@@ -40,14 +41,14 @@ class Catalogue(Saveable):
                     FileError(position, f"another file has a template `{template.name}`", "rename one")
                 )
         findings.raise_errors()
-        for design in (design for file in files for design in file.designs):
-            with findings.catching(), placed_at(design.position):
-                made = self.design(design.name, design.template, **design.values)
+        for name, design, position in (each for file in files for each in file.designs):
+            with findings.catching(), placed_at(position):
+                made = self.design(name, design.template, **design.values)
                 made.research_done = made.research if design.researched else 0
         findings.raise_errors()
-        for body in (body for file in files for body in file.bodies):
-            with findings.catching(), placed_at(body.position):
-                self.plan(body.name, body.parts)
+        for name, parts, position in (each for file in files for each in file.bodies):
+            with findings.catching(), placed_at(position):
+                self.plan(name, parts)
         findings.raise_errors()
         self.use(as_code(code), on_trust)
 

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields
-from numbers import Integral, Real
+from functools import cache
+from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from bt_critters.base.documents import Scalar, check_format, expect_mapping, expect_scalar, parse_document
-from bt_critters.base.errors import Error, FileError, Findings, Position, Source, suggest
+from bt_critters.base import documents
+from bt_critters.base.documents import Scalar, check_format, expect_mapping, parse_document
+from bt_critters.base.errors import Error, FileError, Source, suggest
 from bt_critters.base.files import PathLike, read_source
 from bt_critters.base.limits import MAX_PASSES
 from bt_critters.critters.limits import MAX_CRITTERS, MAX_SETTING, MAX_SMELL_DISTANCE
 from bt_critters.critters.rules.header import ENERGY_PER_SIZE, MAX_MEMSIZE, MIN_MEMSIZE
 from bt_critters.critters.rules.world_file import DEFAULT_HEIGHT, DEFAULT_WIDTH, MAX_SIDE
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 FORMAT_VERSION = 1
 
@@ -32,7 +38,6 @@ _RANGES: dict[str, tuple[float, float]] = {
     "mutation_probability": (0, 0.99),
     "max_critters": (1, MAX_CRITTERS),
 }
-_FRACTIONAL = ("damage_inc", "mutation_probability")
 # Older editions give the world's size in skewed coordinates, as counts or as the highest column and row.
 _SKEWED = {
     "columns": ("columns", 0),
@@ -74,11 +79,18 @@ class Settings:
     max_critters: int = 2_000_000
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            vars(self)[name] = _checked(name, value, None)
+        # A world with the usual settings need not wait for pydantic to load.
+        if changed := {name: value for name, value in vars(self).items() if value is not _DEFAULTS[name]}:
+            try:
+                vars(self).update(_model().model_validate(changed).model_dump(exclude_unset=True))
+            except ValueError as invalid:
+                error = invalid.errors()[0]  # type: ignore[attr-defined]
+                raise Error(
+                    f"`{error['loc'][0]}` cannot be {error['input']!r:.60}", str(error["ctx"]["error"])
+                ) from None
 
 
-_NAMES = tuple(field.name for field in fields(Settings))
+_DEFAULTS = {field.name: field.default for field in fields(Settings)}
 SettingsLike = Settings | Mapping[str, Any] | PathLike | None
 
 
@@ -86,54 +98,42 @@ def as_settings(given: SettingsLike) -> Settings:
     if isinstance(given, Settings):
         return given
     if given is None or isinstance(given, Mapping):
-        return Settings(**{_known(str(name), None): value for name, value in (given or {}).items()})
+        return Settings(**{_known(str(name)): value for name, value in (given or {}).items()})
     return read_settings(given)
 
 
 def read_settings(path: PathLike) -> Settings:
     """Read `name: value` from a .yaml or .json file, or `NAME value {description}` lines from any other."""
-    source, findings = read_source(path), Findings()
+    from bt_critters.base.validation import validate
+
+    source = read_source(path)
     is_yaml = Path(source.name).suffix.lower() in (".yaml", ".yml", ".json")
-    values: dict[str, Any] = {}
-    skewed: dict[str, int] = {}
-    lines: dict[str, int] = {}
-    for key, value in _yaml_entries(source) if is_yaml else _text_entries(source):
-        with findings.catching():
-            name = key.text.lower()
-            if name in lines:
-                raise FileError(key.position, f"`{key.text}` is also on line {lines[name]}", "remove one")
-            lines[name] = key.position.line
-            if name in _SKEWED:
-                side, extra = _SKEWED[name]
-                skewed[side] = int(_checked(name, value.value, value.position)) + extra
-            else:
-                values[name] = _checked(_known(key.text, key.position), value.value, value.position)
-    findings.raise_errors()
-    if skewed:
+    document = _yaml_entries(source) if is_yaml else _text_entries(source)
+    document.allow_only(["format", *_DEFAULTS, *_SKEWED], "a settings file")
+    values = validate(_model(), document).model_dump(exclude_unset=True)
+    if skewed := {
+        side: values.pop(name) + extra for name, (side, extra) in _SKEWED.items() if name in values
+    }:
         height = 2 * skewed.get("rows", 0) - skewed.get("columns", 0)
         if len(skewed) < 2 or min(height, skewed["columns"]) < 1:
-            line = min(number for name, number in lines.items() if name in _SKEWED)
-            raise FileError(source.at(line), "these columns and rows make no world", "give WIDTH and HEIGHT")
+            first = next(key for name, key in document.keys.items() if name in _SKEWED)
+            raise FileError(first.position, "these columns and rows make no world", "give WIDTH and HEIGHT")
         values = {"width": skewed["columns"], "height": height} | values
     return Settings(**values)
 
 
-def _yaml_entries(source: Source) -> Iterator[tuple[Scalar, Scalar]]:
-    document = expect_mapping(
-        parse_document(source, "a setting is a line such as `move_cost: 3`"),
-        "a settings file",
-        "`move_cost: 3`",
-    )
-    check_format(document.folded(), FORMAT_VERSION, "settings files")
-    for name, key in document.keys.items():
-        if name.lower() != "format":
-            yield key, expect_scalar(document.entries[name], f"`{name}`")
+def _yaml_entries(source: Source) -> documents.Mapping:
+    parsed = parse_document(source, "a setting is a line such as `move_cost: 3`")
+    document = expect_mapping(parsed, "a settings file", "`move_cost: 3`").folded()
+    check_format(document, FORMAT_VERSION, "settings files")
+    return document
 
 
-def _text_entries(source: Source) -> Iterator[tuple[Scalar, Scalar]]:
+def _text_entries(source: Source) -> documents.Mapping:
     text = _DESCRIPTION.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), source.text)
     if not text.strip():
         raise FileError(source.at(), "this file has no constants", _FORM)
+    document = documents.Mapping(source.at())
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
@@ -141,24 +141,31 @@ def _text_entries(source: Source) -> Iterator[tuple[Scalar, Scalar]]:
         if not match or not match[2] or match[3]:
             raise FileError(source.at(number), "this is not a constant", _FORM)
         key, value = (Scalar(match[part], False, source.at(number, match.start(part) + 1)) for part in (1, 2))
-        yield key, value
+        document.add(key.text.lower(), key, value)
+    return document
 
 
-def _known(name: str, position: Position | None) -> str:
-    if name.lower() not in _NAMES:
-        raise FileError(position, f"there is no setting `{name[:60]}`", suggest(name, _NAMES))
+def _known(name: str) -> str:
+    if name.lower() not in _DEFAULTS:
+        raise FileError(None, f"there is no setting `{name[:60]}`", suggest(name, _DEFAULTS))
     return name.lower()
 
 
-def _checked(name: str, value: Any, position: Position | None) -> float:
-    least, most = _RANGES.get(name, (0, MAX_SETTING))
-    is_fractional = name in _FRACTIONAL
-    is_number = isinstance(value, int | float | Integral | Real) and not isinstance(value, bool)
-    if not (is_number and least <= value <= most and (is_fractional or value == int(value))):
-        kind = "a number" if is_fractional else "a whole number"
-        message, fix = (
-            f"`{name}` cannot be {value!r:.60}",
-            f"use {kind} within its limits, {least:,} to {most:,}",
-        )
-        raise FileError(position, message, fix) if position else Error(f"{message}; {fix}")
-    return float(value) if is_fractional else int(value)
+@cache
+def _model() -> type[BaseModel]:
+    from pydantic import Field, WrapValidator, create_model
+
+    def declared(name: str, default: Any) -> Any:
+        least, most = _RANGES.get(name, (0, MAX_SETTING))
+
+        def explained(value: Any, check: Callable[[Any], float]) -> float:
+            with suppress(ValueError):
+                if isinstance(value, Real) and not isinstance(value, bool):
+                    return check(value)
+            kind = "a number" if isinstance(default, float) else "a whole number"
+            raise ValueError(f"use {kind} within its limits, {least:,} to {most:,}")
+
+        return Annotated[type(default), Field(ge=least, le=most), WrapValidator(explained)], default
+
+    defaults = _DEFAULTS | dict.fromkeys(_SKEWED, 0)
+    return create_model("Settings", **{name: declared(name, default) for name, default in defaults.items()})

@@ -18,7 +18,7 @@ from bt_critters.drawing.style import LIGHT, SMALL_FONT_SIZE, Paint, Theme, labe
 from bt_critters.language.file_kinds import kind_of
 from bt_critters.language.nodes import spell
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.loading.world_file import Unknown, WorldFile
+from bt_critters.worlds.loading.world_file import ActorWorldFile, Unknown
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.saving.resuming import resume
 from bt_critters.worlds.tree_module import TreeModule
@@ -39,7 +39,7 @@ def actor_file_dot(path: PathLike, code: object = None, *, theme: Theme = LIGHT)
     if kind_of(source) == "saved-world":
         world = resume(source, as_code(code))
         return _actors_dot(f"Step {world.step_count:,}", _grouped(world.actors), theme)
-    world_file = WorldFile(read_source(path), None if code is None else as_code(code))
+    world_file = ActorWorldFile(read_source(path), None if code is None else as_code(code))
     actors = [(_counted(entry.name, entry.count), world_file.sketch(entry)) for entry in world_file.entries]
     return _actors_dot(world_file.name, actors, theme)
 

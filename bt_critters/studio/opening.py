@@ -19,7 +19,7 @@ from bt_critters.studio.folder import Folder
 from bt_critters.studio.minds import read_strictly
 from bt_critters.studio.stand_ins import StandIns
 from bt_critters.studio.subjects import Agents, Subject
-from bt_critters.worlds.loading.world_file import WorldFile, load_world
+from bt_critters.worlds.loading.world_file import ActorWorldFile, load_world
 
 
 class UnopenableError(FileError):
@@ -50,7 +50,7 @@ def open_subject(source: Source, options: Options) -> Subject:
     path, kind, code = Path(source.name), kind_of(source), options.get("leaves")
     if kind in ("actor-world", "saved-world"):
         world = load_world(path, code, seed=options.get("seed"))
-        return Actors(world, WorldFile(source, None).name if kind == "actor-world" else path.stem)
+        return Actors(world, ActorWorldFile(source, None).name if kind == "actor-world" else path.stem)
     if kind == "templates":
         from bt_critters.components.catalogue import Catalogue
 

@@ -113,7 +113,7 @@ def test_world_files_keep_their_order_and_mix_languages(tmp_path):
         (lambda world: world.add_critter(5, 0, 0), "a path or a bt.Tree"),
         (lambda world: world.add_critters(rules(STILL), -1), "at least 0"),
         (lambda world: world.add_critters(rules(STILL), 68), "no room"),
-        (lambda world: world.step(-1), "0 or more"),
+        (lambda world: world.step(-1), "at least 0"),
         (lambda world: setattr(world.critters[0], "energy", 5), "only by the world's rules"),
     ],
 )
@@ -189,8 +189,8 @@ def test_settings_from_files(tmp_path, name, text):
     ("text", "message"),
     [
         ("\nMOVE_CSOT 4", r"(?s):2:1: .*did you mean `move_cost`"),
-        ("MOVE_COST 4.5", r"(?s):1:11: .*whole number"),
-        ("DAMAGE_INC 0,2", r":1:12: "),
+        ("MOVE_COST 4.5", r"(?s):1:1: .*whole number"),
+        ("DAMAGE_INC 0,2", r"(?s):1:1: .*use a number"),
         ("MOVE_COST 1 000", r":1:1: this is not a constant"),
         ("MOVE_COST 4\nmove_cost 5", "also on line 1"),
         ("MUTATION_PROBABILITY 1", "0 to 0.99"),

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
+
+from pydantic import Field, NonNegativeInt
 
 from bt_critters.agents.code import Code, as_code
 from bt_critters.agents.loading import load
@@ -20,22 +23,23 @@ from bt_critters.base.documents import (
     Sequence,
     Value,
     expect_mapping,
+    expect_scalar,
     parse_document,
     plain,
 )
 from bt_critters.base.errors import Error, FileError, Findings, Position, Source, placed_at
 from bt_critters.base.files import PathLike, neighbour, read_source
 from bt_critters.base.limits import MAX_SAVED_BYTES
-from bt_critters.base.numbers import whole
+from bt_critters.base.numbers import whole_seed
 from bt_critters.language.file_kinds import stored_kind
 from bt_critters.language.kinds import standard_kinds
 from bt_critters.language.nodes import Definition
-from bt_critters.language.time import to_flicks
+from bt_critters.language.time import MAX_TIME
 from bt_critters.language.variables import declare
 from bt_critters.language.yaml.nodes import NodeReader
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
-from bt_critters.worlds.loading.sections import entries, record, text
+from bt_critters.worlds.loading.file_model import FileModel
 from bt_critters.worlds.module import BUILT_IN_MODULES, Module, module_class
 from bt_critters.worlds.tree_module import TreeModule
 from bt_critters.worlds.world import Convert, FiniteWorld, World
@@ -44,17 +48,36 @@ FORMAT_VERSION = 1
 MAX_ACTORS = 1_000_000
 DEFAULT_STEPS = 100
 
-_WORLD_KEYS = ("format", "name", "description", "seed", "steps", "interval", "dt", "catalogue", "actors")
-_ACTOR_KEYS = ("name", "count", "initiative", "modules", "tree", "blackboard", "brain")
+
+class _WorldKeys(FileModel):
+    format: int = FORMAT_VERSION
+    name: str = ""
+    description: Any = None
+    seed: int | None = None
+    steps: NonNegativeInt = DEFAULT_STEPS
+    interval: float | None = Field(None, ge=0, le=MAX_TIME)
+    dt: float = 1
+    catalogue: Any = None
+    actors: Any = None
+
+
+class _ActorKeys(FileModel):
+    name: str = ""
+    count: NonNegativeInt = 1
+    initiative: float = Field(0, ge=-math.inf)  # The bound shuts out NaN.
+    modules: Any = None
+    tree: Any = None
+    blackboard: Any = None
+    brain: Any = None
 
 
 @dataclass
-class Entry:
+class ActorPlan:
     """One item of `actors`: `count` actors that are alike."""
 
     name: str
     count: int
-    initiative: Any
+    initiative: float
     position: Position
     makers: list[tuple[Position, Callable[[], Module]]] = field(default_factory=list)
 
@@ -79,7 +102,7 @@ def load_world(
 
     source = read_source(path, MAX_SAVED_BYTES)
     if stored_kind(source.text) != "saved-world":
-        return WorldFile(read_source(path), as_code(leaves)).build(seed)
+        return ActorWorldFile(read_source(path), as_code(leaves)).build(seed)
     if seed is not None:
         raise Error(
             f"{source.name} is a saved world, which carries on with its own seed", "leave the seed out"
@@ -90,7 +113,7 @@ def load_world(
 def check_actor_world(source: Source, findings: Findings, code: object = None) -> None:
     """Report what is wrong, and warn of modules that would wait. Without `code`, names are taken on trust."""
     with findings.catching():
-        world_file = WorldFile(source, None if code is None else as_code(code))
+        world_file = ActorWorldFile(source, None if code is None else as_code(code))
         for entry in world_file.entries:
             with findings.catching():
                 actor = world_file.sketch(entry)
@@ -103,28 +126,26 @@ def check_actor_world(source: Source, findings: Findings, code: object = None) -
                         module.initialize()
 
 
-class WorldFile:
+class ActorWorldFile:
     """With `code` None, modules and leaves are taken on trust: enough to check and draw the file."""
 
     def __init__(self, source: Source, code: Code | None) -> None:
         self._code = code
         self._findings = Findings()
         self._trees: dict[Path, Tree] = {}
-        self._document = document = record(
-            parse_document(source, "it needs `actors:`"), "a world file", _WORLD_KEYS, FORMAT_VERSION
-        )
-        self.name = text(document.entries.get("name"), "`name`") or Path(source.name).stem
+        self._keys = keys = _WorldKeys.read(parse_document(source, "it needs `actors:`"), "a world file")
+        self.name = keys.name or Path(source.name).stem
         self.catalogue = self._catalogue()
-        self.entries: list[Entry] = []
+        self.entries: list[ActorPlan] = []
         with self._findings.catching():
             self._empty_world(None)
         for name, value in self._listed_actors():
             with self._findings.catching():
-                self.entries.append(self._entry(name, record(value, "an actor", _ACTOR_KEYS)))
+                self.entries.append(self._entry(name, _ActorKeys.read(value, "an actor")))
         self._findings.raise_errors()
         if sum(entry.count for entry in self.entries) > MAX_ACTORS:
             message = f"this world is over the limit of {MAX_ACTORS:,} actors"
-            raise FileError(document.keys["actors"].position, message, "lower the counts")
+            raise FileError(keys.at("actors"), message, "lower the counts")
 
     def build(self, seed: int | None = None) -> World:
         """Actors join first, so that `initialize` can reach the world and every actor in it."""
@@ -142,7 +163,7 @@ class WorldFile:
         return world
 
     @staticmethod
-    def sketch(entry: Entry) -> Actor:
+    def sketch(entry: ActorPlan) -> Actor:
         """One such actor, whose modules are attached but are never initialised."""
         actor = Actor(name=entry.name, initiative=entry.initiative)
         for position, make in entry.makers:
@@ -155,48 +176,33 @@ class WorldFile:
         return actor
 
     def _empty_world(self, seed: int | None) -> World:
-        given = {key: plain(value) for key, value in self._document.entries.items()}
-        checks: dict[str, Callable[..., object]] = {
-            "seed": _check_seed,
-            "steps": partial(whole, least=0),
-            "interval": to_flicks,
-            "dt": lambda dt, _: World(dt=dt),
-        }
-        for key in (key for key in checks if key in given):
-            with placed_at(self._document.entries[key].position):
-                checks[key](given[key], f"`{key}`")
-        options = {"seed": given.get("seed") if seed is None else seed, "dt": given.get("dt", 1)}
-        if "interval" not in given:
-            return FiniteWorld(given.get("steps", DEFAULT_STEPS), **options)
-        if "steps" in given:
-            message = "a world runs either for `steps` or on an `interval`"
-            raise FileError(self._document.keys["steps"].position, message, "remove one")
-        return IndefiniteWorld(given["interval"], **options)
+        keys = self._keys
+        seed = keys.seed if seed is None else whole_seed(seed)
+        if keys.interval is not None and "steps" in keys.written:
+            raise FileError(
+                keys.at("steps"), "a world runs either for `steps` or on an `interval`", "remove one"
+            )
+        with placed_at(keys.at("dt")):
+            if keys.interval is None:
+                return FiniteWorld(keys.steps, seed=seed, dt=keys.dt)
+            return IndefiniteWorld(keys.interval, seed=seed, dt=keys.dt)
 
     def _listed_actors(self) -> list[tuple[str, Value]]:
-        listed = self._document.entries.get("actors")
+        if (listed := self._keys.written.get("actors")) is None:
+            raise FileError(self._keys.at(), "this file has no actors", "list some under `actors:`")
         if isinstance(listed, Sequence):
             return [("", item) for item in listed.items]
-        if "actors" not in self._document.entries:
-            raise FileError(self._document.position, "this file has no actors", "list some under `actors:`")
-        return [(name, value) for name, _, value in entries(self._document, "actors")]
+        return [(name, value) for name, _, value in self._keys.named("actors")]
 
     def _catalogue(self) -> Any:
-        if (listed := self._document.entries.get("catalogue")) is None:
-            return None
-        paths = [self._path(item) for item in (listed.items if isinstance(listed, Sequence) else [listed])]
-        return extensions.installed.catalogue(map(read_source, paths), self._code)
+        if paths := [_path(item) for item in _one_or_more(self._keys.written.get("catalogue"))]:
+            return extensions.installed.catalogue(map(read_source, paths), self._code)
+        return None
 
-    def _entry(self, name: str, spec: Mapping) -> Entry:
-        given = spec.entries
-        count, initiative = (plain(given[key]) if key in given else None for key in ("count", "initiative"))
-        with placed_at(given.get("count", spec).position):
-            count = 1 if count is None else whole(count, "`count`", 0)
-        with placed_at(given.get("initiative", spec).position):
-            initiative = Actor(initiative=initiative or 0).initiative
-        entry = Entry(text(given.get("name"), "`name`") or name or "actor", count, initiative, spec.position)
-        listed = given.get("modules")
-        for item in listed.items if isinstance(listed, Sequence) else [listed] if listed else []:
+    def _entry(self, name: str, spec: _ActorKeys) -> ActorPlan:
+        given = spec.written
+        entry = ActorPlan(spec.name or name or "actor", spec.count, spec.initiative, spec.at())
+        for item in _one_or_more(given.get("modules")):
             if isinstance(item, Scalar):
                 item = Mapping(item.position, {item.text: Mapping(item.position)}, {item.text: item})
             for key, settings in expect_mapping(item, "a module", "`Name: {setting: 1}`").entries.items():
@@ -204,17 +210,17 @@ class WorldFile:
                 with self._findings.catching(), placed_at(position):
                     entry.makers.append((position, self._module_maker(key, settings)))
         if "tree" in given:
-            entry.makers.append((spec.keys["tree"].position, self._tree_maker(entry.name, spec)))
+            entry.makers.append((spec.at("tree"), self._tree_maker(entry.name, spec)))
         elif "blackboard" in given:
-            raise FileError(spec.keys["blackboard"].position, "only a tree has a blackboard", "add `tree:`")
+            raise FileError(spec.at("blackboard"), "only a tree has a blackboard", "add `tree:`")
         if "brain" in given:
-            path = self._path(given["brain"])
+            path = _path(given["brain"])
             brain = (
                 extensions.installed.load_brain(path, self._code.members).copy
                 if self._code
                 else partial(Unknown, path.stem)
             )
-            entry.makers.append((spec.keys["brain"].position, brain))
+            entry.makers.append((spec.at("brain"), brain))
         return entry
 
     def _module_maker(self, name: str, written: Value) -> Callable[[], Module]:
@@ -236,13 +242,13 @@ class WorldFile:
         is_flat = not any(isinstance(value, list | dict) for value in settings.values())
         return lambda: kind(**shared, **(settings if is_flat else deepcopy(settings)))
 
-    def _tree_maker(self, name: str, spec: Mapping) -> Callable[[], Module]:
+    def _tree_maker(self, name: str, spec: _ActorKeys) -> Callable[[], Module]:
         """`tree` is a file, whose variables `blackboard` sets, or a node, whose variables it declares."""
-        written, variables, code = spec.entries["tree"], entries(spec, "blackboard"), self._code
+        written, variables, code = spec.written["tree"], spec.named("blackboard"), self._code
         leaves, kinds = (code.leaves, code.kinds) if code else (None, {})
         values = {}
         if isinstance(written, Scalar) and written.text.lower() not in {**standard_kinds(), **kinds}:
-            path = self._path(written)
+            path = _path(written)
             if path not in self._trees:
                 self._trees[path] = load(path, leaves, kinds=kinds.values())
             tree = self._trees[path]
@@ -259,17 +265,17 @@ class WorldFile:
             code.follow(tree)
         return lambda: TreeModule(tree, deepcopy(values) if values else None)
 
-    def _path(self, value: Value) -> Path:
-        return neighbour(text(value, "a file's name").replace("\\", "/"), value.position)
+
+def _path(value: Value) -> Path:
+    return neighbour(expect_scalar(value, "a file's name").text.replace("\\", "/"), value.position)
 
 
-def _names(entry: Entry) -> list[str]:
+def _one_or_more(value: Value | None) -> list[Value]:
+    return value.items if isinstance(value, Sequence) else [value] if value else []
+
+
+def _names(entry: ActorPlan) -> list[str]:
     return [entry.name] if entry.count == 1 else [f"{entry.name}{n}" for n in range(1, entry.count + 1)]
-
-
-def _check_seed(seed: object, what: str) -> None:
-    if type(seed) is not int:
-        raise Error(f"{what} must be a whole number", "write one such as 1")
 
 
 def _check_setting(kind: type[Module], key: str, value: object, position: Position) -> None:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from bt_critters.base.documents import Mapping, Sequence, Value, expect_scalar, parse_document, plain
+from pydantic import Field
+
+from bt_critters.base.documents import Mapping, Scalar, Sequence, Value, expect_scalar, parse_document
 from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
 from bt_critters.components.template import COSTS, Property, Template
 from bt_critters.language.expressions import Expression, parse_expression
 from bt_critters.language.variables import identifier
-from bt_critters.worlds.loading.sections import entries, flag, record, text
+from bt_critters.worlds.loading.file_model import FileModel
 
 FORMAT_VERSION = 1
 MAX_TEMPLATES = 2_000
@@ -19,59 +21,70 @@ MAX_FORMULAS = 1_000
 _LIMITS = ("default", "min", "max", "step")
 
 
-class DesignEntry(NamedTuple):
-    name: str
-    template: str
-    values: dict[str, Any]
-    researched: bool
-    position: Position
+class _FileKeys(FileModel):
+    format: int = FORMAT_VERSION
+    description: Any = None
+    materials: list[Any] | None = None
+    templates: Any = None
+    designs: Any = None
+    bodies: dict[str, dict[str, Any]] = Field(default={})
 
 
-class BodyEntry(NamedTuple):
-    name: str
-    parts: dict[str, Any]
-    position: Position
+class _TemplateKeys(FileModel):
+    description: str = ""
+    properties: Any = None
+    figures: Any = None
+    mass: Any = None
+    costs: Any = None
+    attributes: Any = None
+
+
+class _CostKeys(FileModel):
+    research: Any = None
+    build: Any = None
+    materials: Any = None
+
+
+class _PropertyKeys(FileModel):
+    default: Any = None
+    min: Any = None
+    max: Any = None
+    step: Any = None
+    choices: list[Any] = Field(default=[False, True])
+    units: str = ""
+    description: str = ""
+
+
+class DesignKeys(FileModel):
+    template: str = ""
+    values: dict[str, Any] = Field(default={})
+    researched: bool = False
 
 
 class TemplateFile(NamedTuple):
     templates: list[tuple[Template, Position]]
-    designs: list[DesignEntry]
-    bodies: list[BodyEntry]
+    designs: list[tuple[str, DesignKeys, Position]]
+    bodies: list[tuple[str, dict[str, Any], Position]]
 
 
 def read_templates(source: Source, findings: Findings) -> TemplateFile:
     """Entries with errors go to `findings`, and are left out."""
-    keys = ("format", "description", "materials", "templates", "designs", "bodies")
-    document = record(
-        parse_document(source, "it needs `templates:`"), "a templates file", keys, FORMAT_VERSION
-    )
-    listed = document.entries.get("materials")
-    materials = [text(item, "a material") for item in _items(listed, "materials")] if listed else None
-    read = TemplateFile([], [], [])
-    for name, position, value in entries(document, "templates", MAX_TEMPLATES):
+    file = _FileKeys.read(parse_document(source, "it needs `templates:`"), "a templates file")
+    materials = None if file.materials is None else [item.text for item in _scalars(file, "materials")]
+    read = TemplateFile([], [], [(name, file.bodies[name], place) for name, place, _ in file.named("bodies")])
+    for name, position, value in file.named("templates", MAX_TEMPLATES):
         with findings.catching():
             read.templates.append((_template(name, position, value, materials), position))
-    for name, position, value in entries(document, "designs"):
+    for name, position, value in file.named("designs"):
         with findings.catching():
-            design = record(value, "a design", ("template", "values", "researched"))
-            values = {key: plain(chosen) for key, _, chosen in entries(design, "values")}
-            template = text(design.entries.get("template"), "`template`") or name
-            read.designs.append(DesignEntry(name, template, values, flag(design, "researched"), position))
-    for name, position, value in entries(document, "bodies"):
-        if not isinstance(value, Mapping):
-            raise FileError(position, "a body must say how many it has of each design", "write {drill: 2}")
-        read.bodies.append(BodyEntry(name, plain(value), position))
+            read.designs.append((name, DesignKeys.read(value, "a design"), position))
     return read
 
 
 def _template(name: str, position: Position, value: Value, known_materials: list[str] | None) -> Template:
-    spec = record(
-        value, "a template", ("description", "properties", "figures", "mass", "costs", "attributes")
-    )
-    costs = record(
-        spec.entries.get("costs", Mapping(position)), "`costs`", ("research", "build", "materials")
-    )
-    written = spec.entries | costs.entries
+    spec = _TemplateKeys.read(value, "a template")
+    costs = _CostKeys.read(spec.written.get("costs", Mapping(position)), "`costs`")
+    written = spec.written | costs.written
     figures = {key: _formula(written[key]) if key in written else parse_expression("0") for key in COSTS}
     properties: dict[str, Property] = {}
     for section in ("properties", "figures"):
@@ -85,7 +98,7 @@ def _template(name: str, position: Position, value: Value, known_materials: list
             else:
                 figures[key] = _formula(entry)
     materials = {}
-    for key, place, entry in entries(costs, "materials", MAX_FORMULAS):
+    for key, place, entry in costs.named("materials", MAX_FORMULAS):
         if known_materials is not None and key not in known_materials:
             fix = suggest(key, known_materials, "add it to this file's `materials`")
             raise FileError(place, f"unknown material `{key}`", fix)
@@ -100,48 +113,40 @@ def _template(name: str, position: Position, value: Value, known_materials: list
     fields = sum(len(attribute) if isinstance(attribute, dict) else 1 for attribute in attributes.values())
     if len(properties) + len(figures) + len(materials) + fields > MAX_FORMULAS:
         raise FileError(position, f"this template is over the limit of {MAX_FORMULAS:,} formulas", "split it")
-    description = text(spec.entries.get("description"), "`description`")
-    template = Template(name, description, properties, figures, materials, attributes, positions)
+    template = Template(name, spec.description, properties, figures, materials, attributes, positions)
     for key, shown in template.preview()["properties"].items():
         if shown["problem"]:
             raise FileError(properties[key].position, shown["problem"], "change the default or the limits")
     return template
 
 
-def _named(owner: Mapping, section: str) -> Iterator[tuple[str, Position, Value]]:
-    for key, place, entry in entries(owner, section, MAX_FORMULAS):
+def _named(owner: FileModel, section: str) -> Iterator[tuple[str, Position, Value]]:
+    for key, place, entry in owner.named(section, MAX_FORMULAS):
         yield identifier(key, place), place, entry
 
 
 def _property(value: Value, position: Position) -> Property:
     if not isinstance(value, Mapping):
-        value = Mapping(position, {"default": value})
-    else:
-        value = record(value, "a property", (*_LIMITS, "choices", "units", "description"))
-    given = value.entries
-    words = {key: text(given.get(key), f"`{key}`") for key in ("units", "description")}
-    default = plain(given["default"]) if "default" in given else None
-    if "choices" not in given and not isinstance(default, bool):
+        value = Mapping(position, {"default": value}, {"default": Scalar("default", False, position)})
+    spec = _PropertyKeys.read(value, "a property")
+    given = spec.written
+    if "choices" not in given and not isinstance(spec.default, bool):
         if not given.keys() & {"default", "min"}:
             raise FileError(position, "this property has no default", "add `default:`")
         formulas = {role: _formula(given[role]) for role in _LIMITS if role in given}
         formulas.setdefault("default", formulas.get("min", next(iter(formulas.values()))))
-        return Property(formulas, (), None, words["units"], words["description"], position)
+        return Property(formulas, (), None, spec.units, spec.description, position)
     if given.keys() & _LIMITS[1:]:
         raise FileError(position, "a property with choices has no min, max or step", "remove those")
-    choices = [False, True]
-    if "choices" in given:
-        choices = [expect_scalar(item, "a choice").value for item in _items(given["choices"], "choices")]
-    default = default if "default" in given or not choices else choices[0]
+    choices = [item.value for item in _scalars(spec, "choices")] if "choices" in given else spec.choices
+    default = spec.default if "default" in given or not choices else choices[0]
     if default not in choices:
         raise FileError(position, "the default is not one of the choices", "add it to them")
-    return Property({}, tuple(choices), default, words["units"], words["description"], position)
+    return Property({}, tuple(choices), default, spec.units, spec.description, position)
 
 
-def _items(value: Value, key: str) -> list[Value]:
-    if not isinstance(value, Sequence):
-        raise FileError(value.position, f"`{key}` must be a list", f"write `{key}: [one, another]`")
-    return value.items
+def _scalars(owner: FileModel, key: str) -> list[Scalar]:
+    return [expect_scalar(item, f"each of `{key}`") for item in cast(Sequence, owner.written[key]).items]
 
 
 def _formula(value: Value) -> Expression:
