@@ -4,76 +4,112 @@ from __future__ import annotations
 
 import math
 import random
-import sys
 import weakref
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn
 
-from bt_critters.agents.blackboard import Blackboard, copied_values
+from bt_critters.agents.blackboard import Blackboard, copied_values, variables_of, with_layout
+from bt_critters.agents.groups import Group
+from bt_critters.agents.migration import Migration, carried_values
 from bt_critters.agents.random_stream import AgentRandom
 from bt_critters.agents.tracing import DEFAULT_HISTORY, Trace
 from bt_critters.base.errors import Error
+from bt_critters.base.numbers import whole_seed
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.arithmetic import below, fraction, next_random_state, random_bits, stream_start
 from bt_critters.compiler.blame import point_at
-from bt_critters.compiler.python.function import TICK_FILENAME
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.python.function import INTERRUPTED, TICKING
 from bt_critters.language.status import Status
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 
 if TYPE_CHECKING:
+    from bt_critters.agents.ticking import AgentClasses
     from bt_critters.agents.tree import Tree
 
-# Unequal to every dt, so the next tick takes the slow path.
-_INTERRUPTED = math.nan
 _UNIT = float(FLICKS_PER_UNIT)
 # A host passes each frame's time to all its agents.
 _frame_in_flicks = lru_cache(maxsize=16)(to_flicks)
 
 
+class Progress(NamedTuple):
+    """All that an agent is, apart from its variables and context. `clock` and `step` are in flicks."""
+
+    slots: list[Any]
+    clock: int
+    step: int
+    was_interrupted: bool
+    random: int
+    first_random: int
+    first_values: dict[str, Any] | None
+
+
 class Agent:
-    """Made by `Tree.spawn`. Each tree has a subclass whose `tick` is that tree's compiled function."""
+    """Made by `Tree.spawn`. Each tree has a subclass whose `tick` is that tree's compiled function.
+
+    `_dt` is the latest tick's argument, or TICKING or INTERRUPTED, so one comparison tests for all three.
+    """
 
     __slots__ = (
-        *("blackboard", "context", "shared", "__weakref__"),
-        *("_state", "_clock", "_step", "_dt", "_random_state", "_origin", "_trace", "_attachments"),
+        *("blackboard", "context", "shared", "attachments", "__weakref__"),
+        *("_state", "_clock", "_step", "_dt", "_random_state", "_origin", "_trace"),
     )
     tree: Tree
+    alive = True
+    _classes: ClassVar[AgentClasses]
 
     def __init__(
-        self, context: Any, blackboard: Blackboard, shared: Blackboard, slots: int, stream: int
+        self,
+        context: Any,
+        blackboard: Blackboard,
+        shared: Group,
+        stream: int,
+        first_values: dict[str, Any] | None,
     ) -> None:
         self.context = context
         self.blackboard = blackboard
         self.shared = shared
-        self._state: list[Any] = [0] * slots
+        self.attachments: dict[object, Any] | None = None
+        self._state: list[Any] = [0] * len(self.tree.plan.slots)
         self._clock = 0
         self._step = FLICKS_PER_UNIT
-        self._dt: float = 1
+        self._dt: object = 1
         self._random_state = stream
-        self._origin: tuple[int, dict[str, Any] | None] = (stream, None)
+        self._origin = (stream, first_values)
         self._trace: Trace | None = None
-        self._attachments: dict[object, Any] | None = None
 
     def __repr__(self) -> str:
         return f"<Agent of {self.tree.name!r} at time {self.now:g}>"
 
     def __copy__(self) -> Agent:
         """A twin that carries on from here by itself, with the same context and group."""
-        return deepcopy(self, {id(self.context): self.context})
+        from bt_critters.agents.references import left_uncopied
+
+        return deepcopy(self, left_uncopied(self.context, self._holders))
 
     def __deepcopy__(self, copied: dict[int, Any]) -> Agent:
-        twin = self.tree.spawn(self.context, seed=0, shared=self.shared)
-        copied.update({id(self): twin, id(self.blackboard): twin.blackboard, id(self.shared): self.shared})
+        """The twin stays with this tree and group, unless the same call has already copied those."""
+        from bt_critters.agents.references import left_uncopied
+
+        self._refuse_mid_tick("copy")
         for start, action in zip(self.tree.plan.actions, self._state, strict=False):
             if action is not life_cycle.IDLE:
                 life_cycle.refuse_generator(start, action, "copy an agent")
+        tree = copied.setdefault(id(self.tree), self.tree)
+        if tree is self.tree and id(self.shared) not in copied:
+            copied.update(left_uncopied(self.shared, self._holders))
+        twin: Agent = tree.spawn(self.context, seed=0, shared=deepcopy(self.shared, copied))
+        copied.update({id(self): twin, id(self.blackboard): twin.blackboard})
         for name in self.blackboard:
             setattr(twin.blackboard, name, deepcopy(self.blackboard[name], copied))
-        for name in ("context", "_state", "_clock", "_step", "_dt", "_random_state", "_origin"):
-            setattr(twin, name, deepcopy(getattr(self, name), copied))
+        twin.context, twin.progress = deepcopy((self.context, self.progress), copied)
         return twin
+
+    @property
+    def _holders(self) -> list[object]:
+        return [self.blackboard, *(held for held in self._state if type(held) is not int)]
 
     def __reduce__(self) -> NoReturn:
         raise Error("an agent cannot be pickled; keep its snapshot(), and pass that to tree.restore()")
@@ -95,7 +131,21 @@ class Agent:
     @property
     def random(self) -> random.Random:
         """The agent's own seeded stream, which snapshots save."""
-        return AgentRandom(self)
+        return AgentRandom(self._random_bits)
+
+    @property
+    def progress(self) -> Progress:
+        """For saving and copying. Its `slots` are the agent's own list."""
+        return Progress(
+            self._state, self._clock, self._step, self._dt is INTERRUPTED, self._random_state, *self._origin
+        )
+
+    @progress.setter
+    def progress(self, saved: Progress) -> None:
+        self._state, self._clock, self._step = saved.slots, saved.clock, saved.step
+        # No dt equals NaN, so the next tick works out its own step.
+        self._dt = INTERRUPTED if saved.was_interrupted else math.nan
+        self._random_state, self._origin = saved.random, (saved.first_random, saved.first_values)
 
     def halt(self) -> None:
         """Stop what is running. The next tick starts from the root; cooldowns and variables are kept."""
@@ -127,8 +177,8 @@ class Agent:
         """Record ticks from now on, keeping the latest `history`. If already tracing, gives that trace."""
         if self._trace is None or not self._trace.active:
             agent = weakref.ref(self)
-            self._trace = Trace(self.tree._traced_plan, history, lambda: _stop_tracing(agent()))
-            self.__class__ = self.tree._traced_class
+            self._trace = Trace(self._classes.traced_plan, history, lambda: _stop_tracing(agent()))
+            self.__class__ = self._classes.traced
         return self._trace
 
     def explain(self) -> str:
@@ -141,11 +191,10 @@ class Agent:
 
     def snapshot(self, encode: Callable[[Any], Any] | None = None) -> dict[str, Any]:
         """Plain JSON data for `Tree.restore`. `encode` turns any object that JSON cannot hold into data."""
-        from bt_critters.agents.json_values import Codec
-        from bt_critters.agents.snapshot import save
+        from bt_critters.agents.snapshot import take_snapshot
 
         self._refuse_mid_tick("take a snapshot of")
-        return save(self, Codec(encode_object=encode))
+        return take_snapshot(self, encode)
 
     def _halt(self) -> None:
         plan = self.tree.plan
@@ -168,22 +217,22 @@ class Agent:
         return failures
 
     def _refuse_mid_tick(self, verb: str) -> None:
-        refuse_mid_tick(verb, lambda agent: agent is self)
-
-    @property
-    def _was_interrupted(self) -> bool:
-        return self._dt is _INTERRUPTED
+        if self._dt is TICKING:
+            raise Error(
+                f"a leaf cannot {verb} the agent that is ticking it, nor can another thread;"
+                " do that after tick() returns"
+            )
 
     def _prepare(self, dt: float) -> None:
-        """Called by `tick` when `dt` differs from the last one."""
+        """Called by `tick` when `dt` differs from `_dt`. A tick that raised is half done, so halt first."""
+        if self._dt is TICKING:
+            raise ValueFault(
+                "a leaf ticks its own agent, or two threads tick one agent", "return bt.RUNNING to go on"
+            )
         step = _frame_in_flicks(dt) if type(dt) is float else to_flicks(dt)
-        if self._dt is _INTERRUPTED:
+        if self._dt is INTERRUPTED:
             self._halt()
         self._step, self._dt = step, dt
-
-    def _interrupt(self) -> None:
-        """Called when a tick raises. Its bookkeeping is half done, so the next tick halts first."""
-        self._dt = _INTERRUPTED
 
     def _random_bits(self) -> int:
         self._random_state = state = next_random_state(self._random_state)
@@ -198,33 +247,45 @@ class Agent:
 
 def attachments_of(agent: Any) -> dict[object, Any]:
     """Where an adapter keeps objects for an agent or a crowd's member. A reset calls their `close`."""
-    if agent._attachments is None:
-        agent._attachments = {}
-    attachments: dict[object, Any] = agent._attachments
+    if agent.attachments is None:
+        agent.attachments = {}
+    attachments: dict[object, Any] = agent.attachments
     return attachments
 
 
 def close_attachments(agent: Any) -> None:
-    attachments, agent._attachments = agent._attachments, None
+    attachments, agent.attachments = agent.attachments, None
     for attachment in attachments.values() if attachments else ():
         attachment.close()
 
 
-def whole_seed(seed: int) -> int:
-    if not hasattr(seed, "__index__"):
-        raise Error(f"a seed must be a whole number, not {seed!r}")
-    return int(seed)
+def halt_dropped(agent: Agent, migration: Migration) -> list[Exception]:
+    """Halt the actions that have no place in the new tree, and give the errors that they raise."""
+    return agent._halt_actions(migration.dropped)
 
 
-def refuse_mid_tick(verb: str, is_affected: Callable[[Agent], bool]) -> None:
-    # Looking at the stack here spares every tick the cost of a flag.
-    frame = sys._getframe()
-    while frame.f_back:
-        frame = frame.f_back
-        if frame.f_code.co_filename == TICK_FILENAME and is_affected(frame.f_locals["agent"]):
-            raise Error(f"a leaf cannot {verb} the agent that is ticking it; do that after tick() returns")
+def move(agent: Agent, migration: Migration, classes: AgentClasses, board_class: type[Blackboard]) -> None:
+    """Make the agent one of the new tree, once `halt_dropped` has been called."""
+    values = carried_values(agent.blackboard, migration.variables, variables_of(board_class))
+    agent._state = migration.apply(agent._state)
+    agent.blackboard = with_layout(agent.blackboard, board_class, values)
+    stream, first = agent._origin
+    if first:
+        agent._origin = stream, {new: first[old] for new, old in migration.variables.items() if old in first}
+    agent.__class__ = classes.plain
+    if agent._trace is not None and agent._trace.active:
+        agent._trace.clear(classes.traced_plan)
+        agent.__class__ = classes.traced
 
 
 def _stop_tracing(agent: Agent | None) -> None:
     if agent is not None:
-        agent.__class__ = agent.tree._agent_class
+        agent.__class__ = agent._classes.plain
+
+
+def tick_and_tell(agent: Any, dt: float = 1) -> Status:
+    """The `tick` of a traced agent."""
+    status: Status = agent._compiled(dt)
+    if agent._trace.listener and agent._trace.active:
+        agent._trace.listener()
+    return status

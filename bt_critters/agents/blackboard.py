@@ -1,11 +1,11 @@
-"""An agent's variables, and those that a group shares."""
+"""An agent's variables."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from bt_critters.base.errors import Error, suggest
 from bt_critters.language.variables import Variable, convert
@@ -64,26 +64,45 @@ class Blackboard:
             raise Error(f"the tree has no variable `{name}`; {fix}")
         return self._variables[name]
 
-    @classmethod
-    def _with_variables(cls, variables: Mapping[str, Variable]) -> type[Self]:
-        defaults = [(name, variable.default) for name, variable in variables.items()]
-        namespace = {
-            "__slots__": tuple(variables),
-            "_variables": variables,
-            "_fixed_defaults": [pair for pair in defaults if not isinstance(pair[1], list | dict)],
-            "_copied_defaults": [pair for pair in defaults if isinstance(pair[1], list | dict)],
-        }
-        return type(cls.__name__, (cls,), namespace)
-
-    def _forward_to(self, successor: Blackboard) -> None:
-        self._successor = successor
-        self.__class__ = _forwarding_class(type(self))  # type: ignore[arg-type]
-
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
 
         def __setattr__(self, name: str, value: Any) -> None: ...
+
+
+Board = TypeVar("Board", bound=Blackboard)
+
+
+def board_class(
+    variables: Mapping[str, Variable], base: type[Board], properties: Mapping[str, property] | None = None
+) -> type[Board]:
+    """A class of `base` with these variables: each in a slot, unless `properties` is given."""
+    defaults = [(name, variable.default) for name, variable in variables.items()]
+    namespace = {
+        "__slots__": tuple(variables) if properties is None else (),
+        "_variables": variables,
+        "_fixed_defaults": [pair for pair in defaults if not isinstance(pair[1], list | dict)],
+        "_copied_defaults": [pair for pair in defaults if isinstance(pair[1], list | dict)],
+    }
+    return type(Blackboard.__name__, (base,), {**namespace, **(properties or {})})
+
+
+def variables_of(board: Blackboard | type[Blackboard]) -> Mapping[str, Variable]:
+    return board._variables
+
+
+def with_layout(board: Blackboard, new_class: type[Blackboard], values: Mapping[str, Any]) -> Blackboard:
+    """A board of the new class with these values. A generator that still holds `board` reaches it too."""
+    successor = board
+    if board._variables.keys() == new_class._variables.keys():
+        board.__class__ = new_class
+    else:
+        successor = board._successor = new_class()
+        board.__class__ = _forwarding_class(type(board))  # type: ignore[arg-type]
+    for name, value in values.items():
+        setattr(successor, name, value)
+    return successor
 
 
 def contents(board: Any) -> dict[str, Any]:

@@ -24,6 +24,7 @@ class Codec:
     known: Mapping[str, object] = field(default_factory=dict)
     encode_object: Callable[[Any], Any] | None = None
     decode_object: Callable[[Any], Any] | None = None
+    keeps_numpy_types: bool = True
 
     def encode(self, value: Any, owner: str, depth: int = 0) -> Any:
         """`owner` says in messages whose value this is."""
@@ -53,14 +54,13 @@ class Codec:
             return "deque", [list(value), value.maxlen]
         if kind in _COLLECTIONS.values():
             return kind.__name__, list(value)
-        if (
-            numpy
-            and isinstance(value, numpy.generic | numpy.ndarray)
-            and value.dtype.kind in ("biuf" if kind is numpy.ndarray else "biufU")
-        ):
-            return (
-                ("array", [value.tolist(), value.dtype.name]) if kind is numpy.ndarray else ("", value.item())
-            )
+        # A long double has no form in Python's own numbers.
+        if numpy and isinstance(value, numpy.generic | numpy.ndarray) and value.dtype.char != "g":
+            dtype = value.dtype
+            if kind is numpy.ndarray and dtype.kind in "biuf":
+                return "array", [value.tolist(), str(dtype), *([] if value.size else [list(value.shape)])]
+            if isinstance(value, numpy.generic) and dtype.kind in "biufU":
+                return ("numpy", [value.item(), str(dtype)]) if self.keeps_numpy_types else ("", value.item())
         return self._by_caller(value, owner)
 
     def _by_caller(self, value: Any, owner: str) -> tuple[str, Any]:
@@ -96,12 +96,8 @@ class Codec:
                 return dict(parts)
             case "deque":
                 return deque(*parts)
-            case "array":
-                import numpy as np
-
-                if np.dtype(parts[1]).kind not in "biuf":
-                    raise ValueError("an array does not hold numbers")
-                return np.array(*parts)
+            case "array" | "numpy":
+                return _numpy_value(data["$"] == "array", *parts)
             case "object":
                 if self.decode_object is None:
                     raise Error("this was saved with encode=, so pass decode= to restore it")
@@ -125,6 +121,23 @@ class Codec:
             holder.__setstate__(self.decode(data))
             return
         for name, value in data.items():
-            if name.startswith("__"):
+            if name.startswith("__") or not name.isidentifier():
                 raise ValueError(f"`{name}` is not a field")
             setattr(holder, name, self.decode(value))
+
+
+def _numpy_value(is_array: bool, items: Any, dtype: str, shape: list[int] | None = None) -> Any:
+    """Only an empty array needs its `shape`, which its items cannot show."""
+    import numpy as np
+
+    if np.dtype(dtype).kind not in ("biuf" if is_array else "biufU"):
+        raise ValueError("an array does not hold numbers")
+    if not is_array:
+        return np.dtype(dtype).type(items)
+    return np.array(items, dtype) if shape is None else np.array(items, dtype).reshape(shape).copy()
+
+
+def is_same_data(first: object, second: object, objects_match: bool) -> bool:
+    """Whether the two would be saved alike. `objects_match` says so for any two objects of the host's."""
+    codec = Codec(encode_object=lambda held: "an object" if objects_match else id(held))
+    return repr(codec.encode(first, "a variable")) == repr(codec.encode(second, "a variable"))

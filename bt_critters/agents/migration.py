@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
 from difflib import SequenceMatcher
 from itertools import islice
 from typing import Any, NamedTuple
 
+from bt_critters.agents.blackboard import Blackboard, variables_of
+from bt_critters.base.errors import FileError
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.lowering import GUARDED
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.language.outline import Place
+from bt_critters.language.variables import Variable, convert
 
 
 class Pointer(NamedTuple):
@@ -45,6 +48,11 @@ class Migration:
         self.copies.extend(zip(*ticks, strict=False))
         kept = {source for source, _ in self.copies}
         self.dropped = [slot for slot in range(len(old.actions)) if slot not in kept]
+        self.variables = carried_variables(old.definition.blackboard, new.definition.blackboard)
+
+    @classmethod
+    def between(cls, old: Plan, new: Plan) -> Migration:
+        return cls(old, new)
 
     def apply(self, old_state: list[Any]) -> list[Any]:
         state: list[Any] = [0] * len(self._new.slots)
@@ -154,6 +162,30 @@ class Migration:
                     already = len(self._paired)
                     self._carry(candidate, place, running=False)
                     used.update(islice(reversed(self._paired.values()), len(self._paired) - already))
+
+
+def carried_variables(old: Collection[str], new: Mapping[str, Variable]) -> dict[str, str]:
+    """For each new variable that takes an old one's value, that one's name."""
+    return {name: name for name in new if name in old}
+
+
+def carried_values(
+    board: Blackboard, sources: Mapping[str, str], new: Mapping[str, Variable]
+) -> dict[str, Any]:
+    """The values on `board` as the new variables hold them. Raises if one does not fit its new type."""
+    values, old = {}, variables_of(board)
+    for name, source in sources.items():
+        value, variable = getattr(board, source), new[name]
+        try:
+            values[name] = value if old[source].type.is_like(variable.type) else convert(value, variable.type)
+        except ValueError as error:
+            raise misfit(variable, str(error)) from None
+    return values
+
+
+def misfit(variable: Variable, reason: str) -> FileError:
+    message = f"a running agent's `{variable.name}` does not fit its new type: {reason}"
+    return FileError(variable.position, message, "keep the old type, or give the variable a new name")
 
 
 def _slots_by_place(plan: Plan) -> dict[int, list[Cell]]:

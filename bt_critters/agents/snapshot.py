@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-import gc
 import hashlib
-import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.blackboard import Blackboard
-from bt_critters.agents.json_values import Codec
+from bt_critters.agents.groups import lock_of, restoring_group, saved_group
+from bt_critters.agents.json_values import Codec, is_same_data
+from bt_critters.agents.references import Hook, LinkReader, LinkWriter
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX
+from bt_critters.base.stored import Format
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.life_cycle import IDLE, refuse_generator
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.values import Cell, Lifetime
-from bt_critters.language.time import FLICKS_PER_UNIT
 from bt_critters.language.variables import convert
 
 if TYPE_CHECKING:
     from bt_critters.agents.agent import Agent
     from bt_critters.agents.tree import Tree
 
-FORMAT, VERSION = "bt-critters/snapshot", 1
+FORMAT = Format(
+    "bt-critters/snapshot", 2, "snapshot", migrations={1: lambda data: data | {"default_group": None}}
+)
 
 
 def fingerprint(plan: Plan) -> str:
@@ -58,6 +59,10 @@ def check_header(data: Any, expected_format: str, version: int, name: str, expec
         raise Error(
             f"this snapshot has format version {data.get('version')!r}, not {version}; upgrade bt-critters"
         )
+    check_tree(data, name, expected_fingerprint)
+
+
+def check_tree(data: Mapping[str, Any], name: str, expected_fingerprint: str) -> None:
     if data.get("fingerprint") != expected_fingerprint:
         raise Error(
             f"this snapshot is of a different tree: it was saved from {data.get('tree')!r}, and the nodes,"
@@ -81,107 +86,102 @@ def whole_number(value: Any, highest: int = INT_MAX) -> int:
     return value
 
 
+def take_snapshot(agent: Agent, encode: Hook) -> dict[str, Any]:
+    writer = LinkWriter(encode)
+    with lock_of(agent.shared):
+        data = save(agent, writer)
+        if not writer.find_links(agent.context):
+            return data
+        group = saved_group(agent, writer)
+        writer.link_to_group({name: agent.shared[name] for name in agent.tree.definition.shared})
+        return save(agent, writer) | group | {"objects": writer.objects}
+
+
 def save(agent: Agent, codec: Codec) -> dict[str, Any]:
-    tree = agent.tree
+    tree, progress = agent.tree, agent.progress
     codec.known = _known(agent)
-    state = {}
-    for slot, value in zip(tree.plan.slots, agent._state, strict=True):
-        if value is not IDLE:
-            state[slot_key(slot)] = encode_slot(tree.plan, slot, value, codec)
-    first_random, first_values = agent._origin
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "tree": tree.name,
-        "fingerprint": tree.fingerprint,
-        "clock": agent._clock,
-        "step": agent._step,
-        "interrupted": agent._was_interrupted,
-        "random": f"{agent._random_state:016x}",
-        "state": state,
-        "blackboard": _encode_variables(agent.blackboard, agent.blackboard, codec),
-        "shared": _encode_variables(agent.shared, tree.definition.shared, codec),
-        "spawned_with": {
-            "random": f"{first_random:016x}",
-            "blackboard": _encode_variables(first_values or {}, first_values or {}, codec),
-        },
-    }
+    first_values = progress.first_values or {}
+    return FORMAT.stamped(
+        {
+            "tree": tree.name,
+            "fingerprint": tree.fingerprint,
+            "clock": progress.clock,
+            "step": progress.step,
+            "interrupted": progress.was_interrupted,
+            "random": f"{progress.random:016x}",
+            **saved_group(agent, codec),
+            "state": {
+                slot_key(slot): encode_slot(tree.plan, slot, value, codec)
+                for slot, value in zip(tree.plan.slots, progress.slots, strict=True)
+                if value is not IDLE
+            },
+            "blackboard": _encode_variables(agent.blackboard, codec),
+            "spawned_with": {
+                "random": f"{progress.first_random:016x}",
+                "blackboard": _encode_variables(first_values, codec),
+            },
+        }
+    )
 
 
-def restore_agent(
-    tree: Tree,
-    data: Mapping[str, Any],
-    decode: Callable[[Any], Any] | None,
-    context: Any,
-    shared: Blackboard | None,
-    options: Mapping[str, Any],
-) -> Agent:
-    check_header(data, FORMAT, VERSION, tree.name, tree.fingerprint)
-    agent = tree.spawn(context, seed=0, shared=shared, **options)
-    tree._agents.discard(agent)
-    restore_shared(tree, shared, apply(agent, data, Codec(decode_object=decode)))
-    tree._agents.add(agent)
+def restore_agent(tree: Tree, data: Mapping[str, Any], decode: Hook, join: bool, **options: Any) -> Agent:
+    """`options` are those of `spawn`. A snapshot that is refused changes nothing."""
+    data = FORMAT.opened(data)
+    check_tree(data, tree.name, tree.fingerprint)
+    agent = tree.spawn(seed=0, **options)
+    try:
+        with FORMAT.reading():
+            codec = LinkReader(data.get("objects", []), _known(agent), decode)
+            saved = {name: codec.decode(data["shared"][name]) for name in tree.definition.shared}
+            if not codec.has_used_context:
+                # Agents restored before this one may hold the group's lists, so equal ones stay.
+                group = agent.shared
+                saved |= {
+                    name: group[name] for name in saved if is_same_data(saved[name], group[name], False)
+                }
+            with restoring_group(agent, saved, data["default_group"], join) as codec.shared:
+                _fill(agent, data, codec)
+    except BaseException:
+        tree.withdraw(agent)
+        raise
     return agent
 
 
-def apply(agent: Agent, data: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
-    """Fill in a new agent from data that has passed `check_header`.
+def resume(agent: Agent, data: Mapping[str, Any], codec: Codec) -> None:
+    """Give a new agent and its group all that `save` wrote. Call it within a format's `reading`."""
+    data = FORMAT.opened(data)
+    check_tree(data, agent.tree.name, agent.tree.fingerprint)
+    _fill(agent, data, codec)
+    for name in agent.tree.definition.shared:
+        setattr(agent.shared, name, codec.decode(data["shared"][name]))
 
-    Its group's values are returned, so that a damaged snapshot changes nothing.
-    """
-    tree = agent.tree
+
+def _fill(agent: Agent, data: Mapping[str, Any], codec: Codec) -> None:
+    plan, first = agent.tree.plan, data["spawned_with"]
     codec.known = _known(agent)
-    with reading_saved_data():
-        agent._clock, agent._step = whole_number(data["clock"], 2**127), whole_number(data["step"])
-        agent._dt = agent._step / FLICKS_PER_UNIT
-        if data["interrupted"]:
-            agent._interrupt()
-        agent._random_state = whole_number(int(data["random"], 16), 2**64 - 1)
-        first = data["spawned_with"]
-        agent._origin = (
-            whole_number(int(first["random"], 16), 2**64 - 1),
-            dict(codec.decode(first["blackboard"])),
-        )
-        slots = {slot_key(slot): slot for slot in tree.plan.slots}
-        for key, value in data["state"].items():
-            agent._state[slots[key].number] = decode_slot(tree.plan, slots[key], value, codec)
-        for name in tree.definition.blackboard:
-            setattr(agent.blackboard, name, codec.decode(data["blackboard"][name]))
-        return {name: codec.decode(data["shared"][name]) for name in tree.definition.shared}
-
-
-def restore_shared(tree: Tree, chosen: Blackboard | None, values: dict[str, Any]) -> None:
-    """An empty group takes the saved values. Call this before the newcomer counts as a member."""
-    group = tree.shared if chosen is None else chosen
-    if values and tree._is_in_use(group):
-        if chosen is not None or not (lost := _differences(group, values)):
-            return
-        # Members that the host has dropped live on while they are in a cycle, as with their context.
-        gc.collect()
-        if tree._is_in_use(group):
-            warnings.warn(
-                f"the saved `shared.{lost[0]}` is not restored, because running agents hold another value."
-                " To load a game, pass one tree.new_group() as `shared` to every restore();"
-                " to join the running agents, pass shared=tree.shared",
-                stacklevel=4,
-            )
-            return
-    for name, value in values.items():
-        setattr(group, name, value)
-
-
-def _differences(group: Blackboard, values: dict[str, Any]) -> list[str]:
-    """The host's objects count as equal, since each restore makes them afresh."""
-    as_data = partial(Codec(encode_object=lambda _: "an object").encode, owner="a shared variable")
-    return [name for name, value in values.items() if as_data(value) != as_data(group[name])]
+    state: list[Any] = [IDLE] * len(plan.slots)
+    slots = {slot_key(slot): slot for slot in plan.slots}
+    for key, value in data["state"].items():
+        state[slots[key].number] = decode_slot(plan, slots[key], value, codec)
+    for name in agent.blackboard:
+        setattr(agent.blackboard, name, codec.decode(data["blackboard"][name]))
+    agent.progress = agent.progress._replace(
+        slots=state,
+        clock=whole_number(data["clock"], 2**127),
+        step=whole_number(data["step"]),
+        was_interrupted=bool(data["interrupted"]),
+        random=whole_number(int(data["random"], 16), 2**64 - 1),
+        first_random=whole_number(int(first["random"], 16), 2**64 - 1),
+        first_values={name: codec.decode(value) for name, value in first["blackboard"].items()},
+    )
 
 
 def _known(agent: Agent) -> dict[str, object]:
     return {"agent": agent, "context": agent.context, "blackboard": agent.blackboard, "shared": agent.shared}
 
 
-def _encode_variables(values: Blackboard | Mapping[str, Any], names: Any, codec: Codec) -> dict[str, Any]:
-    return {name: codec.encode(values[name], f"the variable `{name}`") for name in names}
+def _encode_variables(values: Blackboard | Mapping[str, Any], codec: Codec) -> dict[str, Any]:
+    return {name: codec.encode(values[name], f"the variable `{name}`") for name in values}
 
 
 def encode_slot(plan: Plan, slot: Cell, value: Any, codec: Codec) -> Any:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from _thread import RLock, get_ident
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from types import CodeType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bt_critters.agents.agent import Agent
+from bt_critters.agents.agent import Agent, tick_and_tell
 from bt_critters.base.errors import Error
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Plan
+from bt_critters.compiler.planner import make_plan
 from bt_critters.compiler.python.function import compile_tick
 from bt_critters.language.status import Status
 
@@ -22,51 +26,96 @@ if TYPE_CHECKING:
 MAX_TICK_WAIT_SECONDS = 5
 
 
-def make_class(tree: Tree, plan: Plan, traced: bool) -> type[Agent]:
-    for leaf in plan.leaves.values():
-        if leaf.style is Style.VECTORIZED:
-            raise ValueFault(f"the leaf `{leaf.name}` is vectorized", "use tree.spawn_many(n)")
-    compiled = compile_tick(plan)
-    tick = _tick_and_tell if traced else compiled
-    ticks = {"tick": tick, "_usual": tick, "_compiled": compiled}
-    return type("Agent", (Agent,), {"__slots__": (), "tree": tree, "_gate": nullcontext(), **ticks})
+class _Made(NamedTuple):
+    agent_class: Any
+    tick: Callable[..., Status]
+    compiled: Callable[..., Status]
 
 
-def divert(agent_class: Any, to_waiting: bool) -> None:
-    """Send ticks through the tree's waiting callbacks, or straight on. A flag would slow every tick."""
-    agent_class.tick = _tick_after_waiting if to_waiting else agent_class._usual
+class AgentClasses:
+    """The two classes for the agents of one edition of a tree, each compiled when it is first needed."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._made: list[_Made] = []
+        self._gate = RLock()
+        self._is_replaced = False
+
+    @cached_property
+    def plain(self) -> type[Agent]:
+        self._tree.require_leaves()
+        return self._make(self._tree.plan, traced=False)
+
+    @cached_property
+    def traced_plan(self) -> Plan:
+        return make_plan(self._tree.definition, self._tree.host, tracing=True)
+
+    @cached_property
+    def traced(self) -> type[Agent]:
+        return self._make(self.traced_plan, traced=True)
+
+    def _make(self, plan: Plan, traced: bool) -> type[Agent]:
+        for leaf in plan.leaves.values():
+            if leaf.style is Style.VECTORIZED:
+                raise ValueFault(f"the leaf `{leaf.name}` is vectorized", "use tree.spawn_many(n)")
+        compiled = compile_tick(plan)
+        tick = tick_and_tell if traced else compiled
+        namespace = {"tree": self._tree, "tick": tick, "_compiled": compiled, "_gate": self._gate}
+        made = type(
+            "Agent", (Agent,), {"__slots__": (), "__module__": __name__, "_classes": self, **namespace}
+        )
+        self._made.append(_Made(made, tick, compiled))
+        if self._tree.waiting:
+            self.run_waiting_first(True)
+        return made
+
+    def run_waiting_first(self, wanted: bool) -> None:
+        """Send ticks through the tree's waiting callbacks, or straight on. A flag would slow every tick."""
+        for agent_class, tick, _ in tuple(self._made):
+            agent_class.tick = _tick_after_waiting if wanted else tick
+
+    def replaced_by(self, successor: AgentClasses) -> AgentClasses:
+        """Hand the tree over to the classes of its edit. Call it while `paused`."""
+        self._is_replaced, successor._tree = True, self._tree
+        for made in successor._made:
+            made.agent_class.tree = self._tree
+        successor.run_waiting_first(bool(self._tree.waiting))
+        return successor
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """No tick of these classes runs in the block: those under way are waited for, and new ones wait.
+
+        A host may have kept `agent.tick` in a variable, so it is the compiled function itself that is made
+        to wait and then call the current one.
+        """
+        with self._gate:
+            codes = {made.compiled: made.compiled.__code__ for made in self._made}
+            for compiled in codes:
+                compiled.__code__ = _tick_again.__code__
+            try:
+                _wait_for_ticks(list(codes.values()))
+                yield
+            finally:
+                if not self._is_replaced:
+                    for compiled, code in codes.items():
+                        compiled.__code__ = code
 
 
-@contextmanager
-def retiring(classes: Sequence[Any]) -> Iterator[None]:
-    """No tick of these classes runs in the block, which is to empty `classes` and move their agents on.
-
-    Ticks under way on other threads are waited for, and new ones wait. A host may have kept `agent.tick` in
-    a variable, so it is the compiled function itself that is made to call the current one.
-    """
-    from threading import RLock
-
-    codes = {each: each._compiled.__code__ for each in classes}
-    with (gate := RLock()):
-        for each in codes:
-            each._gate, each._compiled.__code__ = gate, _tick_again.__code__
-        try:
-            _wait_for_ticks({id(code) for code in codes.values()})
-            yield
-        finally:
-            # A refused edit leaves the classes in use.
-            for each in codes.keys() & classes:
-                each._compiled.__code__ = codes[each]
-
-
-def _wait_for_ticks(codes: set[int]) -> None:
+def _wait_for_ticks(codes: list[CodeType]) -> None:
     """Looking at the stacks here spares every tick the cost of a lock."""
     from traceback import walk_stack
 
     deadline = time.monotonic() + MAX_TICK_WAIT_SECONDS
-    while any(
-        id(frame.f_code) in codes for top in sys._current_frames().values() for frame, _ in walk_stack(top)
-    ):
+    while ticking := {
+        thread
+        for thread, top in sys._current_frames().items()
+        if any(frame.f_code is code for frame, _ in walk_stack(top) for code in codes)
+    }:
+        if get_ident() in ticking:
+            raise Error(
+                "a leaf cannot reload the tree of the agent that is ticking it; do that after tick() returns"
+            )
         if time.monotonic() > deadline:
             raise Error("a tick of this tree on another thread has not ended; reload once it has")
         time.sleep(0.001)
@@ -80,12 +129,5 @@ def _tick_again(agent: Any, dt: float = 1) -> Status:
 
 
 def _tick_after_waiting(agent: Agent, dt: float = 1) -> Status:
-    agent.tree._run_waiting()
+    agent.tree.run_waiting()
     return agent.tick(dt)
-
-
-def _tick_and_tell(agent: Any, dt: float = 1) -> Status:
-    status: Status = agent._compiled(dt)
-    if agent._trace.listener and agent._trace.active:
-        agent._trace.listener()
-    return status

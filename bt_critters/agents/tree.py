@@ -3,57 +3,75 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, ExitStack
+from copy import deepcopy
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakKeyDictionary, WeakSet
 
-from bt_critters.agents.agent import Agent, whole_seed
-from bt_critters.agents.blackboard import Blackboard, copied_values
+from bt_critters.agents import groups
+from bt_critters.agents.agent import Agent, halt_dropped, move
+from bt_critters.agents.blackboard import Blackboard, board_class, copied_values
 from bt_critters.agents.code import gather
-from bt_critters.agents.ticking import divert, make_class
+from bt_critters.agents.groups import Group
+from bt_critters.agents.migration import Migration, carried_values
+from bt_critters.agents.ticking import AgentClasses
 from bt_critters.base import extensions
-from bt_critters.base.errors import Error
+from bt_critters.base.collector import without_collection
+from bt_critters.base.errors import Error, FileWarning, Findings, Source
 from bt_critters.base.extensions import Drawable
-from bt_critters.base.files import PathLike
-from bt_critters.base.stamps import Stamps, any_changed
+from bt_critters.base.files import PathLike, read_source, source_from_text
+from bt_critters.base.numbers import whole_seed
+from bt_critters.base.stamps import Stamp, Stamps, any_changed, noting_files
 from bt_critters.compiler.arithmetic import stream_start
 from bt_critters.compiler.leaves import Host, Style
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.language.kinds import NodeKind
 from bt_critters.language.nodes import Definition
+from bt_critters.language.reading import read_definition
 
 if TYPE_CHECKING:
-    from bt_critters.agents.crowd.code import Code
     from bt_critters.agents.crowd.crowd import Crowd
 
-Listed = TypeVar("Listed")
 Functions = Mapping[str, Callable[..., Any]]
 
 
+class Follower(groups.Sharer, Protocol):
+    """Rows of agents that follow a tree's reloads: a crowd, or the critters that run one program."""
+
+    def reloading(self, edited: Tree) -> AbstractContextManager[Callable[[], list[Exception]]]:
+        """Hold off ticks, and check the edit. What it gives makes the move, and lists the halts' errors."""
+
+
 class Tree(Drawable):
-    """A checked definition with the host's leaves. With leaves missing, it can be drawn but not run."""
+    """A checked definition with the host's leaves. With leaves missing, it can be drawn but not run.
+
+    `stamps` has the files that it was read from, and `waiting` the callbacks of `before_next_tick`.
+    """
 
     def __init__(
         self, definition: Definition, leaves: object = None, functions: Functions | None = None
     ) -> None:
+        self.original = self
+        self.path: str | None = None
+        self.kinds: tuple[NodeKind, ...] = ()
+        self.stamps: Stamps = {}
+        self.waiting: deque[Callable[[], object]] = deque()
         self.definition = definition
         self.host = Host(gather(leaves), functions)
         self.plan: Plan = make_plan(definition, self.host)
-        self.path: str | None = None
-        self.kinds: tuple[NodeKind, ...] = ()
-        self._blackboard_class = Blackboard._with_variables(definition.blackboard)
-        self._shared_class = Blackboard._with_variables(definition.shared)
-        self._agents: _Roll[Agent] = _Roll()
-        self._crowds: _Roll[Crowd] = _Roll()
-        self._groups: WeakSet[Blackboard] = WeakSet()
-        self._teams: WeakKeyDictionary[Blackboard, WeakSet[Agent]] = WeakKeyDictionary()
-        self._classes: list[type[Agent]] = []
-        self._waiting: deque[Callable[[], object]] = deque()
-        self._file_stamps: Stamps = {}
-        self.shared = self.new_group()
+        self.blackboard_class = board_class(definition.blackboard, Blackboard)
+        self._group_class = groups.group_class(definition.shared)
+        self._classes = AgentClasses(self)
+        # Weak sets that keep their order.
+        self._agents: WeakKeyDictionary[Agent, None] = WeakKeyDictionary()
+        self._followers: WeakKeyDictionary[Follower, None] = WeakKeyDictionary()
+        self.shared = self._group_class(self, is_main=True)
+        self._groups = WeakSet([self.shared])
 
     @property
     def name(self) -> str:
@@ -65,11 +83,37 @@ class Tree(Drawable):
         return [agent for reference in self._agents.keyrefs() if (agent := reference()) is not None]
 
     @property
+    def followers(self) -> list[Follower]:
+        return [each for reference in self._followers.keyrefs() if (each := reference()) is not None]
+
+    @property
     def crowds(self) -> list[Crowd]:
-        return [crowd for reference in self._crowds.keyrefs() if (crowd := reference()) is not None]
+        return [each for each in self.followers if hasattr(each, "capacity")]  # type: ignore[misc]
 
     def __repr__(self) -> str:
         return f"<Tree {self.name!r} of {len(self.plan.places)} nodes>"
+
+    def __str__(self) -> str:
+        return extensions.installed.tree_text(self.definition)
+
+    def __copy__(self) -> Tree:
+        """A tree that spawns and reloads by itself, with the same leaves and a copy of the shared values."""
+        return deepcopy(self, {id(code): code for code in (self.host.leaves, self.host.functions)})
+
+    def __deepcopy__(self, copied: dict[int, Any]) -> Tree:
+        # A leaf that is a method may lead back to this tree, so the twin exists before the leaves do.
+        twin = copied[id(self)] = Tree(self.definition, self.host.leaves, self.host.functions)
+        twin.shared = deepcopy(self.shared, copied)
+        twin.path, twin.kinds, twin.stamps = self.path, self.kinds, deepcopy(self.stamps)
+        twin.original = deepcopy(self.original, copied)
+        twin._swap(Tree(self.definition, *deepcopy((self.host.leaves, self.host.functions), copied)))
+        return twin
+
+    def with_leaves(self, leaves: object) -> Tree:
+        """This tree compiled for other leaves. In groups, its agents count as those of its `original`."""
+        bound = Tree(self.definition, leaves, self.host.functions)
+        bound.original = self.original
+        return bound
 
     def spawn(
         self,
@@ -86,16 +130,20 @@ class Tree(Drawable):
                 f"`{self.name}` is a critter, which needs a world; use CritterWorld.add_critters(tree, 1)"
             )
         stream = stream_start(whole_seed(seed), 0) if seed is not None else int.from_bytes(os.urandom(8))
-        group = self.shared if shared is None else self._checked_group(shared)
-        agent = self._agent_class(
-            context, self._blackboard_class(blackboard), group, len(self.plan.slots), stream
-        )
-        if blackboard:
-            agent._origin = (stream, copied_values(blackboard))
-        self._enrol(agent)
+        group = self.shared if shared is None else self.group_for(shared)
+        first_values = copied_values(blackboard) if blackboard else None
+        agent = self._classes.plain(context, self.blackboard_class(blackboard), group, stream, first_values)
+        self._agents[agent] = None
+        groups.add_member(agent)
         if trace:
             agent.trace()
         return agent
+
+    def spawn_many(self, count: int, **options: Any) -> Crowd:
+        """A crowd of `count` agents on the Numba machine. `Crowd` lists the options."""
+        from bt_critters.agents.crowd.crowd import Crowd
+
+        return Crowd(self, count, **options)
 
     def restore(
         self,
@@ -103,33 +151,88 @@ class Tree(Drawable):
         context: Any = None,
         *,
         shared: Blackboard | None = None,
+        join: bool = False,
         decode: Callable[[Any], Any] | None = None,
         **options: Any,
     ) -> Any:
         """The Agent or Crowd that carries on from a `snapshot()`. `decode` undoes that call's `encode`.
 
-        It joins a group as in `spawn`. An empty group takes the saved values; one in use keeps its own.
+        Its group is chosen as in `spawn`, and takes the saved values. With `join`, one in use keeps its own.
         """
         if isinstance(snapshot, Mapping) and snapshot.get("format") == "bt-critters/crowd-snapshot":
             from bt_critters.agents.crowd.snapshot import restore
 
-            return restore(self, snapshot, decode, context=context, shared=shared, **options)
+            return restore(self, snapshot, decode, join, context=context, shared=shared, **options)
         from bt_critters.agents.snapshot import restore_agent
 
-        return restore_agent(self, snapshot, decode, context, shared, options)
+        return restore_agent(self, snapshot, decode, join, context=context, shared=shared, **options)
 
-    def _enrol(self, agent: Agent) -> None:
-        self._agents[agent] = None
-        if agent.shared is not self.shared and self.definition.shared:
-            if agent.shared not in self._teams:
-                self._teams[agent.shared] = WeakSet()
-            self._teams[agent.shared].add(agent)
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for trees whose agents can take each other's snapshots."""
+        from bt_critters.agents.snapshot import fingerprint
 
-    def _is_in_use(self, group: Blackboard) -> bool:
-        agents = self._agents if group is self.shared else self._teams.get(group, ())
-        return any(agent.shared is group and agent in self._agents for agent in agents) or any(
-            crowd.shared is group for crowd in self._crowds
-        )
+        return fingerprint(self.plan)
+
+    @cached_property
+    def crowd_code(self) -> Any:
+        from bt_critters.agents.crowd.code import Code
+
+        return Code(self)
+
+    def to_yaml(self) -> str:
+        from bt_critters.language.yaml.writer import write_yaml_tree
+
+        return write_yaml_tree(self.definition)
+
+    def require_leaves(self) -> None:
+        """Raise an error, on the line that first needs it, for any leaf that was not given."""
+        if any(leaf.style is Style.UNBOUND for leaf in self.plan.leaves.values()):
+            make_plan(self.definition, Host(self.host.leaves or {}, self.host.functions, complete=True))
+
+    def new_group(self, values: Mapping[str, Any] | None = None) -> Group:
+        """A fresh set of the `shared:` variables, to pass to `spawn` for each member of a team."""
+        self._groups.add(group := self._group_class(self, values))
+        return group
+
+    def group_for(self, shared: Blackboard | None) -> Group:
+        """The group that a newcomer joins when the host passes `shared`."""
+        group = groups.admit(self, self.shared if shared is None else shared)
+        self._groups.add(group)
+        if self.original is not self:
+            self.original._groups.add(group)
+        return group
+
+    def enrol(self, follower: Follower) -> None:
+        """List it with this tree and with its group, for as long as the host holds it."""
+        self._followers[follower] = None
+        groups.add_member(follower)
+
+    def withdraw(self, member: Agent | Follower) -> None:
+        for listed in (self._agents, self._followers):
+            listed.pop(member, None)  # type: ignore[arg-type]
+        groups.remove_member(member)
+
+    def before_next_tick(self, callback: Callable[[], object]) -> None:
+        """From any thread: have `callback` run once, just before this tree's next agent or crowd ticks.
+
+        It runs on the ticking thread and outside the tick, so it may reload the tree or start a trace.
+        """
+        self.waiting.append(callback)
+        self._classes.run_waiting_first(True)
+
+    def run_waiting(self) -> None:
+        self._classes.run_waiting_first(False)
+        try:
+            while self.waiting:
+                try:
+                    callback = self.waiting.popleft()
+                except IndexError:  # Another ticking thread took it.
+                    return
+                callback()
+        finally:
+            if self.waiting:
+                self._classes.run_waiting_first(True)
 
     def reload(
         self, source: PathLike | Tree | None = None, *, text: str | None = None, leaves: object = None
@@ -139,123 +242,90 @@ class Tree(Drawable):
         Variables are kept, unchanged branches keep their state, and removed actions are halted. An edit
         with an error raises it and changes nothing. Pass `leaves` to replace those too.
         """
-        from bt_critters.agents.reloading import reload_file, swap
-
-        leaves = self.host.leaves if leaves is None else leaves
+        leaves, functions = self.host.leaves if leaves is None else leaves, self.host.functions
         if isinstance(source, Tree):
-            offered = source.host
-            swap(
-                self,
-                Tree(source.definition, offered.leaves or leaves, offered.functions or self.host.functions),
+            self._swap(
+                Tree(source.definition, source.host.leaves or leaves, source.host.functions or functions)
             )
-        else:
-            reload_file(self, source, text, leaves)
+            return
+        path = self.path if source is None else os.fspath(source)
+        if path is None and text is None:
+            raise Error("this tree did not come from a file; pass reload() a path, or text=")
+        stamps = {path: Stamp(path)} if path else {}
+        try:
+            with noting_files(stamps):
+                read = read_source(path or "") if text is None else source_from_text(text, path or "<text>")
+                edited = tree_from(read, leaves, functions, self.kinds)
+            self._swap(edited)
+        except Error:
+            if source is None and text is None:
+                # The fix may be made in a file that only the broken edit includes.
+                self.stamps |= stamps
+            raise
+        self.path, self.stamps = path, stamps if path else {}
 
     def reload_if_changed(self) -> bool:
         """Reload if the tree's file, or one that it includes, has changed. A broken edit raises only once."""
-        if not any_changed(self._file_stamps):
+        if not any_changed(self.stamps):
             return False
         self.reload()
         return True
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """Equal for trees whose agents can take each other's snapshots."""
-        from bt_critters.agents.snapshot import fingerprint
+    def take_over(self, agent: Agent, shared: Blackboard | None = None) -> None:
+        """Move an agent of another tree to this one, as a reload would, and into the group `shared`."""
+        migration, group = Migration.between(agent.tree.plan, self.plan), self.group_for(shared)
+        self._check_arrivals([agent], migration)
+        failures = halt_dropped(agent, migration)
+        agent.tree.withdraw(agent)
+        move(agent, migration, self._classes, self.blackboard_class)
+        agent.shared, self._agents[agent] = group, None
+        groups.add_member(agent)
+        if failures:
+            raise failures[0]
 
-        return fingerprint(self.plan)
+    def _check_arrivals(self, agents: list[Agent], migration: Migration) -> None:
+        if agents:
+            self._classes.plain  # noqa: B018  Compiling it refuses leaves that are missing.
+        for agent in agents:
+            carried_values(agent.blackboard, migration.variables, self.definition.blackboard)
 
-    def spawn_many(self, count: int, **options: Any) -> Crowd:
-        """A crowd of `count` agents on the Numba machine. `Crowd` lists the options."""
-        from bt_critters.agents.crowd.crowd import Crowd
+    def _swap(self, edited: Tree) -> None:
+        """Behave as `edited` does. All that can be refused is checked before anything changes."""
+        with ExitStack() as held:
+            held.enter_context(self._classes.paused())
+            agents, followers = self.agents, self.followers
+            migration = Migration.between(self.plan, edited.plan)
+            edited._check_arrivals(agents, migration)
+            finishers = [held.enter_context(follower.reloading(edited)) for follower in followers]
+            redeclare = groups.redeclaring(self._groups, self, edited.definition.shared)
 
-        return Crowd(self, count, **options)
-
-    def to_yaml(self) -> str:
-        from bt_critters.language.yaml.writer import write_yaml_tree
-
-        return write_yaml_tree(self.definition)
-
-    def __str__(self) -> str:
-        return extensions.installed.tree_text(self.definition)
-
-    def new_group(self, values: Mapping[str, Any] | None = None) -> Blackboard:
-        """A fresh set of the `shared:` variables, to pass to `spawn` for each member of a team."""
-        group = self._shared_class(values)
-        self._groups.add(group)
-        return group
-
-    def _checked_group(self, group: Blackboard) -> Blackboard:
-        if not isinstance(group, Blackboard):
-            raise Error("`shared` must be a group; make one with tree.new_group()")
-        for name, variable in self.definition.shared.items():
-            if not group._declared(name).type.is_like(variable.type):
-                raise Error(
-                    f"this group's `{name}` is not of type {variable.type}; declare it alike in both trees"
-                )
-        return group
-
-    @cached_property
-    def _agent_class(self) -> type[Agent]:
-        self.require_leaves()
-        return self._adopt(make_class(self, self.plan, traced=False))
-
-    @cached_property
-    def _traced_plan(self) -> Plan:
-        return make_plan(self.definition, self.host, tracing=True)
-
-    @cached_property
-    def _traced_class(self) -> type[Agent]:
-        return self._adopt(make_class(self, self._traced_plan, traced=True))
-
-    @cached_property
-    def _crowd_code(self) -> Code:
-        from bt_critters.agents.crowd.code import Code
-
-        return Code(self)
-
-    def require_leaves(self) -> None:
-        """Raise an error, on the line that first needs it, for any leaf that was not given."""
-        if any(leaf.style is Style.UNBOUND for leaf in self.plan.leaves.values()):
-            make_plan(self.definition, Host(self.host.leaves or {}, self.host.functions, complete=True))
-
-    def _adopt(self, agent_class: type[Agent]) -> type[Agent]:
-        agent_class.tree = self
-        self._classes.append(agent_class)
-        divert(agent_class, bool(self._waiting))
-        return agent_class
-
-    def before_next_tick(self, callback: Callable[[], object]) -> None:
-        """From any thread: have `callback` run once, just before this tree's next agent or crowd ticks.
-
-        It runs on the ticking thread and outside the tick, so it may reload the tree or start a trace.
-        """
-        self._waiting.append(callback)
-        self._divert(True)
-
-    def _run_waiting(self) -> None:
-        self._divert(False)
-        try:
-            while self._waiting:
-                try:
-                    callback = self._waiting.popleft()
-                except IndexError:  # Another ticking thread took it.
-                    return
-                callback()
-        finally:
-            if self._waiting:
-                self._divert(True)
-
-    def _divert(self, to_waiting: bool) -> None:
-        for agent_class in tuple(self._classes):
-            divert(agent_class, to_waiting)
+            failures = [failure for agent in agents for failure in halt_dropped(agent, migration)]
+            redeclare()
+            self.definition, self.host, self.plan = edited.definition, edited.host, edited.plan
+            self.blackboard_class, self._group_class = edited.blackboard_class, edited._group_class
+            for cached in ("fingerprint", "crowd_code"):
+                vars(self).pop(cached, None)
+            self._classes = self._classes.replaced_by(edited._classes)
+            for agent in agents:
+                move(agent, migration, self._classes, self.blackboard_class)
+            for member in (*agents, *followers):
+                groups.add_member(member)
+            for finish in finishers:
+                failures += finish()
+        if failures:
+            raise failures[0]
 
 
-class _Roll(WeakKeyDictionary[Listed, None]):
-    """A weak set that keeps its order."""
-
-    def add(self, member: Listed) -> None:
-        self[member] = None
-
-    def discard(self, member: Listed) -> None:
-        self.pop(member, None)
+@without_collection()
+def tree_from(
+    source: Source, leaves: object, functions: Functions | None, kinds: tuple[NodeKind, ...]
+) -> Tree:
+    """A warning names the line that called this one's caller, which is the host's."""
+    findings = Findings()
+    with findings.catching():
+        tree = Tree(read_definition(source, findings, kinds), leaves, functions)
+    findings.raise_errors()
+    for warning in findings.warnings:
+        warnings.warn(str(warning), FileWarning, stacklevel=4)
+    tree.kinds = kinds
+    return tree

@@ -21,10 +21,6 @@ def blame(sites: Mapping[int, Site], error: BaseException) -> None:
     if not traceback or not site or not isinstance(error, Exception):
         return
     frames = [frame for frame, _ in walk_tb(traceback.tb_next)]
-    if isinstance(error, RecursionError) and any(
-        _is_same_tick(traceback.tb_frame, frame) for frame in frames
-    ):
-        raise site.error(ValueFault("the leaf ticks its own agent", "return bt.RUNNING to go on")) from None
     modules = [frame.f_globals.get("__name__", "") for frame in frames]
     if all(module.startswith(_OWN_MODULES) for module in modules) or isinstance(error, ValueFault):
         raise site.error(_as_fault(error)) from None
@@ -42,10 +38,6 @@ def point_at(site: Site, error: BaseException, inner: TracebackType | None) -> N
             co_filename=position.source.name, co_firstlineno=position.line, co_name=site.place.node.label
         )
         error.__traceback__ = TracebackType(inner, FunctionType(code, globals())(), -1, position.line)
-
-
-def _is_same_tick(tick: FrameType, frame: FrameType) -> bool:
-    return frame.f_code is tick.f_code and frame.f_locals["agent"] is tick.f_locals["agent"]
 
 
 def _own_frame() -> FrameType | None:

@@ -162,7 +162,7 @@ class Critter(Actor):
     @property
     def random(self) -> random.Random:
         """The stream that its program draws from."""
-        return AgentRandom(self)
+        return AgentRandom(self._random_bits)
 
     def sense(self, sensor: str, *arguments: int) -> int:
         """Read any of its program's sensors, such as `sense("ahead", 2)`."""

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 from bt_critters.agents.agent import Agent
 from bt_critters.agents.blackboard import Blackboard, contents
 from bt_critters.agents.code import gather
-from bt_critters.agents.reloading import transfer
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, placed_at
 from bt_critters.compiler.leaves import Style
@@ -56,7 +55,7 @@ class TreeModule(Module):
         self._dt: float = 1
         self.dependencies = _Bindings.of(tree).dependencies
         if blackboard:
-            tree._blackboard_class(blackboard)
+            tree.blackboard_class(blackboard)
 
     @property
     def blackboard(self) -> Blackboard:
@@ -70,7 +69,7 @@ class TreeModule(Module):
         if self.agent is None:
             self.agent = bound.spawn(self.actor, self.first_values, self.seed or 0, shared=self._group)
         elif self.agent.tree is not bound:
-            transfer(self.agent, bound, self._group)
+            bound.take_over(self.agent, self._group)
         self.agent.context = self.actor
 
     def joined_world(self) -> None:
@@ -113,7 +112,7 @@ class TreeModule(Module):
             idle = dict.fromkeys(module_names(self.tree.plan), lambda *_, **__: None) | (
                 gather(self.tree.host.leaves) or {}
             )
-            self.agent = Tree(self.tree.definition, idle).spawn(self.actor, seed=0, shared=self._group)
+            self.agent = self.tree.with_leaves(idle).spawn(self.actor, seed=0, shared=self._group)
         return self.agent
 
     @property
@@ -182,7 +181,7 @@ class _Bindings:
             for name in self._names:
                 if name not in leaves:
                     self._refuse(name, actor)
-            bound = Tree(tree.definition, leaves, tree.host.functions)
+            bound = tree.with_leaves(leaves)
             bound.require_leaves()
             self._bound[key] = bound
         return self._bound[key]

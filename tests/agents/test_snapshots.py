@@ -2,13 +2,11 @@ import copy
 import json
 import pickle
 from collections import deque
-from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import bt_critters as bt
 from tests.compiler.stage import spawn, ticks
@@ -84,39 +82,8 @@ def test_only_the_same_tree_takes_a_snapshot():
     for other in ("sequence: [{wait: 2}, {wait: 1}]", "selector: [{wait: 1}, {wait: 2}]"):
         with pytest.raises(bt.Error, match="different tree"):
             bt.loads(f"tree: {{{other}}}").restore(saved)
-    with pytest.raises(bt.Error, match="format version 2"):
-        bt.loads("tree: success").restore(saved | {"version": 2})
-
-
-def test_an_empty_group_takes_the_saved_values_and_one_in_use_keeps_its_own():
-    text = "shared: {score: 0}\ntree: {set: shared.score += 1}"
-    agent = spawn(text)
-    agent.tick()
-    saved = agent.snapshot()
-    agent.tick()
-    assert bt.loads(text).restore(saved).shared.score == 1
-    assert agent.tree.restore(saved, shared=agent.tree.new_group()).shared.score == 1
-    assert agent.tree.restore(saved, shared=agent.shared).shared.score == 2
-    with pytest.warns(UserWarning, match=r"`shared.score` is not restored.*new_group") as warned:
-        assert agent.tree.restore(saved).shared.score == agent.shared.score == 2
-    assert warned[0].filename == __file__
-
-
-def test_a_team_stays_in_use_through_a_reload():
-    tree = bt.loads("shared: {score: 0}\ntree: success")
-    agent = tree.spawn(shared=tree.new_group({"score": 5}))
-    tree.reload(text="shared: {score: 0, lives: 3}\ntree: success")
-    assert tree.restore(tree.spawn().snapshot(), shared=agent.shared).shared.score == 5
-
-
-def test_dropped_agents_do_not_keep_a_group_in_use():
-    tree = bt.loads("shared: {score: 0}\ntree: {set: shared.score += 1}")
-    agent = tree.spawn([])
-    saved = agent.snapshot()
-    agent.context.append(agent)
-    agent.tick()
-    del agent
-    assert tree.restore(saved).shared.score == 0
+    with pytest.raises(bt.Error, match="format version 3"):
+        bt.loads("tree: success").restore(saved | {"version": 3})
 
 
 @pytest.mark.parametrize(("encode", "cause"), [(lambda _: None, "None"), (lambda same: same, "unchanged")])
@@ -131,24 +98,30 @@ def test_pickling_an_agent_points_to_snapshots():
         pickle.dumps(spawn("tree: success"))
 
 
-def test_a_stored_snapshot_still_opens():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_snapshot_still_opens(version):
     tree = bt.load(STORED / "patrol.yaml", {"walk": Walk})
-    unbroken = tree.spawn([], seed=7, shared=tree.new_group())
+    unbroken = tree.spawn([], seed=7)
     ticks(unbroken, 6)
-    restored = tree.restore(json.loads((STORED / "snapshot-1.json").read_text()), [])
+    saved = json.loads((STORED / f"snapshot-{version}.json").read_text())
+    restored = bt.load(STORED / "patrol.yaml", {"walk": Walk}).restore(saved, [])
     assert ticks(restored, 40) == ticks(unbroken, 40)
     assert restored.snapshot() == unbroken.snapshot()
 
 
-@given(st.data())
-def test_a_damaged_snapshot_is_refused_or_runs(data):
+def test_a_damaged_snapshot_is_refused_or_runs():
     tree = bt.load(STORED / "patrol.yaml", {"walk": Walk})
-    saved = holder = json.loads((STORED / "snapshot-1.json").read_text())
-    key = data.draw(st.sampled_from(sorted(holder)))
-    if isinstance(holder[key], dict):
-        holder, key = holder[key], data.draw(st.sampled_from(sorted(holder[key])))
-    holder[key] = data.draw(
-        st.sampled_from([None, -1, 10**30, 0.5, "x", [], {"$": "x"}, {"__class__": 1}, True])
-    )
-    with suppress(bt.Error):
-        assert set(ticks(tree.restore(saved, []), 5)) <= set("SFR")
+    text = (STORED / "snapshot-2.json").read_text()
+    whole, refused, ran = json.loads(text), [], []
+    paths = [(key, inner) for key in whole for inner in (whole[key] if type(whole[key]) is dict else ())]
+    damages = [None, -1, 10**30, 0.5, "x", [], {"$": "x"}, {"$": "link", "value": 0}, {"__class__": 1}, True]
+    for (*outer, key), damage in product([*zip(whole), *paths], damages):
+        saved = json.loads(text)
+        (saved[outer[0]] if outer else saved)[key] = damage
+        try:
+            ticks(tree.restore(saved, []), 5)
+            ran.append(key)
+        except bt.Error:
+            refused.append(key)
+    assert ran.count("tree") == refused.count("format") == refused.count("fingerprint") == len(damages)
+    assert 0 < refused.count("clock") < len(damages)

@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bt_critters.agents.agent import close_attachments, whole_seed
+from bt_critters.agents.agent import close_attachments
 from bt_critters.agents.blackboard import Blackboard
 from bt_critters.agents.crowd.arrays import MAX_MEMBERS, Ids
 from bt_critters.agents.crowd.blackboard import MemberBlackboard, board_class
@@ -27,7 +27,7 @@ from bt_critters.agents.crowd.roster import NO_ANSWER, Roster, in_order
 from bt_critters.agents.crowd.storage import Storage
 from bt_critters.agents.tracing import Trace
 from bt_critters.base.errors import Error
-from bt_critters.base.numbers import whole
+from bt_critters.base.numbers import whole, whole_seed
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 
@@ -65,11 +65,11 @@ class Crowd:
     ) -> None:
         count = whole(count, "`count`", 0, MAX_MEMBERS)
         self.tree, self.context = tree, context
-        self.shared = tree.shared if shared is None else tree._checked_group(shared)
+        self.shared = tree.group_for(shared)
         self.threads: int = (
             numba.config.NUMBA_NUM_THREADS if threads is None else whole(threads, "`threads`", 1, MAX_MEMBERS)
         )
-        code = tree._crowd_code
+        code = tree.crowd_code
         capacity = (
             default_capacity(code.program, count)
             if capacity is None
@@ -91,7 +91,7 @@ class Crowd:
         self._machine = Machine(self, code)
         self._connect()
         self.add(count, blackboard, contexts)
-        tree._crowds.add(self)
+        tree.enrol(self)
 
     def __repr__(self) -> str:
         return f"<Crowd of {len(self):,} {self.tree.name!r}>"
@@ -146,8 +146,8 @@ class Crowd:
         """
         roster = self._roster
         self._refuse_if_busy("tick")
-        if self.tree._waiting:
-            self.tree._run_waiting()
+        if self.tree.waiting:
+            self.tree.run_waiting()
         if dt is not self._dt:
             self._step, self._dt = to_flicks(dt), dt
         if self._machine.shared.are_used:
@@ -386,7 +386,8 @@ class Crowd:
         self._storage.relabel(code.program.labels)
         self._connect()
 
-    def _prepare_reload(self, edited: Tree) -> Finisher:
+    @contextmanager
+    def reloading(self, edited: Tree) -> Iterator[Finisher]:
         from bt_critters.agents.crowd.reloading import prepare
 
-        return prepare(self, edited)
+        yield prepare(self, edited)

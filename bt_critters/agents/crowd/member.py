@@ -23,14 +23,14 @@ if TYPE_CHECKING:
 class Member:
     """`crowd[id]`. It has an Agent's attributes, and stops working once the member is removed."""
 
-    __slots__ = ("__weakref__", "_actions", "_attachments", "_id", "_trace", "blackboard", "crowd")
+    __slots__ = ("__weakref__", "_actions", "_id", "_trace", "attachments", "blackboard", "crowd")
 
     def __init__(self, crowd: Crowd, member: int) -> None:
         self.crowd = crowd
         self._id: int | None = member
         self._actions: dict[int, Any] = {}
         self._trace: Trace | None = None
-        self._attachments: dict[object, Any] | None = None
+        self.attachments: dict[object, Any] | None = None
         self.blackboard: MemberBlackboard = crowd._board_class(member)
 
     def __repr__(self) -> str:
@@ -70,7 +70,7 @@ class Member:
 
     @property
     def random(self) -> random.Random:
-        return AgentRandom(self)
+        return AgentRandom(self._random_bits)
 
     def tick(self, dt: float = 1) -> Status:
         """A member that is removed during its tick gives FAILURE."""

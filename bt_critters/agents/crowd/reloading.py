@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bt_critters.agents.blackboard import Blackboard
 from bt_critters.agents.crowd.arrays import DTYPES, Array, fitted
 from bt_critters.agents.crowd.code import Code
 from bt_critters.agents.crowd.crowd import Crowd
@@ -22,26 +21,23 @@ from bt_critters.language.variables import TEXT
 if TYPE_CHECKING:
     from bt_critters.agents.tree import Tree
 
-Finisher = Callable[[Mapping[Blackboard, Blackboard]], list[Exception]]
+Finisher = Callable[[], list[Exception]]
 
 
 def prepare(crowd: Crowd, edited: Tree) -> Finisher:
-    """Check the edit, changing nothing. The result makes the move, given each group's successor.
+    """Check the edit, changing nothing. The result makes the move.
 
     It gives the errors that the halted actions raised.
     """
     crowd._refuse_if_busy("reload the tree of")
-    if crowd.shared not in crowd.tree._groups:
-        edited._checked_group(crowd.shared)
     old, storage = crowd._machine, crowd._storage
     code = Code(edited, storage.labels, bool(crowd._traces))
     program = code.program
     _retyped(storage, storage.arrays, program, crowd.alive)
     _retyped(storage, storage.first_values, program, crowd.alive)
-    new, migration = Machine(crowd, code), Migration(old.program.plan, program.plan)
+    new, migration = Machine(crowd, code), Migration.between(old.program.plan, program.plan)
 
-    def finish(successors: Mapping[Blackboard, Blackboard]) -> list[Exception]:
-        crowd.shared = successors.get(crowd.shared, crowd.shared)
+    def finish() -> list[Exception]:
         try:
             with crowd._busy("reload the tree of"):
                 ids = crowd.ids

@@ -14,13 +14,13 @@ from bt_critters.agents.crowd.code import Code
 from bt_critters.agents.crowd.crowd import Crowd
 from bt_critters.agents.crowd.kernel import ABSENT, INTERRUPTED, RUNNING
 from bt_critters.agents.crowd.storage import item_shape
+from bt_critters.agents.groups import restoring_group, saved_group
 from bt_critters.agents.json_values import Codec
 from bt_critters.agents.snapshot import (
     check_header,
     decode_slot,
     encode_slot,
     reading_saved_data,
-    restore_shared,
     slot_key,
     whole_number,
 )
@@ -83,29 +83,26 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
         "labels": list(program.labels),
         "blackboard": columns(storage.arrays),
         "spawned_with": columns(dict(sorted(storage.first_values.items()))),
-        "shared": {
-            name: Codec().encode(crowd.shared[name], f"the variable `{name}`")
-            for name in tree.definition.shared
-        },
+        **saved_group(crowd, Codec()),
     }
 
 
-def restore(tree: Tree, data: Mapping[str, Any], decode: Hook = None, **options: Any) -> Crowd:
+def restore(tree: Tree, data: Mapping[str, Any], decode: Hook, join: bool, **options: Any) -> Crowd:
     """`options` are a Crowd's. The group and the host's columns are set last, so damage changes nothing."""
     check_header(data, FORMAT, VERSION, tree.name, tree.fingerprint)
     with reading_saved_data():
         states = _unpacked(data["states"], np.uint8, (whole_number(data["rows"]),), INTERRUPTED)
         seed = int(data["seed"], 16)
     crowd = Crowd(tree, len(states), seed=seed, **options)
-    tree._crowds.discard(crowd)
+    tree.withdraw(crowd)
     with reading_saved_data():
         _restore_labels(crowd, data["labels"])
         _restore_roster(crowd, data, states)
         _restore_registers(crowd, data, decode)
         shared = {name: Codec().decode(data["shared"][name]) for name in tree.definition.shared}
-        _restore_columns(crowd, data)
-    restore_shared(tree, options.get("shared"), shared)
-    tree._crowds.add(crowd)
+        with restoring_group(crowd, shared, data.get("default_group"), join):
+            _restore_columns(crowd, data)
+    tree.enrol(crowd)
     return crowd
 
 

@@ -41,7 +41,7 @@ def run_actors(
     if as_json:
         summary = {"steps": world.step_count, "time": world.now, "seed": world.seed}
         described = summary | {"actors": [_describe(actor) for actor in actors]}
-        print(json.dumps(Codec(encode_object=repr).encode(described, "the world")))
+        print(json.dumps(Codec(encode_object=repr, keeps_numpy_types=False).encode(described, "the world")))
         return
     print(f"Steps: {world.step_count:,}. Seed: {world.seed}. Actors: {len(actors):,}.")
     for actor in actors[:_MOST_ACTORS_LISTED]:

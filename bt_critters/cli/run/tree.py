@@ -61,7 +61,7 @@ def run_tree(
     if as_json:
         ended = {"steps": steps, "time": agent.now, "status": None if status is None else status.name}
         ended |= {"blackboard": own, "shared": shared}
-        print(json.dumps(Codec(encode_object=repr).encode(ended, "the agent")))
+        print(json.dumps(Codec(encode_object=repr, keeps_numpy_types=False).encode(ended, "the agent")))
         return
     values = own | {f"shared.{name}": value for name, value in shared.items()}
     listed = ", ".join(f"{name} = {show(value)}" for name, value in values.items())

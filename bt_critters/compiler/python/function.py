@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 from bt_critters.base.collector import without_collection
@@ -31,6 +32,8 @@ from bt_critters.compiler.values import Device, lift
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
 
 TICK_FILENAME = "<behaviour tree>"
+# What an agent's `_dt` holds during a tick that may call a leaf, and after one that raised.
+TICKING, INTERRUPTED = None, ...
 
 # Holds no text of the author's. `pass` marks where the tree's own statements go.
 _FRAME = """
@@ -47,7 +50,7 @@ def tick(agent, dt=1):
     try:
         pass
     except BaseException as error:
-        agent._interrupt()
+        agent._dt = ...
         blame(error)
         raise
 """
@@ -58,13 +61,14 @@ _FIRST_SITE_LINE = _FRAME.count("\n") + 1
 def compile_tick(plan: Plan) -> Callable[..., Status]:
     """Each statement's line number stands for its Site, from which `blame` finds the author's line."""
     writer = _Writer(plan)
+    start = writer.set_dt(writer.constant(TICKING))
     body = writer.scope(structure(plan.blocks))
     module = ast.parse(_FRAME)
     function = module.body[0]
     assert isinstance(function, ast.FunctionDef)
     guarded = function.body[-1]
     assert isinstance(guarded, ast.Try)
-    guarded.body = body
+    guarded.body = [*start, *body]
     function.body = [
         statement for statement in function.body if not _sets_unused_local(statement, writer.used)
     ]
@@ -85,18 +89,28 @@ def _sets_unused_local(statement: ast.stmt, used: set[str]) -> bool:
     return False
 
 
+def _locked_site(statement: Statement) -> Site | None:
+    return statement.site if isinstance(statement, Assign) and statement.is_locked else None
+
+
 class _Writer(PythonHalts):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan)
         self.sites: dict[int, Site] = {}
+        self._has_leaves = bool(plan.leaves)
+
+    def set_dt(self, value: ast.expr) -> list[ast.stmt]:
+        """Only a leaf could use the agent in the middle of its tick."""
+        return [self.assign(self.attribute(self.name("agent"), "_dt", STORE), value)] * self._has_leaves
 
     def scope(self, scope: Scope) -> list[ast.stmt]:
         written: list[ast.stmt] = []
         for item in scope.items:
             match item:
                 case BlockCode(block=block):
-                    for statement in block.statements:
-                        written += self._statement(statement)
+                    for site, run in groupby(block.statements, _locked_site):
+                        statements = [each for statement in run for each in self._statement(statement)]
+                        written += [self._locked(statements)] if site else statements
                     written += self._exit(item)
                 case SetGoto(block=block):
                     written.append(self.assign(self.name("goto", STORE), self.constant(block.number)))
@@ -107,6 +121,9 @@ class _Writer(PythonHalts):
                     rounds.append(self.branch(self._goto_is(ast.NotEq(), top.number), [ast.Break(**self.at)]))
                     written.append(ast.While(self.constant(True), rounds, [], **self.at))
         return written
+
+    def _locked(self, body: list[ast.stmt]) -> ast.stmt:
+        return ast.With([ast.withitem(self.attribute(self.name("shared"), "_lock"))], body, **self.at)
 
     def _move_to(self, site: Site) -> None:
         line = _FIRST_SITE_LINE + len(self.sites)
@@ -150,7 +167,7 @@ class _Writer(PythonHalts):
     def _exit(self, code: BlockCode) -> list[ast.stmt]:
         way_out = code.block.exit
         if isinstance(way_out, Finish):
-            return [ast.Return(self.refer(way_out.status), **self.at)]
+            return [*self.set_dt(self.name("dt")), ast.Return(self.refer(way_out.status), **self.at)]
         outcomes = [self.scope(outcome) for outcome in code.outcomes]
         if isinstance(way_out, Jump):
             return outcomes[0]

@@ -300,11 +300,7 @@ class _Reader(Codec):
         if is_waiting:
             # The fingerprint covers the kinds of leaf, which are unknown until the modules are back.
             saved = saved | {"fingerprint": agent.tree.fingerprint}
-        snapshot.check_header(
-            saved, snapshot.FORMAT, snapshot.VERSION, agent.tree.name, agent.tree.fingerprint
-        )
-        for name, value in snapshot.apply(agent, saved, self).items():
-            setattr(agent.shared, name, value)
+        snapshot.resume(agent, saved, self)
 
     def _wire_up(self) -> None:
         world = self._world
