@@ -102,7 +102,7 @@ class Tree(Drawable):
 
     def __deepcopy__(self, copied: dict[int, Any]) -> Tree:
         # A leaf that is a method may lead back to this tree, so the twin exists before the leaves do.
-        twin = copied[id(self)] = Tree(self.definition, self.host.leaves, self.host.functions)
+        twin = copied[id(self)] = type(self)(self.definition, self.host.leaves, self.host.functions)
         twin.shared = deepcopy(self.shared, copied)
         twin.path, twin.kinds, twin.stamps = self.path, self.kinds, deepcopy(self.stamps)
         twin.original = deepcopy(self.original, copied)
