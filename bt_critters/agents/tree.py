@@ -174,12 +174,6 @@ class Tree(Drawable):
 
         return fingerprint(self.plan)
 
-    @cached_property
-    def crowd_code(self) -> Any:
-        from bt_critters.agents.crowd.code import Code
-
-        return Code(self)
-
     def to_yaml(self) -> str:
         from bt_critters.language.yaml.writer import write_yaml_tree
 
@@ -303,8 +297,7 @@ class Tree(Drawable):
             redeclare()
             self.definition, self.host, self.plan = edited.definition, edited.host, edited.plan
             self.blackboard_class, self._group_class = edited.blackboard_class, edited._group_class
-            for cached in ("fingerprint", "crowd_code"):
-                vars(self).pop(cached, None)
+            vars(self).pop("fingerprint", None)
             self._classes = self._classes.replaced_by(edited._classes)
             for agent in agents:
                 move(agent, migration, self._classes, self.blackboard_class)

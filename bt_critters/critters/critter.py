@@ -2,32 +2,37 @@
 
 from __future__ import annotations
 
-import random
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
-from bt_critters.agents.random_stream import AgentRandom
-from bt_critters.agents.tracing import DEFAULT_HISTORY, Trace
+from bt_critters.agents.rows.agent import RowAgent
+from bt_critters.agents.tracing import Trace
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, suggest
 from bt_critters.base.numbers import whole
-from bt_critters.compiler.arithmetic import next_random_state, random_bits
-from bt_critters.compiler.machine.opcodes import RANDOM
 from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.linking import acting, sensing
 from bt_critters.critters.limits import SLOT_RANGE
+from bt_critters.critters.reprogramming import follow
+from bt_critters.critters.row import CritterRow
 from bt_critters.critters.rules.header import MAX_ATTRIBUTE
 from bt_critters.critters.rules.words import ACTIONS, MAX_POSTURE, POSTURE, SENSORS
-from bt_critters.critters.variables import Variables
 from bt_critters.language.status import Status
 from bt_critters.language.time import FLICKS_PER_UNIT
 from bt_critters.worlds.actor import Actor
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    from bt_critters.agents.tree import Tree
+    from bt_critters.agents.blackboard import Blackboard
+    from bt_critters.critters.engine import Engine
     from bt_critters.critters.genetics.genomes import Genome
-    from bt_critters.critters.world import CritterWorld
+
+_INSTEAD = {
+    "tick": "use world.step(), which gives each its turn",
+    "reset": "remove it, and use add_critter(critter.tree, x, y)",
+    "reseed": "pass `seed` to its world",
+    "snapshot": "use world.save()",
+    "copy": "keep its id, or use add_critter(critter.tree, x, y)",
+}
 
 
 class _Field:
@@ -37,7 +42,7 @@ class _Field:
         self._name = name
 
     def __get__(self, critter: Critter, owner: type) -> int:
-        return self if critter is None else getattr(critter._fields, self._name)  # type: ignore[no-any-return]
+        return self if critter is None else getattr(critter.row.fields, self._name)  # type: ignore[no-any-return]
 
     def __set__(self, critter: Critter, value: int) -> None:
         raise Error(
@@ -45,50 +50,38 @@ class _Field:
         )
 
 
-class Critter(Actor):
+class Critter(RowAgent, Actor):
     """A view of one critter, from `world.critters` or `world.add_critter`. A dead one can still be read.
 
     It is what its tree's Python leaves get as their agent. In its turn, its modules think, then its program
     runs, and then its modules act.
     """
 
+    _noun, _instead = "a critter", _INSTEAD
     id: int
     x, y, direction, size, energy, posture, offense, defense = (_Field() for _ in range(8))
     memsize, generation, eaten, served = (_Field() for _ in range(4))
-    dt = 1.0
 
-    def __init__(self, world: CritterWorld, number: int, row: int) -> None:
+    def __init__(self, engine: Engine, number: int, row: int) -> None:
         super().__init__()
-        self._board = world._board
-        self.id, self._last_row, self._era = number, row, self._board.era
-        self._remains: NDArray[Any] | None = None
-        self._entry = self._runs = self._board.library.entries[self._fields.program]
-        self._actions: dict[int, Any] = {}
-        self._trace: Trace | None = None
-        self._recording: Trace | None = None
-        self._order: tuple[str, int] | None = None
-        self._context: Any = None
-        self.world = world
-        self._home = world
+        # `row` is for the package's own use.
+        self.id, self.world, self.row = number, engine.world, CritterRow(engine.board, number, row)
+        self._trace = self._context = self.attachments = None
+        self._engine = engine
 
     def __setattr__(self, name: str, value: Any) -> None:
         """What the host sets on a critter must last, so the object is then kept for its life."""
         super().__setattr__(name, value)
-        if name[0] != "_" and "_home" in vars(self):
+        if name[0] != "_" and "_engine" in vars(self):
             self._keep()
 
     def __repr__(self) -> str:
         where = f"at ({self.x}, {self.y})" if self.alive else "dead"
         return f"<Critter {self.label} of {self.species!r}, {where}>"
 
-    def __reduce__(self) -> NoReturn:
-        raise Error(
-            "a critter cannot be copied or pickled; keep its id, or use add_critter(critter.tree, x, y)"
-        )
-
     @property
     def species(self) -> str:
-        return self._board.library.species[self._entry.strain.species]
+        return self._engine.board.library.species[self.row.entry.family.species]
 
     @property
     def alive(self) -> bool:
@@ -97,58 +90,57 @@ class Critter(Actor):
     @property
     def age(self) -> int:
         """How many turns it has had."""
-        return int(self._fields.clock) // FLICKS_PER_UNIT
-
-    @property
-    def now(self) -> float:
-        """Its tree's clock, which is its age."""
-        return float(self.age)
+        return int(self.row.fields.clock) // FLICKS_PER_UNIT
 
     @property
     def memory(self) -> list[int]:
         """A copy of all its memory slots."""
-        cells, start = self._cells, self._memory_start
-        fixed: list[int] = cells[layout.FIRST_SLOT : layout.LAST_RULE].tolist()
-        return fixed + list(cells[start : start + self.memsize - layout.FIXED_SLOTS].tolist())
+        return [
+            *self.row.cells[layout.FIRST_SLOT : layout.LAST_RULE].tolist(),
+            *self.row.free_memory.tolist(),
+        ]
 
     @property
     def program(self) -> str:
         """Its rules, or its tree's YAML."""
-        return self._entry.genome.text
+        return self.row.entry.genome.text
 
     @property
     def genome(self) -> Genome:
         """Its compiled program, which `add_critter` takes as it is."""
-        return self._entry.genome
+        return self.row.entry.genome
 
     @property
     def is_mutant(self) -> bool:
         """Whether its program differs from the one that was loaded."""
-        return self._entry.genome is not self._entry.strain.ancestor
+        return self.row.entry.genome is not self.row.entry.family.ancestor
 
     @property
     def tree(self) -> Tree:
-        return self._entry.genome.tree
+        """The tree that it was made from, or else one of its program. Reloading it is as `reprogram`."""
+        entry, genome = self.row.entry, self.genome
+        followers = entry.followers or follow(
+            self._engine, entry, Tree(genome.definition, genome.host.leaves, genome.host.functions)
+        )
+        return followers.tree
 
     @property
     def last_rule(self) -> int | None:
         """The number, from 1, of the latest rule whose command ran."""
-        return self._fields.last_rule or None
+        return self.row.fields.last_rule or None
 
     @property
     def last_rule_text(self) -> str | None:
-        return self._entry.genome.rule_text(self.last_rule) if self.last_rule else None
+        return self.row.entry.genome.rule_text(self.last_rule) if self.last_rule else None
 
     @property
-    def blackboard(self) -> Variables:
-        return Variables(
-            self._entry.genome.program, False, lambda: self._cells[self._runs.genome.registers :]
-        )
+    def blackboard(self) -> Blackboard:
+        return self.row.blackboard
 
     @property
-    def shared(self) -> Variables:
+    def shared(self) -> Blackboard:
         """The variables common to all that descend from the same loaded tree."""
-        return self._board.library.variables_of(self._entry.strain)
+        return self.row.entry.family.shared
 
     @property
     def context(self) -> Any:
@@ -159,10 +151,18 @@ class Critter(Actor):
     def context(self, context: Any) -> None:
         self._context = context
 
-    @property
-    def random(self) -> random.Random:
-        """The stream that its program draws from."""
-        return AgentRandom(self._random_bits)
+    def tick(self, dt: float = 1) -> Status:
+        self._refuse("tick")
+
+    def reset(self) -> None:
+        self._refuse("reset")
+
+    def halt(self) -> None:
+        """Stop what is running. Its next turn starts from the root; cooldowns and variables are kept."""
+        if self._engine.current is self:
+            raise Error("a leaf cannot halt the critter whose turn it is; use world.between_steps(...)")
+        if self.alive:
+            self._engine.halt(self)
 
     def sense(self, sensor: str, *arguments: int) -> int:
         """Read any of its program's sensors, such as `sense("ahead", 2)`."""
@@ -170,25 +170,25 @@ class Critter(Actor):
             known = ", ".join(f"{name} takes {count}" for name, count in SENSORS.items())
             raise Error(f"there is no sensor `{sensor}` with {len(arguments)} arguments; {known}")
         argument = whole(arguments[0], f"the argument of `{sensor}`", *SLOT_RANGE) if arguments else 0
-        return self._errand(sensing(sensor, argument))
+        return self._run_direct(sensing(sensor, argument))
 
     def nearby(self, direction: int) -> int:
-        return self._errand(sensing("nearby", whole(direction, "a direction") % 6))
+        return self._run_direct(sensing("nearby", whole(direction, "a direction") % 6))
 
     def ahead(self, distance: int) -> int:
-        return self._errand(sensing("ahead", whole(distance, "a distance", *SLOT_RANGE)))
+        return self._run_direct(sensing("ahead", whole(distance, "a distance", *SLOT_RANGE)))
 
     def smell(self) -> int:
-        return self._errand(sensing("smell", 0))
+        return self._run_direct(sensing("smell", 0))
 
     def do(self, action: str, amount: int = 0) -> Status:
         """Take the turn's one action from a leaf or a module. The answer is the one that `do:` gets."""
-        if self._home._engine.current is not self:
+        if self._engine.current is not self:
             raise Error(
                 "a critter acts only in its own turn; call do() from its leaf or module, or use drive()"
             )
         return (
-            Status(self._errand(acting(*_checked(action, amount), forced=False)))
+            Status(self._run_direct(acting(*_checked(action, amount), forced=False)))
             if self.alive
             else Status.FAILURE
         )
@@ -196,23 +196,21 @@ class Critter(Actor):
     def drive(self, action: str, amount: int = 0) -> None:
         """Have it take this action on its next turn, as a rule would, in place of running its program."""
         self._check_alive()
-        self._order = _checked(action, amount)
-        self._rehost()
+        self.row.order = _checked(action, amount)
+        self._keep()
 
     def set_memory(self, slot: int, value: int) -> None:
         """Write its posture, which is slot 6, or a later slot. A bool is stored as 1 or 0."""
         value = int(value) if isinstance(value, bool) else value
         slot = whole(slot, "a writable slot", POSTURE, self.memsize - 1)
         if slot == POSTURE:
-            self._fields.posture = whole(value, "a posture", 0, MAX_POSTURE)
+            self.row.fields.posture = whole(value, "a posture", 0, MAX_POSTURE)
         else:
-            self._cells[self._memory_start + slot - layout.FIXED_SLOTS] = whole(
-                value, "a slot's value", *SLOT_RANGE
-            )
+            self.row.free_memory[slot - layout.FIXED_SLOTS] = whole(value, "a slot's value", *SLOT_RANGE)
 
     def set_bonus(self, *, offense: int | None = None, defense: int | None = None) -> None:
         """Add this much to what it was born with, in place of any earlier bonus. It is not inherited."""
-        fields = self._fields
+        fields = self.row.fields
         for name, bonus in (("offense", offense), ("defense", defense)):
             if bonus is not None:
                 base = getattr(fields, name) - getattr(fields, f"{name}_bonus")
@@ -220,93 +218,49 @@ class Critter(Actor):
                 setattr(fields, name, total)
                 setattr(fields, f"{name}_bonus", total - base)
 
-    @property
-    def is_traced(self) -> bool:
-        return self._trace is not None and self._trace.active
-
-    def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
-        """Record its turns from the next step on. Other critters run as fast as before."""
-        self._check_alive()
-        if not self.is_traced:
-            plan = self._entry.genome.traced.program.plan
-            later = self._home.between_steps
-            self._trace = Trace(plan, history, partial(later, partial(self._record_to, None)))
-            later(partial(self._record_to, self._trace))
-        assert self._trace is not None
-        return self._trace
-
     def pause_trace(self, is_paused: bool) -> None:
         """Leave its turns out of its trace from the next step on, or stop doing so."""
         if self.is_traced:
-            self._home.between_steps(partial(self._record_to, None if is_paused else self._trace))
+            self._record_to(None if is_paused else self._trace)
 
-    def explain(self) -> str:
-        """Why its latest turn did this and not that, with the values that decided. Needs `trace()` first."""
-        if self._trace is None:
-            raise Error("explain() reads the trace; call critter.trace() before the step")
-        return self._trace.explain()
+    def _register(self, number: int) -> int:
+        return int(self.row[number])
 
-    @property
-    def _row(self) -> int:
-        if self._era != self._board.era:
-            self._era, self._last_row = self._board.era, self._home._engine.roster.row_of(self.id) or 0
-        return self._last_row
+    def _set_register(self, number: int, value: int) -> None:
+        self.row[number] = value
 
-    @property
-    def _cells(self) -> NDArray[Any]:
-        return self._board.cells[self._row :] if self._remains is None else self._remains
-
-    @property
-    def _fields(self) -> Any:
-        if self._remains is None:
-            return self._board.fields(self._row)
-        return layout.CritterFields.from_buffer(self._remains.data)
-
-    @property
-    def _memory_start(self) -> int:
-        return self._runs.genome.registers + len(self._runs.genome.defaults)
-
-    def _freeze(self) -> None:
-        """Keep a copy of the row, which is about to be swept away."""
-        self._remains = self._cells[: self._memory_start + self.memsize - layout.FIXED_SLOTS].copy()
+    def _start_trace(self, history: int | None) -> Trace:
+        self._check_alive()
+        trace = Trace(self.genome.traced.program.plan, history, partial(self._record_to, None))
+        self._record_to(trace)
+        return trace
 
     def _check_alive(self) -> None:
         if not self.alive:
             raise Error(f"critter {self.label} is dead")
 
-    def _errand(self, code: bytes) -> int:
+    def _run_direct(self, code: bytes) -> int:
         self._check_alive()
-        return self._home._engine.errand(self._row, code)
+        return self._engine.run_direct(self.row.start, code)
 
     def _record_to(self, trace: Trace | None) -> None:
-        if self.alive:
-            entry = self._entry
-            if trace is not None:
-                entry = self._board.library.entry(entry.strain, entry.genome.traced)
-            self._board.run_as(self._row, entry)
-            self._runs, self._recording = entry, trace
-            self._rehost()
+        def switch() -> None:
+            if self.alive:
+                self.row.record_to(trace)
+                self._keep()
+
+        self._engine.world.between_steps(switch)
 
     def _keep(self) -> None:
-        self._home._engine.roster.keep(self)
-
-    def _rehost(self) -> None:
-        """Its turn starts and ends in Python only while it has to."""
-        self._fields.needs_python = bool(self.wiring.running or self._order or self._runs is not self._entry)
-        self._keep()
+        self._engine.roster.keep(self)
 
     def modules_changed(self) -> None:
         super().modules_changed()
-        self._rehost()
+        self._keep()
 
     def add(self, module: Any) -> Any:
         self._keep()
         return super().add(module)
-
-    def _random_bits(self) -> int:
-        cells = self._cells.view("uint64")
-        cells[RANDOM] = state = next_random_state(int(cells[RANDOM]))
-        return random_bits(state) >> 11
 
 
 def _checked(action: str, amount: int) -> tuple[str, int]:

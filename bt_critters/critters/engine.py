@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from random import Random
-from typing import TYPE_CHECKING, Any
+from threading import RLock
+from typing import TYPE_CHECKING
 
-from bt_critters.agents.rows.requests import halt_all, read_argument, serve
+from bt_critters.agents.rows.requests import halt_actions, read_argument, serve
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import TickError
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.program import Program
@@ -15,34 +17,24 @@ from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.board import Board
 from bt_critters.critters.kernel.clockwork import critter_world
 from bt_critters.critters.kernel.linking import acting
-from bt_critters.critters.roster import Roster
+from bt_critters.critters.reprogramming import Reprogramming, follow
+from bt_critters.critters.roster import CritterRoster
 
 if TYPE_CHECKING:
+    from bt_critters.agents.code import Code
     from bt_critters.critters.critter import Critter
+    from bt_critters.critters.loading import CritterProgram
     from bt_critters.critters.world import CritterWorld
-
-
-class Registers:
-    """A critter's registers, for `serve`. A leaf may make the cells grow, which would strand a view."""
-
-    __slots__ = ("_critter",)
-
-    def __init__(self, critter: Critter) -> None:
-        self._critter = critter
-
-    def __getitem__(self, register: int) -> Any:
-        return self._critter._cells.item(register)
-
-    def __setitem__(self, register: int, value: int) -> None:
-        self._critter._cells[register] = value
 
 
 class Engine:
     """An exception in a critter's turn ends that turn only, and waits in `failure` for the step's end."""
 
-    def __init__(self, world: CritterWorld, board: Board) -> None:
-        self.world, self.board = world, board
-        self.roster = Roster(world, board)
+    def __init__(self, world: CritterWorld, board: Board, code: Code) -> None:
+        self.world, self.board, self.code = world, board, code
+        self.roster = CritterRoster(self)
+        # Held during a step, so that a reload from another thread waits.
+        self.lock = RLock()
         self.failure: BaseException | None = None
         # The critter whose own Python code is running, if any.
         self.current: Critter | None = None
@@ -57,7 +49,7 @@ class Engine:
         board.header.last_step = last_step
         while (reason := self._resume()) != layout.BETWEEN_STEPS:
             if reason == layout.NEWS:
-                self._hear_news()
+                self._tend_births_and_deaths()
             elif reason == layout.STOPPED:
                 self._serve()
             elif reason == layout.THINK:
@@ -67,7 +59,7 @@ class Engine:
                 self._in_turn(critter, critter.act)
         self.is_compiled = True
 
-    def errand(self, row: int, code: bytes) -> int:
+    def run_direct(self, row: int, code: bytes) -> int:
         """Run two instructions for this critter, and give what they leave in ANSWER."""
         board = self.board
         board.library.write_direct(code)
@@ -76,7 +68,7 @@ class Engine:
         header.row, header.pc, header.is_direct, header.scent = row, 0, 1, layout.NOT_SMELLED
         try:
             if self._resume() == layout.NEWS:
-                self._hear_news()
+                self._tend_births_and_deaths()
         finally:
             header = board.header
             (header.row, header.pc), header.is_direct, header.scent = saved, 0, layout.NOT_SMELLED
@@ -84,9 +76,24 @@ class Engine:
 
     def halt(self, critter: Critter) -> None:
         """Stop the critter's running leaves, so that its next tick starts from the root."""
-        if program := critter._runs.genome.program:
-            registers: Any = Registers(critter)
-            halt_all(program, critter, registers, critter._actions)
+        if program := critter.row.runs.genome.program:
+            row, cleared = critter.row, program.plan.spans[0].slots
+            failures = halt_actions(program, critter, row, row.actions, sorted(row.actions))
+            row.cells[program.first_slot :][cleared.start : cleared.stop] = 0
+            if failures:
+                raise failures[0]
+
+    def follow(self, program: CritterProgram, number: int) -> None:
+        """If the new critter with this id was made from a Tree, its program follows that one's reloads."""
+        if isinstance(program, Tree) and (critter := self.roster.find(number)):
+            follow(self, critter.row.entry, program)
+
+    def reprogram(self, critter: Critter, program: CritterProgram) -> int:
+        with self.lock:
+            change = Reprogramming(self, critter.row.entry, program)
+            if failures := change.finish(program if isinstance(program, Tree) else None):
+                raise failures[0]
+        return change.count
 
     def depart(self, row: int) -> None:
         """Tell a critter that has just died or been removed, and then the world's listeners."""
@@ -96,7 +103,7 @@ class Engine:
         def leave() -> None:
             try:
                 try:
-                    if critter._actions:
+                    if critter.row.actions:
                         self.halt(critter)
                 finally:
                     critter.leave_world()
@@ -111,7 +118,7 @@ class Engine:
             board.cells, board.grid, board.rows, library.programs, library.code, library.shared, board.space
         )
 
-    def _hear_news(self) -> None:
+    def _tend_births_and_deaths(self) -> None:
         header = self.board.header
         child, dead = header.child, (header.also_died, header.died)
         header.news = header.child = header.died = header.also_died = 0
@@ -129,10 +136,10 @@ class Engine:
 
     def _note_death(self, critter: Critter) -> None:
         """Its program stops at the fatal action, so the trace would not say what happened."""
-        if critter._recording is not None:
+        if critter.row.recording is not None:
             header, traced = self.board.header, critter.genome.traced
-            pause = header.pc - 1 - self.board.library.records[critter._runs.number].entry
-            critter._recording.note(traced.deaths[traced.program.sites[pause].place.index], header.cost)
+            pause = header.pc - 1 - self.board.library.records[critter.row.runs.number].entry
+            critter.row.recording.note(traced.deaths[traced.program.sites[pause].place.index], header.cost)
 
     def _inherit_program(self, child: int) -> None:
         board = self.board
@@ -151,24 +158,26 @@ class Engine:
         )
         if genome is not donor.genome:
             mutations += max(donor.mutations, partner.mutations)
-            board.give_program(child, library.entry(donor.strain, genome, mutations))
+            board.give_program(child, library.entry(donor.family, genome, mutations))
 
     def _inherit_modules(self, child: int) -> None:
         parent = self.roster.kept.get(self.board.table["id"].item(self.board.header.donor))
         if parent is not None and parent.modules:
             from bt_critters.critters.genetics.inheritance import hand_down
 
-            self.world.between_steps(partial(hand_down, parent, self.roster.at(child), self.world._code))
+            self.world.between_steps(partial(hand_down, parent, self.roster.at(child), self.code))
 
     def _think(self) -> None:
         critter = self.roster.at(self.board.header.row)
-        order, critter._order = critter._order, None
+        order, critter.row.order = critter.row.order, None
         if order is not None:
-            self.errand(critter._row, acting(*order, forced=True))
+            self.run_direct(critter.row.start, acting(*order, forced=True))
             self.board.header.pc = layout.AFTER_PROGRAM
-            critter._rehost()
-        elif critter._recording is not None:
-            critter._recording.begin(critter._fields.clock)
+            self.roster.keep(critter)
+        elif critter.row.recording is not None:
+            critter.row.recording.begin(critter.row.fields.clock)
+            if listener := critter.row.recording.listener:
+                self.world.between_steps(listener)
         if critter.alive:
             self._in_turn(critter, critter.think)
 
@@ -176,7 +185,7 @@ class Engine:
         board = self.board
         row, pc = board.header.row, board.header.pc
         critter = self.roster.at(row)
-        entry = critter._runs
+        entry = critter.row.runs
         program = entry.genome.program
         assert program is not None
         place = pc - board.library.records[entry.number].entry
@@ -187,16 +196,15 @@ class Engine:
         if reason != op.PAUSED:
             raise program.error(pc, reason)
         request = program.requests[program.code[pc]["low"]]
-        registers: Any = Registers(critter)
         if request.kind == "note":
-            assert critter._recording is not None
-            critter._recording.note(
-                request.event, *[read_argument(program, it, registers) for it in request.arguments]
+            assert critter.row.recording is not None
+            critter.row.recording.note(
+                request.event, *[read_argument(program, it, critter.row) for it in request.arguments]
             )
             return
         if critter.id not in self.roster.kept:
             self.roster.keep(critter)
-        serve(program, request, critter, registers, critter._actions)
+        serve(program, request, critter, critter.row, critter.row.actions)
 
     def _in_turn(self, critter: Critter, work: Callable[[], object]) -> None:
         try:

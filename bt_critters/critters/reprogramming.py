@@ -1,83 +1,205 @@
-"""Swaps an edited program in under living critters."""
+"""Swaps an edited program in under living critters, as a reload does under agents."""
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 import numpy as np
 
+from bt_critters.agents.migration import Migration, carried_variables, misfit
+from bt_critters.agents.rows.arrays import Array, label_numbers, label_texts
+from bt_critters.agents.rows.blackboard import repoint
+from bt_critters.agents.rows.moving import move_actions, move_slots, retyped
+from bt_critters.agents.rows.requests import halt_actions
 from bt_critters.base.errors import Error
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.critters.genetics.genomes import default_cells
 from bt_critters.critters.kernel import layout
-from bt_critters.language.variables import TEXT
-from bt_critters.worlds.turns import call_each
+from bt_critters.critters.loading import CritterProgram, compile_critter
+from bt_critters.language.variables import FLOAT, TEXT
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from collections.abc import Mapping
 
+    from bt_critters.agents.tree import Tree
+    from bt_critters.compiler.machine.program import Column
     from bt_critters.critters.engine import Engine
-    from bt_critters.critters.genetics.genomes import Genome
-    from bt_critters.critters.genetics.library import Entry
+    from bt_critters.critters.genetics.library import LoadedProgram
 
 
-def reprogram(engine: Engine, old: Entry, genome: Genome) -> int:
-    """Give `genome`, as a new ancestor, to all that have `old`. Their leaves and traces stop."""
-    board, library = engine.board, engine.board.library
-    change = genome.registers + len(genome.defaults) - library.records[old.number].memory
-    board.check_room(0, change * library.records[old.number].alive)
-    critters = [critter for critter in engine.roster.made() if critter._entry is old and critter.alive]
-    call_each(partial(engine.halt, critter) for critter in critters)
-    for critter in critters:
-        if critter._trace is not None:
-            critter._trace.stop()
+class Followers:
+    """The critters that have one program, which follow the reloads of the tree that they were made from.
 
-    strain = library.strain(genome, library.species[old.strain.species])
-    new = library.entry(strain, genome)
-    before = old.genome
-    # An equal program may be here already, but this one knows the file's latest lines.
-    strain.ancestor = new.genome = genome
-    ours, theirs = library.variables_of(strain), library.variables_of(old.strain)
-    for name in set(ours) & set(theirs):
-        with suppress(Error):
-            ours[name] = theirs[name]
+    Equal trees give one program. `tree` is the first, and `trees` has each that the host still holds.
+    """
 
-    places = np.flatnonzero(
-        (board.table["program"][board.all_rows()] == old.number)
-        & (board.table["energy"][board.all_rows()] > 0)
-    )
-    rows = board.all_rows()[places]
-    variables = board.cells[rows[:, None] + before.registers + np.arange(len(before.defaults))]
-    removed = before.registers + len(before.defaults) - layout.CRITTER_CELLS
-    board.splice(rows, layout.CRITTER_CELLS, removed, removed + change)
-    rows = board.all_rows()[places]
-    board.set_defaults(rows, new)
-    for cell, values in _carried(before, genome, variables):
-        board.cells[rows + genome.registers + cell] = values
-    for name, value in (("program", new.number), ("runs", new.number), ("last_rule", 0)):
-        board.table[name][rows] = value
-    library.records[old.number].alive -= len(rows)
-    library.records[new.number].alive += len(rows)
-    board.header.alive_cells += change * len(rows)
-    for critter in critters:
-        critter._entry = critter._runs = new
-    return len(rows)
+    shared = None
 
+    def __init__(self, engine: Engine, entry: LoadedProgram, tree: Tree) -> None:
+        self._engine, self._entry, self.tree = engine, entry, tree
+        self.trees: WeakSet[Tree] = WeakSet()
 
-def _carried(old: Genome, new: Genome, variables: NDArray[np.int64]) -> list[tuple[int, NDArray[np.int64]]]:
-    """The new cells, and their values, of the variables that keep their name and type."""
-    if old.program is None or new.program is None:
+    @contextmanager
+    def reloading(self, edited: Tree) -> Iterator[Callable[[], list[Exception]]]:
+        engine, entry = self._engine, self._entry
+        with engine.lock:
+            if entry.followers is not self or not engine.board.rows_with(entry).size:
+                yield self._stop
+            elif len(self.trees) > 1:
+                raise Error(
+                    "critters made from this tree and from an equal one have one program;"
+                    " change it for them all with world.reprogram(critter, edited)"
+                )
+            else:
+                (tree,) = self.trees
+                yield partial(Reprogramming(engine, entry, edited).finish, tree)
+
+    def _stop(self) -> list[Exception]:
+        if self._entry.followers is self:
+            self._entry.followers = None
         return []
-    carried = []
-    for name, column in new.program.blackboard.items():
-        source = old.program.blackboard.get(name)
-        if source is None or source.variable.type != column.variable.type:
-            continue
-        for cell, source_cell in zip(column.cells, source.cells, strict=True):
-            values = variables[:, source_cell]
-            if column.cell_type == TEXT:
-                values = np.array([new.program.labels.get(text, new.defaults[cell]) for text in old.labels])[
-                    values
-                ]
-            carried.append((cell, values))
-    return carried
+
+
+def follow(engine: Engine, entry: LoadedProgram, tree: Tree) -> Followers:
+    followers = entry.followers = entry.followers or Followers(engine, entry, tree)
+    if tree not in followers.trees:
+        followers.trees.add(tree)
+        tree.enrol(followers)
+    return followers
+
+
+class Reprogramming:
+    """Gives `program`, as a new ancestor, to all that have `old`. Making it checks the edit."""
+
+    def __init__(self, engine: Engine, old: LoadedProgram, program: CritterProgram) -> None:
+        if engine.world.is_stepping:
+            raise Error("a critter's program can change only between steps; use world.between_steps(...)")
+        kept = [each for each in engine.roster.kept.values() if each.row.entry is old]
+        genome = compile_critter(
+            program,
+            [old.genome.host.leaves, engine.code],
+            functions=old.genome.host.functions,
+            modules=[module for critter in kept for module in critter.running],
+            energy_per_size=engine.board.header.energy_per_size,
+        )
+        self._engine, self._old, self._before, self._after = engine, old, old.genome, genome
+        before, after, rows = old.genome.program, genome.program, engine.board.rows_with(old)
+        self.count = len(rows)
+        self._growth = (
+            genome.registers + len(genome.defaults) - old.genome.registers - len(old.genome.defaults)
+        )
+        engine.board.check_room(0, self._growth * self.count)
+        self._migration = Migration.between(before.plan, after.plan) if before and after else None
+        self._new_cells(rows)
+        self._shared_cells()
+
+    def finish(self, tree: Tree | None) -> list[Exception]:
+        """Make the change, and have the critters follow `tree`. Gives the errors of halted actions."""
+        engine, old, genome, migration = self._engine, self._old, self._after, self._migration
+        board, library = engine.board, engine.board.library
+        critters = [each for each in engine.roster.made() if each.row.entry is old and each.alive]
+        failures = []
+        for critter in critters:
+            if program := self._before.program:
+                dropped = migration.dropped if migration else sorted(critter.row.actions)
+                failures += halt_actions(program, critter, critter.row, critter.row.actions, dropped)
+        recordings = {each: each.row.recording for each in critters if each.row.recording is not None}
+        for critter in recordings:
+            critter.row.record_to(None)
+
+        rows = board.rows_with(old)
+        cells, new = self._new_cells(rows), self._load()
+        board.splice(rows, layout.CRITTER_CELLS, cells.shape[1] - self._growth, cells.shape[1])
+        rows = board.rows_with(old)
+        board.cells[rows[:, None] + layout.CRITTER_CELLS + np.arange(cells.shape[1])] = cells
+        for name, value in (("program", new.number), ("runs", new.number), ("last_rule", 0)):
+            board.table[name][rows] = value
+        library.records[old.number].alive -= len(rows)
+        library.records[new.number].alive += len(rows)
+        board.header.alive_cells += self._growth * len(rows)
+
+        moves = dict(migration.copies if migration else ())
+        for critter in critters:
+            critter.row.take_program(new)
+            move_actions(moves, critter.row.actions)
+            if critter.is_traced:
+                critter.trace().clear(genome.traced.program.plan)
+            if critter in recordings and critter.alive:
+                critter.row.record_to(recordings[critter])
+        old.followers = None
+        if tree:
+            follow(engine, new, tree)
+        return failures
+
+    def _load(self) -> LoadedProgram:
+        """The new program's entry. Its family takes the shared values, unless others are using it."""
+        library, old = self._engine.board.library, self._old
+        shared = self._shared_cells()
+        family = library.family(self._after, library.species[old.family.species])
+        new = library.entry(family, self._after)
+        # An equal program may be here already, but this one knows the file's latest lines.
+        family.ancestor = new.genome = self._after
+        others = {each.family for each in library.living() if each is not old}
+        if family not in others:
+            family.cells()[: shared.size] = shared
+            if old.family not in others and family is not old.family:
+                # A generator may be holding it.
+                held = vars(family)["shared"] = old.family.shared
+                del old.family.shared
+                repoint(held, self._after.shared_class, family.cells)
+        return new
+
+    def _new_cells(self, rows: Array) -> Array:
+        """For each row, its registers from CRITTER_CELLS on, and then its variables."""
+        board, before, after = self._engine.board, self._before.program, self._after.program
+        cells = np.zeros((len(rows), self._after.registers + len(self._after.defaults)), np.int64)
+        variables = cells[:, self._after.registers :]
+        variables[:] = self._after.defaults
+        if before and after and (migration := self._migration):
+            slots = board.cells[rows[:, None] + before.first_slot + np.arange(len(before.plan.slots))]
+            for source, _ in migration.copies:
+                if before.plan.slots[source].type == TEXT:
+                    slots[:, source] = self._relabelled(slots[:, source])
+            move_slots(migration, slots, cells[:, after.first_slot :])
+            starts = rows + board.library.programs["variables"][board.table["runs"][rows]]
+            values = board.cells[starts[:, None] + np.arange(len(self._before.defaults))]
+            self._carry(migration.variables, before.blackboard, values, after.blackboard, variables)
+        return cells[:, layout.CRITTER_CELLS :]
+
+    def _shared_cells(self) -> Array:
+        before, after = self._before.program, self._after.program
+        cells = np.array([default_cells(after, after.shared) if after else []], np.int64)
+        if before and after:
+            names = carried_variables(before.shared, after.plan.definition.shared)
+            self._carry(names, before.shared, self._old.family.cells()[None], after.shared, cells)
+        return cells.ravel()
+
+    def _carry(
+        self,
+        names: Mapping[str, str],
+        before: Mapping[str, Column],
+        source: Array,
+        after: Mapping[str, Column],
+        target: Array,
+    ) -> None:
+        for name, old_name in names.items():
+            old, new = before[old_name], after[name]
+            values = source[:, old.cells.start : old.cells.stop]
+            values = retyped(values.view(np.float64) if old.cell_type == FLOAT else values, old, new)
+            try:
+                values = self._relabelled(values) if new.cell_type == TEXT else values
+            except ValueFault as fault:
+                raise misfit(new.variable, str(fault)) from None
+            target[:, new.cells.start : new.cells.stop] = (
+                values.view(np.int64) if new.cell_type == FLOAT else values
+            )
+
+    def _relabelled(self, numbers: Array) -> Array:
+        before, after = self._before.program, self._after.program
+        assert before
+        assert after
+        return label_numbers(label_texts(numbers, before.labels), after.labels)

@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from bt_critters.agents.json_values import Codec
-from bt_critters.agents.snapshot import decode_slot, reading_saved_data, slot_key, whole_number
+from bt_critters.agents.snapshot import reading_saved_data, whole_number
 from bt_critters.base import documents
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import source_from_text
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.leaves import Host
-from bt_critters.compiler.values import Lifetime
 from bt_critters.critters.genetics.genomes import Genome, RuleGenome, TreeGenome, shares_text
 from bt_critters.critters.kernel import layout as at
 from bt_critters.critters.kernel.geometry import hex_at
@@ -38,11 +37,11 @@ from bt_critters.worlds.saving.resuming import load_actors
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from bt_critters.agents.blackboard import Blackboard
     from bt_critters.agents.code import Code
     from bt_critters.critters.critter import Critter
-    from bt_critters.critters.genetics.library import Entry
+    from bt_critters.critters.genetics.library import LoadedProgram
     from bt_critters.critters.kernel.board import Board
-    from bt_critters.critters.variables import Variables
     from bt_critters.critters.world import CritterWorld
     from bt_critters.worlds.world import Convert
 
@@ -122,7 +121,7 @@ def _rebuild(
     if (np.diff(ids, append=world.next_actor_id) <= 0).any() or not world.next_actor_id:
         raise ValueError("the critters' ids are out of order")
     for number, state in data["states"].items():
-        _restore_state(world.critter(int(number)), state, decode)
+        _restore_state(world, world.critter(int(number)), state, decode)
     if data["actors"] is not None:
         if data["actors"]["next_id"] != data["next_id"]:
             raise ValueError("its actors and critters are numbered apart")
@@ -133,9 +132,9 @@ def _rebuild(
     return world
 
 
-def _programs(world: CritterWorld, data: Mapping[str, Any], name: str) -> list[Entry]:
+def _programs(world: CritterWorld, data: Mapping[str, Any], name: str) -> list[LoadedProgram]:
     library, code = world._board.library, world._code
-    strains, entries = [], []
+    families, entries = [], []
     for number, saved in enumerate(data["ancestors"], 1):
         header = CritterHeader(**saved["header"])
         _typed(header.species, str)
@@ -144,18 +143,18 @@ def _programs(world: CritterWorld, data: Mapping[str, Any], name: str) -> list[E
         _numbers([header.energy], "energy", 1, INT_MAX)
         source = source_from_text(saved["text"], f"{name} (ancestor {number})")
         genome = _genome(saved["language"], source, header, _host(code, saved), (), code)
-        strains.append(library.strain(genome, library.species[whole_number(saved["species"])]))
-        _restore_variables(library.variables_of(strains[-1]), saved["shared"])
+        families.append(library.family(genome, library.species[whole_number(saved["species"])]))
+        _restore_variables(families[-1].shared, saved["shared"])
     for number, saved in enumerate(data["programs"], 1):
-        strain = strains[whole_number(saved["ancestor"])]
-        genome = ancestor = strain.ancestor
+        family = families[whole_number(saved["ancestor"])]
+        genome = ancestor = family.ancestor
         if saved["text"] is not None:
             source = source_from_text(saved["text"], f"{name} (program {number})")
             genome = _genome(ancestor.language, source, ancestor.header, ancestor.host, ancestor.labels, code)
             has_new_text = genome.program and genome.labels != ancestor.labels and shares_text(genome.program)
             if has_new_text or genome.definition.shared != ancestor.definition.shared:
                 raise ValueError(f"program {number} does not have its ancestor's variables")
-        entries.append(library.entry(strain, genome, whole_number(saved["mutations"])))
+        entries.append(library.entry(family, genome, whole_number(saved["mutations"])))
         library.records[entries[-1].number].born = whole_number(saved["born"], _MOST)
     return entries
 
@@ -195,7 +194,7 @@ def _genome(
     return TreeGenome(reporting(partial(read_yaml_tree, source, kinds=code.kinds.values())), host, labels)
 
 
-def _place_critters(world: CritterWorld, saved: Mapping[str, Any], entries: list[Entry]) -> None:
+def _place_critters(world: CritterWorld, saved: Mapping[str, Any], entries: list[LoadedProgram]) -> None:
     board, memories = world._board, _typed(saved["memory"], list)
     count = len(memories)
     board.check_room(count, 0)
@@ -211,7 +210,7 @@ def _place_critters(world: CritterWorld, saved: Mapping[str, Any], entries: list
     fields["stream"] = _numbers(saved["random"], "random", INT_MIN, INT_MAX, count)
 
     which = _numbers(saved["program"], "program", 0, len(entries) - 1, count)
-    facts = [(each.number, each.strain.species, each.genome.numbered_rules) for each in entries]
+    facts = [(each.number, each.family.species, each.genome.numbered_rules) for each in entries]
     fields["program"], fields["species"], rules = np.array(facts, np.int64).reshape(-1, 3)[which].T
     if (fields["last_rule"] > rules).any():
         raise ValueError("a critter's last rule is not in its program")
@@ -224,24 +223,20 @@ def _place_critters(world: CritterWorld, saved: Mapping[str, Any], entries: list
     board.cells[np.repeat(starts, lengths) + np.arange(len(free))] = _numbers(free, "memory", *SLOT_RANGE)
 
 
-def _restore_state(critter: Critter, state: Mapping[str, Any], decode: Convert | None) -> None:
+def _restore_state(
+    world: CritterWorld, critter: Critter, state: Mapping[str, Any], decode: Convert | None
+) -> None:
     if "name" in state:
         critter.name = _typed(state["name"], str)
     if "order" in state:
         critter.drive(*state["order"])
     _restore_variables(critter.blackboard, state.get("blackboard", {}))
-    if program := critter._runs.genome.program:
-        slots = {slot_key(slot): slot for slot in program.plan.slots}
-        for key, saved in state.get("slots", {}).items():
-            slot = slots[key]
-            value = decode_slot(program.plan, slot, saved, codec_for(critter, decode=decode))
-            if slot.lifetime is Lifetime.ACTION:
-                critter._actions[slot.number], value = value, 1
-                critter._keep()
-            critter._cells[program.first_slot + slot.number] = program.encode(value, slot.type)
+    critter.row.restore_slots(state.get("slots", {}), codec_for(critter, decode=decode))
+    if critter.row.actions:
+        world._engine.roster.keep(critter)
 
 
-def _restore_variables(variables: Variables, saved: Mapping[str, Any]) -> None:
+def _restore_variables(variables: Blackboard, saved: Mapping[str, Any]) -> None:
     for name, value in saved.items():
         variables[name] = Codec().decode(value)
 

@@ -14,17 +14,17 @@ from bt_critters.critters.critter import Critter
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from bt_critters.critters.engine import Engine
     from bt_critters.critters.kernel.board import Board
-    from bt_critters.critters.world import CritterWorld
 
 TOTALS = ("births", "deaths", "eaten", "served")
 
 
-class Roster:
+class CritterRoster:
     """There is at most one object for each critter. One that has state of its own is `kept` until it dies."""
 
-    def __init__(self, world: CritterWorld, board: Board) -> None:
-        self._world, self._board = world, board
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._board = engine, engine.board
         self._made: WeakValueDictionary[int, Critter] = WeakValueDictionary()
         self.kept: dict[int, Critter] = {}
         # The TOTALS of the critters that have been swept away, by species.
@@ -34,25 +34,23 @@ class Roster:
         number = self._board.table["id"].item(row)
         critter = self.kept.get(number) or self._made.get(number)
         if critter is None:
-            critter = self._made[number] = Critter(self._world, number, row)
+            critter = self._made[number] = Critter(self._engine, number, row)
         return critter
 
-    def row_of(self, number: int) -> int | None:
-        rows, ids = self._board.all_rows(), self._board.table["id"]
-        place = bisect_left(rows, number, key=ids.item)
-        return int(rows[place]) if place < len(rows) and ids[rows[place]] == number else None
-
     def find(self, number: int) -> Critter | None:
-        row = self.row_of(number)
+        row = self._board.row_of(number)
         return self.at(row) if row is not None and self._board.table["energy"][row] > 0 else None
 
     def made(self) -> list[Critter]:
         return list(self._made.values())
 
     def keep(self, critter: Critter) -> None:
+        """Hold on to it, and have its turn start and end in Python for only as long as that is needed."""
         if critter.alive:
             self.kept[critter.id] = critter
-            critter._fields.is_kept = 1
+            row, fields = critter.row, critter.row.fields
+            fields.is_kept = 1
+            fields.needs_python = bool(critter.wiring.running or row.order or row.recording is not None)
 
     def release(self, critter: Critter) -> None:
         self.kept.pop(critter.id, None)
@@ -80,7 +78,7 @@ class Roster:
     def sweep(self) -> None:
         for critter in self.made():
             if not critter.alive:
-                critter._freeze()
+                critter.row.freeze()
                 del self._made[critter.id]
         self.swept = self.totals_of_the_dead()
         self._board.sweep()
@@ -89,7 +87,7 @@ class Roster:
 class Critters(Sequence[Critter]):
     """The living critters in turn order, or those with an id in `ids`. It changes with the world."""
 
-    def __init__(self, roster: Roster, board: Board, ids: range | None = None) -> None:
+    def __init__(self, roster: CritterRoster, board: Board, ids: range | None = None) -> None:
         self._roster, self._board, self._ids = roster, board, ids
 
     def __repr__(self) -> str:
@@ -110,9 +108,9 @@ class Critters(Sequence[Critter]):
 
     def __iter__(self) -> Iterator[Critter]:
         """Goes through those alive now, skipping any that die meanwhile."""
-        board, rows, era = self._board, self._rows(), self._board.era
+        board, rows, moves = self._board, self._rows(), self._board.moves
         for number, row in zip(board.table["id"][rows].tolist(), rows.tolist(), strict=True):
-            found = row if board.era == era else self._roster.row_of(number)
+            found = row if board.moves == moves else board.row_of(number)
             if found is not None and board.table["energy"][found] > 0:
                 yield self._roster.at(found)
 

@@ -8,11 +8,9 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.json_values import Codec
-from bt_critters.agents.snapshot import encode_slot, slot_key
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.compiler.leaves import Style
-from bt_critters.compiler.values import Lifetime
 from bt_critters.critters.critter import Critter
 from bt_critters.critters.kernel import layout as at
 from bt_critters.critters.roster import TOTALS
@@ -21,8 +19,8 @@ from bt_critters.language.time import FLICKS_PER_UNIT
 from bt_critters.worlds.saving.writing import save_actors
 
 if TYPE_CHECKING:
+    from bt_critters.agents.blackboard import Blackboard
     from bt_critters.critters.genetics.genomes import Genome
-    from bt_critters.critters.variables import Variables
     from bt_critters.critters.world import CritterWorld
     from bt_critters.worlds.world import Convert
 
@@ -51,7 +49,7 @@ def _describe(world: CritterWorld, encode: Convert | None) -> dict[str, Any]:
     library, table, rows = board.library, board.table, board.living()
     x, y, there = board.features()
     is_rock = there == at.ROCK
-    strains = {strain: number for number, strain in enumerate(library.strains.values())}
+    families = {family: number for number, family in enumerate(library.families.values())}
     carried = table["program"][rows].tolist()
     programs = {number: place for place, number in enumerate(dict.fromkeys(carried))}
     entries = [library.entries[number] for number in programs]
@@ -80,20 +78,20 @@ def _describe(world: CritterWorld, encode: Convert | None) -> dict[str, Any]:
         "totals_of_the_dead": dict(zip(TOTALS, roster.totals_of_the_dead().tolist(), strict=True)),
         "ancestors": [
             {
-                "species": strain.species,
-                "language": strain.ancestor.language,
-                "header": asdict(strain.ancestor.header),
-                "text": strain.ancestor.text,
-                "offers": _offers(strain.ancestor),
-                "functions": _functions(strain.ancestor),
-                "shared": _values(library.variables_of(strain)),
+                "species": family.species,
+                "language": family.ancestor.language,
+                "header": asdict(family.ancestor.header),
+                "text": family.ancestor.text,
+                "offers": _offers(family.ancestor),
+                "functions": _functions(family.ancestor),
+                "shared": _values(family.shared),
             }
-            for strain in strains
+            for family in families
         ],
         "programs": [
             {
-                "ancestor": strains[entry.strain],
-                "text": None if entry.genome is entry.strain.ancestor else entry.genome.text,
+                "ancestor": families[entry.family],
+                "text": None if entry.genome is entry.family.ancestor else entry.genome.text,
                 "mutations": entry.mutations,
                 "born": library.records[entry.number].born,
             }
@@ -111,28 +109,21 @@ def _describe(world: CritterWorld, encode: Convert | None) -> dict[str, Any]:
     }
 
 
-def _values(variables: Variables) -> dict[str, Any]:
+def _values(variables: Blackboard) -> dict[str, Any]:
     values = {name: variables[name] for name in variables}
     return {
-        name: Codec().encode(list(it) if isinstance(it, tuple) else it, name) for name, it in values.items()
+        name: Codec().encode(it.tolist() if hasattr(it, "tolist") else it, name)
+        for name, it in values.items()
     }
 
 
 def _state(critter: Critter, encode: Convert | None) -> Mapping[str, Any]:
     """What few critters have: a tree's variables and place, a name, or an order from `drive`."""
-    slots = {}
-    if program := critter._runs.genome.program:
-        cells, codec = critter._cells, codec_for(critter, encode)
-        for slot in program.plan.slots:
-            if cell := int(cells[program.first_slot + slot.number]):
-                is_action = slot.lifetime is Lifetime.ACTION
-                value = critter._actions[slot.number] if is_action else program.decode(cell, slot.type)
-                slots[slot_key(slot)] = encode_slot(program.plan, slot, value, codec)
     state = {
         "blackboard": _values(critter.blackboard),
-        "slots": slots,
+        "slots": critter.row.saved_slots(codec_for(critter, encode)),
         "name": critter.name,
-        "order": critter._order,
+        "order": critter.row.order,
     }
     return {name: part for name, part in state.items() if part}
 

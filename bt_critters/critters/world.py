@@ -23,7 +23,6 @@ from bt_critters.critters.kernel.geometry import hex_at
 from bt_critters.critters.kernel.placing import free_hex, lay_out, place_critters, strew
 from bt_critters.critters.limits import MAX_CRITTERS
 from bt_critters.critters.loading import CritterProgram, Options, compile_critter, reporting
-from bt_critters.critters.reprogramming import reprogram
 from bt_critters.critters.roster import Critters
 from bt_critters.critters.rules.world_file import (
     MAX_FOOD,
@@ -78,7 +77,7 @@ class CritterWorld(World):
         self._board = Board(self.width, self.height, self.settings)
         super().__init__(seed=seed)
         self._board.seed(self.seed)
-        self._engine = Engine(self, self._board)
+        self._engine = Engine(self, self._board, self._code)
         self._code.serve(self)
         self.manna, self.mutation = manna is None or manna, mutation is None or mutation
 
@@ -266,7 +265,7 @@ class CritterWorld(World):
         except BaseException:
             self.remove(critter)
             raise
-        self._arrived(ids)
+        self._arrived(ids, program)
         return critter
 
     def add_critters(
@@ -278,22 +277,17 @@ class CritterWorld(World):
         board.check_room(count, count * (genome.registers + len(genome.defaults) + genome.header.memsize))
         hexes, directions = board.scatter(count, at.ROCK), board.draws().random_raw(count) % 6
         return self._arrived(
-            place_critters(board, [genome], np.zeros(count, int), hexes, directions, species)
+            place_critters(board, [genome], np.zeros(count, int), hexes, directions, species), program
         )
 
     def reprogram(self, critter: Critter, program: CritterProgram) -> int:
         """Give an edited program to every critter that has this one's, and say how many that is.
 
-        They keep their memory, and the variables whose names and types still fit. Their trees start afresh.
+        They keep their memory. Their variables and running state carry over as in `Tree.reload`.
         """
-        if self.is_stepping or critter not in self:
+        if critter not in self:
             raise Error("reprogram() takes a living critter of this world, between steps")
-        host = critter._entry.genome.host
-        leaves, cap = [host.leaves, self._code], self.settings.energy_per_size
-        genome = compile_critter(
-            program, leaves, functions=host.functions, modules=critter.running, energy_per_size=cap
-        )
-        return reprogram(self._engine, critter._entry, genome)
+        return self._engine.reprogram(critter, program)
 
     def add_rock(self, x: int, y: int) -> None:
         self._board.grid[free_hex(self._board, x, y, "a rock")] = at.ROCK
@@ -323,8 +317,8 @@ class CritterWorld(World):
         if not isinstance(actor, Critter):
             super().remove(actor)
         elif actor in self:
-            self._board.take_off(actor._row)
-            self._engine.depart(actor._row)
+            self._board.take_off(actor.row.start)
+            self._engine.depart(actor.row.start)
 
     def step(self, n: int = 1) -> None:
         """Take `n` steps. Ctrl-C, or an exception in a critter's turn, is raised at the end of its step."""
@@ -342,7 +336,8 @@ class CritterWorld(World):
 
         with on_first_interrupt(stop_soon):
             while self.step_count < last and not interrupts:
-                self._advance(min(last, INT_MAX))
+                with engine.lock:
+                    self._advance(min(last, INT_MAX))
         if interrupts:
             raise interrupts[0]
 
@@ -388,8 +383,10 @@ class CritterWorld(World):
             program, self._code, modules=modules, energy_per_size=self.settings.energy_per_size
         )
 
-    def _arrived(self, ids: range) -> Critters:
+    def _arrived(self, ids: range, program: CritterProgram) -> Critters:
         added = Critters(self._engine.roster, self._board, ids)
+        if ids:
+            self._engine.follow(program, ids[0])
         if self._listeners.get("actor_added"):
             for critter in added:
                 self.between_steps(partial(self.emit, "actor_added", critter))

@@ -145,8 +145,8 @@ def test_a_tree_s_child_starts_with_fresh_variables_and_the_same_group():
     world, parent = alone(tree(body, top=top, energy=500))
     world.step()
     child = world.critters[1]
-    assert dict(parent.blackboard) == {"count": 6, "mood": "tired", "rates": (0.5, 2.0)}
-    assert dict(child.blackboard) == {"count": 5, "mood": "calm", "rates": (0.5, 2.0)}
+    assert dict(parent.blackboard) == {"count": 6, "mood": "tired", "rates": [0.5, 2.0]}
+    assert dict(child.blackboard) == {"count": 5, "mood": "calm", "rates": [0.5, 2.0]}
     world.step()
     assert (parent.shared.born, child.shared.born) == (2, 2)
 

@@ -58,7 +58,7 @@ def test_variables_can_be_set_from_python():
     world.step()
     assert critter.direction == 5
     with pytest.raises(bt.Error, match="did you mean `rate`"):
-        critter.blackboard.rat = 1
+        critter.blackboard["rat"] = 1
     with pytest.raises(bt.Error, match="not a float"):
         critter.blackboard.rate = "fast"
 
@@ -388,7 +388,7 @@ def test_reprogramming_keeps_what_still_fits():
     assert world.as_json() == before
     world.step()
     assert [dict(each.blackboard) for each in world.critters if each.species == "owl"] == [
-        {"rate": 0.5, "mood": "glad", "turns": 13}
+        {"rate": 1.0, "mood": "glad", "turns": 13}
     ] * 4
     assert (first.shared.total, first.energy, bystander.energy) == (12, 252, 254)
     assert world.reprogram(first, rules("1 = 1 --> mem[7] := mem[7] + 1 wait;")) == 4

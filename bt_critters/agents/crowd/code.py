@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.assembler import assemble
 from bt_critters.compiler.machine.program import Program, Request, Wiring
+from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.language.status import Status
 
@@ -20,9 +22,10 @@ if TYPE_CHECKING:
     from bt_critters.agents.tree import Tree
 
 _VECTORIZED = {"call": kernel.PARK_CALL, "query": kernel.PARK_QUERY, "start": kernel.SKIP}
+_COMPILED: WeakKeyDictionary[Tree, tuple[Plan, CrowdCode]] = WeakKeyDictionary()
 
 
-class Code:
+class CrowdCode:
     """`labels` are those already in use, which keep their numbers.
 
     Both programs have the same slots. Their requests are numbered in one series, and a traced member waits
@@ -73,9 +76,17 @@ class Code:
         for number in np.flatnonzero(self.stops["kind"] <= kernel.HALT).tolist():
             program, request = self.requests[number]
             alike[_likeness(request)][program is traced].append(number)
-        for plain, watched in alike.values():
-            if len(plain) == len(watched):
-                self.stops["twin"][plain + watched] = watched + plain
+        for plain, recorded in alike.values():
+            if len(plain) == len(recorded):
+                self.stops["twin"][plain + recorded] = recorded + plain
+
+
+def code_of(tree: Tree) -> CrowdCode:
+    """The code that a new crowd starts with, which is compiled once for each version of a tree."""
+    plan, code = _COMPILED.get(tree, (None, None))
+    if code is None or plan is not tree.plan:
+        _COMPILED[tree] = tree.plan, (code := CrowdCode(tree))
+    return code
 
 
 def _likeness(request: Request) -> Hashable:

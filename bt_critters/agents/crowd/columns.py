@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bt_critters.agents.crowd.arrays import Array, label_numbers, label_texts
+from bt_critters.agents.rows.arrays import Array, label_numbers, label_texts
 from bt_critters.base.errors import Error
 
 if TYPE_CHECKING:

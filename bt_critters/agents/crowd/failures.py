@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from bt_critters.agents.crowd.arrays import ROUNDING_FIX, Array
 from bt_critters.agents.crowd.device import DOES_NOT_FIT, NOT_A_STATUS, READ_ONLY, WOULD_ROUND
+from bt_critters.agents.rows.arrays import ROUNDING_FIX, Array
 from bt_critters.base.errors import TickError
 from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.faults import ValueFault

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from bt_critters.agents.crowd.arrays import (
+from bt_critters.agents.crowd.failures import STATUS_FIX
+from bt_critters.agents.rows.arrays import (
     DTYPES,
     Array,
     Ids,
@@ -17,11 +18,10 @@ from bt_critters.agents.crowd.arrays import (
     label_numbers,
     label_texts,
 )
-from bt_critters.agents.crowd.failures import STATUS_FIX
 from bt_critters.agents.rows.requests import constant_arguments, is_truth_test, split_keywords
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.life_cycle import to_status
-from bt_critters.compiler.machine.program import Argument, Program, Request
+from bt_critters.compiler.machine.program import Argument, Program, Request, VariableItems
 from bt_critters.compiler.values import Const
 from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT, Type
 
@@ -84,6 +84,10 @@ class VectorizedCall:
             for value, argument in zip(values, self._twin.arguments, strict=True):
                 if isinstance(value, ndarray):
                     value[places] = self._argument(argument, ids[places])
+        for value, argument in zip(values, self._request.arguments, strict=True):
+            if isinstance(argument, VariableItems):
+                # It is a copy, so a write to it would be lost.
+                value.flags.writeable = False
         return values
 
     def _argument(self, argument: Argument, ids: Ids) -> Any:
@@ -112,6 +116,9 @@ class VectorizedCall:
 
     def _values(self, answer: Any, count: int, result: Type) -> Array:
         answers = self._shaped(answer, count)
+        if self._request.is_compared:
+            texts = np.asarray(answer, object)
+            return np.array([*map(self._program.encode_compared, texts.flat)]).reshape(texts.shape)
         if result == TEXT:
             return label_numbers(answers, self._program.labels)
         if answers.dtype.kind not in "biuf":

@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bt_critters.agents.crowd import kernel
-from bt_critters.agents.crowd.arrays import Array, Ids
-from bt_critters.agents.crowd.code import Code
-from bt_critters.agents.crowd.failures import kernel_error
+from bt_critters.agents.crowd.code import CrowdCode
+from bt_critters.agents.crowd.failures import Failures, kernel_error
 from bt_critters.agents.crowd.kernel import (
     ASKER,
     BEGIN,
@@ -28,9 +27,11 @@ from bt_critters.agents.crowd.kernel import (
 )
 from bt_critters.agents.crowd.leaves import VectorizedCall
 from bt_critters.agents.crowd.memory import reserve
-from bt_critters.agents.crowd.roster import NO_ANSWER
+from bt_critters.agents.crowd.roster import NO_ANSWER, Roster
 from bt_critters.agents.crowd.shared import SharedCells
-from bt_critters.agents.rows.requests import halt_slot, read_argument, server
+from bt_critters.agents.crowd.storage import Storage
+from bt_critters.agents.rows.arrays import Array, Ids
+from bt_critters.agents.rows.requests import halt_actions, read_argument, server
 from bt_critters.agents.tracing import Trace
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.machine import opcodes as op
@@ -46,23 +47,22 @@ Run = Callable[[int], int]
 MEMBERS_PER_THREAD = 20_000
 _MEMBERS_PER_STARTED_THREAD = 4_000
 # From this many members, a tick lets the host's other threads run meanwhile.
-_LONG_RUN = 5_000
+LONG_RUN = 5_000
 # The members whose waiting bits share a cache line, and so must share a thread.
 _BLOCK = 512
 
 
 class Machine:
-    """One tree's Code, run for the members of one crowd.
+    """One tree's CrowdCode, run for the members of one crowd.
 
     It is passed that crowd and keeps no reference to it, so both are freed as soon as the host lets go.
     """
 
-    def __init__(self, crowd: Crowd, code: Code) -> None:
+    def __init__(self, code: CrowdCode, roster: Roster, storage: Storage, failures: Failures) -> None:
         self.code, self.program = code, code.program
-        self._roster, self._storage, self._failures = crowd._roster, crowd._storage, crowd._failures
-        capacity, requests = crowd.capacity, code.requests
+        self._roster, self._storage, self._failures = roster, storage, failures
+        capacity, requests = storage.capacity, code.requests
         self.registers = reserve((capacity, code.row_size), np.int64)
-        self.streams = self.registers[:, op.RANDOM].view(np.uint64)
         self._cells, self._row_size = self.registers.reshape(-1).data, code.row_size
         self._batch, self._answers, self._faults = (reserve((capacity,), np.int64, n) for n in range(3))
         self._waiting = reserve((len(requests), -(-capacity // _BLOCK) * _BLOCK // 64), np.uint64)
@@ -139,7 +139,7 @@ class Machine:
         numbers[REQUEST], numbers[FIRST], numbers[LAST] = BEGIN, 0, count
         try:
             if self._is_ordered or count < 2 * MEMBERS_PER_THREAD or crowd.threads < 2:
-                is_brief = self._asks or count < _LONG_RUN
+                is_brief = self._asks or count < LONG_RUN
                 self._serve(crowd, (run_crowd_briefly if is_brief else run_crowd).call)
             else:
                 with ThreadPoolExecutor(crowd.threads - 1) as pool:
@@ -158,16 +158,16 @@ class Machine:
 
         The earliest request is gathered first, so all who will reach a node are there when it is called.
         """
-        address, numbers, batch, members = self._address, self._numbers, self._batch, crowd._members
+        address, numbers, batch, members = self._address, self._numbers, self._batch, crowd.rows.members
         one_by_one, together, cells, row_size = self._ordinary, self._vectorized, self._cells, self._row_size
         if self.shared.are_used:
             run = partial(self.shared.around, crowd.shared, run)
         while (outcome := run(address)) != NOBODY:
             if outcome >= 0:
                 member = numbers[ASKER]
-                view = members.get(member) or crowd._member(member)
+                view = members.get(member) or crowd.rows.member(crowd, member)
                 try:
-                    one_by_one[outcome](view, cells, member * row_size, view._actions)
+                    one_by_one[outcome](view, cells, member * row_size, view.actions)
                 except Exception as error:
                     self._failures.add_at(self.code.requests[outcome][1].site, error, member)
                     self._roster.interrupt(np.array([member]))
@@ -217,7 +217,7 @@ class Machine:
         header[FIRST], header[LAST] = first, last
         while (note := run_crowd.call(address)) != NOBODY:
             member = header.item(ASKER)
-            self._ordinary[note](crowd._member(member), self._cells, member * self._row_size, None)
+            self._ordinary[note](crowd.rows.member(crowd, member), self._cells, member * self._row_size, None)
         if header[kernel.FAULTED]:
             self._numbers[kernel.FAULTED] = True
 
@@ -241,12 +241,9 @@ class Machine:
         failed = []
         if start.leaf.style is not Style.VECTORIZED:
             for member in running.tolist():
-                view = crowd._member(member)
-                self._cells[member * self._row_size + register] = 0
-                try:
-                    halt_slot(view, view._actions, slot)
-                except Exception as error:
-                    self._failures.add_at(start.site, error, member)
+                view = crowd.rows.member(crowd, member)
+                for error in halt_actions(self.program, view, self.registers[member], view.actions, (slot,)):
+                    self._failures.add(error, member)
                     failed.append(member)
         elif len(running):
             self.registers[running, register] = 0
@@ -275,5 +272,5 @@ class Machine:
 
 
 def _note(program: Program, request: Request, member: Any, cells: Any, start: int, actions: Any) -> None:
-    if len(trace := member._trace) and trace.active:
+    if member.is_traced and len(trace := member.trace()):
         trace.note(request.event, *[read_argument(program, item, cells, start) for item in request.arguments])

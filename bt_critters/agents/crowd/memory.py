@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bt_critters.agents.crowd.arrays import MAX_MEMBERS, Array
+from bt_critters.agents.rows.arrays import MAX_MEMBERS, Array
 from bt_critters.base.errors import Error
 from bt_critters.compiler.machine.program import Program
 

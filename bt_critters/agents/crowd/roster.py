@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bt_critters.agents.crowd.arrays import Array, Ids, as_array, describe
 from bt_critters.agents.crowd.kernel import ABSENT, INTERRUPTED, LEAVING, NOBODY, READY
 from bt_critters.agents.crowd.memory import reserve
+from bt_critters.agents.rows.arrays import Array, Ids, as_array, describe
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX
 from bt_critters.compiler.arithmetic import stream_start

@@ -7,7 +7,7 @@ from operator import is_
 
 import numpy as np
 
-from bt_critters.agents.blackboard import Blackboard
+from bt_critters.agents.groups import Group, lock_of
 from bt_critters.base.errors import Error
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.machine import opcodes as op
@@ -29,15 +29,20 @@ class SharedCells:
         # The objects that `cells` was made from, if none of them can change in place.
         self._sources: list[object] | None = None
 
-    def around(self, group: Blackboard, run: Callable[[int], int], address: int) -> int:
+    def around(self, group: Group, run: Callable[[int], int], address: int) -> int:
         """Run the kernel with the group's values, and put back any that it changes."""
-        self.read(group)
-        outcome = run(address)
-        if self.are_written and (cells := self.cells.tolist()) != self._read:
-            self._write(group, cells)
-        return outcome
+        if not self.are_written:
+            self.read(group)
+            return run(address)
+        with lock_of(group):
+            self.read(group)
+            try:
+                return run(address)
+            finally:
+                if (cells := self.cells.tolist()) != self._read:
+                    self._write(group, cells)
 
-    def read(self, group: Blackboard) -> None:
+    def read(self, group: Group) -> None:
         sources = [getattr(group, name) for name in self._program.shared]
         if self._sources is not None and all(map(is_, sources, self._sources)):
             return
@@ -54,7 +59,7 @@ class SharedCells:
         self.cells[:] = self._read = cells
         self._sources = sources if _UNCHANGING.issuperset(map(type, sources)) else None
 
-    def _write(self, group: Blackboard, cells: list[int]) -> None:
+    def _write(self, group: Group, cells: list[int]) -> None:
         self._sources = None
         for name, column in self._program.shared.items():
             if any(cells[cell] != self._read[cell] for cell in column.cells):

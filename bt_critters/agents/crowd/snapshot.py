@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bt_critters.agents.crowd.arrays import DTYPES, Array, fitted
-from bt_critters.agents.crowd.code import Code
+from bt_critters.agents.crowd.code import CrowdCode
 from bt_critters.agents.crowd.crowd import Crowd
 from bt_critters.agents.crowd.kernel import ABSENT, INTERRUPTED, RUNNING
 from bt_critters.agents.crowd.storage import item_shape
 from bt_critters.agents.groups import restoring_group, saved_group
 from bt_critters.agents.json_values import Codec
+from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
+from bt_critters.agents.rows.slots import restore_slot, saved_slots
 from bt_critters.agents.snapshot import (
     check_header,
-    decode_slot,
-    encode_slot,
     reading_saved_data,
     slot_key,
     whole_number,
@@ -41,9 +40,14 @@ _REGISTERS = {"random": op.RANDOM, "clock": op.CLOCK, "step": op.STEP}
 
 
 def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
-    tree, roster, storage, program = crowd.tree, crowd._roster, crowd._storage, crowd._machine.program
+    tree, roster, storage, program = (
+        crowd.tree,
+        crowd.rows.roster,
+        crowd.rows.storage,
+        crowd.rows.machine.program,
+    )
     rows, plan = roster.extent, program.plan
-    registers = crowd._machine.registers[:rows]
+    registers = crowd.rows.machine.registers[:rows]
 
     def columns(arrays: Mapping[str, Array]) -> dict[str, str]:
         return {
@@ -72,13 +76,12 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
             if (cells := registers[:, program.first_slot + slot.number]).any()
         },
         "actions": [
-            [
-                member,
-                slot_key(plan.slots[slot]),
-                encode_slot(plan, plan.slots[slot], action, _codec(view, encode, None)),
-            ]
-            for member, view in sorted(crowd._members.items())
-            for slot, action in sorted(view._actions.items())
+            [member, key, fields]
+            for member, view in sorted(crowd.rows.members.items())
+            if (running := [plan.slots[slot] for slot in sorted(view.actions)])
+            for key, fields in saved_slots(
+                program, registers[member], view.actions, running, _codec(view, encode, None)
+            ).items()
         ],
         "labels": list(program.labels),
         "blackboard": columns(storage.arrays),
@@ -107,14 +110,14 @@ def restore(tree: Tree, data: Mapping[str, Any], decode: Hook, join: bool, **opt
 
 
 def _restore_labels(crowd: Crowd, labels: list[str]) -> None:
-    if labels != list(crowd._storage.labels):
+    if labels != list(crowd.rows.storage.labels):
         if labels[0] or len(set(labels)) < len(labels) or not all(type(label) is str for label in labels):
             raise ValueError("its labels are not distinct texts")
-        crowd._install(Code(crowd.tree, labels))
+        crowd.rows.install(CrowdCode(crowd.tree, labels))
 
 
 def _restore_roster(crowd: Crowd, data: Mapping[str, Any], states: Array) -> None:
-    roster, rows, absent = crowd._roster, len(states), np.flatnonzero(states == ABSENT)
+    roster, rows, absent = crowd.rows.roster, len(states), np.flatnonzero(states == ABSENT)
     free = _unpacked(data["free"], np.int64, absent.shape)
     if not np.array_equal(np.sort(free), absent):
         raise ValueError("its free ids are not those without a member")
@@ -130,8 +133,8 @@ def _restore_roster(crowd: Crowd, data: Mapping[str, Any], states: Array) -> Non
 
 
 def _restore_registers(crowd: Crowd, data: Mapping[str, Any], decode: Hook) -> None:
-    program, rows = crowd._machine.program, crowd._roster.extent
-    plan, registers = program.plan, crowd._machine.registers[:rows]
+    program, rows = crowd.rows.machine.program, crowd.rows.roster.extent
+    plan, registers = program.plan, crowd.rows.machine.registers[:rows]
     for name, register in _REGISTERS.items():
         registers[:, register] = _unpacked(
             data[name], np.int64, (rows,), None if name == "random" else INT_MAX
@@ -148,12 +151,11 @@ def _restore_registers(crowd: Crowd, data: Mapping[str, Any], decode: Hook) -> N
         if slots[key].lifetime is not Lifetime.ACTION or whole_number(member) not in crowd:
             raise ValueError("it has an action that no member can be running")
         view = crowd[member]
-        view._actions[slots[key].number] = decode_slot(plan, slots[key], fields, _codec(view, None, decode))
-        registers[member, program.first_slot + slots[key].number] = 1
+        restore_slot(program, registers[member], view.actions, slots[key], fields, _codec(view, None, decode))
 
 
 def _restore_columns(crowd: Crowd, data: Mapping[str, Any]) -> None:
-    storage = crowd._storage
+    storage = crowd.rows.storage
 
     def column(name: str, text: str) -> Array:
         layout = storage.layout[name]

@@ -7,7 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from bt_critters.agents.crowd.arrays import (
+from bt_critters.agents.crowd.columns import TextColumn
+from bt_critters.agents.crowd.device import CELL, KINDS
+from bt_critters.agents.crowd.memory import reserve
+from bt_critters.agents.migration import misfit
+from bt_critters.agents.rows.arrays import (
     DTYPES,
     Array,
     Ids,
@@ -15,13 +19,12 @@ from bt_critters.agents.crowd.arrays import (
     fitted,
     label_numbers,
 )
-from bt_critters.agents.crowd.columns import TextColumn
-from bt_critters.agents.crowd.device import CELL, KINDS
-from bt_critters.agents.crowd.memory import reserve
+from bt_critters.agents.rows.blackboard import Access
+from bt_critters.agents.rows.moving import retyped
 from bt_critters.base.errors import Error, suggest
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.machine.program import Column, Program
-from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT
+from bt_critters.language.variables import BOOL, FLOAT, INT, PYTHON_TYPES, TEXT
 
 _HOST_DTYPES = {
     BOOL: ("b1",),
@@ -48,7 +51,6 @@ class Storage:
         self.layout = program.blackboard
         self.relabel(program.labels)
         self.arrays = {name: kept[name] if name in kept else self.reserved(name) for name in self.layout}
-        self.borrowed &= kept.keys()
         for name in self.layout.keys() - kept.keys():
             self.arrays[name][: self.extent] = self.default(name)
         self.show(self.extent)
@@ -158,6 +160,64 @@ class Storage:
             self.arrays[name][ids] = (
                 self.first_values[name][ids] if name in self.first_values else self.default(name)
             )
+
+    def check_move(self, program: Program, names: Mapping[str, str], alive: Array) -> None:
+        for arrays in (self.arrays, self.first_values):
+            self._retyped(arrays, program, names, alive)
+
+    def move(self, program: Program, names: Mapping[str, str], alive: Array) -> None:
+        """Take on an edited program. `names` has the old name of each variable that carries over.
+
+        One whose type has not changed keeps its very column, so the host may go on holding it.
+        """
+        values = self._retyped(self.arrays, program, names, alive)
+        first_values = self._retyped(self.first_values, program, names, alive)
+        same = {name: old for name, old in names.items() if name not in values}
+        for name in self.views.keys() - same.values():
+            if isinstance(outdated := self.views[name], np.ndarray):
+                outdated.flags.writeable = False
+        self.borrowed = {name for name, old in same.items() if old in self.borrowed}
+        first = self.first_values
+        self.first_values = {name: first[old] for name, old in same.items() if old in first}
+        self.lay_out(program, {name: self.arrays[old] for name, old in same.items()})
+        self.first_values |= {name: self.reserved(name) for name in first_values}
+        for arrays, changed in ((self.arrays, values), (self.first_values, first_values)):
+            for name, column in changed.items():
+                arrays[name][: self.extent][alive] = column
+
+    def _retyped(
+        self, arrays: Mapping[str, Array], program: Program, names: Mapping[str, str], alive: Array
+    ) -> dict[str, Array]:
+        """The living members' values of each variable whose type the edit changes."""
+        changed = {}
+        for name, old in names.items():
+            before, after = self.layout[old], program.blackboard[name]
+            if old in arrays and before.variable.type != after.variable.type:
+                if old in self.borrowed:
+                    raise misfit(after.variable, "its column is the host's own array")
+                changed[name] = retyped(arrays[old][: self.extent][alive], before, after)
+        return changed
+
+    def access(self, name: str) -> Access:
+        """How a member's blackboard reaches a column."""
+        array, labels, column = self.arrays[name], self.labels, self.layout[name]
+        is_list = bool(column.variable.type.item)
+
+        def write(row: int, value: Any) -> None:
+            is_label = type(value) is str and value in labels
+            array[row] = labels[value] if is_label else self.as_held(name, value)
+
+        if column.cell_type == TEXT:
+            texts = np.array(list(labels), object)
+            return Access(
+                lambda row: texts[array[row]].tolist() if is_list else texts[array.item(row)], write
+            )
+        # A memoryview refuses a number that is out of range. But it cannot read a field of a packed record,
+        # and would round to float32 without a word.
+        cells = array.data if len(array.data.format) == 1 else None
+        is_exact = cells is not None and array.dtype != "f4" and array.flags.writeable
+        plain = PYTHON_TYPES[column.cell_type.name] if is_exact else None
+        return Access(lambda row: array[row].tolist(), write, cells, plain)
 
     def access_table(self) -> Array:
         """Where the kernel finds each cell."""

@@ -6,28 +6,38 @@ generators and Actions by the Plan's slot number, and starts empty. `agent` is w
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
+from bt_critters.agents.rows.blackboard import Items, ListArgument
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.machine.opcodes import ANSWER
-from bt_critters.compiler.machine.program import Argument, Program, Request
+from bt_critters.compiler.machine.program import Argument, Program, Request, VariableItems
 from bt_critters.compiler.operations import OPERATIONS
-from bt_critters.compiler.values import Const
+from bt_critters.compiler.plan import Assign
+from bt_critters.compiler.python.host_objects import truth_of
+from bt_critters.compiler.values import Const, Var
 from bt_critters.language.status import RUNNING, Status
 from bt_critters.language.variables import BOOL, INT, OBJECT, Type
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from bt_critters.agents.contract import AnyAgent
 
-    Row = memoryview | NDArray[Any]
+    class Row(Protocol):
+        def __getitem__(self, register: int, /) -> Any: ...
+
+        def __setitem__(self, register: int, value: Any, /) -> None: ...
+
+    # The life cycle indexes these as it does an agent's list of slots.
+    Actions = Any
     # Takes an agent, cells, where its row starts among them, and its actions.
-    Server = Callable[[Any, Row, int, Any], None]
+    Server = Callable[[AnyAgent, Row, int, Actions], None]
 
 Item = TypeVar("Item")
 
@@ -48,6 +58,26 @@ def _reader(program: Program, argument: Argument) -> Callable[[Row, int], Any]:
     return lambda cells, start: program.decode(cells[start + number], of_type)
 
 
+def _passer(program: Program, request: Request, argument: VariableItems) -> Callable[[AnyAgent], Any]:
+    """Gives a list variable in such a way that a leaf's changes reach it."""
+    source = argument.source
+    variable = attrgetter(f"{'shared' if source.shared else 'blackboard'}.{source.variable.name}")
+    # A lasting action sees later changes to the items, but not a new list that the tree assigns.
+    is_live = request.kind == "start" and not any(
+        isinstance(step, Assign)
+        and isinstance(step.target, Var)
+        and (step.target.variable, step.target.shared) == (source.variable, source.shared)
+        for block in program.plan.blocks
+        for step in block.statements
+    )
+
+    def pass_on(agent: AnyAgent) -> Any:
+        items = variable(agent)
+        return items if is_live or not isinstance(items, Items) else ListArgument(items)
+
+    return pass_on
+
+
 def split_keywords(request: Request, values: Sequence[Item]) -> tuple[Sequence[Item], dict[str, Item]]:
     """A request's argument values, as those to pass by position and those to pass by name."""
     if not request.keywords:
@@ -62,7 +92,7 @@ def constant_arguments(request: Request) -> tuple[Any, ...] | None:
     return constants if len(constants) == len(request.arguments) and not request.keywords else None
 
 
-def serve(program: Program, request: Request, agent: Any, row: Row, actions: Any) -> None:
+def serve(program: Program, request: Request, agent: AnyAgent, row: Row, actions: Actions) -> None:
     """Carry out any request but a note, leaving `row` ready to resume. Errors name the author's node."""
     try:
         server(program, request)(agent, row, 0, actions)
@@ -77,10 +107,10 @@ def server(program: Program, request: Request) -> Server:
     """What `serve` does, decided once for a host that serves the request often. It adds nothing to errors."""
     if request.leaf is None:
 
-        def halt(agent: Any, cells: Row, start: int, actions: Any) -> None:
+        def halt(agent: AnyAgent, cells: Row, start: int, actions: Actions) -> None:
             register = int(cells[start + ANSWER])
             cells[start + register] = 0
-            halt_slot(agent, actions, register - program.first_slot)
+            _halt_slot(agent, actions, register - program.first_slot)
 
         return halt
     if request.slot is not None:
@@ -90,7 +120,7 @@ def server(program: Program, request: Request) -> Server:
     function, constants = request.leaf.target, constant_arguments(request)
     call = _caller(program, request)
 
-    def act(agent: Any, cells: Row, start: int, actions: Any) -> None:
+    def act(agent: AnyAgent, cells: Row, start: int, actions: Actions) -> None:
         answer = call(function, agent, cells, start) if constants is None else function(agent, *constants)
         cells[start + ANSWER] = answer if type(answer) is Status else life_cycle.to_status(answer)
 
@@ -101,13 +131,20 @@ def _caller(program: Program, request: Request) -> Callable[[Any, Any, Row, int]
     """A function that calls `function(agent, ...)` with the request's arguments."""
     constants = constant_arguments(request)
     readers = [] if constants is not None else [_reader(program, item) for item in request.arguments]
+    lists = [
+        (position, _passer(program, request, item))
+        for position, item in enumerate(request.arguments)
+        if isinstance(item, VariableItems)
+    ]
 
-    def call(function: Any, agent: Any, cells: Row, start: int) -> Any:
+    def call(function: Any, agent: AnyAgent, cells: Row, start: int) -> Any:
         if constants is not None:
             return function(agent, *constants)
         values = []
         for read in readers:
             values.append(read(cells, start))
+        for position, pass_on in lists:
+            values[position] = pass_on(agent)
         if not request.keywords:
             return function(agent, *values)
         positional, named = split_keywords(request, values)
@@ -120,11 +157,14 @@ def _query(program: Program, request: Request, leaf: Leaf, result: Type) -> Serv
     target, call, is_test = leaf.target, _caller(program, request), is_truth_test(leaf, result)
     function = (lambda _, *values, **named: target(*values, **named)) if leaf.style is Style.PURE else target
 
-    def ask(agent: Any, cells: Row, start: int, actions: Any) -> None:
+    def ask(agent: AnyAgent, cells: Row, start: int, actions: Actions) -> None:
         value = call(function, agent, cells, start)
-        cells[start + ANSWER] = (
-            bool(value) if is_test else program.encode(_as_result(leaf, value, result), result)
-        )
+        if is_test:
+            cells[start + ANSWER] = value if type(value) is bool else truth_of(value, leaf.name)
+        elif request.is_compared:
+            cells[start + ANSWER] = program.encode_compared(value)
+        else:
+            cells[start + ANSWER] = program.encode(_as_result(leaf, value, result), result)
 
     return ask
 
@@ -133,14 +173,14 @@ def _lasting_action(program: Program, request: Request, leaf: Leaf, register: in
     slot, call, is_class = register - program.first_slot, _caller(program, request), leaf.style is Style.CLASS
     make = partial(life_cycle.begin, leaf) if is_class else leaf.target
 
-    def begin(agent: Any, cells: Row, start: int, actions: Any) -> None:
+    def begin(agent: AnyAgent, cells: Row, start: int, actions: Actions) -> None:
         try:
             actions[slot] = call(make, agent, cells, start)
         except BaseException:
             cells[start + register] = 0
             raise
 
-    def carry_on(agent: Any, cells: Row, start: int, actions: Any) -> None:
+    def carry_on(agent: AnyAgent, cells: Row, start: int, actions: Actions) -> None:
         try:
             if not is_class:
                 answer = life_cycle.advance(actions, slot)
@@ -155,20 +195,19 @@ def _lasting_action(program: Program, request: Request, leaf: Leaf, register: in
     return begin if request.kind == "start" else carry_on
 
 
-def halt_all(program: Program, agent: Any, row: Row, actions: Any) -> None:
-    """As `Agent.halt`: every running action is halted, even if one's clean-up raises."""
-    failure: Exception | None = None
-    for slot in sorted(actions):
+def halt_actions(
+    program: Program, agent: AnyAgent, row: Row, actions: Actions, slots: Iterable[int]
+) -> list[Exception]:
+    """Halt those of these actions that are running, even if one's clean-up raises. Gives the errors."""
+    failures = []
+    for slot in filter(actions.__contains__, slots):
         row[program.first_slot + slot] = 0
         try:
-            halt_slot(agent, actions, slot)
+            _halt_slot(agent, actions, slot)
         except Exception as error:
             point_at(program.plan.actions[slot].site, error, error.__traceback__)
-            failure = failure or error
-    for slot in program.plan.spans[0].slots:
-        row[program.first_slot + slot] = 0
-    if failure:
-        raise failure
+            failures.append(error)
+    return failures
 
 
 def is_truth_test(leaf: Leaf, result: Type) -> bool:
@@ -186,7 +225,7 @@ def _as_result(leaf: Leaf, value: Any, result: Type) -> Any:
         raise ValueFault(fault.message, fix) from None
 
 
-def halt_slot(agent: Any, actions: Any, slot: int) -> None:
+def _halt_slot(agent: AnyAgent, actions: Actions, slot: int) -> None:
     """Halt a running action, whose register the caller has zeroed."""
     try:
         life_cycle.halt_action(agent, actions, slot)

@@ -15,8 +15,11 @@ from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.leaves import Leaf
 from bt_critters.compiler.machine.opcodes import FIRST_FREE_REGISTER
 from bt_critters.compiler.plan import Branch, Plan, Site
-from bt_critters.compiler.values import Const, Value
+from bt_critters.compiler.values import Const, Value, Var
 from bt_critters.language.variables import BOOL, FLOAT, TEXT, Type, Variable
+
+# How many values that are not labels are remembered, for a trace to show.
+_MOST_STRANGERS = 1000
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,12 @@ class Wiring:
 class Register(Value):
     number: int
     type: Type
+
+
+class VariableItems(list[Const | Register]):
+    """A list argument that is the variable `source` itself, so that a leaf may change it."""
+
+    source: Var
 
 
 Argument = Const | Register | list[Const | Register]
@@ -103,6 +112,7 @@ class Program:
     blackboard: dict[str, Column]
     shared: dict[str, Column]
     labels: dict[str, int]
+    _strangers: dict[int, object] = field(default_factory=dict)
 
     def error(self, pc: int, fault: int) -> TickError:
         return self.sites[pc].error(Fault(fault).error())
@@ -116,9 +126,19 @@ class Program:
             return self.labels[value]
         return float_bits(value) if of_type == FLOAT else int(value)
 
+    def encode_compared(self, value: object) -> int:
+        """A value that is only compared with text. One that is no label gets a number below zero."""
+        if isinstance(value, str) and value in self.labels:
+            return self.labels[value]
+        if len(self._strangers) > _MOST_STRANGERS:
+            self._strangers.clear()
+        number = hash(str.__str__(value) if isinstance(value, str) else id(value)) | -(2**63)
+        self._strangers[number] = value
+        return number
+
     def decode(self, cell: int, of_type: Type) -> Any:
         if of_type == TEXT:
-            return list(self.labels)[cell]
+            return list(self.labels)[cell] if cell >= 0 else self._strangers.get(cell, "another text")
         if of_type == FLOAT:
             return struct.unpack("d", struct.pack("q", cell))[0]
         return bool(cell) if of_type == BOOL else int(cell)

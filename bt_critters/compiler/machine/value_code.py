@@ -9,7 +9,15 @@ from bt_critters.base.limits import INT_MAX, INT_MIN, MAX_TREE_PARTS
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.listing import Instruction, Label, Listing
-from bt_critters.compiler.machine.program import Argument, Column, Register, Request, Wiring, float_bits
+from bt_critters.compiler.machine.program import (
+    Argument,
+    Column,
+    Register,
+    Request,
+    VariableItems,
+    Wiring,
+    float_bits,
+)
 from bt_critters.compiler.plan import Site
 from bt_critters.compiler.values import (
     Cell,
@@ -98,7 +106,13 @@ class ValueCode(Listing):
         return value if isinstance(value, Const) else self.held(value)
 
     def argument(self, value: Value) -> Argument:
-        return [self.settled(item) for item in self.items(value)] if value.type.item else self.settled(value)
+        if not value.type.item:
+            return self.settled(value)
+        items = [self.settled(item) for item in self.items(value)]
+        if isinstance(source := value.value if isinstance(value, Watch) else value, Var):
+            items = VariableItems(items)
+            items.source = source
+        return items
 
     def pause(self, request: Request) -> Instruction:
         pause = self.emit(op.PAUSE)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any, Self
 
+from bt_critters.agents.rows.blackboard import Access, RowBlackboard, row_class
 from bt_critters.agents.tree import Tree
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error, FileError
@@ -88,6 +89,15 @@ class Genome(ABC):
     @abstractmethod
     def descendant(self, partner: Self | None, mutations: int, random: Random) -> Genome:
         """This genome, crossed with `partner` if there is one, and then mutated."""
+
+    @cached_property
+    def board_class(self) -> type[RowBlackboard]:
+        """Its `blackboard:`, for which a row is a function that gives the variables' cells."""
+        return _board_class(self.program, self.program.blackboard) if self.program else RowBlackboard
+
+    @cached_property
+    def shared_class(self) -> type[RowBlackboard]:
+        return _board_class(self.program, self.program.shared) if self.program else RowBlackboard
 
     @cached_property
     def tree(self) -> Tree:
@@ -270,11 +280,30 @@ def genome_of(definition: Definition, host: Host) -> Genome:
 
 
 def default_cells(program: Program, columns: Mapping[str, Column]) -> list[int]:
-    return [cell for column in columns.values() for cell in encoded(program, column, column.variable.default)]
+    return [
+        cell for column in columns.values() for cell in _encoded(program, column, column.variable.default)
+    ]
 
 
-def encoded(program: Program, column: Column, value: Any) -> list[int]:
+def _encoded(program: Program, column: Column, value: Any) -> list[int]:
     """A variable's value as its cells hold it."""
     return [
         program.encode(item, column.cell_type) for item in (value if column.variable.type.item else [value])
     ]
+
+
+def _board_class(program: Program, columns: Mapping[str, Column]) -> type[RowBlackboard]:
+    def access(name: str) -> Access:
+        column = columns[name]
+        place = slice(column.cells.start, column.cells.stop)
+
+        def read(cells: Callable[[], Any]) -> Any:
+            items = [program.decode(cell, column.cell_type) for cell in cells()[place].tolist()]
+            return items if column.variable.type.item else items[0]
+
+        def write(cells: Callable[[], Any], value: Any) -> None:
+            cells()[place] = _encoded(program, column, value)
+
+        return Access(read, write)
+
+    return row_class(columns, access)

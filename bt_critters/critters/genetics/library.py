@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,31 +12,42 @@ import numpy as np
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.critters.genetics.genomes import Genome, default_cells
 from bt_critters.critters.kernel import layout
-from bt_critters.critters.variables import Variables
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+    from bt_critters.agents.rows.blackboard import RowBlackboard
+    from bt_critters.critters.reprogramming import Followers
 
 _SIZE = op.INSTRUCTION.itemsize
 
 
 @dataclass(eq=False)
-class Strain:
+class Family:
     """A program that was added to the world and all that descends from it, with their `shared:` cells."""
 
     species: int
     ancestor: Genome
     shared_at: int
+    library: ProgramLibrary
+
+    def cells(self) -> NDArray[np.int64]:
+        return self.library.shared[self.shared_at :]
+
+    @cached_property
+    def shared(self) -> RowBlackboard:
+        return self.ancestor.shared_class(self.cells)
 
 
 @dataclass(eq=False, slots=True)
-class Entry:
+class LoadedProgram:
     """`number` indexes the kernel's table. `mutations` counts those since the ancestor."""
 
     number: int
-    strain: Strain
+    family: Family
     genome: Genome
     mutations: int
+    followers: Followers | None = None
 
 
 def grown(array: NDArray[Any], used: int, wanted: int) -> NDArray[Any]:
@@ -47,7 +59,7 @@ def grown(array: NDArray[Any], used: int, wanted: int) -> NDArray[Any]:
     return longer
 
 
-class Library:
+class ProgramLibrary:
     """Holds the kernel's `programs`, `code` and `shared`. Any of them may be replaced as it grows.
 
     `records[number]` is a quick view of one of the `programs`.
@@ -58,41 +70,43 @@ class Library:
         self._use_code(np.zeros(256, op.INSTRUCTION))
         self.shared = np.zeros(0, np.int64)
         self.species: list[str] = []
-        self.strains: dict[Hashable, Strain] = {}
-        self.entries: dict[int, Entry] = {}
+        self.families: dict[Hashable, Family] = {}
+        self.entries: dict[int, LoadedProgram] = {}
         self.calls_leaves = False
         # The longest row that any program here needs, less its memory.
         self.widest = layout.CRITTER_CELLS
-        self._by_key: dict[Hashable, Entry] = {}
+        self._by_key: dict[Hashable, LoadedProgram] = {}
         self._free: list[int] = []
         self._code_top, self._wasted = layout.DIRECT_LENGTH, 0
 
-    def strain(self, genome: Genome, species: str) -> Strain:
+    def family(self, genome: Genome, species: str) -> Family:
         program = genome.program
         leaves = tuple(id(leaf.target) for leaf in program.plan.leaves.values()) if program else ()
         key = (species, genome, leaves)
-        if key not in self.strains:
+        if key not in self.families:
             if species not in self.species:
                 self.species.append(species)
-            self.strains[key] = Strain(self.species.index(species), genome, len(self.shared))
+            self.families[key] = Family(self.species.index(species), genome, len(self.shared), self)
             if program:
                 self.shared = np.append(
                     self.shared, np.array(default_cells(program, program.shared), np.int64)
                 )
             self.calls_leaves |= bool(leaves)
-        return self.strains[key]
+        return self.families[key]
 
-    def variables_of(self, strain: Strain) -> Variables:
-        return Variables(strain.ancestor.program, True, lambda: self.shared[strain.shared_at :])
+    def living(self) -> list[LoadedProgram]:
+        return [entry for number, entry in self.entries.items() if self.records[number].alive]
 
-    def entry(self, strain: Strain, genome: Genome, mutations: int = 0) -> Entry:
-        """The entry for this genome, which is added if the strain has no equal one."""
-        if genome == strain.ancestor:
-            genome, mutations = strain.ancestor, 0
-        key = (strain, genome)
+    def entry(self, family: Family, genome: Genome, mutations: int = 0) -> LoadedProgram:
+        """The entry for this genome, which is added if the family has no equal one."""
+        if genome == family.ancestor:
+            genome, mutations = family.ancestor, 0
+        key = (family, genome)
         if (entry := self._by_key.get(key)) is None:
             number = self._free.pop() if self._free else len(self.entries)
-            entry = self._by_key[key] = self.entries[number] = Entry(number, strain, genome, mutations)
+            entry = self._by_key[key] = self.entries[number] = LoadedProgram(
+                number, family, genome, mutations
+            )
             self._add(entry)
         elif not self.records[entry.number].alive:
             # It has died out, and must start afresh whether or not it has been swept yet.
@@ -103,7 +117,7 @@ class Library:
         """Free all other programs. Code may move, so no turn may be under way."""
         for number in sorted(self.entries.keys() - numbers):
             entry = self.entries.pop(number)
-            del self._by_key[entry.strain, entry.genome]
+            del self._by_key[entry.family, entry.genome]
             self._free.append(number)
             self._wasted += len(entry.genome.code) // _SIZE + len(entry.genome.defaults)
         if 2 * self._wasted > self._code_top:
@@ -114,12 +128,12 @@ class Library:
     def write_direct(self, code: bytes) -> None:
         self._code_bytes[: len(code)] = code
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: LoadedProgram) -> None:
         genome = entry.genome
         if entry.number == len(self.programs):
             self._use_programs(grown(self.programs, entry.number, entry.number + 1))
         record = self.records[entry.number]
-        record.entry, record.shared = self._write_code(genome), entry.strain.shared_at
+        record.entry, record.shared = self._write_code(genome), entry.family.shared_at
         record.variables, record.memory = genome.registers, genome.registers + len(genome.defaults)
         record.rules, record.kin, record.alive, record.born = genome.rules, genome.kin, 0, 0
         self.widest = max(self.widest, record.memory)

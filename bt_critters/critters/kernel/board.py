@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from bt_critters.base.errors import Error
 from bt_critters.compiler.arithmetic import next_random_state, random_bits, stream_start
-from bt_critters.critters.genetics.library import Entry, Library, grown
+from bt_critters.critters.genetics.library import LoadedProgram, ProgramLibrary, grown
 from bt_critters.critters.kernel import layout, smell
 from bt_critters.critters.kernel.geometry import hex_at, nth_hex, position_of, stride_for
 from bt_critters.critters.limits import MAX_CELLS
@@ -35,14 +36,14 @@ class Board:
         if self.hexes > MAX_HEXES:
             raise Error(f"a world of {width:,} by {height:,} is over the limit of {MAX_HEXES:,} hexes")
         self.width, self.height, self.stride = width, height, stride_for(width)
-        self.library = Library()
+        self.library = ProgramLibrary()
         self.rows: NDArray[np.int32] = np.zeros(0, np.int32)
         self.space = smell.workspace(settings.max_smell_distance, settings.move_cost, self.stride)
         self.grid = np.full(hex_at(width, height + 2, self.stride) + 1, layout.ROCK, np.int32)
         for parity in (0, 1):
             self.lattice(parity)[:] = layout.EMPTY
         # Counts the times that rows have moved.
-        self.era = 0
+        self.moves = 0
         self._living: tuple[tuple[int, ...], NDArray[np.int32]] = ((), self.rows)
         self._use(np.zeros(layout.HEADER_CELLS + layout.CRITTER_CELLS, np.int64))
         first = {"width": width, "height": height, "stride": self.stride, "hexes": self.hexes, "next_id": 1}
@@ -76,11 +77,23 @@ class Board:
         return self.rows[: self.header.count]
 
     def living(self) -> NDArray[np.int32]:
-        state = (self.era, self.header.count, self.header.alive)
+        state = (self.moves, self.header.count, self.header.alive)
         if self._living[0] != state:
             rows = self.all_rows()
             self._living = (state, rows[self.table["energy"][rows] > 0])
         return self._living[1]
+
+    def rows_with(self, entry: LoadedProgram) -> NDArray[np.int32]:
+        """The living that have this program. One that has been freed may have lost its number to another."""
+        rows = self.living() if self.library.entries.get(entry.number) is entry else self.rows[:0]
+        chosen: NDArray[np.int32] = rows[self.table["program"][rows] == entry.number]
+        return chosen
+
+    def row_of(self, number: int) -> int | None:
+        """The row of the critter with this id, unless it has been swept."""
+        rows, ids = self.all_rows(), self.table["id"]
+        place = bisect_left(rows, number, key=ids.item)
+        return int(rows[place]) if place < len(rows) and ids[rows[place]] == number else None
 
     def seed(self, seed: int) -> None:
         """Start every random stream afresh. The first critter's is that of `tree.spawn(seed=seed)`."""
@@ -159,7 +172,7 @@ class Board:
             self._use(grown(self.cells, top, top + cells + spare + 1))
         self.header.count_limit, self.header.top_limit = len(self.rows), len(self.cells) - spare
 
-    def run_as(self, row: int, entry: Entry) -> None:
+    def run_as(self, row: int, entry: LoadedProgram) -> None:
         """Make a critter run other code, with the same slots and variables. Later rows may move."""
         me = self.fields(row)
         before, after = self.library.entries[me.runs].genome.registers, entry.genome.registers
@@ -181,7 +194,7 @@ class Board:
         self.all_rows()[:] += change * np.searchsorted(rows, self.all_rows())
         self._rows_moved()
 
-    def give_program(self, row: int, entry: Entry) -> None:
+    def give_program(self, row: int, entry: LoadedProgram) -> None:
         """Change the program of the child that was just born, whose row is the last."""
         child, programs, genome = self.fields(row), self.library.records, entry.genome
         old, new = programs[child.program], programs[entry.number]
@@ -196,7 +209,7 @@ class Board:
             self.cells[row + layout.CRITTER_CELLS : self.header.top] = 0
             self.set_defaults(row, entry)
 
-    def set_defaults(self, rows: Any, entry: Entry) -> None:
+    def set_defaults(self, rows: Any, entry: LoadedProgram) -> None:
         for cell, value in enumerate(entry.genome.defaults, entry.genome.registers):
             self.cells[rows + cell] = value
 
@@ -225,7 +238,7 @@ class Board:
         self.library.keep_only(set(in_use.tolist()))
 
     def _rows_moved(self) -> None:
-        self.era += 1
+        self.moves += 1
         rows = self.living()
         self.grid[self.table["hex"][rows]] = rows
 

@@ -51,16 +51,16 @@ def place_critters(
     """Put a critter of `genomes[which[i]]` on each of `hexes`, and give their ids."""
     library, first_id = board.library, board.header.next_id
     headers = [genome.header for genome in genomes]
-    strains = [
-        library.strain(each, each.header.species if species is None else str(species)) for each in genomes
+    families = [
+        library.family(each, each.header.species if species is None else str(species)) for each in genomes
     ]
-    entries = [library.entry(strain, strain.ancestor) for strain in strains]
+    entries = [library.entry(family, family.ancestor) for family in families]
     fields = {name: [getattr(header, name) for header in headers] for name in _AS_IN_THE_HEADER}
     fields["energy"] = [
         min(each.energy, capacity(each.size, board.header.energy_per_size)) for each in headers
     ]
     fields["program"] = [entry.number for entry in entries]
-    fields["species"] = [strain.species for strain in strains]
+    fields["species"] = [family.species for family in families]
     columns = {
         name: np.array(values)[which] if len(values) > 1 else values[0] for name, values in fields.items()
     }

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from bt_critters.critters.genetics.genomes import Genome
     from bt_critters.critters.kernel.board import Board
-    from bt_critters.critters.roster import Roster
+    from bt_critters.critters.roster import CritterRoster
     from bt_critters.language.nodes import CritterHeader
 
 COLUMNS = (
@@ -92,7 +92,7 @@ def table(board: Board) -> np.recarray[Any, Any]:
     return columns
 
 
-def census(board: Board, roster: Roster) -> dict[str, Tally]:
+def census(board: Board, roster: CritterRoster) -> dict[str, Tally]:
     names, rows = board.library.species, board.all_rows()
     species, energy = board.table["species"][rows], board.table["energy"][rows]
     now = [np.bincount(species, part, len(names)).astype(np.int64).tolist() for part in (energy > 0, energy)]
@@ -107,7 +107,7 @@ def programs(board: Board) -> list[ProgramRecord]:
     for row in rows[np.sort(np.unique(board.table["program"][rows], return_index=True)[1])].tolist():
         oldest = board.fields(row)
         entry, counts = library.entries[oldest.program], library.records[oldest.program]
-        species, ancestor = library.species[entry.strain.species], entry.strain.ancestor
+        species, ancestor = library.species[entry.family.species], entry.family.ancestor
         header = replace(
             ancestor.header,
             species=species,

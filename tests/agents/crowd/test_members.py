@@ -266,7 +266,7 @@ def test_one_member_explains_itself():
         "blackboard: {health: 50}\ntree: {selector: [{name: Flee, when: health < 20, wait: 9}, running]}"
     )
     crowd = tree.spawn_many(1000, blackboard={"health": np.arange(1000)})
-    with pytest.raises(bt.Error, match=r"crowd\[7\]\.trace"):
+    with pytest.raises(bt.Error, match="reads the trace"):
         crowd[7].explain()
     trace = crowd[7].trace()
     crowd.tick(ids=[8])

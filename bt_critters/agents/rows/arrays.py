@@ -1,4 +1,4 @@
-"""Arrays that never move, and checks on the arrays that a host passes."""
+"""The arrays that hold rows' values, and checks on those that a host passes."""
 
 from __future__ import annotations
 

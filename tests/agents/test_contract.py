@@ -1,0 +1,287 @@
+"""One set of cases for an Agent, a crowd's Member and a Critter."""
+
+import copy
+import gc
+import json
+
+import pytest
+
+import bt_critters as bt
+
+COOLDOWN = "blackboard: {hits: %s}\ntree: {cooldown: 50, child: {set: hits += 1}}"
+
+
+class Subject:
+    """An agent of one sort, with the way to tick it and to edit its tree."""
+
+    def __init__(self, sort, text, leaves=None):
+        self.sort, self.header = sort, "critter: {}\n" if "critter" in sort else ""
+        self.tree = bt.loads(self.header + text, leaves)
+        if sort == "agent":
+            self.agent = self.tree.spawn(seed=1)
+        elif sort == "member":
+            self.agent = self.tree.spawn_many(2, seed=1)[0]
+        else:
+            self.world = bt.CritterWorld(9, 15, seed=1, manna=False, mutation=False)
+            self.agent = self.world.add_critter(self.tree, 2, 2)
+        self.board = self.agent.blackboard
+
+    def tick(self, times=1):
+        for _ in range(times):
+            self.world.step() if self.header else self.agent.tick()
+
+    def reload(self, text):
+        if self.sort == "reprogrammed critter":
+            self.world.reprogram(self.agent, bt.loads(self.header + text, self.tree.host.leaves))
+        else:
+            self.tree.reload(text=self.header + text)
+
+
+@pytest.fixture(params=["agent", "member", "critter"])
+def make(request):
+    return lambda *given: Subject(request.param, *given)
+
+
+@pytest.fixture(params=["agent", "member", "critter", "reprogrammed critter"])
+def editable(request):
+    return lambda *given: Subject(request.param, *given)
+
+
+def walker(log):
+    def walk(agent):
+        log.append("start")
+        try:
+            while True:
+                yield
+        finally:
+            log.append("halt")
+
+    return [walk]
+
+
+def test_each_has_the_whole_interface(make):
+    it = make("shared: {g: 2}\ntree: success")
+    agent = it.agent
+    assert isinstance(agent, bt.AnyAgent)
+    assert agent.alive
+    assert agent.tree is it.tree
+    assert isinstance(agent.blackboard, bt.Blackboard)
+    assert isinstance(agent.shared, bt.Blackboard)
+    assert agent.blackboard is agent.blackboard
+    assert dict(agent.shared) == {"g": 2}
+    it.tick(3)
+    assert (agent.now, agent.dt) == (3.0, 1.0)
+
+
+def test_one_seed_gives_one_stream(make):
+    it, plain = (
+        maker("blackboard: {n: 0}\ntree: {set: n = random(1000)}")
+        for maker in (make, lambda text: Subject("agent", text))
+    )
+    for _ in range(20):
+        it.tick()
+        plain.tick()
+        assert (it.board.n, it.agent.random.random()) == (plain.board.n, plain.agent.random.random())
+
+
+def test_only_declared_variables_exist(make):
+    board = make("blackboard: {n: 1}\ntree: success").board
+    assert hasattr(board, "n")
+    assert not hasattr(board, "nope")
+    assert "nope" not in board
+    with pytest.raises(AttributeError):
+        board.nope = 1
+    with pytest.raises(bt.Error, match="no variable `nope`"):
+        board["nope"]
+    with pytest.raises(bt.Error, match="cannot set `n`"):
+        board["n"] = 0.5
+
+
+@pytest.mark.parametrize("section", ["blackboard", "shared"])
+def test_a_list_is_changed_in_place(make, section):
+    name = "xs" if section == "blackboard" else "shared.xs"
+    it = make(f"{section}: {{xs: [3, 1], fs: [0.5], ts: [a, b]}}\ntree: {{set: '{name}[1] += {name}[0]'}}")
+    board = getattr(it.agent, section)
+    board.xs[0], board.fs[-1], board.ts[0] = 5, 1.5, "b"
+    it.tick()
+    assert (board.xs, board.fs, board.ts) == ([5, 6], [1.5], ["b", "b"])
+    board.xs.sort(reverse=True)
+    kept = copy.copy(board.xs)
+    board.xs[0] = 0
+    assert kept == [6, 5]
+    assert type(kept) is list
+    assert board.xs + [1] == [0, 5, 1]  # noqa: RUF005
+
+
+@pytest.mark.parametrize("name", ["xs", "shared.xs"])
+@pytest.mark.parametrize("traced", [False, True])
+@pytest.mark.parametrize("node", ["do: push(%s)", "do: push(items=%s)", "check: push(%s)", "do: pushing(%s)"])
+def test_a_change_to_a_list_argument_reaches_the_variable(make, name, node, traced):
+    def push(agent, items):
+        items[0] += 1
+        assert json.dumps(items)
+
+    def pushing(agent, items):
+        while True:
+            items[0] += 1
+            yield
+
+    it = make(f"blackboard: {{xs: [1, 2]}}\nshared: {{xs: [1, 2]}}\ntree: {{{node % name}}}", [push, pushing])
+    if traced:
+        it.agent.trace()
+    it.tick(3)
+    assert (it.board if name == "xs" else it.agent.shared).xs == [4, 2]
+
+
+@pytest.mark.parametrize(("change", "seen"), [("xs[0] += 1", [1, 2, 3]), ("xs = [xs[0] + 1, 0]", [1, 1, 1])])
+def test_a_running_leaf_sees_new_items_but_not_a_new_list(make, change, seen):
+    log = []
+
+    def watch(agent, items):
+        while True:
+            log.append(items[0])
+            yield
+
+    body = f"{{parallel: [{{do: watch(xs)}}, {{repeat: forever, child: {{set: '{change}'}}}}]}}"
+    make(f"blackboard: {{xs: [1, 2]}}\ntree: {body}", [watch]).tick(3)
+    assert log == seen
+
+
+def test_a_list_grows_or_is_refused_by_name(make):
+    it = make("blackboard: {xs: [1, 2]}\ntree: {do: add(xs)}", {"add": lambda agent, items: items.append(3)})
+    if it.sort == "agent":
+        it.tick()
+        assert it.board.xs == [1, 2, 3]
+    else:
+        with pytest.raises(bt.Error, match=r"`xs`.* always has 2 items"):
+            it.tick()
+
+
+@pytest.mark.parametrize("answer", ["wolf", "sheep", None, 3])
+def test_a_query_is_compared_with_text(make, answer):
+    it = make(
+        "blackboard: {saw: false}\ntree: {when: kind() == 'wolf', set: saw = true}",
+        {"kind": lambda _: answer},
+    )
+    it.agent.trace()
+    it.tick()
+    assert it.board.saw is (answer == "wolf")
+    assert f"kind() = {'null' if answer is None else repr(answer)}" in it.agent.explain()
+
+
+def test_a_query_that_is_still_running_is_no_answer(make):
+    with pytest.raises(bt.TickError, match="`ready` gave RUNNING"):
+        make("tree: {check: ready()}", {"ready": lambda _: bt.RUNNING}).tick()
+
+
+def test_a_halt_stops_actions_and_keeps_cooldowns(make):
+    log = []
+    body = "{sequence: [{force_success: {cooldown: 50, child: {set: n += 1}}}, {do: walk}]}"
+    it = make(f"blackboard: {{n: 0}}\ntree: {body}", walker(log))
+    it.tick(2)
+    it.agent.halt()
+    it.tick()
+    assert log == ["start", "halt", "start"]
+    assert it.board.n == 1
+
+
+def test_a_leaf_cannot_halt_or_reload_its_own_agent(make):
+    for meddle in (lambda agent: agent.halt(), lambda agent: agent.tree.reload(agent.tree)):
+        with pytest.raises(bt.Error, match=r"a leaf cannot|only between steps"):
+            make("tree: {do: meddle}", {"meddle": meddle}).tick()
+
+
+def test_a_trace_tells_its_listener_and_ends_when_stopped(make):
+    it, heard = make("tree: success"), []
+    with it.agent.trace() as trace:
+        trace.listener = lambda: heard.append(trace.last.time)
+        it.tick(2)
+        assert it.agent.trace() is trace
+        assert "succeeded" in it.agent.explain()
+    it.tick()
+    assert heard == [1, 2]
+    assert not it.agent.is_traced
+    with pytest.raises(bt.Error, match="reads the trace"):
+        it.agent.explain()
+
+
+@pytest.mark.parametrize(
+    ("sort", "methods"), [("member", "reseed snapshot"), ("critter", "tick reset reseed snapshot")]
+)
+def test_what_a_sort_cannot_do_is_refused_by_name(sort, methods):
+    agent = Subject(sort, "tree: success").agent
+    for method in methods.split():
+        with pytest.raises(bt.Error, match=rf"no {method}\(\) of its own; \w+"):
+            getattr(agent, method)(*[1] * (method == "reseed"))
+    with pytest.raises(bt.Error, match="copied"):
+        copy.copy(agent)
+
+
+@pytest.mark.parametrize("default", ["0", "0.0"])
+def test_a_reload_keeps_cooldowns_and_converts_variables(editable, default):
+    it = editable(COOLDOWN % 0)
+    it.board.hits = 10
+    it.tick()
+    it.reload(COOLDOWN % default)
+    it.tick()
+    assert repr(it.board.hits) == repr(it.agent.blackboard.hits) == ("11" if default == "0" else "11.0")
+
+
+def test_a_reload_that_would_lose_a_value_changes_nothing(editable):
+    it = editable(COOLDOWN % 0.5)
+    with pytest.raises(bt.FileError, match="`hits` does not fit its new type"):
+        it.reload(COOLDOWN % 0)
+    it.tick()
+    assert it.board.hits == 1.5
+
+
+def test_a_reload_keeps_what_is_unchanged_and_halts_what_is_gone(editable):
+    log = []
+    top = "blackboard: {mood: calm, xs: [1, 2]}\nshared: {g: 0}\ntree: "
+    it = editable(top + "{sequence: [{set: mood = 'sad'; shared.g += 5}, {do: walk}]}", walker(log))
+    shared, trace = it.agent.shared, it.agent.trace()
+    it.tick(2)
+    top = "blackboard: {new: glad, xs: [0.0, 0.0], mood: calm}\nshared: {h: 1, g: 0.0}\ntree: "
+    it.reload(top + "{sequence: [{wait: 9}, {set: mood = 'sad'; shared.g += 5}, {do: walk}]}")
+    it.tick()
+    assert log == ["start"]
+    assert it.agent.is_traced
+    assert len(trace) == 1
+    assert dict(it.board) == {"new": "glad", "xs": [1.0, 2.0], "mood": "sad"}
+    shared.g += 1
+    assert dict(it.agent.shared) == {"h": 1, "g": 6.0}
+    it.reload("tree: success")
+    it.tick()
+    assert log == ["start", "halt"]
+
+
+def test_its_own_tree_is_the_one_that_it_runs(editable):
+    it = editable("blackboard: {n: 0}\ntree: {set: n += 1}")
+    it.reload("blackboard: {n: 0}\ntree: {set: n += 10}")
+    it.tick()
+    for step in (100, 1000):
+        gc.collect(0)
+        it.agent.tree.reload(text=f"{it.header}blackboard: {{n: 0}}\ntree: {{set: n += {step}}}")
+        it.tick()
+    assert it.board.n == 1110
+
+
+def test_a_critter_from_a_file_follows_its_tree(tmp_path):
+    (path := tmp_path / "owl.yaml").write_text("critter: {}\ntree: {do: left}")
+    world = bt.CritterWorld(9, 15, mutation=False)
+    critter = world.add_critter(path, 2, 2)
+    critter.tree.reload(text="critter: {}\ntree: {do: right}")
+    world.step()
+    assert critter.direction == 1
+    assert "right" in critter.program
+    with pytest.raises(bt.FileError, match="not a critter"):
+        critter.tree.reload(text="tree: success")
+
+
+def test_one_of_two_equal_trees_cannot_change_their_critters():
+    world = bt.CritterWorld(9, 15, mutation=False)
+    trees = [bt.loads("critter: {}\ntree: {do: left}") for _ in range(2)]
+    for tree in trees:
+        world.add_critters(tree, 1)
+    with pytest.raises(bt.Error, match=r"world\.reprogram"):
+        trees[1].reload(text="critter: {}\ntree: {do: right}")
