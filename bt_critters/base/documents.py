@@ -6,18 +6,24 @@ version recurses without a limit.
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import yaml
 
 from bt_critters.base.errors import FileError, Position, Source, suggest
 from bt_critters.base.limits import MAX_FILE_BYTES, MAX_YAML_DEPTH, MAX_YAML_VALUES
 
-_INTEGER = re.compile(r"[-+]?[0-9]{1,400}")
-_FLOAT = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+|[0-9]+)([eE][-+]?[0-9]+)?")
+_DIGITS = r"[0-9]++(?:_[0-9]++)*+"
+_INTEGER = re.compile(
+    rf"[-+]?(?:({_DIGITS})|0x[0-9a-f](?:_?[0-9a-f])*|0o[0-7](?:_?[0-7])*|0b[01](?:_?[01])*)"
+)
+_FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e[-+]?[0-9]+)?")
+_LONGEST_INTEGER = 400
+TRUTH_WORDS = ("yes", "no", "on", "off")
 _WORDS: dict[str, object] = {
     "true": True,
     "false": False,
@@ -25,11 +31,45 @@ _WORDS: dict[str, object] = {
     "~": None,
     "": None,
     ".inf": float("inf"),
+    "+.inf": float("inf"),
     "-.inf": float("-inf"),
     ".nan": float("nan"),
 }
+_JSON_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"|[^\s,:"\[\]{}]+|[\[\]{}]""")
+# Python's `json` writes these, though JSON has no such numbers.
+_JSON_WORDS = {"Infinity": ".inf", "-Infinity": "-.inf", "NaN": ".nan"}
 _INDEX_IN_BRACES = re.compile(r"""[{,] *\w{1,40}: +[^'"\[\]{},]{0,200}[\w)]\[""")
 _QUOTE_IT = 'inside { } or [ ], put the whole expression in quotes, as in {do: "f(a, b)"}'
+
+
+def value_spelt(text: str) -> Any:
+    """The number, bool, null or text that a bare word spells. `no` is text, `010` is ten, `1e3` a float."""
+    word = text.lower()
+    if len(word) <= _LONGEST_INTEGER and (integer := _INTEGER.fullmatch(word)):
+        return int(word, 10 if integer[1] else 0)
+    return float(word) if _FLOAT.fullmatch(word) else _WORDS.get(word, text)
+
+
+class BareWord(str):
+    """A yes, no, on or off, for values whose use alone shows whether they were meant as text or as truths."""
+
+    position: Position | None
+
+    def __new__(cls, text: str, position: Position | None = None) -> Self:
+        word = super().__new__(cls, text)
+        word.position = position
+        return word
+
+    def __bool__(self) -> bool:
+        raise FileError(self.position, f"`{self}` is text, and is used as a truth", "write true or false")
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self) if isinstance(other, bool) else super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
 
 
 @dataclass(slots=True)
@@ -40,19 +80,12 @@ class Scalar:
 
     @property
     def value(self) -> Any:
-        """The number, bool, null or text that this spells. `no` is text, `010` is ten, `1e3` a float."""
-        if self.quoted:
-            return self.text
-        if _INTEGER.fullmatch(self.text):
-            return int(self.text)
-        if _FLOAT.fullmatch(self.text):
-            return float(self.text)
-        return _WORDS.get(self.text.lower(), self.text)
+        return self.text if self.quoted else value_spelt(self.text)
 
     @property
     def is_bare_truth_word(self) -> bool:
         """Whether this is a yes, no, on or off without quotes: text here, though it looks like a truth."""
-        return not self.quoted and self.text.lower() in ("yes", "no", "on", "off")
+        return not self.quoted and self.text.lower() in TRUTH_WORDS
 
     @property
     def text_position(self) -> Position:
@@ -99,13 +132,13 @@ class Mapping:
 Value = Scalar | Sequence | Mapping
 
 
-def plain(value: Value) -> Any:
+def plain(value: Value, read: Callable[[Scalar], Any] = lambda scalar: scalar.value) -> Any:
     """A document as ordinary lists, dicts and scalars."""
     if isinstance(value, Scalar):
-        return value.value
+        return read(value)
     if isinstance(value, Sequence):
-        return [plain(item) for item in value.items]
-    return {name: plain(entry) for name, entry in value.entries.items()}
+        return [plain(item, read) for item in value.items]
+    return {name: plain(entry, read) for name, entry in value.entries.items()}
 
 
 def is_blank(value: Value) -> bool:
@@ -142,7 +175,9 @@ def parse_document(source: Source, hint: str = "the smallest tree is `tree: succ
     """Parse the one YAML (or JSON) document in `source`. `hint` says what to write if it is empty."""
     composer = _Composer(source)
     try:
-        for event in yaml.parse(source.text, Loader=yaml.CSafeLoader):
+        for event in (
+            _json_events(source) if _is_json(source.text) else yaml.parse(source.text, yaml.CSafeLoader)
+        ):
             composer.take(event)
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(source, error) from None
@@ -151,6 +186,33 @@ def parse_document(source: Source, hint: str = "the smallest tree is `tree: succ
     if composer.root is None or is_blank(composer.root):
         raise FileError(source.at(), "this file is empty", f"write it first; {hint}")
     return composer.root
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return text[:1000].lstrip().startswith("{") and isinstance(json.loads(text), dict)
+    except (RecursionError, ValueError):
+        return False
+
+
+def _json_events(source: Source) -> Iterator[yaml.Event]:
+    """YAML's parser refuses some JSON, such as an escaped emoji or a long key, and changes some text."""
+    for line, text in enumerate(source.lines):
+        for found in _JSON_TOKEN.finditer(text):
+            token = found[0]
+            mark: Any = yaml.Mark(source.name, 0, line, found.start(), None, 0)
+            if token in "{[":
+                start = yaml.MappingStartEvent if token == "{" else yaml.SequenceStartEvent
+                yield start(None, None, True, mark)
+            elif token in "}]":
+                yield yaml.CollectionEndEvent()
+            elif token[0] != '"':
+                yield yaml.ScalarEvent(None, None, (True, False), _JSON_WORDS.get(token, token), mark)
+            elif re.search("[\ud800-\udfff]", words := json.loads(token)):
+                position = source.at(line + 1, found.start() + 1)
+                raise FileError(position, "this text has half of an escaped character", "remove its `\\u`")
+            else:
+                yield yaml.ScalarEvent(None, None, (False, True), words, mark, style='"')
 
 
 @dataclass(slots=True)
@@ -163,6 +225,7 @@ class _Open:
     size_before: tuple[int, int]
     key: Scalar | None = None
     height: int = 1
+    merged: list[Value] = field(default_factory=list)
 
 
 class _Composer:
@@ -177,6 +240,8 @@ class _Composer:
     def take(self, event: Any) -> None:
         if isinstance(event, yaml.CollectionEndEvent):
             done = self._open.pop()
+            if done.merged and isinstance(done.value, Mapping):
+                _merge(done.value, done.merged)
             self._finish(done.value, done.anchor, done.size_before, done.height)
             return
         if not isinstance(event, yaml.NodeEvent):
@@ -245,8 +310,25 @@ class _Composer:
         elif parent.key is None:
             parent.key = expect_scalar(value, "a key")
         else:
-            parent.value.add(parent.key.text, parent.key, value)
+            if parent.key.text == "<<" and not parent.key.quoted:
+                parent.merged += value.items if isinstance(value, Sequence) else [value]
+            else:
+                parent.value.add(parent.key.text, parent.key, value)
             parent.key = None
+
+
+def _merge(mapping: Mapping, others: list[Value]) -> None:
+    """`<<`: the merged keys come first. A mapping's own values win, and then those merged earliest."""
+    entries: dict[str, Value] = {}
+    keys: dict[str, Scalar] = {}
+    for other in reversed(others):
+        if not isinstance(other, Mapping):
+            raise FileError(
+                other.position, "`<<` merges only mappings", "write `<<: *name`, or a list of such"
+            )
+        entries |= other.entries
+        keys |= other.keys
+    mapping.entries, mapping.keys = entries | mapping.entries, keys | mapping.keys
 
 
 def _too_deep(position: Position) -> FileError:

@@ -12,9 +12,10 @@ from bt_critters.base.errors import FileError, Findings, Position, suggest
 Model = TypeVar("Model", bound=pydantic.BaseModel)
 
 
-def validate(model: type[Model], document: Value) -> Model:
+def validate(model: type[Model], document: Value, data: object = None) -> Model:
+    """`data` stands for the document's plain form. Declare a bool as `StrictBool`, or `no` would pass."""
     try:
-        return model.model_validate(plain(document))
+        return model.model_validate(plain(document) if data is None else data)
     except pydantic.ValidationError as invalid:
         findings = Findings()
         for error in invalid.errors():
@@ -27,6 +28,8 @@ def validate(model: type[Model], document: Value) -> Model:
                 )
             elif error["type"] == "missing":
                 message, fix = f"`{where}` is missing", f"add `{path[-1]}:`"
+            elif error["type"] == "bool_type":
+                message, fix = f"`{where}` cannot be {error['input']!r:.40}", "write true or false"
             else:
                 message, fix = f"`{where}` is not valid", error["msg"].removeprefix("Value error, ")
             findings.add(FileError(locate(document, *path), message, fix))

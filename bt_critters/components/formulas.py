@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 from bt_critters.agents.expression import compile_expression
+from bt_critters.base.documents import TRUTH_WORDS, BareWord
 from bt_critters.base.errors import FileError, Findings, suggest
 from bt_critters.compiler.functions import BUILTINS
 from bt_critters.language.expressions import LITERAL_WORDS, Expression, dotted_name
@@ -27,6 +28,7 @@ class Formulas:
                 with findings.catching():
                     reads[name] |= dict.fromkeys(_names_read(formula, formula.syntax, readable), formula)
         findings.raise_errors()
+        self._uses = {name: formula.position for read in reads.values() for name, formula in read.items()}
         self._entries = {
             name: {
                 role: compile_expression(formula, dict.fromkeys(reads[name], OBJECT))
@@ -38,9 +40,16 @@ class Formulas:
     def evaluate(self, settle: Callable[[str, dict[str, Any]], Any]) -> dict[str, Any]:
         """Each entry's value, which `settle(name, results of its formulas)` gives, dependencies first."""
         values: dict[str, Any] = {}
+        read: dict[str, Any] = {}
         for name, formulas in self._entries.items():
-            values[name] = settle(name, {role: formula(values) for role, formula in formulas.items()})
+            values[name] = settle(name, {role: _plain(formula(read)) for role, formula in formulas.items()})
+            is_word = isinstance(values[name], str) and values[name].lower() in TRUTH_WORDS
+            read[name] = BareWord(values[name], self._uses.get(name)) if is_word else values[name]
         return values
+
+
+def _plain(result: Any) -> Any:
+    return str(result) if isinstance(result, BareWord) else result
 
 
 def _names_read(formula: Expression, part: ast.AST, readable: Collection[str]) -> Iterator[str]:

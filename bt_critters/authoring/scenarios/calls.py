@@ -9,6 +9,7 @@ from types import SimpleNamespace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from bt_critters.agents.tracing import show
+from bt_critters.base.documents import BareWord, Scalar
 from bt_critters.base.errors import FileError, Position
 from bt_critters.compiler.ports import Port
 from bt_critters.language.expressions import LITERAL_WORDS, call_parts, parse_call
@@ -24,6 +25,10 @@ class Thing(SimpleNamespace):
 
     def __contains__(self, key: str) -> bool:
         return key in vars(self)
+
+
+def scripted_value(scalar: Scalar) -> Any:
+    return BareWord(scalar.text, scalar.position) if scalar.is_bare_truth_word else scalar.value
 
 
 def as_objects(data: Any) -> Any:

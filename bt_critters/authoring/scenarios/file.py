@@ -12,7 +12,7 @@ from typing import Any
 from bt_critters.agents.loading import load
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.checks.critter_memory import slots_by_name
-from bt_critters.authoring.scenarios.calls import parse_pattern
+from bt_critters.authoring.scenarios.calls import parse_pattern, scripted_value
 from bt_critters.authoring.scenarios.format import (
     FORMAT_VERSION,
     MAX_TICKS,
@@ -23,13 +23,13 @@ from bt_critters.authoring.scenarios.format import (
     Step,
 )
 from bt_critters.authoring.syntax import callee, names_read, parts_read, variables_by_name
-from bt_critters.base.documents import Mapping, Value, check_format, parse_document
+from bt_critters.base.documents import Mapping, Value, check_format, parse_document, plain
 from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
 from bt_critters.base.validation import locate, validate
 from bt_critters.critters.rules.words import SENSORS
 from bt_critters.language.expressions import call_parts
 from bt_critters.language.kinds import NodeKind
-from bt_critters.language.variables import INT, Type, convert
+from bt_critters.language.variables import BOOL, INT, Type, convert
 
 Key = tuple[str | int, ...]
 
@@ -54,7 +54,7 @@ def read_scenarios(source: Source, kinds: Iterable[NodeKind] = ()) -> ScenarioFi
         fix = "list them under `scenarios:`, in a file named after its tree, such as guard.scenario.yaml"
         raise FileError(document.position, "this file has no scenarios", fix)
     check_format(document.folded(), FORMAT_VERSION, "scenario files")
-    content = validate(Content, document)
+    content = validate(Content, document, plain(document, scripted_value))
     tree = load(_tree_path(source, content, locate(document, "tree")), kinds=kinds)
     nodes = [place.node for place in tree.plan.places]
     actions = frozenset(callee(node) for node in nodes if node.kind.name == "do")
@@ -160,7 +160,11 @@ class _Checker:
         try:
             convert(value, of_type)
         except ValueError as error:
-            self._report(key, f"`{name}` cannot hold this: {error}", "change the value")
+            self._report(
+                key,
+                f"`{name}` cannot hold this: {error}",
+                "write true or false" if BOOL in (of_type, of_type.item) else "change the value",
+            )
 
     def _is_known(self, name: str, known: Iterable[str], what: str, key: Key) -> bool:
         if name not in known:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, model_validator
 
 from bt_critters.language.time import MAX_TIME
 
@@ -93,7 +93,7 @@ class Expectation(_Model):
 
 
 class Step(Setting):
-    halt: bool = False
+    halt: StrictBool = False
     ticks: Annotated[int, Field(ge=0, le=MAX_TICKS)] | None = None
     expect: Expectation = Expectation()
 

@@ -8,7 +8,7 @@ from collections import abc
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
 
 from bt_critters.base.documents import (
     Mapping,
@@ -103,7 +103,7 @@ class ExperimentKeys(_Keys):
     generations: Count = 100
     population: Annotated[int, Field(ge=2, le=MAX_POPULATION)] = 150
     seed: int = 0
-    recurrent: bool = False
+    recurrent: StrictBool = False
     activations: Annotated[list[str], Field(min_length=1)] = list(Mutation.activations)
     mutation: MutationKeys = MutationKeys()
     selection: SelectionKeys = SelectionKeys()

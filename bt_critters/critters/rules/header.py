@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from bt_critters.base.documents import Mapping, expect_scalar
+from bt_critters.base.documents import Mapping, expect_scalar, value_spelt
 from bt_critters.base.errors import FileError, Findings, Position, suggest
 from bt_critters.critters.rules.words import MAX_POSTURE
 from bt_critters.language.expressions import Expression
@@ -98,7 +98,9 @@ def _by_key(entries: Iterable[HeaderLine], findings: Findings) -> dict[str, Head
 
 
 def _number(key: str, entry: HeaderLine, findings: Findings) -> int | None:
-    value = whole_number(entry.text)
+    spelt = value_spelt(entry.text)
+    is_whole = type(spelt) is int or (type(spelt) is float and spelt.is_integer())
+    value = int(spelt) if is_whole else whole_number(entry.text)
     if value is None or value < _LEAST[key] or (key == "posture" and value > MAX_POSTURE):
         default = "its default" if key == "memsize" else getattr(CritterHeader(""), key)
         wanted = f"from 0 to {MAX_POSTURE}" if key == "posture" else f"of {_LEAST[key]} or more"

@@ -8,13 +8,14 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import cache
 from itertools import count, product
 from typing import Any
 
 import yaml
 
-from bt_critters.base.documents import Scalar
-from bt_critters.base.errors import Error, FileError, Findings, Source
+from bt_critters.base.documents import value_spelt
+from bt_critters.base.errors import Error, FileError, Findings
 from bt_critters.language.expressions import LITERAL_WORDS, Expression
 from bt_critters.language.kinds import Form
 from bt_critters.language.nodes import Definition, Node, Subtree, spell
@@ -28,6 +29,7 @@ _NEEDS_QUOTES = re.compile(r"""^([\s?:,\[\]{}#&*!|>'"%@`]|-(?![\w(.])|\.\.\.|$)|
 _BREAKS_BRACKETS = re.compile(r"[,\[\]{}:?]")
 # Our reader takes these as text, but an editor's would not.
 _SPECIAL_TO_OTHERS = re.compile(r"yes|no|on|off|=|<<|[-+.0-9][-+.:\w]*", re.IGNORECASE)
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?|-[a-z_][\w.]*", re.IGNORECASE)
 _LONGEST_INLINE_NODE = 60
 _LONGEST_SIMPLE_KEY = 1000
 
@@ -79,9 +81,9 @@ def _node(node: Node) -> _Layout:
     written: dict[str, _Layout] = {}
     for key in dict.fromkeys(["name", *for_parent, *own]):
         if key in node.fields:
-            written[key] = _field(node.fields[key], own[key].form if key in own else None)
+            written[_key(key)] = _field(node.fields[key], own[key].form if key in own else None)
         elif own[key].form is Form.NOTHING:
-            written[key] = ""
+            written[_key(key)] = ""
     return written
 
 
@@ -100,7 +102,7 @@ def _field(value: Any, form: Form | None) -> _Layout:
         return [_node(child) for child in value] or "[]"
     if isinstance(value, Node):
         return _inline(value)
-    return _scalar(value.text) if isinstance(value, Expression) else _data(value)
+    return _expression(value.text) if isinstance(value, Expression) else _data(value)
 
 
 def _case_key(value: object, texts: set[str]) -> str:
@@ -121,8 +123,8 @@ def _inline(node: Node) -> _Layout:
     """A short leaf goes on its parent's line, as in `child: {do: attack}`."""
     if len(node.fields) == 1 and isinstance(node.value, Expression):
         text = node.value.text
-        if len(text) <= _LONGEST_INLINE_NODE and _scalar(text, in_brackets=True) == text:
-            return f"{{{node.kind.name}: {text}}}"
+        if len(text) <= _LONGEST_INLINE_NODE and _expression(text, in_brackets=True) == text:
+            return f"{{{_key(node.kind.name)}: {text}}}"
     return _node(node)
 
 
@@ -171,7 +173,10 @@ def _data(value: object, in_brackets: bool = False) -> str:
     if isinstance(value, str):
         return _text(value, in_brackets)
     if isinstance(value, float):
-        return repr(float(value)).replace("inf", ".inf").replace("nan", ".nan")
+        # YAML 1.1 takes `1e+30` for text, unless it has a point.
+        return (
+            re.sub(r"^(-?\d+)e", r"\1.0e", repr(float(value))).replace("inf", ".inf").replace("nan", ".nan")
+        )
     if value is None or isinstance(value, int):
         return spell(value)
     if isinstance(value, list | tuple):
@@ -183,9 +188,20 @@ def _data(value: object, in_brackets: bool = False) -> str:
 
 def _text(text: str, in_brackets: bool = False) -> str:
     """Text that will not be read as a number, a bool or null."""
-    if _SPECIAL_TO_OTHERS.fullmatch(text) or Scalar(text, False, Source("", "").at()).value != text:
+    if _SPECIAL_TO_OTHERS.fullmatch(text) or value_spelt(text) != text:
         return _quoted(text)
     return _scalar(text, in_brackets)
+
+
+@cache
+def _key(word: str) -> str:
+    return _text(word)
+
+
+def _expression(text: str, in_brackets: bool = False) -> str:
+    """One that is a lone word or number is quoted if YAML 1.1 would give it another value than we do."""
+    is_misread = _SPECIAL_TO_OTHERS.fullmatch(text) and not _PLAIN_NUMBER.fullmatch(text)
+    return _quoted(text) if is_misread else _scalar(text, in_brackets)
 
 
 def _scalar(text: str, in_brackets: bool = False) -> str:

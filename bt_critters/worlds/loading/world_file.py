@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
+import re
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -46,6 +47,7 @@ from bt_critters.worlds.world import Convert, FiniteWorld, World
 
 FORMAT_VERSION = 1
 MAX_ACTORS = 1_000_000
+_TRUTH = re.compile(r"<class 'bool'>|bool( \| None)?|(typing\.)?Optional\[bool\]")
 DEFAULT_STEPS = 100
 
 
@@ -282,7 +284,9 @@ def _check_setting(kind: type[Module], key: str, value: object, position: Positi
     """Text where the class has a number, or `no` where it has a bool, would go wrong much later or never."""
     parameter = inspect.signature(kind).parameters.get(key)
     default = getattr(kind, key, None) if parameter is None else parameter.default
-    if isinstance(default, bool) and not isinstance(value, bool):
+    notes = [vars(base).get("__annotations__", {}).get(key) for base in kind.__mro__]
+    is_noted = any(_TRUTH.fullmatch(str(note)) for note in (*notes, parameter and parameter.annotation))
+    if (isinstance(default, bool) and not isinstance(value, bool)) or (is_noted and isinstance(value, str)):
         raise FileError(position, f"`{key}` cannot be {value!r:.40}", "write true or false")
     if isinstance(default, int | float) and not isinstance(value, int | float | None):
         raise FileError(position, f"`{key}` cannot be {value!r:.40}", f"write a number, such as {default}")
