@@ -3,42 +3,24 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
 
 from bt_critters.base.errors import FileError
 from bt_critters.language.expressions import Expression, call_parts, dotted_name, parse_expression
 from bt_critters.language.kinds import Form
-from bt_critters.language.nodes import Case, Definition, Node
+from bt_critters.language.nodes import Definition, Node
 from bt_critters.language.variables import Variable
 
 
-def descendants(root: Node) -> Iterator[Node]:
-    """`root` and every node written under it. Subtrees are not entered."""
-    waiting = [root]
-    while waiting:
-        yield (node := waiting.pop())
-        waiting.extend(node.children)
+def is_leaf_call(node: Node) -> bool:
+    """Whether it runs one of the host's actions, as `do` does."""
+    return node.kind.family == "action" and node.kind.form is Form.CALL
 
 
 def callee(node: Node) -> str:
     """The leaf that a `do` names, or the subtree that a `use` does."""
     return call_parts(node.value.syntax)[0]
-
-
-def rewritten(node: Node, rewrite: Callable[[Node], Node]) -> Node:
-    """A copy in which `rewrite` has been applied to every node, children first."""
-
-    def field(value: Any) -> Any:
-        if isinstance(value, Node):
-            return rewritten(value, rewrite)
-        if isinstance(value, Case):
-            return Case(value.value, rewritten(value.node, rewrite))
-        return tuple([field(item) for item in value]) if type(value) is tuple else value
-
-    return rewrite(replace(node, fields={key: field(value) for key, value in node.fields.items()}))
 
 
 def parts_read(node: Node) -> Iterator[ast.AST]:

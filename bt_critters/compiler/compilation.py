@@ -31,7 +31,7 @@ class Compilation:
     leaves: dict[str, Leaf] = field(default_factory=dict)
     conditions: list[Condition] = field(default_factory=list)
     entries: dict[int, Block] = field(default_factory=dict)
-    answers: dict[int, frozenset[Answer]] = field(default_factory=dict)
+    exits: dict[int, dict[Answer, Block]] = field(default_factory=dict)
     tick_counter: Cell | None = None
     parts: int = 0
 

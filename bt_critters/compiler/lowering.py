@@ -376,7 +376,7 @@ def _lower(compilation: Compilation, place: Place, context: Context) -> Child:
     meaning = (lambda plan: plan._guard(guard)) if guard else place.node.kind.lower
     child = _write(compilation, place, context, meaning, traced=True)
     compilation.entries[place.index] = child.blocks[0]
-    compilation.answers[place.index] = frozenset(child.exits)
+    compilation.exits[place.index] = child.exits
     return child
 
 

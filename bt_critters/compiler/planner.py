@@ -57,7 +57,7 @@ def make_plan(
         compilation.events,
         compilation.leaves,
         compilation.conditions,
-        answers=[compilation.answers.get(place.index, frozenset()) for place in places],
+        answers=[frozenset(compilation.exits.get(place.index, ())) for place in places],
         reached=[compilation.entries.get(place.index) in live for place in places],
     )
 

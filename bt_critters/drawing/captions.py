@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bt_critters.language.kinds import NAME, WHEN, Form, NodeKind
 from bt_critters.language.nodes import Node, spell
 from bt_critters.language.outline import Place
+from bt_critters.nodes.rules import rules
 
 if TYPE_CHECKING:
     from bt_critters.agents.tracing import TickTrace
@@ -39,7 +40,7 @@ def outcome_of(place: Place, tick: TickTrace) -> Outcome | None:
 
 
 def is_rule_list(kind: NodeKind) -> bool:
-    return kind.name == "rules"
+    return kind is rules
 
 
 def sign(kind: NodeKind) -> str:

@@ -31,12 +31,13 @@ from bt_critters.drawing.tree_layout import Figure, Layout, lay_out
 from bt_critters.language.kinds import Form
 from bt_critters.language.nodes import Definition, Node
 from bt_critters.language.outline import Place, outline
+from bt_critters.nodes import leaves
 
 if TYPE_CHECKING:
     from bt_critters.agents.tracing import TickTrace
 
 # The shape says what these are, so their nodes show only what follows the key.
-_UNSPOKEN_KINDS = ("check", "do", "set")
+_UNSPOKEN_KINDS = (leaves.check, leaves.do, leaves.set_variables)
 _RULE_GUARD = Shape("box", "rounded,filled")
 _RULE_COLUMNS = 56
 _SMALL_COLUMNS = 34
@@ -129,7 +130,7 @@ class TreeDiagram:
         figure.holds_rules = captions.is_rule_list(node.kind)
         figure.in_a_row = _fits_one_row(place, is_rule)
         figure.children = [self._figure(child) for child in place.children]
-        if self._brains and node.kind.name == "brain":
+        if self._brains and node.kind.form is Form.BRAIN:
             figure.children.append(self._brain(place))
         return figure
 
@@ -218,7 +219,7 @@ class TreeDiagram:
 
 def _lines(node: Node) -> list[Line]:
     kind = node.kind
-    heading = captions.argument(node) if kind.name in _UNSPOKEN_KINDS else captions.heading(node)
+    heading = captions.argument(node) if kind in _UNSPOKEN_KINDS else captions.heading(node)
     sign, steers = captions.sign(kind), FAMILY_LOOKS[kind.family].solid
     details = captions.options(node)
     if kind.form is Form.CALL and len(heading) > WRAP_COLUMNS and "(" in heading:

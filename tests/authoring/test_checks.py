@@ -46,6 +46,11 @@ def slow(agent):
         ("{check: x and not x}", ["is always false"]),
         ("{reactive_sequence: [{check: not x}, {set: x = 1}, {wait: 5}]}", ["makes `not x` false"]),
         ("{when: not x, sequence: [{set: x = 1}, {wait: 5}]}", ["makes `not x` false"]),
+        ("{when: not x, cooldown: 9, child: {sequence: [{set: x = 1}, {wait: 5}]}}", ["makes `not x` false"]),
+        ("{reactive_sequence: [{async_sequence: [{wait: 3}]}, {wait: 5}]}", ["restarted for ever"]),
+        ("{reactive_sequence: [{parallel: [{do: a}, {wait: x}]}, {wait: 5}]}", ["restarted for ever"]),
+        ("{reactive_sequence: [{cooldown: x, reset_when_left: true, child: {do: a}}, {do: b}]}", ["cools"]),
+        ("{sequence_with_memory: [{wait: 1}, failure, {wait: 1}]}", ["`failure` before it never succeeds"]),
         ("{check: x > 1 and x < 2}", ["is always false"]),
         ("{check: x != 1.5}", ["is always true"]),
         ("{check: x == x}", ["is always true"]),
@@ -73,6 +78,10 @@ def test_each_fault_gets_its_warning_and_no_other(tree, expected):
         "{selector: [{when: x, set: x = 1}, {do: a}]}",
         "{sequence: [{do: a}, running]}",
         "{while: true, child: {do: a}}",
+        "{random_selector: [success, {do: a}]}",
+        "{round_robin: [success, {do: a}]}",
+        "{pipeline_sequence: [{wait: 2}, {do: work}]}",
+        "{reactive_sequence: [{every: 5, child: {do: a}}, {do: work}]}",
         "{check: random() < 0.5}",
         "{check: x < inf and x > 9007199254740993}",
         "{when: x, sequence: [{set: x = 0}, {do: fire}]}",
@@ -127,6 +136,19 @@ def test_the_restart_that_is_warned_of_really_happens():
     agent = bt.loads(text, leaves).spawn()
     assert {agent.tick() for _ in range(50)} == {bt.RUNNING}
     assert messages(text, {"look": lambda agent: True, "work": slow}) == []
+
+
+def test_a_kind_of_ones_own_is_checked_by_what_it_does():
+    @bt.node_kind("second_tick", "action", bt.Form.NOTHING)
+    def second_tick(plan):
+        begun = plan.slot("begun")
+        with plan.when(begun):
+            plan.answer(bt.SUCCESS)
+        plan.assign(begun, 1)
+        plan.answer(bt.RUNNING)
+
+    text = source_from_text("tree: {reactive_sequence: [second_tick, {do: work}]}")
+    assert "restarted for ever" in str(*bt.check(text, kinds=[second_tick]))
 
 
 def test_a_class_that_is_never_running_may_stand_before_a_long_action():

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 
 from bt_critters.authoring.checks.conditions import Reasoner, local_names
-from bt_critters.authoring.syntax import descendants, names_read
+from bt_critters.authoring.checks.rehearsal import Rehearsal
+from bt_critters.authoring.syntax import is_leaf_call, names_read
 from bt_critters.base.errors import Findings, Position
 from bt_critters.compiler.plan import Plan
 from bt_critters.language.expressions import Expression
@@ -13,19 +14,22 @@ from bt_critters.language.kinds import Form
 from bt_critters.language.nodes import spell
 from bt_critters.language.outline import Place
 from bt_critters.language.status import FAILURE, SKIPPED, SUCCESS, Status
+from bt_critters.nodes.rules import rules
 
-# The kinds that take their children from the left, with the answer that lets them go on to the next.
-GOES_ON_AFTER: dict[str, Status] = {
-    **dict.fromkeys(("sequence", "reactive_sequence", "ordered_sequence"), SUCCESS),
-    **dict.fromkeys(("selector", "reactive_selector", "ordered_selector", "rules"), FAILURE),
-}
+_GOES_ON_AFTER = {"sequence": SUCCESS, "selector": FAILURE}
 
 
-def warn_of_flow(plans: list[Plan], findings: Findings) -> None:
+def goes_on_after(parent: Place) -> Status | None:
+    """The answer that lets a sequence or a selector go on to another of its children."""
+    kind = parent.node.kind
+    return _GOES_ON_AFTER.get(kind.family) if kind.form is Form.NODES else None
+
+
+def warn_of_flow(plans: list[tuple[Plan, Rehearsal]], findings: Findings) -> None:
     mismatches = {finding.position for finding in findings.warnings}
     seen: set[int] = set()
-    for plan in plans:
-        _warn_of_unreachable(plan, mismatches, findings)
+    for plan, rehearsal in plans:
+        _warn_of_unreachable(plan, rehearsal, mismatches, findings)
         reasoner = Reasoner(plan)
         for place in plan.places:
             if id(place.node) not in seen:
@@ -45,30 +49,34 @@ def _warn_of_constants(place: Place, reasoner: Reasoner, findings: Findings) -> 
 def _is_idiom(place: Place, key: str, condition: Expression) -> bool:
     """A last rule that always applies, or `while: true`."""
     parent = place.parent
-    if key == "when" and parent and parent.node.kind.name == "rules":
+    if key == "when" and parent and parent.node.kind is rules:
         return place is parent.children[-1]
     return key == "while" and isinstance(condition.syntax, ast.Name | ast.Constant)
 
 
-def _warn_of_unreachable(plan: Plan, explained: set[Position | None], findings: Findings) -> None:
+def _warn_of_unreachable(
+    plan: Plan, rehearsal: Rehearsal, explained: set[Position | None], findings: Findings
+) -> None:
     """One warning for each run of children. What lies under them gets none."""
     waiting = [plan.places[0]]
     while waiting:
         parent = waiting.pop()
         blocker = _blocker(plan, parent)
-        cut = parent.children.index(blocker) + 1 if blocker else len(parent.children)
-        if parent.node.kind.name in ("repeat", "retry") and str(parent.node.value) == "0":
-            cut = 0
-        reached = dict.fromkeys(child for child in parent.children[:cut] if plan.reached[child.index])
+        reached = dict.fromkeys(child for child in parent.children if plan.reached[child.index])
+        # A jump to where a node resumes, or a count, can hide that no run gets there.
+        if reached and (blocker or (parent.node.kind.form is Form.COUNT and str(parent.node.value) == "0")):
+            ticked = rehearsal.children_ticked(parent)
+            reached = dict.fromkeys(child for child in reached if child in ticked)
         waiting += reached
         # What an imported tree does when it is halted lies on no tick's path.
         lost = [child for child in parent.children if child not in reached and child.role != "on_halted"]
-        if parent.node.kind.name == "switch":
+        if any(field.form is Form.CASES for field in parent.node.kind.fields.values()):
             lost = [child for child in lost if child.node.position not in explained]
-        if not lost or _has_error(plan, parent) or _depends_on_arguments(parent, parent.children[:cut]):
+        deciding = [child for child in parent.children if not blocker or child.index <= blocker.index]
+        if not lost or _has_error(plan, parent) or _depends_on_arguments(parent, deciding):
             continue
         if blocker and lost[0].index > blocker.index:
-            verb = "succeeds" if GOES_ON_AFTER[parent.node.kind.name] is SUCCESS else "fails"
+            verb = "succeeds" if goes_on_after(parent) is SUCCESS else "fails"
             cause, fix = f"`{blocker.node.label}` before it never {verb}", "reorder them, or add a `when`"
         elif parent.node.when and not reached:
             cause, fix = f"`{parent.node.when}` never holds", "correct the condition"
@@ -87,17 +95,17 @@ def _has_error(plan: Plan, parent: Place) -> bool:
 
 def _blocker(plan: Plan, parent: Place) -> Place | None:
     """The first child that never lets its parent go on."""
-    if (goes_on := GOES_ON_AFTER.get(parent.node.kind.name)) is None:
+    if (goes_on := goes_on_after(parent)) is None:
         return None
     return next(
-        (child for child in parent.children if not plan.answers[child.index] & {goes_on, SKIPPED}), None
+        (child for child in parent.children[:-1] if not plan.answers[child.index] & {goes_on, SKIPPED}), None
     )
 
 
 def _depends_on_arguments(parent: Place, children: list[Place]) -> bool:
     """Whether another use of the subtree, with other arguments, might go another way here."""
     local = set(local_names(parent))
-    nodes = (node for child in children for node in descendants(child.node))
+    nodes = (node for child in children for node in child.node.walk())
     return bool(local) and any(
-        local & names_read(node) for node in (parent.node, *nodes) if node.kind.name != "do" or node.when
+        local & names_read(node) for node in (parent.node, *nodes) if not is_leaf_call(node) or node.when
     )

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bt_critters.authoring.checks.flow import warn_of_flow
+from bt_critters.authoring.checks.rehearsal import Rehearsal
 from bt_critters.authoring.checks.restarts import warn_of_restarts
 from bt_critters.authoring.checks.variables import warn_of_ignored_writes, warn_of_unread_variables
-from bt_critters.authoring.syntax import callee, descendants, rewritten
+from bt_critters.authoring.syntax import callee
 from bt_critters.base.documents import Mapping, parse_document
 from bt_critters.base.errors import FileError, Findings, Source
 from bt_critters.base.limits import MAX_TREE_NODES
@@ -49,9 +50,10 @@ def check_definition(
     """With `declares_variables`, the author chose them for this tree, so an unread one is worth a warning."""
     usable = _without_unknown_subtrees(definition, findings)
     plans = list(_plans(usable, host, findings))
-    warn_of_flow(plans, findings)
-    for plan in plans:
-        warn_of_restarts(plan, findings)
+    rehearsed = [(plan, Rehearsal(plan, host)) for plan in plans]
+    warn_of_flow(rehearsed, findings)
+    for plan, rehearsal in rehearsed:
+        warn_of_restarts(plan, rehearsal, findings)
         warn_of_ignored_writes(plan, findings)
     if declares_variables:
         warn_of_unread_variables(definition, plans, host, findings)
@@ -60,42 +62,38 @@ def check_definition(
 def _without_unknown_subtrees(definition: Definition, findings: Findings) -> Definition:
     """Report each misspelt `use`. Left in, the first would hide every other finding."""
 
-    def is_unknown(node: Node) -> bool:
-        return node.kind.name == "use" and callee(node) not in definition.subtrees
-
     def stand_in(node: Node) -> Node:
-        if not is_unknown(node):
+        if node.kind.family != "subtree" or callee(node) in definition.subtrees:
             return node
         with findings.catching():
             outline(replace(definition, root=node))
-        return replace(node, kind=replace(node.kind, name="unknown subtree", lower=Lowering.answer_anything))
+        return replace(
+            node,
+            kind=replace(
+                node.kind, name="unknown subtree", family="constant", lower=Lowering.answer_anything
+            ),
+        )
 
-    def mended(root: Node) -> Node:
-        return rewritten(root, stand_in) if any(map(is_unknown, descendants(root))) else root
-
-    subtrees = {name: replace(each, root=mended(each.root)) for name, each in definition.subtrees.items()}
-    return replace(definition, root=mended(definition.root), subtrees=subtrees)
+    return definition.rewritten(stand_in)
 
 
 def _plans(definition: Definition, host: Host, findings: Findings) -> Iterator[Plan]:
     """The tree's Plan, then one for each subtree of the same file that no earlier Plan uses."""
-    yield make_plan(definition, host, findings=findings)
-    uses = {name: _subtrees_used(subtree.root) for name, subtree in definition.subtrees.items()}
-    covered: set[str] = set()
+    yield (plan := make_plan(definition, host, findings=findings))
+    source = _file_of(definition.root)
+    own = [subtree for subtree in definition.subtrees.values() if _file_of(subtree.root) == source]
+    covered = {place.subtree.name for place in plan.places if place.subtree}
+    if all(subtree.name in covered for subtree in own):
+        return
+    import networkx as nx
 
-    def cover(names: set[str]) -> None:
-        while names := names - covered:
-            covered.update(names)
-            names = {inner for name in names for inner in uses[name]}
-
-    cover(_subtrees_used(definition.root))
-    inner = {name for names in uses.values() for name in names}
+    uses = nx.DiGraph({name: list(_subtrees_used(each.root)) for name, each in definition.subtrees.items()})
     spare_nodes = 0
     # Outermost first, so that the inner ones are checked as part of those.
-    for subtree in sorted(definition.subtrees.values(), key=lambda subtree: subtree.name in inner):
-        if subtree.name in covered or _file_of(subtree.root) != _file_of(definition.root):
+    for subtree in sorted(own, key=lambda subtree: uses.in_degree(subtree.name) > 0):
+        if subtree.name in covered:
             continue
-        cover({subtree.name})
+        covered |= {subtree.name, *nx.descendants(uses, subtree.name)}
         with findings.catching():
             plan = make_plan(_using(subtree, definition), host, findings=findings)
             spare_nodes += len(plan.places)
@@ -106,7 +104,7 @@ def _plans(definition: Definition, host: Host, findings: Findings) -> Iterator[P
 
 
 def _subtrees_used(root: Node) -> set[str]:
-    return {callee(node) for node in descendants(root) if node.kind.name == "use"}
+    return {callee(node) for node in root.walk() if node.kind.family == "subtree"}
 
 
 def _file_of(node: Node) -> str | None:

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from bt_critters.authoring.checks.critter_memory import why_ignored
-from bt_critters.authoring.syntax import descendants, names_read, variables_by_name
+from bt_critters.authoring.syntax import names_read, variables_by_name
 from bt_critters.base.errors import FileError, Findings, Source
 from bt_critters.base.files import read_source
 from bt_critters.compiler.leaves import Host
@@ -59,7 +59,7 @@ def warn_of_unread_variables(
 
 
 def _names_read_under(root: Node) -> set[str]:
-    return {name for node in descendants(root) for name in names_read(node)}
+    return {name for node in root.walk() for name in names_read(node)}
 
 
 def _is_in(written: Node | Variable, source: Source) -> bool:

@@ -22,7 +22,7 @@ from bt_critters.authoring.scenarios.format import (
     Setting,
     Step,
 )
-from bt_critters.authoring.syntax import callee, names_read, parts_read, variables_by_name
+from bt_critters.authoring.syntax import callee, is_leaf_call, names_read, parts_read, variables_by_name
 from bt_critters.base.documents import Mapping, Value, check_format, parse_document, plain
 from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
 from bt_critters.base.validation import locate, validate
@@ -57,7 +57,7 @@ def read_scenarios(source: Source, kinds: Iterable[NodeKind] = ()) -> ScenarioFi
     content = validate(Content, document, plain(document, scripted_value))
     tree = load(_tree_path(source, content, locate(document, "tree")), kinds=kinds)
     nodes = [place.node for place in tree.plan.places]
-    actions = frozenset(callee(node) for node in nodes if node.kind.name == "do")
+    actions = frozenset(callee(node) for node in nodes if is_leaf_call(node))
     read = {name for node in nodes for name in names_read(node) if name in tree.plan.leaves}
     queries = frozenset(read | (tree.plan.leaves.keys() - actions))
     if tree.definition.critter:
@@ -86,7 +86,7 @@ class _Checker:
         self._types = {name: variable.type for name, variable in variables_by_name(definition).items()}
         self._types |= dict.fromkeys(slots_by_name(definition), INT)
         self._nodes = {name for node in nodes for name in (node.label, node.heading)}
-        calls = [node.value.syntax for node in nodes if node.kind.name == "do"]
+        calls = [node.value.syntax for node in nodes if is_leaf_call(node)]
         calls += [part for node in nodes for part in parts_read(node) if isinstance(part, ast.Call)]
         self._calls: dict[str, list[ast.AST]] = defaultdict(list)
         for call in calls:

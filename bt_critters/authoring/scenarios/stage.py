@@ -13,11 +13,12 @@ from bt_critters.authoring.checks.critter_memory import first_memory, slots_by_n
 from bt_critters.authoring.scenarios.calls import Call, Script, Thing, as_objects
 from bt_critters.authoring.scenarios.file import ScenarioFile
 from bt_critters.authoring.scenarios.format import Reply, Setting
-from bt_critters.authoring.syntax import callee
+from bt_critters.authoring.syntax import callee, is_leaf_call
 from bt_critters.base.errors import Error
 from bt_critters.compiler.leaves import Action
 from bt_critters.critters.rules.words import PASS, SENSORS, takes_write
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
+from bt_critters.nodes.rules import rules
 
 _UNSCRIPTED = object()
 
@@ -32,8 +33,7 @@ class Stage:
         instant = file.queries | {
             callee(place.node)
             for place in file.tree.plan.places
-            if place.node.kind.name == "do"
-            and any(above.node.kind.name == "rules" for above in place.lineage)
+            if is_leaf_call(place.node) and any(above.node.kind is rules for above in place.lineage)
         }
         leaves = {
             name: self._function(name, name in file.queries) if name in instant else self._action_class(name)
