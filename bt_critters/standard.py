@@ -70,6 +70,11 @@ class Standard:
 
         return load_brain(path, code)
 
+    def resume_critter_world(self, source: Source, code: Any, decode: Any) -> Any:
+        from bt_critters.critters.resuming import resume
+
+        return resume(source, {"leaves": code}, decode)
+
     def catalogue(self, sources: Iterable[Source], code: Any) -> Any:
         from bt_critters.components.catalogue import Catalogue
 

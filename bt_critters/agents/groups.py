@@ -70,6 +70,11 @@ def group_class(variables: Mapping[str, Variable]) -> type[Group]:
     return made
 
 
+def default_of(group: object) -> Tree | None:
+    """The tree whose `shared` this is or has been. None for a team's own group."""
+    return group._owner if isinstance(group, Group) and group._is_main else None
+
+
 def lock_of(group: Group) -> RLock:
     """The re-entrant lock that each `set` on the group's variables holds."""
     return group._lock

@@ -40,11 +40,11 @@ class Codec:
             return [self.encode(item, owner, depth + 1) for item in value]
         if kind is dict and all(type(key) is str and key != "$" for key in value):
             return {key: self.encode(item, owner, depth + 1) for key, item in value.items()}
-        tag, parts = self._take_apart(value, owner)
+        tag, parts = self.take_apart(value, owner)
         encoded = self.encode(parts, owner, depth + 1)
         return {"$": tag, "value": encoded} if tag else encoded
 
-    def _take_apart(self, value: Any, owner: str) -> tuple[str, Any]:
+    def take_apart(self, value: Any, owner: str) -> tuple[str, Any]:
         kind, numpy = type(value), sys.modules.get("numpy")
         if kind in (float, Status):
             return kind.__name__, str(value)
@@ -61,9 +61,9 @@ class Codec:
                 return "array", [value.tolist(), str(dtype), *([] if value.size else [list(value.shape)])]
             if isinstance(value, numpy.generic) and dtype.kind in "biufU":
                 return ("numpy", [value.item(), str(dtype)]) if self.keeps_numpy_types else ("", value.item())
-        return self._by_caller(value, owner)
+        return self.by_caller(value, owner)
 
-    def _by_caller(self, value: Any, owner: str) -> tuple[str, Any]:
+    def by_caller(self, value: Any, owner: str) -> tuple[str, Any]:
         refusal = f"cannot save {owner}, which holds a {type(value).__name__}"
         if self.encode_object is None:
             fix = "keep an id there in its place, or pass encode= to snapshot() and decode= to restore()"

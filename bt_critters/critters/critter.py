@@ -71,8 +71,9 @@ class Critter(RowAgent, Actor):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """What the host sets on a critter must last, so the object is then kept for its life."""
+        is_the_hosts = "_engine" in vars(self) and (name[0] != "_" or name not in vars(self))
         super().__setattr__(name, value)
-        if name[0] != "_" and "_engine" in vars(self):
+        if is_the_hosts:
             self._keep()
 
     def __repr__(self) -> str:

@@ -1,38 +1,41 @@
-"""Reads a saved Critter World. Every number is checked, since the kernel trusts what it is given."""
+"""Makes a saved Critter World again from its `population` section, all of which is checked."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
+from pydantic import Field
 
+from bt_critters.agents.code import as_code
 from bt_critters.agents.json_values import Codec
-from bt_critters.agents.snapshot import reading_saved_data, whole_number
 from bt_critters.base import documents
-from bt_critters.base.errors import Error, FileError, Source
+from bt_critters.base.errors import Source
 from bt_critters.base.files import source_from_text
 from bt_critters.base.limits import INT_MAX, INT_MIN
+from bt_critters.base.numbers import whole
 from bt_critters.compiler.leaves import Host
 from bt_critters.critters.genetics.genomes import Genome, RuleGenome, TreeGenome, shares_text
 from bt_critters.critters.kernel import layout as at
 from bt_critters.critters.kernel.geometry import hex_at
 from bt_critters.critters.limits import MAX_ENERGY, SLOT_RANGE
 from bt_critters.critters.loading import Options, offers_of_modules, reporting
+from bt_critters.critters.population import CritterPopulation
 from bt_critters.critters.roster import TOTALS
 from bt_critters.critters.rules.header import MAX_ATTRIBUTE, MAX_MEMSIZE, MIN_MEMSIZE
 from bt_critters.critters.rules.parser import parse_rules
 from bt_critters.critters.rules.words import MAX_POSTURE
 from bt_critters.critters.rules.world_file import MAX_FOOD
-from bt_critters.critters.saving import VERSION, codec_for
+from bt_critters.critters.saving import FORMAT
+from bt_critters.critters.world import CritterWorld
 from bt_critters.language.nodes import CritterHeader
 from bt_critters.language.time import FLICKS_PER_UNIT, MAX_TIME
 from bt_critters.language.yaml.reader import read_yaml_tree
 from bt_critters.worlds.module import module_class
-from bt_critters.worlds.saving.resuming import load_actors
+from bt_critters.worlds.saving.resuming import Count, SavedHeader, SavedPart, blank_world, fill_world
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -42,10 +45,7 @@ if TYPE_CHECKING:
     from bt_critters.critters.critter import Critter
     from bt_critters.critters.genetics.library import LoadedProgram
     from bt_critters.critters.kernel.board import Board
-    from bt_critters.critters.world import CritterWorld
     from bt_critters.worlds.world import Convert
-
-AnyWorld = TypeVar("AnyWorld", bound="CritterWorld")
 
 # Counters are kept this far below 64 bits, so that they can count on.
 _MOST = 2**62
@@ -70,100 +70,117 @@ _COLUMNS = {
 }
 
 
-def resume(kind: type[AnyWorld], source: Source, options: Options, decode: Convert | None = None) -> AnyWorld:
-    """Options that are given replace the saved ones. A different seed starts new random streams."""
-    try:
-        data = json.loads(source.text)
-    except (ValueError, RecursionError) as error:
-        place = source.at(getattr(error, "lineno", 1), getattr(error, "colno", 1))
-        reason = getattr(error, "msg", error)
-        raise FileError(place, f"this saved world is damaged: {reason}", "use an earlier save") from None
-    if data.get("version") != VERSION:
-        message = (
-            f"this release reads saved worlds of format version {VERSION}, not {data.get('version')!r:.40}"
-        )
-        raise FileError(source.at(), message, "upgrade bt-critters")
-    try:
-        with reading_saved_data("saved world"):
-            return _rebuild(kind, data, options, source.name, decode)
-    except Error as error:
-        if isinstance(error, FileError) and error.position:
-            raise
-        raise FileError(source.at(), str(error)) from None
+class _Ancestor(SavedPart):
+    species: Count
+    language: Literal["rules", "yaml"]
+    header: dict[str, Any]
+    text: str
+    offers: dict[str, str]
+    functions: list[str] = Field(default=[])
+    shared: dict[str, Any]
 
 
-def _rebuild(
-    kind: type[AnyWorld], data: Mapping[str, Any], options: Options, name: str, decode: Convert | None
-) -> AnyWorld:
-    saved: Any = {
-        key: _typed(data[key], of) for key, of in (("seed", int), ("manna", bool), ("mutation", bool))
-    }
-    saved["settings"] = _typed(data["settings"], dict)
-    saved |= {key: value for key, value in options.items() if value is not None}
-    world = kind(
-        _typed(data["width"], int), _typed(data["height"], int), name=_typed(data["name"], str), **saved
-    )
-    board = world._board
-    world.step_count = board.header.steps = whole_number(data["steps"], _MOST)
-    board.header.stream = _numbers([data["random"]], "random", INT_MIN, INT_MAX)[0]
+class _Program(SavedPart):
+    ancestor: Count
+    text: str | None
+    mutations: Count
+    born: int = Field(ge=0, le=_MOST)
 
-    _claim(board, data["rocks"], at.ROCK)
-    _claim(board, data["food"], -1 - _numbers(data["food"]["amount"], "amount", 1, MAX_FOOD))
-    species = board.library.species = [_typed(each, str) for each in _typed(data["species"], list)]
+
+class _Section(SavedPart):
+    """Tables of numbers are checked as they become arrays."""
+
+    name: str
+    width: int
+    height: int
+    manna: bool
+    mutation: bool
+    settings: dict[str, Any]
+    random: int = Field(ge=INT_MIN, le=INT_MAX)
+    species: list[str]
+    totals_of_the_dead: dict[str, Any]
+    ancestors: list[_Ancestor]
+    programs: list[_Program]
+    rocks: dict[str, Any]
+    food: dict[str, Any]
+    critters: dict[str, list[Any]]
+
+
+def resume(
+    source: Source, options: Options, decode: Convert | None, kind: type[CritterWorld] | None = None
+) -> Any:
+    """A world of `kind`, or else of the saved class. Options that are given replace the saved ones."""
+    data = FORMAT.parse(source)
+    with FORMAT.reading(source):
+        header, saved = SavedHeader.model_validate(data), _Section.model_validate(data["population"])
+        chosen: Any = {
+            "seed": header.seed,
+            **saved.model_dump(include={"name", "manna", "mutation", "settings"}),
+        }
+        chosen |= {key: value for key, value in options.items() if value is not None}
+        if kind:
+            world = kind(saved.width, saved.height, **chosen)
+        else:
+            world = blank_world(header, CritterWorld, as_code(options.get("leaves")))
+            CritterWorld.__init__(world, saved.width, saved.height, **chosen)
+        population = cast(CritterPopulation, world.native_population)
+        _populate(population, header, saved, source.name)
+        fill_world(world, header, data, population.code, decode)
+        if world.seed != header.seed:
+            population.board.seed(world.seed)
+            world.random.seed(world.seed)
+        return world
+
+
+def _populate(population: CritterPopulation, header: SavedHeader, saved: _Section, name: str) -> None:
+    board, species = population.board, saved.species
+    board.header.steps, board.header.stream = whole(header.step_count, "`step_count`", 0, _MOST), saved.random
+    _claim(board, saved.rocks, at.ROCK)
+    _claim(board, saved.food, -1 - _numbers(saved.food["amount"], "amount", 1, MAX_FOOD))
     if len(set(species)) < len(species):
         raise ValueError("a species is listed twice")
-    totals = [_numbers(data["totals_of_the_dead"][key], key, 0, _MOST, len(species)) for key in TOTALS]
-    world._engine.roster.swept = np.array(totals)
-
-    _place_critters(world, data["critters"], _programs(world, data, name))
-    ids = board.table["id"][board.all_rows()]
-    world.next_actor_id = whole_number(data["next_id"], _MOST)
-    if (np.diff(ids, append=world.next_actor_id) <= 0).any() or not world.next_actor_id:
+    board.library.species = species
+    totals = [_numbers(saved.totals_of_the_dead[key], key, 0, _MOST, len(species)) for key in TOTALS]
+    population.engine.roster.swept = np.array(totals)
+    _place_critters(population, saved.critters, _programs(population, saved, name))
+    next_id = whole(header.next_id, "`next_id`", 1, _MOST)
+    if (np.diff(board.table["id"][board.all_rows()], append=next_id) <= 0).any():
         raise ValueError("the critters' ids are out of order")
-    for number, state in data["states"].items():
-        _restore_state(world, world.critter(int(number)), state, decode)
-    if data["actors"] is not None:
-        if data["actors"]["next_id"] != data["next_id"]:
-            raise ValueError("its actors and critters are numbered apart")
-        load_actors(world, data["actors"], world._code, decode)
-    if world.seed != data["seed"]:
-        board.seed(world.seed)
-        vars(world).pop("random", None)
-    return world
 
 
-def _programs(world: CritterWorld, data: Mapping[str, Any], name: str) -> list[LoadedProgram]:
-    library, code = world._board.library, world._code
+def _programs(population: CritterPopulation, section: _Section, name: str) -> list[LoadedProgram]:
+    library, code = population.board.library, population.code
     families, entries = [], []
-    for number, saved in enumerate(data["ancestors"], 1):
-        header = CritterHeader(**saved["header"])
-        _typed(header.species, str)
+    for number, first in enumerate(section.ancestors, 1):
+        header = CritterHeader(**first.header)
+        if not isinstance(header.species, str):
+            raise TypeError("a species is not text")
         for key in _SLOTS.keys() - {"passes", "energy"}:
             _numbers([getattr(header, key)], key, *_SLOTS[key])
         _numbers([header.energy], "energy", 1, INT_MAX)
-        source = source_from_text(saved["text"], f"{name} (ancestor {number})")
-        genome = _genome(saved["language"], source, header, _host(code, saved), (), code)
-        families.append(library.family(genome, library.species[whole_number(saved["species"])]))
-        _restore_variables(families[-1].shared, saved["shared"])
-    for number, saved in enumerate(data["programs"], 1):
-        family = families[whole_number(saved["ancestor"])]
+        source = source_from_text(first.text, f"{name} (ancestor {number})")
+        genome = _genome(first.language, source, header, _host(code, first), (), code)
+        families.append(library.family(genome, library.species[first.species]))
+        _restore_variables(families[-1].shared, first.shared)
+    for number, saved in enumerate(section.programs, 1):
+        family = families[saved.ancestor]
         genome = ancestor = family.ancestor
-        if saved["text"] is not None:
-            source = source_from_text(saved["text"], f"{name} (program {number})")
+        if saved.text is not None:
+            source = source_from_text(saved.text, f"{name} (program {number})")
             genome = _genome(ancestor.language, source, ancestor.header, ancestor.host, ancestor.labels, code)
             has_new_text = genome.program and genome.labels != ancestor.labels and shares_text(genome.program)
             if has_new_text or genome.definition.shared != ancestor.definition.shared:
                 raise ValueError(f"program {number} does not have its ancestor's variables")
-        entries.append(library.entry(family, genome, whole_number(saved["mutations"])))
-        library.records[entries[-1].number].born = whole_number(saved["born"], _MOST)
+        entries.append(library.entry(family, genome, saved.mutations))
+        library.records[entries[-1].number].born = saved.born
     return entries
 
 
-def _host(code: Code, ancestor: Mapping[str, Any]) -> Host:
-    pure = _typed(ancestor.get("functions", []), list)
+def _host(code: Code, ancestor: _Ancestor) -> Host:
+    pure = ancestor.functions
     leaves = {name: leaf for name, leaf in code.leaves.items() if name not in pure}
     functions = {name: function for name, function in code.functions.items() if name in pure}
-    return Host(_offered(code, ancestor["offers"]) | leaves, functions, complete=True)
+    return Host(_offered(code, ancestor.offers) | leaves, functions, complete=True)
 
 
 def _offered(code: Code, saved: Mapping[str, str]) -> dict[str, Any]:
@@ -186,16 +203,16 @@ def _genome(
 ) -> Genome:
     if language == RuleGenome.language:
         return RuleGenome(parse_rules(source).program, header)
-    if language != TreeGenome.language:
-        raise ValueError(f"{language!r:.40} is not a language")
     document = documents.parse_document(source)
     if isinstance(document, documents.Mapping) and "include" in document.folded().entries:
         raise ValueError("a saved tree cannot include files")
     return TreeGenome(reporting(partial(read_yaml_tree, source, kinds=code.kinds.values())), host, labels)
 
 
-def _place_critters(world: CritterWorld, saved: Mapping[str, Any], entries: list[LoadedProgram]) -> None:
-    board, memories = world._board, _typed(saved["memory"], list)
+def _place_critters(
+    population: CritterPopulation, saved: Mapping[str, Any], entries: list[LoadedProgram]
+) -> None:
+    board, memories = population.board, saved["memory"]
     count = len(memories)
     board.check_room(count, 0)
     fields = {key: _numbers(saved[key], key, *bounds, count) for key, bounds in _COLUMNS.items()}
@@ -205,7 +222,9 @@ def _place_critters(world: CritterWorld, saved: Mapping[str, Any], entries: list
         raise ValueError("a critter's memory is not of its stated size")
     for key in ("offense", "defense"):
         _numbers((fields[key] - fields[f"{key}_bonus"]).tolist(), key, *_SLOTS[key])
-    fields["energy"] = np.minimum(fields["energy"], fields["size"] * world.settings.energy_per_size)
+    fields["energy"] = np.minimum(
+        fields["energy"], fields["size"] * population.world.settings.energy_per_size
+    )
     fields["clock"] = _numbers(saved["age"], "age", 0, MAX_TIME, count) * FLICKS_PER_UNIT
     fields["stream"] = _numbers(saved["random"], "random", INT_MIN, INT_MAX, count)
 
@@ -223,17 +242,15 @@ def _place_critters(world: CritterWorld, saved: Mapping[str, Any], entries: list
     board.cells[np.repeat(starts, lengths) + np.arange(len(free))] = _numbers(free, "memory", *SLOT_RANGE)
 
 
-def _restore_state(
-    world: CritterWorld, critter: Critter, state: Mapping[str, Any], decode: Convert | None
-) -> None:
+def restore_state(critter: Critter, state: Mapping[str, Any], codec: Codec) -> None:
+    # The first version of the format calls these by name.
+    codec.known = {"agent": critter, "world": critter.world}
     if "name" in state:
-        critter.name = _typed(state["name"], str)
+        critter.name = str(state["name"])
     if "order" in state:
         critter.drive(*state["order"])
     _restore_variables(critter.blackboard, state.get("blackboard", {}))
-    critter.row.restore_slots(state.get("slots", {}), codec_for(critter, decode=decode))
-    if critter.row.actions:
-        world._engine.roster.keep(critter)
+    critter.row.restore_slots(state.get("slots", {}), codec)
 
 
 def _restore_variables(variables: Blackboard, saved: Mapping[str, Any]) -> None:
@@ -258,9 +275,3 @@ def _numbers(values: Any, name: str, least: int, most: int, count: int | None = 
     if values and not (set(map(type, values)) == {int} and least <= min(values) and max(values) <= most):
         raise ValueError(f"`{name}` must be a whole number within its limits, {least:,} to {most:,}")
     return np.array(values, np.int64)
-
-
-def _typed(value: Any, kind: type) -> Any:
-    if type(value) is not kind:
-        raise ValueError(f"{value!r:.40} stands where a {kind.__name__} belongs")
-    return value

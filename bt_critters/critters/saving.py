@@ -1,51 +1,60 @@
-"""Writes a Critter World as JSON, which `resuming` reads. docs/critter-world.md describes the format."""
+"""The `population` section of a saved Critter World, which `resuming` reads."""
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.json_values import Codec
-from bt_critters.base.errors import Error
-from bt_critters.base.limits import MAX_SAVED_BYTES
+from bt_critters.base.stored import Data, Format
 from bt_critters.compiler.leaves import Style
 from bt_critters.critters.critter import Critter
 from bt_critters.critters.kernel import layout as at
 from bt_critters.critters.roster import TOTALS
 from bt_critters.critters.tools.statistics import memories
 from bt_critters.language.time import FLICKS_PER_UNIT
-from bt_critters.worlds.saving.writing import save_actors
 
 if TYPE_CHECKING:
     from bt_critters.agents.blackboard import Blackboard
     from bt_critters.critters.genetics.genomes import Genome
-    from bt_critters.critters.world import CritterWorld
-    from bt_critters.worlds.world import Convert
+    from bt_critters.critters.population import CritterPopulation
 
-FORMAT, VERSION = "bt-critters/saved-critter-world", 1
 PLAIN_COLUMNS = (
     *("id", "x", "y", "direction", "last_rule", "generation"),
     *("offense_bonus", "defense_bonus", "eaten", "served"),
 )
 
 
-def saved_text(world: CritterWorld, encode: Convert | None = None) -> str:
-    if world.is_stepping:
-        raise Error("a world cannot be saved in the middle of a step; use world.between_steps(...)")
-    text = json.dumps(_describe(world, encode), separators=(",", ":"))
-    if len(text) > MAX_SAVED_BYTES:
-        raise Error(f"this world is over the limit of {MAX_SAVED_BYTES >> 20:,} MiB for a saved one")
-    return text + "\n"
+def _from_version_1(old: Data) -> Data:
+    """The first version had the critters at the top, and the rest of the world, if any, under `actors`."""
+    nothing = {
+        "next_id": old["next_id"],
+        "random": None,
+        "actors": [],
+        "attributes": {},
+        "pulses": [],
+        "objects": [],
+    }
+    rest = nothing if old["actors"] is None else old["actors"]
+    if rest["next_id"] != old["next_id"]:
+        raise ValueError("its actors and critters are numbered apart")
+    clock = {"seed": old["seed"], "step_count": old["steps"], "dt_flicks": FLICKS_PER_UNIT}
+    return {
+        **rest,
+        **clock,
+        "format": old["format"],
+        "class": "CritterWorld",
+        "base": "CritterWorld",
+        "population": old,
+    }
 
 
-def codec_for(critter: Critter, encode: Convert | None = None, decode: Convert | None = None) -> Codec:
-    return Codec({"agent": critter, "world": critter.world}, encode, decode)
+FORMAT = Format("bt-critters/saved-critter-world", 2, "saved world", migrations={1: _from_version_1})
 
 
-def _describe(world: CritterWorld, encode: Convert | None) -> dict[str, Any]:
-    board, roster = world._board, world._engine.roster
+def describe(population: CritterPopulation, codec: Codec) -> dict[str, Any]:
+    world, board, roster = population.world, population.board, population.engine.roster
     library, table, rows = board.library, board.table, board.living()
     x, y, there = board.features()
     is_rock = there == at.ROCK
@@ -59,15 +68,9 @@ def _describe(world: CritterWorld, encode: Convert | None) -> dict[str, Any]:
         if library.entries[number].genome.program or table["is_kept"][row]
     ]
     return {
-        "format": FORMAT,
-        "version": VERSION,
-        **{
-            name: getattr(world, name)
-            for name in ("name", "width", "height", "seed", "steps", "manna", "mutation")
-        },
+        **{name: getattr(world, name) for name in ("name", "width", "height", "manna", "mutation")},
         "settings": asdict(world.settings),
         "random": board.header.stream,
-        "next_id": world.next_actor_id,
         "rocks": {"x": x[is_rock].tolist(), "y": y[is_rock].tolist()},
         "food": {
             "x": x[~is_rock].tolist(),
@@ -104,8 +107,7 @@ def _describe(world: CritterWorld, encode: Convert | None) -> dict[str, Any]:
             "random": table["stream"][rows].tolist(),
             "memory": memories(board, rows),
         },
-        "states": {str(critter.id): state for critter in with_state if (state := _state(critter, encode))},
-        "actors": _actors(world, encode),
+        "states": {str(critter.id): state for critter in with_state if (state := _state(critter, codec))},
     }
 
 
@@ -117,11 +119,11 @@ def _values(variables: Blackboard) -> dict[str, Any]:
     }
 
 
-def _state(critter: Critter, encode: Convert | None) -> Mapping[str, Any]:
+def _state(critter: Critter, codec: Codec) -> Mapping[str, Any]:
     """What few critters have: a tree's variables and place, a name, or an order from `drive`."""
     state = {
         "blackboard": _values(critter.blackboard),
-        "slots": critter.row.saved_slots(codec_for(critter, encode)),
+        "slots": critter.row.saved_slots(codec),
         "name": critter.name,
         "order": critter.row.order,
     }
@@ -140,10 +142,3 @@ def _functions(genome: Genome) -> list[str]:
     return [
         name for name, leaf in leaves.items() if leaf.style is Style.PURE and name in genome.host.functions
     ]
-
-
-def _actors(world: CritterWorld, encode: Convert | None) -> Any:
-    natives = [actor for actor in world.actors_with_modules() if isinstance(actor, Critter)]
-    if natives or world.actor_turns.actors or world.pulses or "random" in vars(world):
-        return save_actors(world, natives, Critter, encode=encode)
-    return None

@@ -10,12 +10,10 @@ import numpy as np
 
 from bt_critters.agents.code import as_code
 from bt_critters.base.errors import Error, FileError
-from bt_critters.base.files import PathLike, read_source, source_from_text, write_atomically
-from bt_critters.base.interrupts import on_first_interrupt
-from bt_critters.base.limits import INT_MAX, MAX_SAVED_BYTES
+from bt_critters.base.files import PathLike, read_source, source_from_text
+from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.base.numbers import whole
 from bt_critters.critters.critter import Critter
-from bt_critters.critters.engine import Engine
 from bt_critters.critters.kernel import layout as at
 from bt_critters.critters.kernel.actions import is_open, with_food
 from bt_critters.critters.kernel.board import Board
@@ -23,6 +21,7 @@ from bt_critters.critters.kernel.geometry import hex_at
 from bt_critters.critters.kernel.placing import free_hex, lay_out, place_critters, strew
 from bt_critters.critters.limits import MAX_CRITTERS
 from bt_critters.critters.loading import CritterProgram, Options, compile_critter, reporting
+from bt_critters.critters.population import CritterPopulation
 from bt_critters.critters.roster import Critters
 from bt_critters.critters.rules.world_file import (
     MAX_FOOD,
@@ -34,15 +33,15 @@ from bt_critters.critters.rules.world_file import (
 from bt_critters.critters.settings import SettingsLike, as_settings
 from bt_critters.critters.tools import statistics
 from bt_critters.language.file_kinds import TREE_KINDS, kind_of
-from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.world import AnyActor, World
+from bt_critters.worlds.module import Module
+from bt_critters.worlds.tree_module import as_module
+from bt_critters.worlds.world import World
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from bt_critters.critters.genetics.genomes import Genome
     from bt_critters.critters.rules.world_file import Coordinates
-    from bt_critters.worlds.module import Module
     from bt_critters.worlds.world import Convert
 
 
@@ -77,7 +76,8 @@ class CritterWorld(World):
         self._board = Board(self.width, self.height, self.settings)
         super().__init__(seed=seed)
         self._board.seed(self.seed)
-        self._engine = Engine(self, self._board, self._code)
+        self.native_population = population = CritterPopulation(self, self._board, self._code)
+        self._engine = population.engine
         self._code.serve(self)
         self.manna, self.mutation = manna is None or manna, mutation is None or mutation
 
@@ -113,7 +113,7 @@ class CritterWorld(World):
         if kind == "saved-critter-world":
             from bt_critters.critters.resuming import resume
 
-            return resume(cls, source, options, decode)
+            return resume(source, options, decode, cls)
         settings = options["settings"] = as_settings(options.get("settings"))
         if kind == "critter-world":
             source = source_from_text(source.text, source.name, MAX_WORLD_FILE_BYTES)
@@ -145,13 +145,9 @@ class CritterWorld(World):
             "a Critter World cannot be copied or pickled; save() it, and CritterWorld.load() the file"
         )
 
-    def __contains__(self, actor: Actor) -> bool:
-        return (
-            actor.world is self and actor.alive if isinstance(actor, Critter) else super().__contains__(actor)
-        )
-
     @property
     def steps(self) -> int:
+        """The same as `step_count`."""
         return self.step_count
 
     @property
@@ -177,10 +173,6 @@ class CritterWorld(World):
         return Critters(self._engine.roster, self._board)
 
     @property
-    def actors(self) -> Sequence[Actor]:
-        return [*super().actors, *self.critters]
-
-    @property
     def species(self) -> list[str]:
         """Every species that has lived here, in order of arrival."""
         return list(self._board.library.species)
@@ -190,18 +182,6 @@ class CritterWorld(World):
         if (critter := self._engine.roster.find(whole(number, "a critter's id"))) is None:
             raise Error(f"no living critter has the id {number}")
         return critter
-
-    def find_actor(self, name: str | int) -> Actor | None:
-        roster = self._engine.roster
-        if isinstance(name, int):
-            return self._actors.get(name) or roster.find(name)
-        return super().find_actor(name) or next(
-            (each for each in roster.kept.values() if each.name == name), None
-        )
-
-    def actors_with_modules(self) -> list[Actor]:
-        critters = [critter for _, critter in sorted(self._engine.roster.kept.items())]
-        return [actor for actor in (*super().actors, *critters) if actor.modules]
 
     def hex(self, x: int, y: int) -> Hex:
         """What is at a position. Where there is no hex, there is rock."""
@@ -252,7 +232,8 @@ class CritterWorld(World):
         modules: Iterable[Module] = (),
     ) -> Critter:
         """Put a critter on an empty hex. It gets the `modules`, and its tree may use what they offer."""
-        modules, direction = list(modules), whole(direction, "the direction") % 6
+        modules = [module if isinstance(module, Module) else as_module(module) for module in modules]
+        direction = whole(direction, "the direction") % 6
         hex_number = free_hex(self._board, x, y, "a critter")
         genome = self._compile(program, modules)
         ids = place_critters(
@@ -306,78 +287,6 @@ class CritterWorld(World):
         else:
             self._board.grid[hex_number] = at.EMPTY
 
-    def add(self, actor: AnyActor) -> AnyActor:
-        """Take in an actor that has no place on the grid, such as the weather."""
-        if isinstance(actor, Critter):
-            raise Error("a critter cannot move between worlds; use add_critter(critter.tree, x, y)")
-        return super().add(actor)
-
-    def remove(self, actor: Actor) -> None:
-        """A critter leaves the grid at once. It counts as a death, but leaves no food."""
-        if not isinstance(actor, Critter):
-            super().remove(actor)
-        elif actor in self:
-            self._board.take_off(actor.row.start)
-            self._engine.depart(actor.row.start)
-
-    def step(self, n: int = 1) -> None:
-        """Take `n` steps. Ctrl-C, or an exception in a critter's turn, is raised at the end of its step."""
-        last, engine = self.step_count + whole(n, "the number of steps", 0), self._engine
-        if self.is_stepping:
-            raise Error("this world is already in a step; a leaf or module cannot step its own world")
-        if n and not engine.is_compiled:
-            # Compiling takes seconds, during which Ctrl-C must not be held back.
-            engine.run(0)
-        interrupts: list[KeyboardInterrupt] = []
-
-        def stop_soon() -> None:
-            interrupts.append(KeyboardInterrupt())
-            self._board.header.last_step = 0
-
-        with on_first_interrupt(stop_soon):
-            while self.step_count < last and not interrupts:
-                with engine.lock:
-                    self._advance(min(last, INT_MAX))
-        if interrupts:
-            raise interrupts[0]
-
-    def save(self, path: PathLike, encode: Convert | None = None) -> None:
-        """Write the whole world as JSON, for `load` to resume. `encode` turns any other object into data."""
-        from bt_critters.critters.saving import saved_text
-
-        write_atomically(path, saved_text(self, encode))
-
-    @property
-    def next_actor_id(self) -> int:
-        """Critters and other actors are numbered in one series."""
-        return int(self._board.header.next_id)
-
-    @next_actor_id.setter
-    def next_actor_id(self, number: int) -> None:
-        self._board.header.next_id = number
-
-    def _advance(self, last: int) -> None:
-        engine, board, listeners = self._engine, self._board, self._listeners
-        needs_python = (
-            engine.roster.kept or board.library.calls_leaves or self._actors or self.pulse_calendar.heap
-        )
-        if needs_python or any(listeners.values()):
-            with self.stepping():
-                board.header.watch_all = bool(listeners.get("actor_added") or listeners.get("actor_removed"))
-                try:
-                    self.think()
-                finally:
-                    while board.header.steps < self.step_count:
-                        engine.run(self.step_count)
-                self.act()
-        else:
-            board.header.watch_all = False
-            engine.run(last)
-            self.step_count = board.header.steps
-        failure, engine.failure = engine.failure, None
-        if failure:
-            raise failure
-
     def _compile(self, program: CritterProgram, modules: Sequence[Module] = ()) -> Genome:
         return compile_critter(
             program, self._code, modules=modules, energy_per_size=self.settings.energy_per_size
@@ -387,7 +296,7 @@ class CritterWorld(World):
         added = Critters(self._engine.roster, self._board, ids)
         if ids:
             self._engine.follow(program, ids[0])
-        if self._listeners.get("actor_added"):
+        if self.has_listeners("actor_added"):
             for critter in added:
                 self.between_steps(partial(self.emit, "actor_added", critter))
         return added

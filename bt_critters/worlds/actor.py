@@ -77,6 +77,10 @@ class Actor(Drawable):
         if not hasattr(initiative, "__float__") or initiative != initiative:
             raise Error(f"initiative must be a number, not {initiative!r:.60}")
         if self.world is not None and initiative != self._initiative:
+            if (population := self.world.native_population) and isinstance(self, population.member_class):
+                raise Error(
+                    f"a {type(self).__name__} has no `initiative`", "they take turns in order of arrival"
+                )
             self.world.actor_turns.invalidate()
         self._initiative = initiative
 

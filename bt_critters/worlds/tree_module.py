@@ -24,6 +24,7 @@ from bt_critters.worlds.offers import Offer, find_offer
 if TYPE_CHECKING:
     from bt_critters.worlds.actor import Actor
     from bt_critters.worlds.loading.loader import CachedLoader
+    from bt_critters.worlds.world import World
 
 
 class TreeModule(Module):
@@ -74,6 +75,8 @@ class TreeModule(Module):
 
     def joined_world(self) -> None:
         self._dt = self.world.dt
+        if self.tree.definition.shared and self.agent.shared is not (group := self.group_in(self.world)):
+            self.agent.tree.take_over(self.agent, group)
         if self.seed is None:
             self.seed = self.world.random.getrandbits(63)
             self.agent.reseed(self.seed)
@@ -115,8 +118,15 @@ class TreeModule(Module):
             self.agent = self.tree.with_leaves(idle).spawn(self.actor, seed=0, shared=self._group)
         return self.agent
 
+    def group_in(self, world: World) -> Blackboard:
+        return world.group_of(self.tree) if self.group is None else world.tree_groups.meant_by(self.group)
+
     @property
     def _group(self) -> Blackboard:
+        if self.world is not None and self.tree.definition.shared:
+            return self.group_in(self.world)
+        if self.agent is not None:
+            return self.agent.shared
         return self.tree.shared if self.group is None else self.group
 
     def follow_edit(self) -> None:

@@ -12,6 +12,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bt_critters.base.errors import Error, suggest
+from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.base.numbers import whole, whole_seed
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 from bt_critters.worlds.actor import Actor
@@ -19,7 +20,11 @@ from bt_critters.worlds.pulses import Processor, Pulse, Pulses
 from bt_critters.worlds.turns import ACT, THINK, Turns, call_each, run_calls
 
 if TYPE_CHECKING:
+    from bt_critters.agents.blackboard import Blackboard
+    from bt_critters.agents.tree import Tree
     from bt_critters.base.files import PathLike
+    from bt_critters.worlds.population import Population
+    from bt_critters.worlds.tree_groups import TreeGroups
 
 AnyActor = TypeVar("AnyActor", bound=Actor)
 Convert = Callable[[Any], Any]
@@ -32,6 +37,7 @@ class World:
     """In each step, due pulses run, all actors think, all act, and then queued births and removals happen.
 
     A subclass with a turn order of its own overrides `step`, and wraps each one in `with self.stepping():`.
+    One whose actors run in native code sets `native_population`.
     """
 
     def __init__(self, *, seed: int | None = None, dt: float = 1) -> None:
@@ -45,7 +51,8 @@ class World:
         self._actors: dict[int, Actor] = {}
         self._by_name: dict[str, Actor] = {}
         self._has_listed_names = False
-        self.next_actor_id = 1
+        self._next_id = 1
+        self.native_population: Population | None = None
         self.actor_turns = Turns(self._actors)
         self.pulse_calendar = Pulses(self._step_flicks)
         self._arriving: dict[int, Actor] = {}
@@ -59,7 +66,11 @@ class World:
 
     def __contains__(self, actor: Actor) -> bool:
         """False from the moment of `remove`, even while that is queued."""
-        return actor.world is self and id(actor) not in self._departing
+        if actor.world is not self:
+            return False
+        if (population := self.native_population) and isinstance(actor, population.member_class):
+            return population.is_alive(actor)
+        return id(actor) not in self._departing
 
     @cached_property
     def random(self) -> Random:
@@ -78,7 +89,20 @@ class World:
     @property
     def actors(self) -> Sequence[Actor]:
         """The actors, in turn order."""
-        return self.actor_turns.order()
+        return [
+            *self.actor_turns.order(),
+            *(self.native_population.members if self.native_population else ()),
+        ]
+
+    @property
+    def next_actor_id(self) -> int:
+        return self.native_population.next_id if self.native_population else self._next_id
+
+    @next_actor_id.setter
+    def next_actor_id(self, number: int) -> None:
+        if self.native_population:
+            self.native_population.next_id = number
+        self._next_id = number
 
     @property
     def processors(self) -> dict[str, Processor]:
@@ -90,9 +114,20 @@ class World:
         """The pending pulses, in the order in which they will run."""
         return sorted(pulse for pulse in self.pulse_calendar if pulse.actor is None or pulse.actor in self)
 
+    @cached_property
+    def tree_groups(self) -> TreeGroups:
+        from bt_critters.worlds.tree_groups import TreeGroups
+
+        return TreeGroups()
+
+    def group_of(self, tree: Tree) -> Blackboard:
+        """The `shared:` variables that this tree's actors have in this world."""
+        return self.tree_groups.of(tree)
+
     def actors_with_modules(self) -> list[Actor]:
-        """For a world that makes its Actor objects on demand, this can be far quicker than `actors`."""
-        return [actor for actor in self.actors if actor.modules]
+        """With a native population, this can be far quicker than going through `actors`."""
+        natives = self.native_population.members_with_state() if self.native_population else ()
+        return [actor for actor in (*self.actor_turns.order(), *natives) if actor.modules]
 
     def actor(self, name: str | int) -> Actor:
         """The actor with this id, or the first with this name."""
@@ -102,21 +137,15 @@ class World:
         return actor
 
     def find_actor(self, name: str | int) -> Actor | None:
-        if not isinstance(name, str):
-            return self._actors.get(name)
-        found = self._by_name.get(name)
-        if found is not None and found.name == name and found.world is self:
-            return found
-        # Within a step one search is enough, however many ask for an actor that has gone.
-        if not (self.is_stepping and self._has_listed_names):
-            self._has_listed_names = True
-            self._by_name = {actor.name: actor for actor in reversed(self._actors.values())}
-        return self._by_name.get(name)
+        found = self._named(name) if isinstance(name, str) else self._actors.get(name)
+        return self.native_population.find(name) if found is None and self.native_population else found
 
     def add(self, actor: AnyActor) -> AnyActor:
         """Take in an actor and return it. During a step, it arrives when the step ends."""
         if not isinstance(actor, Actor):
             raise Error(f"a world holds actors, not {actor!r:.60}", "put modules on a bt.Actor()")
+        if self.native_population and isinstance(actor, self.native_population.member_class):
+            raise Error(f"{actor!r} cannot join a world again", "add a new one with its tree")
         if id(actor) in self._arriving or (actor.world is not None and id(actor) not in self._departing):
             raise Error(f"actor {actor.label} is already in a world", "remove it from there first")
         self._arriving[id(actor)] = actor
@@ -129,11 +158,15 @@ class World:
         Removing an actor that is not in this world does nothing, so two may kill the same one.
         """
         self._arriving.pop(id(actor), None)
-        if actor in self:
-            self._departing[id(actor)] = actor
-            if self.is_stepping:
-                self.actor_turns.silence(actor)
-            self.between_steps(partial(self._dismiss, actor))
+        if actor not in self:
+            return
+        if self.native_population and isinstance(actor, self.native_population.member_class):
+            self.native_population.remove(actor)
+            return
+        self._departing[id(actor)] = actor
+        if self.is_stepping:
+            self.actor_turns.silence(actor)
+        self.between_steps(partial(self._dismiss, actor))
 
     def between_steps(self, change: Callable[[], object]) -> None:
         """Call `change` now, or when the step ends if one is under way."""
@@ -179,6 +212,9 @@ class World:
 
         return stop_listening
 
+    def has_listeners(self, event: str) -> bool:
+        return bool(self._listeners.get(event))
+
     def emit(self, event: str, subject: object) -> None:
         for listener in self._listeners.get(event, ()):
             listener(subject)
@@ -203,7 +239,11 @@ class World:
         """Take `n` steps, each of length `dt`."""
         if isinstance(n, float):
             raise Error(f"step() takes a number of steps, not {n!r}", "give their length as World(dt=...)")
-        for _ in range(whole(n, "the number of steps", 0)):
+        steps = whole(n, "the number of steps", 0)
+        if self.native_population:
+            self._step_with(self.native_population, self.step_count + steps)
+            return
+        for _ in range(steps):
             with self.stepping():
                 self.think()
                 self.act()
@@ -225,22 +265,84 @@ class World:
     @contextmanager
     def stepping(self) -> Iterator[None]:
         """All of a step but the turns: its events, the count, due pulses and queued changes."""
-        if self.is_stepping:
-            raise Error("this world is already in a step", "a module cannot step its own world")
+        self._refuse_if_stepping()
         self.emit("step_started", self)
         with self._queueing():
             self.step_count += 1
-            self.pulse_calendar.run_due(self)
-            yield
+            try:
+                self.pulse_calendar.run_due(self)
+                yield
+            finally:
+                # Whatever went wrong, the population's clock must stay the world's.
+                if self.native_population:
+                    self._take_turns(self.native_population)
         self.emit("step_done", self)
+        if self.native_population:
+            self.native_population.raise_failure()
 
     @property
     def _clock(self) -> int:
         due = self.pulse_calendar.due_now
         return self.step_count * self._step_flicks if due is None else due
 
+    def _named(self, name: str) -> Actor | None:
+        found = self._by_name.get(name)
+        if found is not None and found.name == name and found.world is self:
+            return found
+        # Within a step one search is enough, however many ask for an actor that has gone.
+        if not (self.is_stepping and self._has_listed_names):
+            self._has_listed_names = True
+            self._by_name = {actor.name: actor for actor in reversed(self._actors.values())}
+        return self._by_name.get(name)
+
+    def _step_with(self, population: Population, last: int) -> None:
+        """Ctrl-C is raised when its step ends. Steps that no Python could observe are taken in runs."""
+        self._refuse_if_stepping()
+        if self.step_count < last:
+            population.prepare()
+        interrupts: list[KeyboardInterrupt] = []
+
+        def stop_soon() -> None:
+            interrupts.append(KeyboardInterrupt())
+            population.stop_soon()
+
+        with on_first_interrupt(stop_soon):
+            while self.step_count < last and not interrupts:
+                with population.lock:
+                    self._advance(population, last)
+        if interrupts:
+            raise interrupts[0]
+
+    def _advance(self, population: Population, last: int) -> None:
+        if (
+            population.needs_python
+            or self._actors
+            or self.pulse_calendar.heap
+            or any(self._listeners.values())
+        ):
+            with self.stepping():
+                self.think()
+                self._take_turns(population)
+                self.act()
+        else:
+            self.step_count = population.run_alone(last)
+            population.raise_failure()
+
+    def _take_turns(self, population: Population) -> None:
+        is_listened_to = self.has_listeners("actor_added") or self.has_listeners("actor_removed")
+        population.take_turns(self.step_count, is_listened_to)
+
+    def _refuse_if_stepping(self) -> None:
+        if self.is_stepping:
+            raise Error("this world is already in a step", "a leaf or module cannot step its own world")
+
     def _run_phase(self, phase: int, event: str) -> None:
         if not self.is_stepping:
+            if self.native_population and self.native_population.members:
+                kind = self.native_population.member_class.__name__
+                raise Error(
+                    f"a {kind} takes its turn whole, so think() and act() would skip it", "call step()"
+                )
             with self._queueing():
                 return self._run_phase(phase, event)
         run_calls(self.actor_turns.calls(phase, self._departing.values()), self)
@@ -268,7 +370,8 @@ class World:
     def _admit(self, actor: Actor) -> None:
         if self._arriving.pop(id(actor), None) is None:
             return
-        number, self.next_actor_id = self.next_actor_id, self.next_actor_id + 1
+        number = self.next_actor_id
+        self.next_actor_id = number + 1
         self._actors[number] = actor
         self.actor_turns.admit(actor)
         actor.join_world(self, number)

@@ -4,13 +4,14 @@ import json
 import re
 import warnings
 from functools import cache
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 
 import pytest
 
 import bt_critters as bt
 from bt_critters.base.files import shipped
-from bt_critters.critters.saving import saved_text
 
 CRITTERS = shipped("trees") / "critters"
 TIMED = """critter: {memsize: 9, energy: 900, size: 2}
@@ -77,7 +78,9 @@ def saved_world():
     world.add_critters(CRITTERS / "forager.txt", 2)
     world.step(12)
     world.critters[0].drive("serve", 5)
-    return saved_text(world)
+    with TemporaryDirectory() as folder:
+        world.save(Path(folder, "saved.json"))
+        return Path(folder, "saved.json").read_text()
 
 
 def write_damaged(name, folder, random):
@@ -85,7 +88,8 @@ def write_damaged(name, folder, random):
         (folder / each).write_text(garbled(text, random) if each == name else text, encoding="utf-8")
     if name == "saved.json":
         data = json.loads(saved_world())
-        parts = [data, data, data["critters"], data["states"], data["ancestors"], data["programs"]]
+        section = data["population"]
+        parts = [data, section, *(section[key] for key in ("critters", "states", "ancestors", "programs"))]
         damage(random.choice(parts), random)
         (folder / name).write_text(json.dumps(data))
 
@@ -98,7 +102,7 @@ def runs(name, folder, seed):
             path = folder / (name if name == "saved.json" else "world.txt")
             world = bt.CritterWorld.load(path, seed=1, settings=folder / name if is_settings else None)
         world.step(8)
-        saved_text(world), world.as_json(), world.census(), world.programs()
+        world.save(folder / "again.json"), world.as_json(), world.census(), world.programs()
     except bt.Error:
         return False
     return True

@@ -230,7 +230,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     world.step()
     with pytest.raises(bt.Error, match="generator `nap`"):
         world.save(tmp_path / "saved.json")
-    assert json.loads((tmp_path / "saved.json").read_text())["steps"] == 0
+    assert json.loads((tmp_path / "saved.json").read_text())["step_count"] == 0
 
 
 def test_the_stored_world_of_version_1_opens():
@@ -244,7 +244,10 @@ def test_the_stored_world_of_version_1_opens():
 
 def test_a_newer_or_cut_file_is_refused_by_name(tmp_path):
     text = (STORED / "version1.json").read_text()
-    for damaged, message in ((text.replace('"version":1', '"version":2'), "not 2"), (text[:900], "damaged")):
+    for damaged, message in (
+        (text.replace('"version":1', '"version":3'), "version 3"),
+        (text[:900], "damaged"),
+    ):
         (tmp_path / "saved.json").write_text(damaged)
         with pytest.raises(bt.FileError, match=f"saved.json:1:.*{message}"):
             bt.CritterWorld.load(tmp_path / "saved.json")

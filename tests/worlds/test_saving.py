@@ -165,7 +165,11 @@ def test_what_cannot_be_saved_is_named_and_the_old_file_is_kept(tmp_path):
 @pytest.mark.parametrize(
     ("edit", "code", "message"),
     [
-        (lambda text: text.replace('"version":1', '"version":2', 1), CODE, "version 1, not 2"),
+        (
+            lambda text: text.replace('"version":1', '"version":3', 1),
+            CODE,
+            "version 3, and this release reads versions 1 to 2",
+        ),
         (lambda text: text[:-200], CODE, "cut short"),
         (str, CODE[1:], "needs the class `Mood`"),
         (str, CODE[:-1], "processor"),

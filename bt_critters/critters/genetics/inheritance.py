@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-import copy
-import dataclasses
-from collections import deque
-from types import MethodType
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from bt_critters.components.body import Components
 from bt_critters.components.workshop import Workshop
-from bt_critters.worlds.saving.saveable import Saveable
+from bt_critters.worlds.saving.saveable import copied_state
 from bt_critters.worlds.tree_module import TreeModule
 
 if TYPE_CHECKING:
@@ -38,7 +32,7 @@ def hand_down(parent: Critter, child: Critter, code: Code) -> None:
             states.append((heir, state))
         copies[id(module)] = heir
     for heir, state in states:
-        heir.load_state(_copied(state, copies))
+        heir.load_state(copied_state(state, copies))
     for module in modules:
         child.add(copies[id(module)])
 
@@ -52,24 +46,3 @@ def _started_afresh(module: Module) -> Module | None:
     if isinstance(module, TreeModule):
         return TreeModule(module.tree, module.first_values, name=module.name, shared=module.group)
     return None
-
-
-def _copied(value: Any, copies: dict[int, Any]) -> Any:
-    """Containers, arrays and dataclasses are copied. Any other object is shared, unless it is in `copies`."""
-    if id(value) in copies:
-        return copies[id(value)]
-    if isinstance(value, MethodType):
-        return MethodType(value.__func__, copies.get(id(value.__self__), value.__self__))
-    if type(value) is tuple:
-        return tuple(_copied(item, copies) for item in value)
-    is_record = dataclasses.is_dataclass(type(value)) and not isinstance(value, Saveable)
-    if not (is_record or isinstance(value, list | deque | dict | set | bytearray | np.ndarray)):
-        return value
-    twin = copies[id(value)] = copy.copy(value)
-    if is_record:
-        for field in dataclasses.fields(value):
-            object.__setattr__(twin, field.name, _copied(getattr(value, field.name), copies))
-    elif isinstance(value, list | deque | dict):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            twin[key] = _copied(item, copies)
-    return twin

@@ -32,7 +32,7 @@ from bt_critters.base.errors import Error, FileError, Findings, Position, Source
 from bt_critters.base.files import PathLike, neighbour, read_source
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.base.numbers import whole_seed
-from bt_critters.language.file_kinds import stored_kind
+from bt_critters.language.file_kinds import stored_kind, wrong_kind
 from bt_critters.language.kinds import standard_kinds
 from bt_critters.language.nodes import Definition
 from bt_critters.language.time import MAX_TIME
@@ -94,7 +94,7 @@ class Unknown(Module):
 def load_world(
     path: PathLike, leaves: object = None, *, seed: int | None = None, decode: Convert | None = None
 ) -> World:
-    """Make the world that a YAML file describes, or resume a saved one.
+    """Make the world that a YAML file describes, or resume a saved one of any sort.
 
     `leaves` is a Python module, a mapping or a list, with the classes, leaves and processors that the
     file names; or a CachedLoader, which is then attached. `seed` overrides a YAML file's, and `decode`
@@ -103,13 +103,16 @@ def load_world(
     from bt_critters.worlds.saving.resuming import resume
 
     source = read_source(path, MAX_SAVED_BYTES)
-    if stored_kind(source.text) != "saved-world":
+    if (kind := stored_kind(source.text)) is None:
         return ActorWorldFile(read_source(path), as_code(leaves)).build(seed)
+    if kind not in ("saved-world", "saved-critter-world"):
+        raise wrong_kind(source, kind, "a world")
     if seed is not None:
         raise Error(
             f"{source.name} is a saved world, which carries on with its own seed", "leave the seed out"
         )
-    return resume(source, as_code(leaves), decode)
+    reader = resume if kind == "saved-world" else extensions.installed.resume_critter_world
+    return reader(source, as_code(leaves), decode)
 
 
 def check_actor_world(source: Source, findings: Findings, code: object = None) -> None:

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 from collections import defaultdict, deque
 from enum import Enum
 from functools import cached_property
 from random import Random
-from typing import Any, cast
+from typing import Annotated, Any, TypeVar, cast
+
+from pydantic import BaseModel, ConfigDict, Field
 
 from bt_critters.agents import snapshot
 from bt_critters.agents.blackboard import Blackboard
-from bt_critters.agents.code import Code, as_code
+from bt_critters.agents.code import Code
+from bt_critters.agents.groups import Group
 from bt_critters.agents.json_values import MAX_VALUE_DEPTH, Codec
 from bt_critters.agents.loading import loads
-from bt_critters.agents.snapshot import reading_saved_data, whole_number
+from bt_critters.agents.snapshot import whole_number
 from bt_critters.agents.tree import Tree
 from bt_critters.base import extensions
 from bt_critters.base.collector import without_collection
 from bt_critters.base.documents import expect_mapping, parse_document
-from bt_critters.base.errors import Error, FileError, Source, placed_at
+from bt_critters.base.errors import Error, Source
 from bt_critters.base.files import source_from_text
+from bt_critters.base.limits import INT_MAX
 from bt_critters.language.time import FLICKS_PER_UNIT
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
@@ -32,8 +35,8 @@ from bt_critters.worlds.saving.writing import (
     ACTOR_ATTRIBUTES,
     CONTAINERS,
     FACTORIES,
+    FORMAT,
     TREE_ATTRIBUTES,
-    VERSION,
     Departed,
     is_saveable_method,
     own_attributes,
@@ -41,47 +44,55 @@ from bt_critters.worlds.saving.writing import (
 from bt_critters.worlds.tree_module import TreeModule
 from bt_critters.worlds.world import Convert, FiniteWorld, World
 
+AnyWorld = TypeVar("AnyWorld", bound=World)
+
 _PASS_IT = "pass the code that defines it (--leaves FILE.py)"
 _NESTED = (dict, list)
 _WORLDS: dict[str, type[World]] = {kind.__name__: kind for kind in (World, FiniteWorld, IndefiniteWorld)}
 
 
+Count = Annotated[int, Field(ge=0, le=INT_MAX)]
+
+
+class SavedPart(BaseModel):
+    """The plain data in one part of a saved world."""
+
+    model_config = ConfigDict(strict=True, defer_build=True)
+
+
+class SavedHeader(SavedPart):
+    class_name: str = Field(alias="class")
+    base: str
+    seed: int
+    step_count: Count
+    dt_flicks: Count
+    next_id: Count
+
+
 @without_collection()
 def resume(source: Source, code: Code, decode: Convert | None = None) -> World:
-    try:
-        data = json.loads(source.text)
-    except (ValueError, RecursionError) as error:
-        position = source.at(getattr(error, "lineno", 1), getattr(error, "colno", 1))
-        message = f"this saved world is damaged or cut short: {getattr(error, 'msg', 'it nests too deeply')}"
-        raise FileError(position, message, "use another copy") from None
-    with placed_at(source.at()), reading_saved_data("saved world"):
-        if data["version"] != VERSION:
-            version = f"{data['version']!r:.40}"
-            raise Error(
-                f"this release reads saved worlds of version {VERSION}, not {version}", "upgrade bt-critters"
-            )
-        world = _blank_world(data, code)
-        load_actors(world, data, code, decode)
+    data = FORMAT.parse(source)
+    with FORMAT.reading(source):
+        header = SavedHeader.model_validate(data)
+        base, dt = _WORLDS[header.base], header.dt_flicks / FLICKS_PER_UNIT
+        world = blank_world(header, base, code)
+        base.__init__(world, *([0] if base is FiniteWorld else []), seed=header.seed, dt=dt)
+        fill_world(world, header, data, code, decode)
         return world
 
 
-def load_actors(world: World, data: dict[str, Any], code: object, decode: Convert | None = None) -> None:
-    """Put what `save_actors` gave into a world that already has its clock and its native actors."""
-    with reading_saved_data("saved world"):
-        try:
-            _Reader(world, data, as_code(code), decode).read()
-        except RecursionError:
-            raise ValueError("its objects nest too deeply") from None
+def blank_world(header: SavedHeader, base: type[AnyWorld], code: Code) -> AnyWorld:
+    """A world of the saved class, for `base.__init__` to set up. A subclass's attributes are in the save."""
+    kind = base if header.class_name == base.__name__ else _find_class(header.class_name, base, code.classes)
+    return kind.__new__(kind)
 
 
-def _blank_world(data: dict[str, Any], code: Code) -> World:
-    base = _WORLDS[data["base"]]
-    kind = base if data["class"] == data["base"] else _find_class(data["class"], base, code.classes)
-    world: World = kind.__new__(kind)
-    dt = whole_number(data["dt_flicks"]) / FLICKS_PER_UNIT
-    base.__init__(world, *([0] if base is FiniteWorld else []), seed=_expect(data["seed"], int), dt=dt)
-    world.step_count = whole_number(data["step_count"])
-    return world
+def fill_world(
+    world: World, header: SavedHeader, data: dict[str, Any], code: Code, decode: Convert | None
+) -> None:
+    """Read everything else into a new world that already has its native population."""
+    world.step_count = header.step_count
+    _Reader(world, data, code, decode).read(header.next_id)
 
 
 def _find_class(name: str, base: type, classes: dict[str, type]) -> Any:
@@ -103,18 +114,24 @@ class _Reader(Codec):
         self._world = world
         self._classes = code.classes | {kind.__name__: kind for kind in (Actor, Departed, TreeModule)}
 
-    def read(self) -> None:
+    def read(self, next_id: int) -> None:
         world, data = self._world, self._data
-        world.next_actor_id = next_id = whole_number(data["next_id"])
+        world.next_actor_id = next_id
         self._code.serve(world)
         for number in range(len(self._records)):
             self._object(number)
+        for number, record in enumerate(self._records):
+            if record["is"] == "tree" and "group" in record:
+                group = _expect(self._object(record["group"]), Group)
+                world.tree_groups.note_resumed(self._objects[number], group)
         # `initialize` must find settings in place, but whatever it changes must not last.
-        self._fill_all(last=False)
+        if self._records:
+            self._fill_all(last=False)
         self._wire_up()
         self._fill_all(last=True)
         world.next_actor_id = max(next_id, max(world.actor_turns.actors, default=0) + 1)
-        world.random.setstate(self.decode(data["random"]))
+        if data["random"] is not None:
+            world.random.setstate(self.decode(data["random"]))
         world.pulse_calendar.clear()
         for due, processor, actor, details in data["pulses"]:
             if processor not in world.processors:
@@ -147,6 +164,8 @@ class _Reader(Codec):
             case "object":
                 if self.decode_object is None:
                     raise Error("this world was saved with encode=", "pass decode= to load it")
+                if "number" not in data:  # In a critter's action, in the first version of that format.
+                    return super().decode(data, depth)
                 if data["number"] not in self._decoded:
                     self._decoded[data["number"]] = super().decode(data, depth)
                 return self._decoded[data["number"]]
@@ -277,10 +296,12 @@ class _Reader(Codec):
         self._set_attributes(self._world, self._data["attributes"], own_attributes(self._world))
         if isinstance(self._world, FiniteWorld):
             whole_number(self._world.steps)
-        numbers = range(len(self._records) - 1, -1, -1)
+        population, numbers = self._world.native_population, range(len(self._records) - 1, -1, -1)
         for number in sorted(numbers, key=lambda number: isinstance(self._objects[number], Saveable)):
             value, record = self._objects[number], self._records[number]
-            if isinstance(value, Actor):
+            if population and isinstance(value, population.member_class):
+                population.set_attributes(value, self.decode(record["attributes"]))
+            elif isinstance(value, Actor):
                 value.initiative = self.decode(record["initiative"])
                 self._set_attributes(value, record["attributes"], ACTOR_ATTRIBUTES)
             elif isinstance(value, TreeModule):
@@ -292,6 +313,8 @@ class _Reader(Codec):
                     setattr(value, name, self.decode(record["values"][name]))
             elif "state" in record and (last or not isinstance(value, Module) or saves_attributes(value)):
                 _fill(value, self.decode(record["state"]))
+        if population:
+            population.load_states(self._data["population"], self)
 
     def _resume_tree(self, module: TreeModule, record: dict[str, Any]) -> None:
         module.status = self.decode(record["status"])

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import copy
+import dataclasses
 import inspect
+from collections import deque
 from functools import lru_cache
+from types import MethodType
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
@@ -42,3 +46,25 @@ def _binds_to_one(constructor: Any) -> bool:
     except TypeError:
         return False
     return True
+
+
+def copied_state(value: Any, copies: dict[int, Any]) -> Any:
+    """Containers, arrays and dataclasses are copied. Any other object is shared, unless it is in `copies`."""
+    if id(value) in copies:
+        return copies[id(value)]
+    if isinstance(value, MethodType):
+        return MethodType(value.__func__, copies.get(id(value.__self__), value.__self__))
+    if type(value) is tuple:
+        return tuple(copied_state(item, copies) for item in value)
+    is_record = dataclasses.is_dataclass(type(value)) and not isinstance(value, Saveable)
+    is_array = hasattr(type(value), "__array_finalize__")  # Asking NumPy would load it.
+    if not (is_record or is_array or isinstance(value, list | deque | dict | set | bytearray)):
+        return value
+    twin = copies[id(value)] = copy.copy(value)
+    if is_record:
+        for field in dataclasses.fields(value):
+            object.__setattr__(twin, field.name, copied_state(getattr(value, field.name), copies))
+    elif isinstance(value, list | deque | dict):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            twin[key] = copied_state(item, copies)
+    return twin

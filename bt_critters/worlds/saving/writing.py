@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Sequence
 from contextlib import suppress
 from enum import Enum
 from random import Random
@@ -19,8 +17,8 @@ from bt_critters.agents.json_values import Codec
 from bt_critters.agents.tree import Tree
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error
-from bt_critters.base.files import PathLike, write_atomically
-from bt_critters.base.limits import MAX_SAVED_BYTES
+from bt_critters.base.files import PathLike
+from bt_critters.base.stored import Format
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
 from bt_critters.worlds.module import Module
@@ -28,9 +26,10 @@ from bt_critters.worlds.offers import DATA
 from bt_critters.worlds.pulses import Pulse
 from bt_critters.worlds.saving.saveable import Saveable
 from bt_critters.worlds.tree_module import TreeModule
-from bt_critters.worlds.world import Convert, FiniteWorld, World
+from bt_critters.worlds.world import Convert, World
 
-FORMAT, VERSION = "bt-critters/saved-world", 1
+# Version 2 may hold newer snapshots and values. Those of version 1 are still read as they stand.
+FORMAT = Format("bt-critters/saved-world", 2, "saved world", migrations={1: dict})
 CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (list, dict, set, deque, Counter, OrderedDict)}
 FACTORIES: dict[str, type] = {kind.__name__: kind for kind in (int, float, bool, str, list, dict, set)}
 
@@ -41,7 +40,7 @@ TREE_ATTRIBUTES = frozenset(
     {"name", "tree", "status", "first_values", "seed", "group", "agent", "dependencies", "_plan", "_dt"}
 )
 ACTOR_ATTRIBUTES = frozenset(vars(Actor()))
-_WORLD_ATTRIBUTES = frozenset({*vars(World()), "random"})
+_WORLD_ATTRIBUTES = frozenset({*vars(World()), "random", "tree_groups"})
 _TIMER_ATTRIBUTES = frozenset(vars(IndefiniteWorld())) - {"interval"}
 
 
@@ -51,6 +50,8 @@ class Departed(Actor):
 
 def own_attributes(world: World) -> frozenset[str]:
     """Those that the framework keeps, as against a subclass or the host."""
+    if world.native_population:
+        return _WORLD_ATTRIBUTES | world.native_population.world_attributes
     return _WORLD_ATTRIBUTES | (_TIMER_ATTRIBUTES if isinstance(world, IndefiniteWorld) else set())
 
 
@@ -67,70 +68,46 @@ def is_saveable_method(method: object) -> bool:
 
 @without_collection()
 def save_world(world: World, path: PathLike, encode: Convert | None) -> None:
-    base = next(kind for kind in (FiniteWorld, IndefiniteWorld, World) if isinstance(world, kind))
-    left_out = own_attributes(world)
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
-        "class": type(world).__name__,
-        "base": base.__name__,
-        "seed": world.seed,
-        "step_count": world.step_count,
-        "dt_flicks": world.pulse_calendar.step_flicks,
-    }
-    attributes = {name: value for name, value in vars(world).items() if name not in left_out}
-    data = header | save_actors(world, attributes=attributes, encode=encode)
-    text = json.dumps(data, separators=(",", ":"), check_circular=False) + "\n"
-    if len(text) > MAX_SAVED_BYTES:
-        raise Error(f"this world is over the limit of {MAX_SAVED_BYTES >> 20:,} MiB for a saved one")
-    write_atomically(path, text)
-
-
-@without_collection()
-def save_actors(
-    world: World,
-    natives: Sequence[Actor] = (),
-    native_class: type[Actor] | tuple[()] = (),
-    attributes: dict[str, Any] | None = None,
-    encode: Convert | None = None,
-) -> dict[str, Any]:
-    """The actors, their modules, the pulses and the random stream, as JSON data for `resuming.load_actors`.
-
-    A world that saves the actors of `native_class` itself lists those that have modules in `natives`.
-    """
     if world.is_stepping:
         raise Error("a world cannot be saved during a step", "save it from a `step_done` listener")
-    writer = _Writer(world, native_class, set(), encode)
-    data = writer.write(natives, attributes or {})
+    writer = _Writer(world, set(), encode)
+    content = writer.write()
     # A list that two modules hold must be one list again, and that is known only after a first pass.
     if writer.seen_twice:
-        data = _Writer(world, native_class, writer.seen_twice, encode).write(natives, attributes or {})
-    return data
+        content = _Writer(world, writer.seen_twice, encode).write()
+    (world.native_population.saved_format if world.native_population else FORMAT).write(path, content)
 
 
 class _Writer(Codec):
-    def __init__(
-        self, world: World, native_class: type[Actor] | tuple[()], shared: set[int], encode: Convert | None
-    ) -> None:
+    def __init__(self, world: World, shared: set[int], encode: Convert | None) -> None:
         super().__init__(encode_object=encode)
         self.seen_twice: set[int] = set()
-        self._world, self._native_class, self._shared = world, native_class, shared
+        self._world, self._shared = world, shared
         self._seen: dict[int, object] = {}  # Holding them keeps their ids from being used again.
         self._objects: list[tuple[Any, str]] = []
         self._numbers: dict[int, int] = {}
         self._encoded: dict[int, Any] = {}  # What the caller's `encode` was used for.
 
-    def write(self, natives: Sequence[Actor], attributes: dict[str, Any]) -> dict[str, Any]:
-        world = self._world
+    def write(self) -> dict[str, Any]:
+        world, left_out = self._world, own_attributes(self._world)
+        attributes = {name: value for name, value in vars(world).items() if name not in left_out}
         data = {
+            "class": type(world).__name__,
+            "base": next(filter(is_ours, type(world).__mro__)).__name__,
+            "seed": world.seed,
+            "step_count": world.step_count,
+            "dt_flicks": world.pulse_calendar.step_flicks,
             "next_id": world.next_actor_id,
             "random": self.encode(world.random.getstate(), "the world"),
             "actors": [self._number(actor, "the world") for actor in world.actor_turns.actors.values()],
             "attributes": self._state(attributes, "the world"),
             "pulses": [self._pulse(pulse) for pulse in world.pulses],
         }
-        for actor in natives:
-            self._number(actor, "the world")
+        if population := world.native_population:
+            data["population"] = population.save(self)
+            for member in population.members_with_state():
+                if member.modules or population.attributes_of(member):
+                    self._number(member, "the world")
         # Describing one object may add more to the list.
         return data | {"objects": [self._describe(value, owner) for value, owner in self._objects]}
 
@@ -152,7 +129,7 @@ class _Writer(Codec):
             self._encoded[identity], self._seen[identity] = data, value
         return data
 
-    def _take_apart(self, value: Any, owner: str) -> tuple[str, Any]:
+    def take_apart(self, value: Any, owner: str) -> tuple[str, Any]:
         kind = type(value)
         if value is self._world or value is self._world.random:
             return "world", value is not self._world
@@ -174,16 +151,16 @@ class _Writer(Codec):
         if isinstance(value, tuple) and hasattr(value, "_asdict"):
             return "record", [kind.__name__, value._asdict()]
         if hasattr(value, "__array_finalize__"):  # The codec would lose what sets this array apart.
-            return self._by_caller(value, owner)
-        return super()._take_apart(value, owner)
+            return self.by_caller(value, owner)
+        return super().take_apart(value, owner)
 
-    def _by_caller(self, value: Any, owner: str) -> tuple[str, Any]:
+    def by_caller(self, value: Any, owner: str) -> tuple[str, Any]:
         if self.encode_object is None:
             raise Error(
                 f"cannot save {owner}, which holds a {type(value).__name__}; make that a dataclass or a"
                 " bt.Saveable, leave it out in save_state(), or pass encode= to save()"
             )
-        return super()._by_caller(value, owner)
+        return super().by_caller(value, owner)
 
     def _number(self, value: object, owner: str) -> int:
         number = self._numbers.setdefault(id(value), len(self._objects))
@@ -200,7 +177,8 @@ class _Writer(Codec):
         if isinstance(value, Saveable):
             return self._object(name, value.save_state(), owner)
         if isinstance(value, Tree):
-            group = {"group": self._number(value.shared, owner)} if value.definition.shared else {}
+            shared = self._world.tree_groups.by_tree.get(value, value.shared)
+            group = {"group": self._number(shared, owner)} if value.definition.shared else {}
             return {"is": "tree", "functions": list(value.host.functions), "yaml": value.to_yaml()} | group
         if isinstance(value, Blackboard):
             return {"is": "group", "values": self._state(contents(value), f"the shared variables of {owner}")}
@@ -232,15 +210,16 @@ class _Writer(Codec):
         return [pulse.due, pulse.processor, self.encode(pulse.actor, owner), self._state(pulse.data, owner)]
 
     def _actor(self, actor: Actor, holder: str) -> dict[str, Any]:
-        owner, is_native = f"actor {actor.label}", isinstance(actor, self._native_class)
+        owner, population = f"actor {actor.label}", self._world.native_population
         if actor.world not in (None, self._world):
             raise Error(f"cannot save {holder}, which holds {owner} of another world", "keep its id instead")
-        kind, attributes = None, {}
-        if not is_native:
-            kind = type(actor).__name__
+        kind: str | None = type(actor).__name__
+        if not (population and isinstance(actor, population.member_class)):
             attributes = {name: value for name, value in vars(actor).items() if name not in ACTOR_ATTRIBUTES}
-        elif actor not in self._world:
-            kind, attributes = Departed.__name__, _readings(actor)
+        elif actor in self._world:
+            kind, attributes = None, population.attributes_of(actor)
+        else:
+            kind, attributes = Departed.__name__, _readings(actor) | population.attributes_of(actor)
         failed = {name: failure for name, failure in actor.wiring.waiting.items() if failure}
         return {
             "is": "actor",
@@ -256,14 +235,17 @@ class _Writer(Codec):
         agent = None if module.agent is None else snapshot.save(module.agent, self)
         self.known = {}
         attributes = {k: v for k, v in Module.save_state(module).items() if k not in TREE_ATTRIBUTES}
-        is_own_group = module.group is not None and module.group is not module.tree.shared
+        group = module.group
+        if group is not None and module.world is not None:
+            group = module.group_in(module.world)
+        usual = self._world.tree_groups.by_tree.get(module.tree, module.tree.shared)
         return {
             "is": "tree module",
             "class": type(module).__name__,
             "attributes": self._state(attributes, owner),
             "name": module.name,
             "tree": self._number(module.tree, owner),
-            "group": self._number(module.group, owner) if is_own_group else None,
+            "group": None if group is None or group is usual else self._number(group, owner),
             "seed": module.seed,
             "status": self.encode(module.status, owner),
             "first_values": self.encode(module.first_values if agent is None else {}, owner),
