@@ -46,7 +46,7 @@ def write_yaml_tree(definition: Definition) -> str:
         heading["description"] = _text(definition.description)
     header = asdict(definition.critter) if definition.critter else {}
     sections: dict[str, _Layout] = {
-        "critter": {key: _data(value) for key, value in header.items()},
+        "critter": {key: spell_data(value) for key, value in header.items()},
         "blackboard": {_text(name): _variable(each) for name, each in definition.blackboard.items()},
         "shared": {_text(name): _variable(each) for name, each in definition.shared.items()},
         "subtrees": {_text(name): _subtree(each) for name, each in definition.subtrees.items()},
@@ -90,9 +90,9 @@ def _node(node: Node) -> _Layout:
 def _field(value: Any, form: Form | None) -> _Layout:
     if form is Form.BRAIN:
         return {
-            key: {_text(name): _data(each) for name, each in part.items()}
+            key: {_text(name): spell_data(each) for name, each in part.items()}
             if part and isinstance(part, dict)
-            else _data(part)
+            else spell_data(part)
             for key, part in value.as_data().items()
         }
     if form is Form.CASES:
@@ -102,12 +102,12 @@ def _field(value: Any, form: Form | None) -> _Layout:
         return [_node(child) for child in value] or "[]"
     if isinstance(value, Node):
         return _inline(value)
-    return _expression(value.text) if isinstance(value, Expression) else _data(value)
+    return _expression(value.text) if isinstance(value, Expression) else spell_data(value)
 
 
 def _case_key(value: object, texts: set[str]) -> str:
     """Keys are told apart by their letters, so beside the text "1" the number 1 is spelt `+1`."""
-    spelt = _data(value)
+    spelt = spell_data(value)
     if isinstance(value, str) or spelt not in texts:
         return spelt
     sign, rest = ("-", spelt[1:]) if spelt.startswith("-") else ("", spelt)
@@ -137,7 +137,7 @@ def _subtree(subtree: Subtree) -> _Layout:
         for name, default in subtree.params.items()
     ]
     defaults = {name: value for param in params if isinstance(param, dict) for name, value in param.items()}
-    return {"params": _data(defaults if len(defaults) == len(params) else params), "tree": root}
+    return {"params": spell_data(defaults if len(defaults) == len(params) else params), "tree": root}
 
 
 def _default(subtree: Subtree, syntax: ast.AST) -> Any:
@@ -163,13 +163,14 @@ def _variable(variable: Variable) -> str:
     if type_of(default) != variable.type or isinstance(default, dict):
         stated["type"] = str(variable.type)
     if not stated and not variable.labels:
-        return _data(default)
-    return _data(
+        return spell_data(default)
+    return spell_data(
         stated | {"default": default} | ({"labels": variable.labels} if variable.labels else {}), True
     )
 
 
-def _data(value: object, in_brackets: bool = False) -> str:
+def spell_data(value: object, in_brackets: bool = False) -> str:
+    """Plain data as YAML on one line, which reads back as the same value."""
     if isinstance(value, str):
         return _text(value, in_brackets)
     if isinstance(value, float):
@@ -180,9 +181,11 @@ def _data(value: object, in_brackets: bool = False) -> str:
     if value is None or isinstance(value, int):
         return spell(value)
     if isinstance(value, list | tuple):
-        return f"[{', '.join(_data(item, True) for item in value)}]"
+        return f"[{', '.join(spell_data(item, True) for item in value)}]"
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-        return f"{{{', '.join(f'{_text(key, True)}: {_data(item, True)}' for key, item in value.items())}}}"
+        return (
+            f"{{{', '.join(f'{_text(key, True)}: {spell_data(item, True)}' for key, item in value.items())}}}"
+        )
     raise Error(f"YAML cannot hold the default {value!r:.60}; declare it as null, and pass it to `spawn`")
 
 
@@ -190,7 +193,7 @@ def _text(text: str, in_brackets: bool = False) -> str:
     """Text that will not be read as a number, a bool or null."""
     if _SPECIAL_TO_OTHERS.fullmatch(text) or value_spelt(text) != text:
         return _quoted(text)
-    return _scalar(text, in_brackets)
+    return spell_scalar(text, in_brackets)
 
 
 @cache
@@ -201,10 +204,11 @@ def _key(word: str) -> str:
 def _expression(text: str, in_brackets: bool = False) -> str:
     """One that is a lone word or number is quoted if YAML 1.1 would give it another value than we do."""
     is_misread = _SPECIAL_TO_OTHERS.fullmatch(text) and not _PLAIN_NUMBER.fullmatch(text)
-    return _quoted(text) if is_misread else _scalar(text, in_brackets)
+    return _quoted(text) if is_misread else spell_scalar(text, in_brackets)
 
 
-def _scalar(text: str, in_brackets: bool = False) -> str:
+def spell_scalar(text: str, in_brackets: bool = False) -> str:
+    """A scalar with these letters, in quotes only where YAML needs them."""
     cut_short = in_brackets and (_BREAKS_BRACKETS.search(text) or text.count("(") != text.count(")"))
     return _quoted(text) if cut_short or _NEEDS_QUOTES.search(text) or not text.isprintable() else text
 
