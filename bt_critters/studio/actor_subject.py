@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from bt_critters.agents.tree import Tree
@@ -44,9 +45,11 @@ class ActorMind(Mind):
         super().apply(source)
         self._module.follow_edit()
 
-    def sensors(self) -> Mapping[str, Any]:
-        leaves = module_leaves(self._actor, self._actor.modules)
-        return {name: leaf for name, leaf in leaves.items() if self._actor.offer(name).kind != "action"}
+    def sensors(self) -> Mapping[str, Callable[..., Any]]:
+        leaves = module_leaves(self._actor, self._actor.modules).items()
+        return {
+            name: partial(it, self.agent) for name, it in leaves if self._actor.offer(name).kind != "action"
+        }
 
 
 class Actors(Subject):

@@ -2,57 +2,31 @@
 
 from __future__ import annotations
 
-import ast
-from copy import deepcopy
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
-from bt_critters.agents.blackboard import contents
+from bt_critters.agents.expression import compile_expression
 from bt_critters.agents.tracing import TickTrace
-from bt_critters.agents.tree import Tree
-from bt_critters.base.errors import Source
-from bt_critters.language.expressions import Expression, parse_expression
-from bt_critters.language.kinds import standard_kinds
-from bt_critters.language.nodes import Definition, Node
+from bt_critters.base.errors import Error, Source
+from bt_critters.language.expressions import parse_expression
 from bt_critters.language.status import FAILURE, SUCCESS
-from bt_critters.language.variables import declare
 from bt_critters.studio.minds import Mind
+from bt_critters.studio.pace import Stop
 from bt_critters.studio.scene import Path, Scene
 
+MAX_BREAKPOINTS = 100
 NodeEvent = Literal["starts", "succeeds", "fails"]
-# A probe has a clock of its own, so it reads the watched agent's from variables.
-_CLOCK = {"now": "watched_now", "dt": "watched_dt"}
 
 
-class Probe:
-    """A one-node tree that works out an expression on a copy of an agent's variables."""
-
-    def __init__(self, mind: Mind, scene: Scene, text: str) -> None:
-        self._mind, self._result = mind, None
-        expression = parse_expression(text, Source("expression", text).at())
-        for part in ast.walk(syntax := deepcopy(expression.syntax)):
-            if isinstance(part, ast.Name):
-                part.id = _CLOCK.get(part.id, part.id)
-        call = ast.Call(ast.Name("keep", ast.Load()), [cast(ast.expr, syntax)], [])
-        ast.fix_missing_locations(call)
-        root = Node(standard_kinds()["do"], {"do": Expression(text, call, expression.position)})
-        variables = {
-            **mind.declared(scene.definition),
-            **{name: declare(name, 0.0) for name in _CLOCK.values()},
-        }
-        definition = Definition("expression", root, variables, scene.definition.shared)
-        leaves = {**mind.sensors(), "keep": lambda _, value: setattr(self, "_result", value)}
-        self._agent = Tree(definition, leaves, scene.functions).spawn(seed=0)
-
-    def evaluate(self) -> Any:
-        probe, agent = self._agent, self._mind.agent
-        readings = {**self._mind.readings(), **{ours: getattr(agent, name) for name, ours in _CLOCK.items()}}
-        for board, values in ((probe.blackboard, readings), (probe.shared, contents(agent.shared))):
-            for name, value in values.items():
-                setattr(board, name, value.tolist() if hasattr(value, "tolist") else value)
-        probe.context = agent.context
-        probe.tick()
-        return self._result
+def probe(mind: Mind, text: str) -> Callable[[], Any]:
+    """A function that works out an expression on the agent as it then is."""
+    expression = parse_expression(text, Source("expression", text).at())
+    evaluate = compile_expression(
+        expression, mind.types(), {**(mind.tree.host.functions or {}), **mind.sensors()}
+    )
+    return lambda: evaluate(mind.readings())
 
 
 @dataclass(frozen=True)
@@ -73,41 +47,65 @@ class NodeBreakpoint:
             return tick.statuses[index] is (SUCCESS if self.event == "succeeds" else FAILURE)
         return index not in tick.running_before and not tick.was_barred(index)
 
+    def describe(self, scene: Scene | None) -> dict[str, Any]:
+        place = scene.index_of.get(self.path) if scene else None
+        problem = "not in this tree" * (place is None)
+        return {"text": self.text, "place": place, "event": self.event, "problem": problem}
+
 
 class ExpressionBreakpoint:
     """It is hit as its expression turns true, so that Run gets past it."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, mind: Mind) -> None:
         self.text = text
-        self.problem = ""
-        self._probe: Probe | None = None
-        self._was_true = False
+        self.bind(mind)
 
-    def bind(self, mind: Mind, scene: Scene) -> None:
-        self._probe, self._was_true = None, False
-        self._probe = Probe(mind, scene, self.text)
+    def bind(self, mind: Mind) -> None:
+        self._evaluate: Callable[[], Any] | None = None
+        self._was_true, self._problem = False, "not in this tree"
+        self._evaluate, self._problem = probe(mind, self.text), ""
 
     def is_hit(self, scene: Scene, tick: TickTrace) -> bool:
         was_true = self._was_true
         try:
-            self._was_true, self.problem = self._probe is not None and bool(self._probe.evaluate()), ""
+            if self._evaluate:
+                self._was_true, self._problem = bool(self._evaluate()), ""
         except Exception as error:
             # Such as `target.health < 5` while there is no target. That must not reach the host.
-            self._was_true, self.problem = False, getattr(error, "message", str(error))
+            self._was_true, self._problem = False, getattr(error, "message", str(error))
         return self._was_true and not was_true
 
-    @property
-    def is_bound(self) -> bool:
-        return self._probe is not None
+    def describe(self, scene: Scene | None) -> dict[str, Any]:
+        return {"text": self.text, "problem": self._problem}
 
 
 Breakpoint = NodeBreakpoint | ExpressionBreakpoint
 
 
-def describe(point: Breakpoint, scene: Scene | None) -> dict[str, Any]:
-    """A breakpoint whose node or variables the watched tree lacks is kept, but has a `problem`."""
-    absent = "not in this tree"
-    if isinstance(point, ExpressionBreakpoint):
-        return {"text": point.text, "problem": point.problem if point.is_bound else absent}
-    place = scene.index_of.get(point.path) if scene else None
-    return {"text": point.text, "place": place, "event": point.event, "problem": absent * (place is None)}
+class Breakpoints:
+    """One whose node or variables the watched tree lacks is kept. The simulation's thread changes them."""
+
+    def __init__(self) -> None:
+        self.points: tuple[Breakpoint, ...] = ()
+
+    def toggle(self, point: Breakpoint) -> None:
+        if point in self.points:
+            self.remove(point)
+        elif len(self.points) < MAX_BREAKPOINTS:
+            self.points += (point,)
+        else:
+            raise Error(f"this is over the limit of {MAX_BREAKPOINTS} breakpoints; remove some")
+
+    def remove(self, *points: Breakpoint) -> None:
+        self.points = tuple(it for it in self.points if it not in points)
+
+    def bind(self, mind: Mind) -> None:
+        for point in self.points:
+            if isinstance(point, ExpressionBreakpoint):
+                with suppress(Error):
+                    point.bind(mind)
+
+    def test(self, scene: Scene, tick: TickTrace) -> Stop | None:
+        # All are tested, because an expression must know whether it held on the tick before.
+        hits = [point for point in self.points if point.is_hit(scene, tick)]
+        return Stop(hits[0].text, hits[0].describe(scene).get("place")) if hits else None

@@ -90,7 +90,7 @@ class Channel:
         waiting = asyncio.wrap_future(job)
         # The outcome is read from `job`. Unread here, asyncio would log it.
         waiting.add_done_callback(lambda done: done.exception())
-        await asyncio.wait([waiting], timeout=HOST_PATIENCE_SECONDS if self._session.is_hosted else None)
+        await asyncio.wait([waiting], timeout=HOST_PATIENCE_SECONDS if self._session.pace.is_hosted else None)
         if not job.done():
             job.add_done_callback(self._workspace.report)
             await self._send(
@@ -111,7 +111,7 @@ class Channel:
             if started >= chores_at:
                 chores_at = started + _CHORE_SECONDS
                 workspace.look_at_disk()
-                session.nudge()
+                session.wake()
             state = workspace.state()
             changes = {name: part for name, part in state.items() if name not in sent or sent[name] != part}
             if changes:
@@ -120,7 +120,7 @@ class Channel:
                 if hexes := changes.pop("hexes", None):
                     await self._socket.send_bytes(hexes)
                 await self._send({"state": changes})
-            await asyncio.sleep(session.frame_seconds - (time.monotonic() - started))
+            await asyncio.sleep(session.survey.frame_seconds - (time.monotonic() - started))
 
     async def _send(self, message: dict[str, Any]) -> None:
         await self._socket.send_text(json.dumps(message, separators=(",", ":"), default=repr))

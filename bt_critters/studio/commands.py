@@ -13,7 +13,7 @@ from pydantic import Field
 from bt_critters.authoring.checks.files import check
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error, FileError
-from bt_critters.studio.breakpoints import Breakpoint, ExpressionBreakpoint, NodeBreakpoint, NodeEvent, Probe
+from bt_critters.studio.breakpoints import ExpressionBreakpoint, NodeBreakpoint, NodeEvent, probe
 from bt_critters.studio.folder import resolved
 from bt_critters.studio.recordings import record, replay_page
 from bt_critters.studio.scene import Path, document_key
@@ -21,7 +21,6 @@ from bt_critters.studio.stand_ins import read_value
 from bt_critters.studio.vocabulary import vocabulary
 from bt_critters.studio.workspace import Workspace
 
-MAX_BREAKPOINTS = 100
 MAX_SPEED = 100
 
 Job = Future[Any]
@@ -44,20 +43,20 @@ class RunCommands(Commands):
         session = self._session
 
         def owe() -> None:
-            session.stop, session.cursor = None, None
-            session.steps_owed += 1
+            session.clear_stop()
+            session.pace.steps_owed += 1
 
         session.set_running(False)
         return session.ask(owe)
 
     def set_speed(self, speed: Annotated[int, Field(ge=1, le=MAX_SPEED)] | None) -> None:
         """In steps a second. None is flat out."""
-        self._session.speed = speed
+        self._session.pace.speed = speed
         self._session.touch()
 
     def seek(self, tick: int | None) -> None:
         """Look at an earlier tick, or with None at the latest. It pauses, or that tick would soon be gone."""
-        self._session.cursor = tick
+        self._workspace.watched().cursor = tick
         self._session.set_running(False)
 
 
@@ -66,7 +65,7 @@ class MindCommands(Commands):
         return self._session.ask(lambda: self._session.select_key(key))
 
     def search(self, query: Short) -> Job:
-        return self._session.ask(lambda: setattr(self._session, "query", query.strip()))
+        return self._session.ask(lambda: setattr(self._session.survey, "query", query.strip()))
 
     @without_collection()
     def diagram(self, as_edited: bool = False) -> dict[str, Any] | None:
@@ -82,22 +81,24 @@ class MindCommands(Commands):
                     edited = scene.edited(document.source)
             except FileError:
                 return None
-            return edited.diagram(workspace.sheet, self._session.folds, {document.running.name: document.key})
-        return scene.diagram(workspace.sheet, self._session.folds)
+            return edited.diagram(
+                workspace.sheet, self._workspace.folds, {document.running.name: document.key}
+            )
+        return scene.diagram(workspace.sheet, self._workspace.folds)
 
     def fold(self, place: int) -> None:
-        self._session.folds ^= {self._path(place)}
+        self._workspace.folds ^= {self._path(place)}
         self._session.touch()
 
     def write(self, group: Short, name: Short, text: Short) -> Job:
         """Set a variable to the value of an expression."""
         timeline = self._workspace.watched()
-        if self._session.running:
+        if self._session.pace.running:
             raise Error("pause first: a variable can be changed only while nothing is running")
 
         def assign() -> None:
             is_object = text.lstrip().startswith("{")
-            value = read_value(text) if is_object else Probe(timeline.mind, timeline.scene, text).evaluate()
+            value = read_value(text) if is_object else probe(timeline.mind, text)()
             timeline.mind.write(group, name, value)
 
         return self._session.ask(assign)
@@ -109,23 +110,17 @@ class MindCommands(Commands):
 
     def toggle_breakpoint(self, place: int, event: NodeEvent) -> Job:
         path, node = self._path(place), self._workspace.watched().scene.places[place].node
-        point = NodeBreakpoint(path, event, node.label)
         return self._session.ask(
-            lambda: self._remove(point) if point in self._session.breakpoints else self._add(point)
+            lambda: self._session.breakpoints.toggle(NodeBreakpoint(path, event, node.label))
         )
 
     def add_breakpoint(self, expression: Short) -> Job:
-        timeline, point = self._workspace.watched(), ExpressionBreakpoint(expression.strip())
-
-        def add() -> None:
-            point.bind(timeline.mind, timeline.scene)
-            self._add(point)
-
-        return self._session.ask(add)
+        mind, breakpoints = self._workspace.watched().mind, self._session.breakpoints
+        return self._session.ask(lambda: breakpoints.toggle(ExpressionBreakpoint(expression.strip(), mind)))
 
     def remove_breakpoint(self, index: Annotated[int, Field(ge=0)]) -> Job:
-        points = self._session.breakpoints[index : index + 1]
-        return self._session.ask(lambda: self._remove(*points))
+        points = self._session.breakpoints.points[index : index + 1]
+        return self._session.ask(lambda: self._session.breakpoints.remove(*points))
 
     def recording(self, form: Literal["json", "html"], name: Short | None = None) -> str:
         """Give the recent ticks as a file's text or, with a `name`, write that file in the folder."""
@@ -142,14 +137,6 @@ class MindCommands(Commands):
         if not 0 <= place < len(paths):
             raise Error("the tree has changed meanwhile; click the node again")
         return paths[place]
-
-    def _add(self, point: Breakpoint) -> None:
-        if len(self._session.breakpoints) >= MAX_BREAKPOINTS:
-            raise Error(f"this is over the limit of {MAX_BREAKPOINTS} breakpoints; remove some")
-        self._session.breakpoints += (point,)
-
-    def _remove(self, *points: Breakpoint) -> None:
-        self._session.breakpoints = tuple(it for it in self._session.breakpoints if it not in points)
 
 
 class EditorCommands(Commands):

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from bt_critters.base.errors import Error, Source
 from bt_critters.critters.critter import Critter
-from bt_critters.critters.rules.words import MEMORY_NAMES, POSTURE
+from bt_critters.critters.rules.words import MEMORY_NAMES, POSTURE, SENSORS, SLOTS
 from bt_critters.critters.world import CritterWorld
-from bt_critters.language.nodes import Definition
-from bt_critters.language.variables import Variable, declare
+from bt_critters.language.variables import INT, Type, type_of
 from bt_critters.studio.actor_subject import Actors
 from bt_critters.studio.minds import Groups, Mind
 from bt_critters.studio.subjects import Picture, likely_ids
@@ -22,17 +21,11 @@ MAX_MAP_HEXES = 2_000_000
 MAX_SHOWN_MEMORY = 100
 _MOST_SAMPLES = 240
 _SLOT_NAMES = [*MEMORY_NAMES, *(f"mem[{slot}]" for slot in range(len(MEMORY_NAMES), MAX_SHOWN_MEMORY))]
-# `pass` is a keyword, so an expression can spell it only in capitals.
-_SLOT_VARIABLES = {
-    spelling: slot
-    for slot, name in enumerate(MEMORY_NAMES)
-    for spelling in (name, name.upper())
-    if spelling != "pass"
-}
 _FACTS = ("x", "y", "direction", "generation")
 
 
 class CritterMind(Mind):
+    agent: Critter
     can_pause_trace = True
 
     def __init__(self, world: CritterWorld, critter: Critter) -> None:
@@ -42,11 +35,7 @@ class CritterMind(Mind):
 
     @property
     def name(self) -> str:
-        return str(self.agent.species)
-
-    @property
-    def is_alive(self) -> bool:
-        return bool(self.agent.alive)
+        return self.agent.species
 
     @property
     def leaves(self) -> Mapping[str, Any] | None:
@@ -63,7 +52,7 @@ class CritterMind(Mind):
 
     def generated(self) -> str:
         genome = self.agent.genome
-        return str(genome.file_text(genome.header))
+        return genome.file_text(genome.header)
 
     def values(self) -> Groups:
         critter = self.agent
@@ -82,23 +71,21 @@ class CritterMind(Mind):
     def apply(self, source: Source) -> None:
         self._world.reprogram(self.agent, source)
 
-    def declared(self, definition: Definition) -> Mapping[str, Variable]:
-        numbers = {name: declare(name, 0) for name in (*_SLOT_VARIABLES, *_FACTS)}
-        return {**numbers, "mem": declare("mem", [0]), **definition.blackboard}
+    def types(self) -> dict[str, Type]:
+        return dict.fromkeys((*SLOTS, *_FACTS), INT) | {"mem": type_of([0])} | super().types()
 
-    def readings(self) -> Mapping[str, Any]:
+    def readings(self) -> dict[str, Any]:
         memory = self.agent.memory
-        slots = {name: memory[slot] for name, slot in _SLOT_VARIABLES.items()}
         facts = {name: getattr(self.agent, name) for name in _FACTS}
-        return {**slots, **facts, "mem": memory, **super().readings()}
+        return (
+            {name: memory[slot] for name, slot in SLOTS.items()}
+            | facts
+            | {"mem": memory}
+            | super().readings()
+        )
 
-    def sensors(self) -> Mapping[str, Any]:
-        critter = self.agent
-        return {
-            "nearby": lambda _, direction: critter.nearby(direction),
-            "ahead": lambda _, distance: critter.ahead(distance),
-            "smell": lambda _: critter.smell(),
-        }
+    def sensors(self) -> Mapping[str, Callable[..., Any]]:
+        return {name: partial(self.agent.sense, name) for name in SENSORS}
 
 
 class Critters(Actors):

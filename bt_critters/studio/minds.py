@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.blackboard import contents
+from bt_critters.agents.contract import AnyAgent
 from bt_critters.agents.tree import Tree
+from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.base.errors import Error, Findings, Source
 from bt_critters.language.kinds import NodeKind
 from bt_critters.language.nodes import Definition
 from bt_critters.language.reading import read_definition
-from bt_critters.language.variables import Variable
+from bt_critters.language.variables import FLOAT, OBJECT, Type
 
 if TYPE_CHECKING:
     from bt_critters.studio.stand_ins import StandIns
@@ -26,15 +28,14 @@ class Mind:
     # Whether `pause_trace` works.
     can_pause_trace = False
 
-    def __init__(self, key: str, label: str, agent: Any, stand_ins: StandIns | None = None) -> None:
+    def __init__(self, key: str, label: str, agent: AnyAgent, stand_ins: StandIns | None = None) -> None:
         self.key, self.label, self.agent = key, label, agent
         self.stand_ins = stand_ins
 
     @property
     def tree(self) -> Tree:
         """The tree that an edit goes to."""
-        tree: Tree = self.agent.tree
-        return tree
+        return self.agent.tree
 
     @property
     def name(self) -> str:
@@ -48,12 +49,7 @@ class Mind:
 
     @property
     def is_alive(self) -> bool:
-        """An Agent always is. A crowd's member refuses to give its id once it has been removed."""
-        try:
-            getattr(self.agent, "id", None)
-        except Error:
-            return False
-        return True
+        return self.agent.alive
 
     def pause_trace(self, is_paused: bool) -> None:
         """Leave the coming ticks out of the trace, or stop doing so."""
@@ -83,16 +79,24 @@ class Mind:
         leaves = self.stand_ins and self.stand_ins.leaves_for(self.read(source))
         self.tree.reload(text=source.text, leaves=leaves)
 
-    def declared(self, definition: Definition) -> Mapping[str, Variable]:
-        """The variables that a breakpoint's expression may read."""
-        return definition.blackboard
+    def types(self) -> dict[str, Type]:
+        """The names that a breakpoint's expression may read."""
+        variables = variables_by_name(self.tree.definition)
+        return {"now": FLOAT, "dt": FLOAT, "context": OBJECT} | {
+            name: it.type for name, it in variables.items()
+        }
 
-    def readings(self) -> Mapping[str, Any]:
+    def readings(self) -> dict[str, Any]:
         """The present value of each of those."""
-        return contents(self.agent.blackboard)
+        agent = self.agent
+        values = contents(agent.blackboard) | {
+            f"shared.{name}": it for name, it in contents(agent.shared).items()
+        }
+        values = {name: it.tolist() if hasattr(it, "tolist") else it for name, it in values.items()}
+        return {"now": agent.now, "dt": agent.dt, "context": agent.context} | values
 
-    def sensors(self) -> Mapping[str, Any]:
-        """The leaves that a breakpoint's expression may call: only those known to change nothing."""
+    def sensors(self) -> Mapping[str, Callable[..., Any]]:
+        """The functions that a breakpoint's expression may call: only those known to change nothing."""
         return {}
 
 

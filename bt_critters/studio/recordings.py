@@ -4,19 +4,19 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import json
 import re
 from typing import Annotated
 
 import pydantic
 
-from bt_critters.base.errors import Error, FileError, Source
+from bt_critters.base.errors import Error, Source
 from bt_critters.base.files import shipped
+from bt_critters.base.stored import Format
 from bt_critters.studio.sheet import Sheet
 from bt_critters.studio.timeline import Timeline
 
-FORMAT, VERSION = "bt-critters/recording", 1
 MAX_RECORDING_BYTES = 256 * 2**20
+FORMAT = Format("bt-critters/recording", 1, "recording", MAX_RECORDING_BYTES)
 
 _IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
@@ -61,8 +61,6 @@ class _Tick(_Part):
 class Recording(_Part):
     """docs/studio.md describes the fields."""
 
-    format: str = FORMAT
-    version: Annotated[int, pydantic.Field(ge=1, le=VERSION)] = VERSION
     name: str
     agent: str
     diagram: _Diagram
@@ -70,7 +68,7 @@ class Recording(_Part):
     ticks: Annotated[list[_Tick], pydantic.Field(min_length=1)]
 
     def to_json(self) -> str:
-        return json.dumps(self.model_dump(), separators=(",", ":")) + "\n"
+        return FORMAT.text(self.model_dump())
 
 
 def record(timeline: Timeline | None) -> Recording:
@@ -93,23 +91,8 @@ def record(timeline: Timeline | None) -> Recording:
 
 
 def read_recording(source: Source) -> Recording:
-    fix = "record it again"
-    try:
-        content = json.loads(source.text)
-        if not isinstance(content, dict) or content.get("format") != FORMAT:
-            raise FileError(source.at(), "this is not a recording", "export one from the studio")
-        if isinstance(version := content.get("version"), int) and version > VERSION:
-            message = f"this recording is of version {version}, and this release reads up to {VERSION}"
-            raise FileError(source.at(), message, "upgrade bt-critters")
-        return Recording.model_validate(content)
-    except json.JSONDecodeError as error:
-        position = source.at(error.lineno, error.colno)
-        raise FileError(position, f"this recording is damaged: {error.msg}", fix) from None
-    except pydantic.ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"]))
-        raise FileError(source.at(), f"this recording is damaged: `{where}` is not valid", fix) from None
-    except (RecursionError, ValueError):
-        raise FileError(source.at(), "this recording is damaged: it is past JSON's limits", fix) from None
+    with FORMAT.reading(source):
+        return Recording.model_validate(FORMAT.parse(source))
 
 
 def replay_page(recording: Recording) -> str:

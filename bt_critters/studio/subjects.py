@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bt_critters.agents.agent import Agent
+from bt_critters.agents.contract import AnyAgent
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, Source
 from bt_critters.studio.minds import Mind
@@ -26,7 +27,7 @@ class Picture(NamedTuple):
 
 
 class Subject:
-    """This base has no agents, which suits a file of templates. Only `knock` is for other threads."""
+    """This base has no agents, as for a file of templates. Only `before_next_tick` suits any thread."""
 
     kind = "templates"
     stand_ins: StandIns | None = None
@@ -60,7 +61,7 @@ class Subject:
         """Have the host's thread call `after_step`, and give a way to end that."""
         return lambda: None
 
-    def knock(self, between_ticks: Callback) -> None:
+    def before_next_tick(self, between_ticks: Callback) -> None:
         """Have the host's thread call this soon, even if the watched agent no longer ticks."""
 
     def roster(self, query: str) -> dict[str, Any]:
@@ -88,7 +89,7 @@ class Agents(Subject):
     def __init__(self, thing: Any, stand_ins: StandIns | None = None) -> None:
         self._thing, self.stand_ins = thing, stand_ins
         self._trees = self._trees_of(self._named())
-        self._knocked: set[Tree] = set()
+        self._called_back: set[Tree] = set()
         if not self._trees:
             raise Error("there are no agents in this collection yet; watch their tree instead")
         super().__init__(", ".join(sorted({tree.name for tree in self._trees})))
@@ -97,14 +98,14 @@ class Agents(Subject):
         for _, each in self._named():
             each.tick()
 
-    def knock(self, between_ticks: Callback) -> None:
-        for tree in self._trees - self._knocked:
+    def before_next_tick(self, between_ticks: Callback) -> None:
+        for tree in self._trees - self._called_back:
 
             def answer(tree: Tree = tree) -> None:
-                self._knocked.discard(tree)
+                self._called_back.discard(tree)
                 between_ticks()
 
-            self._knocked.add(tree)
+            self._called_back.add(tree)
             tree.before_next_tick(answer)
 
     def mind(self, key: str) -> Mind:
@@ -154,7 +155,7 @@ def _is_crowd(thing: object) -> bool:
     return not isinstance(thing, Agent) and hasattr(type(thing), "ids")
 
 
-def _label(name: object, agent: Any) -> str:
+def _label(name: object, agent: AnyAgent) -> str:
     own = getattr(agent.context, "name", None)
     if name and isinstance(name, str):
         return name

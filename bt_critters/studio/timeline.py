@@ -80,6 +80,8 @@ class Timeline:
         self._count = 0
         self._sampler = Sampler() if mind.can_pause_trace and not self._is_the_hosts else None
         self.is_in_gap = False
+        # The tick that the pages have gone back to.
+        self.cursor: int | None = None
         # The ticks since the latest moment.
         self.skipped = 0
         self.is_alive = True

@@ -14,9 +14,10 @@ from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike, write_atomically
 from bt_critters.studio.folder import Folder
+from bt_critters.studio.pace import Stop
 from bt_critters.studio.recordings import record, replay_page
 from bt_critters.studio.server import LOOPBACK, Server, app_routes
-from bt_critters.studio.session import Session, Stop
+from bt_critters.studio.session import Session
 from bt_critters.studio.subjects import Agents, Subject
 from bt_critters.studio.workspace import Workspace, in_full
 from bt_critters.worlds.world import World
@@ -66,7 +67,7 @@ class Studio:
         session = self._session
         with suppress(KeyboardInterrupt):
             while not session.is_closed:
-                if session.running or session.steps_owed:
+                if not session.pace.is_resting:
                     session.halt(Stop("the host's run is over"))
                 session.serve()
                 session.wait(_IDLE_SECONDS)
@@ -85,7 +86,7 @@ class Studio:
                     session.observe()
             except Exception as error:
                 session.halt(Stop(in_full(error), is_error=True))
-            if subject.has_died_out and not had_died_out and not session.stop:
+            if subject.has_died_out and not had_died_out and not session.pace.stop:
                 session.halt(Stop("every critter has died"))
             session.hold()
 

@@ -7,10 +7,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, printable
-from bt_critters.studio import breakpoints
 from bt_critters.studio.documents import Documents
 from bt_critters.studio.folder import Folder
-from bt_critters.studio.scene import Scene, document_key
+from bt_critters.studio.scene import Path, Scene, document_key
 from bt_critters.studio.session import Session
 from bt_critters.studio.sheet import Sheet
 from bt_critters.studio.subjects import Subject
@@ -27,7 +26,7 @@ class Workspace:
     def __init__(self, session: Session, folder: Folder, options: Options | None = None) -> None:
         self.session, self.folder, self.options = session, folder, options or {}
         self.documents = Documents(folder)
-        self.sheet = Sheet()
+        self.sheet, self.folds = Sheet(), set[Path]()
         self.notice: dict[str, Any] | None = None
         self._scene: Scene | None = None
         self._subject: Subject | None = None
@@ -42,6 +41,8 @@ class Workspace:
         subject, timeline = self.session.subject, self.session.timeline
         scene = timeline.scene if timeline else None
         if scene is not self._scene or subject is not self._subject:
+            if not (scene and self._scene and scene.definition.name == self._scene.definition.name):
+                self.folds = scene.first_folds() if scene else set()
             self._scene, self._subject, self._scene_number = scene, subject, self._scene_number + 1
             own = scene.sources.values() if scene else filter(None, [subject.broken])
             self.documents.follow([*own, *subject.templates])
@@ -83,7 +84,7 @@ class Workspace:
             sources = timeline.scene.sources if timeline and timeline.is_alive else {}
             ours = [document for document in self.documents.open if document.key in sources]
             is_new = any(it in ours and it.text != it.running.text for it in changed)
-            if is_new and not self.session.is_hosted and all(it.draft is None for it in ours):
+            if is_new and not self.session.pace.is_hosted and all(it.draft is None for it in ours):
                 self.apply().add_done_callback(self.report)
 
     def report(self, job: Future[Any]) -> None:
@@ -124,24 +125,28 @@ class Workspace:
 
     def _describe(self) -> dict[str, Any]:
         session, timeline = self.session, self.catch_up()
-        subject, picture, scene = session.subject, session.picture, timeline.scene if timeline else None
+        subject, picture, scene = (
+            session.subject,
+            session.survey.picture,
+            timeline.scene if timeline else None,
+        )
         stand_ins = timeline and subject.stand_ins and subject.stand_ins.describe(timeline.mind.tree)
         return {
-            "about": {"name": subject.name, "kind": subject.kind, "is_hosted": session.is_hosted},
+            "about": {"name": subject.name, "kind": subject.kind, "is_hosted": session.pace.is_hosted},
             "problem": printable(subject.problem),
             "clock": {
-                "running": session.running,
-                "speed": session.speed,
+                "running": session.pace.running,
+                "speed": session.pace.speed,
                 "steps": session.steps,
-                "is_starting": session.is_starting,
+                "is_starting": session.pace.is_starting,
             },
-            "stop": session.stop and session.stop._asdict(),
+            "stop": session.pace.stop and session.pace.stop._asdict(),
             "notice": self.notice,
-            "roster": session.roster,
+            "roster": session.survey.roster,
             "world": picture and picture.summary,
             "hexes": picture and picture.hexes,
             "documents": [document.describe() for document in self.documents.open],
-            "breakpoints": [breakpoints.describe(point, scene) for point in session.breakpoints],
+            "breakpoints": [point.describe(scene) for point in session.breakpoints.points],
             "stand_ins": stand_ins or [],
             "design": self._design,
             **dict.fromkeys(("mind", "timeline", "tick", "values", "visits")),
@@ -149,7 +154,7 @@ class Workspace:
         }
 
     def _describe_mind(self, timeline: Timeline) -> dict[str, Any]:
-        moments, cursor, scene = timeline.moments(), self.session.cursor, timeline.scene
+        moments, cursor, scene = timeline.moments(), timeline.cursor, timeline.scene
         described: dict[str, Any] = {
             "mind": {
                 "key": timeline.mind.key,
@@ -157,7 +162,7 @@ class Workspace:
                 "is_alive": timeline.is_alive,
                 "scene": self._scene_number,
                 "files": list(scene.sources),
-                "folded": sorted(scene.index_of[path] for path in self.session.folds & scene.index_of.keys()),
+                "folded": sorted(scene.index_of[path] for path in self.folds & scene.index_of.keys()),
             },
             "values": in_words(timeline.values),
             "visits": timeline.visits(),

@@ -79,7 +79,7 @@ class WorldCommands(Commands):
         def select() -> None:
             world = self._world()
             near = ((0, 0), (0, 2), (1, 1), (1, -1), (0, -2), (-1, -1), (-1, 1))
-            for right, up in near if self._session.running else near[:1]:
+            for right, up in near if self._session.pace.running else near[:1]:
                 if critter := world.hex(x + right, y + up).critter:
                     return self._session.select_key(str(critter.id))
             return None
@@ -104,11 +104,11 @@ class WorldCommands(Commands):
         return subject.world
 
     def _refuse_if_hosted(self) -> None:
-        if self._session.is_hosted:
+        if self._session.pace.is_hosted:
             raise Error("this simulation belongs to its host, so the studio cannot replace it")
 
     def _show(self, world: CritterWorld) -> None:
         from bt_critters.studio.critter_subject import Critters
 
         self._session.show(Critters(world))
-        self._session.running = False
+        self._session.pace.running = False

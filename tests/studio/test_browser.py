@@ -271,7 +271,7 @@ def test_a_slider_recalculates_a_component(start, visit, folder):
 
 @pytest.mark.parametrize("kind", ["agents", "crowd", "actors"])
 def test_a_host_is_watched_with_one_line_and_closing_the_page_releases_it(kind, visit, stack, monkeypatch):
-    monkeypatch.setattr("bt_critters.studio.session.RELEASE_SECONDS", 0.1)
+    monkeypatch.setattr("bt_critters.studio.pace.RELEASE_SECONDS", 0.1)
     tree = bt.loads(SENTRY, {"duck": lambda agent: True})
     if kind == "agents":
         thing = [tree.spawn(SimpleNamespace(name=f"sentry {n}"), {"danger": 9 * (n == 2)}) for n in range(3)]

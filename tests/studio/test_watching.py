@@ -119,7 +119,7 @@ def test_a_page_that_takes_no_frames_does_not_hold_the_host(tree, watch):
 def test_paused_holds_the_host_from_the_start_and_a_reload_does_not_release_it(tree, monkeypatch):
     urls, agent, studios = [], tree.spawn(), []
     monkeypatch.setattr("webbrowser.open", urls.append)
-    monkeypatch.setattr("bt_critters.studio.session.RELEASE_SECONDS", 600)
+    monkeypatch.setattr("bt_critters.studio.pace.RELEASE_SECONDS", 600)
 
     def host():
         with bt.watch(agent, paused=True) as studio:
@@ -213,7 +213,7 @@ def test_a_very_fast_world_is_sampled_and_the_gaps_are_told(name, watch, folder,
     monkeypatch.setattr("bt_critters.studio.sampling._BURST_TICKS", 4)
     monkeypatch.setattr("bt_critters.studio.sampling._GAP_RATIO", 2)
     monkeypatch.setattr("bt_critters.studio.sampling.monotonic", lambda: watched.steps / 10_000)
-    monkeypatch.setattr("bt_critters.studio.session.HOSTED_FRAMES_PER_SECOND", 1e9)
+    monkeypatch.setattr("bt_critters.studio.survey.HOSTED_FRAMES_PER_SECOND", 1e9)
     plain, watched = (bt.CritterWorld.load(folder / name, seed=3) for _ in range(2))
     whole, studio = plain.critters[0].trace(), watch(watched)
     for world in (plain, watched):

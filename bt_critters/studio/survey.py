@@ -1,0 +1,43 @@
+"""The latest look at the whole simulation. Looks are spaced so that they take little of its time."""
+
+from __future__ import annotations
+
+import time
+
+from bt_critters.studio.subjects import Subject
+
+FRAMES_PER_SECOND = 50
+HOSTED_FRAMES_PER_SECOND = 15
+_ROSTER_SECONDS = 0.5
+_UNSEEN_SECONDS = 1.0
+# Pictures take at most one part in this many of the simulation's time. A host has work of its own to do.
+_PICTURE_RATIO, _HOSTED_PICTURE_RATIO = 40, 80
+
+
+class Survey:
+    """The simulation's thread takes it, and any other may read it. `query` filters the roster."""
+
+    def __init__(self, subject: Subject, is_hosted: bool) -> None:
+        self.subject, self.query = subject, ""
+        self.frame_seconds = 1 / (HOSTED_FRAMES_PER_SECOND if is_hosted else FRAMES_PER_SECOND)
+        self._ratio = _HOSTED_PICTURE_RATIO if is_hosted else _PICTURE_RATIO
+        self.picture, self.roster = subject.picture(), subject.roster(self.query)
+        self.is_stale = False
+        self.due = self._roster_due = 0.0
+
+    def hurry(self) -> None:
+        self.is_stale, self.due, self._roster_due = True, 0.0, 0.0
+
+    def take(self, is_resting: bool, is_seen: bool) -> None:
+        now, started = time.monotonic(), time.thread_time()
+        self.picture = self.subject.picture()
+        self.due = now + self._pause_after(started, self.frame_seconds if is_seen else _UNSEEN_SECONDS)
+        if is_resting or now >= self._roster_due:
+            started = time.thread_time()
+            self.roster = self.subject.roster(self.query)
+            least = _ROSTER_SECONDS / 5 if is_seen else _UNSEEN_SECONDS
+            self._roster_due = now + 5 * self._pause_after(started, least)
+        self.is_stale = False
+
+    def _pause_after(self, started: float, least: float) -> float:
+        return max(self._ratio * (time.thread_time() - started), least)
