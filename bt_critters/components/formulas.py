@@ -72,7 +72,7 @@ def _names_read(formula: Expression, part: ast.AST, readable: Collection[str]) -
 def _in_order(reads: dict[str, dict[str, Expression]]) -> list[str]:
     import networkx as nx
 
-    graph = nx.DiGraph({name: list(read) for name, read in reads.items()})
+    graph = nx.from_dict_of_lists(dict(reads), nx.DiGraph)
     try:
         return list(nx.topological_sort(graph.reverse(copy=False)))
     except nx.NetworkXUnfeasible:

@@ -13,6 +13,7 @@ from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import TickError
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.program import Program
+from bt_critters.critters.genetics.library import Descent
 from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.board import Board
 from bt_critters.critters.kernel.clockwork import critter_world
@@ -158,7 +159,8 @@ class Engine:
         )
         if genome is not donor.genome:
             mutations += max(donor.mutations, partner.mutations)
-            board.give_program(child, library.entry(donor.family, genome, mutations))
+            descent = Descent(donor.descent, header.steps + 1, mutations, donor is not partner)
+            board.give_program(child, library.entry(donor.family, genome, mutations, descent))
 
     def _inherit_modules(self, child: int) -> None:
         parent = self.roster.kept.get(self.board.table["id"].item(self.board.header.donor))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import numpy as np
 from pydantic import Field
@@ -19,7 +19,8 @@ from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.base.numbers import whole
 from bt_critters.compiler.leaves import Host
 from bt_critters.critters.genetics.genomes import Genome, RuleGenome, TreeGenome, shares_text
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.genetics.library import Descent
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.geometry import hex_at
 from bt_critters.critters.limits import MAX_ENERGY, SLOT_RANGE
 from bt_critters.critters.loading import Options, offers_of_modules, reporting
@@ -84,6 +85,7 @@ class _Program(SavedPart):
     ancestor: Count
     text: str | None
     mutations: Count
+    descent: Count | None
     born: int = Field(ge=0, le=_MOST)
 
 
@@ -101,6 +103,7 @@ class _Section(SavedPart):
     totals_of_the_dead: dict[str, Any]
     ancestors: list[_Ancestor]
     programs: list[_Program]
+    lineage: list[Annotated[tuple[Count | None, Count, Count, bool], Field(strict=False)]]
     rocks: dict[str, Any]
     food: dict[str, Any]
     critters: dict[str, list[Any]]
@@ -135,7 +138,7 @@ def resume(
 def _populate(population: CritterPopulation, header: SavedHeader, saved: _Section, name: str) -> None:
     board, species = population.board, saved.species
     board.header.steps, board.header.stream = whole(header.step_count, "`step_count`", 0, _MOST), saved.random
-    _claim(board, saved.rocks, at.ROCK)
+    _claim(board, saved.rocks, layout.ROCK)
     _claim(board, saved.food, -1 - _numbers(saved.food["amount"], "amount", 1, MAX_FOOD))
     if len(set(species)) < len(species):
         raise ValueError("a species is listed twice")
@@ -162,6 +165,9 @@ def _programs(population: CritterPopulation, section: _Section, name: str) -> li
         genome = _genome(first.language, source, header, _host(code, first), (), code)
         families.append(library.family(genome, library.species[first.species]))
         _restore_variables(families[-1].shared, first.shared)
+    lineage: list[Descent] = []
+    for parent, step, mutations, is_crossed in section.lineage:
+        lineage.append(Descent(None if parent is None else lineage[parent], step, mutations, is_crossed))
     for number, saved in enumerate(section.programs, 1):
         family = families[saved.ancestor]
         genome = ancestor = family.ancestor
@@ -171,7 +177,8 @@ def _programs(population: CritterPopulation, section: _Section, name: str) -> li
             has_new_text = genome.program and genome.labels != ancestor.labels and shares_text(genome.program)
             if has_new_text or genome.definition.shared != ancestor.definition.shared:
                 raise ValueError(f"program {number} does not have its ancestor's variables")
-        entries.append(library.entry(family, genome, saved.mutations))
+        descent = None if saved.descent is None else lineage[saved.descent]
+        entries.append(library.entry(family, genome, saved.mutations, descent))
         library.records[entries[-1].number].born = saved.born
     return entries
 
@@ -233,12 +240,12 @@ def _place_critters(
     fields["program"], fields["species"], rules = np.array(facts, np.int64).reshape(-1, 3)[which].T
     if (fields["last_rule"] > rules).any():
         raise ValueError("a critter's last rule is not in its program")
-    hexes = _claim(board, saved, np.full(count, at.ROCK))
+    hexes = _claim(board, saved, np.full(count, layout.ROCK))
     rows = board.place(hexes, **fields)
 
-    lengths = fields["memsize"] - at.FIXED_SLOTS
+    lengths = fields["memsize"] - layout.FIXED_SLOTS
     starts = rows + board.library.programs["memory"][fields["program"]] - (np.cumsum(lengths) - lengths)
-    free = [*chain.from_iterable(memory[at.FIXED_SLOTS :] for memory in memories)]
+    free = [*chain.from_iterable(memory[layout.FIXED_SLOTS :] for memory in memories)]
     board.cells[np.repeat(starts, lengths) + np.arange(len(free))] = _numbers(free, "memory", *SLOT_RANGE)
 
 

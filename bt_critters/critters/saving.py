@@ -10,7 +10,8 @@ from bt_critters.agents.json_values import Codec
 from bt_critters.base.stored import Data, Format
 from bt_critters.compiler.leaves import Style
 from bt_critters.critters.critter import Critter
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.genetics.lineage import descents
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.roster import TOTALS
 from bt_critters.critters.tools.statistics import memories
 from bt_critters.language.time import FLICKS_PER_UNIT
@@ -28,26 +29,16 @@ PLAIN_COLUMNS = (
 
 def _from_version_1(old: Data) -> Data:
     """The first version had the critters at the top, and the rest of the world, if any, under `actors`."""
-    nothing = {
-        "next_id": old["next_id"],
-        "random": None,
-        "actors": [],
-        "attributes": {},
-        "pulses": [],
-        "objects": [],
-    }
-    rest = nothing if old["actors"] is None else old["actors"]
+    empty: Data = {"random": None, "actors": [], "attributes": {}, "pulses": [], "objects": []}
+    rest = empty | {"next_id": old["next_id"]} if old["actors"] is None else old["actors"]
     if rest["next_id"] != old["next_id"]:
         raise ValueError("its actors and critters are numbered apart")
+    # It kept no lineage, so each mutant is taken to have come straight from its ancestor.
+    lineage = [[None, old["steps"], program["mutations"], False] for program in old["programs"]]
+    programs = [program | {"descent": number} for number, program in enumerate(old["programs"])]
+    names = {"format": old["format"], "class": "CritterWorld", "base": "CritterWorld"}
     clock = {"seed": old["seed"], "step_count": old["steps"], "dt_flicks": FLICKS_PER_UNIT}
-    return {
-        **rest,
-        **clock,
-        "format": old["format"],
-        "class": "CritterWorld",
-        "base": "CritterWorld",
-        "population": old,
-    }
+    return {**rest, **names, **clock, "population": old | {"lineage": lineage, "programs": programs}}
 
 
 FORMAT = Format("bt-critters/saved-critter-world", 2, "saved world", migrations={1: _from_version_1})
@@ -57,11 +48,12 @@ def describe(population: CritterPopulation, codec: Codec) -> dict[str, Any]:
     world, board, roster = population.world, population.board, population.engine.roster
     library, table, rows = board.library, board.table, board.living()
     x, y, there = board.features()
-    is_rock = there == at.ROCK
+    is_rock = there == layout.ROCK
     families = {family: number for number, family in enumerate(library.families.values())}
     carried = table["program"][rows].tolist()
     programs = {number: place for place, number in enumerate(dict.fromkeys(carried))}
     entries = [library.entries[number] for number in programs]
+    lineage = {descent: number for number, descent in enumerate(descents(entries))}
     with_state = [
         roster.at(row)
         for row, number in zip(rows.tolist(), carried, strict=True)
@@ -96,9 +88,14 @@ def describe(population: CritterPopulation, codec: Codec) -> dict[str, Any]:
                 "ancestor": families[entry.family],
                 "text": None if entry.genome is entry.family.ancestor else entry.genome.text,
                 "mutations": entry.mutations,
+                "descent": entry.descent and lineage[entry.descent],
                 "born": library.records[entry.number].born,
             }
             for entry in entries
+        ],
+        "lineage": [
+            [each.parent and lineage[each.parent], each.step, each.mutations, each.is_crossed]
+            for each in lineage
         ],
         "critters": {
             **{name: table[name][rows].tolist() for name in PLAIN_COLUMNS},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, Self, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, NoReturn, Self, Unpack, cast
 
 import numpy as np
 
@@ -14,7 +14,8 @@ from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.base.numbers import whole
 from bt_critters.critters.critter import Critter
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.genetics.lineage import lineage_graph
+from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.actions import is_open, with_food
 from bt_critters.critters.kernel.board import Board
 from bt_critters.critters.kernel.geometry import hex_at
@@ -31,13 +32,14 @@ from bt_critters.critters.rules.world_file import (
     read_world_file,
 )
 from bt_critters.critters.settings import SettingsLike, as_settings
-from bt_critters.critters.tools import statistics
+from bt_critters.critters.tools import maps, statistics
 from bt_critters.language.file_kinds import TREE_KINDS, kind_of
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.tree_module import as_module
 from bt_critters.worlds.world import World
 
 if TYPE_CHECKING:
+    from networkx import DiGraph
     from numpy.typing import NDArray
 
     from bt_critters.critters.genetics.genomes import Genome
@@ -113,7 +115,7 @@ class CritterWorld(World):
         if kind == "saved-critter-world":
             from bt_critters.critters.resuming import resume
 
-            return resume(source, options, decode, cls)
+            return cast(Self, resume(source, options, decode, cls))
         settings = options["settings"] = as_settings(options.get("settings"))
         if kind == "critter-world":
             source = source_from_text(source.text, source.name, MAX_WORLD_FILE_BYTES)
@@ -186,14 +188,14 @@ class CritterWorld(World):
     def hex(self, x: int, y: int) -> Hex:
         """What is at a position. Where there is no hex, there is rock."""
         x, y, board = whole(x, "x"), whole(y, "y"), self._board
-        there = int(board.grid[hex_at(x, y, board.stride)]) if board.exists(x, y) else at.ROCK
-        if there > at.EMPTY:
+        there = int(board.grid[hex_at(x, y, board.stride)]) if board.exists(x, y) else layout.ROCK
+        if there > layout.EMPTY:
             return Hex("critter", critter=self._engine.roster.at(there))
-        return Hex("food", -1 - there) if there < at.ROCK else Hex("rock" if there else "empty")
+        return Hex("food", -1 - there) if there < layout.ROCK else Hex("rock" if there else "empty")
 
     def terrain(self) -> NDArray[np.int32]:
         """The map, indexed by [y, x]: the amount of food, -1 for rock, and 0 for anything else."""
-        return statistics.terrain(self._board)
+        return maps.terrain(self._board)
 
     def table(self) -> np.recarray[Any, Any]:
         """A copy of the living critters' numbers, in turn order. `species` indexes `world.species`."""
@@ -204,7 +206,7 @@ class CritterWorld(World):
         return np.asarray(self._board.table[name][self._board.living()])
 
     def packed_map(self) -> NDArray[np.int32]:
-        return statistics.packed_map(self._board)
+        return maps.packed_map(self._board)
 
     @property
     def leaves(self) -> Mapping[str, Any]:
@@ -217,6 +219,10 @@ class CritterWorld(World):
     def programs(self) -> list[statistics.ProgramRecord]:
         """The programs of the living, the most numerous first."""
         return statistics.programs(self._board)
+
+    def lineage_graph(self) -> DiGraph[int]:
+        """The living programs and their forebears, with an edge from each to those that arose from it."""
+        return lineage_graph(self._board)
 
     def as_json(self) -> dict[str, Any]:
         return statistics.as_json(self._board)
@@ -256,7 +262,7 @@ class CritterWorld(World):
         count, board = whole(count, "the number of critters", 0, MAX_CRITTERS), self._board
         genome = self._compile(program)
         board.check_room(count, count * (genome.registers + len(genome.defaults) + genome.header.memsize))
-        hexes, directions = board.scatter(count, at.ROCK), board.draws().random_raw(count) % 6
+        hexes, directions = board.scatter(count, layout.ROCK), board.draws().random_raw(count) % 6
         return self._arrived(
             place_critters(board, [genome], np.zeros(count, int), hexes, directions, species), program
         )
@@ -271,7 +277,7 @@ class CritterWorld(World):
         return self._engine.reprogram(critter, program)
 
     def add_rock(self, x: int, y: int) -> None:
-        self._board.grid[free_hex(self._board, x, y, "a rock")] = at.ROCK
+        self._board.grid[free_hex(self._board, x, y, "a rock")] = layout.ROCK
 
     def add_food(self, x: int, y: int, amount: int) -> None:
         """Put food on a hex that is empty or already has some."""
@@ -285,7 +291,7 @@ class CritterWorld(World):
         if critter := self.hex(x, y).critter:
             self.remove(critter)
         else:
-            self._board.grid[hex_number] = at.EMPTY
+            self._board.grid[hex_number] = layout.EMPTY
 
     def _compile(self, program: CritterProgram, modules: Sequence[Module] = ()) -> Genome:
         return compile_critter(

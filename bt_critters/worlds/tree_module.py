@@ -199,8 +199,9 @@ class _Bindings:
     def _refuse(self, name: str, actor: Actor) -> None:
         """Say that a module does not offer `name`, where an expression first uses it."""
         for node in self._tree.definition.nodes():
-            for written in (node.when, *node.fields.values()):
-                for part in ast.walk(written.syntax) if isinstance(written, Expression) else ():
+            fields = (node.when, *node.fields.values())
+            for written in (field for field in fields if isinstance(field, Expression)):
+                for part in ast.walk(written.syntax):
                     if isinstance(part, ast.Attribute) and dotted_name(part) == name:
                         with placed_at(written.position_of(part)):
                             actor.offer(name)

@@ -190,7 +190,7 @@ def refuse_cycle(module: Module, find: Callable[[str], Module | None]) -> None:
             if name == module.name:
                 import networkx as nx
 
-                graph = nx.DiGraph({name: list(needed) for name, needed in needs.items()})
+                graph = nx.from_dict_of_lists(dict(needs), nx.DiGraph)
                 cycle = [needed for _, needed in nx.find_cycle(graph, name)]
                 raise Error(
                     f"these modules would depend on each other in a cycle: {' -> '.join([*cycle, cycle[0]])}"

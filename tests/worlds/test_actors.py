@@ -214,3 +214,17 @@ def test_dependants_start_again_in_the_order_of_their_turns():
     actor = bt.Actor(Energy(), *(Logged(name, log, needs={"Energy": None}) for name in "AB"))
     actor.replace(Energy())
     assert log[2:] == ["B.shutdown", "A.shutdown", "A.initialize", "B.initialize"]
+
+
+def test_the_graph_of_an_actor_shows_what_runs_and_what_waits():
+    def module(name, **dependencies):
+        return type(name, (bt.Module,), {"dependencies": dependencies})()
+
+    graph = bt.Actor(module("Legs", Heart=None), module("Heart"), module("Eyes", Brain=(2, 1))).to_networkx()
+    states = {"Legs": "running", "Heart": "running", "Eyes": "waiting", "Brain": "missing"}
+    assert dict(graph.nodes(data="state")) == states
+    assert (graph.nodes["Heart"]["turn"], graph.nodes["Legs"]["turn"]) == (0, 1)
+    assert list(graph.edges(data=True)) == [
+        ("Legs", "Heart", {"version": "", "met": True}),
+        ("Eyes", "Brain", {"version": "2.1.0", "met": False}),
+    ]

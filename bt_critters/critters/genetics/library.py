@@ -40,6 +40,16 @@ class Family:
 
 
 @dataclass(eq=False, slots=True)
+class Descent:
+    """How a program arose. A `parent` of None is the family's ancestor. Lines that die out are freed."""
+
+    parent: Descent | None
+    step: int
+    mutations: int
+    is_crossed: bool
+
+
+@dataclass(eq=False, slots=True)
 class LoadedProgram:
     """`number` indexes the kernel's table. `mutations` counts those since the ancestor."""
 
@@ -47,6 +57,7 @@ class LoadedProgram:
     family: Family
     genome: Genome
     mutations: int
+    descent: Descent | None = None
     followers: Followers | None = None
 
 
@@ -97,20 +108,22 @@ class ProgramLibrary:
     def living(self) -> list[LoadedProgram]:
         return [entry for number, entry in self.entries.items() if self.records[number].alive]
 
-    def entry(self, family: Family, genome: Genome, mutations: int = 0) -> LoadedProgram:
+    def entry(
+        self, family: Family, genome: Genome, mutations: int = 0, descent: Descent | None = None
+    ) -> LoadedProgram:
         """The entry for this genome, which is added if the family has no equal one."""
         if genome == family.ancestor:
-            genome, mutations = family.ancestor, 0
+            genome, mutations, descent = family.ancestor, 0, None
         key = (family, genome)
         if (entry := self._by_key.get(key)) is None:
             number = self._free.pop() if self._free else len(self.entries)
             entry = self._by_key[key] = self.entries[number] = LoadedProgram(
-                number, family, genome, mutations
+                number, family, genome, mutations, descent
             )
             self._add(entry)
         elif not self.records[entry.number].alive:
             # It has died out, and must start afresh whether or not it has been swept yet.
-            self.records[entry.number].born, entry.mutations = 0, mutations
+            self.records[entry.number].born, entry.mutations, entry.descent = 0, mutations, descent
         return entry
 
     def keep_only(self, numbers: set[int]) -> None:

@@ -1,4 +1,4 @@
-"""What a world reports about itself, as arrays and totals."""
+"""What a world reports about its critters, as tables and totals."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bt_critters.critters.kernel import layout as at
+from bt_critters.critters.kernel import layout
 from bt_critters.language.time import FLICKS_PER_UNIT
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ COLUMNS = (
     *("id", "species", "program", "x", "y", "direction", "size", "energy", "posture", "offense", "defense"),
     *("memsize", "generation", "eaten", "served"),
 )
-_TABLE = np.dtype([*((name, at.CRITTER[name]) for name in COLUMNS), ("age", np.int64)])
+_TABLE = np.dtype([*((name, layout.CRITTER[name]) for name in COLUMNS), ("age", np.int64)])
 
 
 class Tally(NamedTuple):
@@ -54,33 +54,6 @@ class ProgramRecord(NamedTuple):
 
     def file_text(self) -> str:
         return self.genome.file_text(self.header)
-
-
-def terrain(board: Board) -> NDArray[np.int32]:
-    terrain = np.zeros((board.height, board.width), np.int32)
-    for parity in (0, 1):
-        hexes = board.lattice(parity)
-        terrain[parity::2, parity::2] = np.where(hexes < at.ROCK, -1 - hexes, np.minimum(hexes, at.EMPTY))
-    return terrain
-
-
-def packed_map(board: Board) -> NDArray[np.int32]:
-    """One number a hex, indexed by [y, x // 2]. visualizer/hexes.js reads it.
-
-    The low two bits are 1 for rock, 2 for food and 3 for a critter. Above them is the amount of food, or else
-    3 bits of direction, 6 of size and then the species.
-    """
-    contents = np.zeros((board.height, (board.width + 1) // 2), np.int32)
-    for parity in (0, 1):
-        lattice = board.lattice(parity)
-        contents[parity::2, : lattice.shape[1]] = lattice
-    hexes = contents.ravel()
-    food, living = np.flatnonzero(hexes < at.ROCK), np.flatnonzero(hexes > at.EMPTY)
-    species, size, direction = (board.table[name][hexes[living]] for name in ("species", "size", "direction"))
-    hexes[food] = np.minimum(-1 - hexes[food], 2**29 - 1) << 2 | 2
-    hexes[living] = species << 11 | np.minimum(size, 63) << 5 | direction << 2 | 3
-    hexes[hexes == at.ROCK] = 1
-    return contents
 
 
 def table(board: Board) -> np.recarray[Any, Any]:
@@ -124,10 +97,10 @@ def programs(board: Board) -> list[ProgramRecord]:
 
 def memories(board: Board, rows: NDArray[Any]) -> list[list[int]]:
     starts = rows + board.library.programs["memory"][board.table["runs"][rows]]
-    ends = starts + board.table["memsize"][rows] - at.FIXED_SLOTS
+    ends = starts + board.table["memsize"][rows] - layout.FIXED_SLOTS
     cells = board.cells.data
     return [
-        [*cells[row + at.FIRST_SLOT : row + at.LAST_RULE], *cells[start:end]]
+        [*cells[row + layout.FIRST_SLOT : row + layout.LAST_RULE], *cells[start:end]]
         for row, start, end in zip(rows.tolist(), starts.tolist(), ends.tolist(), strict=True)
     ]
 
@@ -142,6 +115,6 @@ def as_json(board: Board) -> dict[str, Any]:
             {"species": names[species], "x": x, "y": y, "direction": direction, "memory": memory}
             for species, x, y, direction, memory in zip(*columns, memories(board, rows), strict=True)
         ],
-        "food": [{"x": x, "y": y, "amount": -1 - there} for x, y, there in features if there != at.ROCK],
-        "rocks": [{"x": x, "y": y} for x, y, there in features if there == at.ROCK],
+        "food": [{"x": x, "y": y, "amount": -1 - there} for x, y, there in features if there != layout.ROCK],
+        "rocks": [{"x": x, "y": y} for x, y, there in features if there == layout.ROCK],
     }

@@ -34,9 +34,9 @@ class FileModel(BaseModel):
         given = Mapping(mapping.position)
         for key, entry in mapping.entries.items():
             if key != "format" and not is_blank(entry):
-                # `name: 007` is text, since a name is.
-                is_text = fields[key].annotation is str and isinstance(entry, Scalar)
-                given.add(key, mapping.keys[key], replace(entry, quoted=True) if is_text else entry)  # type: ignore[call-arg]
+                if fields[key].annotation is str and isinstance(entry, Scalar):
+                    entry = replace(entry, quoted=True)  # `name: 007` is text, since a name is.
+                given.add(key, mapping.keys[key], entry)
         model = validate(cls, given)
         model._written = given
         return model
