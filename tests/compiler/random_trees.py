@@ -6,7 +6,8 @@ import zlib
 
 import bt_critters as bt
 
-BLACKBOARD = {"a": 0, "b": 0, "c": 0, "n": 0, "x": 0.5, "items": [3, 1, 2], "mood": "calm"}
+BLACKBOARD = {"a": 0, "b": 0, "c": 0, "n": 0, "x": 0.5, "items": [3, 1, 2], "mood": "calm", "armed": True}
+SHARED = {"total": 0, "marks": [0, 0]}
 CONDITIONS = [
     "a < 2",
     "b > 0",
@@ -17,6 +18,11 @@ CONDITIONS = [
     "random(3) > 0",
     "now % 4 < 2",
     "a in items",
+    "weather() == 'rain'",
+    "weather() in ['calm', mood]",
+    "shared.total % 3 == 0",
+    "armed",
+    "total(items) > 4",
 ]
 ASSIGNMENTS = [
     "n += 1",
@@ -24,6 +30,7 @@ ASSIGNMENTS = [
     "items[a % 3] = b",
     "mood = 'angry' if a > 1 else 'calm'",
     "c = random(3); n -= 1",
+    "shared.total += a; shared.marks[b % 2] = n",
 ]
 TIMES = ["0", "1", "2", "2.5", "a"]
 LISTS = [
@@ -54,7 +61,7 @@ class TreeMaker:
 
     def file(self, depth=4):
         root = self.node(depth)
-        return {"blackboard": BLACKBOARD, "subtrees": self.subtrees, "tree": root}
+        return {"blackboard": BLACKBOARD, "shared": SHARED, "subtrees": self.subtrees, "tree": root}
 
     def node(self, depth):
         node = self.leaf() if depth == 0 or self.draw.random() < 0.15 else self.branch(depth - 1)
@@ -70,6 +77,7 @@ class TreeMaker:
                 *[{"do": f"{pick(self.leaves)}({self.count})"}] * 8,
                 *[{"check": pick(CONDITIONS)}] * 3,
                 {"set": pick(ASSIGNMENTS)},
+                {"do": pick([f"dud({self.count})", "rotate(items)"])},
                 {"wait": pick(TIMES)},
                 {"wait_until": pick(CONDITIONS)},
                 {pick(["success", "failure", "running"]): None},
@@ -78,7 +86,7 @@ class TreeMaker:
 
     def branch(self, depth):
         pick = self.draw.choice
-        kind = pick([*LISTS * 2, *WRAPPERS, *WITH_CHILD, "if", "switch", "use"])
+        kind = pick([*LISTS * 2, *WRAPPERS, *WITH_CHILD, "if", "switch", "use", "use"])
         if kind in LISTS:
             return self.composite(kind, [self.node(depth) for _ in range(self.draw.randint(1, 4))])
         if kind in WRAPPERS:
@@ -101,8 +109,8 @@ class TreeMaker:
             }
         body = self.node(depth)
         name = f"part{len(self.subtrees)}"
-        self.subtrees[name] = {"params": {"a": 1}, "tree": body}
-        return {"use": f"{name}({pick(['', 'b', 'b + c'])})"}
+        self.subtrees[name] = {"params": {"a": 1, "armed": True}, "tree": body}
+        return {"use": f"{name}({pick(['', 'b', 'b + c', '0', '3, false', 'armed=false'])})"}
 
     def composite(self, kind, children):
         pick, node = self.draw.choice, {kind: children}
@@ -169,7 +177,33 @@ class Long(bt.Action):
         agent.context.append(("end", self.number))
 
 
-LEAVES = {"plain": plain, "slow": slow, "long": Long}
+class Dud(Long):
+    def update(self, agent, number):
+        agent.context.append(("call", number))
+        return bt.FAILURE
+
+
+def weather(agent):
+    return ["rain", "calm", "sleet"][int(agent.now) % 3]
+
+
+def total(agent, items):
+    return len(items) + items.count(1) + (items[0] == 3)
+
+
+def rotate(agent, items):
+    items[0], items[1], items[2] = items[1], items[2], items[0]
+
+
+LEAVES = {
+    "plain": plain,
+    "slow": slow,
+    "long": Long,
+    "dud": Dud,
+    "weather": weather,
+    "total": total,
+    "rotate": rotate,
+}
 
 
 def inputs(seed, ticks=25):
@@ -185,7 +219,11 @@ def drive(agent, script):
             agent.blackboard[name] = value
         before = len(agent.context)
         status = agent.tick()
-        yield status, agent.context[before:], json.dumps(dict(agent.blackboard))
+        yield (
+            status,
+            agent.context[before:],
+            json.dumps([dict(agent.blackboard), dict(agent.shared)], default=list),
+        )
 
 
 def running_actions(log):

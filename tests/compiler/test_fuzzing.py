@@ -3,6 +3,7 @@
 import random
 import re
 import warnings
+from collections import Counter
 from contextlib import suppress
 
 import pytest
@@ -39,26 +40,35 @@ def damaged(seed):
 
 
 def use(text):
+    """How far the file got: it was refused, or it loaded, was ticked and saved, and ran as a crowd."""
+
     def leaf(agent, number=0):
         return bt.RUNNING if agent.now % 2 else None
 
+    reached = []
     with suppress(bt.Error), warnings.catch_warnings(action="ignore", category=bt.FileWarning):
-        tree = bt.loads(text, dict.fromkeys(LEAVES, leaf))
+        tree = bt.loads(
+            text, dict.fromkeys(LEAVES, leaf) | {name: LEAVES[name] for name in ("weather", "total")}
+        )
         assert bt.loads(tree.to_yaml()).definition == tree.definition
+        reached.append("loaded")
         with suppress(bt.Error):
             agent = tree.spawn(trace=True)
             for _ in range(4):
                 agent.tick()
                 agent.explain()
-                tree.restore(agent.snapshot())
+                tree.restore(agent.snapshot(), shared=tree.new_group())
+            reached.append("saved")
         crowd = tree.spawn_many(2)
         for _ in range(4):
             crowd.tick()
-        return True
-    return False
+        reached.append("crowd")
+    return reached
 
 
 @pytest.mark.parametrize("first", [0, 300])
 def test_damaged_tree_files(first):
-    outcomes = {use(damaged(seed)) for seed in range(first, first + 300)}
-    assert outcomes == {True, False}
+    reached = Counter(stage for seed in range(first, first + 300) for stage in use(damaged(seed)))
+    assert 15 < reached["loaded"] < 300
+    # Up to two in five of those that load are critters, which run only in a world.
+    assert min(reached["saved"], reached["crowd"]) > 0.5 * reached["loaded"]

@@ -67,7 +67,7 @@ def vectorized_leaves():
         for member in ids:
             crowd[member].context.append("halt")
 
-    return {"plain": bt.vectorized(batched), "long": lasting, "slow": LEAVES["slow"]}
+    return {**LEAVES, "plain": bt.vectorized(batched), "long": lasting}
 
 
 class Lasting(bt.Action):

@@ -37,7 +37,16 @@ class CritterMaker(TreeMaker):
 
 def random_critter(seed):
     file = {"critter": {"memsize": 9}, **CritterMaker(seed, leaves=["serve"]).file(depth=2)}
-    return bt.compile_critter(bt.loads(json.dumps(file)))
+    text = json.dumps(file)
+    # Only a tree with no Python leaves is patched.
+    for leaf, word in {
+        "weather()": "mood",
+        "total(": "max(",
+        "rotate(items)": "left",
+        "dud(": "serve(",
+    }.items():
+        text = text.replace(leaf, word)
+    return bt.compile_critter(bt.loads(text))
 
 
 def breed(ancestor, seed, births):
