@@ -85,9 +85,14 @@ class Engine:
                 raise failures[0]
 
     def follow(self, program: CritterProgram, number: int) -> None:
-        """If the new critter with this id was made from a Tree, its program follows that one's reloads."""
+        """If the new critter with this id was made from a Tree, its program follows that one's reloads.
+
+        As any group in a world does, a new family starts with the tree's shared values.
+        """
         if isinstance(program, Tree) and (critter := self.roster.find(number)):
             follow(self, critter.row.entry, program)
+            for name in critter.shared if critter.row.entry.family.founder == number else ():
+                critter.shared[name] = program.shared[name]
 
     def reprogram(self, critter: Critter, program: CritterProgram) -> int:
         with self.lock:

@@ -134,7 +134,8 @@ def test_a_change_to_a_list_argument_reaches_the_variable(make, name, node, trac
 
 
 @pytest.mark.parametrize(("change", "seen"), [("xs[0] += 1", [1, 2, 3]), ("xs = [xs[0] + 1, 0]", [1, 1, 1])])
-def test_a_running_leaf_sees_new_items_but_not_a_new_list(make, change, seen):
+@pytest.mark.parametrize("prefix", ["", "shared."])
+def test_a_running_leaf_sees_new_items_but_not_a_new_list(make, change, seen, prefix):
     log = []
 
     def watch(agent, items):
@@ -143,8 +144,20 @@ def test_a_running_leaf_sees_new_items_but_not_a_new_list(make, change, seen):
             yield
 
     body = f"{{parallel: [{{do: watch(xs)}}, {{repeat: forever, child: {{set: '{change}'}}}}]}}"
-    make(f"blackboard: {{xs: [1, 2]}}\ntree: {body}", [watch]).tick(3)
+    top = "blackboard: {xs: [1, 2]}\nshared: {xs: [1, 2]}\ntree: "
+    make(top + body.replace("xs", f"{prefix}xs"), [watch]).tick(3)
     assert log == seen
+
+
+def test_a_list_is_one_list_however_a_leaf_reaches_it(make):
+    def mix(agent, one, other):
+        one[0] += 1
+        agent.blackboard.xs[1] += 10
+        other[0] += one[1]
+
+    it = make("blackboard: {xs: [1.0, 2.0]}\ntree: {do: 'mix(xs, xs)'}", [mix])
+    it.tick(2)
+    assert it.board.xs == [37, 22]
 
 
 def test_a_list_grows_or_is_refused_by_name(make):
@@ -276,6 +289,14 @@ def test_a_critter_from_a_file_follows_its_tree(tmp_path):
     assert "right" in critter.program
     with pytest.raises(bt.FileError, match="not a critter"):
         critter.tree.reload(text="tree: success")
+
+
+def test_critters_start_with_their_tree_s_shared_values():
+    tree, world = bt.loads("critter: {}\nshared: {g: 0}\ntree: {set: shared.g += 1}"), bt.CritterWorld(9, 15)
+    tree.shared.g = 5
+    world.add_critters(tree, 2)
+    world.step()
+    assert world.add_critters(tree, 1)[0].shared.g == 7
 
 
 def test_one_of_two_equal_trees_cannot_change_their_critters():

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from bt_critters.agents.crowd import kernel
+from bt_critters.agents.rows.requests import with_lists_replaced
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.assembler import assemble
@@ -97,4 +98,4 @@ def _compile(tree: Tree, labels: Iterable[str], tracing: bool) -> Program:
     plan = make_plan(tree.definition, tree.host, numeric=True, tracing=tracing)
     if any(leaf.style is Style.UNBOUND for leaf in plan.leaves.values()):
         tree.require_leaves()
-    return assemble(plan, Wiring(labels=tuple(labels)))
+    return assemble(with_lists_replaced(plan), Wiring(labels=tuple(labels)))

@@ -134,14 +134,15 @@ class _WritingThrough:
 class Items(_WritingThrough, Sequence[Any]):
     """A row's list variable. Its items can be changed, but not its length.
 
-    As with an agent's list, it keeps the old items once the host has assigned the variable another.
+    As with an agent's list, it keeps the old items once the variable has been assigned another.
     """
 
-    __slots__ = ("_board", "_name", "_old")
+    __slots__ = ("_argument", "_board", "_name", "_old")
 
     def __init__(self, board: RowBlackboard, name: str) -> None:
         self._board, self._name = board, name
         self._old: list[Any] | None = None
+        self._argument: ListArgument | None = None
 
     def tolist(self) -> list[Any]:
         if self._old is not None:
@@ -150,6 +151,13 @@ class Items(_WritingThrough, Sequence[Any]):
         return items
 
     copy = tolist
+
+    def as_argument(self) -> ListArgument:
+        items = self.tolist()
+        if self._argument is None or self._argument != items:
+            self._argument = ListArgument(items)
+            self._argument.variable = self
+        return self._argument
 
     def __len__(self) -> int:
         return len(self.tolist())
@@ -162,7 +170,11 @@ class Items(_WritingThrough, Sequence[Any]):
 
     def __setitem__(self, index: Any, value: Any) -> None:
         access = self._board._access[self._name]
-        if type(value) is access.plain is float and type(index) is int and self._old is None:
+        if (
+            type(value) is access.plain is float
+            and type(index) is int
+            and self._old is self._argument is None
+        ):
             access.cells[_row_of(self._board), index] = value
         else:
             super().__setitem__(index, value)
@@ -177,22 +189,24 @@ class Items(_WritingThrough, Sequence[Any]):
         return repr(self.tolist())
 
     def _become(self, items: list[Any]) -> None:
+        before = self.tolist()
         if self._old is None:
             _store(self._board, self._name, items)
         else:
             self._old = items
+        if self._argument == before:
+            list.__setitem__(self._argument, slice(None), self.tolist())
 
 
 class ListArgument(_WritingThrough, list[Any]):
-    """A list variable as a leaf is passed it. A change reaches the variable, until that is assigned anew."""
+    """A list variable as one call of a leaf gets it: a real list, whose changes reach the variable."""
 
-    __slots__ = ("_variable",)
-
-    def __init__(self, variable: Items) -> None:
-        super().__init__(variable.tolist())
-        self._variable = variable
+    __slots__ = ("variable",)
+    variable: Items
 
     def _become(self, items: list[Any]) -> None:
-        if self._variable == list(self):
-            self._variable._become(items)
-        list.__setitem__(self, slice(None), items)
+        variable = self.variable
+        if variable._argument is not self or variable != self:
+            name = variable._name
+            raise Error(f"`{name}` has changed since a leaf was passed this list; get it from the blackboard")
+        variable._become(items)

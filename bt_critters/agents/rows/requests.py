@@ -11,7 +11,7 @@ from functools import partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from bt_critters.agents.rows.blackboard import Items, ListArgument
+from bt_critters.agents.rows.blackboard import Items
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.faults import ValueFault
@@ -20,9 +20,9 @@ from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.machine.opcodes import ANSWER
 from bt_critters.compiler.machine.program import Argument, Program, Request, VariableItems
 from bt_critters.compiler.operations import OPERATIONS
-from bt_critters.compiler.plan import Assign
+from bt_critters.compiler.plan import Assign, Plan
 from bt_critters.compiler.python.host_objects import truth_of
-from bt_critters.compiler.values import Const, Var
+from bt_critters.compiler.values import Cell, Const, Lifetime, Query, Var
 from bt_critters.language.status import RUNNING, Status
 from bt_critters.language.variables import BOOL, INT, OBJECT, Type
 
@@ -58,24 +58,36 @@ def _reader(program: Program, argument: Argument) -> Callable[[Row, int], Any]:
     return lambda cells, start: program.decode(cells[start + number], of_type)
 
 
-def _passer(program: Program, request: Request, argument: VariableItems) -> Callable[[AnyAgent], Any]:
+def _passer(request: Request, argument: VariableItems) -> Callable[[AnyAgent], Any]:
     """Gives a list variable in such a way that a leaf's changes reach it."""
     source = argument.source
     variable = attrgetter(f"{'shared' if source.shared else 'blackboard'}.{source.variable.name}")
-    # A lasting action sees later changes to the items, but not a new list that the tree assigns.
-    is_live = request.kind == "start" and not any(
-        isinstance(step, Assign)
-        and isinstance(step.target, Var)
-        and (step.target.variable, step.target.shared) == (source.variable, source.shared)
-        for block in program.plan.blocks
-        for step in block.statements
-    )
+    # A lasting action keeps what it is given, and must see later changes to the items.
+    if request.kind == "start":
+        return variable
+    return lambda agent: items.as_argument() if isinstance(items := variable(agent), Items) else items
 
-    def pass_on(agent: AnyAgent) -> Any:
-        items = variable(agent)
-        return items if is_live or not isinstance(items, Items) else ListArgument(items)
 
-    return pass_on
+def with_lists_replaced(plan: Plan) -> Plan:
+    """Have an assignment to a list leave the old items with any running action that holds them.
+
+    The machine writes over the items, where an agent's variable gets a new list. Changes `plan` in place.
+    """
+    if any(start.leaf.style is not Style.VECTORIZED for start in plan.actions):
+        ignored = Cell(BOOL, Lifetime.TICK, 0, number=plan.temporaries)
+        for block in plan.blocks:
+            for at, step in reversed(list(enumerate(block.statements))):
+                if isinstance(step, Assign) and isinstance(step.target, Var) and step.target.type.item:
+                    leaf = Leaf("=", Style.FUNCTION, partial(_replace_list, step.target))
+                    block.statements.insert(at, Assign(ignored, Query(leaf, (), (), BOOL), step.site))
+                    plan.temporaries = ignored.number + 1
+    return plan
+
+
+def _replace_list(target: Var, agent: AnyAgent) -> bool:
+    board, name = agent.shared if target.shared else agent.blackboard, target.variable.name
+    setattr(board, name, list(getattr(board, name)))
+    return True
 
 
 def split_keywords(request: Request, values: Sequence[Item]) -> tuple[Sequence[Item], dict[str, Item]]:
@@ -132,7 +144,7 @@ def _caller(program: Program, request: Request) -> Callable[[Any, Any, Row, int]
     constants = constant_arguments(request)
     readers = [] if constants is not None else [_reader(program, item) for item in request.arguments]
     lists = [
-        (position, _passer(program, request, item))
+        (position, _passer(request, item))
         for position, item in enumerate(request.arguments)
         if isinstance(item, VariableItems)
     ]

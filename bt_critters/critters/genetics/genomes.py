@@ -10,6 +10,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any, Self
 
 from bt_critters.agents.rows.blackboard import Access, RowBlackboard, row_class
+from bt_critters.agents.rows.requests import with_lists_replaced
 from bt_critters.agents.tree import Tree
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error, FileError
@@ -184,7 +185,7 @@ class TreeGenome(Genome):
             if leaf.style is Style.VECTORIZED:
                 message = f"the leaf `{leaf.name}` is vectorized, but critters take their turns one by one"
                 raise FileError(self._definition.root.position, message, "write it for one critter")
-        return assemble(plan, replace(WIRING, labels=self.labels))
+        return assemble(with_lists_replaced(plan), replace(WIRING, labels=self.labels))
 
     @property
     def definition(self) -> Definition:

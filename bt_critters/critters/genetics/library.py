@@ -30,6 +30,8 @@ class Family:
     ancestor: Genome
     shared_at: int
     library: ProgramLibrary
+    # The id of its first critter, unless it came from a saved world.
+    founder: int | None = None
 
     def cells(self) -> NDArray[np.int64]:
         return self.library.shared[self.shared_at :]

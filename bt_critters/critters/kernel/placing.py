@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -50,10 +51,13 @@ def place_critters(
 ) -> range:
     """Put a critter of `genomes[which[i]]` on each of `hexes`, and give their ids."""
     library, first_id = board.library, board.header.next_id
+    known = len(library.families)
     headers = [genome.header for genome in genomes]
     families = [
         library.family(each, each.header.species if species is None else str(species)) for each in genomes
     ]
+    for family in islice(library.families.values(), known, None):
+        family.founder = first_id
     entries = [library.entry(family, family.ancestor) for family in families]
     fields = {name: [getattr(header, name) for header in headers] for name in _AS_IN_THE_HEADER}
     fields["energy"] = [
