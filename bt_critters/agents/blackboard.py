@@ -14,7 +14,8 @@ from bt_critters.language.variables import Variable, convert
 class Blackboard:
     """Variables as attributes, or by name in brackets. Only declared names exist.
 
-    Attribute writes are plain and fast. Writes in brackets are checked against the variable's type.
+    Writes in brackets are checked against the variable's type. Attribute writes are plain and fast, and
+    are checked when the tree reads them.
     """
 
     __slots__ = ("__weakref__", "_successor")

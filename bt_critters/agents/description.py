@@ -67,12 +67,14 @@ def describe(plan: Plan) -> Description:
 def _places(plan: Plan) -> Iterator[PlaceFacts]:
     # For each place, the parameters in scope, and the words of the arguments that they were given.
     scopes: dict[Place | None, tuple[set[str], list[str]]] = {None: (set(), [])}
+    known: dict[str, list[str]] = {}
     for place in plan.places:
         node, is_call = place.node, bool(place.subtree or not place.children)
         parameters, arguments = scopes[place] = scopes[place.parent]
-        words = _words(place) if is_call else []
-        if parameters.intersection(words):
-            words += arguments
+        settings = repr(place.settings)
+        if settings not in known:
+            known[settings] = _words(place) if is_call else []
+        words = known[settings] if parameters.isdisjoint(known[settings]) else known[settings] + arguments
         if place.subtree:
             scopes[place] = set(place.subtree.params), [word for word in words if word != place.subtree.name]
         actions = () if place.children else plan.spans[place.index].actions
@@ -81,7 +83,7 @@ def _places(plan: Plan) -> Iterator[PlaceFacts]:
             node.kind.family,
             place.role,
             node.name or "",
-            repr(place.settings),
+            settings,
             node.when.canonical if node.when else "",
             "" if place.children else " ".join([node.kind.name, *words]),
             is_call,

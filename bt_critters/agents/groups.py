@@ -88,14 +88,12 @@ def members_of(group: Group) -> list[Sharer]:
 def add_member(member: Sharer) -> None:
     """A group with no variables keeps no list, which would slow the spawning of every plain agent."""
     if isinstance(group := member.shared, Group) and variables_of(group):
-        with group._lock:
-            group._members[member] = None
+        group._members[member] = None
 
 
 def remove_member(member: Sharer) -> None:
     if isinstance(member.shared, Group):
-        with member.shared._lock:
-            member.shared._members.pop(member, None)
+        member.shared._members.pop(member, None)
 
 
 def admit(tree: Tree, group: object) -> Group:
@@ -190,7 +188,7 @@ def restoring_group(
     `was_default` is the snapshot's `default_group`, or None if it is too old to say.
     """
     group: Group = member.shared
-    owner, is_in_use = group._owner, _is_used_by(group, besides=member)
+    owner, is_in_use = group._owner, _has_others(member)
     if is_in_use and join:
         saved = {}
     elif member.tree.original is not owner and _is_used_by(group, owner):
@@ -212,13 +210,18 @@ def _refuse_to_mix_teams(member: Sharer, saved: Mapping[str, Any]) -> None:
     if lost:
         # Members that the host has dropped live on while they are in a cycle, as with their context.
         gc.collect()
-    if lost and _is_used_by(member.shared, besides=member):
+    if lost and _has_others(member):
         raise Error(
             f"this was saved in a group of its own, and the other agents hold another `shared.{lost[0]}`;"
             " pass its team's group as shared=, or join=True to take their values"
         )
 
 
-def _is_used_by(group: Group, tree: Tree | None = None, besides: Sharer | None = None) -> bool:
-    with group._lock:
-        return any(each is not besides and tree in (None, each.tree.original) for each in group._members)
+def _has_others(member: Sharer) -> bool:
+    group: Group = member.shared
+    return len(group._members) > (member in group._members)
+
+
+def _is_used_by(group: Group, tree: Tree) -> bool:
+    members = (reference() for reference in group._members.keyrefs())
+    return any(member is not None and member.tree.original is tree for member in members)

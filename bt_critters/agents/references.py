@@ -50,6 +50,8 @@ class LinkWriter(Codec):
 
     def encode(self, value: Any, owner: str, depth: int = 0) -> Any:
         identity = id(value)
+        if type(value) is int:
+            return value
         if type(value) in _SCALARS or any(value is known for known in self.known.values()):
             return super().encode(value, owner, depth)
         if value is self._host_data:
@@ -76,6 +78,8 @@ class LinkWriter(Codec):
     def find_links(self, context: object) -> bool:
         """End the first pass. The context may be a whole game, so it is searched only if it could matter."""
         self._is_first_pass = False
+        if not self._met:
+            return False
         arrays = [value for value in self._met.values() if _is_array(value)]
         if (
             self._links
@@ -128,6 +132,8 @@ class LinkReader(Codec):
         self._decoded: dict[int, Any] = {}
 
     def decode(self, data: Any, depth: int = 0) -> Any:
+        if type(data) in _SCALARS:
+            return data
         match data:
             case {"$": "link", "value": int(number)}:
                 if number not in self._decoded:

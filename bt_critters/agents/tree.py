@@ -134,7 +134,8 @@ class Tree(Drawable):
         first_values = copied_values(blackboard) if blackboard else None
         agent = self._classes.plain(context, self.blackboard_class(blackboard), group, stream, first_values)
         self._agents[agent] = None
-        groups.add_member(agent)
+        if self.definition.shared:
+            groups.add_member(agent)
         if trace:
             agent.trace()
         return agent

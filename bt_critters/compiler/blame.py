@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Mapping
 from traceback import walk_tb
 from types import FrameType, FunctionType, TracebackType
+from typing import Any
 
 from bt_critters.base.errors import suggest
 from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.plan import Site
+from bt_critters.language.nodes import Definition
+from bt_critters.language.variables import convert
 
 _OWN_MODULES = ("bt_critters.compiler.", "bt_critters.language.")
 
 
-def blame(sites: Mapping[int, Site], error: BaseException) -> None:
+def blame(definition: Definition, sites: Mapping[int, Site], error: BaseException) -> None:
     """Called from a tick's exception handler. A fault of the tree's own is raised as a TickError."""
     traceback = error.__traceback__
     site = traceback and sites.get(traceback.tb_lineno)
@@ -23,7 +27,9 @@ def blame(sites: Mapping[int, Site], error: BaseException) -> None:
     frames = [frame for frame, _ in walk_tb(traceback.tb_next)]
     modules = [frame.f_globals.get("__name__", "") for frame in frames]
     if all(module.startswith(_OWN_MODULES) for module in modules) or isinstance(error, ValueFault):
-        raise site.error(_as_fault(error)) from None
+        is_about_a_value = isinstance(error, TypeError | ValueError | ValueFault)
+        misfit = is_about_a_value and _misfit(definition, site, traceback.tb_frame.f_locals["agent"])
+        raise site.error(misfit or _as_fault(error)) from None
     point_at(site, error, traceback.tb_next)
 
 
@@ -38,6 +44,24 @@ def point_at(site: Site, error: BaseException, inner: TracebackType | None) -> N
             co_filename=position.source.name, co_firstlineno=position.line, co_name=site.place.node.label
         )
         error.__traceback__ = TracebackType(inner, FunctionType(code, globals())(), -1, position.line)
+
+
+def _misfit(definition: Definition, site: Site, agent: Any) -> ValueFault | None:
+    """The fault of a variable that is named at or above the site, and holds a value of another type."""
+    nodes = [place.node for place in site.place.lineage]
+    texts = [site.expression, *(node.heading for node in reversed(nodes))]
+    for word in re.findall(r"(?:shared\.)?\w+", " ".join(map(str, texts))):
+        name = word.removeprefix("shared.")
+        board, variables = (
+            (agent.blackboard, definition.blackboard) if name == word else (agent.shared, definition.shared)
+        )
+        if name in variables:
+            try:
+                convert(board[name], variables[name].type)
+            except ValueError as error:
+                fix = "write only values of that type to it, or declare another (0.0 makes a float)"
+                return ValueFault(f"`{word}` was given a value of the wrong type: {error}", fix)
+    return None
 
 
 def _own_frame() -> FrameType | None:

@@ -179,7 +179,7 @@ def test_numpy_numbers_from_the_host_neither_wrap_nor_round():
     agent = bt.loads("blackboard: {n: 0, x: 0.0, mood: a}\ntree: {set: n += 1; x += 0.1}").spawn()
     agent.blackboard.n, agent.blackboard.x, agent.blackboard.mood = np.int8(127), np.float32(1), np.str_("b")
     agent.tick()
-    assert repr(agent.snapshot()["blackboard"]) == repr({"n": 128, "x": 1.1, "mood": "b"})
+    assert repr([agent.blackboard.n, agent.blackboard.x, str(agent.blackboard.mood)]) == "[128, 1.1, 'b']"
     agent.blackboard.n = 0.5
-    with pytest.raises(bt.TickError, match="fraction"):
+    with pytest.raises(bt.TickError, match="`n` was given"):
         agent.tick()

@@ -75,7 +75,7 @@ def compile_tick(plan: Plan) -> Callable[..., Status]:
     module.body += writer.definitions
     namespace: dict[str, Any] = writer.namespace | {
         "BaseException": BaseException,
-        "blame": partial(blame, writer.sites),
+        "blame": partial(blame, plan.definition, writer.sites),
     }
     exec(compile(module, TICK_FILENAME, "exec"), namespace)
     tick: Callable[..., Status] = namespace["tick"]

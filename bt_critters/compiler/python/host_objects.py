@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from types import BuiltinMethodType, CoroutineType, GeneratorType, MethodType
 from typing import Any
 
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.language.status import RUNNING
+from bt_critters.language.variables import Type, convert
 
 _METHODS = (MethodType, BuiltinMethodType)
 _UNFINISHED = (GeneratorType, CoroutineType)
@@ -31,6 +33,13 @@ def truth_of(value: Any, name: str) -> bool:
             "make it a property, or call it in a leaf",
         )
     return bool(value)
+
+
+def as_declared(value: Any, declared: Type) -> Any:
+    """A bool or list variable's value that is of another class. Any sequence will do for a list."""
+    if declared.item and hasattr(value, "__getitem__") and not isinstance(value, str | Mapping):
+        return value
+    return convert(value, declared)
 
 
 def as_seen(value: Any) -> Any:

@@ -11,9 +11,9 @@ from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.operations import OPERATIONS, bounded, checked, has_float
-from bt_critters.compiler.python.host_objects import as_seen, truth_of
+from bt_critters.compiler.python.host_objects import as_declared, as_seen, truth_of
 from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Query, Value, Var, Watch
-from bt_critters.language.variables import FLOAT, INT, NUMBERS, OBJECT, PYTHON_TYPES, Type
+from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, OBJECT, PYTHON_TYPES, TEXT, Type
 
 LOAD, STORE = ast.Load(), ast.Store()
 _PLAIN_BINARY: dict[str, ast.operator] = {
@@ -37,7 +37,7 @@ _COMPARISONS: dict[str, ast.cmpop] = {
     "gt": ast.Gt(),
     "ge": ast.GtE(),
 }
-_NEVER_CALCULATE = frozenset({*_COMPARISONS, "float", "truth", "contains", "is_null"})
+_NEVER_CALCULATE = frozenset({"float", "truth", "contains", "is_null"})
 _CONVERT = OPERATIONS["convert"]
 _AGENT_FIELDS = {"clock": "_clock", "step": "_step", "context": "context"}
 
@@ -126,6 +126,15 @@ class PythonValues:
         return self.value(value)
 
     def value(self, value: Value, context: ast.expr_context = LOAD) -> ast.expr:
+        if (
+            context is LOAD
+            and _is_writable_by_host(value)
+            and (value.type.item or value.type.name in PYTHON_TYPES)
+        ):
+            return self._as_declared(self._unchecked(value), value.type)
+        return self._unchecked(value, context)
+
+    def _unchecked(self, value: Value, context: ast.expr_context = LOAD) -> ast.expr:
         match value:
             case Const(value=constant):
                 return self.refer(constant) if isinstance(constant, Type) else self.constant(constant)
@@ -149,10 +158,45 @@ class PythonValues:
 
     def number(self, value: Value) -> ast.expr:
         """`value`, ready to calculate with. The host may have stored a NumPy number, which would wrap."""
-        is_item = isinstance(value, Op) and value.name == "index"
-        if value.type not in (INT, FLOAT) or not (is_item or isinstance(value, Var)):
+        source = value.value if isinstance(value, Watch) else value
+        if value.type not in (INT, FLOAT) or not _is_writable_by_host(source):
             return self.value(value)
-        return self._unless_type(PYTHON_TYPES[value.type.name], self.value(value), _CONVERT, value.type)
+        return self._unless_type(PYTHON_TYPES[value.type.name], self._unchecked(value), _CONVERT, value.type)
+
+    def _as_declared(self, read: ast.expr, declared: Type) -> ast.expr:
+        """A host's plain write is not checked, so the read is, and `blame` names the variable."""
+        if declared == BOOL:
+            return self._unless_bool(read, as_declared, declared)
+        if declared.item:
+            return self._unless_type(list, read, as_declared, declared)
+        # An operation that raises for any other sort of value costs less than asking for the type.
+        kept, empty = self._bind("result", read), self.constant(PYTHON_TYPES[declared.name]())
+        probe = (
+            self.compare(kept, ast.GtE(), empty)
+            if declared in NUMBERS
+            else ast.BinOp(kept, ast.Add(), empty, **self.at)
+        )
+        return ast.IfExp(probe, self.name("result"), self.name("result"), **self.at)
+
+    def _unless_bool(self, value: ast.expr, function: object, argument: object) -> ast.expr:
+        may_hold = self.compare(self._bind("result", value), ast.IsNot(), self.constant(False))
+        is_true = self.compare(self.name("result"), ast.Is(), self.constant(True))
+        asked = self.call(self.refer(function), [self.name("result"), self.refer(argument)])
+        return self._logical("and", [may_hold, self._logical("or", [is_true, asked])])
+
+    def _comparison(self, name: str, left: Value, right: Value) -> ast.expr:
+        """Ordering against a sure number is itself the check of the other side."""
+        if name in ("eq", "ne") or left.type not in (INT, FLOAT) or right.type not in (INT, FLOAT):
+            return self.compare(self._compared(left), _COMPARISONS[name], self._compared(right))
+        read_right = self._compared if _is_writable_by_host(left) else self._unchecked
+        return self.compare(self._unchecked(left), _COMPARISONS[name], read_right(right))
+
+    def _compared(self, value: Value) -> ast.expr:
+        """A comparison needs only an equal value and not the very object, which makes for a shorter check."""
+        if not _is_writable_by_host(value) or value.type not in (INT, FLOAT, TEXT):
+            return self.value(value)
+        operator, empty = ast.Add() if value.type == TEXT else ast.Sub(), PYTHON_TYPES[value.type.name]()
+        return ast.BinOp(self._unchecked(value), operator, self.constant(empty), **self.at)
 
     def _converted(self, value: ast.expr, target: Type) -> ast.expr:
         """The host's value as the `target` type. An int needs the call even so, to test its size."""
@@ -185,12 +229,7 @@ class PythonValues:
             assert isinstance(arguments[1], Const)
             return self.attribute(self.value(arguments[0]), arguments[1].value)
         if name == "truth" and (called := _hosts_name(arguments[0])):
-            is_true = self.compare(
-                self._bind("result", self.value(arguments[0])), ast.Is(), self.constant(True)
-            )
-            is_other = self.compare(self.name("result"), ast.IsNot(), self.constant(False))
-            asked = self.call(self.refer(truth_of), [self.name("result"), self.constant(called)])
-            return self._logical("or", [is_true, self._logical("and", [is_other, asked])])
+            return self._unless_bool(self.value(arguments[0]), truth_of, called)
         if name == "bind":
             assert isinstance(arguments[0], Cell)
             return self._bind(f"temporary_{arguments[0].number}", self.value(arguments[1]))
@@ -199,10 +238,10 @@ class PythonValues:
             if isinstance(source, Op) and source.name == "list" and source.type.is_like(operation.type):
                 return self.value(source)
             return self._converted(self.value(source), operation.type)
+        if name in _COMPARISONS:
+            return self._comparison(name, *arguments)
         read = self.value if name in _NEVER_CALCULATE else self.number
         parts = [read(argument) for argument in arguments]
-        if name in _COMPARISONS:
-            return self.compare(parts[0], _COMPARISONS[name], parts[1])
         if name in _PLAIN_BINARY:
             return ast.BinOp(parts[0], _PLAIN_BINARY[name], parts[1], **self.at)
         if name in _CHECKED_BINARY:
@@ -264,6 +303,11 @@ class PythonValues:
 
     def _logical(self, name: str, parts: list[ast.expr]) -> ast.expr:
         return ast.BoolOp(ast.And() if name == "and" else ast.Or(), parts, **self.at)
+
+
+def _is_writable_by_host(value: Value) -> bool:
+    """A variable, or an item of one."""
+    return isinstance(value, Var) or (isinstance(value, Op) and value.name == "index")
 
 
 def _hosts_name(value: Value) -> str | None:
