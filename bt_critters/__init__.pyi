@@ -12,6 +12,7 @@ from .authoring import build as build
 from .authoring.checks.files import check as check
 from .authoring.ordered import OrderedSelector as OrderedSelector
 from .authoring.ordered import OrderedSequence as OrderedSequence
+from .authoring.scenarios.suite import Suite as Suite
 from .base.errors import Error as Error
 from .base.errors import FileError as FileError
 from .base.errors import FileWarning as FileWarning
@@ -23,6 +24,9 @@ from .brains.brain_file import load_brain as load_brain
 from .brains.evolution.experiment import load_experiment as load_experiment
 from .brains.evolution.run import evolve as evolve
 from .brains.neurons import HiddenNode as HiddenNode
+from .bridges.gymnasium.env import CritterEnv as CritterEnv
+from .bridges.gymnasium.pettingzoo_env import CritterParallelEnv as CritterParallelEnv
+from .bridges.gymnasium.policy import Policy as Policy
 from .bridges.py_trees.behaviour import AgentBehaviour as AgentBehaviour
 from .bridges.py_trees.importing import from_py_trees as from_py_trees
 from .bridges.py_trees.leaf import py_trees_leaf as py_trees_leaf
@@ -37,8 +41,12 @@ from .components.catalogue import Catalogue as Catalogue
 from .components.features import Feature as Feature
 from .components.workshop import Workshop as Workshop
 from .critters.critter import Critter as Critter
+from .critters.genetics.mutation import mutate_program as mutate_program
 from .critters.loading import compile_critter as compile_critter
+from .critters.rules.parser import parse_program as parse_program
+from .critters.rules.printer import print_rules as print_rules
 from .critters.settings import Settings as Settings
+from .critters.tools.tournament import run_tournament as run_tournament
 from .critters.world import CritterWorld as CritterWorld
 from .language.kinds import CHILD as CHILD
 from .language.kinds import Field as Field

@@ -36,11 +36,17 @@ def compile_expression(
 
     kind = NodeKind("expression", "action", Form.EXPRESSION, "", lower)
     root = Node(kind, {kind.name: expression}, expression.position)
-    agent = Tree(Definition(kind.name, root), {}, functions).spawn(seed=0)
+    tree = Tree(Definition(kind.name, root), {}, functions)
+    idle = [tree.spawn(seed=0)]
 
     def evaluate(values: Mapping[str, Any]) -> Any:
+        try:
+            agent = idle.pop()
+        except IndexError:  # Another thread has it, or the last call raised.
+            agent = tree.spawn(seed=0)
         agent.context = given_and_found = [values, None]
         agent.tick()
+        idle.append(agent)
         return given_and_found[1]
 
     return evaluate

@@ -28,6 +28,10 @@ class Error(Exception):
         self.fix = fix
 
 
+class AsksForCode(str):
+    """A fix that says to pass more Python. Where none was passed, `check` makes its error a warning."""
+
+
 class Source:
     """A file's name and text, kept so that messages can quote it."""
 
@@ -192,9 +196,16 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def closest(word: str, known: Iterable[str]) -> str | None:
+    """The name that this is likely a misspelling of."""
+    by_lower_case = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(word.lower()[:100], by_lower_case, n=1, cutoff=0.7)
+    return by_lower_case[close[0]] if close else None
+
+
 def suggest(word: str, known: Iterable[str], otherwise: str = "") -> str:
     """The fix for a misspelt name: its closest match, else `otherwise`, else the choices."""
-    by_lower_case = {name.lower(): name for name in known}
-    if close := difflib.get_close_matches(word.lower()[:100], by_lower_case, n=1, cutoff=0.7):
-        return f"did you mean `{by_lower_case[close[0]]}`?"
-    return otherwise or "use one of: " + ", ".join(sorted(by_lower_case.values()))
+    names = sorted(set(known))
+    if meant := closest(word, names):
+        return f"did you mean `{meant}`?"
+    return otherwise or "use one of: " + ", ".join(names)

@@ -6,18 +6,16 @@ import ast
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
-from bt_critters.agents.tree import Tree
+from bt_critters.agents.expression import compile_expression
 from bt_critters.base import extensions
 from bt_critters.base.errors import Findings, suggest
 from bt_critters.brains.network import THRESHOLD, Network
 from bt_critters.compiler.functions import BUILTINS
-from bt_critters.language.expressions import LITERAL_WORDS, Expression, dotted_name
-from bt_critters.language.kinds import standard_kinds
-from bt_critters.language.nodes import Definition, Node
+from bt_critters.language.expressions import LITERAL_WORDS, Expression, call_parts, dotted_name
 from bt_critters.language.status import FAILURE
-from bt_critters.language.variables import FLOAT, NUMBERS, Variable
+from bt_critters.language.variables import NUMBERS, OBJECT
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.offers import BoundOffer
 from bt_critters.worlds.tree_module import TreeModule
@@ -93,16 +91,14 @@ class Binding:
         if reading.text in readable:
             return readable[reading.text]
         # Many actors may share one network, so each expression is compiled once and kept with it.
-        trees, key = self._network.compiled, (name, *calls.used)
-        if key not in trees:
-            trees[key] = _reading_tree(Expression(reading.text, syntax, reading.position), calls.used)
-        agent = trees[key].spawn({used: readable[used] for used in calls.used}, seed=0)
-
-        def read() -> Any:
-            agent.tick()
-            return agent.blackboard.reading
-
-        return read
+        compiled, key = self._network.compiled, (name, *calls.used)
+        if key not in compiled:
+            expression = Expression(reading.text, syntax, reading.position)
+            compiled[key] = compile_expression(
+                expression, dict.fromkeys(calls.used, OBJECT), {"_read": _read}
+            )
+        evaluate, readers = compiled[key], {used: readable[used] for used in calls.used}
+        return lambda: evaluate(readers)
 
     def _writer(self, name: str, offers: Mapping[str, BoundOffer]) -> Writer:
         writable = [name for name, offer in offers.items() if offer.write or offer.kind == "action"]
@@ -126,14 +122,14 @@ class Binding:
 
 
 class _AsCalls(ast.NodeTransformer):
-    """Turns each name on offer into a call of the leaf of that name."""
+    """Turns each name on offer into `_read(name, arguments)`."""
 
     def __init__(self, offered: Mapping[str, Reader]) -> None:
         self._offered = offered
         self.used: list[str] = []
         self.unknown: list[ast.AST] = []
 
-    def visit(self, node: ast.AST) -> Any:
+    def visit(self, node: Any) -> Any:
         head = node.func if isinstance(node, ast.Call) else node
         if not (name := dotted_name(head)):
             return self.generic_visit(node)
@@ -141,21 +137,18 @@ class _AsCalls(ast.NodeTransformer):
             node.args, node.keywords = list(map(self.visit, node.args)), list(map(self.visit, node.keywords))
         if name in self._offered:
             self.used.append(name)
-            return ast.copy_location(ast.Call(node, [], []), node) if head is node else node  # type: ignore[arg-type]
+            _, arguments, _ = call_parts(node)
+            called = ast.copy_location(ast.Name("_read", ast.Load()), node)
+            return ast.copy_location(
+                ast.Call(called, [head, *arguments], getattr(node, "keywords", [])), node
+            )
         if name not in _ALWAYS_KNOWN:
             self.unknown.append(head)
         return node
 
 
-def _reading_tree(reading: Expression, names: list[str]) -> Tree:
-    def leaf(name: str) -> Reader:
-        return lambda agent, *arguments, **keywords: agent.context[name](*arguments, **keywords)
-
-    assignment = ast.Assign([ast.Name("reading", ast.Store())], cast(ast.expr, reading.syntax))
-    setting = Expression(reading.text, ast.Module([assignment], []), reading.position)
-    root = Node(standard_kinds()["set"], {"set": setting}, reading.position)
-    definition = Definition("reading", root, {"reading": Variable("reading", FLOAT, 0.0)})
-    return Tree(definition, {name: leaf(name) for name in names})
+def _read(reader: Reader, /, *arguments: Any, **keywords: Any) -> Any:
+    return reader(*arguments, **keywords)
 
 
 def _slot(critter: Any, slot: int) -> int:

@@ -6,26 +6,32 @@ import copy
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from bt_critters.base.errors import Error, Findings
+from bt_critters.agents.code import as_code
+from bt_critters.base.errors import Error, Findings, suggest
 from bt_critters.base.extensions import Drawable
 from bt_critters.base.files import PathLike, write_atomically
+from bt_critters.base.stored import Format
 from bt_critters.brains import evaluation
-from bt_critters.brains.network import FORMAT_VERSION, Network, unknown_activation
+from bt_critters.brains.network import Network, unknown_activation
 from bt_critters.brains.network_file import network_from_data, network_text
-from bt_critters.brains.neurons import HiddenNode, NeuronClasses, checked_output, gather_neurons
+from bt_critters.brains.neurons import NeuronClasses, checked_output
 from bt_critters.worlds.loading.loader import CachedLoader
 from bt_critters.worlds.module import Module
 
 if TYPE_CHECKING:
+    from networkx import DiGraph
+
     from bt_critters.brains.binding import Binding
 
 # Compiling costs about as much as this many walks, and evolution uses many a network only a few times.
 _WALKS_BEFORE_COMPILING = 100
-# A brain with this many connections is worth the half second that it takes to load Numba.
-_LARGE = 300
-_SNAPSHOT_FORMAT = "bt-critters/brain-state"
+# In connections. Loading Numba takes half a second, and calling into it 0.7 µs.
+_WORTH_LOADING_NUMBA, _QUICKER_IN_NUMBA = 300, 16
+_STATE = Format("bt-critters/brain-state", 1, "snapshot of a brain")
+
+Evaluator = Literal["auto", "python", "machine"]
 
 
 class Brain(Drawable, Module):
@@ -40,7 +46,12 @@ class Brain(Drawable, Module):
     _plain_sequence: type | None = None
     _pending: list[float] | None = None
 
-    def __init__(self, network: Network, neurons: object = None) -> None:
+    def __init__(self, network: Network, neurons: object = None, evaluator: Evaluator = "auto") -> None:
+        if evaluator not in get_args(Evaluator):
+            raise Error(
+                f"there is no evaluator {evaluator!r}; {suggest(str(evaluator), get_args(Evaluator))}"
+            )
+        self._evaluator = evaluator
         self.name = network.name
         self.network = network
         self._classes = neuron_classes(network, neurons) if network.custom_steps else {}
@@ -55,7 +66,7 @@ class Brain(Drawable, Module):
         return f"<Brain {self.name!r} of {'-'.join(map(str, counts))} nodes>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Brain, (self.network, self._classes), self.snapshot()
+        return Brain, (self.network, self._classes, self._evaluator), self.snapshot()
 
     def __setstate__(self, snapshot: Mapping[str, Any]) -> None:
         self.restore(snapshot)
@@ -100,18 +111,13 @@ class Brain(Drawable, Module):
     def snapshot(self) -> dict[str, Any]:
         """The state as plain data, provided that the attributes of custom neurons are."""
         with_memory = evaluation.memory_places(self.network)
-        return {
-            "format": _SNAPSHOT_FORMAT,
-            "version": FORMAT_VERSION,
-            "values": self.values,
-            "last_z": {name: float(self._state[place]) for name, place in with_memory.items()},
-            "neurons": {name: copy.deepcopy(vars(node)) for name, node in self._nodes.items()},
-        }
+        last_z = {name: float(self._state[place]) for name, place in with_memory.items()}
+        neurons = {name: copy.deepcopy(vars(node)) for name, node in self._nodes.items()}
+        return _STATE.stamped({"values": self.values, "last_z": last_z, "neurons": neurons})
 
     def restore(self, snapshot: Mapping[str, Any]) -> None:
+        snapshot = _STATE.opened(snapshot)
         try:
-            if (snapshot["format"], snapshot["version"]) != (_SNAPSHOT_FORMAT, FORMAT_VERSION):
-                raise Error(f"this release reads only version {FORMAT_VERSION} of `{_SNAPSHOT_FORMAT}`")
             state = [float(snapshot["values"][name]) for name in self.network.live]
             state += [float(snapshot["last_z"][name]) for name in evaluation.memory_places(self.network)]
             attributes = {name: copy.deepcopy(dict(snapshot["neurons"][name])) for name in self._nodes}
@@ -125,6 +131,24 @@ class Brain(Drawable, Module):
     def save(self, path: PathLike, description: str = "") -> None:
         """Write the brain file. It holds the wiring, and none of the state."""
         write_atomically(path, network_text(self.network, description))
+
+    def to_networkx(self) -> DiGraph[str]:
+        """A node for each input and neuron, and an edge for each connected pair. See docs/brains.md."""
+        import networkx as nx
+
+        network, values = self.network, self.values
+        graph: DiGraph[str] = nx.DiGraph(name=self.name)
+        for name, reading in network.inputs.items():
+            graph.add_node(name, role="input", reads=reading)
+        for name, neuron in network.neurons.items():
+            graph.add_node(name, role="output" if name in self.outputs else "hidden", **neuron._asdict())
+        nx.set_node_attributes(graph, values, "value")
+        for (source, target, delayed), weight in network.connections.items():
+            # Two nodes may be joined both at once and with a delay, and a DiGraph has one edge for the two.
+            edge = graph[source].get(target, {"weight": 0.0, "delayed_weight": 0.0, "delayed": True})
+            edge |= {"delayed_weight": weight} if delayed else {"weight": weight, "delayed": False}
+            graph.add_edge(source, target, **edge)
+        return graph
 
     # As a module
 
@@ -154,7 +178,7 @@ class Brain(Drawable, Module):
 
     def code_reloaded(self, loader: Any) -> None:
         """An edited neuron class takes the old one's place, and keeps the attributes that it had."""
-        offered = gather_neurons(loader.subclasses(HiddenNode))
+        offered = loader.neurons
         latest = {name: offered.get(name, known) for name, known in self._classes.items()}
         if latest != self._classes:
             snapshot, self._classes = self.snapshot(), latest
@@ -181,19 +205,27 @@ class Brain(Drawable, Module):
     def _walk(
         self, inputs: Sequence[float], state: evaluation.State, custom: evaluation.Custom
     ) -> tuple[list[float], evaluation.State]:
-        """A first step, which also decides how the later ones run. Custom neurons stay in Python."""
-        network = self.network
+        """A first step, which also decides how the later ones run."""
         self._walks += 1
-        is_large = len(network.connections) >= _LARGE and not custom
-        if self._walks <= _WALKS_BEFORE_COMPILING and not is_large:
-            return evaluation.walk(network, inputs, state, custom)
-        if is_large or ("numba" in sys.modules and not custom):
+        if (way := self._way_to_run()) == "walk":
+            return evaluation.walk(self.network, inputs, state, custom)
+        if way == "machine":
             from bt_critters.brains.batch import MachineStepper
 
-            self._step = MachineStepper(network).step
+            self._step = MachineStepper(self.network).step
         else:
-            self._step = evaluation.compiled(network)
+            self._step = evaluation.compiled(self.network)
         return self._step(inputs, state, custom)
+
+    def _way_to_run(self) -> Literal["walk", "python", "machine"]:
+        """All give the same numbers, so this choice is only about speed."""
+        size = len(self.network.connections)
+        may_choose = self._evaluator == "auto" and not self._custom
+        if self._evaluator == "machine" or (may_choose and size >= _WORTH_LOADING_NUMBA):
+            return "machine"
+        if self._walks <= _WALKS_BEFORE_COMPILING:
+            return "walk"
+        return "machine" if may_choose and size >= _QUICKER_IN_NUMBA and "numba" in sys.modules else "python"
 
     def _numbers(self, inputs: Any) -> list[float]:
         """The inputs as floats. A caller that gives a list or tuple of plain numbers is then spared this."""
@@ -220,7 +252,7 @@ class Brain(Drawable, Module):
 
 def neuron_classes(network: Network, code: object) -> NeuronClasses:
     """The class for each custom activation that the network uses."""
-    offered, findings = gather_neurons(code), Findings()
+    offered, findings = as_code(code).neurons, Findings()
     for step in network.custom_steps:
         if step.neuron.activation not in offered:
             findings.add(unknown_activation(network, step.name, offered))

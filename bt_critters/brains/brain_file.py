@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from bt_critters.agents.code import as_code
 from bt_critters.base.errors import Error, Findings, Source
 from bt_critters.base.files import PathLike
-from bt_critters.brains.brain import Brain
-from bt_critters.brains.network import Network, unknown_activation
+from bt_critters.brains.brain import Brain, Evaluator
+from bt_critters.brains.network import Network, meant_activation, unknown_activation
 from bt_critters.brains.network_file import load_network, network_from_data
-from bt_critters.brains.neurons import ACTIVATIONS, gather_neurons
+from bt_critters.brains.neurons import ACTIVATIONS
 
 
 def load_brain(
@@ -18,6 +19,7 @@ def load_brain(
     *,
     inputs: Sequence[str] | None = None,
     outputs: Sequence[str] | None = None,
+    evaluator: Evaluator = "auto",
 ) -> Brain:
     """Load a brain file, or a network that neat-python 2 exported as JSON.
 
@@ -27,22 +29,21 @@ def load_brain(
     network = load_network(path)
     if inputs is not None or outputs is not None:
         network = _renamed(network, inputs, outputs)
-    return Brain(network, neurons)
+    return Brain(network, neurons, evaluator)
 
 
 def check_brain(file: PathLike | Source, code: object = None) -> None:
     """Raise the faults in a brain file. Without `code`, an unknown activation is taken for a custom neuron,
     unless it is nearly a built-in name."""
     network, findings = load_network(file), Findings()
-    offered = gather_neurons(code)
+    offered = as_code(code).neurons
     for name in network.inputs:
         with findings.catching():
             network.reading(name)
     for name, neuron in network.neurons.items():
-        if neuron.activation not in (*ACTIVATIONS, *offered):
-            error = unknown_activation(network, name, offered)
-            if code is not None or error.fix.startswith("did you mean"):
-                findings.add(error)
+        is_known = neuron.activation in ACTIVATIONS or neuron.activation in offered
+        if not is_known and (code is not None or meant_activation(neuron.activation, offered)):
+            findings.add(unknown_activation(network, name, offered))
     findings.raise_errors()
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from itertools import count
 
+from bt_critters.agents.code import as_code
 from bt_critters.base.errors import Error, FileError
 from bt_critters.brains.network import Network, Step, unknown_activation
-from bt_critters.brains.neurons import HiddenNode, checked_output, gather_neurons
+from bt_critters.brains.neurons import HiddenNode, checked_output
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.values import Cell, Lifetime, Query, lift
@@ -16,7 +17,7 @@ from bt_critters.language.variables import FLOAT, INT, Type
 def lower_custom_neuron(plan: Lowering, network: Network, step: Step, z: Cell) -> Cell:
     """Write one step of the neuron, and give the cell that then holds its output."""
     host, activation = plan.compilation.host, step.neuron.activation
-    offered = gather_neurons([*(host.leaves or {}).values(), *host.functions.values()])
+    offered = as_code({**host.functions, **(host.leaves or {})}).neurons
     if activation not in offered:
         if host.leaves is not None:
             raise unknown_activation(network, step.name, offered)

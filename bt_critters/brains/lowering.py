@@ -33,9 +33,10 @@ _TERMS_PER_STATEMENT = 20
 
 def traced_values(tick: TickTrace, index: int) -> dict[str, float]:
     """Each live node's value on a tick, in the `brain` node at `index`. Empty if it was not reached."""
-    remarks = (reason.text.rpartition(" is ") for reason in tick.reasons(index) if reason.result is None)
-    live = set(tick.places[index].node.value.live)
-    return {name: float(value) for name, _, value in remarks if name in live}
+    noted = ((tick.plan.events[note[0]], note[1]) for note in tick.notes if isinstance(note, tuple))
+    return {
+        event.subject: float(value) for event, value in noted if event.subject and event.place.index == index
+    }
 
 
 def lower_network(plan: Lowering, network: Network) -> dict[str, Cell]:
@@ -66,7 +67,7 @@ def lower_network(plan: Lowering, network: Network) -> dict[str, Cell]:
     for place, slot in memory.items():
         plan.assign(slot, values[place])
     for name, value in zip(network.live, values, strict=True):
-        plan.remark(f"{name} is {{}}", value)
+        plan.remark(f"{name} is {{}}", value, subject=name)
     return {name: values[place] for name, place in zip(network.outputs, network.output_places, strict=True)}
 
 
@@ -74,7 +75,8 @@ def _on_offer(plan: Lowering) -> str:
     definition = plan.compilation.definition
     variables = [name for name, variable in definition.blackboard.items() if variable.type in NUMBERS]
     shared = [f"shared.{name}" for name, variable in definition.shared.items() if variable.type in NUMBERS]
-    sensors = ["nearby(n)", "ahead(n)", "smell", "energy", "size", "mem[n]"] if definition.critter else []
+    sensors = [name + "(n)" * count for name, count in definition.dialect.sensors.items()]
+    sensors += [*definition.dialect.memory_names, "mem[n]"] if sensors else []
     leaves = [name if "." in name else f"{name}()" for name in plan.compilation.host.names]
     return ", ".join([*plan.context.scope, *variables, *shared, *sensors, *leaves]) or "nothing"
 

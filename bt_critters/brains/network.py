@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from bt_critters.base.errors import FileError, Position, suggest
+from bt_critters.base.errors import FileError, Position, closest, suggest
 from bt_critters.brains.neurons import ACTIVATIONS, WITH_MEMORY, NeuronClasses
 from bt_critters.language.expressions import Expression, dotted_name, parse_expression
 
@@ -225,8 +225,13 @@ class Network:
         return places
 
 
+def meant_activation(name: str, offered: NeuronClasses) -> str | None:
+    """The activation that this is another name, or a misspelling, of."""
+    return closest(_OTHER_NAMES.get(name.lower(), name), [*ACTIVATIONS, *offered])
+
+
 def unknown_activation(network: Network, name: str, offered: NeuronClasses) -> FileError:
     activation = network.neurons[name].activation
     otherwise = f"pass a HiddenNode of that name, or {suggest('', [*ACTIVATIONS, *offered])}"
-    fix = suggest(_OTHER_NAMES.get(activation.lower(), activation), [*ACTIVATIONS, *offered], otherwise)
+    fix = f"did you mean `{meant}`?" if (meant := meant_activation(activation, offered)) else otherwise
     return network.error(name, f"`{name}` has the unknown activation `{activation}`", fix)

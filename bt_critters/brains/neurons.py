@@ -76,19 +76,6 @@ class HiddenNode:
 NeuronClasses = Mapping[str, type[HiddenNode]]
 
 
-def gather_neurons(code: object) -> dict[str, type[HiddenNode]]:
-    """The HiddenNode subclasses in a module, a mapping, a list or a CachedLoader, by name."""
-    code = getattr(code, "members", code)
-    if isinstance(code, Mapping):
-        code = list(code.values())
-    members = code if isinstance(code, list | tuple) else [code, *getattr(code, "__dict__", {}).values()]
-    return {
-        member.name: member
-        for member in members
-        if isinstance(member, type) and issubclass(member, HiddenNode) and member is not HiddenNode
-    }
-
-
 def checked_output(node: HiddenNode, z: float) -> float:
     output = node.activate(z)
     if not hasattr(output, "__float__"):

@@ -37,9 +37,7 @@ def command(
         findings = {
             str(finding): finding
             for file in files
-            for finding in check(
-                file, code, kinds=kinds_in(code), coordinates=coordinates and coordinates.value
-            )
+            for finding in check(file, code, kinds=kinds_in(code), coordinates=coordinates)
         }
     errors = sum(finding.severity == "error" for finding in findings.values())
     warnings = len(findings) - errors

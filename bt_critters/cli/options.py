@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -16,11 +15,7 @@ if TYPE_CHECKING:
     from bt_critters.critters.world import CritterWorld
 
 
-class CoordinateSystem(StrEnum):
-    even = "even"
-    skewed = "skewed"
-
-
+CoordinateSystem = Literal["even", "skewed"]
 _PANEL = "Critter World"
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same run.")]
 Manna = Annotated[
@@ -72,7 +67,7 @@ def world_options(
         "seed": seed,
         "manna": manna,
         "mutation": mutation,
-        "coordinates": coordinates and coordinates.value,
+        "coordinates": coordinates,
         "settings": settings,
         "leaves": load_code(leaves),
     }

@@ -69,7 +69,7 @@ def command(
             copies=copies,
             seed=seed,
             arena=arena,
-            coordinates=coordinates.value if coordinates else None,
+            coordinates=coordinates,
             manna=manna is not False,
             mutation=mutation is not False,
             settings=settings,

@@ -29,7 +29,7 @@ def import_file(path: Path) -> ModuleType:
 def load_code(path: Path | None) -> Code | None:
     """A Python file, or a folder of them. At the start, a broken one has no good version to fall back on."""
     if path is None or not path.is_dir():
-        return path and Code(import_file(path))
+        return Code(import_file(path)) if path else None
     from bt_critters.worlds.loading.loader import CachedLoader
 
     errors: list[Error] = []

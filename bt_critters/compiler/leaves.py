@@ -9,7 +9,7 @@ from enum import Enum
 from functools import cached_property, partial, update_wrapper
 from typing import Any, TypeVar, cast
 
-from bt_critters.base.errors import suggest
+from bt_critters.base.errors import AsksForCode, suggest
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.language.status import Status
 from bt_critters.language.variables import BOOL, FLOAT, INT, OBJECT, TEXT, Type
@@ -171,7 +171,7 @@ class Host:
             elif self.leaves is None or (self._is_for_a_module(name) and not self._complete):
                 self._described[name] = Leaf(name, Style.UNBOUND)
             else:
-                fix = f"define `{name}` in Python and pass it in `leaves`"
+                fix: str = AsksForCode(f"define `{name}` in Python and pass it in `leaves`")
                 if name.startswith("context."):
                     fix = "a tree cannot call methods; write a leaf that calls it on `agent.context`"
                 elif self._is_for_a_module(name):

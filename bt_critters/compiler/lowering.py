@@ -295,10 +295,11 @@ class Lowering(Emitter):
             self.assign(counter, counter + 1)
             self.leave(top)
 
-    def remark(self, sentence: str, value: Value | None = None) -> None:
+    def remark(self, sentence: str, value: Value | None = None, subject: str = "") -> None:
         """Give `explain()` a reason for what this node does. `{}` in the sentence stands for `value`."""
         if self.compilation.tracing:
-            self.emit(Note(self.compilation.event(Event(self.place, "remark", sentence)), value, self.site))
+            event = self.compilation.event(Event(self.place, "remark", sentence, subject=subject))
+            self.emit(Note(event, value, self.site))
 
     def note_answer(self, place: Place, answer: Answer) -> None:
         if self.compilation.tracing:

@@ -159,13 +159,14 @@ class Event(NamedTuple):
     """Something that a trace can record about a place.
 
     `kind` is "answer"; "test", a condition's result; "value", a part of one; or "remark", a sentence
-    with `{}` where its value goes.
+    with `{}` where its value goes. A remark's `subject` names that value, for tools that show it.
     """
 
     place: Place
     kind: str
     text: str = ""
     answer: Answer | None = None
+    subject: str = ""
 
 
 class Condition(NamedTuple):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from bt_critters.agents.code import Code, as_code
-from bt_critters.base.errors import Error, FileError, Findings, Source, placed_at, suggest
+from bt_critters.base.errors import AsksForCode, Error, FileError, Findings, Source, placed_at, suggest
 from bt_critters.base.files import PathLike, read_source, source_from_text
 from bt_critters.components.designs import Body, Component, Design
 from bt_critters.components.features import Feature, check_fields
@@ -164,7 +164,9 @@ def _totals_of(name: str, attribute: object, features: Mapping[str, type[Feature
             raise Error(f"`{name}` is a feature", f"give its fields, as in `{name}: {{field: formula}}`")
         return [name]
     if name not in features:
-        otherwise = "define it as a subclass of bt.Feature, and pass that code (--leaves FILE.py)"
+        otherwise = AsksForCode(
+            "define it as a subclass of bt.Feature, and pass that code (--leaves FILE.py)"
+        )
         raise Error(f"there is no feature `{name}`", suggest(name, features, otherwise))
     check_fields(features[name], name, attribute)
     return features[name].totals

@@ -65,10 +65,9 @@ class Animation:
             [] if self.frames else GifImagePlugin.getheader(frame, info={"loop": 0, "optimize": False})[0]
         )
         settings = {"duration": FRAME_MILLISECONDS, "disposal": _KEEP_LAST_FRAME, "transparency": _UNCHANGED}
+        data = GifImagePlugin.getdata(frame, (0, 0), include_color_table=True, **settings)
         try:
-            self._file.writelines(
-                header + GifImagePlugin.getdata(frame, include_color_table=True, **settings)
-            )
+            self._file.writelines(header + data)
         except OSError as error:
             self._failure = error
         self._last = packed

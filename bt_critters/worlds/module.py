@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from bt_critters.agents.code import Code
 from bt_critters.base import extensions
-from bt_critters.base.errors import Error, suggest
+from bt_critters.base.errors import AsksForCode, Error, suggest
 from bt_critters.worlds.offers import DATA, BoundOffer, Offer, offers_of, setting
 from bt_critters.worlds.offers import action as action
 from bt_critters.worlds.offers import sensor as sensor
@@ -173,6 +173,6 @@ def module_class(code: Code, name: str) -> type[Module]:
         or (name in BUILT_IN_MODULES and extensions.installed.built_in_class(name))
     )
     if not (isinstance(found, type) and issubclass(found, Module)):
-        otherwise = "define it as a subclass of bt.Module, and pass that code (--leaves FILE.py)"
+        otherwise = AsksForCode("define it as a subclass of bt.Module, and pass that code (--leaves FILE.py)")
         raise Error(f"there is no module `{name}`", suggest(name, [*modules, *BUILT_IN_MODULES], otherwise))
     return found

@@ -5,10 +5,9 @@ from pathlib import Path
 import gymnasium
 
 import bt_critters as bt
-from bt_critters.bridges.gymnasium.policy import Policy
 
 env = gymnasium.make("CartPole-v1")
 tree = bt.load(Path(__file__).with_name("balance.yaml"))
-policy = Policy(tree, env, inputs={"position": 0, "velocity": 1, "angle": 2, "spin": 3})
+policy = bt.Policy(tree, env, inputs={"position": 0, "velocity": 1, "angle": 2, "spin": 3})
 for seed in range(3):
     print(f"seed {seed}: balanced for {policy.play(seed):.0f} steps of 500")

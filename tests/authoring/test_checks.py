@@ -299,7 +299,7 @@ def test_the_command(cli, tmp_path):
         ("world.yaml", "actors:\n  - {name: a, tree: gone.yaml}", "gone.yaml"),
         ("parts.yaml", "templates: {}\ndesigns:\n  a: {template: gone}", "gone"),
         ("world.txt", "name w\nsize 5 5\ncritter critter.txt 0 0 0", "read-only"),
-        ("save.json", '{"format": "bt-critters/saved-world"}', "damaged"),
+        ("save.json", '{"format": "bt-critters/saved-world", "version": 1}', "damaged"),
         ("save.json", '{"format": "bt-critters/saved-critter-world", "version": 1}', "damaged"),
         ("leaves.py", "import math", "this is Python"),
     ],
@@ -356,9 +356,21 @@ def test_a_saved_world_is_checked_as_far_as_its_code_allows(tmp_path):
     assert [finding.severity for finding in bt.check(path, {})] == ["error"]
 
 
+def test_a_save_whose_leaves_or_processors_are_not_given_gets_a_warning(tmp_path):
+    leaves = {"look": lambda agent: True}
+    critters, actors, pulses = bt.CritterWorld(5, 5, leaves=leaves), bt.FiniteWorld(3), bt.FiniteWorld(3)
+    critters.add_critters(bt.loads("critter: {}\ntree: {do: look}", leaves), 1)
+    actors.add(bt.Actor(bt.TreeModule(bt.loads("tree: {do: look}", leaves))))
+    pulses.processors["ring"] = print
+    pulses.schedule("ring", after=2)
+    for world in (critters, actors, pulses):
+        world.save(tmp_path / "save.json")
+        assert [finding.severity for finding in bt.check(tmp_path / "save.json")] == ["warning"], world
+
+
 def test_a_saved_critter_world_is_checked(tmp_path):
     path = tmp_path / "save.json"
     bt.CritterWorld.scattered(5, 5, rocks=0.5, seed=1).save(path)
     assert bt.check(path) == []
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"width": 1}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"population": {"width": 1}}))
     assert [finding.severity for finding in bt.check(path)] == ["error"]

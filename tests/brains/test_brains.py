@@ -1,5 +1,4 @@
 import copy
-import importlib
 import json
 import math
 import pickle
@@ -39,12 +38,9 @@ WAYS = ["walked", "compiled", "machine"]
 
 
 def running(way, brain):
-    numba = importlib.import_module("numba")
-    if way == "compiled":
-        del sys.modules["numba"]
+    brain = bt.Brain(brain.network, evaluator="python" if way in ("walked", "compiled") else "machine")
     for _ in range(0 if way == "walked" else WARM):
         brain.activate([0] * len(brain.inputs))
-    sys.modules["numba"] = numba
     brain.reset()
     return brain
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bt_critters.critters.rules.words import MAX_POSTURE, MEMORY_NAMES, POSTURE, takes_write
+from bt_critters.critters.rules.words import MAX_POSTURE, MEMORY_NAMES, POSTURE, SLOTS, takes_write
 from bt_critters.language.nodes import CritterHeader, Definition
 
 
@@ -16,7 +16,7 @@ def slots_by_name(definition: Definition) -> dict[str, int]:
     if definition.critter is None:
         return {}
     slots = {f"mem[{slot}]": slot for slot in range(definition.critter.memsize)}
-    slots |= {spelt: slot for slot, name in enumerate(MEMORY_NAMES) for spelt in (name, name.upper())}
+    slots |= SLOTS
     return {name: slot for name, slot in slots.items() if name not in definition.blackboard}
 
 

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bt_critters.agents.code import gather
 from bt_critters.agents.tree import Functions, Tree
 from bt_critters.authoring.checks.trees import check_definition, check_tree_file
 from bt_critters.base.collector import without_collection
-from bt_critters.base.errors import FileError, Finding, Findings, Source
-from bt_critters.base.files import PathLike, read_source, source_from_text
+from bt_critters.base.errors import AsksForCode, FileError, Finding, Findings, Source
+from bt_critters.base.files import PathLike, read_source, reading_through, source_from_text
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.compiler.leaves import Host
-from bt_critters.language.file_kinds import FileKind, kind_of, wrong_kind
+from bt_critters.language.file_kinds import kind_of, wrong_kind
 from bt_critters.language.kinds import NodeKind
 
 if TYPE_CHECKING:
     from bt_critters.critters.rules.world_file import Coordinates
-
-_ASKS_FOR_CODE = re.compile("--leaves|`leaves`")
 
 
 @without_collection()
@@ -60,7 +58,7 @@ def _check_source(
 ) -> None:
     kind = kind_of(source)
     if kind in ("saved-world", "saved-critter-world"):
-        _check_saved_world(source, kind, code, findings)
+        _check_saved_world(source, code, findings)
         return
     source_from_text(source.text, source.name)  # Only a save may be past the usual limit of size.
     match kind:
@@ -92,21 +90,15 @@ def _check_source(
             raise wrong_kind(source, kind, "one that can be checked")
 
 
-def _check_saved_world(source: Source, kind: FileKind, code: object, findings: Findings) -> None:
+def _check_saved_world(source: Source, code: object, findings: Findings) -> None:
     """Resume it and throw it away. A save may hold objects that only the host's classes can read."""
+    from bt_critters.worlds.loading.world_file import load_world
+
     try:
-        if kind == "saved-world":
-            from bt_critters.agents.code import as_code
-            from bt_critters.worlds.saving.resuming import resume
-
-            resume(source, as_code(code))
-        else:
-            from bt_critters.critters import resuming
-            from bt_critters.critters.world import CritterWorld
-
-            resuming.resume(CritterWorld, source, {"leaves": code})
+        with reading_through(lambda path: source.text if path == Path(source.name) else None):
+            load_world(source.name, code)
     except FileError as error:
-        if code is not None or not _ASKS_FOR_CODE.search(f"{error.message} {error.fix}"):
+        if code is not None or not isinstance(error.fix, AsksForCode):
             raise
         findings.warn(source.at(), f"this save is checked only in part: {error.message}", error.fix)
 

@@ -87,7 +87,12 @@ def _plans(definition: Definition, host: Host, findings: Findings) -> Iterator[P
         return
     import networkx as nx
 
-    uses = nx.DiGraph({name: list(_subtrees_used(each.root)) for name, each in definition.subtrees.items()})
+    uses: nx.DiGraph[str] = nx.DiGraph()
+    uses.add_nodes_from(definition.subtrees)
+    for name, subtree in definition.subtrees.items():
+        uses.add_edges_from(
+            (name, callee(node)) for node in subtree.root.walk() if node.kind.family == "subtree"
+        )
     spare_nodes = 0
     # Outermost first, so that the inner ones are checked as part of those.
     for subtree in sorted(own, key=lambda subtree: uses.in_degree(subtree.name) > 0):
@@ -101,10 +106,6 @@ def _plans(definition: Definition, host: Host, findings: Findings) -> Iterator[P
         if spare_nodes > MAX_TREE_NODES:
             message = f"written out, the unused subtrees are over the limit of {MAX_TREE_NODES:,} nodes"
             raise FileError(subtree.position, message, "split the file")
-
-
-def _subtrees_used(root: Node) -> set[str]:
-    return {callee(node) for node in root.walk() if node.kind.family == "subtree"}
 
 
 def _file_of(node: Node) -> str | None:

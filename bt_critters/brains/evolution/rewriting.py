@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from bt_critters.brains.network import Network
 from bt_critters.language.expressions import Expression, parse_assignments, parse_expression
-from bt_critters.language.nodes import Case, Definition, Node
+from bt_critters.language.kinds import Form
+from bt_critters.language.nodes import Definition, Node
 
 # This leaves room for the width of a range, and for a step past its end.
 MAX_TUNABLE = 1e300
@@ -29,19 +29,18 @@ class Tunable(NamedTuple):
 
 def brains_in(definition: Definition) -> list[Network]:
     """Each distinct brain of the tree."""
-    found: dict[Network, Network] = {}
-    _rewrite(definition, Network, lambda network: found.setdefault(network, network))
-    return list(found)
+    return list(dict.fromkeys(node.value for node in definition.nodes() if node.kind.form is Form.BRAIN))
 
 
 def with_brain(definition: Definition, network: Network) -> Definition:
-    return _rewrite(definition, Network, lambda _: network)
+    return definition.rewritten(
+        lambda node: node.with_fields(**{node.kind.name: network}) if node.kind.form is Form.BRAIN else node
+    )
 
 
 def tunables_in(definition: Definition) -> list[Tunable]:
     found: list[Tunable] = []
-
-    def note(expression: Expression) -> Expression:
+    for expression in _expressions(definition):
         for call in _marks(expression):
             try:
                 found.append(Tunable(*map(ast.literal_eval, call.args)))
@@ -50,9 +49,6 @@ def tunables_in(definition: Definition) -> list[Tunable]:
                 raise expression.error(call, "tuning needs three plain numbers here", fix) from None
             if not all(abs(number) <= MAX_TUNABLE for number in found[-1]):
                 raise expression.error(call, "this range is too wide to tune", "keep it within ±1e300")
-        return expression
-
-    _rewrite(definition, Expression, note)
     return found
 
 
@@ -71,7 +67,10 @@ def with_values(definition: Definition, values: Iterable[float]) -> Definition:
         parse = parse_assignments if isinstance(expression.syntax, ast.Module) else parse_expression
         return parse(text.decode(), expression.position)
 
-    return _rewrite(definition, Expression, retune)
+    tuned = {id(expression): retune(expression) for expression in _expressions(definition)}
+    return definition.rewritten(
+        lambda node: node.with_fields(**{key: tuned.get(id(old), old) for key, old in node.fields.items()})
+    )
 
 
 def _marks(expression: Expression) -> list[ast.Call]:
@@ -80,22 +79,12 @@ def _marks(expression: Expression) -> list[ast.Call]:
     return sorted(marks, key=lambda call: call.col_offset)
 
 
-def _rewrite(definition: Definition, kind: type, change: Callable[[Any], Any]) -> Definition:
-    def visit(value: Any) -> Any:
-        if isinstance(value, Node):
-            return replace(value, fields={key: visit(field) for key, field in value.fields.items()})
-        if isinstance(value, Case):
-            return Case(value.value, visit(value.node))
-        if isinstance(value, kind):
-            return change(value)
-        return tuple(map(visit, value)) if type(value) is tuple else value
-
-    subtrees = {
-        name: replace(
-            subtree,
-            params={param: visit(default) for param, default in subtree.params.items()},
-            root=visit(subtree.root),
-        )
-        for name, subtree in definition.subtrees.items()
-    }
-    return replace(definition, root=visit(definition.root), subtrees=subtrees)
+def _expressions(part: Any) -> Iterator[Expression]:
+    """The subtrees' and then the tree's, as they are written. Checkpoints keep numbers in this order."""
+    if isinstance(part, Definition):
+        part = (*(subtree.root for subtree in part.subtrees.values()), part.root)
+    if isinstance(part, Expression):
+        yield part
+    elif isinstance(part, Node | tuple):
+        for inner in part.fields.values() if isinstance(part, Node) else part:
+            yield from _expressions(inner)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from bt_critters.agents.code import as_code
 from bt_critters.agents.loading import load
 from bt_critters.base.errors import FileError, suggest
 from bt_critters.base.files import PathLike
@@ -16,7 +17,7 @@ from bt_critters.brains.genetics import Mutation
 from bt_critters.brains.neat_python import is_unnamed
 from bt_critters.brains.network import Network, Neuron
 from bt_critters.brains.network_file import UNNAMED, load_network, read_parts
-from bt_critters.brains.neurons import ACTIVATIONS, gather_neurons
+from bt_critters.brains.neurons import ACTIVATIONS
 from bt_critters.language.nodes import Definition
 
 _OUTPUT = Neuron("steep_sigmoid")
@@ -91,7 +92,7 @@ def _brain_for_environment(file: ExperimentFile) -> Network:
 
 def _check_activations(file: ExperimentFile, first: Network) -> None:
     neuron_classes(first.all_alive(), file.code)
-    offered = [*ACTIVATIONS, *gather_neurons(file.code)]
+    offered = [*ACTIVATIONS, *as_code(file.code).neurons]
     for place, name in enumerate(file.keys.activations):
         if name not in offered:
             raise FileError(

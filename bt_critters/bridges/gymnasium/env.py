@@ -6,13 +6,11 @@ from typing import Any
 
 from bt_critters.base.errors import Error
 from bt_critters.bridges.gymnasium import arena
-from bt_critters.bridges.gymnasium.arena import ACTIONS, OBSERVATIONS, Observation
+from bt_critters.bridges.gymnasium.arena import ACTIONS, Observation
 from bt_critters.bridges.gymnasium.library import gymnasium, spaces
 from bt_critters.critters.critter import Critter
 from bt_critters.critters.loading import CritterProgram
 from bt_critters.critters.world import CritterWorld
-
-__all__ = ["ACTIONS", "OBSERVATIONS", "CritterEnv"]
 
 
 class CritterEnv(gymnasium.Env[Observation, Any]):
@@ -23,6 +21,7 @@ class CritterEnv(gymnasium.Env[Observation, Any]):
     """
 
     metadata = {"render_modes": arena.RENDER_MODES, "render_fps": 10}  # noqa: RUF012
+    ACTIONS, OBSERVATIONS = arena.ACTIONS, arena.OBSERVATIONS
 
     def __init__(
         self,

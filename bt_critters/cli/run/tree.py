@@ -59,7 +59,11 @@ def run_tree(
             own, shared = contents(agent.blackboard), contents(agent.shared)
             agent.halt()
     if as_json:
-        ended = {"steps": steps, "time": agent.now, "status": None if status is None else status.name}
+        ended: dict[str, object] = {
+            "steps": steps,
+            "time": agent.now,
+            "status": None if status is None else status.name,
+        }
         ended |= {"blackboard": own, "shared": shared}
         print(json.dumps(Codec(encode_object=repr, keeps_numpy_types=False).encode(ended, "the agent")))
         return

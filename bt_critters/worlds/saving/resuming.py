@@ -22,7 +22,7 @@ from bt_critters.agents.tree import Tree
 from bt_critters.base import extensions
 from bt_critters.base.collector import without_collection
 from bt_critters.base.documents import expect_mapping, parse_document
-from bt_critters.base.errors import Error, Source
+from bt_critters.base.errors import AsksForCode, Error, Source
 from bt_critters.base.files import source_from_text
 from bt_critters.base.limits import INT_MAX
 from bt_critters.language.time import FLICKS_PER_UNIT
@@ -46,7 +46,7 @@ from bt_critters.worlds.world import Convert, FiniteWorld, World
 
 AnyWorld = TypeVar("AnyWorld", bound=World)
 
-_PASS_IT = "pass the code that defines it (--leaves FILE.py)"
+_PASS_IT = AsksForCode("pass the code that defines it (--leaves FILE.py)")
 _NESTED = (dict, list)
 _WORLDS: dict[str, type[World]] = {kind.__name__: kind for kind in (World, FiniteWorld, IndefiniteWorld)}
 
@@ -135,7 +135,7 @@ class _Reader(Codec):
         world.pulse_calendar.clear()
         for due, processor, actor, details in data["pulses"]:
             if processor not in world.processors:
-                fix = f"{_PASS_IT}, marked @bt.processor"
+                fix = AsksForCode(f"{_PASS_IT}, marked @bt.processor")
                 raise Error(f"a pending pulse needs the processor `{processor}`", fix)
             target = None if actor is None else _expect(self.decode(actor), Actor)
             world.pulse_calendar.add(

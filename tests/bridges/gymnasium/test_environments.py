@@ -11,8 +11,9 @@ from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test
 from pettingzoo.utils import parallel_to_aec
 
 import bt_critters as bt
+from bt_critters import CritterEnv
 from bt_critters.base.files import shipped
-from bt_critters.bridges.gymnasium.env import ACTIONS, OBSERVATIONS, CritterEnv
+from bt_critters.bridges.gymnasium.arena import ACTIONS, OBSERVATIONS
 from bt_critters.bridges.gymnasium.pettingzoo_env import CritterParallelEnv
 from bt_critters.bridges.gymnasium.policy import Policy
 
