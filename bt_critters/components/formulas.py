@@ -9,6 +9,7 @@ from typing import Any
 from bt_critters.agents.expression import compile_expression
 from bt_critters.base.documents import TRUTH_WORDS, BareWord
 from bt_critters.base.errors import FileError, Findings, suggest
+from bt_critters.base.limits import INT_MAX
 from bt_critters.compiler.functions import BUILTINS
 from bt_critters.language.expressions import LITERAL_WORDS, Expression, dotted_name
 from bt_critters.language.variables import OBJECT
@@ -30,10 +31,7 @@ class Formulas:
         findings.raise_errors()
         self._uses = {name: formula.position for read in reads.values() for name, formula in read.items()}
         self._entries = {
-            name: {
-                role: compile_expression(formula, dict.fromkeys(reads[name], OBJECT))
-                for role, formula in entries[name].items()
-            }
+            name: {role: _compiled(formula, reads[name]) for role, formula in entries[name].items()}
             for name in _in_order(reads)
         }
 
@@ -50,6 +48,14 @@ class Formulas:
 
 def _plain(result: Any) -> Any:
     return str(result) if isinstance(result, BareWord) else result
+
+
+def _compiled(formula: Expression, names: Collection[str]) -> Callable[[Mapping[str, Any]], Any]:
+    """Most limits and costs are plain numbers, which are not worth compiling."""
+    number = formula.syntax.value if isinstance(formula.syntax, ast.Constant) else None
+    if isinstance(number, int | float) and number <= INT_MAX:
+        return lambda values: number
+    return compile_expression(formula, dict.fromkeys(names, OBJECT))
 
 
 def _names_read(formula: Expression, part: ast.AST, readable: Collection[str]) -> Iterator[str]:

@@ -35,6 +35,8 @@ class ModuleWiring:
     def in_turn_order(self) -> list[Module]:
         """The running modules as they were added, but each after its dependencies."""
         running, ordered = self.running, {}
+        if list(running) == list(self.modules):  # They started in that order, so it suits them.
+            return list(running.values())
         stack = [name for name in reversed(self.modules) if name in running]
         while stack:
             name, height = stack[-1], len(stack)

@@ -31,6 +31,7 @@ Convert = Callable[[Any], Any]
 Listener = Callable[[Any], object]
 
 EVENTS = ("step_started", "think_done", "act_done", "step_done", "actor_added", "actor_removed")
+_ALREADY_STEPPING = "this world is already in a step; a leaf or module cannot step its own world"
 
 
 class World:
@@ -265,7 +266,8 @@ class World:
     @contextmanager
     def stepping(self) -> Iterator[None]:
         """All of a step but the turns: its events, the count, due pulses and queued changes."""
-        self._refuse_if_stepping()
+        if self.is_stepping:
+            raise Error(_ALREADY_STEPPING)
         self.emit("step_started", self)
         with self._queueing():
             self.step_count += 1
@@ -297,7 +299,8 @@ class World:
 
     def _step_with(self, population: Population, last: int) -> None:
         """Ctrl-C is raised when its step ends. Steps that no Python could observe are taken in runs."""
-        self._refuse_if_stepping()
+        if self.is_stepping:
+            raise Error(_ALREADY_STEPPING)
         if self.step_count < last:
             population.prepare()
         interrupts: list[KeyboardInterrupt] = []
@@ -331,10 +334,6 @@ class World:
     def _take_turns(self, population: Population) -> None:
         is_listened_to = self.has_listeners("actor_added") or self.has_listeners("actor_removed")
         population.take_turns(self.step_count, is_listened_to)
-
-    def _refuse_if_stepping(self) -> None:
-        if self.is_stepping:
-            raise Error("this world is already in a step", "a leaf or module cannot step its own world")
 
     def _run_phase(self, phase: int, event: str) -> None:
         if not self.is_stepping:
