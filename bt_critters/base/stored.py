@@ -57,7 +57,9 @@ class Format:
             actual = f", but {found!r:.60}" if isinstance(found, str) else ""
             fix = f"pass {'a file' if source else 'parsed JSON'} whose `format` is {self.name}"
             raise _fault(source, f"this is not a {self.noun}{actual}", fix)
-        version, oldest = data.get("version"), min(self.migrations, default=self.version)
+        if type(version := data.get("version")) is int and version == self.version:
+            return dict(data)
+        oldest = min(self.migrations, default=self.version)
         if type(version) is not int or not oldest <= version <= self.version:
             known = f"version {oldest}" if oldest == self.version else f"versions {oldest} to {self.version}"
             message = f"this {self.noun} has format version {version!r:.40}, and this release reads {known}"

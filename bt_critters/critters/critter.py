@@ -145,7 +145,7 @@ class Critter(RowAgent, Actor):
 
     @property
     def context(self) -> Any:
-        """For the host's leaves. It is the critter itself unless set, and is not inherited or saved."""
+        """For the host's leaves. It is the critter itself unless set, and is not inherited."""
         return self if self._context is None else self._context
 
     @context.setter

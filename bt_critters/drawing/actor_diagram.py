@@ -18,9 +18,8 @@ from bt_critters.drawing.style import LIGHT, SMALL_FONT_SIZE, Paint, Theme, labe
 from bt_critters.language.file_kinds import kind_of
 from bt_critters.language.nodes import spell
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.loading.world_file import ActorWorldFile, Unknown
+from bt_critters.worlds.loading.world_file import ActorWorldFile, Unknown, load_world
 from bt_critters.worlds.module import Module
-from bt_critters.worlds.saving.resuming import resume
 from bt_critters.worlds.tree_module import TreeModule
 from bt_critters.worlds.versions import spell_version
 
@@ -37,7 +36,7 @@ def actor_file_dot(path: PathLike, code: object = None, *, theme: Theme = LIGHT)
     """The kinds of actor in a world file or a saved world. Without `code`, modules are only named."""
     source = read_source(path, MAX_SAVED_BYTES)
     if kind_of(source) == "saved-world":
-        world = resume(source, as_code(code))
+        world = load_world(path, code)
         return _actors_dot(f"Step {world.step_count:,}", _grouped(world.actors), theme)
     world_file = ActorWorldFile(read_source(path), None if code is None else as_code(code))
     actors = [(_counted(entry.name, entry.count), world_file.sketch(entry)) for entry in world_file.entries]
@@ -90,23 +89,19 @@ class _Panel:
         for name, module in actor.modules.items():
             details = [_subtitle(module), *(["waiting"] if name in waiting else []), *_stock(module)]
             self._boxes[name] = self._box(name, details, soft["amber" if name in waiting else _hue(module)])
-        for module in actor.modules.values():
-            self._dependencies(actor, module)
+        graph, red = actor.to_networkx(), soft["red"]
+        for name, module in actor.modules.items():
+            for needed, need in graph[name].items():
+                if needed not in self._boxes:
+                    self._boxes[needed] = self._box(needed, ["missing"], red, style="dashed,rounded,filled")
+                words, look = need["version"] and f"needs {need['version']}", {}
+                if not need["met"]:
+                    words = f"unmet: {words}" if words else "unmet"
+                    look = {"color": red.line, "fontcolor": red.line, "style": "dashed"}
+                self._graph.edge(self._boxes[name], self._boxes[needed], f" {words}", **look)
             if isinstance(module, Components):
                 self._components(module, module.installed, "installed")
                 self._components(module, module.cargo, "cargo")
-
-    def _dependencies(self, actor: Actor, module: Module) -> None:
-        unmet, red = actor.unmet(module.name), self._theme.soft["red"]
-        for needed, version in module.dependencies.items():
-            if needed not in self._boxes:
-                self._boxes[needed] = self._box(needed, ["missing"], red, style="dashed,rounded,filled")
-            words = "" if version is None else f"needs {spell_version(version)}"
-            look = {}
-            if needed in unmet:
-                words = f"unmet: {words}" if words else "unmet"
-                look = {"color": red.line, "fontcolor": red.line, "style": "dashed"}
-            self._graph.edge(self._boxes[module.name], self._boxes[needed], f" {words}", **look)
 
     def _components(self, hold: Components, components: list[Component], place: str) -> None:
         is_installed = place == "installed"

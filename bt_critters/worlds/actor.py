@@ -256,8 +256,10 @@ class Actor(Drawable):
         """The wiring calls this when a module has started or stopped."""
         if self.world is None:
             self._calls = None
-        else:
+        elif self.world.is_stepping:
             self.world.between_steps(self._forget_calls)
+        else:
+            self._forget_calls()
 
     def _forget_calls(self) -> None:
         self._calls = None

@@ -55,7 +55,8 @@ class Module(Saveable):
     actor: Actor
     world: World
     class_offers: ClassVar[Mapping[str, Offer]] = {}
-    _hook_mistake: ClassVar[str] = ""
+    # Each list and dict in the class body, with how it read when the class was first checked.
+    _class_data: ClassVar[dict[str, tuple[object, str]] | None] = None
 
     if not TYPE_CHECKING:
         name = _ClassName()
@@ -65,7 +66,7 @@ class Module(Saveable):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls.class_offers = offers_of(cls, Module)
-        cls._hook_mistake = _hook_mistake_in(cls)
+        cls._class_data = None
 
     def __init__(self, /, **settings: Any) -> None:
         for name, value in settings.items():
@@ -130,22 +131,32 @@ class Module(Saveable):
 def check_module(module: Module) -> None:
     """Refuse a module whose declarations are malformed, or one of whose hooks would never run."""
     check_declarations(module)
-    if module._hook_mistake:
-        raise Error(module._hook_mistake)
+    if (kind := type(module))._class_data is None:
+        _check_hooks(kind)
+        data = {name: getattr(kind, name, None) for name in kind.class_offers}
+        kind._class_data = {name: (it, repr(it)) for name, it in data.items() if isinstance(it, list | dict)}
 
 
-def _hook_mistake_in(kind: type[Module]) -> str:
-    """A mistake that would leave a hook silently without effect."""
+def refuse_changed_class_data(kind: type[Module]) -> None:
+    """State that a module keeps in its class would be missing from a save."""
+    for name, (value, at_first) in (kind._class_data or {}).items():
+        if repr(value) != at_first:
+            raise Error(
+                f"cannot save `{kind.__name__}.{name}`, which has changed, and belongs to the class",
+                f"give each module its own in __init__, or call it `_{name}` to leave it out",
+            )
+
+
+def _check_hooks(kind: type[Module]) -> None:
     if hasattr(kind, "initialise") and kind.initialize is Module.initialize:
-        return f"{kind.__name__}.initialise() would never be called; spell it `initialize`"
-    for name in ("initialize", "think", "act"):
+        raise Error(f"{kind.__name__}.initialise() would never be called", "spell it `initialize`")
+    for name in ("initialize", "think", "act", "shutdown", "joined_world", "left_world", "code_reloaded"):
         hook = getattr(kind, name)
         if inspect.isgeneratorfunction(hook) or inspect.iscoroutinefunction(hook):
-            return (
-                f"{kind.__name__}.{name}() cannot yield or be async;"
-                " put work that lasts several steps in a @bt.action, and call that from a tree"
+            raise Error(
+                f"{kind.__name__}.{name}() cannot yield or be async",
+                "put work that lasts several steps in a @bt.action, and call that from a tree",
             )
-    return ""
 
 
 def _is_bound_offer(value: object) -> bool:

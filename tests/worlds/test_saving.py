@@ -184,3 +184,19 @@ def test_a_save_that_cannot_be_resumed_says_why(tmp_path, edit, code, message):
 
 def test_the_stored_sample_still_resumes():
     assert outcome(bt.load_world(STORED / "busy.json", CODE)) == outcome(busy_world())
+
+
+def test_state_in_a_class_body_is_refused_by_name_and_a_constant_is_not(tmp_path):
+    class Bag(bt.Module):
+        prices = {"tea": 2}
+        items = []
+
+        def act(self):
+            self.items.append("tea")
+
+    world = bt.World()
+    world.add(bt.Actor(Bag()))
+    world.save(tmp_path / "a.json")
+    world.step()
+    with pytest.raises(bt.Error, match=r"cannot save `Bag\.items`"):
+        world.save(tmp_path / "a.json")

@@ -125,12 +125,16 @@ class _Reader(Codec):
                 group = _expect(self._object(record["group"]), Group)
                 world.tree_groups.note_resumed(self._objects[number], group)
         # `initialize` must find settings in place, but whatever it changes must not last.
-        if self._records:
-            self._fill_all(last=False)
+        order = list(reversed(range(len(self._records))))
+        order.sort(key=lambda number: isinstance(self._objects[number], Saveable))
+        if order:
+            self._fill_all(order, last=False)
         self._wire_up()
-        self._fill_all(last=True)
+        self._fill_all(order, last=True)
         world.next_actor_id = max(next_id, max(world.actor_turns.actors, default=0) + 1)
-        if data["random"] is not None:
+        if data["random"] is None:  # It had not been drawn from.
+            world.random.seed(world.seed)
+        else:
             world.random.setstate(self.decode(data["random"]))
         world.pulse_calendar.clear()
         for due, processor, actor, details in data["pulses"]:
@@ -288,21 +292,22 @@ class _Reader(Codec):
             raise ValueError(f"it sets `{min(taken)}`, which is the framework's")
         vars(holder).update(attributes)
 
-    def _fill_all(self, last: bool) -> None:
-        """Containers and plain objects come first, since a `load_state` may read them."""
+    def _fill_all(self, order: list[int], last: bool) -> None:
+        """In `order`, containers and plain objects come first, since a `load_state` may read them."""
         self._decoded.clear()
         for memory, saved in self._memories.values():
             memory[:] = saved
         self._set_attributes(self._world, self._data["attributes"], own_attributes(self._world))
         if isinstance(self._world, FiniteWorld):
             whole_number(self._world.steps)
-        population, numbers = self._world.native_population, range(len(self._records) - 1, -1, -1)
-        for number in sorted(numbers, key=lambda number: isinstance(self._objects[number], Saveable)):
+        population = self._world.native_population
+        for number in order:
             value, record = self._objects[number], self._records[number]
             if population and isinstance(value, population.member_class):
                 population.set_attributes(value, self.decode(record["attributes"]))
             elif isinstance(value, Actor):
-                value.initiative = self.decode(record["initiative"])
+                if record["initiative"] != value.initiative:
+                    value.initiative = self.decode(record["initiative"])
                 self._set_attributes(value, record["attributes"], ACTOR_ATTRIBUTES)
             elif isinstance(value, TreeModule):
                 self._set_attributes(value, record["attributes"], TREE_ATTRIBUTES)

@@ -21,7 +21,7 @@ from bt_critters.base.files import PathLike
 from bt_critters.base.stored import Format
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
-from bt_critters.worlds.module import Module
+from bt_critters.worlds.module import Module, refuse_changed_class_data
 from bt_critters.worlds.offers import DATA
 from bt_critters.worlds.pulses import Pulse
 from bt_critters.worlds.saving.saveable import Saveable
@@ -91,14 +91,14 @@ class _Writer(Codec):
     def write(self) -> dict[str, Any]:
         world, left_out = self._world, own_attributes(self._world)
         attributes = {name: value for name, value in vars(world).items() if name not in left_out}
-        data = {
+        data: dict[str, Any] = {
             "class": type(world).__name__,
             "base": next(filter(is_ours, type(world).__mro__)).__name__,
             "seed": world.seed,
             "step_count": world.step_count,
             "dt_flicks": world.pulse_calendar.step_flicks,
             "next_id": world.next_actor_id,
-            "random": self.encode(world.random.getstate(), "the world"),
+            "random": self.encode(world.random.getstate(), "the world") if "random" in vars(world) else None,
             "actors": [self._number(actor, "the world") for actor in world.actor_turns.actors.values()],
             "attributes": self._state(attributes, "the world"),
             "pulses": [self._pulse(pulse) for pulse in world.pulses],
@@ -109,7 +109,11 @@ class _Writer(Codec):
                 if member.modules or population.attributes_of(member):
                     self._number(member, "the world")
         # Describing one object may add more to the list.
-        return data | {"objects": [self._describe(value, owner) for value, owner in self._objects]}
+        data["objects"] = [self._describe(value, owner) for value, owner in self._objects]
+        for kind in {type(value) for value, _ in self._objects}:
+            if issubclass(kind, Module):
+                refuse_changed_class_data(kind)
+        return data
 
     def encode(self, value: Any, owner: str, depth: int = 0) -> Any:
         kind, identity = type(value), id(value)
@@ -131,7 +135,7 @@ class _Writer(Codec):
 
     def take_apart(self, value: Any, owner: str) -> tuple[str, Any]:
         kind = type(value)
-        if value is self._world or value is self._world.random:
+        if value is self._world or value is vars(self._world).get("random"):
             return "world", value is not self._world
         if is_saveable_method(value):
             return "method", [value.__self__, value.__name__]
