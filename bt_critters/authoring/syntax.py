@@ -18,6 +18,11 @@ def is_leaf_call(node: Node) -> bool:
     return node.kind.family == "action" and node.kind.form is Form.CALL
 
 
+def is_use(node: Node) -> bool:
+    """Whether it runs a subtree by name."""
+    return node.kind.family == "subtree" and node.kind.form is Form.CALL
+
+
 def callee(node: Node) -> str:
     """The leaf that a `do` names, or the subtree that a `use` does."""
     return call_parts(node.value.syntax)[0]

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Protocol
 
-from bt_critters.brains.network import Network, Step
+from bt_critters.brains.network import Network, NeuronStep
 from bt_critters.brains.neurons import (
     ACTIVATIONS,
     FOLDS,
@@ -110,7 +110,7 @@ def _compile(network: Network) -> Stepper:
     return define(("inputs", "state", "custom"), body, median=_median)
 
 
-def _summing(step: Step) -> Iterator[ast.stmt]:
+def _summing(step: NeuronStep) -> Iterator[ast.stmt]:
     """The statements that leave the step's summed input in `z`."""
     _, bias, response, aggregation = step.neuron
     weighted: list[ast.expr] = [

@@ -55,7 +55,7 @@ class _Member(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Population(Generic[Genome]):
+class GenePool(Generic[Genome]):
     """One generation, with the species of the one before. Genomes within `threshold` are of one species."""
 
     genomes: Sequence[Genome]
@@ -66,12 +66,12 @@ class Population(Generic[Genome]):
 
 @without_collection()
 def next_generation(
-    population: Population[Genome],
+    population: GenePool[Genome],
     fitnesses: Sequence[float],
     breeder: Breeder[Genome],
     selection: Selection,
     rng: Random,
-) -> tuple[Population[Genome], dict[int, int]]:
+) -> tuple[GenePool[Genome], dict[int, int]]:
     """The children, as many as their parents, and the size of each species among the parents."""
     genomes = population.genomes
     groups, founded = _speciate(population, _ranked(fitnesses), breeder)
@@ -96,7 +96,7 @@ def next_generation(
     crowding = max(len(groups) / selection.species, 0.7)
     threshold = max(population.threshold * math.sqrt(math.sqrt(crowding)), 0.01)
     sizes = {species.number: len(members) for species, members in groups}
-    return Population(children, [species for species, _ in breeding], threshold, founded), sizes
+    return GenePool(children, [species for species, _ in breeding], threshold, founded), sizes
 
 
 def _ranked(fitnesses: Sequence[float]) -> list[_Member]:
@@ -111,7 +111,7 @@ def _ranked(fitnesses: Sequence[float]) -> list[_Member]:
 
 
 def _speciate(
-    population: Population[Genome], ranked: list[_Member], breeder: Breeder[Genome]
+    population: GenePool[Genome], ranked: list[_Member], breeder: Breeder[Genome]
 ) -> tuple[list[tuple[Species[Genome], list[_Member]]], int]:
     """Each species, brought up to date, with its members; and how many have ever been founded."""
     known, founded = list(population.species), population.species_founded

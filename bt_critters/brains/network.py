@@ -40,7 +40,7 @@ class Link(NamedTuple):
         return f"{self.source} {'~>' if self.delayed else '->'} {self.target}"
 
 
-class Step(NamedTuple):
+class NeuronStep(NamedTuple):
     """A neuron that affects an output. Each of `terms` is a source's place in `Network.live`, a weight
     and whether it is delayed."""
 
@@ -99,14 +99,14 @@ class Network:
         return [name for name in self.neurons if name not in outputs]
 
     @cached_property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[NeuronStep]:
         """The neurons that affect an output, each after those whose present value it reads."""
         incoming: dict[str, list[tuple[Link, float]]] = {name: [] for name in self.neurons}
         for connection in self.connections.items():
             incoming[connection[0].target].append(connection)
         places = self._order(incoming)
         return [
-            Step(
+            NeuronStep(
                 name,
                 self.neurons[name],
                 [(places[link.source], weight, link.delayed) for link, weight in incoming[name]],
@@ -133,7 +133,7 @@ class Network:
         return sorted(delayed | {place for place, step in steps if step.neuron.activation in WITH_MEMORY})
 
     @cached_property
-    def custom_steps(self) -> list[Step]:
+    def custom_steps(self) -> list[NeuronStep]:
         return [step for step in self.steps if step.neuron.activation not in ACTIVATIONS]
 
     @cached_property

@@ -51,7 +51,7 @@ def command(
 ) -> None:
     """Evolve a brain with NEAT, or tune the numbers in a tree."""
     from bt_critters.brains.evolution.experiment import load_experiment
-    from bt_critters.brains.evolution.scoring import FitnessError
+    from bt_critters.brains.evolution.fitness import FitnessError
     from bt_critters.cli.user_code import WorkerCode
     from bt_critters.language.file_kinds import kind_of
 

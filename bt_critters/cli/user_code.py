@@ -12,8 +12,7 @@ from typing import Any
 
 from bt_critters.agents.code import Code
 from bt_critters.base.errors import Error, FileError, Source
-from bt_critters.base.python_files import run_python_file
-from bt_critters.base.user_errors import located_in
+from bt_critters.base.python_files import located_in, run_python_file
 from bt_critters.language.kinds import NodeKind
 
 

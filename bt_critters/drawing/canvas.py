@@ -39,7 +39,7 @@ class Edge(NamedTuple):
     attributes: dict[str, str]
 
 
-class Panel(NamedTuple):
+class Backdrop(NamedTuple):
     name: str
     area: Rectangle
     fill: str
@@ -52,7 +52,7 @@ class Drawing(NamedTuple):
     extent: Rectangle
     boxes: Sequence[Box]
     edges: Sequence[Edge] = ()
-    panels: Sequence[Panel] = ()
+    panels: Sequence[Backdrop] = ()
     insets: Sequence[tuple[Inset, Box]] = ()
 
 
@@ -102,7 +102,7 @@ class _Canvas:
             listed, points = f"{listed} dir=forward", f"e,{self._at(x + ARROW_LENGTH, y)} {points}"
         self._graph.body.append(f'\t{tail.name} -> {head.name} [id={name} {listed} pos="{points}"]\n')
 
-    def panel(self, panel: Panel) -> None:
+    def panel(self, panel: Backdrop) -> None:
         name, area, fill, line = panel
         corners = f"{self._at(area.left, area.bottom)},{self._at(area.right, area.top)}"
         with self._graph.subgraph(name=f"cluster_{name}") as cluster:

@@ -23,7 +23,7 @@ from bt_critters.drawing.boxes import (
     fit,
     wrapped,
 )
-from bt_critters.drawing.canvas import ARROW_LENGTH, Drawing, Edge, Inset, Panel, to_dot
+from bt_critters.drawing.canvas import ARROW_LENGTH, Backdrop, Drawing, Edge, Inset, to_dot
 from bt_critters.drawing.geometry import around
 from bt_critters.drawing.style import Paint, ThemeName, blend, theme_named
 from bt_critters.drawing.tree_colours import FAMILY_LOOKS, ByFamily, ByTick, ByVisits, Colouring, Look, badge
@@ -193,13 +193,13 @@ class TreeDiagram:
             mark.y = body.bottom - body.shape.cut[1] * body.height + 4
         return marks
 
-    def _panels(self, figure: Figure, depth: int) -> Iterator[Panel]:
+    def _panels(self, figure: Figure, depth: int) -> Iterator[Backdrop]:
         theme = self._theme
         if figure.frame:
             fill = blend(theme.panel, theme.faint, 0.4 * (depth % 2))
-            yield Panel(f"s{self._shown[figure][0].index}", figure.frame, fill, theme.faint)
+            yield Backdrop(f"s{self._shown[figure][0].index}", figure.frame, fill, theme.faint)
         if figure.panel:
-            yield Panel(figure.panel.name, figure.panel.area, theme.paper, theme.line)
+            yield Backdrop(figure.panel.name, figure.panel.area, theme.paper, theme.line)
         for child in figure.children:
             yield from self._panels(child, depth + figure.framed)
 

@@ -11,7 +11,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 
 from bt_critters.drawing.boxes import Box
-from bt_critters.drawing.canvas import ARROW_LENGTH, Drawing, Edge, Panel, to_dot
+from bt_critters.drawing.canvas import ARROW_LENGTH, Backdrop, Drawing, Edge, to_dot
 from bt_critters.drawing.geometry import Point, Rectangle, spelt, spline
 from bt_critters.drawing.render import render
 from bt_critters.drawing.style import LIGHT
@@ -58,7 +58,7 @@ def _placed(box: Box, shape: str) -> str:
     return f'<g id="{box.name}" class="node {box.classes}" transform="{where}">{shape}</g>'
 
 
-def _panel(panel: Panel) -> str:
+def _panel(panel: Backdrop) -> str:
     left, top, right, bottom = panel.area
     start = ((left + right) / 2, top)
     outline = [start, (right, top), (right, bottom), (left, bottom), (left, top), start]

@@ -7,7 +7,7 @@ import pytest
 
 import bt_critters as bt
 from bt_critters.base.files import shipped
-from bt_critters.brains.evolution.rewriting import brains_in
+from bt_critters.brains.evolution.subjects import brains_in
 from bt_critters.drawing.render import render
 from bt_critters.worlds.loading.world_file import load_world
 from tests.brains.helpers import Tiring, brain_from, tree_around, write

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bt_critters.authoring.checks.flow import warn_of_flow
+from bt_critters.authoring.checks.flow import warn_of_flow, warn_of_restarts
 from bt_critters.authoring.checks.rehearsal import Rehearsal
-from bt_critters.authoring.checks.restarts import warn_of_restarts
 from bt_critters.authoring.checks.variables import warn_of_ignored_writes, warn_of_unread_variables
-from bt_critters.authoring.syntax import callee
+from bt_critters.authoring.syntax import callee, is_use
 from bt_critters.base.documents import Mapping, parse_document
 from bt_critters.base.errors import FileError, Findings, Source
 from bt_critters.base.limits import MAX_TREE_NODES
@@ -63,7 +62,7 @@ def _without_unknown_subtrees(definition: Definition, findings: Findings) -> Def
     """Report each misspelt `use`. Left in, the first would hide every other finding."""
 
     def stand_in(node: Node) -> Node:
-        if node.kind.family != "subtree" or callee(node) in definition.subtrees:
+        if not is_use(node) or callee(node) in definition.subtrees:
             return node
         with findings.catching():
             outline(replace(definition, root=node))
@@ -90,9 +89,7 @@ def _plans(definition: Definition, host: Host, findings: Findings) -> Iterator[P
     uses: nx.DiGraph[str] = nx.DiGraph()
     uses.add_nodes_from(definition.subtrees)
     for name, subtree in definition.subtrees.items():
-        uses.add_edges_from(
-            (name, callee(node)) for node in subtree.root.walk() if node.kind.family == "subtree"
-        )
+        uses.add_edges_from((name, callee(node)) for node in subtree.root.walk() if is_use(node))
     spare_nodes = 0
     # Outermost first, so that the inner ones are checked as part of those.
     for subtree in sorted(own, key=lambda subtree: uses.in_degree(subtree.name) > 0):

@@ -13,7 +13,7 @@ from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import PathLike, read_source
 from bt_critters.base.stored import Format
 from bt_critters.brains.evolution.experiment import Experiment
-from bt_critters.brains.neat import Population, Species
+from bt_critters.brains.neat import GenePool, Species
 
 MAX_CHECKPOINT_BYTES = 2**30
 # Since version 2, a score in the history may be null.
@@ -33,11 +33,11 @@ class Generation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class State:
+class RunState:
     """`population` is yet to be scored. No random state is kept: each generation's comes from the seed."""
 
     seed: int
-    population: Population[Any]
+    population: GenePool[Any]
     history: tuple[Generation, ...] = ()
     champion: Any = None
     evaluations: int = 0
@@ -60,7 +60,7 @@ class _Stored(BaseModel):
     genomes: list[Any] = Field(min_length=2)
 
 
-def save_checkpoint(path: PathLike, experiment: Experiment, state: State, finished: bool) -> None:
+def save_checkpoint(path: PathLike, experiment: Experiment, state: RunState, finished: bool) -> None:
     population, to_data = state.population, experiment.subject.to_data
     stored = {
         "finished": finished,
@@ -82,7 +82,7 @@ def save_checkpoint(path: PathLike, experiment: Experiment, state: State, finish
     FORMAT.write(path, stored)
 
 
-def load_checkpoint(path: PathLike, experiment: Experiment) -> State:
+def load_checkpoint(path: PathLike, experiment: Experiment) -> RunState:
     stored, from_data = _read(path), experiment.subject.from_data
     if stored.experiment != experiment.fingerprint:
         fix = "change only `generations` and `target`, or begin a new run from its champion with --start"
@@ -95,12 +95,12 @@ def load_checkpoint(path: PathLike, experiment: Experiment) -> State:
         champion = from_data(stored.champion) if stored.history else None
     except (Error, AttributeError, LookupError, TypeError, ValueError):
         raise _fault(path, "a genome in this checkpoint is damaged", "use a copy, or start again") from None
-    population = Population(genomes, species, stored.threshold, stored.species_founded)
+    population = GenePool(genomes, species, stored.threshold, stored.species_founded)
     history = tuple(
         Generation._make([*(math.nan if score is None else score for score in scores), sizes])
         for *scores, sizes in stored.history
     )
-    return State(stored.seed, population, history, champion, stored.evaluations)
+    return RunState(stored.seed, population, history, champion, stored.evaluations)
 
 
 def holds_unfinished_run(path: PathLike) -> bool:

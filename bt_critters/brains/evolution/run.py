@@ -23,14 +23,14 @@ from bt_critters.base.workers import job_seed, open_executor
 from bt_critters.brains.brain import Brain
 from bt_critters.brains.evolution.checkpoint import (
     Generation,
-    State,
+    RunState,
     holds_unfinished_run,
     load_checkpoint,
     save_checkpoint,
 )
 from bt_critters.brains.evolution.experiment import Experiment, load_experiment
-from bt_critters.brains.evolution.scoring import Failure, FitnessError, score_all
-from bt_critters.brains.neat import Population, next_generation
+from bt_critters.brains.evolution.fitness import Failure, FitnessError, score_all
+from bt_critters.brains.neat import GenePool, next_generation
 from bt_critters.brains.network import Network
 
 # A noisy fitness flatters the luckiest genome, so each generation's best is tried again this many times over.
@@ -60,7 +60,7 @@ class Run:
         seed = experiment.seed if seed is None else seed
         rng = Random(job_seed(seed, "founders"))
         founders = [experiment.subject.founder(number, rng) for number in range(experiment.population)]
-        self.state = State(seed, Population(founders))
+        self.state = RunState(seed, GenePool(founders))
 
     def __repr__(self) -> str:
         return (
@@ -122,7 +122,7 @@ class Run:
         record = Generation(scores[best], mean, max(claim, self.fitness), sizes)
         champion = genomes[claimant] if claim > self.fitness else state.champion
         # One assignment, so that Ctrl-C at any moment leaves a whole generation.
-        self.state = State(
+        self.state = RunState(
             state.seed, population, (*state.history, record), champion, state.evaluations + evaluations
         )
 

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import ast
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from bt_critters.base.errors import Error
 from bt_critters.brains import genetics
-from bt_critters.brains.evolution.rewriting import Tunable, tunables_in, with_brain, with_values
 from bt_critters.brains.network import MAX_CONNECTIONS, Link, Network, Neuron
 from bt_critters.brains.network_file import network_from_data, network_text
-from bt_critters.language.nodes import Definition
+from bt_critters.language.expressions import Expression, parse_assignments, parse_expression
+from bt_critters.language.kinds import Form
+from bt_critters.language.nodes import Definition, Node
 from bt_critters.language.yaml.writer import write_yaml_tree
 
 Numbers = tuple[float, ...]
+# This leaves room for the width of a range, and for a step past its end.
+MAX_TUNABLE = 1e300
 
 
 @dataclass(frozen=True)
@@ -142,3 +147,78 @@ def _allowed(value: float, mark: Tunable) -> float:
         return min(max(round(value), mark.lowest), mark.highest)
     digits = 4 - math.floor(math.log10((mark.highest - mark.lowest) or 1))
     return float(min(max(round(value, digits), mark.lowest), mark.highest))
+
+
+class Tunable(NamedTuple):
+    """A `tunable(value, lowest, highest)`. It stays whole if all three are."""
+
+    value: float
+    lowest: float
+    highest: float
+
+    @property
+    def is_whole(self) -> bool:
+        return all(isinstance(number, int) for number in self)
+
+
+def brains_in(definition: Definition) -> list[Network]:
+    """Each distinct brain of the tree."""
+    return list(dict.fromkeys(node.value for node in definition.nodes() if node.kind.form is Form.BRAIN))
+
+
+def with_brain(definition: Definition, network: Network) -> Definition:
+    return definition.rewritten(
+        lambda node: node.with_fields(**{node.kind.name: network}) if node.kind.form is Form.BRAIN else node
+    )
+
+
+def tunables_in(definition: Definition) -> list[Tunable]:
+    found: list[Tunable] = []
+    for expression in _expressions(definition):
+        for call in _marks(expression):
+            try:
+                found.append(Tunable(*map(ast.literal_eval, call.args)))
+            except (TypeError, ValueError):
+                fix = "write tunable(value, lowest, highest)"
+                raise expression.error(call, "tuning needs three plain numbers here", fix) from None
+            if not all(abs(number) <= MAX_TUNABLE for number in found[-1]):
+                raise expression.error(call, "this range is too wide to tune", "keep it within ±1e300")
+    return found
+
+
+def with_values(definition: Definition, values: Iterable[float]) -> Definition:
+    """The tree with these as the values of its tunables, in the order of `tunables_in`."""
+    remaining = iter(values)
+
+    def retune(expression: Expression) -> Expression:
+        edits = [(call.args[0], next(remaining)) for call in _marks(expression)]
+        if not edits:
+            return expression
+        # `ast` counts columns in UTF-8 bytes.
+        text = expression.text.encode()
+        for old, value in reversed(edits):
+            text = text[: old.col_offset] + repr(value).encode() + text[old.end_col_offset :]
+        parse = parse_assignments if isinstance(expression.syntax, ast.Module) else parse_expression
+        return parse(text.decode(), expression.position)
+
+    tuned = {id(expression): retune(expression) for expression in _expressions(definition)}
+    return definition.rewritten(
+        lambda node: node.with_fields(**{key: tuned.get(id(old), old) for key, old in node.fields.items()})
+    )
+
+
+def _marks(expression: Expression) -> list[ast.Call]:
+    calls = (part for part in ast.walk(expression.syntax) if isinstance(part, ast.Call))
+    marks = [call for call in calls if isinstance(call.func, ast.Name) and call.func.id == "tunable"]
+    return sorted(marks, key=lambda call: call.col_offset)
+
+
+def _expressions(part: Any) -> Iterator[Expression]:
+    """The subtrees' and then the tree's, as they are written. Checkpoints keep numbers in this order."""
+    if isinstance(part, Definition):
+        part = (*(subtree.root for subtree in part.subtrees.values()), part.root)
+    if isinstance(part, Expression):
+        yield part
+    elif isinstance(part, Node | tuple):
+        for inner in part.fields.values() if isinstance(part, Node) else part:
+            yield from _expressions(inner)

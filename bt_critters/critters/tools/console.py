@@ -16,6 +16,7 @@ import numpy as np
 from bt_critters.base.errors import Error, printable, suggest
 from bt_critters.critters.rules.header import whole_number
 from bt_critters.critters.world import CritterWorld
+from bt_critters.language.file_kinds import glance
 
 
 def map_text(world: CritterWorld) -> str:
@@ -117,6 +118,8 @@ class Console(cmd.Cmd):
         (path,) = _arguments(text, "save FILE")
         if path.suffix.lower() != ".json":
             raise Error("a saved world is JSON, so end its name with .json")
+        if path.is_file() and path.stat().st_size and glance(path) != "saved-critter-world":
+            raise Error(f"{path} holds something other than a saved world; choose another name")
         self.world.save(path)
 
     def do_help(self, text: str) -> None:

@@ -14,9 +14,8 @@ from typing import Any
 
 from bt_critters.agents.code import Code, public_name
 from bt_critters.base.errors import Error, FileError, Source
-from bt_critters.base.python_files import run_python_file
+from bt_critters.base.python_files import located_in, run_python_file
 from bt_critters.base.stamps import Stamp
-from bt_critters.base.user_errors import located_in
 from bt_critters.language.kinds import NodeKind
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.versions import check_declarations

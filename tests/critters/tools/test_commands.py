@@ -207,6 +207,13 @@ def test_the_console_refuses_a_bad_command_and_keeps_its_world(console, command,
     assert message in err
 
 
+def test_the_console_saves_over_nothing_but_a_save(console, folder):
+    (folder / "mine.json").write_text(text := '{"critter": {}, "tree": {"do": "wait"}}')
+    assert console("save a.json\nsave a.json", "small.txt")[0] == 0
+    assert console("critters mine.json 1\nsave mine.json", "small.txt")[0] == 1
+    assert (folder / "mine.json").read_text() == text
+
+
 def test_the_console_has_help_and_needs_a_world(console):
     _, out, err = console("help\nstep 1")
     assert all(
