@@ -10,6 +10,7 @@ from bt_critters.agents.tracing import Trace
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, suggest
 from bt_critters.base.numbers import whole
+from bt_critters.compiler.machine.opcodes import RANDOM
 from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.linking import acting, sensing
 from bt_critters.critters.limits import SLOT_RANGE
@@ -227,8 +228,8 @@ class Critter(RowAgent, Actor):
     def _register(self, number: int) -> int:
         return int(self.row[number])
 
-    def _set_register(self, number: int, value: int) -> None:
-        self.row[number] = value
+    def _stream(self) -> tuple[Any, int]:
+        return self.row.cells.view("uint64"), RANDOM
 
     def _start_trace(self, history: int | None) -> Trace:
         self._check_alive()

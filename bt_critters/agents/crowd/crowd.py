@@ -18,7 +18,6 @@ from bt_critters.agents.blackboard import Blackboard
 from bt_critters.agents.crowd.code import code_of
 from bt_critters.agents.crowd.columns import Columns
 from bt_critters.agents.crowd.kernel import INTERRUPTED, LEAVING, READY
-from bt_critters.agents.crowd.machine import LONG_RUN
 from bt_critters.agents.crowd.member import Member
 from bt_critters.agents.crowd.memory import check_memory, default_capacity
 from bt_critters.agents.crowd.roster import NO_ANSWER, in_order
@@ -81,7 +80,7 @@ class Crowd:
             self._storage.borrow(name, array, count)
         # Held by the thread that is ticking or changing the crowd, so only its own leaves find it busy.
         self._lock = RLock()
-        self._is_busy = False
+        self._is_busy = self._holds_ctrl_c = False
         self._dt: float = 1
         self._step = FLICKS_PER_UNIT
         self.rows.connect()
@@ -142,53 +141,44 @@ class Crowd:
         if self.tree.waiting and not self._is_busy:
             self.tree.run_waiting()
         with self._lock:
-            self._refuse_if_busy("tick")
-            # Holding Ctrl-C back takes microseconds, which only a long tick can spare.
-            if self.rows.machine.shared.are_written or self._roster.extent >= LONG_RUN:
-                interrupts: list[None] = []
-                try:
-                    with on_first_interrupt(partial(interrupts.append, None)):
-                        return self._tick(dt, ids, every)
-                finally:
-                    if interrupts:
-                        raise KeyboardInterrupt
-            return self._tick(dt, ids, every)
-
-    def _tick(self, dt: float, ids: Chosen | None, every: int) -> NDArray[np.int8]:
-        roster, rows = self._roster, self.rows
-        if dt is not self._dt:
-            self._step, self._dt = to_flicks(dt), dt
-        if rows.machine.shared.are_used:
-            rows.machine.shared.read(self.shared)
-        step, chosen = self._step, None
-        if every != 1:
-            if ids is not None:
-                raise Error("pass `ids` or `every` to tick(), not both")
-            step, members = 0, roster.next_share(whole(every, "`every`", 1, MAX_MEMBERS), step)
-        elif ids is None:
-            members = roster.living
-        else:
-            chosen = self._checked(ids).copy()
-            if len(members := in_order(chosen)) < len(chosen):
-                raise Error("a member can tick only once in a call; remove the repeats from `ids`")
-        roster.answers.fill(NO_ANSWER)
-        self._is_busy, traces = True, None
-        try:
-            if roster.any_interrupted:
-                self._recover(members)
-            if rows.traces or rows.machine.code.traced:
-                traces = rows.begin_traces(members, step)
-            if len(members):
-                rows.machine.tick(self, members, step)
-        finally:
-            error = self._settle()
-        if error is not None:
-            raise error
-        statuses = roster.answers.copy() if chosen is None else roster.answers[chosen]
-        for trace in traces or ():
-            if trace.listener:
-                trace.listener()
-        return statuses
+            roster, rows = self._roster, self.rows
+            if self._is_busy:
+                self._refuse_if_busy("tick")
+            if roster.extent >= rows.machine.whole_from and not self._holds_ctrl_c:
+                return self._tick_whole(dt, ids, every)
+            if dt is not self._dt:
+                self._step, self._dt = to_flicks(dt), dt
+            if rows.machine.shared.are_used:
+                rows.machine.shared.read(self.shared)
+            step, chosen = self._step, None
+            if every != 1:
+                if ids is not None:
+                    raise Error("pass `ids` or `every` to tick(), not both")
+                step, members = 0, roster.next_share(whole(every, "`every`", 1, MAX_MEMBERS), step)
+            elif ids is None:
+                members = roster.living
+            else:
+                chosen = self._checked(ids).copy()
+                if len(members := in_order(chosen)) < len(chosen):
+                    raise Error("a member can tick only once in a call; remove the repeats from `ids`")
+            roster.answers.fill(NO_ANSWER)
+            self._is_busy, traces = True, None
+            try:
+                if roster.any_interrupted:
+                    self._recover(members)
+                if rows.traces or rows.machine.code.traced:
+                    traces = rows.begin_traces(members, step)
+                if len(members):
+                    rows.machine.tick(self, members, step)
+            finally:
+                error = self._settle()
+            if error is not None:
+                raise error
+            statuses = roster.answers.copy() if chosen is None else roster.answers[chosen]
+            for trace in traces or ():
+                if trace.listener:
+                    trace.listener()
+            return statuses
 
     def add(
         self,
@@ -308,6 +298,17 @@ class Crowd:
             yield finish
         finally:
             self._lock.release()
+
+    def _tick_whole(self, dt: float, ids: Chosen | None, every: int) -> NDArray[np.int8]:
+        interrupts: list[None] = []
+        try:
+            self._holds_ctrl_c = True
+            with on_first_interrupt(partial(interrupts.append, None)):
+                return self.tick(dt, ids=ids, every=every)
+        finally:
+            self._holds_ctrl_c = False
+            if interrupts:
+                raise KeyboardInterrupt
 
     def _checked(self, ids: Any) -> Ids:
         if isinstance(ids, Member):

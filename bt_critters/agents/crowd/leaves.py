@@ -22,6 +22,7 @@ from bt_critters.agents.rows.requests import constant_arguments, is_truth_test, 
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.life_cycle import to_status
 from bt_critters.compiler.machine.program import Argument, Program, Request, VariableItems
+from bt_critters.compiler.python.host_objects import truth_of
 from bt_critters.compiler.values import Const
 from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT, Type
 
@@ -125,6 +126,8 @@ class VectorizedCall:
             fix = "return numbers or bools; for text, annotate the leaf with `-> str`"
             raise ValueFault(f"`{self._leaf.name}` answered {describe(answer)}", fix)
         if is_truth_test(self._leaf, result):
+            if not answers.ndim:
+                return np.array(truth_of(answer, self._leaf.name))
             return answers.astype(bool, copy=False)
         values = fitted(answers, DTYPES[result])
         return values.view(np.int64) if result == FLOAT else values

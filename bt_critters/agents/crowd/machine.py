@@ -47,7 +47,7 @@ Run = Callable[[int], int]
 MEMBERS_PER_THREAD = 20_000
 _MEMBERS_PER_STARTED_THREAD = 4_000
 # From this many members, a tick lets the host's other threads run meanwhile.
-LONG_RUN = 5_000
+_LONG_RUN = 5_000
 # The members whose waiting bits share a cache line, and so must share a thread.
 _BLOCK = 512
 
@@ -63,6 +63,7 @@ class Machine:
         self._roster, self._storage, self._failures = roster, storage, failures
         capacity, requests = storage.capacity, code.requests
         self.registers = reserve((capacity, code.row_size), np.int64)
+        self.streams = self.registers[:, op.RANDOM].view(np.uint64)
         self._cells, self._row_size = self.registers.reshape(-1).data, code.row_size
         self._batch, self._answers, self._faults = (reserve((capacity,), np.int64, n) for n in range(3))
         self._waiting = reserve((len(requests), -(-capacity // _BLOCK) * _BLOCK // 64), np.uint64)
@@ -85,6 +86,11 @@ class Machine:
         self._asks = kernel.ASK in code.stops["kind"]
         # Where the order of members can be seen, there is one thread.
         self._is_ordered = self._asks or self.shared.are_written
+        # From how many members Ctrl-C is held back, which takes several times as long as a small tick.
+        # With no leaves, Python does not run during a tick, and so cannot be interrupted.
+        self.whole_from = 0 if self.shared.are_written else 1_000 if self._asks else 100_000
+        if not requests:
+            self.whole_from = storage.capacity + 1
         self._header = np.zeros(kernel.HEADER_SIZE, np.int64)
         self._address = self._header.ctypes.data
         self._numbers = numbers = self._header.data
@@ -139,7 +145,7 @@ class Machine:
         numbers[REQUEST], numbers[FIRST], numbers[LAST] = BEGIN, 0, count
         try:
             if self._is_ordered or count < 2 * MEMBERS_PER_THREAD or crowd.threads < 2:
-                is_brief = self._asks or count < LONG_RUN
+                is_brief = self._asks or count < _LONG_RUN
                 self._serve(crowd, (run_crowd_briefly if is_brief else run_crowd).call)
             else:
                 with ThreadPoolExecutor(crowd.threads - 1) as pool:

@@ -85,8 +85,8 @@ class Member(RowAgent):
     def _register(self, number: int) -> int:
         return self.crowd.rows.machine.registers.item(self.id, number)  # type: ignore[no-any-return]
 
-    def _set_register(self, number: int, value: int) -> None:
-        self.crowd.rows.machine.registers[self.id, number] = value
+    def _stream(self) -> tuple[Any, int]:
+        return self.crowd.rows.machine.streams, self.id
 
     def _start_trace(self, history: int | None) -> Trace:
         return self.crowd.rows.start_trace(self.id, history)

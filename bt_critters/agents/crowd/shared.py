@@ -37,10 +37,13 @@ class SharedCells:
         with lock_of(group):
             self.read(group)
             try:
-                return run(address)
-            finally:
-                if (cells := self.cells.tolist()) != self._read:
-                    self._write(group, cells)
+                outcome = run(address)
+                self._write(group)
+            except BaseException:
+                # Ctrl-C must not part the members' writes from the group's. Writing twice does no harm.
+                self._write(group)
+                raise
+        return outcome
 
     def read(self, group: Group) -> None:
         sources = [getattr(group, name) for name in self._program.shared]
@@ -59,7 +62,9 @@ class SharedCells:
         self.cells[:] = self._read = cells
         self._sources = sources if _UNCHANGING.issuperset(map(type, sources)) else None
 
-    def _write(self, group: Group, cells: list[int]) -> None:
+    def _write(self, group: Group) -> None:
+        if (cells := self.cells.tolist()) == self._read:
+            return
         self._sources = None
         for name, column in self._program.shared.items():
             if any(cells[cell] != self._read[cell] for cell in column.cells):

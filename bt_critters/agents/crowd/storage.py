@@ -201,17 +201,16 @@ class Storage:
     def access(self, name: str) -> Access:
         """How a member's blackboard reaches a column."""
         array, labels, column = self.arrays[name], self.labels, self.layout[name]
-        is_list = bool(column.variable.type.item)
 
         def write(row: int, value: Any) -> None:
             is_label = type(value) is str and value in labels
             array[row] = labels[value] if is_label else self.as_held(name, value)
 
         if column.cell_type == TEXT:
-            texts = np.array(list(labels), object)
-            return Access(
-                lambda row: texts[array[row]].tolist() if is_list else texts[array.item(row)], write
-            )
+            texts = list(labels)
+            if column.variable.type.item:
+                return Access(lambda row: [texts[number] for number in array[row].tolist()], write)
+            return Access(lambda row: texts[array.item(row)], write)
         # A memoryview refuses a number that is out of range. But it cannot read a field of a packed record,
         # and would round to float32 without a word.
         cells = array.data if len(array.data.format) == 1 else None

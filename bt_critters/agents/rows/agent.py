@@ -11,7 +11,7 @@ from bt_critters.agents.random_stream import AgentRandom
 from bt_critters.agents.tracing import DEFAULT_HISTORY, Trace
 from bt_critters.base.errors import Error
 from bt_critters.compiler.arithmetic import next_random_state, random_bits
-from bt_critters.compiler.machine.opcodes import CLOCK, RANDOM, STEP
+from bt_critters.compiler.machine.opcodes import CLOCK, STEP
 from bt_critters.language.time import FLICKS_PER_UNIT
 
 
@@ -28,7 +28,8 @@ class RowAgent:
     def _register(self, number: int) -> int: ...
 
     @abstractmethod
-    def _set_register(self, number: int, value: int) -> None: ...
+    def _stream(self) -> tuple[Any, int]:
+        """Unsigned cells, and the index of its RANDOM register among them."""
 
     @abstractmethod
     def _start_trace(self, history: int | None) -> Trace: ...
@@ -77,6 +78,6 @@ class RowAgent:
         raise Error(f"{self._noun} has no {method}() of its own; {self._instead[method]}")
 
     def _random_bits(self) -> int:
-        state = next_random_state(self._register(RANDOM) % 2**64)
-        self._set_register(RANDOM, (state + 2**63) % 2**64 - 2**63)
+        cells, index = self._stream()
+        cells[index] = state = next_random_state(cells.item(index))
         return random_bits(state) >> 11

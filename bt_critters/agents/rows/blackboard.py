@@ -88,7 +88,12 @@ def _scalar(name: str, access: Access) -> property:
                 pass
         _store(board, name, value)
 
-    return property((lambda board: read(_row_of(board))) if cells is None else read_cell, write)
+    def read_row(board: RowBlackboard) -> Any:
+        if (row := board._row) is None:
+            raise Error(REMOVED)
+        return read(row)
+
+    return property(read_row if cells is None else read_cell, write)
 
 
 def _list(name: str) -> property:
@@ -153,7 +158,8 @@ class Items(_WritingThrough, Sequence[Any]):
     copy = tolist
 
     def as_argument(self) -> ListArgument:
-        items = self.tolist()
+        board = self._board
+        items = board._access[self._name].read(board._row)
         if self._argument is None or self._argument != items:
             self._argument = ListArgument(items)
             self._argument.variable = self

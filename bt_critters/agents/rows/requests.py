@@ -46,26 +46,29 @@ def read_argument(program: Program, argument: Argument, cells: Row, start: int =
     return _reader(program, argument)(cells, start)
 
 
-def _reader(program: Program, argument: Argument) -> Callable[[Row, int], Any]:
+def _reader(program: Program, argument: Argument) -> Callable[..., Any]:
+    """It takes the cells and the row's start, and ignores an agent."""
     if isinstance(argument, Const):
-        return lambda cells, start: argument.value
+        return lambda cells, start, _=None: argument.value
     if isinstance(argument, list):
         readers = [_reader(program, item) for item in argument]
-        return lambda cells, start: [read(cells, start) for read in readers]
+        return lambda cells, start, _=None: [read(cells, start) for read in readers]
     number, of_type = argument.number, argument.type
     if of_type == INT:
-        return lambda cells, start: int(cells[start + number])
-    return lambda cells, start: program.decode(cells[start + number], of_type)
+        return lambda cells, start, _=None: int(cells[start + number])
+    return lambda cells, start, _=None: program.decode(cells[start + number], of_type)
 
 
-def _passer(request: Request, argument: VariableItems) -> Callable[[AnyAgent], Any]:
-    """Gives a list variable in such a way that a leaf's changes reach it."""
+def _passer(program: Program, request: Request, argument: Argument) -> Callable[[Row, int, AnyAgent], Any]:
+    """As `_reader`, except that a leaf's changes to a list variable reach that variable."""
+    if not isinstance(argument, VariableItems):
+        return _reader(program, argument)
     source = argument.source
     variable = attrgetter(f"{'shared' if source.shared else 'blackboard'}.{source.variable.name}")
     # A lasting action keeps what it is given, and must see later changes to the items.
     if request.kind == "start":
-        return variable
-    return lambda agent: items.as_argument() if isinstance(items := variable(agent), Items) else items
+        return lambda cells, start, agent: variable(agent)
+    return lambda cells, start, agent: it.as_argument() if type(it := variable(agent)) is Items else it
 
 
 def with_lists_replaced(plan: Plan) -> Plan:
@@ -142,21 +145,14 @@ def server(program: Program, request: Request) -> Server:
 def _caller(program: Program, request: Request) -> Callable[[Any, Any, Row, int], Any]:
     """A function that calls `function(agent, ...)` with the request's arguments."""
     constants = constant_arguments(request)
-    readers = [] if constants is not None else [_reader(program, item) for item in request.arguments]
-    lists = [
-        (position, _passer(request, item))
-        for position, item in enumerate(request.arguments)
-        if isinstance(item, VariableItems)
-    ]
+    readers = [_passer(program, request, item) for item in request.arguments if constants is None]
 
     def call(function: Any, agent: AnyAgent, cells: Row, start: int) -> Any:
         if constants is not None:
             return function(agent, *constants)
         values = []
         for read in readers:
-            values.append(read(cells, start))
-        for position, pass_on in lists:
-            values[position] = pass_on(agent)
+            values.append(read(cells, start, agent))
         if not request.keywords:
             return function(agent, *values)
         positional, named = split_keywords(request, values)

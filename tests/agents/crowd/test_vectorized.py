@@ -227,3 +227,19 @@ def test_tracing_changes_no_call_and_no_result(count, threads):
         return calls, statuses, crowd.snapshot()
 
     assert run(traced=True) == run(traced=False)
+
+
+@pytest.mark.parametrize(("answer", "expected"), [(["wolf", "sheep", None], [1, 0, 0]), ("sheep", [0, 0, 0])])
+def test_a_query_may_answer_with_text_that_is_no_label(answer, expected):
+    kind = bt.vectorized(lambda crowd, ids: answer)
+    crowd = bt.loads("tree: {check: kind() == 'wolf'}", {"kind": kind}).spawn_many(3)
+    assert crowd.tick().tolist() == expected
+
+
+def test_a_write_to_a_list_argument_is_refused():
+    def push(crowd, ids, items):
+        items[:, 0] += 1
+
+    crowd = bt.loads("blackboard: {xs: [1, 2]}\ntree: {do: push(xs)}", [bt.vectorized(push)]).spawn_many(3)
+    with pytest.raises(ValueError, match="read-only"):
+        crowd.tick()
