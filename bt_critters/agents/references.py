@@ -124,11 +124,13 @@ class LinkWriter(Codec):
 class LinkReader(Codec):
     """Set `shared` to the group's values before decoding anything but those."""
 
-    def __init__(self, objects: list[Any], known: Mapping[str, object], decode: Hook) -> None:
+    def __init__(
+        self, objects: list[Any], context: object, known: Mapping[str, object], decode: Hook
+    ) -> None:
         super().__init__(known, decode_object=decode)
         self.shared: Mapping[str, Any] = {}
         self.has_used_context = False
-        self._objects = objects
+        self._objects, self._context = objects, context
         self._decoded: dict[int, Any] = {}
 
     def decode(self, data: Any, depth: int = 0) -> Any:
@@ -141,7 +143,7 @@ class LinkReader(Codec):
                 return self._decoded[number]
             case {"$": "context", "value": path}:
                 self.has_used_context = True
-                return _part_at("context", self.known["context"], Codec().decode(path))
+                return _part_at("context", self._context, Codec().decode(path))
             case {"$": "shared", "value": path}:
                 return _part_at("shared", self.shared, Codec().decode(path))
         return super().decode(data, depth)

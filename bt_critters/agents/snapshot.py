@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.blackboard import Blackboard
-from bt_critters.agents.groups import lock_of, restoring_group, saved_group
+from bt_critters.agents.groups import Sharer, lock_of, restoring_group, saved_group
 from bt_critters.agents.json_values import Codec, is_same_data
 from bt_critters.agents.references import Hook, LinkReader, LinkWriter
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX
+from bt_critters.base.numbers import whole
 from bt_critters.base.stored import Format
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.life_cycle import IDLE, refuse_generator
@@ -22,11 +24,11 @@ from bt_critters.language.variables import convert
 
 if TYPE_CHECKING:
     from bt_critters.agents.agent import Agent
+    from bt_critters.agents.contract import AnyAgent
     from bt_critters.agents.tree import Tree
 
-FORMAT = Format(
-    "bt-critters/snapshot", 2, "snapshot", migrations={1: lambda data: data | {"default_group": None}}
-)
+# Version 2 only adds: `default_group`, `objects`, and more tags for values.
+FORMAT = Format("bt-critters/snapshot", 2, "snapshot", migrations={1: dict})
 
 
 def fingerprint(plan: Plan) -> str:
@@ -51,17 +53,6 @@ def slot_key(slot: Cell) -> str:
     return f"{slot.place} {slot.role}" if slot.child is None else f"{slot.child} {slot.role} in parent"
 
 
-def check_header(data: Any, expected_format: str, version: int, name: str, expected_fingerprint: str) -> None:
-    """Refuse data of another format, of a later release, or of another tree."""
-    if not isinstance(data, Mapping) or data.get("format") != expected_format:
-        raise Error(f"this is not a {expected_format}; pass what snapshot() gave, or its JSON once parsed")
-    if data.get("version") != version:
-        raise Error(
-            f"this snapshot has format version {data.get('version')!r}, not {version}; upgrade bt-critters"
-        )
-    check_tree(data, name, expected_fingerprint)
-
-
 def check_tree(data: Mapping[str, Any], name: str, expected_fingerprint: str) -> None:
     if data.get("fingerprint") != expected_fingerprint:
         raise Error(
@@ -71,57 +62,67 @@ def check_tree(data: Mapping[str, Any], name: str, expected_fingerprint: str) ->
         )
 
 
-@contextmanager
-def reading_saved_data(what: str = "snapshot") -> Iterator[None]:
-    try:
-        yield
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        reason = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise Error(f"this {what} is damaged: {reason}") from error
-
-
 def whole_number(value: Any, highest: int = INT_MAX) -> int:
-    if type(value) is not int or not 0 <= value <= highest:
-        raise ValueError(f"{value!r:.40} is not a whole number from 0 to {highest}")
-    return value
+    return whole(value, "this save is damaged: a number in it", 0, highest)
 
 
 def take_snapshot(agent: Agent, encode: Hook) -> dict[str, Any]:
-    writer = LinkWriter(encode)
-    with lock_of(agent.shared):
-        data = save(agent, writer)
-        if not writer.find_links(agent.context):
-            return data
-        group = saved_group(agent, writer)
-        writer.link_to_group({name: agent.shared[name] for name in agent.tree.definition.shared})
-        return save(agent, writer) | group | {"objects": writer.objects}
+    return with_group_and_links(partial(_own_part, agent), agent, agent.context, encode)
 
 
 def save(agent: Agent, codec: Codec) -> dict[str, Any]:
+    """A snapshot within a larger save, whose codec keeps track of references."""
+    return _own_part(agent, codec) | saved_group(agent, codec)
+
+
+def _own_part(agent: Agent, codec: Codec) -> dict[str, Any]:
     tree, progress = agent.tree, agent.progress
-    codec.known = _known(agent)
-    first_values = progress.first_values or {}
-    return FORMAT.stamped(
-        {
-            "tree": tree.name,
-            "fingerprint": tree.fingerprint,
-            "clock": progress.clock,
-            "step": progress.step,
-            "interrupted": progress.was_interrupted,
-            "random": f"{progress.random:016x}",
-            **saved_group(agent, codec),
-            "state": {
-                slot_key(slot): encode_slot(tree.plan, slot, value, codec)
-                for slot, value in zip(tree.plan.slots, progress.slots, strict=True)
-                if value is not IDLE
-            },
-            "blackboard": _encode_variables(agent.blackboard, codec),
-            "spawned_with": {
-                "random": f"{progress.first_random:016x}",
-                "blackboard": _encode_variables(first_values, codec),
-            },
-        }
-    )
+    codec.known = known_to(agent)
+    content = {
+        "tree": tree.name,
+        "fingerprint": tree.fingerprint,
+        "clock": progress.clock,
+        "step": progress.step,
+        "interrupted": progress.was_interrupted,
+        "random": f"{progress.random:016x}",
+        "state": {
+            slot_key(slot): encode_slot(tree.plan, slot, value, codec)
+            for slot, value in zip(tree.plan.slots, progress.slots, strict=True)
+            if value is not IDLE
+        },
+        "blackboard": _encode_variables(agent.blackboard, codec),
+        "spawned_with": {
+            "random": f"{progress.first_random:016x}",
+            "blackboard": _encode_variables(progress.first_values or {}, codec),
+        },
+    }
+    return FORMAT.stamped(content)
+
+
+def with_group_and_links(
+    write: Callable[[Codec], dict[str, Any]], member: Sharer, context: object, encode: Hook
+) -> dict[str, Any]:
+    """What `write` gives for an agent or a crowd, with its group's values and every reference kept."""
+    writer = LinkWriter(encode)
+    with lock_of(member.shared):
+        data = write(writer) | saved_group(member, writer)
+        if not writer.find_links(context):
+            return data
+        group = saved_group(member, writer)
+        writer.link_to_group({name: member.shared[name] for name in member.tree.definition.shared})
+        return write(writer) | group | {"objects": writer.objects}
+
+
+def restoring(
+    member: Sharer, data: Mapping[str, Any], codec: LinkReader, join: bool
+) -> AbstractContextManager[dict[str, Any]]:
+    """`restoring_group` for what `with_group_and_links` wrote. Enter it `as codec.shared`."""
+    group = member.shared
+    saved = {name: codec.decode(data["shared"][name]) for name in member.tree.definition.shared}
+    if not codec.has_used_context:
+        # Agents restored before this one may hold the group's lists, so equal ones stay.
+        saved |= {name: group[name] for name in saved if is_same_data(saved[name], group[name], False)}
+    return restoring_group(member, saved, data.get("default_group"), join)
 
 
 def restore_agent(tree: Tree, data: Mapping[str, Any], decode: Hook, join: bool, **options: Any) -> Agent:
@@ -129,18 +130,10 @@ def restore_agent(tree: Tree, data: Mapping[str, Any], decode: Hook, join: bool,
     data = FORMAT.opened(data)
     check_tree(data, tree.name, tree.fingerprint)
     agent = tree.spawn(seed=0, **options)
+    codec = LinkReader(data.get("objects", []), agent.context, known_to(agent), decode)
     try:
-        with FORMAT.reading():
-            codec = LinkReader(data.get("objects", []), _known(agent), decode)
-            saved = {name: codec.decode(data["shared"][name]) for name in tree.definition.shared}
-            if not codec.has_used_context:
-                # Agents restored before this one may hold the group's lists, so equal ones stay.
-                group = agent.shared
-                saved |= {
-                    name: group[name] for name in saved if is_same_data(saved[name], group[name], False)
-                }
-            with restoring_group(agent, saved, data["default_group"], join) as codec.shared:
-                _fill(agent, data, codec)
+        with FORMAT.reading(), restoring(agent, data, codec, join) as codec.shared:
+            _fill(agent, data, codec)
     except BaseException:
         tree.withdraw(agent)
         raise
@@ -158,7 +151,7 @@ def resume(agent: Agent, data: Mapping[str, Any], codec: Codec) -> None:
 
 def _fill(agent: Agent, data: Mapping[str, Any], codec: Codec) -> None:
     plan, first = agent.tree.plan, data["spawned_with"]
-    codec.known = _known(agent)
+    codec.known = known_to(agent)
     state: list[Any] = [IDLE] * len(plan.slots)
     slots = {slot_key(slot): slot for slot in plan.slots}
     for key, value in data["state"].items():
@@ -176,7 +169,8 @@ def _fill(agent: Agent, data: Mapping[str, Any], codec: Codec) -> None:
     )
 
 
-def _known(agent: Agent) -> dict[str, object]:
+def known_to(agent: AnyAgent) -> dict[str, object]:
+    """The objects that are saved by name."""
     return {"agent": agent, "context": agent.context, "blackboard": agent.blackboard, "shared": agent.shared}
 
 

@@ -67,6 +67,7 @@ class Tree(Drawable):
         self.blackboard_class = board_class(definition.blackboard, Blackboard)
         self._group_class = groups.group_class(definition.shared)
         self._classes = AgentClasses(self)
+        self._latest_migration: tuple[Plan, Migration] | None = None
         # Weak sets that keep their order.
         self._agents: WeakKeyDictionary[Agent, None] = WeakKeyDictionary()
         self._followers: WeakKeyDictionary[Follower, None] = WeakKeyDictionary()
@@ -268,7 +269,7 @@ class Tree(Drawable):
 
     def take_over(self, agent: Agent, shared: Blackboard | None = None) -> None:
         """Move an agent of another tree to this one, as a reload would, and into the group `shared`."""
-        migration, group = Migration.between(agent.tree.plan, self.plan), self.group_for(shared)
+        migration, group = self._migration_from(agent.tree.plan), self.group_for(shared)
         self._check_arrivals([agent], migration)
         failures = halt_dropped(agent, migration)
         agent.tree.withdraw(agent)
@@ -277,6 +278,12 @@ class Tree(Drawable):
         groups.add_member(agent)
         if failures:
             raise failures[0]
+
+    def _migration_from(self, plan: Plan) -> Migration:
+        """A world hands its actors over one at a time, so the latest is kept."""
+        if self._latest_migration is None or self._latest_migration[0] is not plan:
+            self._latest_migration = plan, Migration.between(plan, self.plan)
+        return self._latest_migration[1]
 
     def _check_arrivals(self, agents: list[Agent], migration: Migration) -> None:
         if agents:
@@ -299,6 +306,7 @@ class Tree(Drawable):
             self.definition, self.host, self.plan = edited.definition, edited.host, edited.plan
             self.blackboard_class, self._group_class = edited.blackboard_class, edited._group_class
             vars(self).pop("fingerprint", None)
+            self._latest_migration = None
             self._classes = self._classes.replaced_by(edited._classes)
             for agent in agents:
                 move(agent, migration, self._classes, self.blackboard_class)

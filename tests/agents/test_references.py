@@ -10,6 +10,12 @@ import bt_critters as bt
 from tests.compiler.stage import ticks
 
 TEXT = "blackboard: {route: [1, 2], other: null}\nshared: {jobs: [7, 8]}\ntree: {do: hold}"
+PICKS = [
+    lambda agent: agent.blackboard.route,
+    lambda agent: agent.shared.jobs,
+    lambda agent: agent.context.cells[0, 1][0].bag,
+    lambda agent: agent.context.grid,
+]
 
 
 @dataclass(slots=True)
@@ -26,7 +32,7 @@ class Box:
         self.items = []
 
 
-def holding(pick):
+def action(pick):
     class Hold(bt.Action):
         def start(self, agent):
             self.held = pick(agent)
@@ -35,7 +41,11 @@ def holding(pick):
             agent.blackboard.other = self.held is pick(agent)
             return bt.RUNNING
 
-    agent = bt.loads(TEXT, {"hold": Hold}).spawn(world())
+    return Hold
+
+
+def holding(pick):
+    agent = bt.loads(TEXT, {"hold": action(pick)}).spawn(world())
     agent.tick()
     return agent
 
@@ -54,18 +64,22 @@ def restored(agent, context, **options):
         copy.deepcopy,
     ],
 )
-@pytest.mark.parametrize(
-    "pick",
-    [
-        lambda agent: agent.blackboard.route,
-        lambda agent: agent.shared.jobs,
-        lambda agent: agent.context.cells[0, 1][0].bag,
-        lambda agent: agent.context.grid,
-    ],
-)
+@pytest.mark.parametrize("pick", PICKS)
 def test_an_action_goes_on_holding_the_very_object(pick, duplicate):
     twin = duplicate(holding(pick))
     assert (ticks(twin), twin.blackboard.other) == ("R", True)
+
+
+@pytest.mark.parametrize("pick", PICKS)
+def test_so_does_the_action_of_a_crowds_member(pick):
+    text = TEXT.replace("other: null", "other: false")
+    crowd = bt.loads(text, {"hold": action(pick)}).spawn_many(2, contexts=[world(), world()])
+    crowd.tick()
+    saved = json.loads(json.dumps(crowd.snapshot()))
+    twin = crowd.tree.restore(saved, contexts=[world(), world()], shared=crowd.tree.new_group())
+    twin.blackboard.other[:] = False
+    twin.tick()
+    assert twin.blackboard.other.tolist() == [True, True]
 
 
 def test_agents_restored_one_by_one_hold_the_same_list_of_their_group():

@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from bt_critters.agents.blackboard import variables_of
 from bt_critters.agents.crowd.code import CrowdCode
 from bt_critters.agents.crowd.crowd import Crowd
 from bt_critters.agents.crowd.kernel import ABSENT, INTERRUPTED, RUNNING
 from bt_critters.agents.crowd.storage import item_shape
-from bt_critters.agents.groups import restoring_group, saved_group
 from bt_critters.agents.json_values import Codec
+from bt_critters.agents.references import Hook, LinkReader
 from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
 from bt_critters.agents.rows.slots import restore_slot, saved_slots
 from bt_critters.agents.snapshot import (
-    check_header,
-    reading_saved_data,
+    check_tree,
+    known_to,
+    restoring,
     slot_key,
     whole_number,
+    with_group_and_links,
 )
 from bt_critters.base.limits import INT_MAX
+from bt_critters.base.stored import Format
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.values import Cell, Lifetime
@@ -33,9 +37,9 @@ if TYPE_CHECKING:
     from bt_critters.agents.crowd.member import Member
     from bt_critters.agents.tree import Tree
 
-FORMAT, VERSION = "bt-critters/crowd-snapshot", 1
+# Version 2 only adds, as that of an agent's snapshot does.
+FORMAT = Format("bt-critters/crowd-snapshot", 2, "snapshot", migrations={1: dict})
 
-Hook = Callable[[Any], Any] | None
 _REGISTERS = {"random": op.RANDOM, "clock": op.CLOCK, "step": op.STEP}
 
 
@@ -55,9 +59,18 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
             for name, array in arrays.items()
         }
 
-    return {
-        "format": FORMAT,
-        "version": VERSION,
+    running = {member: view for member, view in sorted(crowd.rows.members.items()) if view.actions}
+
+    def actions(codec: Codec) -> dict[str, Any]:
+        listed = []
+        for member, view in running.items():
+            codec.known, slots = _known(view), [plan.slots[slot] for slot in sorted(view.actions)]
+            saved = saved_slots(program, registers[member], view.actions, slots, codec)
+            listed += [[member, key, fields] for key, fields in saved.items()]
+        codec.known = {}
+        return {"actions": listed}
+
+    content = {
         "tree": tree.name,
         "fingerprint": tree.fingerprint,
         "rows": rows,
@@ -75,35 +88,31 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
             for slot in plan.slots
             if (cells := registers[:, program.first_slot + slot.number]).any()
         },
-        "actions": [
-            [member, key, fields]
-            for member, view in sorted(crowd.rows.members.items())
-            if (running := [plan.slots[slot] for slot in sorted(view.actions)])
-            for key, fields in saved_slots(
-                program, registers[member], view.actions, running, _codec(view, encode, None)
-            ).items()
-        ],
         "labels": list(program.labels),
         "blackboard": columns(storage.arrays),
         "spawned_with": columns(dict(sorted(storage.first_values.items()))),
-        **saved_group(crowd, Codec()),
     }
+    return FORMAT.stamped(content | with_group_and_links(actions, crowd, _contexts(crowd, running), encode))
 
 
 def restore(tree: Tree, data: Mapping[str, Any], decode: Hook, join: bool, **options: Any) -> Crowd:
     """`options` are a Crowd's. The group and the host's columns are set last, so damage changes nothing."""
-    check_header(data, FORMAT, VERSION, tree.name, tree.fingerprint)
-    with reading_saved_data():
+    data = FORMAT.opened(data)
+    check_tree(data, tree.name, tree.fingerprint)
+    with FORMAT.reading():
         states = _unpacked(data["states"], np.uint8, (whole_number(data["rows"]),), INTERRUPTED)
         seed = int(data["seed"], 16)
     crowd = Crowd(tree, len(states), seed=seed, **options)
     tree.withdraw(crowd)
-    with reading_saved_data():
+    with FORMAT.reading():
         _restore_labels(crowd, data["labels"])
         _restore_roster(crowd, data, states)
-        _restore_registers(crowd, data, decode)
-        shared = {name: Codec().decode(data["shared"][name]) for name in tree.definition.shared}
-        with restoring_group(crowd, shared, data.get("default_group"), join):
+        running = [whole_number(member) for member, *_ in data["actions"]]
+        if not all(member in crowd for member in running):
+            raise ValueError("it has an action of no member")
+        codec = LinkReader(data.get("objects", []), _contexts(crowd, running), {}, decode)
+        with restoring(crowd, data, codec, join) as codec.shared:
+            _restore_registers(crowd, data, codec)
             _restore_columns(crowd, data)
     tree.enrol(crowd)
     return crowd
@@ -132,7 +141,7 @@ def _restore_roster(crowd: Crowd, data: Mapping[str, Any], states: Array) -> Non
         roster.synced[:rows] = _unpacked(data["synced"], np.int64, (rows,), roster.waited)
 
 
-def _restore_registers(crowd: Crowd, data: Mapping[str, Any], decode: Hook) -> None:
+def _restore_registers(crowd: Crowd, data: Mapping[str, Any], codec: Codec) -> None:
     program, rows = crowd.rows.machine.program, crowd.rows.roster.extent
     plan, registers = program.plan, crowd.rows.machine.registers[:rows]
     for name, register in _REGISTERS.items():
@@ -148,10 +157,10 @@ def _restore_registers(crowd: Crowd, data: Mapping[str, Any], decode: Hook) -> N
         elif plan.actions[slot.number].leaf.style is Style.VECTORIZED:
             registers[:, program.first_slot + slot.number] = RUNNING * (cells != 0)
     for member, key, fields in data["actions"]:
-        if slots[key].lifetime is not Lifetime.ACTION or whole_number(member) not in crowd:
+        if slots[key].lifetime is not Lifetime.ACTION:
             raise ValueError("it has an action that no member can be running")
-        view = crowd[member]
-        restore_slot(program, registers[member], view.actions, slots[key], fields, _codec(view, None, decode))
+        codec.known = _known(view := crowd[member])
+        restore_slot(program, registers[member], view.actions, slots[key], fields, codec)
 
 
 def _restore_columns(crowd: Crowd, data: Mapping[str, Any]) -> None:
@@ -182,14 +191,16 @@ def _highest(slot: Cell, labels: int) -> int | None:
     return labels - 1 if slot.type == TEXT else 1 if slot.type == BOOL else slot.pointer or None
 
 
-def _codec(member: Member, encode: Hook, decode: Hook) -> Codec:
-    known = {
-        "agent": member,
-        "context": member.context,
-        "blackboard": member.blackboard,
-        "shared": member.shared,
+def _contexts(crowd: Crowd, members: Iterable[int]) -> dict[int, object]:
+    return {member: crowd[member].context for member in members}
+
+
+def _known(member: Member) -> dict[str, object]:
+    board = member.blackboard
+    lists = {
+        f"blackboard.{name}": board[name] for name, each in variables_of(board).items() if each.type.item
     }
-    return Codec(known, encode, decode)
+    return known_to(member) | lists
 
 
 def _packed(array: Array) -> str:

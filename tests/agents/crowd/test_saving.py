@@ -8,7 +8,7 @@ import pytest
 
 import bt_critters as bt
 
-STORED = Path(__file__).parents[2] / "stored/crowd/snapshot-1.json"
+STORED = Path(__file__).parents[2] / "stored/crowd"
 TREE = """
 blackboard: {n: 0, x: 0.5, on: false, path: [1, 2], mood: calm}
 shared: {total: 0}
@@ -67,8 +67,9 @@ def test_a_restored_crowd_carries_on_exactly():
     assert carry_on(load().restore(saved)) == carry_on(crowd)
 
 
-def test_a_stored_snapshot_still_opens():
-    saved = json.loads(STORED.read_text())
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_snapshot_still_opens(version):
+    saved = json.loads((STORED / f"snapshot-{version}.json").read_text())
     assert carry_on(load().restore(saved)) == carry_on(under_way())
 
 
@@ -84,7 +85,7 @@ def test_snapshots_that_are_refused():
     with pytest.raises(bt.Error, match="different tree"):
         bt.loads("tree: success").restore(saved)
     with pytest.raises(bt.Error, match="upgrade"):
-        load().restore({**saved, "version": 2})
+        load().restore({**saved, "version": 3})
     with pytest.raises(bt.Error, match="damaged"):
         load().restore({**saved, "rows": 2**30})
 
