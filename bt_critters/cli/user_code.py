@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 
 from bt_critters.agents.code import Code
 from bt_critters.base.errors import Error, FileError, Source
+from bt_critters.base.files import read_source
 from bt_critters.base.python_files import located_in, run_python_file
 from bt_critters.language.kinds import NodeKind
 
@@ -62,13 +64,35 @@ class WorkerCode(dict[str, Any]):
     def __init__(self, path: Path) -> None:
         super().__init__(Code(load_code(path)).members)
         self._path = path.resolve()
+        files = sorted(self._path.rglob("*.py")) if self._path.is_dir() else [self._path]
+        self.digest = hashlib.sha256("\0".join(read_source(file).text for file in files).encode()).digest()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        files = sorted(self._path.rglob("*.py")) if self._path.is_dir() else [self._path]
-        return _in_worker, (self._path, tuple(file.stat().st_mtime_ns for file in files))
+        return _unpickled, (self._path, self.digest)
 
 
 @cache
-def _in_worker(path: Path, modified: tuple[int, ...]) -> WorkerCode:
+def _in_worker(path: Path, digest: bytes) -> Mapping[str, Any]:
     """A cluster's workers outlive a run, so an edited file is run again."""
-    return WorkerCode(path)
+    if (code := WorkerCode(path)).digest != digest:
+        raise Error("it differs from the one that the run began with")
+    return code
+
+
+def _unpickled(path: Path, digest: bytes) -> Mapping[str, Any]:
+    try:
+        return _in_worker(path, digest)
+    except Error as error:
+        return _Unusable(f"a worker cannot use {path}: {error}")
+
+
+class _Unusable(Mapping[str, Any]):
+    """It raises on first use. To raise while a job is unpickled would end the worker, and lose the reason."""
+
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+
+    def __getitem__(self, *_: object) -> NoReturn:
+        raise Error(self._reason)
+
+    __iter__ = __len__ = __getitem__

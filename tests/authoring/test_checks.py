@@ -80,6 +80,7 @@ def test_each_fault_gets_its_warning_and_no_other(tree, expected):
         "{while: true, child: {do: a}}",
         "{random_selector: [success, {do: a}]}",
         "{round_robin: [success, {do: a}]}",
+        "{reactive_sequence: [{timeout: 9, child: {wait_until: now > 5}}, {do: work}]}",
         "{pipeline_sequence: [{wait: 2}, {do: work}]}",
         "{reactive_sequence: [{every: 5, child: {do: a}}, {do: work}]}",
         "{check: random() < 0.5}",

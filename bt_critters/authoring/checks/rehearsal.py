@@ -29,6 +29,11 @@ _State = Mapping[int, Any]
 _WITHIN_A_RUN = (Lifetime.RUN, Lifetime.ACTION)
 _SLOTS = (*_WITHIN_A_RUN, Lifetime.UNTIL_HALT, Lifetime.AGENT)
 _JUST_STARTED = 1
+_BETWEEN_MOMENTS = ("sub", "eq", "ne", "lt", "le", "gt", "ge")
+
+
+class _Moment(int):
+    """A time on the agent's clock. A node may start at any time, so only the gap between two is known."""
 
 
 class _TooLongError(Exception):
@@ -165,7 +170,7 @@ class _Walk:
         parts = [self._value(part, state) for part in value.arguments]
         match value.name:
             case "clock":
-                return self._clock
+                return self._clock and _Moment(self._clock)
             case "flicks" if parts == [None]:
                 return FLICKS_PER_UNIT  # An author who computes a duration expects some time to pass.
             case "and" | "or":
@@ -173,6 +178,11 @@ class _Walk:
                 return next(decisive, None if None in parts else parts[-1])
             case "if":
                 return None if parts[0] is None else parts[1 if parts[0] else 2]
+            case name if moments := [part for part in parts if isinstance(part, _Moment)]:
+                if None not in parts and name == "add" and len(moments) == 1:
+                    return _Moment(sum(parts))
+                is_known = name in ("truth", "not") or (name in _BETWEEN_MOMENTS and len(moments) == 2)
+                return OPERATIONS[name](*parts) if is_known else None
             case name if None not in parts and (name in OPERATIONS or name == "idle"):
                 with suppress(ArithmeticError, TypeError, ValueError, ValueFault):
                     result = not parts[0] if name == "idle" else OPERATIONS[name](*parts)

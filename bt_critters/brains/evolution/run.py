@@ -150,7 +150,11 @@ class Run:
         message = (
             f"the champion scored {self.fitness:.6g} and now scores {score:.6g}, so the fitness has changed"
         )
-        warnings.warn(f"{message}; the run goes on without its earlier scores", FileWarning, stacklevel=4)
+        warnings.warn(
+            f"{message}, or is random and takes no `seed`; the earlier scores are dropped",
+            FileWarning,
+            stacklevel=4,
+        )
         history = [Generation(math.nan, math.nan, math.nan, one.species) for one in state.history]
         history[-1] = history[-1]._replace(champion=score)
         self.state = replace(state, population=replace(state.population, species=()), history=tuple(history))
