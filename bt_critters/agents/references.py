@@ -10,6 +10,7 @@ import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import lru_cache
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
@@ -23,12 +24,13 @@ Hook = Callable[[Any], Any] | None
 # A step is an attribute's name, or an index or key in a list of one. `...` leads into a set.
 Path = tuple[Any, ...]
 _SCALARS = frozenset({type(None), bool, int, float, str, bytes, Status})
+_ONLY_ITEMS = (dict, list, tuple, deque)
 _CONTAINERS = (list, dict, set, deque)
 
 
 def left_uncopied(root: object, holders: Iterable[object]) -> dict[int, Any]:
     """A memo under which a `deepcopy` of the holders' values shares `root` and its parts."""
-    if all(type(held) in _SCALARS or held is root for holder in holders for _, held in _held_by(holder)):
+    if all(held is root for holder in holders for _, held in _held_by(holder)):
         return {id(root): root}
     return {id(part): part for _, part in _parts_of(root)}
 
@@ -44,6 +46,7 @@ class LinkWriter(Codec):
         self._host_data: object = None
         self._met: dict[int, Any] = {}
         self._owners: dict[int, str] = {}
+        self._meetings: dict[int, int] = {}
         # None stands for an object that is yet to be put in `objects`.
         self._links: dict[int, Any] = {}
         self._is_first_pass = True
@@ -59,10 +62,11 @@ class LinkWriter(Codec):
             return Codec(self.known, self._hook).encode(value, owner, depth)
         if self._is_first_pass and identity in self._met:
             self._links[identity] = None
+            self._meetings[identity] += 1
         elif identity not in self._links:
             data = super().encode(value, owner, depth)
             if self._is_first_pass and (_can_change(value) or identity in self._from_host):
-                self._met[identity], self._owners[identity] = value, owner
+                self._met[identity], self._owners[identity], self._meetings[identity] = value, owner, 1
             return data
         elif self._links[identity] is None:
             self.objects.append(super().encode(value, owner, depth))
@@ -80,31 +84,37 @@ class LinkWriter(Codec):
         self._is_first_pass = False
         if not self._met:
             return False
+        sought = _held_elsewhere(self._met, self._meetings).difference(self._from_host)
         arrays = [value for value in self._met.values() if _is_array(value)]
-        if (
-            self._links
-            or any(array.base is not None for array in arrays)
-            or _is_any_held_elsewhere(self._met, self._from_host)
-        ):
-            parts = [(path, part) for path, part in _parts_of(context) if _can_change(part)]
-            self._link_to("context", parts)
-            self._refuse_views(arrays, [part for _, part in parts if _is_array(part)])
+        sought.update(id(array) for array in arrays if array.base is not None)
+        in_context = []
+        for path, part in _parts_of(context):
+            if not sought:
+                break
+            # What lies within a part may be met by itself too, and so have no reference to spare.
+            for further, inner in _parts_of(part) if id(part) in sought else ():
+                if id(inner) in self._met and _can_change(inner):
+                    self._link_to("context", (*path, *further), inner)
+                    sought.discard(id(inner))
+            if _is_array(part):
+                in_context.append(part)
+        self._refuse_views(arrays, in_context)
         return bool(self._links)
 
     def link_to_group(self, variables: Mapping[str, Any]) -> None:
         """Call this once the second pass has encoded the group's own variables."""
-        self._link_to("shared", _parts_of(variables))
-
-    def _link_to(self, root: str, parts: Iterable[tuple[Path, Any]]) -> None:
-        for path, part in parts:
+        for path, part in _parts_of(variables):
             if id(part) in self._met and (self._links.get(id(part)) or {}).get("$") != "context":
-                try:
-                    self._links[id(part)] = {"$": root, "value": Codec().encode(list(path), "a path")}
-                except Error:
-                    raise Error(
-                        f"cannot save {self._owners[id(part)]}, which is also in `{root}`, in a set or under"
-                        " a key that cannot be saved; keep a copy there, or what is needed to look it up"
-                    ) from None
+                self._link_to("shared", path, part)
+
+    def _link_to(self, root: str, path: Path, part: object) -> None:
+        try:
+            self._links[id(part)] = {"$": root, "value": Codec().encode(list(path), "a path")}
+        except Error:
+            raise Error(
+                f"cannot save {self._owners[id(part)]}, which is also in `{root}`, in a set or under"
+                " a key that cannot be saved; keep a copy there, or what is needed to look it up"
+            ) from None
 
     def _refuse_views(self, saved: list[Any], in_context: list[Any]) -> None:
         by_memory = defaultdict(list)
@@ -149,13 +159,11 @@ class LinkReader(Codec):
         return super().decode(data, depth)
 
 
-def _is_any_held_elsewhere(met: dict[int, Any], skipped: Mapping[int, object]) -> bool:
-    """Whether any has more references than an object that is in one place, and in `met`."""
-    held_once: list[object] = [[]]
-    counted = met | {0: held_once[0]}
-    counts = {identity: sys.getrefcount(value) for identity, value in counted.items()}
-    # The others are in `met` as well as in `counted`.
-    return any(count > counts[0] + 1 for identity, count in counts.items() if identity not in skipped)
+def _held_elsewhere(met: dict[int, Any], meetings: Mapping[int, int]) -> set[int]:
+    """The objects with more references than the snapshot has met. A fresh list shows what counting adds."""
+    counts = {identity: sys.getrefcount(value) for identity, value in (met | {0: []}).items()}
+    # The others are in `met` as well as in its copy.
+    return {identity for identity in met if counts[identity] - counts[0] - 1 > meetings[identity]}
 
 
 def _part_at(name: str, holder: Any, path: list[Any]) -> Any:
@@ -164,12 +172,12 @@ def _part_at(name: str, holder: Any, path: list[Any]) -> Any:
         for step in path:
             name += f".{step}" if isinstance(step, str) else f"[{step[0]!r}]"
             if isinstance(step, str):
-                holder = dict(_attributes(holder))[step]
-            elif isinstance(holder, dict | list | tuple | deque):
+                holder = _attributes(holder)[step]
+            elif isinstance(holder, _ONLY_ITEMS):
                 holder = holder[step[0]]
             else:
                 raise LookupError
-            if _stands_alone(holder):
+            if _stands_alone(type(holder)):
                 raise LookupError
     except LookupError:
         raise Error(f"this snapshot refers to `{name}`, which is missing; restore that first") from None
@@ -183,38 +191,48 @@ def _parts_of(root: object) -> Iterator[tuple[Path, Any]]:
         path, holder = waiting.popleft()
         yield path, holder
         for step, part in _held_by(holder):
-            if type(part) not in _SCALARS and id(part) not in seen and not _stands_alone(part):
+            if id(part) not in seen and not _stands_alone(type(part)):
                 seen.add(id(part))
                 waiting.append(((*path, step), part))
 
 
-def _stands_alone(part: object) -> bool:
+@lru_cache(maxsize=256)
+def _stands_alone(kind: type) -> bool:
     """Code, and trees and agents with what they own, are not parts of whatever mentions them."""
-    is_ours = str(type(part).__module__).startswith("bt_critters.agents.")
-    return is_ours or isinstance(part, type | ModuleType | FunctionType | Action)
+    is_ours = str(kind.__module__).startswith("bt_critters.agents.")
+    return is_ours or issubclass(kind, type | ModuleType | FunctionType | Action)
 
 
-def _held_by(holder: Any) -> Iterator[tuple[Any, Any]]:
+def _held_by(holder: Any) -> list[tuple[Any, Any]]:
+    """Each step that leads from `holder` to more than a scalar, with what it leads to."""
+    if type(holder) in _ONLY_ITEMS:
+        items = holder.items() if type(holder) is dict else enumerate(holder)
+        return [([key], part) for key, part in items if type(part) not in _SCALARS]
     if isinstance(holder, Blackboard):
-        holder = contents(holder)
-    if isinstance(holder, dict | list | tuple | deque):
-        items = holder.items() if isinstance(holder, dict) else enumerate(holder)
-        yield from [([key], part) for key, part in items if type(part) not in _SCALARS]
+        return _held_by(contents(holder))
+    held: list[tuple[Any, Any]] = [
+        pair for pair in _attributes(holder).items() if type(pair[1]) not in _SCALARS
+    ]
+    if isinstance(holder, _ONLY_ITEMS):
+        held += _held_by(dict(holder) if isinstance(holder, dict) else list(holder))
     elif isinstance(holder, set | frozenset):
-        yield from [(..., part) for part in holder]
-    if type(holder) not in (*_CONTAINERS, tuple):
-        yield from _attributes(holder)
+        held += [(..., part) for part in holder if type(part) not in _SCALARS]
+    return held
 
 
-def _attributes(holder: object) -> Iterator[tuple[str, Any]]:
+def _attributes(holder: object) -> dict[str, Any]:
     """Those that are stored, and not worked out by a property."""
-    with suppress(AttributeError):
-        yield from list(object.__getattribute__(holder, "__dict__").items())
-    for kind in type(holder).__mro__:
-        for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
-            if isinstance(slot, MemberDescriptorType):
-                with suppress(AttributeError):
-                    yield name, slot.__get__(holder)
+    found = dict(vars(holder)) if type(holder).__dictoffset__ else {}
+    for name, slot in _slots_of(type(holder)):
+        with suppress(AttributeError):
+            found[name] = slot.__get__(holder)
+    return found
+
+
+@lru_cache(maxsize=256)
+def _slots_of(kind: type) -> list[tuple[str, MemberDescriptorType]]:
+    members = [pair for base in kind.__mro__ if "__slots__" in vars(base) for pair in vars(base).items()]
+    return [(name, member) for name, member in members if isinstance(member, MemberDescriptorType)]
 
 
 def _is_array(value: object) -> bool:

@@ -98,6 +98,14 @@ def test_one_object_in_two_variables_is_decoded_once():
     assert board.a is board.b[0]["box"]
 
 
+def test_a_part_within_another_part_is_kept_too():
+    agent = bt.loads("blackboard: {a: null, b: null, c: null}\ntree: success").spawn({"bags": ([[1]],)})
+    agent.blackboard.a = agent.context["bags"]
+    agent.blackboard.b = agent.blackboard.c = agent.blackboard.a[0][0]
+    twin = restored(agent, {"bags": ([[1]],)})
+    assert twin.blackboard.b is twin.blackboard.c is twin.context["bags"][0][0] is twin.blackboard.a[0][0]
+
+
 def test_a_context_that_lacks_the_part_is_refused():
     agent = holding(lambda agent: agent.context.cells[0, 1][0].bag)
     with pytest.raises(bt.Error, match=r"`context.cells\[\(0, 1\)\]`, which is missing"):
