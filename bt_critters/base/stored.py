@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -37,15 +36,14 @@ class Format:
         return {"format": self.name, "version": self.version, **content}
 
     def text(self, content: Mapping[str, Any]) -> str:
-        return json.dumps(self.stamped(content), separators=(",", ":")) + "\n"
+        """The file's text, unless that would be too large to read back."""
+        text = json.dumps(self.stamped(content), separators=(",", ":"), check_circular=False) + "\n"
+        if len(text) > self.limit:
+            raise Error(f"cannot write this {self.noun}: it is over the limit of {self.limit >> 20:,} MiB")
+        return text
 
     def write(self, path: PathLike, content: Mapping[str, Any]) -> None:
-        """Replace the file atomically, unless the new one would be too large to read back."""
-        text = self.text(content)
-        if len(text) > self.limit:
-            size = f"this {self.noun} is over the limit of {self.limit >> 20} MiB"
-            raise Error(f"cannot write {os.fspath(path)}: {size}")
-        write_atomically(path, text)
+        write_atomically(path, self.text(content))
 
     def describes(self, data: object) -> bool:
         return isinstance(data, Mapping) and data.get("format") == self.name

@@ -78,7 +78,9 @@ def _names_read(formula: Expression, part: ast.AST, readable: Collection[str]) -
 def _in_order(reads: dict[str, dict[str, Expression]]) -> list[str]:
     import networkx as nx
 
-    graph = nx.from_dict_of_lists(dict(reads), nx.DiGraph)
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(reads)
+    graph.add_edges_from((name, other) for name, read in reads.items() for other in read)
     try:
         return list(nx.topological_sort(graph.reverse(copy=False)))
     except nx.NetworkXUnfeasible:

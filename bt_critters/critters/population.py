@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class CritterPopulation:
-    """See `worlds.population.Population`."""
+    """See `worlds.population.NativePopulation`."""
 
     member_class = Critter
     saved_format = FORMAT

@@ -12,7 +12,6 @@ from pydantic import Field
 
 from bt_critters.agents.code import as_code
 from bt_critters.agents.json_values import Codec
-from bt_critters.base import documents
 from bt_critters.base.errors import Source
 from bt_critters.base.files import source_from_text
 from bt_critters.base.limits import INT_MAX, INT_MIN
@@ -36,7 +35,14 @@ from bt_critters.language.nodes import CritterHeader
 from bt_critters.language.time import FLICKS_PER_UNIT, MAX_TIME
 from bt_critters.language.yaml.reader import read_yaml_tree
 from bt_critters.worlds.module import module_class
-from bt_critters.worlds.saving.resuming import Count, SavedHeader, SavedPart, blank_world, fill_world
+from bt_critters.worlds.saving.resuming import (
+    Count,
+    SavedHeader,
+    SavedPart,
+    blank_world,
+    fill_world,
+    refuse_includes,
+)
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -210,9 +216,7 @@ def _genome(
 ) -> Genome:
     if language == RuleGenome.language:
         return RuleGenome(parse_rules(source).program, header)
-    document = documents.parse_document(source)
-    if isinstance(document, documents.Mapping) and "include" in document.folded().entries:
-        raise ValueError("a saved tree cannot include files")
+    refuse_includes(source)
     return TreeGenome(reporting(partial(read_yaml_tree, source, kinds=code.kinds.values())), host, labels)
 
 

@@ -70,14 +70,14 @@ def _actors_dot(title: str, actors: list[tuple[str, Actor]], theme: Theme) -> st
                 color=theme.faint,
                 margin="24",
             )
-            _Panel(cluster, names, theme).draw(actor)
+            _ActorPanel(cluster, names, theme).draw(actor)
     if len(actors) > MAX_ACTORS_DRAWN:
         graph.node(next(names), label(span(f"and {len(actors) - MAX_ACTORS_DRAWN:,} more kinds of actor")))
     source: str = graph.source
     return source
 
 
-class _Panel:
+class _ActorPanel:
     def __init__(self, graph: graphviz.Digraph, names: Iterator[str], theme: Theme) -> None:
         self._graph, self._names, self._theme = graph, names, theme
         self._boxes: dict[str, str] = {}

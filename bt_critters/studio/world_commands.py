@@ -88,7 +88,7 @@ class WorldCommands(Commands):
 
     def save_world(self, name: Short | None = None) -> Job:
         """Give the saved world's text or, with a `name`, write that file in the folder."""
-        from bt_critters.critters.saving import saved_text
+        from bt_critters.worlds.saving.writing import saved_text
 
         def save() -> str:
             text = saved_text(self._world())

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from bt_critters.worlds.actor import Actor
 
 
-class Population(Protocol):
+class NativePopulation(Protocol):
     """Its members are Actors that are made only on demand. They take whole turns, in order of arrival,
     after the world's other actors think and before those act. The world never calls it for each member.
     """

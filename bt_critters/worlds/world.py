@@ -12,6 +12,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bt_critters.base.errors import Error, suggest
+from bt_critters.base.files import PathLike, write_atomically
 from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.base.numbers import whole, whole_seed
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
@@ -22,8 +23,7 @@ from bt_critters.worlds.turns import ACT, THINK, Turns, call_each, run_calls
 if TYPE_CHECKING:
     from bt_critters.agents.blackboard import Blackboard
     from bt_critters.agents.tree import Tree
-    from bt_critters.base.files import PathLike
-    from bt_critters.worlds.population import Population
+    from bt_critters.worlds.population import NativePopulation
     from bt_critters.worlds.tree_groups import TreeGroups
 
 AnyActor = TypeVar("AnyActor", bound=Actor)
@@ -53,7 +53,7 @@ class World:
         self._by_name: dict[str, Actor] = {}
         self._has_listed_names = False
         self._next_id = 1
-        self.native_population: Population | None = None
+        self.native_population: NativePopulation | None = None
         self.actor_turns = Turns(self._actors)
         self.pulse_calendar = Pulses(self._step_flicks)
         self._arriving: dict[int, Actor] = {}
@@ -259,9 +259,9 @@ class World:
 
     def save(self, path: PathLike, encode: Convert | None = None) -> None:
         """Write the whole world as JSON for `load_world`. `encode` turns any other object into data."""
-        from bt_critters.worlds.saving.writing import save_world
+        from bt_critters.worlds.saving.writing import saved_text
 
-        save_world(self, path, encode)
+        write_atomically(path, saved_text(self, encode))
 
     @contextmanager
     def stepping(self) -> Iterator[None]:
@@ -297,7 +297,7 @@ class World:
             self._by_name = {actor.name: actor for actor in reversed(self._actors.values())}
         return self._by_name.get(name)
 
-    def _step_with(self, population: Population, last: int) -> None:
+    def _step_with(self, population: NativePopulation, last: int) -> None:
         """Ctrl-C is raised when its step ends. Steps that no Python could observe are taken in runs."""
         if self.is_stepping:
             raise Error(_ALREADY_STEPPING)
@@ -316,7 +316,7 @@ class World:
         if interrupts:
             raise interrupts[0]
 
-    def _advance(self, population: Population, last: int) -> None:
+    def _advance(self, population: NativePopulation, last: int) -> None:
         if (
             population.needs_python
             or self._actors
@@ -331,7 +331,7 @@ class World:
             self.step_count = population.run_alone(last)
             population.raise_failure()
 
-    def _take_turns(self, population: Population) -> None:
+    def _take_turns(self, population: NativePopulation) -> None:
         is_listened_to = self.has_listeners("actor_added") or self.has_listeners("actor_removed")
         population.take_turns(self.step_count, is_listened_to)
 

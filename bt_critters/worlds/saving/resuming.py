@@ -92,7 +92,12 @@ def fill_world(
 ) -> None:
     """Read everything else into a new world that already has its native population."""
     world.step_count = header.step_count
-    _Reader(world, data, code, decode).read(header.next_id)
+    _WorldReader(world, data, code, decode).read(header.next_id)
+
+
+def refuse_includes(saved_tree: Source) -> None:
+    if "include" in expect_mapping(parse_document(saved_tree), "a tree", "`tree:`").folded().entries:
+        raise ValueError("a saved tree cannot include files")
 
 
 def _find_class(name: str, base: type, classes: dict[str, type]) -> Any:
@@ -103,7 +108,7 @@ def _find_class(name: str, base: type, classes: dict[str, type]) -> Any:
     return found
 
 
-class _Reader(Codec):
+class _WorldReader(Codec):
     def __init__(self, world: World, data: dict[str, Any], code: Code, decode: Convert | None) -> None:
         super().__init__(decode_object=decode)
         self._data, self._code = data, code
@@ -231,9 +236,7 @@ class _Reader(Codec):
         return CONTAINERS[record["is"]]()
 
     def _tree(self, record: dict[str, Any]) -> Tree:
-        document = expect_mapping(parse_document(source_from_text(record["yaml"])), "a tree", "`tree:`")
-        if "include" in document.folded().entries:
-            raise ValueError("a saved tree cannot include files")
+        refuse_includes(source_from_text(record["yaml"]))
         functions = {name: each for name, each in self._code.functions.items() if name in record["functions"]}
         leaves = {name: leaf for name, leaf in self._code.leaves.items() if name not in functions}
         tree = loads(record["yaml"], leaves, functions=functions, kinds=self._code.kinds.values())

@@ -17,7 +17,6 @@ from bt_critters.agents.json_values import Codec
 from bt_critters.agents.tree import Tree
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error
-from bt_critters.base.files import PathLike
 from bt_critters.base.stored import Format
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
@@ -67,18 +66,18 @@ def is_saveable_method(method: object) -> bool:
 
 
 @without_collection()
-def save_world(world: World, path: PathLike, encode: Convert | None) -> None:
+def saved_text(world: World, encode: Convert | None = None) -> str:
     if world.is_stepping:
         raise Error("a world cannot be saved during a step", "save it from a `step_done` listener")
-    writer = _Writer(world, set(), encode)
+    writer = _WorldWriter(world, set(), encode)
     content = writer.write()
     # A list that two modules hold must be one list again, and that is known only after a first pass.
     if writer.seen_twice:
-        content = _Writer(world, writer.seen_twice, encode).write()
-    (world.native_population.saved_format if world.native_population else FORMAT).write(path, content)
+        content = _WorldWriter(world, writer.seen_twice, encode).write()
+    return (world.native_population.saved_format if world.native_population else FORMAT).text(content)
 
 
-class _Writer(Codec):
+class _WorldWriter(Codec):
     def __init__(self, world: World, shared: set[int], encode: Convert | None) -> None:
         super().__init__(encode_object=encode)
         self.seen_twice: set[int] = set()
