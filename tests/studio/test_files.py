@@ -223,7 +223,10 @@ def test_applying_rules_reprograms_all_critters_that_have_them(name, start, join
     client("edit", key=key, text=WALKER.replace("mem[7] + 1", "42"))
     client("apply")
     assert client.step()["values"]["Memory"]["mem[7]"] == "42"
-    assert [memory[7] for memory in json.loads(client("save_world"))["critters"]["memory"]] == [42, 42]
+    assert [memory[7] for memory in json.loads(client("save_world"))["population"]["critters"]["memory"]] == [
+        42,
+        42,
+    ]
     assert (folder / "saved.json").read_text() == saved
 
 
