@@ -161,8 +161,9 @@ class LinkReader(Codec):
 
 def _held_elsewhere(met: dict[int, Any], meetings: Mapping[int, int]) -> set[int]:
     """The objects with more references than the snapshot has met. A fresh list shows what counting adds."""
-    counts = {identity: sys.getrefcount(value) for identity, value in (met | {0: []}).items()}
-    # The others are in `met` as well as in its copy.
+    copied: dict[int, object] = met | {0: []}
+    counts = {identity: sys.getrefcount(value) for identity, value in copied.items()}
+    # The others are in `met` as well as in `copied`.
     return {identity for identity in met if counts[identity] - counts[0] - 1 > meetings[identity]}
 
 
@@ -177,7 +178,8 @@ def _part_at(name: str, holder: Any, path: list[Any]) -> Any:
                 holder = holder[step[0]]
             else:
                 raise LookupError
-            if _stands_alone(type(holder)):
+            kind: type = type(holder)
+            if _stands_alone(kind):
                 raise LookupError
     except LookupError:
         raise Error(f"this snapshot refers to `{name}`, which is missing; restore that first") from None
@@ -191,7 +193,8 @@ def _parts_of(root: object) -> Iterator[tuple[Path, Any]]:
         path, holder = waiting.popleft()
         yield path, holder
         for step, part in _held_by(holder):
-            if id(part) not in seen and not _stands_alone(type(part)):
+            kind: type = type(part)
+            if id(part) not in seen and not _stands_alone(kind):
                 seen.add(id(part))
                 waiting.append(((*path, step), part))
 
@@ -222,8 +225,9 @@ def _held_by(holder: Any) -> list[tuple[Any, Any]]:
 
 def _attributes(holder: object) -> dict[str, Any]:
     """Those that are stored, and not worked out by a property."""
-    found = dict(vars(holder)) if type(holder).__dictoffset__ else {}
-    for name, slot in _slots_of(type(holder)):
+    kind: type = type(holder)
+    found = dict(vars(holder)) if kind.__dictoffset__ else {}
+    for name, slot in _slots_of(kind):
         with suppress(AttributeError):
             found[name] = slot.__get__(holder)
     return found
