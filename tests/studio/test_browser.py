@@ -113,7 +113,7 @@ def test_worlds_are_made_filled_run_saved_and_loaded(start, visit, folder):
         press(page, "Download the world")
     saved = Path(download.value.path()).read_text()
     assert saved == (folder / "new-world-0.json").read_text()
-    assert len(json.loads(saved)["rocks"]["x"]) == 217
+    assert len(json.loads(saved)["population"]["rocks"]["x"]) == 217
 
     # The last is slow, as the world would pause by itself once its critters had starved.
     for notch, reading in (("101", "flat out"), ("100", "100 steps/s"), ("1", "1 step/s")):
