@@ -144,7 +144,8 @@ def _warn_of_habit(
 ) -> None:
     """A step that cannot let its parent go on twice in a row keeps halting what comes after it."""
     for step in steps:
-        if not rehearsal.cannot_repeat(step, goes_on):
+        # A false `when` fails on every tick. Most branches have one, and so need no rehearsal.
+        if (step.node.when and goes_on is FAILURE) or not rehearsal.cannot_repeat(step, goes_on):
             continue
         victim = next(child for child in long_ones if child.index > step.index)
         if not rehearsal.goes_on_only_after(step, goes_on, victim):
