@@ -42,3 +42,12 @@ def test_a_full_disk_leaves_no_half_of_a_new_project(tmp_path):
     done = run(FULL_DISK.format(5000), "new", tmp_path)
     assert "cannot write" in done.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_animation_that_fills_the_disk_does_not_cost_the_save(tmp_path):
+    (world := tmp_path / "world.txt").write_text("size 5 5")
+    spooling = "import bt_critters.drawing.animation as a; a._BYTES_IN_MEMORY = 1; "
+    outputs = ("--animation", tmp_path / "a.gif", "--save", tmp_path / "a.json")
+    done = run(spooling + FULL_DISK.format(4000), "run", world, "--steps", "3", *outputs)
+    assert (done.returncode, "cannot write" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["a.json", "world.txt"]

@@ -30,3 +30,21 @@ def test_a_scheduler_without_dask_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(bt.Error, match=r"bt-critters\[cluster\]"), open_executor(scheduler="unused"):
         pass
+
+
+def test_an_empty_cluster_gets_a_note_and_a_closed_one_a_message(monkeypatch, caplog):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr("bt_critters.base.workers._CONNECT_SECONDS", 1)
+    local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=0, **local) as cluster:
+
+        def jobs():
+            yield 1
+            cluster.close()
+
+        with (
+            pytest.raises(bt.Error, match="closed before the work was done"),
+            open_executor(scheduler=cluster.scheduler_address) as executor,
+        ):
+            run_jobs(abs, jobs(), executor)
+    assert "Waiting for a worker" in caplog.text
