@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from bt_critters.base.limits import INT_MAX
 from bt_critters.critters.critter import Critter
 from bt_critters.critters.engine import Engine
-from bt_critters.critters.roster import Critters
+from bt_critters.critters.roster import LivingCritters
 from bt_critters.critters.saving import FORMAT, describe
 from bt_critters.worlds.actor import Actor
 
@@ -44,7 +44,7 @@ class CritterPopulation:
 
     @property
     def members(self) -> Sequence[Critter]:
-        return Critters(self.engine.roster, self.board)
+        return LivingCritters(self.engine.roster, self.board)
 
     def members_with_state(self) -> list[Actor]:
         return [critter for _, critter in sorted(self.engine.roster.kept.items())]

@@ -107,6 +107,8 @@ class Reprogramming:
             if program := self._before.program:
                 dropped = migration.dropped if migration else sorted(critter.row.actions)
                 failures += halt_actions(program, critter, critter.row, critter.row.actions, dropped)
+        # A clean-up may have removed some.
+        critters = [each for each in critters if each.alive]
         recordings = {each: each.row.recording for each in critters if each.row.recording is not None}
         for critter in recordings:
             critter.row.record_to(None)
@@ -128,7 +130,7 @@ class Reprogramming:
             move_actions(moves, critter.row.actions)
             if critter.is_traced:
                 critter.trace().clear(genome.traced.program.plan)
-            if critter in recordings and critter.alive:
+            if critter in recordings:
                 critter.row.record_to(recordings[critter])
         old.followers = None
         if tree:

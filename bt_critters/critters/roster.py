@@ -84,7 +84,7 @@ class CritterRoster:
         self._board.sweep()
 
 
-class Critters(Sequence[Critter]):
+class LivingCritters(Sequence[Critter]):
     """The living critters in turn order, or those with an id in `ids`. It changes with the world."""
 
     def __init__(self, roster: CritterRoster, board: Board, ids: range | None = None) -> None:

@@ -23,7 +23,7 @@ from bt_critters.critters.kernel.placing import free_hex, lay_out, place_critter
 from bt_critters.critters.limits import MAX_CRITTERS
 from bt_critters.critters.loading import CritterProgram, Options, compile_critter, reporting
 from bt_critters.critters.population import CritterPopulation
-from bt_critters.critters.roster import Critters
+from bt_critters.critters.roster import LivingCritters
 from bt_critters.critters.rules.world_file import (
     MAX_FOOD,
     MAX_SIDE,
@@ -172,7 +172,7 @@ class CritterWorld(World):
     @property
     def critters(self) -> Sequence[Critter]:
         """The living, in turn order."""
-        return Critters(self._engine.roster, self._board)
+        return LivingCritters(self._engine.roster, self._board)
 
     @property
     def species(self) -> list[str]:
@@ -298,8 +298,8 @@ class CritterWorld(World):
             program, self._code, modules=modules, energy_per_size=self.settings.energy_per_size
         )
 
-    def _arrived(self, ids: range, program: CritterProgram) -> Critters:
-        added = Critters(self._engine.roster, self._board, ids)
+    def _arrived(self, ids: range, program: CritterProgram) -> LivingCritters:
+        added = LivingCritters(self._engine.roster, self._board, ids)
         if ids:
             self._engine.follow(program, ids[0])
         if self.has_listeners("actor_added"):

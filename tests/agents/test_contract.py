@@ -3,10 +3,13 @@
 import copy
 import gc
 import json
+import random
 
 import pytest
+import yaml
 
 import bt_critters as bt
+from tests.compiler.random_trees import LEAVES, TreeMaker, inputs
 
 COOLDOWN = "blackboard: {hits: %s}\ntree: {cooldown: 50, child: {set: hits += 1}}"
 
@@ -277,6 +280,42 @@ def test_its_own_tree_is_the_one_that_it_runs(editable):
         it.agent.tree.reload(text=f"{it.header}blackboard: {{n: 0}}\ntree: {{set: n += {step}}}")
         it.tick()
     assert it.board.n == 1110
+
+
+def edited_runs(sort, seed):
+    """A random tree's run, in which one list of children is shuffled and added to on every fourth tick."""
+    maker, draw = TreeMaker(seed), random.Random(seed)
+    file = maker.file(3)
+    file["tree"] = {"reactive_selector": [file["tree"], maker.node(2)]}
+    it, seen = Subject(sort, yaml.safe_dump(file), LEAVES), []
+    it.agent.context = log = []
+    for tick, values in enumerate(inputs(seed, 12)):
+        if tick == seed % 12:
+            it.agent.trace()
+        if tick % 4 == 3:
+            children = draw.choice(list(lists_in(file["tree"])))
+            children.append(maker.leaf())
+            draw.shuffle(children)
+            it.reload(yaml.safe_dump(file))
+        for name, value in values.items():
+            it.board[name] = value
+        it.tick()
+        seen.append(json.dumps([log, dict(it.board), dict(it.agent.shared)], default=list))
+    return seen
+
+
+def lists_in(part):
+    for key, value in part.items() if isinstance(part, dict) else enumerate(part):
+        if key in ("sequence", "selector", "reactive_sequence", "reactive_selector"):
+            yield value
+        if isinstance(value, dict | list):
+            yield from lists_in(value)
+
+
+@pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
+def test_random_trees_run_alike_through_edits():
+    for seed in range(5):
+        assert edited_runs("agent", seed) == edited_runs("member", seed) == edited_runs("critter", seed), seed
 
 
 def test_a_critter_from_a_file_follows_its_tree(tmp_path):

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from bt_critters.agents.rows.blackboard import Access, RowBlackboard, row_class
 from bt_critters.agents.rows.requests import with_lists_replaced
-from bt_critters.agents.tree import Tree
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error, FileError
 from bt_critters.compiler.leaves import Host, Style
@@ -21,7 +20,7 @@ from bt_critters.compiler.plan import Act, Event
 from bt_critters.compiler.planner import make_plan
 from bt_critters.critters.genetics.mutation import cross_programs, mutate_program
 from bt_critters.critters.genetics.patching import patchable
-from bt_critters.critters.genetics.tree_mutation import Survey, cross_trees, mutate_tree
+from bt_critters.critters.genetics.tree_mutation import TreeParts, cross_trees, mutate_tree
 from bt_critters.critters.kernel.linking import WIRING, assemble_rule, link
 from bt_critters.critters.rules.critter_file import write_critter
 from bt_critters.critters.rules.printer import print_rules
@@ -101,10 +100,6 @@ class Genome(ABC):
         return _board_class(self.program, self.program.shared) if self.program else RowBlackboard
 
     @cached_property
-    def tree(self) -> Tree:
-        return Tree(self.definition, self.host.leaves, self.host.functions)
-
-    @cached_property
     def traced(self) -> TracedGenome:
         """The same behaviour, with a pause for everything that a trace records."""
         return TracedGenome(self.definition, self.host, self.labels)
@@ -172,7 +167,7 @@ class TreeGenome(Genome):
         if definition.critter is None:
             raise FileError(definition.root.position, "this tree is not a critter", "add `critter: {}` to it")
         self.header, self.host, self.labels = definition.critter, host, labels
-        self._take(Survey(definition))
+        self._take(TreeParts(definition))
         self._compile()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -205,18 +200,18 @@ class TreeGenome(Genome):
     def descendant(self, partner: TreeGenome | None, mutations: int, random: Random) -> Genome:
         line = [self]
 
-        def build(tree: Survey) -> None:
+        def build(tree: TreeParts) -> None:
             line.append(line[-1]._child(tree))
 
         if partner:
-            cross_trees(self._survey, partner._survey, random, build)
+            cross_trees(self._parts, partner._parts, random, build)
         for _ in range(mutations):
-            mutate_tree(line[-1]._survey, random, build)
+            mutate_tree(line[-1]._parts, random, build)
         return line[-1]
 
     # A dropped plan is then freed by a quick collection of young objects.
     @without_collection()
-    def _child(self, tree: Survey) -> TreeGenome:
+    def _child(self, tree: TreeParts) -> TreeGenome:
         child = object.__new__(TreeGenome)
         vars(child).update({name: getattr(self, name) for name in _INHERITED})
         child._take(tree)
@@ -231,8 +226,8 @@ class TreeGenome(Genome):
             del child.program
         return child
 
-    def _take(self, tree: Survey) -> None:
-        self._survey, self._definition = tree, tree.definition
+    def _take(self, tree: TreeParts) -> None:
+        self._parts, self._definition = tree, tree.definition
         self._key, self._hash = (tree.definition, self._tracing), tree.digest
 
     def _compile(self) -> None:
@@ -246,7 +241,7 @@ class TreeGenome(Genome):
             place.node.kind.name == "do" and all(above.node.kind.name != "rules" for above in place.lineage)
             for place in places
         )
-        self.kin = hash(self._survey.shape) | 1
+        self.kin = hash(self._parts.shape) | 1
 
 
 class TracedGenome(TreeGenome):

@@ -41,7 +41,7 @@ class _Spot(NamedTuple):
     digest: int
 
 
-class Survey:
+class TreeParts:
     """What breeding needs to know of a tree. It is quick to make from that of a `relative`.
 
     `size` counts the nodes and parts of expressions that a mutation picks from. `digest` is a hash of the
@@ -50,7 +50,7 @@ class Survey:
 
     __slots__ = ("definition", "digest", "size", "spots")
 
-    def __init__(self, definition: Definition, relative: Survey | None = None) -> None:
+    def __init__(self, definition: Definition, relative: TreeParts | None = None) -> None:
         self.definition = definition
         self.spots: list[_Spot] = []
         known = {id(spot.node): spot for spot in relative.spots} if relative else {}
@@ -87,11 +87,11 @@ class Survey:
             self._visit(child, subtree, (*path, index), node, known)
 
 
-def mutate_tree(tree: Survey, random: Random, compile_tree: Callable[[Survey], object]) -> Survey:
+def mutate_tree(tree: TreeParts, random: Random, compile_tree: Callable[[TreeParts], object]) -> TreeParts:
     """One mutation. A mutant that is too large, or that `compile_tree` refuses, is drawn again."""
     for _ in range(_ATTEMPTS):
         try:
-            mutant = Survey(_with_node(tree.definition, *_mutation(tree, random)), tree)
+            mutant = TreeParts(_with_node(tree.definition, *_mutation(tree, random)), tree)
             if mutant.size <= max(MAX_EVOLVED_SIZE, tree.size):
                 compile_tree(mutant)
                 return mutant
@@ -101,8 +101,8 @@ def mutate_tree(tree: Survey, random: Random, compile_tree: Callable[[Survey], o
 
 
 def cross_trees(
-    one: Survey, other: Survey, random: Random, compile_tree: Callable[[Survey], object]
-) -> Survey:
+    one: TreeParts, other: TreeParts, random: Random, compile_tree: Callable[[TreeParts], object]
+) -> TreeParts:
     """Each node takes its guard, action and other expressions from a random parent. Brains are crossed.
 
     A child that is too large, or that `compile_tree` refuses, gives way to `one`.
@@ -120,7 +120,7 @@ def cross_trees(
         name: replace(subtree, root=blend(subtree.root, second.subtrees[name].root))
         for name, subtree in first.subtrees.items()
     }
-    child = Survey(replace(first, root=blend(first.root, second.root), subtrees=subtrees), one)
+    child = TreeParts(replace(first, root=blend(first.root, second.root), subtrees=subtrees), one)
     if child.definition == first or child.size > max(MAX_EVOLVED_SIZE, one.size, other.size):
         return one
     try:
@@ -130,7 +130,7 @@ def cross_trees(
     return child
 
 
-def _mutation(tree: Survey, random: Random) -> tuple[_Spot, Node | None]:
+def _mutation(tree: TreeParts, random: Random) -> tuple[_Spot, Node | None]:
     """A random spot, and what takes the place of its node."""
     spots = tree.spots
     brains = [spot for spot in spots if spot.node.kind.form is Form.BRAIN]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import bt_critters as bt
 from bt_critters.critters.genetics.mutation import MAX_EVOLVED_SIZE, cross_programs, mutate_program, shifted
-from bt_critters.critters.genetics.tree_mutation import Survey, mutate_tree
+from bt_critters.critters.genetics.tree_mutation import TreeParts, mutate_tree
 from bt_critters.critters.rules.parser import parse_program
 from bt_critters.critters.rules.printer import print_rules
 from bt_critters.critters.rules.syntax import MAX_CLAUSE_DEPTH, MAX_LITERAL, walk
@@ -181,13 +181,13 @@ def test_a_mutant_tree_that_is_refused_is_never_returned():
     def refuse(_):
         raise bt.Error("no")
 
-    tree = Survey(bt.loads(TREE).definition)
+    tree = TreeParts(bt.loads(TREE).definition)
     assert mutate_tree(tree, Random(1), refuse) is tree
 
 
 def test_tree_growth_stops_at_the_cap():
     checks = "".join("\n    - check: energy > 1" for _ in range(MAX_EVOLVED_SIZE // 4))
-    tree, random = Survey(bt.loads(f"critter: {{}}\ntree:\n  selector:{checks}").definition), Random(1)
+    tree, random = TreeParts(bt.loads(f"critter: {{}}\ntree:\n  selector:{checks}").definition), Random(1)
     assert max(mutate_tree(tree, random, lambda _: None).size for _ in range(20)) == tree.size
 
 
