@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import bt_critters as bt
-from bt_critters.language.kinds import NAME, WHEN, Field, Form, NodeKind, standard_kinds
+from bt_critters.language.kinds import COMMON, Field, Form, NodeKind, standard_kinds
 
 DOCS = Path(__file__).parent
 
@@ -245,6 +245,39 @@ tree:
   every: 1
   child: {do: plan_path}
 """,
+    "finally": """
+blackboard: {job: 0}
+tree:
+  sequence:
+    - do: claim(job)
+    - do: carry(job)
+  finally: {do: release(job)}
+""",
+    "on": """
+events:
+  damaged: {amount: int}
+tree:
+  reactive_selector:
+    - on: damaged(amount)
+      child: {do: flinch(amount)}
+    - do: work
+""",
+    "wait_for": """
+blackboard: {table: 0}
+events:
+  called: {table: int}
+tree:
+  sequence:
+    - wait_for: called(table)
+    - do: serve(table)
+""",
+    "send": """
+events:
+  whistle: {}
+tree:
+  send: whistle
+  to: shared
+""",
     "use": """
 subtrees:
   fetch:
@@ -273,7 +306,8 @@ Any node may also have these keys:
 
 
 def page() -> str:
-    parts = [INTRODUCTION, _table([_row(NAME), _row(WHEN)]), _contents()]
+    wrapping = [kind.fields[name] for name, kind in standard_kinds().items() if kind.wraps]
+    parts = [INTRODUCTION, _table([*map(_row, (*COMMON, *wrapping))]), _contents()]
     for family, title in SECTIONS.items():
         parts += [f"## {title}\n", *map(_entry, _shown(family))]
     if imported := [kind for kind in standard_kinds().values() if is_for_imported_trees(kind)]:

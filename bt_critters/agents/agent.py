@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import random
 import weakref
+from _thread import allocate_lock
+from collections import deque
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from functools import lru_cache
@@ -14,8 +16,10 @@ from bt_critters.agents.blackboard import Blackboard, copied_values, variables_o
 from bt_critters.agents.groups import Group
 from bt_critters.agents.migration import Migration, carried_values
 from bt_critters.agents.random_stream import AgentRandom
+from bt_critters.agents.sending import Inboxes, deliver
 from bt_critters.agents.tracing import DEFAULT_HISTORY, Trace
 from bt_critters.base.errors import Error
+from bt_critters.base.limits import MAX_WAITING_EVENTS
 from bt_critters.base.numbers import whole_seed
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.arithmetic import below, fraction, next_random_state, random_bits, stream_start
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
     from bt_critters.agents.ticking import AgentClasses
     from bt_critters.agents.tree import Tree
 
+_MAKING_A_QUEUE = allocate_lock()
 _UNIT = float(FLICKS_PER_UNIT)
 # A host passes each frame's time to all its agents.
 _frame_in_flicks = lru_cache(maxsize=16)(to_flicks)
@@ -44,6 +49,7 @@ class Progress(NamedTuple):
     random: int
     first_random: int
     first_values: dict[str, Any] | None
+    is_running: bool = False
 
 
 class Agent:
@@ -54,11 +60,13 @@ class Agent:
 
     __slots__ = (
         *("blackboard", "context", "shared", "attachments", "__weakref__"),
-        *("_state", "_clock", "_step", "_dt", "_random_state", "_origin", "_trace"),
+        *("_state", "_clock", "_step", "_dt", "_random_state", "_origin", "_trace", "_is_running"),
     )
     tree: Tree
     alive = True
     _classes: ClassVar[AgentClasses]
+    _inboxes: ClassVar[Inboxes]
+    _unpaused: ClassVar[Callable[..., Status]]
 
     def __init__(
         self,
@@ -79,6 +87,7 @@ class Agent:
         self._random_state = stream
         self._origin = (stream, first_values)
         self._trace: Trace | None = None
+        self._is_running = False
 
     def __repr__(self) -> str:
         return f"<Agent of {self.tree.name!r} at time {self.now:g}>"
@@ -137,18 +146,42 @@ class Agent:
     def progress(self) -> Progress:
         """For saving and copying. Its `slots` are the agent's own list."""
         return Progress(
-            self._state, self._clock, self._step, self._dt is INTERRUPTED, self._random_state, *self._origin
+            self._state,
+            self._clock,
+            self._step,
+            self._dt is INTERRUPTED,
+            self._random_state,
+            *self._origin,
+            self._is_running,
         )
 
     @progress.setter
     def progress(self, saved: Progress) -> None:
         self._state, self._clock, self._step = saved.slots, saved.clock, saved.step
+        self._is_running = saved.is_running
         # No dt equals NaN, so the next tick works out its own step.
         self._dt = INTERRUPTED if saved.was_interrupted else math.nan
         self._random_state, self._origin = saved.random, (saved.first_random, saved.first_values)
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing is running, and no clean-up is owed."""
+        return not self._is_running
+
+    def send(self, event: str, /, **fields: Any) -> None:
+        """Send an event, which the next tick sees. Any thread or leaf may call this."""
+        slot, kind = self._inboxes[event]
+        if (queue := self._state[slot]) is life_cycle.IDLE:
+            queue = self._queue(slot)
+        if len(queue) >= MAX_WAITING_EVENTS:
+            raise kind.overflow()
+        queue.append(kind.pack(fields))
+
     def halt(self) -> None:
-        """Stop what is running. The next tick starts from the root; cooldowns and variables are kept."""
+        """Stop what is running, and give each clean-up one tick. Cooldowns and variables are kept.
+
+        The tree starts again from its root once those clean-ups have finished.
+        """
         self._refuse_mid_tick("halt")
         self._halt()
 
@@ -156,6 +189,9 @@ class Agent:
         """Halt, then make the agent as it was when spawned. Shared variables are left alone."""
         self._refuse_mid_tick("reset")
         self._halt()
+        if failures := self._halt_actions(range(len(self.tree.plan.actions))):
+            raise failures[0]
+        self._is_running = False
         self._random_state, first_values = self._origin
         self._state[:] = [0] * len(self._state)
         self._clock, self._step, self._dt = 0, FLICKS_PER_UNIT, 1
@@ -198,11 +234,38 @@ class Agent:
 
     def _halt(self) -> None:
         plan = self.tree.plan
-        failures = self._halt_actions(range(len(plan.actions)))
+        failures = self._halt_actions(plan.spans[0].actions)
         cleared = plan.spans[0].slots
         self._state[cleared.start : cleared.stop] = [0] * len(cleared)
+        self._is_running = False
+        if plan.clean_up_switch is not None:
+            step, self._dt = self._step, math.nan
+            self._state[plan.clean_up_switch.number] = 1
+            try:
+                self._classes.plain._unpaused(self, 0)
+            except Exception as error:
+                failures.append(error)
+            self._step, self._dt = step, math.nan
         if failures:
             raise failures[0]
+
+    def _recover(self, error: BaseException) -> None:
+        """Called when a tick raises. What is owed cannot wait for a next tick, which may never come."""
+        self._is_running = True
+        if self.tree.plan.clean_up_switch is not None:
+            try:
+                self._halt()
+            except Exception as later:
+                error.add_note(f"While cleaning up, another error followed: {later!r}")
+
+    def _queue(self, slot: int) -> deque[Any]:
+        with _MAKING_A_QUEUE:
+            if self._state[slot] is life_cycle.IDLE:
+                self._state[slot] = deque()
+            queue: deque[Any] = self._state[slot]
+            return queue
+
+    _send = staticmethod(deliver)
 
     def _halt_actions(self, slots: Iterable[int]) -> list[Exception]:
         """Each one that is running is halted, even if another's clean-up raises."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bt_critters.compiler.plan import Plan
 from bt_critters.language.expressions import Expression
-from bt_critters.language.kinds import ARGUMENT_FORMS, NAME, WHEN
+from bt_critters.language.kinds import ARGUMENT_FORMS, COMMON
 from bt_critters.language.outline import Place
 
 
@@ -52,7 +52,7 @@ def describe(plan: Plan) -> Description:
     slots = [
         SlotFacts(
             slot.number,
-            None if slot.role == "ticks" else slot.place,
+            None if slot.of_tree else slot.place,
             slot.role,
             str(slot.type),
             slot.lifetime.name,
@@ -98,7 +98,7 @@ def _words(place: Place) -> list[str]:
     values = [
         node.fields[key]
         for key, spec in node.kind.fields.items()
-        if key in node.fields and spec not in (NAME, WHEN) and spec.form in ARGUMENT_FORMS
+        if key in node.fields and spec not in COMMON and spec.form in ARGUMENT_FORMS
     ]
     words = []
     for value in (*values, *(place.subtree.params.values() if place.subtree else ())):

@@ -86,8 +86,8 @@ def members_of(group: Group) -> list[Sharer]:
 
 
 def add_member(member: Sharer) -> None:
-    """A group with no variables keeps no list, which would slow the spawning of every plain agent."""
-    if isinstance(group := member.shared, Group) and variables_of(group):
+    """With no variables or events a group keeps no list, which would slow every plain agent's spawning."""
+    if isinstance(group := member.shared, Group) and (variables_of(group) or member.tree.definition.events):
         group._members[member] = None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from functools import partial
@@ -84,6 +85,7 @@ def _own_part(agent: Agent, codec: Codec) -> dict[str, Any]:
         "clock": progress.clock,
         "step": progress.step,
         "interrupted": progress.was_interrupted,
+        "running": progress.is_running,
         "random": f"{progress.random:016x}",
         "state": {
             slot_key(slot): encode_slot(tree.plan, slot, value, codec)
@@ -163,6 +165,7 @@ def _fill(agent: Agent, data: Mapping[str, Any], codec: Codec) -> None:
         clock=whole_number(data["clock"], 2**127),
         step=whole_number(data["step"]),
         was_interrupted=bool(data["interrupted"]),
+        is_running=bool(data.get("running", any(state[: plan.spans[0].slots.stop]))),
         random=whole_number(int(data["random"], 16), 2**64 - 1),
         first_random=whole_number(int(first["random"], 16), 2**64 - 1),
         first_values={name: codec.decode(value) for name, value in first["blackboard"].items()},
@@ -197,6 +200,9 @@ def decode_slot(plan: Plan, slot: Cell, data: Any, codec: Codec) -> Any:
     if slot.pointer:
         return whole_number(data, slot.pointer)
     value = codec.decode(data)
+    if slot.lifetime is Lifetime.QUEUE:
+        [event] = [plan.definition.events[name] for name, queue in plan.queues.items() if queue is slot]
+        return deque(event.pack(dict(zip(event.fields, values, strict=True))) for values in value)
     if slot.type.name in ("int", "float") and not isinstance(value, int | float):
         convert(value, slot.type)
     return value

@@ -8,10 +8,11 @@ from _thread import RLock, get_ident
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bt_critters.agents.agent import Agent, tick_and_tell
+from bt_critters.agents.sending import Inboxes
 from bt_critters.base.errors import Error
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Style
@@ -60,7 +61,17 @@ class AgentClasses:
                 raise ValueFault(f"the leaf `{leaf.name}` is vectorized", "use tree.spawn_many(n)")
         compiled = compile_tick(plan)
         tick = tick_and_tell if traced else compiled
-        namespace = {"tree": self._tree, "tick": tick, "_compiled": compiled, "_gate": self._gate}
+        namespace: dict[str, object] = {
+            "tree": self._tree,
+            "tick": tick,
+            "_compiled": compiled,
+            "_gate": self._gate,
+        }
+        # Clean-ups run while a reload has the tick itself paused.
+        namespace |= {
+            "_unpaused": FunctionType(compiled.__code__, compiled.__globals__),
+            "_inboxes": Inboxes(plan),
+        }
         made = type(
             "Agent", (Agent,), {"__slots__": (), "__module__": __name__, "_classes": self, **namespace}
         )

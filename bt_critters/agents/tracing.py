@@ -71,8 +71,11 @@ class TickTrace:
         """The nodes still running when the tick ended."""
         running: set[int] = set()
         for index in sorted(self.statuses):
-            parent = self.places[index].parent
-            if self.statuses[index] is RUNNING and (parent is None or parent.index in running):
+            place = self.places[index]
+            parent = place.parent
+            if self.statuses[index] is RUNNING and (
+                parent is None or parent.index in running or place.region == index
+            ):
                 running.add(index)
         return running
 

@@ -135,7 +135,7 @@ class Tree(Drawable):
         first_values = copied_values(blackboard) if blackboard else None
         agent = self._classes.plain(context, self.blackboard_class(blackboard), group, stream, first_values)
         self._agents[agent] = None
-        if self.definition.shared:
+        if self.definition.shared or self.definition.events:
             groups.add_member(agent)
         if trace:
             agent.trace()

@@ -13,10 +13,11 @@ from bt_critters.agents.tree import Tree
 from bt_critters.authoring.node_factory import caller_position, checked_child, make_node
 from bt_critters.base.errors import FileError, suggest
 from bt_critters.base.files import PathLike
+from bt_critters.language.events import EventType
 from bt_critters.language.expressions import parse_expression
 from bt_critters.language.kinds import NodeKind, standard_kinds
-from bt_critters.language.nodes import CritterHeader, Definition, Node, Subtree
-from bt_critters.language.variables import Variable, declare, identifier
+from bt_critters.language.nodes import CritterHeader, Definition, Node, Subtree, wrapped
+from bt_critters.language.variables import Variable, declare, declare_enum, identifier
 from bt_critters.language.yaml.nodes import named_cases
 
 if TYPE_CHECKING:
@@ -31,8 +32,10 @@ Terminal = Literal["end", "loop"]
 class Common(TypedDict, total=False):
     """What any node takes. `score` is for a child of `utility`; `weight`, of a random composite."""
 
+    id: str
     name: str
     when: Condition
+    finally_: Node
     score: Number
     weight: Number
 
@@ -43,6 +46,15 @@ class Typed(NamedTuple):
     type: str | None = None
     default: Any = None
     labels: Iterable[str] = ()
+    was: str = ""
+
+
+class Enum(NamedTuple):
+    """Text that is always one of these labels, as in `Enum(["work", "flee"])`. The first is the default."""
+
+    labels: Iterable[str]
+    default: str | None = None
+    was: str = ""
 
 
 def tree(
@@ -51,13 +63,15 @@ def tree(
     name: str = "tree",
     blackboard: Mapping[str, Any] | None = None,
     shared: Mapping[str, Any] | None = None,
+    groups: Mapping[str, Mapping[str, Any]] | None = None,
+    events: Mapping[str, Mapping[str, str | Enum]] | None = None,
     subtrees: Iterable[Subtree] = (),
     critter: CritterHeader | None = None,
     description: str = "",
     leaves: object = None,
     functions: Mapping[str, Callable[..., Any]] | None = None,
 ) -> Tree:
-    """Check a tree. Variables map to their defaults; `leaves` and `functions` are as for `load`."""
+    """Check a tree. Variables map to their defaults, and the fields of events to their types."""
     by_name: dict[str, Subtree] = {}
     for each in subtrees:
         if by_name.setdefault(each.name, each) != each:
@@ -66,15 +80,30 @@ def tree(
     definition = Definition(
         name, root, _variables(blackboard), _variables(shared), by_name, critter, description
     )
+    position = caller_position()
+    declared = [
+        EventType(
+            identifier(name, position),
+            _variables({key: Typed(it) if isinstance(it, str) else it for key, it in fields.items()}),
+            position,
+        )
+        for name, fields in (events or {}).items()
+    ]
+    further = {identifier(name, position): _variables(each) for name, each in (groups or {}).items()}
+    definition = replace(definition, events={event.name: event for event in declared}, groups=further)
     return Tree(definition, leaves, functions)
 
 
-def subtree(name: str, root: Node, /, *required: str, **defaults: Any) -> Subtree:
+def subtree(
+    name: str, root: Node, /, *required: str, locals_: Mapping[str, Any] | None = None, **defaults: Any
+) -> Subtree:
     """A tree for `use`, with the names of its `required` parameters and then the others' plain defaults."""
     position = caller_position()
     written = {key: parse_expression(repr(value), position) for key, value in defaults.items()}
     params = {identifier(key, position): written.get(key) for key in (*required, *defaults)}
-    return Subtree(identifier(name, position), params, checked_child(root, (), position), position)
+    return Subtree(
+        identifier(name, position), params, checked_child(root, (), position), position, _variables(locals_)
+    )
 
 
 def node(kind: NodeKind | str, value: Any = None, /, **options: Any) -> Node:
@@ -85,9 +114,16 @@ def node(kind: NodeKind | str, value: Any = None, /, **options: Any) -> Node:
                 caller_position(), f"unknown kind of node `{kind}`", suggest(kind, standard_kinds())
             )
         kind = standard_kinds()[kind]
-    return make_node(
-        kind, {kind.name: value} | {key.removesuffix("_"): each for key, each in options.items()}
-    )
+    given = {key.removesuffix("_"): each for key, each in options.items()}
+    wrappers = {key: each for key, each in standard_kinds().items() if each.wraps and key in given}
+    made = make_node(kind, {kind.name: value} | {key: given[key] for key in given if key not in wrappers})
+    for key, wrapper in sorted(wrappers.items(), key=lambda item: item[1].cleans_up):
+        made = wrapped(
+            wrapper,
+            make_node(wrapper, {key: given[key], "child": Node(standard_kinds()["success"], {})}).value,
+            made,
+        )
+    return made
 
 
 def child_of(parent: NodeKind, child: Node, /, **options: Any) -> Node:
@@ -98,13 +134,14 @@ def child_of(parent: NodeKind, child: Node, /, **options: Any) -> Node:
 
 def _variables(defaults: Mapping[str, Any] | None) -> dict[str, Variable]:
     position = caller_position()
-    stated = {
-        name: each if isinstance(each, Typed) else Typed(None, each)
-        for name, each in (defaults or {}).items()
-    }
-    declared = [
-        declare(name, each.default, each.type, each.labels, position) for name, each in stated.items()
-    ]
+    declared = []
+    for name, each in (defaults or {}).items():
+        stated = each if isinstance(each, Typed | Enum) else Typed(None, each)
+        if isinstance(stated, Enum):
+            variable = declare_enum(name, stated.labels, stated.default, position)
+        else:
+            variable = declare(name, stated.default, stated.type, stated.labels, position)
+        declared.append(replace(variable, was=stated.was))
     return {variable.name: variable for variable in declared}
 
 
@@ -278,10 +315,35 @@ def every(duration: Number, child: Node, **common: Unpack[Common]) -> Node:
 
 
 def cooldown(
-    duration: Number, child: Node, *, reset_when_left: bool | None = None, **common: Unpack[Common]
+    duration: Number,
+    child: Node,
+    *,
+    key: str | None = None,
+    reset_when_left: bool | None = None,
+    **common: Unpack[Common],
 ) -> Node:
     """Fails for this long after its child succeeds. The time counts on while the agent is elsewhere."""
-    return node("cooldown", duration, child=child, reset_when_left=reset_when_left, **common)
+    return node("cooldown", duration, child=child, key=key, reset_when_left=reset_when_left, **common)
+
+
+def finally_(clean_up: Node, child: Node, **common: Unpack[Common]) -> Node:
+    """Runs `clean_up` once after each run of `child`, however that ends. Any node also takes `finally_=`."""
+    return node("finally", clean_up, child=child, **common)
+
+
+def on(event: str, child: Node, *, restart: bool | None = None, **common: Unpack[Common]) -> Node:
+    """Fails unless this event has come. For each one in turn, it runs its child with that one's fields."""
+    return node("on", event, child=child, restart=restart, **common)
+
+
+def wait_for(event: str, **common: Unpack[Common]) -> Node:
+    """Runs until this event comes. It then writes the fields to the variables named, and succeeds."""
+    return node("wait_for", event, **common)
+
+
+def send(event: str, *, to: str | None = None, **common: Unpack[Common]) -> Node:
+    """Sends an event, which is seen on the receiver's next tick, and succeeds. It fails if `to` is null."""
+    return node("send", event, to=to, **common)
 
 
 def brain(

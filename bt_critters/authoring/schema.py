@@ -13,7 +13,7 @@ from bt_critters.agents.code import gather
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Host, Leaf, Style
 from bt_critters.critters.rules.words import ACTIONS
-from bt_critters.language.kinds import NAME, WHEN, Field, Form, NodeKind, standard_kinds
+from bt_critters.language.kinds import COMMON, Field, Form, NodeKind, standard_kinds
 from bt_critters.language.nodes import CritterHeader
 from bt_critters.language.variables import TYPE_NAMES
 from bt_critters.language.yaml.reader import FILE_KEYS, FORMAT_VERSION
@@ -42,7 +42,11 @@ def tree_schema(leaves: object = None, kinds: Iterable[NodeKind] = ()) -> Schema
         "description": "Names, each with its default if it has one.",
     }
     variables = {"type": ["object", "null"], "additionalProperties": _variable()}
-    with_params = _only({"params": params, "tree": _reference("node")}, required=["tree"])
+    field = {"anyOf": [{"enum": [*TYPE_NAMES]}, {"type": "object", **_variable()}]}
+    event = {"type": ["object", "null"], "additionalProperties": field}
+    with_params = _only(
+        {"params": params, "locals": variables, "tree": _reference("node")}, required=["tree"]
+    )
     subtree = {
         "if": {"type": "object", "required": ["tree"]},
         "then": with_params,
@@ -58,6 +62,9 @@ def tree_schema(leaves: object = None, kinds: Iterable[NodeKind] = ()) -> Schema
         "critter": _only(header) | {"type": ["object", "null"]},
         "blackboard": variables,
         "shared": variables,
+        "locals": variables,
+        "groups": {"type": ["object", "null"], "additionalProperties": variables},
+        "events": {"type": ["object", "null"], "additionalProperties": event},
         "subtrees": {"type": ["object", "null"], "additionalProperties": subtree},
         "params": params,
         "tree": _described(_reference("node")),
@@ -66,7 +73,7 @@ def tree_schema(leaves: object = None, kinds: Iterable[NodeKind] = ()) -> Schema
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A bt-critters tree",
         **_only({key: shapes.get(key, _SCALAR) | {"description": text} for key, text in FILE_KEYS.items()}),
-        "definitions": nodes.definitions(params),
+        "definitions": nodes.definitions({"params": params, "locals": variables}),
     }
 
 
@@ -77,11 +84,11 @@ class _NodeSchemas:
         self._kinds = kinds
         self._host = host
 
-    def definitions(self, params: Schema) -> Schema:
+    def definitions(self, subtree_keys: dict[str, Schema]) -> Schema:
         parents = [kind for kind in self._kinds if kind.child_options]
         return {
             "node": self._node({}, []),
-            "subtree": self._node({"params": params}, []),
+            "subtree": self._node(subtree_keys, []),
             **{
                 f"child_of_{kind.name}": self._node(
                     {field.key: self._field(field, kind) for field in kind.child_options},
@@ -95,10 +102,11 @@ class _NodeSchemas:
         """The kind's key picks the rules, so that an editor's message is about that kind and no other."""
         keys = {kind.name: {"description": kind.summary} for kind in self._kinds}
         options = dict.fromkeys(re.escape(option.key) for kind in self._kinds for option in kind.options)
-        common = {field.key: _SCALAR | {"description": field.description} for field in (NAME, WHEN)} | extra
+        common = {field.key: _SCALAR | {"description": field.description} for field in COMMON} | extra
+        common |= {it.name: self._field(it.fields[it.name], it) for it in self._kinds if it.wraps}
         mapping = {
             "title": "node",
-            **_only(common | keys, required),
+            **_only(keys | common, required),
             # A pattern lets these pass without being offered before the kind is known.
             "patternProperties": {f"^({'|'.join(options)})$": {}},
             "if": {"anyOf": [{"required": [name]} for name in keys]},
@@ -115,7 +123,7 @@ class _NodeSchemas:
 
     def _is_of(self, kind: NodeKind) -> Schema:
         # One kind's name may be another's option.
-        owners = [other.name for other in self._kinds if other is not kind and kind.name in other.fields]
+        owners = [it.name for it in self._kinds if it is not kind and (kind.wraps or kind.name in it.fields)]
         unless = {"not": {"anyOf": [{"required": [name]} for name in owners]}} if owners else {}
         return {"required": [kind.name], **unless}
 
@@ -167,6 +175,14 @@ def _variable() -> Schema:
         "type": {"enum": [*TYPE_NAMES], "description": "The type, if not that of the default."},
         "default": {"description": "The value that a new agent has."},
         "labels": {"type": "array", "description": "More texts that it may hold in a crowd."},
+        "enum": {
+            "type": "array",
+            "description": "The only texts that it may hold. The first is the default.",
+        },
+        "was": {
+            "type": "string",
+            "description": "Its earlier name, whose value saves and reloads move here.",
+        },
     }
     return {"if": {"type": "object"}, "then": _only(stated)}
 

@@ -21,6 +21,13 @@ _OWN_MODULES = ("bt_critters.compiler.", "bt_critters.language.")
 def blame(definition: Definition, sites: Mapping[int, Site], error: BaseException) -> None:
     """Called from a tick's exception handler. A fault of the tree's own is raised as a TickError."""
     traceback = error.__traceback__
+    # Go on into the tick's routines.
+    while (
+        traceback and traceback.tb_next and traceback.tb_next.tb_frame.f_code.co_name.startswith("routine_")
+    ):
+        if traceback.tb_next.tb_frame.f_globals is not traceback.tb_frame.f_globals:
+            break
+        traceback = traceback.tb_next
     site = traceback and sites.get(traceback.tb_lineno)
     if not traceback or not site or not isinstance(error, Exception):
         return

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from bt_critters.base.errors import Findings, Position
 from bt_critters.base.limits import MAX_TREE_PARTS
+from bt_critters.compiler.clean_ups import CleanUps
 from bt_critters.compiler.leaves import Host, Leaf, Style
+from bt_critters.compiler.mailboxes import Listeners
 from bt_critters.compiler.plan import Block, Condition, Event, Start
-from bt_critters.compiler.values import Cell, Lifetime
+from bt_critters.compiler.values import Cell, Lifetime, Value
 from bt_critters.language.nodes import Definition
 from bt_critters.language.outline import too_many_parts
 from bt_critters.language.status import Answer
@@ -25,6 +28,8 @@ class Compilation:
     findings: Findings
     tracing: bool = False
     numeric: bool = False
+    clean_ups: CleanUps = field(default_factory=CleanUps)
+    listeners: Listeners = field(default_factory=Listeners)
     cells: list[Cell] = field(default_factory=list)
     actions: list[Start] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
@@ -32,7 +37,8 @@ class Compilation:
     conditions: list[Condition] = field(default_factory=list)
     entries: dict[int, Block] = field(default_factory=dict)
     exits: dict[int, dict[Answer, Block]] = field(default_factory=dict)
-    tick_counter: Cell | None = None
+    tree_slots: dict[str, Cell] = field(default_factory=dict)
+    scopes: dict[int, Mapping[str, Value]] = field(default_factory=dict)
     parts: int = 0
 
     def cell(self, of_type: Type, lifetime: Lifetime, place: int, role: str = "") -> Cell:
@@ -63,8 +69,9 @@ class Compilation:
                 )
         return self.leaves[name]
 
-    def tick_number(self) -> Cell:
-        """A count of ticks, kept only by trees that ask for it."""
-        if self.tick_counter is None:
-            self.tick_counter = self.cell(INT, Lifetime.AGENT, 0, "ticks")
-        return self.tick_counter
+    def tree_slot(self, role: str, lifetime: Lifetime = Lifetime.AGENT, of_type: Type = INT) -> Cell:
+        """The one slot with this role, for all the nodes that ask for it."""
+        if role not in self.tree_slots:
+            self.tree_slots[role] = self.cell(of_type, lifetime, 0, role)
+            self.tree_slots[role].of_tree = True
+        return self.tree_slots[role]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bt_critters.compiler.plan import Assign, Block, Branch, Exit, Jump, Site, Statement
-from bt_critters.compiler.values import Const, Op, Operand, Value, Var, coerce, lift, truth
+from bt_critters.compiler.values import Const, Operand, Value, coerce, group_written, lift, truth
 
 
 class Emitter:
@@ -31,7 +31,7 @@ class Emitter:
 
     def assign_together(self, writes: list[tuple[Value, Value]]) -> None:
         """If any of these targets is shared, no other thread's writes come between them."""
-        is_locked = any(_is_shared(target) for target, _ in writes)
+        is_locked = any(group_written(target) for target, _ in writes)
         for target, value in writes:
             self.assign(target, value, is_locked)
 
@@ -91,11 +91,3 @@ class Emitter:
             self.leave(yes if condition.value else no)
         else:
             self.close(Branch([yes, no], truth(condition), self.site))
-
-
-def _is_shared(target: Value) -> bool:
-    return (
-        _is_shared(target.arguments[0])
-        if isinstance(target, Op)
-        else isinstance(target, Var) and target.shared
-    )

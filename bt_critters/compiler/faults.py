@@ -11,14 +11,6 @@ from bt_critters.language.time import MAX_TIME
 class ValueFault(Error):  # noqa: N818
     """A fault with its fix, before the place in the author's file is known."""
 
-    def __init__(self, message: str, fix: str) -> None:
-        super().__init__(message, fix)
-        self.message = message
-        self.fix = fix
-
-    def __str__(self) -> str:
-        return f"{self.message}; {self.fix}"
-
 
 class Fault(IntEnum):
     """Numbered from 4, after the machine's other reasons to stop."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property, partial, update_wrapper
+from itertools import takewhile
 from typing import Any, TypeVar, cast
 
 from bt_critters.base.errors import AsksForCode, suggest
@@ -115,6 +116,13 @@ class Leaf:
     def returns(self) -> Type:
         annotation = self.signature and self.signature.return_annotation
         return _RETURN_TYPES.get(getattr(annotation, "__name__", str(annotation)), OBJECT)
+
+    def parameters_for(self, count: int, keywords: Iterable[str]) -> list[inspect.Parameter | None]:
+        """The parameter that takes each of `count` positional arguments and these keywords, where known."""
+        known = self.signature.parameters if self.signature else {}
+        in_order = [*takewhile(lambda each: each.kind <= each.POSITIONAL_OR_KEYWORD, known.values())]
+        by_position = dict(enumerate(in_order[len(self.leading_parameters) :]))
+        return [*map(by_position.get, range(count)), *map(known.get, keywords)]
 
     def check_arguments(self, count: int, keywords: tuple[str, ...]) -> None:
         """Refuse a call with `count` positional arguments and these keywords, if it could not work."""

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from bt_critters.base.errors import FileError
+from bt_critters.base.errors import Error, FileError
 from bt_critters.base.limits import MAX_LOOP_ROUNDS, MAX_NESTED_LOOPS
+from bt_critters.compiler.clean_ups import Closing
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.emitter import Emitter
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.names import CLOCK, Scope
-from bt_critters.compiler.plan import Block, Condition, Event, Halt, Note, Site
+from bt_critters.compiler.plan import Block, Condition, Event, Finish, Halt, Note, Routine, Run, Site
 from bt_critters.compiler.translation import Translator
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Watch, apply, lift
 from bt_critters.language.expressions import Expression
@@ -24,6 +26,7 @@ from bt_critters.language.variables import FLOAT, INT, Type
 if TYPE_CHECKING:
     from bt_critters.compiler.rivals import Contest
 
+TICKS, IN_ROUTINE = "ticks", "in a routine"
 GUARDED = "guarded"
 
 
@@ -105,14 +108,24 @@ class Child:
     def needs_halting(self) -> bool:
         return self.can_run and self.held > 0
 
+    def as_program(self) -> list[Block]:
+        """Its blocks, with each answer finishing."""
+        for answer, block in self.exits.items():
+            block.exit = Finish([], SUCCESS if answer is SKIPPED else Status(answer))
+        return [*self.blocks, *self.exits.values()]
+
 
 class Lowering(Emitter):
     """Writes what one node does on a tick. A kind's `lower` gets one, and every path must `answer`."""
 
     clock: Value = CLOCK
 
-    def __init__(self, compilation: Compilation, place: Place, context: Context) -> None:
+    def __init__(
+        self, compilation: Compilation, place: Place, context: Context, closing: Closing | None = None
+    ) -> None:
         super().__init__(Site(place))
+        self.closing = closing
+        self._is_routine = False
         self.compilation = compilation
         self.place = place
         self.node = place.node
@@ -181,6 +194,10 @@ class Lowering(Emitter):
         self._slots.append(slot)
         return slot
 
+    def binding(self, role: str, of_type: Type) -> Cell:
+        """A slot that is given a name, and a value on each entry. Clean-ups can read it after a halt."""
+        return self.slot(role, of_type, Lifetime.AGENT if self.closing else Lifetime.RUN)
+
     def pointer(self, role: str, lifetime: Lifetime = Lifetime.RUN, past_end: bool = False) -> Cell:
         """A slot for a child's position, from 1, which follows that child through a reload.
 
@@ -192,14 +209,16 @@ class Lowering(Emitter):
 
     def temporary(self, initial: Value) -> Cell:
         """A value that lasts until this node answers."""
-        cell = self.compilation.cell(initial.type, Lifetime.TICK, self.place.index)
+        cell = self.compilation.cell(
+            initial.type, Lifetime.TICK, self.place.index, IN_ROUTINE * self._is_routine
+        )
         self.assign(cell, initial)
         return cell
 
     @contextmanager
     def after_missed_tick(self) -> Iterator[None]:
         """The code in this block runs if the previous tick did not reach this node."""
-        tick, last_reached = self.compilation.tick_number(), self.slot("reached", INT, Lifetime.AGENT)
+        tick, last_reached = self.compilation.tree_slot(TICKS), self.slot("reached", INT, Lifetime.AGENT)
         with self.when(last_reached + 1 < tick):
             yield
         self.assign(last_reached, tick)
@@ -223,6 +242,9 @@ class Lowering(Emitter):
         if child.ticked:
             raise ValueFault("this kind ticks one child at two places", "tick it once, inside `plan.loop`")
         child.ticked = True
+        if self.closing and self.closing.may_wait:
+            with self.when(self.closing.waiting):
+                self.answer(RUNNING)
         self._loops = max(self._loops, self._open_loops + child.loops)
         reached = self.reachable
         if reached:
@@ -248,9 +270,13 @@ class Lowering(Emitter):
         """Stop whatever runs under a child, and make it start afresh. An idle action is left alone."""
         if child.held:
             self.emit(Halt([child.place], None, False, self.site))
+            if self.closing and child.can_run and child.place.index in self.compilation.clean_ups.owing:
+                self.closing.clean_up(self)
 
     def halt_self(self) -> None:
         self.emit(Halt([self.place], None, False, self.site))
+        if self.closing:
+            self.closing.clean_up(self)
 
     def end_round(self, child: Child) -> None:
         """Make a child that has finished forget its place, before a loop runs it again."""
@@ -294,6 +320,26 @@ class Lowering(Emitter):
         with self.when(counter < rounds):
             self.assign(counter, counter + 1)
             self.leave(top)
+
+    def routine_writer(self) -> Lowering:
+        """A writer for a routine of this node's. It sees the same names, and displaces nothing."""
+        writer = Lowering(self.compilation, self.place, Context(self.context.scope))
+        writer._is_routine = True
+        return writer
+
+    def end_routine(self, routine: Routine) -> None:
+        """What has been written here, ending in SUCCESS, becomes `routine`."""
+        self.answer(SUCCESS)
+        routine.blocks = self.finish(traced=False).as_program()
+        self.compilation.clean_ups.routines.append(routine)
+
+    def unless_finished(self, routine: Routine) -> Iterator[None]:
+        """Run a routine. Yields while the code for its giving RUNNING is written."""
+        finished, unfinished = Block(), Block()
+        self.close(Run([finished, finished, unfinished], routine, self.site))
+        self.begin(unfinished)
+        yield
+        self.begin(finished)
 
     def remark(self, sentence: str, value: Value | None = None, subject: str = "") -> None:
         """Give `explain()` a reason for what this node does. `{}` in the sentence stands for `value`."""
@@ -350,6 +396,7 @@ class Lowering(Emitter):
             self.context.behind_guard(passed),
             self.node.kind.lower,
             traced=False,
+            closing=self.closing,
         )
         self._children.append(body)
         # Halting a large idle branch on every tick would be slow, so note whether it is running.
@@ -368,17 +415,23 @@ class Lowering(Emitter):
             self.answer(answer)
 
 
-def lower_root(compilation: Compilation, root: Place) -> Child:
-    return _lower(compilation, root, Context({}))
-
-
 def _lower(compilation: Compilation, place: Place, context: Context) -> Child:
     guard = place.node.when
-    meaning = (lambda plan: plan._guard(guard)) if guard else place.node.kind.lower
+    meaning: Callable[[Lowering], None] = (
+        (lambda plan: plan._guard(guard)) if guard else place.node.kind.lower
+    )
+    if place.index in compilation.clean_ups.owing:
+        meaning = partial(_closed, meaning)
     child = _write(compilation, place, context, meaning, traced=True)
     compilation.entries[place.index] = child.blocks[0]
     compilation.exits[place.index] = child.exits
     return child
+
+
+def _closed(meaning: Callable[[Lowering], None], plan: Lowering) -> None:
+    closing = Closing(plan)
+    plan._children.append(body := _write(plan.compilation, plan.place, plan.context, meaning, False, closing))
+    closing.relay(body)
 
 
 def _write(
@@ -387,18 +440,19 @@ def _write(
     context: Context,
     meaning: Callable[[Lowering], None],
     traced: bool,
+    closing: Closing | None = None,
 ) -> Child:
-    plan = Lowering(compilation, place, context)
+    plan = Lowering(compilation, place, context, closing)
     try:
         meaning(plan)
         return plan.finish(traced)
-    except ValueFault as fault:
-        compilation.findings.add(FileError(plan.site.position, fault.message, fault.fix))
     except FileError as error:
         compilation.findings.add(error)
+    except Error as fault:
+        compilation.findings.add(FileError(plan.site.position, fault.message, fault.fix))
     # Carry on with a stand-in, so that one run reports every fault.
     stand_in = Lowering(compilation, place, context)
-    if place.subtree is None and place.node.kind.name != "for_each":
+    if place.subtree is None and not place.node.kind.binds_names:
         for child in place.children:
             if child.index not in compilation.entries:
                 stand_in.child(child)

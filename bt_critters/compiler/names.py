@@ -43,16 +43,18 @@ def look_up(name: str, scope: Scope, definition: Definition) -> Value | None:
     return _EVERYWHERE.get(name)
 
 
-def look_up_shared(name: str, definition: Definition) -> Value:
-    if name not in definition.shared:
-        fix = suggest(name, definition.shared, "declare it under `shared:`")
+def look_up_shared(name: str, definition: Definition, group: str = "shared") -> Value:
+    variables = definition.all_groups[group]
+    if name not in variables:
+        fix = suggest(name, variables, f"declare it under `{group}:`")
         raise ValueFault(f"unknown shared variable `{name}`", fix)
-    return Var(definition.shared[name], True, definition.shared[name].type)
+    return Var(variables[name], True, variables[name].type, group)
 
 
 def unknown_name(name: str, scope: Scope, definition: Definition, offered: list[str]) -> ValueFault:
-    if name in definition.shared:
-        return ValueFault(f"`{name}` is a shared variable", f"write `shared.{name}`")
+    for group, variables in definition.all_groups.items():
+        if name in variables:
+            return ValueFault(f"`{name}` is a shared variable", f"write `{group}.{name}`")
     dialect = definition.dialect
     words = [*dialect.memory_names, *(sensor for sensor, count in dialect.sensors.items() if not count)]
     known = [*scope, *definition.blackboard, *_EVERYWHERE, *words, *offered]

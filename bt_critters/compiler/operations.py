@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+from collections import deque
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -100,6 +101,12 @@ def _convert(value: Any, target: Type) -> Any:
 def has_float(wanted: float, items: list[float]) -> bool:
     """As `==` would find it. Python's `in` finds a NaN by its identity, and compares large ints exactly."""
     return wanted == wanted and wanted in map(float, items)
+
+
+def drop(queue: deque[Any], count: int) -> None:
+    while count:
+        queue.popleft()
+        count -= 1
 
 
 def bounded(value: Any) -> Any:

@@ -6,13 +6,14 @@ Control only moves forward through `Plan.blocks`, except for the jump that close
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from bt_critters.base.errors import Position, TickError
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf
 from bt_critters.compiler.values import Cell, Value
+from bt_critters.language.events import EventType
 from bt_critters.language.expressions import Expression
 from bt_critters.language.nodes import Definition
 from bt_critters.language.outline import Place
@@ -87,7 +88,29 @@ class Note:
     site: Site
 
 
-Statement = Assign | Start | Halt | Note
+@dataclass(slots=True)
+class Send:
+    """Add an event to the queue of each agent that `to` names: an agent, a group by name, or None for itself.
+
+    A full queue is a fault. A group's member whose tree lacks the event is passed over.
+    """
+
+    event: EventType
+    values: tuple[Value, ...]
+    to: Value | str | None
+    site: Site
+
+
+@dataclass(slots=True)
+class Drop:
+    """Remove the first `count` events of a queue."""
+
+    queue: Cell
+    count: Value
+    site: Site
+
+
+Statement = Assign | Start | Halt | Note | Send | Drop
 
 
 @dataclass(eq=False, slots=True)
@@ -133,7 +156,23 @@ class Finish:
     status: Status
 
 
-Exit = Jump | Branch | Call | Act | Finish
+@dataclass(eq=False)
+class Routine:
+    """Blocks that several places run. They Finish with RUNNING or SUCCESS, and never run themselves."""
+
+    blocks: list[Block] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class Run:
+    """Run a routine, then go to the target that its Status indexes."""
+
+    targets: list[Block]
+    routine: Routine
+    site: Site
+
+
+Exit = Jump | Branch | Call | Act | Run | Finish
 
 
 _DEAD_END = Jump([])
@@ -184,6 +223,10 @@ class Plan:
 
     `actions` holds the Start of each action slot. `spans`, `answers` (those a node can ever give) and
     `reached` (False if no tick can get there) are indexed by place.
+
+    The slots of a clean-up lie outside the spans of all that is around it. After a halt of the whole tree,
+    set `clean_up_switch` to 1 and tick with no time passing: that tick runs only what is owed, and gives
+    RUNNING if any is left. One of `owed` is set for each clean-up that is. `queues` go by their event's name.
     """
 
     definition: Definition
@@ -198,3 +241,11 @@ class Plan:
     conditions: list[Condition]
     answers: list[frozenset[Answer]]
     reached: list[bool]
+    routines: list[Routine]
+    clean_up_switch: Cell | None
+    owed: list[Cell]
+    queues: dict[str, Cell]
+
+    @property
+    def all_blocks(self) -> list[Block]:
+        return [*self.blocks, *(block for routine in self.routines for block in routine.blocks)]

@@ -7,15 +7,19 @@ from collections import Counter
 
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Findings
+from bt_critters.compiler.clean_ups import TURN, CleanUps
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.leaves import Host
-from bt_critters.compiler.lowering import lower_root
-from bt_critters.compiler.plan import Assign, Block, Finish, Jump, Plan, Site, Span
+from bt_critters.compiler.lowering import IN_ROUTINE, TICKS, Child, Context, Lowering
+from bt_critters.compiler.mailboxes import Listeners, Mailbox
+from bt_critters.compiler.plan import Plan, Span
 from bt_critters.compiler.tidying import reachable, tidy
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.language.nodes import Definition
 from bt_critters.language.outline import Place, outline
-from bt_critters.language.status import SKIPPED, SUCCESS, Status
+from bt_critters.language.status import RUNNING, SUCCESS
+
+SETTLED, _ONLY_CLEAN_UP = "settled", "only clean up"
 
 
 @without_collection()
@@ -33,19 +37,14 @@ def make_plan(
     """
     places = outline(definition)
     compilation = Compilation(definition, host or Host(), findings or Findings(), tracing, numeric)
-    root = lower_root(compilation, places[0])
+    whole = lower_tree(compilation, places)
     if findings is None:
         compilation.findings.raise_errors()
-
-    start = Block(Jump([root.blocks[0]]))
-    if (ticks := compilation.tick_counter) is not None:
-        start.statements.append(Assign(ticks, ticks + 1, Site(places[0])))
-    for answer, block in root.exits.items():
-        block.exit = Finish([], SUCCESS if answer is SKIPPED else Status(answer))
-    blocks = reachable([start, *root.blocks, *root.exits.values()])
-    live = set(blocks)
-
+    blocks, routines = reachable(whole.as_program()), compilation.clean_ups.routines
+    live = {*blocks, *(block for routine in routines for block in reachable(routine.blocks))}
     slots, spans = _number_slots(compilation.cells, places)
+    for routine in routines:
+        routine.blocks = tidy(reachable(routine.blocks), spans)
     return Plan(
         definition,
         places,
@@ -59,37 +58,98 @@ def make_plan(
         compilation.conditions,
         answers=[frozenset(compilation.exits.get(place.index, ())) for place in places],
         reached=[compilation.entries.get(place.index) in live for place in places],
+        routines=routines,
+        clean_up_switch=compilation.tree_slots.get(_ONLY_CLEAN_UP),
+        owed=[each.owed for each in compilation.clean_ups.closings.values() if each.owed is not None],
+        queues={name: mailbox.queue for name, mailbox in compilation.listeners.mailboxes.items()},
     )
 
 
+def lower_tree(compilation: Compilation, places: list[Place]) -> Child:
+    """The root, with what each tick does before and after it."""
+    mailboxes = [Mailbox(compilation, event) for event in compilation.definition.events.values()]
+    compilation.listeners = Listeners({mailbox.event.name: mailbox for mailbox in mailboxes})
+    compilation.clean_ups = CleanUps.among(places)
+    plan = Lowering(compilation, places[0], Context({}))
+    root = plan.child(places[0])
+
+    def count(role: str) -> None:
+        if (counter := compilation.tree_slots.get(role)) is not None:
+            plan.assign(counter, counter + 1)
+
+    count(TURN)
+    for mailbox in mailboxes:
+        mailbox.begin_tick(plan)
+    if compilation.clean_ups.owing:
+        _after_a_halt(plan)
+    count(TICKS)
+    for answer in plan.tick(root, skips=True):
+        for mailbox in mailboxes:
+            mailbox.end_tick(plan)
+        plan.answer(answer)
+    return plan.finish(traced=False)
+
+
+def _after_a_halt(plan: Lowering) -> None:
+    """The host's halt leaves no node to wait for what is owed, so the tree does before it starts again."""
+    compilation = plan.compilation
+    settled, switch = (
+        compilation.tree_slot(SETTLED, Lifetime.UNTIL_HALT),
+        compilation.tree_slot(_ONLY_CLEAN_UP),
+    )
+    with plan.when(~settled):
+        is_only_job = plan.temporary(switch)
+        plan.assign(switch, 0)
+        with plan.when(compilation.clean_ups.run(plan, [plan.place])):
+            plan.note_answer(plan.place, RUNNING)
+            plan.remark("waiting for a clean-up to finish")
+            plan.answer(RUNNING)
+        plan.assign(settled, 1)
+        with plan.when(is_only_job):
+            plan.answer(SUCCESS)
+
+
 def _number_slots(cells: list[Cell], places: list[Place]) -> tuple[list[Cell], list[Span]]:
-    """Order slots by place, so that a halt of any branch touches two unbroken ranges."""
+    """Order slots by place, so that a halt of any branch touches two unbroken ranges and no clean-up."""
+
+    def rank(place: int, of: int | None = None) -> int:
+        return places[place if of is None else of].region * (len(places) + 1) + place
 
     def lasting(*lifetimes: Lifetime) -> list[Cell]:
-        return sorted((cell for cell in cells if cell.lifetime in lifetimes), key=lambda cell: cell.place)
+        return sorted(
+            (cell for cell in cells if cell.lifetime in lifetimes), key=lambda cell: rank(cell.place)
+        )
 
     actions, cleared = lasting(Lifetime.ACTION), lasting(Lifetime.RUN, Lifetime.UNTIL_HALT)
-    slots = [*actions, *cleared, *lasting(Lifetime.AGENT)]
+    slots = [*actions, *cleared, *lasting(Lifetime.AGENT, Lifetime.QUEUE)]
     for number, slot in enumerate(slots):
         slot.number = number
-
     ends = [0] * len(places)
     for place in reversed(places):
         ends[place.index] = ends[place.children[-1].index] if place.children else place.index + 1
+    bounds = [(rank(index), rank(end, index)) for index, end in enumerate(ends)]
 
     def ranges(group: list[Cell], offset: int) -> list[range]:
-        owners = [cell.place for cell in group]
+        owners = [rank(cell.place) for cell in group]
         return [
-            range(offset + bisect_left(owners, index), offset + bisect_left(owners, end))
-            for index, end in enumerate(ends)
+            range(offset + bisect_left(owners, low), offset + bisect_left(owners, end)) for low, end in bounds
         ]
 
     return slots, list(map(Span, ranges(actions, 0), ranges(cleared, len(actions))))
 
 
 def _number_temporaries(cells: list[Cell], places: list[Place]) -> int:
-    """Stack each node's temporaries above its parent's, so that siblings share them."""
-    temporaries = [cell for cell in cells if cell.lifetime is Lifetime.TICK]
+    """Stack each node's temporaries above its parent's, so that siblings share them.
+
+    A routine runs in the middle of other nodes, so it shares none.
+    """
+    temporaries: list[Cell] = []
+    in_routines: list[Cell] = []
+    for cell in cells:
+        if cell.lifetime is Lifetime.TICK:
+            (in_routines if cell.role == IN_ROUTINE or places[cell.place].region else temporaries).append(
+                cell
+            )
     counts = Counter(cell.place for cell in temporaries)
     tops = [0] * len(places)
     for place in places:
@@ -97,4 +157,6 @@ def _number_temporaries(cells: list[Cell], places: list[Place]) -> int:
     for cell in temporaries:
         cell.number = tops[cell.place] - counts[cell.place]
         counts[cell.place] -= 1
-    return max(tops)
+    for number, cell in enumerate(in_routines, max(tops)):
+        cell.number = number
+    return max(tops) + len(in_routines)

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from functools import cached_property, reduce
 
-from bt_critters.compiler.lowering import Child, Context, Lowering
-from bt_critters.compiler.plan import Halt
-from bt_critters.compiler.values import Cell, Lifetime, Value
-from bt_critters.language.status import RUNNING, SUCCESS, Answer
+from bt_critters.compiler.lowering import Child, Context, Guard, Lowering
+from bt_critters.compiler.plan import Halt, Routine
+from bt_critters.compiler.values import Cell, Lifetime, Value, lift
+from bt_critters.language.status import RUNNING, Answer
 
 
-@dataclass
 class Contest:
-    """One child's chance to displace its rivals. `tried` has a slot for each Challenger in it."""
+    """One child's chance to displace its rivals. `tried` has a slot for each step that may do so."""
 
-    rivals: Rivals
-    position: int
-    tried: list[Cell] = field(default_factory=list)
-
-    @property
-    def has_rival(self) -> Value:
-        return self.rivals.is_displaced_by(self.position)
+    def __init__(self, plan: Lowering, rivals: Rivals, position: int) -> None:
+        self.rivals, self.position = rivals, position
+        self.tried: list[Cell] = []
+        self.begun = Guard(plan, f"contest {position}")
 
 
 class Rivals:
@@ -33,6 +28,8 @@ class Rivals:
     def __init__(self, plan: Lowering, in_order: bool) -> None:
         self._plan = plan
         self._in_order = in_order
+        self.closing = plan.closing
+        self._giving_way: Routine | None = None
         self.children: list[Child] = []
         self._contests: dict[int, Contest] = {}
 
@@ -48,16 +45,24 @@ class Rivals:
         """
         context = context or self._plan.context
         position = len(self.children) + 1
-        contest = self._contests[position] = Contest(self, position)
+        contest = self._contests[position] = Contest(self._plan, self, position)
         if not self._in_order:
             context = context._replace(armed=(*context.armed, contest))
         elif halt_first and position < len(self._plan.place.children):
             context = context._replace(pending=(*context.pending, contest))
         self.children.append(self._plan.child(self._plan.place.children[position - 1], context))
+        if position == len(self._plan.place.children) and self._giving_way:
+            self._write_giving_way(self._giving_way)
         return self.children[-1]
 
     def settle(self, position: int, answer: Answer) -> None:
         """Halt the child that the one at `position` displaces by giving `answer`."""
+        plan, contest = self._plan, self._contests[position]
+        if contest.tried:
+            is_waiting = self.closing.waiting if self.closing and self.closing.may_wait else lift(0)
+            with plan.when(contest.begun.slot & ~is_waiting):
+                for slot in (contest.begun.slot, *contest.tried):
+                    plan.assign(slot, 0)
         if self._in_order and not self._needs_pointer:
             for later in self._haltable:
                 if later > position:
@@ -65,16 +70,14 @@ class Rivals:
             return
         if not self._in_order or self._haltable[-1] > position:
             with self._plan.when(self.is_displaced_by(position)):
-                self.halt_running(self._plan)
-                for tried in self._contests[position].tried:
-                    self._plan.assign(tried, 0)
+                self._halt_running()
         if answer is RUNNING:
             self._plan.assign(self.current, position)
 
     def switch_to(self, position: int) -> None:
         """Halt the running child now, unless it is the one at `position`. Position 0 is no child."""
         with self._plan.when(self.is_displaced_by(position)):
-            self.halt_running(self._plan)
+            self._halt_running()
         self._plan.assign(self.current, position)
 
     @cached_property
@@ -89,10 +92,45 @@ class Rivals:
     def _needs_pointer(self) -> bool:
         """Whether tracking the running child is cheaper than halting the later ones blindly."""
         held = sum(self.children[position - 1].held for position in self._haltable)
-        return held > 1 or (held > 0 and "current" in vars(self))
+        return held > 1 or (held > 0 and ("current" in vars(self) or self.closing is not None))
 
-    def halt_running(self, plan: Lowering, actions_only: bool = False) -> None:
-        plan.emit(Halt(self._plan.place.children, self.current, actions_only, plan.site))
+    def _halt_running(self) -> None:
+        self._plan.emit(Halt(self._plan.place.children, self.current, False, self._plan.site))
+        if self.closing:
+            self.closing.clean_up(self._plan)
+
+    @cached_property
+    def _owing(self) -> list[int]:
+        owing = self._plan.compilation.clean_ups.owing
+        return [
+            position for position, child in enumerate(self._plan.place.children, 1) if child.index in owing
+        ]
+
+    def may_owe(self, position: int) -> bool:
+        """Whether a child that the one at `position` can displace has a clean-up."""
+        if self.closing is None or not self._owing:
+            return False
+        return self._owing[-1] > position or (not self._in_order and self._owing[0] < position)
+
+    def give_way(self, plan: Lowering, position: int, is_action: bool) -> None:
+        """Halt the running child's actions, or all of it if it owes a clean-up. `plan` is the newcomer's."""
+        if is_action:
+            plan.emit(Halt(self._plan.place.children, self.current, True, plan.site))
+        if self.closing and self.may_owe(position):
+            self._giving_way = self._giving_way or Routine()
+            for _ in plan.unless_finished(self._giving_way):
+                self.closing.begin_waiting(plan)
+
+    def _write_giving_way(self, routine: Routine) -> None:
+        plan, children = self._plan.routine_writer(), self._plan.place.children
+        clean_ups = plan.compilation.clean_ups
+        for position in self._owing:
+            with plan.when((self.current == position) & clean_ups.is_owed(children[position - 1])):
+                plan.emit(Halt([children[position - 1]], None, False, plan.site))
+                plan.assign(self.current, 0)
+                with plan.when(clean_ups.run(plan, [children[position - 1]])):
+                    plan.answer(RUNNING)
+        plan.end_routine(routine)
 
     def is_displaced_by(self, position: int) -> Value:
         if self._in_order:
@@ -100,34 +138,32 @@ class Rivals:
         return (self.current != position) & (self.current != 0)
 
 
-class Challenger:
-    """An action that halts the one it would displace before it starts.
+def halt_first(plan: Lowering, is_action: bool = False) -> None:
+    """Write this before a step that changes something: halt what its branch would displace.
 
-    If its branch then does not take over, doing so on every tick would starve the other. So it is only
-    tried from then on, until it has answered S or R in earnest, or one of its guards has been false.
+    An action that takes time does so always, and any other step only where a clean-up is owed. If the
+    branch then does not take over, doing so on every tick would starve the other one. So the step is only
+    tried from then on, until its branch has taken over or one of its guards has been false.
     """
-
-    def __init__(self, plan: Lowering) -> None:
-        self._plan, self._contests = plan, plan.context.armed
-        self._tried = plan.slot("tried", lifetime=Lifetime.AGENT) if self._contests else None
-
-    def halt_first(self) -> None:
-        plan, tried = self._plan, self._tried
-        for contest in self._contests:
-            assert tried is not None
-            contest.tried.append(tried)
-            marks = [(tried, 1), *((guard.slot, mark) for guard, mark in plan.context.guards)]
-            with plan.when(
-                contest.has_rival & ~reduce(Value.__and__, [slot == mark for slot, mark in marks])
-            ):
-                contest.rivals.halt_running(plan, actions_only=True)
-                for slot, mark in marks:
-                    plan.assign(slot, mark)
-
-    def answered(self, answer: Answer) -> None:
-        if self._tried is not None and answer is RUNNING:
-            self._plan.assign(self._tried, 0)
-        elif self._tried is not None and answer is SUCCESS:
-            # With a rival still there, a later step of this branch may yet give way to it.
-            with self._plan.when(~reduce(Value.__or__, [contest.has_rival for contest in self._contests])):
-                self._plan.assign(self._tried, 0)
+    contests = [each for each in plan.context.armed if is_action or each.rivals.may_owe(each.position)]
+    tried = plan.slot("tried", lifetime=Lifetime.AGENT) if contests else None
+    for contest in contests:
+        assert tried is not None
+        contest.tried.append(tried)
+        guards = ((contest.begun, 1), *plan.context.guards)
+        marks = [(tried, 1), *((guard.slot, mark) for guard, mark in guards)]
+        is_only_tried = reduce(Value.__and__, [slot == mark for slot, mark in marks])
+        has_rival = contest.rivals.is_displaced_by(contest.position)
+        # An earlier step of this branch may have halted all of the rival already.
+        is_contested = (
+            has_rival | contest.begun.slot if contest.rivals.may_owe(contest.position) else has_rival
+        )
+        with plan.when(is_contested & ~is_only_tried):
+            for slot, mark in marks:
+                plan.assign(slot, mark)
+            with plan.when(lift(True) if is_contested is has_rival else has_rival):
+                contest.rivals.give_way(plan, contest.position, is_action)
+    for contest in (*plan.context.armed, *plan.context.pending):
+        if (closing := contest.rivals.closing) and closing.may_wait:
+            with plan.when(closing.waiting):
+                plan.answer(RUNNING)

@@ -5,16 +5,18 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from bt_critters.base import extensions
-from bt_critters.base.errors import Position, suggest
+from bt_critters.base.errors import FileError, Position, suggest
 from bt_critters.compiler import names
+from bt_critters.compiler.arguments import as_annotated, wanted_by
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.functions import BUILTINS
+from bt_critters.compiler.labels import declared, strays, within_labels
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.plan import Event
-from bt_critters.compiler.ports import with_ports
 from bt_critters.compiler.values import (
     Cell,
     Const,
@@ -39,7 +41,7 @@ from bt_critters.compiler.values import (
 )
 from bt_critters.language.expressions import Expression, call_parts, dotted_name
 from bt_critters.language.outline import Place
-from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, Type
+from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, Type, Variable
 
 _ARITHMETIC: dict[type, str] = {
     ast.Add: "add",
@@ -117,8 +119,17 @@ class Translator:
         """A call's values, and the keywords of the last ones."""
         _, positional, keywords = call_parts(call)
         leaf.check_arguments(len(positional), tuple(keywords))
-        values = tuple(self.value(argument) for argument in (*positional, *keywords.values()))
-        return with_ports(leaf, values, tuple(keywords)), tuple(keywords)
+        written, parameters = (
+            (*positional, *keywords.values()),
+            leaf.parameters_for(len(positional), keywords),
+        )
+        values = [
+            self.located(
+                syntax, partial(as_annotated, leaf, parameter, self.value(syntax, wanted_by(parameter)))
+            )
+            for syntax, parameter in zip(written, parameters, strict=True)
+        ]
+        return tuple(values), tuple(keywords)
 
     def assignment(self, statement: ast.AST) -> list[tuple[Value, Value]]:
         """The targets and values of the writes that carry out one assignment."""
@@ -136,7 +147,32 @@ class Translator:
                 target = type(target)(target.name, (*target.arguments[:-1], index), target.type)
             operand = self.value(statement.value, target.type)
             value = self.located(statement, lambda: self._arithmetic(statement.op, target, operand))
-        return [*writes, (target, self.located(statement, lambda: _written_as(value, target.type)))]
+        return [*writes, (target, self.written(statement, value, target))]
+
+    def written(self, syntax: ast.AST, value: Value, target: Value) -> Value:
+        """`value` as it is to be stored in `target`."""
+        return self.located(syntax, lambda: self._labelled(_written_as(value, target.type), declared(target)))
+
+    def for_variable(self, syntax: ast.AST, variable: Variable) -> Value:
+        return self.written(syntax, self.value(syntax, variable.type), Var(variable, False, variable.type))
+
+    def _labelled(self, value: Value, variable: Variable | None) -> Value:
+        if variable is None or not variable.labels:
+            return value
+        self.check_labels(self._expression.position, variable, value)
+        return within_labels(value, variable)
+
+    def check_labels(self, position: Position | None, variable: Variable | None, value: Value) -> None:
+        """Report each text in `value` that is not one of the variable's labels."""
+        for text in strays(value, variable) if variable else ():
+            assert variable is not None
+            message, fix = (
+                f"`{text}` is not one of the labels of `{variable.name}`",
+                suggest(text, variable.labels),
+            )
+            if variable.is_closed:
+                raise FileError(position, message, fix)
+            self._compilation.findings.warn(position, message, fix)
 
     def target(self, syntax: ast.AST) -> Value:
         target = self.value(syntax)
@@ -197,8 +233,11 @@ class Translator:
             return self._scope[name]
         if isinstance(syntax.value, ast.Name):
             owner = syntax.value.id
-            if owner == "shared":
-                return names.look_up_shared(syntax.attr, self._definition)
+            if (
+                owner in self._definition.all_groups
+                and names.look_up(owner, self._scope, self._definition) is None
+            ):
+                return names.look_up_shared(syntax.attr, self._definition, owner)
             # A module's sensor, such as `Energy.stored`, is read without brackets.
             is_module = owner[0].isupper() or host.offers(name)
             if is_module and names.look_up(owner, self._scope, self._definition) is None:
@@ -297,7 +336,10 @@ class Translator:
                 else left == right
             )
             return test if isinstance(operator, ast.Is) else ~test
-        other = right.type
+        other, position = right.type, self._expression.position_of(syntax)
+        if isinstance(operator, ast.Eq | ast.NotEq) or right.type.item:
+            self.check_labels(position, declared(left), right)
+            self.check_labels(position, declared(right), left)
         if isinstance(operator, ast.In | ast.NotIn):
             if right.type in NUMBERS or (right.type == TEXT and left.type not in (TEXT, OBJECT)):
                 raise ValueFault(
@@ -313,7 +355,7 @@ class Translator:
         else:
             test = compare(_COMPARISONS[type(operator)], left, right)
         if not comparable(left.type, other):
-            self.mismatch(self._expression.position_of(syntax), left, right, "compare like with like")
+            self.mismatch(position, left, right, "compare like with like")
         return test
 
     def _call(self, syntax: ast.Call, wanted: Type) -> Value:

@@ -39,6 +39,7 @@ class Lifetime(Enum):
     UNTIL_HALT = "until its node is halted"
     AGENT = "until the agent is reset"
     ACTION = "while its action runs"
+    QUEUE = "an event's queue, which only its own operations touch"
 
 
 class Value:
@@ -112,6 +113,7 @@ class Cell(Value):
 
     A pointer holds a child's position from 1, or 0 for none, and `pointer` is the highest it can hold.
     `child` ties a slot to one child. A reload uses both to carry the slot over when children move.
+    A slot `of_tree` is known by its role alone. A subtree's local has the `variable` that declares it.
     """
 
     type: Type
@@ -121,13 +123,18 @@ class Cell(Value):
     pointer: int = 0
     child: int | None = None
     number: int = -1
+    of_tree: bool = False
+    variable: Variable | None = None
 
 
 @dataclass(eq=False, slots=True)
 class Var(Value):
+    """A variable of the agent's own, or, if it is `shared`, of the group that has that name."""
+
     variable: Variable
     shared: bool
     type: Type
+    group: str = "shared"
 
 
 @dataclass(eq=False, slots=True)
@@ -135,7 +142,7 @@ class Op(Value):
     """One of `OPERATIONS`, or one of these, which each back end spells out itself:
 
     and, or, if, bind, list, index, contains, is_null, attribute, idle, clock, step, context,
-    random_below, random_between
+    random_below, random_between, queued(queue), event_field(queue, index, field's number)
     """
 
     name: str
@@ -322,3 +329,10 @@ def choose(condition: Value, if_true: Operand, if_false: Operand) -> Value:
 
 def article(of: Type) -> str:
     return "text" if of == TEXT else f"{'an' if of in (INT, OBJECT) else 'a'} {of}"
+
+
+def group_written(target: Value) -> str:
+    """The name of the group whose variable, or item of one, `target` is. Empty for anything else."""
+    if isinstance(target, Op):
+        return group_written(target.arguments[0]) if target.arguments else ""
+    return target.group if isinstance(target, Var) and target.shared else ""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
 from pkgutil import resolve_name
@@ -56,9 +56,11 @@ class Field:
 
 
 NAME = Field("name", Form.TEXT, "A label for diagrams, traces and messages.")
+ID = Field("id", Form.TEXT, "A lasting identity, by which saves and reloads know the node.")
 WHEN = Field(
     "when", Form.CONDITION, "A guard, tested on every tick. When false, the node is halted and fails."
 )
+COMMON = (ID, NAME, WHEN)
 CHILD = Field("child", Form.NODE, "The node to run.", required=True)
 
 
@@ -69,6 +71,8 @@ class NodeKind:
     `lower` writes the meaning, once for both back ends. `child_options` are keys that this kind's
     children may carry, such as `score`. A `reactive` kind reconsiders its children on every tick.
     `read` reads the value of a BRAIN key. A kind with a `refusal` stands for a node that cannot be written.
+    The key of a kind that `wraps` may be added to any node, which becomes its `child`. The value of one that
+    `cleans_up` is a node that nothing outside it can halt.
     """
 
     name: str
@@ -82,6 +86,8 @@ class NodeKind:
     reactive: bool = field(default=False, repr=False)
     read: Callable[[Value], Any] | None = field(default=None, repr=False)
     refusal: Finding | None = field(default=None, repr=False)
+    wraps: bool = field(default=False, repr=False)
+    cleans_up: bool = field(default=False, repr=False)
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         """Go to worker processes by name, because `node_kind` leaves a kind in its function's place."""
@@ -90,11 +96,17 @@ class NodeKind:
             return resolve_name, (f"{module}:{name}",)
         return super().__reduce_ex__(protocol)
 
+    @property
+    def binds_names(self) -> bool:
+        """Whether its children may use names that only it gives them, as those of `for_each` and `on` do."""
+        return self.form in (Form.LOOP, Form.CALL)
+
     @cached_property
     def fields(self) -> dict[str, Field]:
         """Every key of such a node, in the order that it is written."""
         own = Field(self.name, self.form, self.summary, self.form is not Form.NOTHING, self.words)
-        return {field.key: field for field in (NAME, WHEN, own, *self.options)}
+        keys = (*self.options, own) if self.cleans_up else (own, *self.options)
+        return {field.key: field for field in (*COMMON, *keys)}
 
 
 def standard_kinds() -> Mapping[str, NodeKind]:
@@ -111,11 +123,14 @@ def node_kind(
     words: tuple[str, ...] = (),
     reactive: bool = False,
     read: Callable[[Value], Any] | None = None,
+    wraps: bool = False,
+    cleans_up: bool = False,
 ) -> Callable[[Callable[[Lowering], None]], NodeKind]:
     """Make a kind of node from the function that writes its meaning. The docstring is its summary."""
 
     def define(lower: Callable[[Lowering], None]) -> NodeKind:
         summary = " ".join((lower.__doc__ or name).split())
-        return NodeKind(name, family, form, summary, lower, options, child_options, words, reactive, read)
+        kind = NodeKind(name, family, form, summary, lower, options, child_options, words, reactive, read)
+        return replace(kind, wraps=wraps, cleans_up=cleans_up)
 
     return define

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from bt_critters.base import extensions
 from bt_critters.base.errors import Position
 from bt_critters.language.dialect import PLAIN, Dialect
+from bt_critters.language.events import EventType
 from bt_critters.language.expressions import Expression
-from bt_critters.language.kinds import ARGUMENT_FORMS, Form, NodeKind
+from bt_critters.language.kinds import ARGUMENT_FORMS, COMMON, Form, NodeKind
 from bt_critters.language.variables import Variable
 
 
@@ -64,7 +65,8 @@ class Node:
                 continue
             value = self.fields[key]
             if spec.form is Form.NODE:
-                branches.append(("" if key in (self.kind.name, "child") else key, value))
+                is_only = key == "child" or (key == self.kind.name and not self.kind.cleans_up)
+                branches.append(("" if is_only else key, value))
             elif spec.form is Form.NODES:
                 branches.extend(("", child) for child in value)
             elif spec.form is Form.CASES:
@@ -111,6 +113,7 @@ class Subtree:
     params: Mapping[str, Expression | None]
     root: Node
     position: Position | None = field(default=None, compare=False, repr=False)
+    locals: Mapping[str, Variable] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -137,6 +140,13 @@ class Definition:
     subtrees: Mapping[str, Subtree] = field(default_factory=dict)
     critter: CritterHeader | None = None
     description: str = ""
+    events: Mapping[str, EventType] = field(default_factory=dict)
+    groups: Mapping[str, Mapping[str, Variable]] = field(default_factory=dict)
+
+    @property
+    def all_groups(self) -> Mapping[str, Mapping[str, Variable]]:
+        """The variables of `shared` and of each further group, by the name that expressions give it."""
+        return {"shared": self.shared, **self.groups}
 
     @property
     def dialect(self) -> Dialect:
@@ -152,6 +162,16 @@ class Definition:
         root = self.root.rewritten(rewrite)
         subtrees = {name: replace(it, root=it.root.rewritten(rewrite)) for name, it in self.subtrees.items()}
         return replace(self, root=root, subtrees=subtrees)
+
+
+def wrapped(kind: NodeKind, value: Any, node: Node) -> Node:
+    """`node` with the key of a kind that `wraps`. The name, guard and the like move to the wrapper."""
+    inner = {
+        key: held for key, held in node.fields.items() if node.kind.fields.get(key) not in (None, *COMMON)
+    }
+    outer = {key: held for key, held in node.fields.items() if key not in inner}
+    child = Node(node.kind, inner, node.position)
+    return Node(kind, {**outer, "child": child, kind.name: value}, node.position)
 
 
 def spell(value: object) -> str:

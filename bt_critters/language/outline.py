@@ -5,18 +5,32 @@ Traces, diagrams and state all name a node by its index here, so each `use` has 
 
 from __future__ import annotations
 
+import ast
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from bt_critters.base.errors import FileError, Position, suggest
 from bt_critters.base.limits import MAX_TREE_DEPTH, MAX_TREE_NODES, MAX_TREE_PARTS
 from bt_critters.language.expressions import Expression, call_parts
-from bt_critters.language.kinds import ARGUMENT_FORMS, NAME, WHEN
+from bt_critters.language.kinds import ARGUMENT_FORMS, COMMON
 from bt_critters.language.nodes import Definition, Node, Subtree
+
+
+class SubtreeCall(NamedTuple):
+    """A subtree's name and arguments, and the `use` in whose text they stand."""
+
+    syntax: ast.AST
+    place: Place
 
 
 @dataclass(eq=False, slots=True)
 class Place:
-    """One node at one place in the tree. `role` is its part in its parent, such as `then`."""
+    """One node at one place in the tree. `role` is its part in its parent, such as `then`.
+
+    `region` is the index of the innermost clean-up that it is in, or 0. A `use` has the `subtree` that it
+    runs, the `call` that gives the arguments, and the names of those that are subtrees themselves.
+    """
 
     index: int
     node: Node
@@ -24,6 +38,14 @@ class Place:
     parent: Place | None = field(default=None, repr=False)
     children: list[Place] = field(default_factory=list, repr=False)
     subtree: Subtree | None = field(default=None, repr=False)
+    region: int = field(default=0, repr=False)
+    call: SubtreeCall | None = field(default=None, repr=False)
+    subtree_params: set[str] = field(default_factory=set, repr=False)
+
+    @property
+    def written_at(self) -> Place:
+        """The `use` in whose text this one's arguments stand."""
+        return self.call.place if self.call else self
 
     @property
     def settings(self) -> tuple[object, ...]:
@@ -32,7 +54,7 @@ class Place:
         fields = [
             (key, getattr(node.fields[key], "canonical", node.fields[key]))
             for key, spec in node.kind.fields.items()
-            if key in node.fields and spec not in (NAME, WHEN) and spec.form in ARGUMENT_FORMS
+            if key in node.fields and spec not in COMMON and spec.form in ARGUMENT_FORMS
         ]
         params = self.subtree.params.items() if self.subtree else ()
         return (node.kind.name, *fields, *((name, default and default.canonical) for name, default in params))
@@ -43,31 +65,107 @@ class Place:
         return [*self.parent.lineage, self] if self.parent else [self]
 
 
+class _Argument(NamedTuple):
+    """What the `use` at `caller` gave for the parameter `name`, with the names that it could see."""
+
+    name: str
+    syntax: ast.AST
+    caller: Place
+    names: _Names
+
+
+class _Names(NamedTuple):
+    """The parameters in scope, and the subtrees in whose text this lies."""
+
+    arguments: Mapping[str, _Argument]
+    using: tuple[str, ...]
+
+
 def outline(definition: Definition) -> list[Place]:
     """Every place, parents before children and left to right. The root is at index 0."""
-    _Sizes(definition).of(definition.root, (), 1)
     places: list[Place] = []
+    parts = 0
 
-    def add(node: Node, role: str, parent: Place | None) -> Place:
-        place = Place(len(places), node, role, parent, subtree=_subtree_used(node, definition))
+    def add(node: Node, role: str, parent: Place | None, names: _Names, depth: int) -> Place:
+        nonlocal parts
+        place = Place(len(places), node, role, parent)
         places.append(place)
-        branches = [("", place.subtree.root)] if place.subtree else node.branches
+        parts += sum(map(_parts, node.fields.values()))
+        _check_size(node, len(places), depth, parts)
+        if parent:
+            place.region = place.index if role and parent.node.kind.cleans_up else parent.region
+        branches = node.branches
+        if node.kind.name == "use":
+            names = _resolve(place, names, definition)
+            branches = (("", place.subtree.root),) if place.subtree else ()
         for child_role, child in branches:
-            place.children.append(add(child, child_role, place))
+            place.children.append(add(child, child_role, place, names, depth + 1))
         return place
 
-    add(definition.root, "", None)
+    add(definition.root, "", None, _Names({}, ()), 1)
     return places
 
 
-def _subtree_used(node: Node, definition: Definition) -> Subtree | None:
-    if node.kind.name != "use":
-        return None
-    name = call_parts(node.value.syntax)[0]
-    if name not in definition.subtrees:
+def _resolve(place: Place, names: _Names, definition: Definition) -> _Names:
+    """Find the subtree that a `use` runs, following any parameter that stands for it. Gives its names."""
+    call = SubtreeCall(place.node.value.syntax, place)
+    name, seen, followed = call_parts(call.syntax)[0], names, []
+    while argument := seen.arguments.get(name):
+        followed.append(argument)
+        given, seen = argument.syntax, argument.names
+        name = (
+            given.value
+            if isinstance(given, ast.Constant) and type(given.value) is str
+            else call_parts(given)[0]
+        )
+    if name in definition.subtrees:
+        for argument in followed:
+            argument.caller.subtree_params.add(argument.name)
+            if isinstance(argument.syntax, ast.Call):
+                if isinstance(call.syntax, ast.Call):
+                    message = f"`{name}` is given arguments both here and where it is passed"
+                    raise FileError(place.node.value.position, message, "keep one of the two")
+                call, names = SubtreeCall(argument.syntax, argument.caller.written_at), argument.names
+    elif (name := call_parts(call.syntax)[0]) in definition.subtrees:
+        seen = names
+    else:
         fix = suggest(name, definition.subtrees, "define it under `subtrees:`, or `include:` its file")
-        raise FileError(node.value.position, f"there is no subtree named `{name}`", fix)
-    return definition.subtrees[name]
+        if followed:
+            message = f"`{ast.unparse(followed[-1].syntax)}` is passed for `{name}`, but is not a subtree"
+            given_name = call_parts(followed[-1].syntax)[0]
+            fix = suggest(given_name, definition.subtrees, "pass one of those under `subtrees:`")
+            raise followed[-1].caller.written_at.node.value.error(followed[-1].syntax, message, fix)
+        raise FileError(place.node.value.position, f"there is no subtree named `{name}`", fix)
+    if name in seen.using:
+        cycle = " -> ".join((*seen.using[seen.using.index(name) :], name))
+        message = f"a subtree uses itself ({cycle}), and recursion is past the limits of a tree"
+        raise FileError(place.node.value.position, message, "use `repeat` or `while` to loop")
+    place.subtree, place.call = (subtree := definition.subtrees[name]), call
+    _, positional, keywords = call_parts(call.syntax)
+    arguments = {
+        **{
+            key: _Argument(key, it.syntax, place, _Names({}, seen.using))
+            for key, it in subtree.params.items()
+            if it
+        },
+        **{
+            key: _Argument(key, syntax, place, names)
+            for key, syntax in (*zip(subtree.params, positional, strict=False), *keywords.items())
+        },
+    }
+    return _Names(arguments, (*seen.using, name))
+
+
+def _check_size(node: Node, count: int, depth: int, parts: int) -> None:
+    if depth > MAX_TREE_DEPTH:
+        raise FileError(
+            node.position, f"the tree nests past the limit of {MAX_TREE_DEPTH} levels", "flatten it"
+        )
+    if count > MAX_TREE_NODES:
+        message = f"with its subtrees written out, the tree is over the limit of {MAX_TREE_NODES:,} nodes"
+        raise FileError(node.position, message, "use a loop in place of repeated subtrees")
+    if parts > MAX_TREE_PARTS:
+        raise too_many_parts(node.position)
 
 
 def too_many_parts(position: Position | None) -> FileError:
@@ -80,42 +178,3 @@ def _parts(value: object) -> int:
     if isinstance(value, Expression) and len(value.text) < 40:
         return len(value.text) // 4
     return getattr(value, "parts", 0)
-
-
-class _Sizes:
-    """Measures a tree without expanding it, so that one past the limits is refused at once."""
-
-    def __init__(self, definition: Definition) -> None:
-        self._definition = definition
-        self._known: dict[int, tuple[int, int, int]] = {}
-
-    def of(self, node: Node, using: tuple[str, ...], depth: int) -> tuple[int, int, int]:
-        """How many nodes, levels and parts `node` expands to."""
-        if id(node) not in self._known and depth <= MAX_TREE_DEPTH:
-            self._known[id(node)] = self._measure(node, using, depth)
-        count, height, parts = self._known.get(id(node), (1, 1, 0))
-        if depth + height - 1 > MAX_TREE_DEPTH:
-            raise FileError(
-                node.position, f"the tree nests past the limit of {MAX_TREE_DEPTH} levels", "flatten it"
-            )
-        if count > MAX_TREE_NODES:
-            message = f"with its subtrees written out, the tree is over the limit of {MAX_TREE_NODES:,} nodes"
-            raise FileError(node.position, message, "use a loop in place of repeated subtrees")
-        if parts > MAX_TREE_PARTS:
-            raise too_many_parts(node.position)
-        return count, height, parts
-
-    def _measure(self, node: Node, using: tuple[str, ...], depth: int) -> tuple[int, int, int]:
-        children = node.children
-        if subtree := _subtree_used(node, self._definition):
-            if subtree.name in using:
-                cycle = " -> ".join((*using[using.index(subtree.name) :], subtree.name))
-                message = f"a subtree uses itself ({cycle}), and recursion is past the limits of a tree"
-                raise FileError(node.value.position, message, "use `repeat` or `while` to loop")
-            children, using = (subtree.root,), (*using, subtree.name)
-        count, height, parts = 1, 1, sum(map(_parts, node.fields.values()))
-        for child in children:
-            child_count, child_height, child_parts = self.of(child, using, depth + 1)
-            count, height = count + child_count, max(height, child_height + 1)
-            parts += child_parts
-        return count, height, parts

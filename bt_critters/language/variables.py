@@ -46,13 +46,24 @@ _EMPTY: dict[str, Any] = {"bool": False, "int": 0, "float": 0.0, "text": "", "li
 
 @dataclass(frozen=True)
 class Variable:
-    """A declared variable. `labels` lists texts it may hold on the machine, beyond those the tree names."""
+    """A declared variable. `labels` lists texts it may hold on the machine, beyond those the tree names.
+
+    An enum is text that `is_closed`: it holds one of its labels and nothing else. `was` is an earlier name.
+    """
 
     name: str
     type: Type
     default: Any
     labels: tuple[str, ...] = ()
     position: Position | None = field(default=None, compare=False, repr=False)
+    is_closed: bool = False
+    was: str = ""
+
+    def accepted(self, value: Any) -> Any:
+        """`value` as this variable holds it. Raises ValueError if it cannot."""
+        if self.is_closed and not (isinstance(value, str) and value in self.labels):
+            raise ValueError(f"{value!r:.60} is not one of its labels; {suggest(str(value), self.labels)}")
+        return convert(value, self.type)
 
 
 def declare(
@@ -76,6 +87,20 @@ def declare(
     if declared.item:
         declared = declared._replace(length=len(default))
     return Variable(name, declared, default, tuple(labels), position)
+
+
+def declare_enum(
+    name: str, labels: Iterable[str], default: str | None, position: Position | None
+) -> Variable:
+    """Text that is always one of `labels`, and by default the first."""
+    labels = tuple(labels)
+    if not labels or len(set(labels)) < len(labels):
+        raise FileError(position, f"the enum `{name}` needs labels that differ", "write `enum: [idle, busy]`")
+    if default is not None and default not in labels:
+        raise FileError(
+            position, f"the default of `{name}` is not one of its labels", suggest(default, labels)
+        )
+    return Variable(identifier(name, position), TEXT, default or labels[0], labels, position, is_closed=True)
 
 
 def identifier(name: str, position: Position | None) -> str:

@@ -3,7 +3,7 @@
 from types import ModuleType
 
 from bt_critters.language.kinds import NodeKind
-from bt_critters.nodes import choices, composites, decorators, leaves, loops, rules, subtrees, timers
+from bt_critters.nodes import choices, composites, decorators, events, leaves, loops, rules, subtrees, timers
 
 
 def kinds_in(*modules: ModuleType) -> dict[str, NodeKind]:
@@ -11,4 +11,4 @@ def kinds_in(*modules: ModuleType) -> dict[str, NodeKind]:
     return {kind.name: kind for kind in held if isinstance(kind, NodeKind)}
 
 
-CORE_KINDS = kinds_in(leaves, composites, choices, decorators, loops, timers, subtrees, rules)
+CORE_KINDS = kinds_in(leaves, composites, choices, decorators, loops, timers, events, subtrees, rules)

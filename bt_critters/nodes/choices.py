@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.functions import BUILTINS
+from bt_critters.compiler.labels import declared
 from bt_critters.compiler.lowering import Child, Guard, Lowering
 from bt_critters.compiler.rivals import Rivals
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, apply, comparable, lift
@@ -55,9 +56,14 @@ def switch(plan: Lowering) -> None:
         value = translator.compared_as_text(value)
     elif any(isinstance(case.value, float) for case in cases) and value.unrounded is not None:
         value = value.unrounded
-    subject = value
+    subject, variable = value, declared(value)
+    missed = [label for label in variable.labels if label not in dict(cases)] if variable else []
+    if variable and missed and "default" not in plan.node.fields:
+        message = f"this `switch` has no case for `{missed[0]}`, and no `default`"
+        plan.compilation.findings.warn(plan.node.position, message, "add one, or `default: failure`")
     value = value if isinstance(value, Const) else plan.temporary(value)
     for position, case in enumerate(cases, 1):
+        translator.check_labels(case.node.position, variable, lift(case.value))
         if not comparable(value.type, lift(case.value).type):
             fix = "put a text case in quotes, and no other"
             translator.mismatch(case.node.position, subject, lift(case.value), fix)

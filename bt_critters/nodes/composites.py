@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.lowering import Child, Context, Guard, Lowering
+from bt_critters.compiler.mailboxes import larger
 from bt_critters.compiler.rivals import Rivals
 from bt_critters.compiler.values import Const, Lifetime, Value, lift
 from bt_critters.language.kinds import Field, Form, node_kind
@@ -186,7 +188,7 @@ def parallel(plan: Lowering) -> None:
     children = plan.children()
     successes, failures = plan.temporary(lift(0)), plan.temporary(lift(0))
     results = [plan.slot("result", child=child) for child in children]
-    for child, result in zip(children, results, strict=True):
+    for child, result in zip(_side_by_side(plan, children), results, strict=True):
         with plan.when(~result):
             for answer in plan.tick(child, skips=True):
                 if answer is not RUNNING:
@@ -209,6 +211,18 @@ def parallel(plan: Lowering) -> None:
     if any(child.can_run for child in children):
         plan.answer(RUNNING)
     plan.answer(SUCCESS)
+
+
+def _side_by_side(plan: Lowering, children: list[Child]) -> Iterator[Child]:
+    """Yields each child while its code is written. An event that one takes is there for the rest too."""
+    heard_by = Counter(box for child in children for box in plan.compilation.listeners.under(child.place))
+    cursors = [box.heard for box, count in heard_by.items() if count > 1]
+    kept = [(cursor, plan.temporary(cursor), plan.temporary(cursor)) for cursor in cursors]
+    for child in children:
+        yield child
+        for cursor, start, furthest in kept:
+            plan.assign(furthest, larger(furthest, cursor))
+            plan.assign(cursor, furthest if child is children[-1] else start)
 
 
 def _threshold(plan: Lowering, key: str, default: int) -> Value:

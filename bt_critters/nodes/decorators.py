@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bt_critters.compiler.lowering import Child, Lowering
 from bt_critters.compiler.values import Lifetime
-from bt_critters.language.kinds import Form, node_kind
+from bt_critters.language.kinds import CHILD, Form, node_kind
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Answer
 
 
@@ -46,3 +46,12 @@ def once(plan: Lowering) -> None:
         if answer is not RUNNING:
             plan.assign(result, 1 if answer is SUCCESS else -1)
         plan.answer(answer)
+
+
+@node_kind("finally", "decorator", Form.NODE, CHILD, wraps=True, cleans_up=True)
+def finally_(plan: Lowering) -> None:
+    """Runs this clean-up exactly once after each run of the node that has the key, however that ends."""
+    assert plan.closing is not None
+    child = plan.child()
+    plan.is_guard = child.is_guard
+    plan.closing.protect(plan, child, plan.place.children[1])

@@ -6,7 +6,7 @@ from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.plan import Act, Block, Call, Start
-from bt_critters.compiler.rivals import Challenger
+from bt_critters.compiler.rivals import halt_first
 from bt_critters.compiler.values import Const, Device, Lifetime, Op, Value
 from bt_critters.language.expressions import call_parts
 from bt_critters.language.kinds import Form, node_kind
@@ -34,6 +34,7 @@ def set_variables(plan: Lowering) -> None:
     """Assigns to variables and succeeds. Separate several assignments with `;`."""
     translator = plan.translator(plan.node.value)
     writes = [write for line in plan.node.value.syntax.body for write in translator.assignment(line)]
+    halt_first(plan)
     plan.assign_together(writes)
     plan.answer(SUCCESS)
 
@@ -47,15 +48,12 @@ def do(plan: Lowering) -> None:
     dialect, rule = plan.compilation.definition.dialect, plan.context.rule
     if dialect.counts_passes and rule:
         plan.assign(Device("last_rule"), rule.number)
-    challenger = None
     if name in dialect.actions:
         _act(plan, name, dialect.actions[name], targets)
     else:
-        challenger = _call(plan, name, targets)
+        _call(plan, name, targets)
     for status, target in zip(Status, targets, strict=True):
         plan.begin(target)
-        if challenger:
-            challenger.answered(status)
         if rule is None:
             plan.answer(status)
             continue
@@ -70,37 +68,39 @@ def _act(plan: Lowering, name: str, count: int, targets: list[Block]) -> None:
     if keywords or len(positional) != count:
         raise ValueFault(f"`{name}` is given the wrong arguments", f"write `{name}{'(amount)' * count}`")
     arguments = tuple(translator.typed(argument, INT) for argument in positional)
+    halt_first(plan)
     plan.close(Act(targets, name, arguments, plan.context.rule is not None, plan.site))
 
 
-def _call(plan: Lowering, name: str, targets: list[Block]) -> Challenger | None:
+def _call(plan: Lowering, name: str, targets: list[Block]) -> None:
     translator = plan.translator(plan.node.value)
     leaf = plan.compilation.leaf(name, tuple(plan.compilation.definition.dialect.actions), plan.site.position)
     arguments, keywords = translator.arguments(leaf, plan.node.value.syntax)
-    slot = challenger = None
+    slot = None
     if leaf.has_life_cycle:
         if plan.context.rule:
             raise ValueFault(
                 f"`{name}` takes time, and a rule ends within its tick", "move it out of `rules`"
             )
-        slot, challenger = plan.slot("action", OBJECT, Lifetime.ACTION), Challenger(plan)
-        arguments = _start(plan, challenger, Start(leaf, arguments, keywords, slot, plan.site))
+        slot = plan.slot("action", OBJECT, Lifetime.ACTION)
+        arguments = _start(plan, Start(leaf, arguments, keywords, slot, plan.site))
+    else:
+        halt_first(plan)
     plan.close(Call(targets, leaf, arguments, keywords if arguments else (), slot, plan.site))
-    return challenger
 
 
-def _start(plan: Lowering, challenger: Challenger, start: Start) -> tuple[Value, ...]:
+def _start(plan: Lowering, start: Start) -> tuple[Value, ...]:
     """Start the action if it is idle, and give the arguments for each of its ticks."""
     idle, every_tick = Op("idle", (start.slot,), BOOL), start.leaf.style is not Style.GENERATOR
     is_kept = every_tick and not all(isinstance(value, Const) for value in start.arguments)
     if is_kept:
         with plan.when(idle):
-            challenger.halt_first()
+            halt_first(plan, is_action=True)
         start.arguments = tuple(it if isinstance(it, Const) else plan.temporary(it) for it in start.arguments)
     plan.compilation.actions.append(start)
     with plan.when(idle):
         if not is_kept:
-            challenger.halt_first()
+            halt_first(plan, is_action=True)
         plan.emit(start)
     return start.arguments if every_tick else ()
 

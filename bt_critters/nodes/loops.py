@@ -122,4 +122,4 @@ def _item_variable(plan: Lowering, name: str, item_type: Type) -> Value:
     existing = look_up(name, plan.context.scope, plan.compilation.definition)
     if existing is not None and is_writable(existing):
         return existing
-    return plan.slot(f"item {identifier(name, plan.node.value.position)}", item_type)
+    return plan.binding(f"item {identifier(name, plan.node.value.position)}", item_type)

@@ -3,29 +3,37 @@
 from __future__ import annotations
 
 import ast
+from typing import Any
 
-from bt_critters.base.errors import suggest
+from bt_critters.base.errors import FileError, suggest
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.translation import Translator, is_writable
-from bt_critters.compiler.values import Const, Device, Op, Value, coerce
-from bt_critters.language.expressions import call_parts
+from bt_critters.compiler.values import Const, Device, Op, Value, coerce, lift
+from bt_critters.language.expressions import call_parts, dotted_name
 from bt_critters.language.kinds import Form, node_kind
 from bt_critters.language.nodes import Subtree
 from bt_critters.language.outline import Place
-from bt_critters.language.variables import FLOAT, INT
+from bt_critters.language.variables import FLOAT, INT, Variable
+from bt_critters.nodes.events import wait_for
 
 
 @node_kind("use", "subtree", Form.CALL)
 def use(plan: Lowering) -> None:
     """Runs a subtree. A variable passed to it is used in place; other arguments are worked out on entry."""
-    subtree = plan.place.subtree
+    subtree, call = plan.place.subtree, plan.place.call
     assert subtree is not None
-    translator = plan.translator(plan.node.value)
-    given = _given_arguments(subtree, plan.node.value.syntax)
+    assert call is not None
+    plan.translator(plan.node.value)
+    scopes = plan.compilation.scopes
+    scopes[plan.place.index] = plan.context.scope
+    translator = Translator(plan.compilation, plan.place, scopes[call.place.index], call.place.node.value)
+    given = _given_arguments(subtree, call.syntax)
     scope: dict[str, Value] = {}
     copies: list[tuple[Value, Value]] = []
     for name, default in subtree.params.items():
+        if name in plan.place.subtree_params:
+            continue
         default_value = (
             Translator(plan.compilation, plan.place, {}, default).value(default.syntax) if default else None
         )
@@ -36,8 +44,14 @@ def use(plan: Lowering) -> None:
             scope[name] = value
             continue
         widened = value.type == INT and default_value is not None and default_value.type == FLOAT
-        scope[name] = plan.slot(f"argument {name}", FLOAT if widened else value.type)
+        scope[name] = plan.binding(f"argument {name}", FLOAT if widened else value.type)
         copies.append((scope[name], coerce(value, scope[name].type)))
+    for name, variable in subtree.locals.items():
+        if name in subtree.params:
+            raise FileError(variable.position, f"`{name}` is both a parameter and a local", "rename one")
+        scope[name] = local = plan.binding(f"local {name}", variable.type)
+        local.variable = variable
+        copies.append((local, _fresh(variable.default, variable)))
     if copies:
         entered = plan.slot("entered")
         with plan.when(~entered):
@@ -47,6 +61,14 @@ def use(plan: Lowering) -> None:
     child = plan.child(context=plan.context._replace(scope=scope))
     plan.is_guard = child.is_guard
     plan.relay(child)
+
+
+def _fresh(default: Any, variable: Variable) -> Value:
+    if isinstance(default, dict):
+        raise FileError(variable.position, "a local cannot start as a mapping", "start it as null")
+    if isinstance(default, list):
+        return Op("list", tuple(_fresh(item, variable) for item in default), variable.type)
+    return lift(default)
 
 
 def _usage(subtree: Subtree) -> str:
@@ -86,10 +108,14 @@ def _is_constant(value: Value) -> bool:
 def _is_written(place: Place, name: str) -> bool:
     """Whether a `set` under `place` may assign to `name`, directly or through further subtrees."""
     node = place.node
-    if place.subtree:
-        passed = _given_arguments(place.subtree, node.value.syntax).items()
+    if place.subtree and place.call:
+        if place.subtree_params and name in place.node.value.text:
+            return True
+        passed = _given_arguments(place.subtree, place.call.syntax).items()
         aliases = [param for param, syntax in passed if isinstance(syntax, ast.Name) and syntax.id == name]
         return any(_is_written(place.children[0], alias) for alias in aliases)
+    if node.kind is wait_for and any(dotted_name(part) == name for part in ast.walk(node.value.syntax)):
+        return True
     if node.kind.form is Form.ASSIGNMENTS:
         for statement in node.value.syntax.body:
             target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.values import Cell, Lifetime, Value
 from bt_critters.language.kinds import CHILD, Field, Form, node_kind
@@ -63,13 +64,21 @@ def timeout(plan: Lowering) -> None:
     "cooldown",
     "decorator",
     Form.DURATION,
+    Field("key", Form.TEXT, "A name for the timer, which all the agent's cooldowns with that key share."),
     Field("reset_when_left", Form.FLAG, "Forget the cooldown after a tick that does not reach this node."),
     CHILD,
 )
 def cooldown(plan: Lowering) -> None:
     """Fails for this long after its child succeeds. The time counts on while the agent is elsewhere."""
-    ready = plan.slot("ready", lifetime=Lifetime.AGENT)
+    key = plan.node.fields.get("key")
+    ready = (
+        plan.compilation.tree_slot(f"cooldown {key}") if key else plan.slot("ready", lifetime=Lifetime.AGENT)
+    )
     if plan.node.fields.get("reset_when_left"):
+        if key:
+            raise ValueFault(
+                "a timer with a `key` is shared, so one node cannot reset it", "remove `reset_when_left`"
+            )
         with plan.after_missed_tick():
             plan.assign(ready, 0)
     with plan.when(plan.clock < ready):

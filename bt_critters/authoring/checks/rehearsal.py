@@ -14,9 +14,10 @@ from bt_critters.base.errors import Findings
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Host, Leaf, Style
-from bt_critters.compiler.lowering import lower_root
+from bt_critters.compiler.lowering import TICKS
 from bt_critters.compiler.operations import OPERATIONS
-from bt_critters.compiler.plan import Act, Assign, Block, Branch, Call, Jump, Plan, Start
+from bt_critters.compiler.plan import Act, Assign, Block, Branch, Call, Jump, Plan, Run, Start
+from bt_critters.compiler.planner import lower_tree
 from bt_critters.compiler.values import Cell, Const, Lifetime, Op, Value
 from bt_critters.language.outline import Place
 from bt_critters.language.status import SUCCESS, Answer
@@ -48,7 +49,7 @@ class Rehearsal:
     def _code(self) -> Compilation:
         """A finished Plan's blocks are merged, and no longer show where each node begins and ends."""
         compilation = Compilation(self._plan.definition, self._host, Findings())
-        lower_root(compilation, self._plan.places[0])
+        lower_tree(compilation, self._plan.places)
         return compilation
 
     def is_slow(self, place: Place, answer: Answer) -> bool:
@@ -88,7 +89,7 @@ class Rehearsal:
         return set(parent.children)
 
     def _endings(self, place: Place, answer: Answer, state: _State, tick: int) -> Iterator[_State]:
-        state = {**state, id(self._code.tick_counter): tick}
+        state = {**state, id(self._code.tree_slots.get(TICKS)): tick}
         walk = _Walk(self._code, place, _WITHIN_A_RUN, tick, enters_children=True)
         end = self._code.exits[place.index].get(answer)
         return (
@@ -116,7 +117,7 @@ class _Walk:
     ) -> None:
         self.ends = set(code.exits[place.index].values())
         self._place, self._zeroed, self._clock = place, zeroed, clock
-        self._ticks = None if enters_children else code.tick_counter
+        self._ticks = None if enters_children else code.tree_slots.get(TICKS)
         self._seen: set[tuple[Block, frozenset[tuple[int, Any]]]] = set()
         skipped = [] if enters_children else [child.index for child in place.children]
         self._skips = {
@@ -146,7 +147,7 @@ class _Walk:
                 state[id(statement.target)] = self._value(statement.value, state)
             elif isinstance(statement, Start):
                 state[id(statement.slot)] = _JUST_STARTED
-        if not isinstance(block.exit, Jump | Branch | Call | Act):
+        if not isinstance(block.exit, Jump | Branch | Call | Act | Run):
             raise _TooLongError
         return state
 
@@ -156,7 +157,8 @@ class _Walk:
             return [way.targets[not holds]]
         if isinstance(way, Call) and state.get(id(way.slot)) == _JUST_STARTED and _takes_time(way.leaf):
             return [target for status, target in enumerate(way.targets) if status != SUCCESS]
-        return way.targets
+        # What a clean-up takes is no fault of the node's, so it counts as done at once.
+        return [way.targets[SUCCESS]] if isinstance(way, Run) else way.targets
 
     def _value(self, value: Value, state: _State) -> Any:
         """The number or truth that it must be, else None."""

@@ -93,7 +93,7 @@ def _host_code(host: Host, tree: Source) -> Iterator[str]:
 def warn_of_ignored_writes(plan: Plan, findings: Findings) -> None:
     if plan.definition.critter is None:
         return
-    for block in plan.blocks:
+    for block in plan.all_blocks:
         for write in block.statements:
             match write:
                 case Assign(target=Device(name="memory", arguments=(Const(value=slot),))):

@@ -7,6 +7,7 @@ import numpy as np
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.flattening import flattened
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.listing import Instruction, Label
 from bt_critters.compiler.machine.program import BranchCode, Program, Request, Wiring
@@ -22,6 +23,7 @@ from bt_critters.compiler.plan import (
     Jump,
     Note,
     Plan,
+    Run,
     Site,
     Start,
     Statement,
@@ -33,6 +35,7 @@ from bt_critters.language.status import FAILURE, RUNNING, SUCCESS
 @without_collection()
 def assemble(plan: Plan, wiring: Wiring | None = None) -> Program:
     """`plan` must have been made with `numeric=True`. What the machine cannot do is refused by name."""
+    plan = flattened(plan)
     code = _Assembler(plan, wiring or Wiring())
     try:
         code.write()
@@ -167,6 +170,7 @@ class _Assembler(ValueCode):
             self.branch(way_out.condition, *way_out.targets)
             self.branches.append((way_out, start, len(self.instructions)))
         else:
+            assert not isinstance(way_out, Run)
             self.site = way_out.site
             self._ask_host(way_out)
             finished = Label()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -12,23 +12,28 @@ from bt_critters.base.collector import without_collection
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.blame import blame
 from bt_critters.compiler.leaves import Style
+from bt_critters.compiler.operations import drop
 from bt_critters.compiler.plan import (
     Act,
     Assign,
     Branch,
     Call,
+    Drop,
     Finish,
     Halt,
     Jump,
     Plan,
+    Routine,
+    Run,
+    Send,
     Site,
     Start,
     Statement,
 )
 from bt_critters.compiler.python.halts import PythonHalts
 from bt_critters.compiler.python.structuring import BlockCode, IfGoto, Loop, Scope, SetGoto, structure
-from bt_critters.compiler.python.values import STORE
-from bt_critters.compiler.values import Device, lift
+from bt_critters.compiler.python.values import LOAD, STORE
+from bt_critters.compiler.values import Device, group_written, lift
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
 
 TICK_FILENAME = "<behaviour tree>"
@@ -51,8 +56,16 @@ def tick(agent, dt=1):
         pass
     except BaseException as error:
         agent._dt = ...
-        blame(error)
+        try:
+            blame(error)
+        finally:
+            agent._recover(error)
         raise
+"""
+_ROUTINE = """
+def routine(agent, state, notes=None, counts=None):
+    blackboard = agent.blackboard
+    shared = agent.shared
 """
 _FIRST_SITE_LINE = _FRAME.count("\n") + 1
 
@@ -69,10 +82,8 @@ def compile_tick(plan: Plan) -> Callable[..., Status]:
     guarded = function.body[-1]
     assert isinstance(guarded, ast.Try)
     guarded.body = [*start, *body]
-    function.body = [
-        statement for statement in function.body if not _sets_unused_local(statement, writer.used)
-    ]
-    module.body += writer.definitions
+    function.body = [each for each in function.body if not _sets_unused_local(each, writer.used)]
+    module.body += [*map(writer.routine, plan.routines), *writer.definitions]
     namespace: dict[str, Any] = writer.namespace | {
         "BaseException": BaseException,
         "blame": partial(blame, plan.definition, writer.sites),
@@ -98,10 +109,20 @@ class _Writer(PythonHalts):
         super().__init__(plan)
         self.sites: dict[int, Site] = {}
         self._has_leaves = bool(plan.leaves)
+        self._routines = {routine: f"routine_{number}" for number, routine in enumerate(plan.routines)}
+        self._is_in_routine = False
 
     def set_dt(self, value: ast.expr) -> list[ast.stmt]:
         """Only a leaf could use the agent in the middle of its tick."""
         return [self.assign(self.attribute(self.name("agent"), "_dt", STORE), value)] * self._has_leaves
+
+    def routine(self, routine: Routine) -> ast.stmt:
+        self._is_in_routine, self.used = True, set()
+        function, body = ast.parse(_ROUTINE).body[0], self.scope(structure(routine.blocks))
+        assert isinstance(function, ast.FunctionDef)
+        function.name = self._routines[routine]
+        function.body = [each for each in function.body if not _sets_unused_local(each, self.used)] + body
+        return function
 
     def scope(self, scope: Scope) -> list[ast.stmt]:
         written: list[ast.stmt] = []
@@ -109,8 +130,7 @@ class _Writer(PythonHalts):
             match item:
                 case BlockCode(block=block):
                     for site, run in groupby(block.statements, _locked_site):
-                        statements = [each for statement in run for each in self._statement(statement)]
-                        written += [self._locked(statements)] if site else statements
+                        written += (self._locked if site else self._statements)(list(run))
                     written += self._exit(item)
                 case SetGoto(block=block):
                     written.append(self.assign(self.name("goto", STORE), self.constant(block.number)))
@@ -122,8 +142,15 @@ class _Writer(PythonHalts):
                     written.append(ast.While(self.constant(True), rounds, [], **self.at))
         return written
 
-    def _locked(self, body: list[ast.stmt]) -> ast.stmt:
-        return ast.With([ast.withitem(self.attribute(self.name("shared"), "_lock"))], body, **self.at)
+    def _statements(self, statements: Iterable[Statement]) -> list[ast.stmt]:
+        return [each for statement in statements for each in self._statement(statement)]
+
+    def _locked(self, run: list[Statement]) -> list[ast.stmt]:
+        """Every `set` takes the locks in the order of the groups' names."""
+        groups = sorted({group_written(each.target) for each in run if isinstance(each, Assign)} - {""})
+        body = self._statements(run)
+        locks = [ast.withitem(self.attribute(self.group(name), "_lock")) for name in groups]
+        return [ast.With(locks, body, **self.at)]
 
     def _move_to(self, site: Site) -> None:
         line = _FIRST_SITE_LINE + len(self.sites)
@@ -141,11 +168,24 @@ class _Writer(PythonHalts):
             return self._start(statement)
         if isinstance(statement, Halt):
             return self.halt(statement)
+        if isinstance(statement, Send):
+            return [self.run(self._send(statement))]
+        if isinstance(statement, Drop):
+            return [self.run(self.call(self.refer(drop), [], (statement.queue, statement.count)))]
         if statement.value is None:
             event = self.constant(statement.event)
             count = ast.Subscript(self.name("counts"), event, STORE, **self.at)
             return [self.run(self.note(event)), ast.AugAssign(count, ast.Add(), self.constant(1), **self.at)]
         return [self.run(self.record(statement.event, self.value(statement.value), statement.value.type))]
+
+    def _send(self, send: Send) -> ast.expr:
+        to, values = send.to, ast.Tuple([self.number(value) for value in send.values], LOAD, **self.at)
+        receiver = (
+            self.name("agent") if to is None else self.group(to) if isinstance(to, str) else self.value(to)
+        )
+        return self.call(
+            self.attribute(self.name("agent"), "_send"), [receiver, self.refer(send.event), values]
+        )
 
     def _start(self, start: Start) -> list[ast.stmt]:
         """For an Action, `life_cycle.begin` in line."""
@@ -167,13 +207,24 @@ class _Writer(PythonHalts):
     def _exit(self, code: BlockCode) -> list[ast.stmt]:
         way_out = code.block.exit
         if isinstance(way_out, Finish):
-            return [*self.set_dt(self.name("dt")), ast.Return(self.refer(way_out.status), **self.at)]
+            returned = ast.Return(self.refer(way_out.status), **self.at)
+            if self._is_in_routine:
+                return [returned]
+            noted = self.assign(
+                self.attribute(self.name("agent"), "_is_running", STORE),
+                self.constant(way_out.status is RUNNING),
+            )
+            return [*self.set_dt(self.name("dt")), noted, returned]
         outcomes = [self.scope(outcome) for outcome in code.outcomes]
         if isinstance(way_out, Jump):
             return outcomes[0]
         self._move_to(way_out.site)
         if isinstance(way_out, Branch):
             return [self.branch(self.test(way_out.condition), *outcomes)]
+        if isinstance(way_out, Run):
+            passed = ("agent", "state", *(("notes", "counts") if self._plan.events else ()))
+            ran = self.call(self.name(self._routines[way_out.routine]), [*map(self.name, passed)])
+            return [self.branch(self.compare(ran, ast.Is(), self.refer(SUCCESS)), *outcomes)]
         if isinstance(way_out, Act):
             answer = self.device("act", way_out.action, (lift(way_out.forced), *way_out.arguments))
             return [self._keep(answer), self._follow(outcomes)]

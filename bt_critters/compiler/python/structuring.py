@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from bt_critters.compiler.plan import Block
+from bt_critters.compiler.plan import Block, Run
 from bt_critters.compiler.tidying import is_short_ending
 
 # Far below what CPython's compiler can recurse through.
@@ -87,9 +87,11 @@ def structure(blocks: list[Block]) -> Scope:
             body.loop_end = loop_ends[block]
             scope.items.append(Loop(block, body))
             scope = body
-        outcomes = [scope.inner() for _ in block.exit.targets]
+        # A routine never gives FAILURE.
+        targets = block.exit.targets[1:] if type(block.exit) is Run else block.exit.targets
+        outcomes = [scope.inner() for _ in targets]
         scope.items.append(BlockCode(block, outcomes))
-        for target, outcome in zip(block.exit.targets, outcomes, strict=True):
+        for target, outcome in zip(targets, outcomes, strict=True):
             # A backward jump is never resolved, so it counts as passing every later block of its loop.
             _count(outcome, 1)
             if target.number <= block.number:

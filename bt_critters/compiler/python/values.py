@@ -71,6 +71,13 @@ class PythonValues:
     def slot(self, number: int, context: ast.expr_context = LOAD) -> ast.expr:
         return ast.Subscript(self.name("state"), self.constant(number), context, **self.at)
 
+    def group(self, name: str) -> ast.expr:
+        if name == "shared":
+            return self.name(name)
+        return ast.Subscript(
+            self.attribute(self.name("agent"), "groups"), self.constant(name), LOAD, **self.at
+        )
+
     def compare(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:
         return ast.Compare(left, [operator], [right], **self.at)
 
@@ -121,6 +128,8 @@ class PythonValues:
         if isinstance(value, Op):
             if value.name == "truth" and not _hosts_name(value.arguments[0]):
                 return self.test(value.arguments[0])
+            if value.name == "queued":
+                return self.value(value.arguments[0])
             if value.name in ("and", "or"):
                 return self._logical(value.name, [self.test(part) for part in value.arguments])
         return self.value(value)
@@ -140,8 +149,10 @@ class PythonValues:
                 return self.refer(constant) if isinstance(constant, Type) else self.constant(constant)
             case Op():
                 return self._operation(value, context)
-            case Var(variable=variable, shared=shared):
-                return self.attribute(self.name("shared" if shared else "blackboard"), variable.name, context)
+            case Var(variable=variable, shared=shared, group=group):
+                return self.attribute(
+                    self.group(group) if shared else self.name("blackboard"), variable.name, context
+                )
             case Cell(lifetime=Lifetime.TICK, number=number):
                 return self.name(f"temporary_{number}", context)
             case Cell(number=number):
@@ -277,6 +288,12 @@ class PythonValues:
                 return self.compare(parts[0], ast.In(), parts[1])
             case "is_null":
                 return self.compare(parts[0], ast.Is(), self.constant(None))
+            case "queued":
+                return self.call(self.refer(len), [self._logical("or", [parts[0], self.constant(())])])
+            case "event_field":
+                return ast.Subscript(
+                    ast.Subscript(parts[0], parts[1], LOAD, **self.at), parts[2], LOAD, **self.at
+                )
             case "idle":
                 return self.compare(parts[0], ast.Is(), self.refer(IDLE))
             case "random_below" | "random_between":

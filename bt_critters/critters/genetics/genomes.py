@@ -253,7 +253,7 @@ class TracedGenome(TreeGenome):
         super().__init__(definition, host, labels)
         plan = self.program.plan
         self.deaths: dict[int, int] = {}
-        for act in (block.exit for block in plan.blocks if isinstance(block.exit, Act)):
+        for act in (block.exit for block in plan.all_blocks if isinstance(block.exit, Act)):
             self.deaths[act.site.place.index] = len(plan.events)
             sentence = f"it died, as `{act.action}` costs {{}} and that left it no energy"
             plan.events.append(Event(act.site.place, "remark", sentence))

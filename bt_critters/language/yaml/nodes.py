@@ -26,7 +26,7 @@ from bt_critters.language.expressions import (
     parse_loop,
 )
 from bt_critters.language.kinds import Field, Form, NodeKind
-from bt_critters.language.nodes import Case, Node
+from bt_critters.language.nodes import Case, Node, wrapped
 
 
 def _lower_unreadable(plan: Any) -> None:
@@ -78,6 +78,10 @@ class NodeReader:
 
     def __init__(self, kinds: MappingType[str, NodeKind], findings: Findings) -> None:
         self._kinds = kinds
+        # A clean-up goes outermost, so that it follows whatever the others make of the node.
+        self._wrappers = sorted(
+            (kind for kind in kinds.values() if kind.wraps), key=lambda it: not it.cleans_up
+        )
         self._findings = findings
         self._count = 0
 
@@ -120,6 +124,11 @@ class NodeReader:
         return Mapping(value.position, {word: Scalar("", False, value.position)}, {word: value})
 
     def _read(self, mapping: Mapping, inherited: tuple[Field, ...], depth: int) -> Node:
+        wrapper = next((kind for kind in self._wrappers if kind.name in mapping.entries), None)
+        if wrapper and (inner := self._without(wrapper, mapping)):
+            node = self._read(inner, inherited, depth + 1)
+            value = self._field(wrapper.fields[wrapper.name], mapping.entries[wrapper.name], wrapper, depth)
+            return wrapped(wrapper, value, node)
         kind = self._kind_of(mapping)
         allowed = kind.fields | {field.key: field for field in inherited} if inherited else kind.fields
         for name, key in mapping.keys.items():
@@ -140,6 +149,13 @@ class NodeReader:
                     mapping.entries[name].position, f"`{name}` takes no value", f"write just `{name}`"
                 )
         return Node(kind, fields, mapping.position)
+
+    def _without(self, wrapper: NodeKind, mapping: Mapping) -> Mapping | None:
+        """The node that a wrapper's key has been added to, if there is one."""
+        keys = {name: key for name, key in mapping.keys.items() if name != wrapper.name}
+        if "child" in keys and not keys.keys() & self._kinds.keys():
+            return None
+        return Mapping(mapping.position, {name: mapping.entries[name] for name in keys}, keys)
 
     def _kind_of(self, mapping: Mapping) -> NodeKind:
         named = [self._kinds[name] for name in mapping.entries if name in self._kinds]

@@ -22,11 +22,13 @@ from bt_critters.base.documents import (
 from bt_critters.base.errors import FileError, Findings, Source
 from bt_critters.base.files import neighbour, read_source
 from bt_critters.base.limits import MAX_INCLUDED_FILES
+from bt_critters.language.events import EventType
 from bt_critters.language.expressions import Expression, parse_expression
 from bt_critters.language.file_kinds import TREE_KINDS, kind_by_keys, wrong_kind
 from bt_critters.language.kinds import NodeKind, standard_kinds
 from bt_critters.language.nodes import CritterHeader, Definition, Node, Subtree
 from bt_critters.language.variables import Variable, declare, identifier
+from bt_critters.language.yaml.declarations import read_event, read_variable
 from bt_critters.language.yaml.nodes import NodeReader
 
 FORMAT_VERSION = 1
@@ -38,8 +40,11 @@ FILE_KEYS = {
     "critter": "Makes this a critter, and gives its species and starting attributes.",
     "blackboard": "Each agent's own variables, with their defaults.",
     "shared": "Variables common to a group of agents, read as `shared.name`.",
-    "subtrees": "Named trees for `use`, each with an optional `params` and a `tree`.",
+    "groups": "Further sets of shared variables, each read by its own name, as in `colony.stock`.",
+    "events": "What can be sent to an agent, each with the types of its fields.",
+    "subtrees": "Named trees for `use`, each with a `tree` and optional `params` and `locals`.",
     "params": "The parameters of this file's `tree`, for files that include it.",
+    "locals": "Variables of this file's `tree` that are fresh for each run of it.",
     "tree": "The root node.",
 }
 
@@ -62,7 +67,7 @@ def read_yaml_tree(
         raise FileError(
             document.position, "this file has no `tree`", "add `tree:` with the root node under it"
         )
-    if root is not None and "params" in document.entries:
+    if root is not None and document.entries.keys() & {"params", "locals"}:
         # Run on its own, such a file is its tree with the default arguments.
         subtree = reader.add_tree_as_subtree(document, source, root)
         root = Node(standard_kinds()["use"], {"use": parse_expression(subtree, root.position)}, root.position)
@@ -70,8 +75,8 @@ def read_yaml_tree(
     return Definition(
         name,
         root or Node(standard_kinds()["success"], {}, document.position),
-        reader.variables["blackboard"],
-        reader.variables["shared"],
+        reader.blackboard,
+        reader.groups.pop("shared"),
         reader.subtrees,
         _critter(
             document,
@@ -81,6 +86,8 @@ def read_yaml_tree(
             energy_per_size,
         ),
         expect_scalar(description, "`description`").text if description else "",
+        reader.events,
+        reader.groups,
     )
 
 
@@ -125,17 +132,21 @@ class _FileReader:
     """Gathers the variables and subtrees of a file and of all that it includes."""
 
     def __init__(self, nodes: NodeReader, findings: Findings) -> None:
-        self.variables: dict[str, dict[str, Variable]] = {"blackboard": {}, "shared": {}}
+        self.blackboard: dict[str, Variable] = {}
+        self.groups: dict[str, dict[str, Variable]] = {"shared": {}}
+        self.events: dict[str, EventType] = {}
         self.subtrees: dict[str, Subtree] = {}
         self._nodes = nodes
         self._findings = findings
         self._included: set[Path] = set()
 
     def read(self, document: Mapping, chain: tuple[Path, ...]) -> Node | None:
-        for section in self.variables:
-            for key, value in _entries(document, section, "`name: default` lines"):
-                with self._findings.catching():
-                    self._declare(section, key, value)
+        self._variables(document, "blackboard", self.blackboard)
+        self._variables(document, "shared", self.groups["shared"])
+        for key, _ in _entries(document, "groups", "`colony: {stock: 0}` lines"):
+            self._group(key, expect_mapping(document.entries["groups"], "", ""))
+        for key, value in _entries(document, "events", "`damaged: {amount: int}` lines"):
+            self._event(key, value)
         includes = document.entries.get("include")
         if includes and not is_blank(includes):
             for entry in includes.items if isinstance(includes, Sequence) else [includes]:
@@ -146,13 +157,28 @@ class _FileReader:
 
     def add_tree_as_subtree(self, document: Mapping, source: Source, root: Node) -> str:
         name = "".join(letter if letter.isalnum() else "_" for letter in _name(document, source))
-        self._add(Subtree(identifier(name, document.position), _params(document), root, document.position))
+        params, own = _params(document), self._variables(document, "locals", {})
+        self._add(Subtree(identifier(name, document.position), params, root, document.position, own))
         return name
 
-    def _declare(self, section: str, key: Scalar, value: Value) -> None:
-        declared = self.variables[section]
+    def _variables(self, owner: Mapping, section: str, declared: dict[str, Variable]) -> dict[str, Variable]:
+        for key, value in _entries(owner, section, "`name: default` lines"):
+            with self._findings.catching():
+                self._declare(declared, key, value)
+        return declared
+
+    def _group(self, key: Scalar, groups: Mapping) -> None:
+        self._variables(groups, key.text, self.groups.setdefault(identifier(key.text, key.position), {}))
+
+    def _event(self, key: Scalar, value: Value) -> None:
+        event = read_event(key, value)
+        if (earlier := self.events.setdefault(event.name, event)) != event:
+            message = f"this event is declared as {earlier} at {earlier.position}"
+            raise FileError(key.position, message, "give both the same fields, or rename one")
+
+    def _declare(self, declared: dict[str, Variable], key: Scalar, value: Value) -> None:
         try:
-            variable = _variable(key, value)
+            variable = read_variable(key, value)
         except FileError:
             # Keep the name known, so that its uses raise no errors of their own.
             declared.setdefault(key.text, declare(key.text, position=key.position))
@@ -183,18 +209,23 @@ class _FileReader:
 
     def _subtree(self, key: Scalar, value: Value) -> None:
         params: dict[str, Expression | None] = {}
+        own: dict[str, Variable] = {}
         if isinstance(value, Mapping):
             value = value.folded()
-            params = _params(value)
+            params, own = _params(value), self._variables(value, "locals", {})
             if "tree" in value.entries:
-                value.allow_only(("params", "tree"), "a subtree")
+                value.allow_only(("params", "locals", "tree"), "a subtree")
                 value = value.entries["tree"]
             else:
-                node_keys = {name: key for name, key in value.keys.items() if name != "params"}
+                node_keys = {
+                    name: key for name, key in value.keys.items() if name not in ("params", "locals")
+                }
                 value = replace(
                     value, entries={name: value.entries[name] for name in node_keys}, keys=node_keys
                 )
-        self._add(Subtree(identifier(key.text, key.position), params, self._nodes.read(value), key.position))
+        self._add(
+            Subtree(identifier(key.text, key.position), params, self._nodes.read(value), key.position, own)
+        )
 
     def _add(self, subtree: Subtree) -> None:
         if earlier := self.subtrees.get(subtree.name):
@@ -208,25 +239,6 @@ def _entries(document: Mapping, key: str, example: str) -> list[tuple[Scalar, Va
         return []
     mapping = expect_mapping(document.entries[key], f"`{key}`", example)
     return list(zip(mapping.keys.values(), mapping.entries.values(), strict=True))
-
-
-def _variable(key: Scalar, value: Value) -> Variable:
-    if not isinstance(value, Mapping):
-        return declare(key.text, plain(value), position=key.position)
-    value = value.folded()
-    if not value.entries.keys() & {"type", "default"}:
-        raise FileError(
-            value.position, f"`{key.text}` has no type or default", "write `{type: object, default: ...}`"
-        )
-    value.allow_only(("type", "default", "labels"), "a variable")
-    stated, default, labels = (value.entries.get(name) for name in ("type", "default", "labels"))
-    type_name = expect_scalar(stated, "`type`").text.lower() if stated else None
-    if labels is not None and not isinstance(labels, Sequence):
-        raise FileError(labels.position, "`labels` must be a list", "write `labels: [idle, busy]`")
-    texts = [expect_scalar(label, "a label").text for label in labels.items] if labels else []
-    if type_name == "text" and isinstance(default, Scalar) and not is_blank(default):
-        return declare(key.text, default.text, type_name, texts, key.position)
-    return declare(key.text, default and plain(default), type_name, texts, key.position)
 
 
 def _params(owner: Mapping) -> dict[str, Expression | None]:

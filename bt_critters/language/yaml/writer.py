@@ -6,7 +6,7 @@ import ast
 import math
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import cache
 from itertools import count, product
@@ -16,9 +16,10 @@ import yaml
 
 from bt_critters.base.documents import value_spelt
 from bt_critters.base.errors import Error, FileError, Findings
+from bt_critters.language.events import EventType
 from bt_critters.language.expressions import LITERAL_WORDS, Expression
 from bt_critters.language.kinds import Form
-from bt_critters.language.nodes import Definition, Node, Subtree, spell
+from bt_critters.language.nodes import Definition, Node, Subtree, spell, wrapped
 from bt_critters.language.variables import Variable, type_of
 from bt_critters.language.yaml.reader import FORMAT_VERSION
 
@@ -47,8 +48,10 @@ def write_yaml_tree(definition: Definition) -> str:
     header = asdict(definition.critter) if definition.critter else {}
     sections: dict[str, _Layout] = {
         "critter": {key: spell_data(value) for key, value in header.items()},
-        "blackboard": {_text(name): _variable(each) for name, each in definition.blackboard.items()},
-        "shared": {_text(name): _variable(each) for name, each in definition.shared.items()},
+        "blackboard": _variables(definition.blackboard),
+        "shared": _variables(definition.shared),
+        "groups": {_text(name): _variables(each) or "{}" for name, each in definition.groups.items()},
+        "events": {_text(name): _event(each) for name, each in definition.events.items()},
         "subtrees": {_text(name): _subtree(each) for name, each in definition.subtrees.items()},
         "tree": _node(definition.root),
     }
@@ -76,15 +79,33 @@ def _lines(layout: list[_Layout] | dict[str, _Layout], indent: str) -> Iterator[
 def _node(node: Node) -> _Layout:
     if not node.fields:
         return node.kind.name
+    if node.kind.wraps and isinstance(merged := _merged(node), dict):
+        return merged
     own = node.kind.fields
     for_parent = [key for key in node.fields if key not in own]
     written: dict[str, _Layout] = {}
-    for key in dict.fromkeys(["name", *for_parent, *own]):
+    for key in dict.fromkeys(["id", "name", *for_parent, *own]):
         if key in node.fields:
             written[_key(key)] = _field(node.fields[key], own[key].form if key in own else None)
         elif own[key].form is Form.NOTHING:
             written[_key(key)] = ""
     return written
+
+
+def _merged(wrapper: Node) -> _Layout | None:
+    """A key such as `finally` goes on the node that it wraps, if that reads back the same."""
+    key, child = wrapper.kind.name, wrapper.fields["child"]
+    outer = {name: value for name, value in wrapper.fields.items() if name not in (key, "child")}
+    is_read_first = child.kind.wraps and not (wrapper.kind.cleans_up and not child.kind.cleans_up)
+    if is_read_first or wrapped(wrapper.kind, wrapper.value, joined := child.with_fields(**outer)) != wrapper:
+        return None
+    written = _node(joined)
+    if isinstance(written, list) or (child.kind.wraps and "child" in written):
+        return None
+    return {
+        **(written if isinstance(written, dict) else {written: ""}),
+        _key(key): _field(wrapper.value, wrapper.kind.form),
+    }
 
 
 def _field(value: Any, form: Form | None) -> _Layout:
@@ -130,14 +151,19 @@ def _inline(node: Node) -> _Layout:
 
 def _subtree(subtree: Subtree) -> _Layout:
     root = _node(subtree.root)
+    own: dict[str, _Layout] = {"locals": _variables(subtree.locals)} if subtree.locals else {}
     if not subtree.params:
-        return {"tree": root} if {"tree", "params"} & subtree.root.fields.keys() else root
+        return (
+            {**own, "tree": root}
+            if own or {"tree", "params", "locals"} & subtree.root.fields.keys()
+            else root
+        )
     params = [
         name if default is None else {name: _default(subtree, default.syntax)}
         for name, default in subtree.params.items()
     ]
     defaults = {name: value for param in params if isinstance(param, dict) for name, value in param.items()}
-    return {"params": spell_data(defaults if len(defaults) == len(params) else params), "tree": root}
+    return {"params": spell_data(defaults if len(defaults) == len(params) else params), **own, "tree": root}
 
 
 def _default(subtree: Subtree, syntax: ast.AST) -> Any:
@@ -157,16 +183,30 @@ def _default(subtree: Subtree, syntax: ast.AST) -> Any:
     )
 
 
+def _variables(variables: Mapping[str, Variable]) -> dict[str, _Layout]:
+    return {_text(name): _variable(each) for name, each in variables.items()}
+
+
+def _event(event: EventType) -> str:
+    fields = {
+        _text(name, True): _variable(each) if each.labels else _text(str(each.type), True)
+        for name, each in event.fields.items()
+    }
+    return f"{{{', '.join(f'{name}: {stated}' for name, stated in fields.items())}}}"
+
+
 def _variable(variable: Variable) -> str:
-    default = variable.default
-    stated: dict[str, object] = {}
-    if type_of(default) != variable.type or isinstance(default, dict):
-        stated["type"] = str(variable.type)
-    if not stated and not variable.labels:
+    default, labels = variable.default, variable.labels
+    is_typed = type_of(default) != variable.type or isinstance(default, dict)
+    if not (is_typed or labels or variable.was):
         return spell_data(default)
-    return spell_data(
-        stated | {"default": default} | ({"labels": variable.labels} if variable.labels else {}), True
+    stated: dict[str, object] = (
+        {"enum": labels} if variable.is_closed else {"type": str(variable.type)} if is_typed else {}
     )
+    if not (variable.is_closed and default == labels[0]):
+        stated["default"] = default
+    others = {"labels": () if variable.is_closed else labels, "was": variable.was}
+    return spell_data(stated | {key: value for key, value in others.items() if value}, True)
 
 
 def spell_data(value: object, in_brackets: bool = False) -> str:

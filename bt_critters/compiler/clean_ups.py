@@ -1,0 +1,190 @@
+"""Clean-ups that are owed however a node ends, and the nodes that wait for them.
+
+A node with a clean-up has two slots. `entered` is zeroed by finishing and by any halt, and `owed` is not. So
+the clean-up is due exactly when `owed` is set and `entered` is not, and no halt needs to know of clean-ups.
+Whichever node did the halting then runs those under it, and answers RUNNING until they have finished.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING
+
+from bt_critters.compiler.plan import Routine
+from bt_critters.compiler.values import Cell, Lifetime, Value, lift
+from bt_critters.language.outline import Place
+from bt_critters.language.status import RUNNING, SUCCESS
+
+if TYPE_CHECKING:
+    from bt_critters.compiler.lowering import Child, Lowering
+
+TURN = "clean-up turn"
+# What `owed` holds. A clean-up that is found UNDER_WAY raised an exception, and is not run again.
+_OWED, _UNDER_WAY = 1, 2
+# What `waiting` holds: the node is to go on, or to give the answer whose number is added to _TO_ANSWER.
+_TO_GO_ON, _TO_ANSWER = 1, 2
+
+
+@dataclass
+class CleanUps:
+    """`owing` has each place with a clean-up at or under it, not counting those inside other clean-ups."""
+
+    owing: set[int] = field(default_factory=set)
+    closings: dict[int, Closing] = field(default_factory=dict)
+    routines: list[Routine] = field(default_factory=list)
+
+    @classmethod
+    def among(cls, places: list[Place]) -> CleanUps:
+        owing: set[int] = set()
+        for place in reversed(places):
+            if place.node.kind.cleans_up or place.index in owing:
+                owing.add(place.index)
+                if place.parent and place.parent.region == place.region:
+                    owing.add(place.parent.index)
+        return cls(owing)
+
+    def nearest(self, place: Place, is_wanted: Callable[[Closing], bool]) -> Iterator[Closing]:
+        """The closing of `place` if it is wanted, or else the nearest such under it."""
+        if closing := self.closings.get(place.index):
+            if is_wanted(closing):
+                yield closing
+            else:
+                for child in closing.children:
+                    yield from self.nearest(child, is_wanted)
+
+    def is_owed(self, place: Place) -> Value:
+        owed = [each.owed for each in self.nearest(place, lambda each: each.owed is not None)]
+        return reduce(Value.__or__, [slot for slot in owed if slot is not None], lift(False))
+
+    def run(self, plan: Lowering, places: list[Place]) -> Value:
+        """Give each due clean-up at or under these places its tick. The result says if any is unfinished."""
+        closings = [each for place in places for each in self.nearest(place, lambda each: each.is_used)]
+        is_unfinished = plan.temporary(lift(False)) if closings else lift(False)
+        for closing in closings:
+            for _ in plan.unless_finished(closing.routine):
+                plan.assign(is_unfinished, True)
+        return is_unfinished
+
+
+class Closing:
+    """Wraps a node that has clean-ups at or under it. `plan` writes the wrapper, which holds its slots."""
+
+    def __init__(self, plan: Lowering) -> None:
+        self._plan, self._all = plan, plan.compilation.clean_ups
+        self.children = [child for child in plan.place.children if child.region == plan.place.region]
+        self.routine, self.is_used, self.may_wait = Routine(), False, False
+        self.owed: Cell | None = None
+        self._own: Callable[[], None] | None = None
+        self._is_own_slow = True
+        self._all.closings[plan.place.index] = self
+
+    @cached_property
+    def waiting(self) -> Cell:
+        """Not zero while the node waits for a clean-up."""
+        self.is_used = self.may_wait = True
+        return self._plan.slot("waiting")
+
+    @cached_property
+    def _is_slow(self) -> bool:
+        """Whether any clean-up here can take time. One that is not lowered yet might."""
+        closings = [
+            self._all.closings.get(child.index) for child in self.children if child.index in self._all.owing
+        ]
+        is_own_slow = self._plan.node.kind.cleans_up and self._is_own_slow
+        return is_own_slow or any(closing is None or closing._is_slow for closing in closings)
+
+    def clean_up(self, plan: Lowering) -> None:
+        """Write this after a halt: run what has fallen due, and wait if that takes time."""
+        self.is_used = True
+        for _ in plan.unless_finished(self.routine):
+            if self._is_slow:
+                self.begin_waiting(plan)
+
+    def begin_waiting(self, plan: Lowering) -> None:
+        plan.assign(self.waiting, _TO_GO_ON)
+
+    def protect(self, plan: Lowering, child: Child, place: Place) -> None:
+        """Tick `child`, and owe the clean-up at `place` for each run of it."""
+        entered, owed = plan.slot("entered"), plan.slot("owed", lifetime=Lifetime.AGENT)
+        writer = plan.routine_writer()
+        steps = writer.child(place)
+        self.owed, self._is_own_slow = owed, steps.can_run
+        self._own = lambda: self._write_own(writer, steps, entered, owed)
+        with plan.when(~entered):
+            plan.assign(entered, 1)
+            plan.assign(owed, _OWED)
+        for answer in plan.tick(child):
+            if answer is not RUNNING:
+                plan.assign(entered, 0)
+                self.clean_up(plan)
+            plan.answer(answer)
+        self.is_used = True
+
+    def relay(self, body: Child) -> None:
+        """Tick the node itself, holding its answer back for as long as it waits."""
+        plan = self._plan
+        if self._own:
+            self._own()
+        elif self.is_used:
+            writer = plan.routine_writer()
+            with writer.when(self._all.run(writer, self.children)):
+                writer.answer(RUNNING)
+            writer.end_routine(self.routine)
+        plan.is_guard = body.is_guard
+        if not self.may_wait:
+            for answer in plan.tick(body, skips=True):
+                plan.answer(answer)
+            return
+        with plan.when(self.waiting):
+            for _ in plan.unless_finished(self.routine):
+                self.wait(plan)
+            for answer in [answer for answer in body.exits if answer is not RUNNING]:
+                with plan.when(self.waiting == _TO_ANSWER + answer):
+                    plan.answer(answer)
+            plan.assign(self.waiting, 0)
+        for answer in plan.tick(body, skips=True):
+            with plan.when(self.waiting):
+                if answer is not RUNNING:
+                    plan.assign(self.waiting, _TO_ANSWER + answer)
+                self.wait(plan)
+            plan.answer(answer)
+
+    @staticmethod
+    def wait(plan: Lowering) -> None:
+        plan.remark("waiting for a clean-up to finish")
+        plan.compilation.listeners.hold(plan)
+        plan.answer(RUNNING)
+
+    def _write_own(self, plan: Lowering, steps: Child, entered: Cell, owed: Cell) -> None:
+        with plan.when(~owed):
+            plan.answer(SUCCESS)
+        with plan.when(self._all.run(plan, self.children)):
+            plan.answer(RUNNING)
+        with plan.when(entered):
+            plan.answer(SUCCESS)
+        with plan.when(owed == _UNDER_WAY):
+            plan.halt(steps)
+            with plan.when(self._all.run(plan, [steps.place])):
+                plan.answer(RUNNING)
+            plan.assign(owed, 0)
+            plan.answer(SUCCESS)
+        if steps.can_run:
+            # Several nodes may come to wait for it, and it has one tick for all of them.
+            turn, last_turn = (
+                plan.compilation.tree_slot(TURN),
+                self._plan.slot("last turn", lifetime=Lifetime.AGENT),
+            )
+            with plan.when(last_turn == turn):
+                plan.answer(RUNNING)
+        plan.assign(owed, _UNDER_WAY)
+        for answer in plan.tick(steps, skips=True):
+            if answer is RUNNING:
+                plan.assign(last_turn, turn)
+                plan.assign(owed, _OWED)
+                plan.answer(RUNNING)
+            else:
+                plan.end_round(steps)
+        plan.assign(owed, 0)
+        plan.end_routine(self.routine)

@@ -1,0 +1,60 @@
+"""The labels of an enum or a text variable, and what is compared with them or written there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.leaves import Leaf, Style
+from bt_critters.compiler.values import Cell, Const, Op, Query, Value, Var, Watch
+from bt_critters.language.variables import TEXT, Variable
+
+
+def declared(value: Value) -> Variable | None:
+    """The variable that `value` is, if it is one."""
+    value = value.value if isinstance(value, Watch) else value
+    return value.variable if isinstance(value, Var | Cell) else None
+
+
+def strays(value: Value, variable: Variable) -> Iterator[str]:
+    """The texts written in `value` that a variable with labels does not have."""
+    defaults = variable.default if variable.type.item else [variable.default]
+    for outcome in _outcomes(value) if variable.labels else ():
+        if (
+            isinstance(outcome, Const)
+            and outcome.type == TEXT
+            and outcome.value not in (*variable.labels, *defaults)
+        ):
+            yield outcome.value
+
+
+def within_labels(value: Value, variable: Variable) -> Value:
+    """`value`, tested on the tick unless it is sure to be one of an enum's labels."""
+
+    def is_sure(outcome: Value) -> bool:
+        source = declared(outcome)
+        return isinstance(outcome, Const) or bool(
+            source and source.is_closed and {*source.labels} <= {*variable.labels}
+        )
+
+    def label(text: str) -> str:
+        try:
+            return str(variable.accepted(text))
+        except ValueError as error:
+            raise ValueFault(f"cannot set `{variable.name}`: {error}", "test the text first") from None
+
+    if not variable.is_closed or all(map(is_sure, _outcomes(value))):
+        return value
+    return Query(Leaf("label", Style.PURE, label), (value,), (), TEXT)
+
+
+def _outcomes(value: Value) -> Iterator[Value]:
+    """Each value that `value` may turn out to be, or that a list written in place holds."""
+    value = value.value if isinstance(value, Watch) else value
+    if isinstance(value, Op) and value.name in ("if", "and", "or", "list", "index"):
+        for part in {"if": value.arguments[1:], "index": value.arguments[:1]}.get(
+            value.name, value.arguments
+        ):
+            yield from _outcomes(part)
+    else:
+        yield value

@@ -1,0 +1,101 @@
+"""Events, as slots around one queue for each kind of event.
+
+An agent numbers the events of a kind as they come. Every listener that a tick reaches sees those that came
+before it began. As the tick ends, the queue drops all that no running `on` has yet to handle.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from bt_critters.base.limits import MAX_WAITING_EVENTS
+from bt_critters.compiler.plan import Drop
+from bt_critters.compiler.values import Lifetime, Op, Value, apply, lift
+from bt_critters.language.events import EventType
+from bt_critters.language.outline import Place
+from bt_critters.language.variables import INT, OBJECT
+
+if TYPE_CHECKING:
+    from bt_critters.compiler.compilation import Compilation
+    from bt_critters.compiler.lowering import Lowering
+
+# More events than a queue holds: none is to be dropped, and those that nothing heard are still news.
+_HOLD_ALL = MAX_WAITING_EVENTS + 1
+
+
+def larger(left: Value, right: Value) -> Value:
+    return apply("max", INT, left, right)
+
+
+class Mailbox:
+    """The events numbered from `first` are in the queue, and those from `fresh` up to `arrived` are news.
+
+    Those before `heard` have been taken by some node. The last `backlog` before `arrived` are still needed.
+    """
+
+    def __init__(self, compilation: Compilation, event: EventType) -> None:
+        self.event = event
+        self.queue = compilation.tree_slot(f"queue of {event}", Lifetime.QUEUE, OBJECT)
+        self.first, self.fresh, self.arrived, self.heard, self.backlog = (
+            compilation.tree_slot(f"{role} of {event}")
+            for role in ("first", "fresh", "arrived", "heard", "backlog")
+        )
+
+    def field(self, number: Value, name: str) -> Value:
+        position = list(self.event.fields).index(name)
+        return Op(
+            "event_field", (self.queue, number - self.first, lift(position)), self.event.fields[name].type
+        )
+
+    def keep_from(self, plan: Lowering, number: Value) -> None:
+        with plan.when(number < self.arrived):
+            plan.assign(self.backlog, larger(self.backlog, self.arrived - number))
+
+    def begin_tick(self, plan: Lowering) -> None:
+        queued = Op("queued", (self.queue,), INT)
+        with plan.when(queued):
+            plan.assign(self.arrived, self.first + queued)
+
+    def end_tick(self, plan: Lowering) -> None:
+        with plan.when(self.arrived > self.first):
+            with plan.when(self.backlog < _HOLD_ALL):
+                kept = plan.temporary(self.arrived - self.backlog)
+                if plan.compilation.tracing:
+                    unheard = kept - larger(self.first, self.heard)
+                    with plan.when(unheard > 0):
+                        plan.remark(f"dropped {{}} `{self.event.name}`, as no node was listening", unheard)
+                plan.emit(Drop(self.queue, kept - self.first, plan.site))
+                plan.assign(self.first, kept)
+                plan.assign(self.fresh, self.arrived)
+            plan.assign(self.backlog, 0)
+
+
+@dataclass
+class Listeners:
+    """The tree's mailboxes by event's name, and for each the places that listen to it."""
+
+    mailboxes: dict[str, Mailbox] = field(default_factory=dict)
+    _places: dict[str, list[int]] = field(default_factory=dict)
+
+    def listen(self, name: str, place: Place) -> Mailbox:
+        insort(self._places.setdefault(name, []), place.index)
+        return self.mailboxes[name]
+
+    def under(self, place: Place) -> list[Mailbox]:
+        """Those that a node lowered so far, at or under `place`, listens to."""
+        last = place
+        while last.children:
+            last = last.children[-1]
+        return [
+            self.mailboxes[name]
+            for name, indexes in self._places.items()
+            if bisect_left(indexes, place.index) < bisect_left(indexes, last.index + 1)
+        ]
+
+    def hold(self, plan: Lowering) -> None:
+        """Keep this tick's events for the listeners under a node that cannot tick them yet."""
+        for mailbox in self.under(plan.place):
+            with plan.when(mailbox.arrived > mailbox.first):
+                plan.assign(mailbox.backlog, _HOLD_ALL)

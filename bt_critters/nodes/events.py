@@ -1,0 +1,139 @@
+"""Sending events, and listening for them."""
+
+from __future__ import annotations
+
+import ast
+
+from bt_critters.base.limits import MAX_WAITING_EVENTS
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.lowering import Guard, Lowering
+from bt_critters.compiler.mailboxes import Mailbox, larger
+from bt_critters.compiler.plan import Send
+from bt_critters.compiler.rivals import halt_first
+from bt_critters.compiler.values import Lifetime, Op, Value, article
+from bt_critters.language.events import EventType, find_event
+from bt_critters.language.expressions import call_parts, dotted_name
+from bt_critters.language.kinds import CHILD, Field, Form, node_kind
+from bt_critters.language.status import FAILURE, RUNNING, SUCCESS
+from bt_critters.language.variables import BOOL, OBJECT, identifier
+
+# What an `on` that is running is doing.
+_HANDLING, _BETWEEN = 1, 2
+RESTART = Field(
+    "restart", Form.FLAG, "Halt the child and start it again for each event, in place of waiting."
+)
+TO = Field("to", Form.EXPRESSION, "An agent, `shared` or a group's name. The default is the agent itself.")
+
+
+@node_kind("on", "decorator", Form.CALL, RESTART, CHILD)
+def on(plan: Lowering) -> None:
+    """Fails unless this event has come. For each one in turn, it runs its child with that one's fields."""
+    mailbox, written = _listen(plan, by_position=False)
+    bound = {}
+    for field, syntax in written.items():
+        name = identifier(dotted_name(syntax) or ast.unparse(syntax), plan.site.position)
+        bound[field] = name, plan.binding(f"field {field}", mailbox.event.fields[field].type)
+        bound[field][1].variable = mailbox.event.fields[field]
+    guard, restarts = Guard(plan, "event held"), plan.node.fields.get("restart")
+    context = plan.context.behind_guard(guard)
+    child = plan.child(context=context._replace(scope={**context.scope, **dict(bound.values())}))
+    following, is_busy = plan.slot(f"next of {mailbox.event}", lifetime=Lifetime.AGENT), plan.slot("busy")
+    with plan.when(~is_busy):
+        with plan.when((mailbox.arrived <= mailbox.fresh) | (mailbox.arrived <= following)):
+            guard.failed()
+            plan.remark(f"no `{mailbox.event.name}` has come")
+            plan.answer(FAILURE)
+        plan.assign(following, larger(following, mailbox.fresh))
+        plan.assign(is_busy, _BETWEEN)
+    has_more = following < mailbox.arrived
+    with plan.loop(MAX_WAITING_EVENTS + 1) as next_event:
+        if restarts:
+            with plan.when((is_busy == _HANDLING) & has_more):
+                plan.halt(child)
+                plan.assign(is_busy, _BETWEEN)
+        with plan.when(is_busy == _BETWEEN):
+            if plan.closing and plan.closing.may_wait:
+                # The clean-up of the last event may still read its fields.
+                with plan.when(plan.closing.waiting):
+                    plan.answer(RUNNING)
+            plan.remark(f"`{mailbox.event.name}` came")
+            for field, (name, slot) in bound.items():
+                plan.assign(slot, mailbox.field(following, field))
+                plan.remark(f"{name} = {{}}", slot)
+            plan.assign(following, following + 1)
+            plan.assign(mailbox.heard, larger(mailbox.heard, following))
+            plan.assign(is_busy, _HANDLING)
+        for answer in plan.tick(child):
+            if answer is not RUNNING:
+                plan.end_round(child)
+                plan.assign(is_busy, _BETWEEN)
+            if answer is RUNNING and not restarts:
+                mailbox.keep_from(plan, following)
+            else:
+                with plan.when(has_more):
+                    plan.leave(next_event)
+            plan.answer(answer)
+    plan.answer(FAILURE)
+
+
+@node_kind("wait_for", "condition", Form.CALL)
+def wait_for(plan: Lowering) -> None:
+    """Runs until this event comes. It then writes the fields to the variables named, and succeeds."""
+    mailbox, written = _listen(plan, by_position=True)
+    translator, number = plan.translator(plan.node.value), larger(mailbox.heard, mailbox.fresh)
+    with plan.when((mailbox.arrived <= mailbox.fresh) | (mailbox.arrived <= mailbox.heard)):
+        plan.remark(f"no `{mailbox.event.name}` has come")
+        plan.answer(RUNNING)
+    writes = []
+    for field, syntax in written.items():
+        target = translator.target(syntax)
+        writes.append((target, translator.written(syntax, mailbox.field(number, field), target)))
+    plan.assign_together(writes)
+    plan.assign(mailbox.heard, number + 1)
+    plan.remark(f"`{mailbox.event.name}` came")
+    plan.answer(SUCCESS)
+
+
+@node_kind("send", "action", Form.CALL, TO)
+def send(plan: Lowering) -> None:
+    """Sends an event, which is seen on the receiver's next tick, and succeeds. It fails if `to` is null."""
+    translator = plan.translator(plan.node.value)
+    event, given = _event_and_fields(plan, by_position=True, is_sent=True)
+    event.check_names(given)
+    values = tuple(translator.for_variable(given[name], declared) for name, declared in event.fields.items())
+    halt_first(plan)
+    to = plan.node.fields.get("to")
+    receiver: Value | str | None = to and dotted_name(to.syntax)
+    if to and receiver not in plan.compilation.definition.all_groups:
+        receiver = plan.temporary(plan.value(to))
+        if receiver.type != OBJECT:
+            raise ValueFault(f"`to` is {article(receiver.type)}", "name an agent, `shared` or a group")
+        with plan.when(Op("is_null", (receiver,), BOOL)):
+            plan.remark(f"there is no one to send `{event.name}` to")
+            plan.answer(FAILURE)
+    plan.emit(Send(event, values, receiver, plan.site._replace(expression=plan.node.value)))
+    plan.answer(SUCCESS)
+
+
+def _listen(plan: Lowering, by_position: bool) -> tuple[Mailbox, dict[str, ast.expr]]:
+    event, written = _event_and_fields(plan, by_position)
+    event.check_names({**event.fields, **written})
+    return plan.compilation.listeners.listen(event.name, plan.place), written
+
+
+def _event_and_fields(
+    plan: Lowering, by_position: bool, is_sent: bool = False
+) -> tuple[EventType, dict[str, ast.expr]]:
+    """What is written for each field. A listener may pick a field by its name, wherever that stands."""
+    plan.translator(plan.node.value)
+    name, positional, keywords = call_parts(plan.node.value.syntax)
+    event = find_event(name, plan.compilation.definition.events)
+    if len(positional) > len(event.fields):
+        raise ValueFault(f"the event `{name}` does not have so many fields", f"it is declared as {event}")
+    written: dict[str, ast.expr] = {}
+    for field, syntax in zip(event.fields, positional, strict=False):
+        is_named = not is_sent and (dotted_name(syntax) in event.fields or not by_position)
+        written[ast.unparse(syntax) if is_named else field] = syntax
+    if len(written | keywords) < len(positional) + len(keywords):
+        raise ValueFault(f"a field of `{name}` is given twice", f"it is declared as {event}")
+    return event, written | keywords
