@@ -25,6 +25,7 @@ from bt_critters.compiler import life_cycle
 from bt_critters.compiler.arithmetic import below, fraction, next_random_state, random_bits, stream_start
 from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.plan import AFTER_HALT
 from bt_critters.compiler.python.function import INTERRUPTED, TICKING
 from bt_critters.language.status import Status
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
@@ -240,7 +241,7 @@ class Agent:
         self._is_running = False
         if plan.clean_up_switch is not None:
             step, self._dt = self._step, math.nan
-            self._state[plan.clean_up_switch.number] = 1
+            self._state[plan.clean_up_switch.number] = AFTER_HALT
             try:
                 self._classes.plain._unpaused(self, 0)
             except Exception as error:

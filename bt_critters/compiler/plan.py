@@ -19,6 +19,8 @@ from bt_critters.language.nodes import Definition
 from bt_critters.language.outline import Place
 from bt_critters.language.status import Answer, Status
 
+AFTER_HALT, AFTER_RELOAD = 1, 2
+
 
 class Site(NamedTuple):
     """Where in the author's tree an operation comes from."""
@@ -224,9 +226,10 @@ class Plan:
     `actions` holds the Start of each action slot. `spans`, `answers` (those a node can ever give) and
     `reached` (False if no tick can get there) are indexed by place.
 
-    The slots of a clean-up lie outside the spans of all that is around it. After a halt of the whole tree,
-    set `clean_up_switch` to 1 and tick with no time passing: that tick runs only what is owed, and gives
-    RUNNING if any is left. One of `owed` is set for each clean-up that is. `queues` go by their event's name.
+    The slots of a clean-up lie outside the spans of all that is around it. While `clean_up_switch` is set,
+    a tick runs only the clean-ups that are due. Once they have finished it is zeroed, and that tick fails if
+    it was AFTER_HALT, or goes on into the tree if it was AFTER_RELOAD. One of `owed` is set for each
+    clean-up that is. `queues` go by their event's name.
     """
 
     definition: Definition

@@ -12,14 +12,14 @@ from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.leaves import Host
 from bt_critters.compiler.lowering import IN_ROUTINE, TICKS, Child, Context, Lowering
 from bt_critters.compiler.mailboxes import Listeners, Mailbox
-from bt_critters.compiler.plan import Plan, Span
+from bt_critters.compiler.plan import AFTER_HALT, Plan, Span
 from bt_critters.compiler.tidying import reachable, tidy
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.language.nodes import Definition
 from bt_critters.language.outline import Place, outline
-from bt_critters.language.status import RUNNING, SUCCESS
+from bt_critters.language.status import FAILURE, RUNNING
 
-SETTLED, _ONLY_CLEAN_UP = "settled", "only clean up"
+_SWITCH = "clean up first"
 
 
 @without_collection()
@@ -59,7 +59,7 @@ def make_plan(
         answers=[frozenset(compilation.exits.get(place.index, ())) for place in places],
         reached=[compilation.entries.get(place.index) in live for place in places],
         routines=routines,
-        clean_up_switch=compilation.tree_slots.get(_ONLY_CLEAN_UP),
+        clean_up_switch=compilation.tree_slots.get(_SWITCH),
         owed=[each.owed for each in compilation.clean_ups.closings.values() if each.owed is not None],
         queues={name: mailbox.queue for name, mailbox in compilation.listeners.mailboxes.items()},
     )
@@ -92,21 +92,18 @@ def lower_tree(compilation: Compilation, places: list[Place]) -> Child:
 
 def _after_a_halt(plan: Lowering) -> None:
     """The host's halt leaves no node to wait for what is owed, so the tree does before it starts again."""
-    compilation = plan.compilation
-    settled, switch = (
-        compilation.tree_slot(SETTLED, Lifetime.UNTIL_HALT),
-        compilation.tree_slot(_ONLY_CLEAN_UP),
-    )
-    with plan.when(~settled):
-        is_only_job = plan.temporary(switch)
-        plan.assign(switch, 0)
-        with plan.when(compilation.clean_ups.run(plan, [plan.place])):
+    switch = plan.compilation.tree_slot(_SWITCH)
+    with plan.when(switch):
+        with plan.when(plan.compilation.clean_ups.run(plan, [plan.place])):
             plan.note_answer(plan.place, RUNNING)
             plan.remark("waiting for a clean-up to finish")
             plan.answer(RUNNING)
-        plan.assign(settled, 1)
-        with plan.when(is_only_job):
-            plan.answer(SUCCESS)
+        for is_halted in plan.either(switch == AFTER_HALT):
+            plan.assign(switch, 0)
+            if is_halted:
+                plan.note_answer(plan.place, FAILURE)
+                plan.remark("the run was halted, and its clean-ups have finished")
+                plan.answer(FAILURE)
 
 
 def _number_slots(cells: list[Cell], places: list[Place]) -> tuple[list[Cell], list[Span]]:

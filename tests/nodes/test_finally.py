@@ -130,7 +130,8 @@ def test_halt_gives_it_one_tick_and_the_tree_waits_for_the_rest():
     assert (agent.now, agent.dt) == (0.5, 0.5)
     agent = agent.tree.restore(json.loads(json.dumps(agent.snapshot())), agent.context)
     assert (agent.is_idle, step(agent)) == (False, ["release"])
-    assert step(agent) == ["release", "finish release", "start carry", "carry"]
+    assert (agent.tick(), agent.context[-1], agent.is_idle) == (bt.FAILURE, "finish release", True)
+    assert step(agent) == ["start carry", "carry"]
     agent.halt()
     assert (agent.context[-1], agent.is_idle) == ("finish release", True)
 
