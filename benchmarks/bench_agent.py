@@ -108,7 +108,7 @@ def compare_game(count=200):
 
     seconds = [best_time(run, ROUNDS) / count / len(frames) for run in (tick_agents, tick_peers)]
     assert [(npc.x, npc.y, npc.strikes) for npc in ours] == [(npc.x, npc.y, npc.strikes) for npc in theirs]
-    return speed_up("tick, a game's NPC: 11 nodes, its own objects, varying `dt`", *seconds)
+    return speed_up("tick, a game's NPC: 11 nodes, its own objects, varying `dt`", *seconds, 22)
 
 
 def bytes_each(make):

@@ -9,7 +9,6 @@ from _thread import allocate_lock
 from collections import deque
 from collections.abc import Callable, Iterable
 from copy import deepcopy
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn
 
 from bt_critters.agents.blackboard import Blackboard, copied_values, variables_of, with_layout
@@ -36,8 +35,6 @@ if TYPE_CHECKING:
 
 _MAKING_A_QUEUE = allocate_lock()
 _UNIT = float(FLICKS_PER_UNIT)
-# A host passes each frame's time to all its agents.
-_frame_in_flicks = lru_cache(maxsize=16)(to_flicks)
 
 
 class Progress(NamedTuple):
@@ -60,7 +57,7 @@ class Agent:
     """
 
     __slots__ = (
-        *("blackboard", "context", "shared", "attachments", "__weakref__"),
+        *("blackboard", "context", "dt", "shared", "attachments", "__weakref__"),
         *("_state", "_clock", "_step", "_dt", "_random_state", "_origin", "_trace", "_is_running"),
     )
     tree: Tree
@@ -84,6 +81,8 @@ class Agent:
         self._state: list[Any] = [0] * len(self.tree.plan.slots)
         self._clock = 0
         self._step = FLICKS_PER_UNIT
+        # The length of the latest tick. Leaves read it often, so it is not a property.
+        self.dt = 1.0
         self._dt: object = 1
         self._random_state = stream
         self._origin = (stream, first_values)
@@ -134,11 +133,6 @@ class Agent:
         return self._clock / _UNIT
 
     @property
-    def dt(self) -> float:
-        """The length of the latest tick."""
-        return self._step / _UNIT
-
-    @property
     def random(self) -> random.Random:
         """The agent's own seeded stream, which snapshots save."""
         return AgentRandom(self._random_bits)
@@ -159,7 +153,7 @@ class Agent:
     @progress.setter
     def progress(self, saved: Progress) -> None:
         self._state, self._clock, self._step = saved.slots, saved.clock, saved.step
-        self._is_running = saved.is_running
+        self._is_running, self.dt = saved.is_running, saved.step / _UNIT
         # No dt equals NaN, so the next tick works out its own step.
         self._dt = INTERRUPTED if saved.was_interrupted else math.nan
         self._random_state, self._origin = saved.random, (saved.first_random, saved.first_values)
@@ -195,7 +189,7 @@ class Agent:
         self._is_running = False
         self._random_state, first_values = self._origin
         self._state[:] = [0] * len(self._state)
-        self._clock, self._step, self._dt = 0, FLICKS_PER_UNIT, 1
+        self._clock, self._step, self._dt, self.dt = 0, FLICKS_PER_UNIT, 1, 1.0
         type(self.blackboard).__init__(self.blackboard, copied_values(first_values or {}))
         if self._trace is not None:
             self._trace.clear()
@@ -246,7 +240,7 @@ class Agent:
                 self._classes.plain._unpaused(self, 0)
             except Exception as error:
                 failures.append(error)
-            self._step, self._dt = step, math.nan
+            self._step, self._dt, self.dt = step, math.nan, step / _UNIT
         if failures:
             raise failures[0]
 
@@ -287,16 +281,17 @@ class Agent:
                 " do that after tick() returns"
             )
 
-    def _prepare(self, dt: float) -> None:
+    def _prepare(self, dt: float) -> tuple[float, int, float]:
         """Called by `tick` when `dt` differs from `_dt`. A tick that raised is half done, so halt first."""
         if self._dt is TICKING:
             raise ValueFault(
                 "a leaf ticks its own agent, or two threads tick one agent", "return bt.RUNNING to go on"
             )
-        step = _frame_in_flicks(dt) if type(dt) is float else to_flicks(dt)
+        step = to_flicks(dt)
         if self._dt is INTERRUPTED:
             self._halt()
-        self._step, self._dt = step, dt
+        self._dt, self._step, self.dt = frame = dt, step, step / _UNIT
+        return frame
 
     def _random_bits(self) -> int:
         self._random_state = state = next_random_state(self._random_state)

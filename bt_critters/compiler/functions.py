@@ -22,15 +22,18 @@ from bt_critters.compiler.values import (
     unify,
     with_unrounded,
 )
-from bt_critters.language.variables import FLOAT, INT, NUMBERS, OBJECT
+from bt_critters.language.variables import FLOAT, INT, NUMBERS, OBJECT, Type
 
 _ANY_NUMBER = range(1, 101)
 
 
 class Builtin(NamedTuple):
+    """With `needs_temporaries`, `build` is first passed a function that makes a cell of any type."""
+
     usage: str
     counts: range | tuple[int, ...]
     build: Callable[..., Value]
+    needs_temporaries: bool = False
 
 
 def _list_of_numbers(items: Value) -> Value:
@@ -81,6 +84,16 @@ def _extreme(name: str, *arguments: Value) -> Value:
     return with_unrounded(best, partial(_extreme, name), *unified)
 
 
+def _hypot(temporary: Callable[[Type], Value], *sides: Value) -> Value:
+    def square(side: Value) -> Value:
+        if isinstance(side, Const):
+            return side * side
+        kept = temporary(FLOAT)
+        return Op("bind", (kept, side), FLOAT) * kept
+
+    return _maths("sqrt", reduce(Value.__add__, [square(coerce(side, FLOAT)) for side in sides]))
+
+
 def _sum(items: Value) -> Value:
     item = _list_of_numbers(items).type.item or OBJECT
     if item != FLOAT:
@@ -122,13 +135,7 @@ BUILTINS: dict[str, Builtin] = {
     "clamp": Builtin(
         "clamp(x, low, high)", (3,), lambda x, low, high: _extreme("min", _extreme("max", x, low), high)
     ),
-    "hypot": Builtin(
-        "hypot(x, y, ...)",
-        _ANY_NUMBER,
-        lambda *sides: _maths(
-            "sqrt", reduce(Value.__add__, [arithmetic("pow", side, lift(2.0)) for side in sides])
-        ),
-    ),
+    "hypot": Builtin("hypot(x, y, ...)", _ANY_NUMBER, _hypot, needs_temporaries=True),
     "float": Builtin("float(x)", (1,), lambda value: coerce(value, FLOAT)),
     "bool": Builtin("bool(x)", (1,), truth),
     "len": Builtin("len(items)", (1,), length),

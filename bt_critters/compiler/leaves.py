@@ -124,6 +124,14 @@ class Leaf:
         by_position = dict(enumerate(in_order[len(self.leading_parameters) :]))
         return [*map(by_position.get, range(count)), *map(known.get, keywords)]
 
+    def keywords_needed(self, count: int, keywords: tuple[str, ...]) -> tuple[str, ...]:
+        """None, if these last of `count` arguments can go by position, which Python does faster."""
+        function = self.target.update if self.style is Style.CLASS else self.target
+        if not keywords or not inspect.isfunction(function):
+            return keywords
+        code, end = function.__code__, len(self.leading_parameters) + count
+        return () if code.co_varnames[: code.co_argcount][end - len(keywords) : end] == keywords else keywords
+
     def check_arguments(self, count: int, keywords: tuple[str, ...]) -> None:
         """Refuse a call with `count` positional arguments and these keywords, if it could not work."""
         if self.signature is None or (count, keywords) in self._accepted:

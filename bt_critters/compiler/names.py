@@ -17,9 +17,10 @@ from bt_critters.language.variables import INT, OBJECT
 Scope = Mapping[str, Value]
 
 CLOCK = Op("clock", (), INT)
+FRAME_TIME = Op("step", (), INT) / FLICKS_PER_UNIT
 _EVERYWHERE: Scope = {
     "now": CLOCK / FLICKS_PER_UNIT,
-    "dt": Op("step", (), INT) / FLICKS_PER_UNIT,
+    "dt": FRAME_TIME,
     "context": Op("context", (), OBJECT),
     "random": BUILTINS["random"].build(),
     "pi": lift(math.pi),

@@ -28,6 +28,7 @@ class Rivals:
     def __init__(self, plan: Lowering, in_order: bool) -> None:
         self._plan = plan
         self._in_order = in_order
+        self._is_read = False
         self.closing = plan.closing
         self._giving_way: Routine | None = None
         self.children: list[Child] = []
@@ -59,8 +60,8 @@ class Rivals:
         """Halt the child that the one at `position` displaces by giving `answer`."""
         plan, contest = self._plan, self._contests[position]
         if contest.tried:
-            is_waiting = self.closing.waiting if self.closing and self.closing.may_wait else lift(0)
-            with plan.when(contest.begun.slot & ~is_waiting):
+            begun, closing = contest.begun.slot, self.closing
+            with plan.when(begun & ~closing.waiting if closing and closing.may_wait else begun):
                 for slot in (contest.begun.slot, *contest.tried):
                     plan.assign(slot, 0)
         if self._in_order and not self._needs_pointer:
@@ -71,8 +72,11 @@ class Rivals:
         if not self._in_order or self._haltable[-1] > position:
             with self._plan.when(self.is_displaced_by(position)):
                 self._halt_running()
+        # If no earlier child could displace this one, nothing reads which is running.
         if answer is RUNNING:
-            self._plan.assign(self.current, position)
+            current = self.current
+            if self._is_read:
+                plan.assign(current, position)
 
     def switch_to(self, position: int) -> None:
         """Halt the running child now, unless it is the one at `position`. Position 0 is no child."""
@@ -133,6 +137,7 @@ class Rivals:
         plan.end_routine(routine)
 
     def is_displaced_by(self, position: int) -> Value:
+        self._is_read = True
         if self._in_order:
             return self.current > position
         return (self.current != position) & (self.current != 0)

@@ -372,10 +372,11 @@ class Translator:
             if keywords or len(positional) not in builtin.counts:
                 raise ValueFault(f"`{name}` is given the wrong arguments", f"write {builtin.usage}")
             return builtin.build(
+                *[self._temporary] * builtin.needs_temporaries,
                 *[
                     self.value(argument, INT if name == "random" and len(positional) == 1 else FLOAT)
                     for argument in positional
-                ]
+                ],
             )
         owner, dot, _ = name.partition(".")
         if (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import groupby
@@ -45,7 +46,12 @@ _FRAME = """
 def tick(agent, dt=1):
     'Advance the clock by `dt`, run the tree once, and give its answer.'
     if dt != agent._dt:
-        agent._prepare(dt)
+        # A host passes each frame's time to all its agents, so the last one has usually worked it out.
+        latest = latest_frame[0]
+        if dt == latest[0] and type(agent._dt) is float:
+            agent._dt, agent._step, agent.dt = latest
+        else:
+            latest_frame[0] = agent._prepare(dt)
     agent._clock += agent._step
     state = agent._state
     blackboard = agent.blackboard
@@ -85,7 +91,7 @@ def compile_tick(plan: Plan) -> Callable[..., Status]:
     function.body = [each for each in function.body if not _sets_unused_local(each, writer.used)]
     module.body += [*map(writer.routine, plan.routines), *writer.definitions]
     namespace: dict[str, Any] = writer.namespace | {
-        "BaseException": BaseException,
+        "latest_frame": [(math.nan,)],
         "blame": partial(blame, plan.definition, writer.sites),
     }
     exec(compile(module, TICK_FILENAME, "exec"), namespace)
@@ -238,7 +244,8 @@ class _Writer(PythonHalts):
             if call.slot is None
             else self.attribute(self.slot(call.slot.number), "update")
         )
-        called = self._keep(self.call(leaf, [self.name("agent")], call.arguments, call.keywords))
+        keywords = call.leaf.keywords_needed(len(call.arguments), call.keywords)
+        called = self._keep(self.call(leaf, [self.name("agent")], call.arguments, keywords))
         if call.slot is None:
             return [called, self._follow(outcomes)]
         where = [self.name("agent"), self.name("state"), self.constant(call.slot.number)]

@@ -10,6 +10,7 @@ from typing import Any
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.life_cycle import IDLE
+from bt_critters.compiler.names import FRAME_TIME
 from bt_critters.compiler.operations import OPERATIONS, bounded, checked, has_float
 from bt_critters.compiler.python.host_objects import as_declared, as_seen, truth_of
 from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Query, Value, Var, Watch
@@ -230,6 +231,8 @@ class PythonValues:
         name, arguments = operation.name, operation.arguments
         if name in _AGENT_FIELDS:
             return self.attribute(self.name("agent"), _AGENT_FIELDS[name])
+        if operation is FRAME_TIME:
+            return self.attribute(self.name("agent"), "dt")
         if name == "not":
             return ast.UnaryOp(ast.Not(), self.test(arguments[0]), **self.at)
         if name == "if":
@@ -248,9 +251,15 @@ class PythonValues:
             source = arguments[0]
             if isinstance(source, Op) and source.name == "list" and source.type.is_like(operation.type):
                 return self.value(source)
+            if isinstance(source, Op) and source.name in _BOUNDED_BINARY and operation.type == FLOAT:
+                left, right = map(self.number, source.arguments)
+                result = ast.BinOp(left, _BOUNDED_BINARY[source.name], right, **self.at)
+                return self._unless_type(float, result, _CONVERT, FLOAT)
             return self._converted(self.value(source), operation.type)
         if name in _COMPARISONS:
             return self._comparison(name, *arguments)
+        if name.startswith("float_") and name in _PLAIN_BINARY:
+            arguments = _without_one_conversion(*arguments)
         read = self.value if name in _NEVER_CALCULATE else self.number
         parts = [read(argument) for argument in arguments]
         if name in _PLAIN_BINARY:
@@ -271,7 +280,14 @@ class PythonValues:
                 power = ast.BinOp(self.name("result"), ast.Pow(), parts[1], **self.at)
                 general = self.call(self.refer(OPERATIONS[name]), [self.name("result"), parts[1]])
                 return ast.IfExp(self._is_of_type(parts[0], float), power, general, **self.at)
-            case "exp" | "tanh":
+            case "sqrt" | "log":
+                is_defined = self.compare(self._bind("result", parts[0]), ast.Gt(), self.constant(0.0))
+                usual, unusual = (
+                    self.call(self.refer(function), [self.name("result")])
+                    for function in (getattr(math, name), OPERATIONS[name])
+                )
+                return ast.IfExp(is_defined, usual, unusual, **self.at)
+            case "exp" | "tanh" | "atan2":
                 # At worst these overflow, which `blame` words as it does any undefined result.
                 return self.call(self.refer(getattr(math, name)), parts)
             case "and" | "or":
@@ -320,6 +336,13 @@ class PythonValues:
 
     def _logical(self, name: str, parts: list[ast.expr]) -> ast.expr:
         return ast.BoolOp(ast.And() if name == "and" else ast.Or(), parts, **self.at)
+
+
+def _without_one_conversion(left: Value, right: Value) -> tuple[Value, Value]:
+    """Python itself turns an int into a float, where the other operand is one."""
+    if isinstance(left, Op) and left.name == "float":
+        return left.arguments[0], right
+    return left, right.arguments[0] if isinstance(right, Op) and right.name == "float" else right
 
 
 def _is_writable_by_host(value: Value) -> bool:
