@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from bt_critters.compiler.values import (
     apply,
     arithmetic,
     article,
+    choose,
     coerce,
     lift,
     truth,
@@ -85,13 +87,18 @@ def _extreme(name: str, *arguments: Value) -> Value:
 
 
 def _hypot(temporary: Callable[[Type], Value], *sides: Value) -> Value:
-    def square(side: Value) -> Value:
-        if isinstance(side, Const):
-            return side * side
-        kept = temporary(FLOAT)
-        return Op("bind", (kept, side), FLOAT) * kept
+    def by_powers(sides: Sequence[Value]) -> Value:
+        return reduce(Value.__add__, [arithmetic("pow", side, lift(2.0)) for side in sides])
 
-    return _maths("sqrt", reduce(Value.__add__, [square(coerce(side, FLOAT)) for side in sides]))
+    if all(isinstance(side, Const) for side in sides):
+        return _maths("sqrt", by_powers(sides))
+    # Multiplying is faster, but only a power faults where it overflows.
+    total, *kept = (temporary(FLOAT) for _ in range(len(sides) + 1))
+    squares = [
+        Op("bind", (cell, coerce(side, FLOAT)), FLOAT) * cell for cell, side in zip(kept, sides, strict=True)
+    ]
+    is_finite = Op("bind", (total, reduce(Value.__add__, squares)), FLOAT) < math.inf
+    return _maths("sqrt", choose(is_finite, total, by_powers(kept)))
 
 
 def _sum(items: Value) -> Value:

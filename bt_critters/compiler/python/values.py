@@ -50,27 +50,40 @@ class PythonValues:
         self.namespace: dict[str, Any] = {}
         self.used: set[str] = set()
         self.at: dict[str, Any] = {"lineno": 1, "col_offset": 0}
-        self._names: dict[int, str] = {}
+        self._globals: dict[int, ast.expr] = {}
+        # Reading a name, an int or a slot cannot raise, so one piece of syntax serves for every line.
+        self._names: dict[tuple[str, object], ast.Name] = {}
+        self._ints: dict[int, ast.expr] = {}
+        self._slots: dict[tuple[int, object], ast.expr] = {}
 
     def name(self, identifier: str, context: ast.expr_context = LOAD) -> ast.Name:
         self.used.add(identifier)
-        return ast.Name(identifier, context, **self.at)
+        if (key := (identifier, context)) not in self._names:
+            self._names[key] = ast.Name(identifier, context, **self.at)
+        return self._names[key]
 
     def constant(self, value: Any) -> ast.expr:
-        return ast.Constant(value, **self.at)
+        if type(value) is not int:
+            return ast.Constant(value, **self.at)
+        if value not in self._ints:
+            self._ints[value] = ast.Constant(value, **self.at)
+        return self._ints[value]
 
     def refer(self, target: object) -> ast.expr:
         """A global that holds `target`."""
-        if id(target) not in self._names:
-            self._names[id(target)] = f"global_{len(self._names)}"
-            self.namespace[self._names[id(target)]] = target
-        return ast.Name(self._names[id(target)], LOAD, **self.at)
+        if id(target) not in self._globals:
+            name = f"global_{len(self._globals)}"
+            self._globals[id(target)], self.namespace[name] = ast.Name(name, LOAD, **self.at), target
+        return self._globals[id(target)]
 
     def attribute(self, owner: ast.expr, name: str, context: ast.expr_context = LOAD) -> ast.expr:
         return ast.Attribute(owner, name, context, **self.at)
 
     def slot(self, number: int, context: ast.expr_context = LOAD) -> ast.expr:
-        return ast.Subscript(self.name("state"), self.constant(number), context, **self.at)
+        state = self.name("state")
+        if (key := (number, context)) not in self._slots:
+            self._slots[key] = ast.Subscript(state, self.constant(number), context, **self.at)
+        return self._slots[key]
 
     def group(self, name: str) -> ast.expr:
         if name == "shared":

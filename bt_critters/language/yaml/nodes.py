@@ -19,6 +19,7 @@ from bt_critters.base.documents import (
 from bt_critters.base.errors import FileError, Findings, Position, suggest
 from bt_critters.base.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
 from bt_critters.language.expressions import (
+    Expression,
     call_parts,
     parse_assignments,
     parse_call,
@@ -84,6 +85,7 @@ class NodeReader:
         )
         self._findings = findings
         self._count = 0
+        self._parsed: dict[tuple[int, str], object] = {}
 
     def read(self, value: Value, parent: NodeKind | None = None, depth: int = 1) -> Node:
         self._count += 1
@@ -221,7 +223,11 @@ class NodeReader:
             fix = f"give it {field.form.value}, and put the node under `child:` beside it"
             raise FileError(value.position, f"`{kind.name}` does not take a node here", fix)
         scalar = expect_scalar(value, f"`{field.key}`")
-        return parse_field(field, scalar.text, scalar.text_position)
+        known = self._parsed.get((id(field), scalar.text))
+        if isinstance(known, Expression):
+            return Expression(known.text, known.syntax, scalar.text_position)
+        parsed = self._parsed[id(field), scalar.text] = parse_field(field, scalar.text, scalar.text_position)
+        return parsed
 
     def _cases(self, mapping: Mapping, kind: NodeKind, depth: int) -> tuple[Case, ...]:
         cases: dict[Any, Node] = {}
