@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 
 import py_trees
@@ -9,7 +10,7 @@ from py_trees import behaviours, composites, decorators
 from py_trees.common import ParallelPolicy, Status
 
 import bt_critters as bt
-from benchmarks.harness import Row, best_time, speed_up
+from benchmarks.harness import Row, best_time, slow_down, speed_up
 
 Behaviour = py_trees.behaviour.Behaviour
 TARGET = 3
@@ -137,6 +138,40 @@ def compare_hosted(agents: int) -> Row:
     )
 
 
+def grown_tree(nodes: int, chance: random.Random) -> Behaviour:
+    """A tree of a new shape each time, as genetic learning makes."""
+    if nodes < 3:
+        return behaviours.TickCounter(
+            "leaf", chance.randrange(3), chance.choice([Status.SUCCESS, Status.FAILURE])
+        )
+    width = chance.randint(2, min(4, nodes - 1))
+    children = [grown_tree((nodes - 1 + number) // width, chance) for number in range(width)]
+    return chance.choice([composites.Sequence, composites.Selector])(
+        "in order", chance.random() < 0.5, children
+    )
+
+
+def compare_short_lived(nodes: int, trees: int, ticks: int = 30) -> Iterator[Row]:
+    def live(start: Callable[[Behaviour], Callable[[], object]], ticks: int) -> list[Status]:
+        statuses = []
+        for seed in range(trees):
+            tick = start(root := grown_tree(nodes, random.Random(seed)))
+            for _ in range(ticks):
+                tick()
+            statuses.append(root.status)
+        return statuses
+
+    def cost(ticks: int) -> list[float]:
+        return [best_time(partial(live, start, ticks)) / trees for start in sides]
+
+    sides = (lambda root: bt.from_py_trees(root).spawn().tick, lambda root: root.tick_once)
+    assert live(sides[0], ticks) == live(sides[1], ticks)
+    (ours, theirs), (our_long, their_long) = cost(ticks), cost(10 * ticks)
+    yield slow_down(f"Build a tree of about {nodes:,} nodes, tick it {ticks} times, drop it", ours, theirs, 4)
+    gain_per_tick = ((their_long - theirs) - (our_long - ours)) / (9 * ticks)
+    yield Row("The ticks after which that import has paid", f"{ticks + (ours - theirs) / gain_per_tick:.0f}")
+
+
 def measure() -> Iterator[Row]:
     yield compare("A guard", guard_tree, 200)
     yield compare_hosted(50)
@@ -144,3 +179,5 @@ def measure() -> Iterator[Row]:
     yield compare("A large mix of stock nodes", lambda chance: mixed_tree(6, chance), 5)
     yield compare("A short sequence of stock leaves", lambda chance: flat_tree(3, chance), 200)
     yield compare("A long sequence of stock leaves", lambda chance: flat_tree(200, chance), 5)
+    yield from compare_short_lived(20, 30)
+    yield from compare_short_lived(500, 6)

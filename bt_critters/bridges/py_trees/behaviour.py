@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterator
 from bt_critters.agents.agent import Agent
 from bt_critters.agents.tracing import TickTrace
 from bt_critters.base.errors import Error
-from bt_critters.bridges.py_trees.driving import INVALID, THEIR_RUNNING, THEIRS, Behaviour, TheirStatus
+from bt_critters.bridges.py_trees.driving import INVALID, THEIRS, Behaviour, TheirStatus
 from bt_critters.language.outline import Place
 from bt_critters.language.status import RUNNING, Status
+
+_THEIR_RUNNING = THEIRS[RUNNING]
 
 
 class _Mirror(Behaviour):
@@ -58,7 +60,7 @@ class AgentBehaviour(Behaviour):
 
     def terminate(self, new_status: TheirStatus) -> None:
         if new_status is INVALID:
-            if self.status is THEIR_RUNNING:
+            if self.status is _THEIR_RUNNING:
                 self.agent.halt()
             self._clear()
 
@@ -102,5 +104,5 @@ def _tip(behaviour: Behaviour) -> Behaviour | None:
     """The deepest node that the last tick ended in."""
     ticked = [child for child in behaviour.children if child.status is not INVALID]
     if ticked:
-        return next((child for child in ticked if child.status is THEIR_RUNNING), ticked[-1]).tip()
+        return next((child for child in ticked if child.status is _THEIR_RUNNING), ticked[-1]).tip()
     return None if behaviour.status is INVALID else behaviour

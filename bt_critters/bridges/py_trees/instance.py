@@ -1,53 +1,30 @@
-"""One agent's py_trees objects, and how a branch of them is stopped."""
+"""One agent's py_trees objects: a root, or a BehaviourTree with its handlers and visitors."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
-from bt_critters.bridges.py_trees.driving import INVALID, THEIR_RUNNING, Behaviour, is_plain
+from bt_critters.bridges.py_trees import driving
+from bt_critters.bridges.py_trees.driving import INVALID, RUNNING, THEIRS, Behaviour, Visit
+from bt_critters.bridges.py_trees.library import py_trees
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Action
-from bt_critters.language.outline import Place
-from bt_critters.language.status import RUNNING, Answer
+from bt_critters.language.status import Status
 
-STOPPED = 0
+BehaviourTree = py_trees.trees.BehaviourTree
+Root = Behaviour | BehaviourTree
 
-
-def mark_of(answer: Answer) -> int:
-    return answer + 1
-
-
-_RUNS = mark_of(RUNNING)
+UNVISITED = -1
+_OURS = {theirs: int(ours) for ours, theirs in THEIRS.items()}
 
 
-class Instance(Action):
-    """`behaviours`, `marks` and `stops` are indexed by place. A mark is a node's last answer, or STOPPED.
+class ImportedObjects(Action):
+    """`shown` has the Behaviour for each place of the tree as it was imported, or None for one it lacks."""
 
-    py_trees tells finished nodes of an interruption too, and a leaf may count on that, so each stop here
-    reaches the same leaves in the same order as `stop(INVALID)` would.
-    """
-
-    def __init__(self, behaviours: list[Behaviour], places: list[Place]) -> None:
-        self.behaviours = behaviours
-        self.marks = [STOPPED] * len(places)
-        self.children = [tuple(child.index for child in place.children) for place in places]
-        self.stops: list[Callable[[], None]] = []
-        self.stops += map(self.stopper, places)
-
-    def stop(self, index: int) -> None:
-        self.stops[index]()
-
-    def stop_children(self, parent: int, first: int, end: int | None) -> None:
-        """Stop those of a slice of the children that have been ticked since they were last stopped."""
-        marks, stops = self.marks, self.stops
-        for child in self.children[parent][first:end]:
-            if marks[child]:
-                stops[child]()
-
-    def stop_running_children(self, parent: int) -> None:
-        for child in self.children[parent]:
-            if self.marks[child] == _RUNS:
-                self.stops[child]()
+    def __init__(self, given: Root, shown: list[Behaviour | None]) -> None:
+        self.given = given
+        self.shown = shown
 
     def __getstate__(self) -> object:
         raise ValueFault(
@@ -55,43 +32,77 @@ class Instance(Action):
         )
 
     def halt(self, agent: object) -> None:
-        """Stop the whole tree. If the last tick raised, some running leaves have no marks above them."""
-        if self.marks[0]:
-            self.stops[0]()
-        self.marks[:] = [STOPPED] * len(self.marks)
-        for behaviour, children in zip(self.behaviours, self.children, strict=True):
-            if children:
-                behaviour.status = INVALID
-            elif behaviour.status is THEIR_RUNNING:
-                behaviour.stop(INVALID)
+        """Stop the whole tree. If the last tick raised, some running leaves have idle parents."""
+        root = root_of(self.given)
+        if root.status is not INVALID:
+            driving.interrupt(root)
+        for behaviour in root.iterate():
+            if behaviour.status is RUNNING:
+                driving.interrupt(behaviour)
 
-    def stopper(self, place: Place) -> Callable[[], None]:
-        index, marks, stops = place.index, self.marks, self.stops
-        behaviour, children, family = self.behaviours[index], self.children[index], place.node.kind.family
+    def tick_and_note(self) -> list[int]:
+        """Tick, and give each place's answer or UNVISITED. Then comes the number of visits to other nodes."""
+        answers: dict[int, int] = {}
 
-        def stop_plain() -> None:
-            marks[index] = STOPPED
-            behaviour.terminate(INVALID)
-            behaviour.status = INVALID
+        def note(behaviour: Behaviour) -> None:
+            answers[id(behaviour)] = _OURS.get(behaviour.status, UNVISITED)
 
-        def stop_whole() -> None:
-            marks[index] = STOPPED
-            behaviour.stop(INVALID)
+        given = self.given
+        status = (tick_host if isinstance(given, BehaviourTree) else driving.tick)(None, given, note)
+        by_place = [answers.pop(id(behaviour), UNVISITED) for behaviour in self.shown]
+        return [int(status), *by_place[1:], len(answers)]
 
-        def stop_decorator() -> None:
-            stop_plain()
-            stops[index + 1]()
 
-        def stop_composite() -> None:
-            marks[index] = STOPPED
-            for child in children:
-                if marks[child]:
-                    stops[child]()
+def root_of(given: Root) -> Behaviour:
+    return given.root if isinstance(given, BehaviourTree) else given
 
-        def stop_parallel() -> None:
-            self.stop_running_children(index)
-            stop_composite()
 
-        if family == "action":
-            return stop_plain if is_plain(behaviour) else stop_whole
-        return {"decorator": stop_decorator, "parallel": stop_parallel}.get(family, stop_composite)
+def tick_host(agent: object, host: Any, note: Visit = None) -> Status:
+    """What `host.tick()` does. `note` is told of each visit too."""
+    if getattr(host.tick, "__func__", None) is not BehaviourTree.tick:
+        return _tick_overridden(host, note)
+    for handler in host.pre_tick_handlers:
+        handler(host)
+    visits, full = [note] if note else [], []
+    for visitor in host.visitors:
+        visitor.initialise()
+        (full if visitor.full else visits).append(_visit_by(visitor))
+    status = driving.tick(
+        agent, host.root, _each(visits) if len(visits) > 1 else visits[0] if visits else None
+    )
+    for behaviour in host.root.iterate() if full else ():
+        for visit in full:
+            visit(behaviour)
+    for visitor in host.visitors:
+        visitor.finalise()
+    for handler in host.post_tick_handlers:
+        handler(host)
+    host.count += 1
+    return status
+
+
+def _tick_overridden(host: Any, note: Visit) -> Status:
+    """A `tick` of the program's own runs as it is."""
+    listener = py_trees.visitors.VisitorBase()
+    if note:
+        listener.run = note  # type: ignore[assignment,method-assign]
+        host.visitors.append(listener)
+    try:
+        host.tick()
+    finally:
+        if note:
+            host.visitors.remove(listener)
+    # It may have skipped the tick, or stopped the root afterwards.
+    return Status(_OURS.get(host.root.status, Status.RUNNING))
+
+
+def _visit_by(visitor: Any) -> Callable[[Behaviour], None]:
+    return lambda behaviour: behaviour.visit(visitor)
+
+
+def _each(visits: list[Callable[[Behaviour], None]]) -> Callable[[Behaviour], None]:
+    def visit_all(behaviour: Behaviour) -> None:
+        for visit in visits:
+            visit(behaviour)
+
+    return visit_all

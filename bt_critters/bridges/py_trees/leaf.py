@@ -10,7 +10,9 @@ from types import MappingProxyType
 from typing import Any
 
 from bt_critters.agents.agent import attachments_of
-from bt_critters.bridges.py_trees.driving import INVALID, Behaviour, claim, release, ticker
+from bt_critters.bridges.py_trees.driving import Behaviour, interrupt, tick
+from bt_critters.bridges.py_trees.owning import claim, release
+from bt_critters.bridges.py_trees.ports import connect, port_names, signature_with_ports, tick_with_ports
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Action
 from bt_critters.language.status import Status
@@ -25,7 +27,6 @@ class _Kept:
     """One of an agent's own Behaviours, with the arguments that it was made from."""
 
     behaviour: Behaviour
-    tick: Callable[[Any, Behaviour], Status]
     arguments: Arguments
     running: bool = False
 
@@ -68,28 +69,37 @@ def py_trees_leaf(
     `setup` and those of its descendants are called with `setup` as keywords; None leaves that to you.
     One that was made and set up here gets `shutdown` when its agent is reset.
     """
-    supply = _Supply(source, name, setup)
+    made = source.func if isinstance(source, partial) else source
+    supply, ports = _Supply(source, name, setup), port_names(made)
 
     class PyTreesLeaf(Action):
         __slots__ = ("_kept",)
 
         def start(self, agent: Any, /, *arguments: Any, **keywords: Any) -> None:
+            if ports:
+                keywords = {key: value for key, value in keywords.items() if key not in ports}
             self._kept = supply.take(agent, (arguments, keywords))
 
         def update(self, agent: Any, /, *arguments: Any, **keywords: Any) -> Status:
-            return self._kept.tick(agent, self._kept.behaviour)
+            return (
+                tick_with_ports(self._kept.behaviour, keywords)
+                if ports
+                else tick(agent, self._kept.behaviour)
+            )
 
         def finish(self, agent: Any, status: Status) -> None:
             self._kept.running = False
 
         def halt(self, agent: Any) -> None:
             self._kept.running = False
-            self._kept.behaviour.stop(INVALID)
+            interrupt(self._kept.behaviour)
 
         def __getstate__(self) -> object:
             message = f"cannot save the py_trees behaviour `{self._kept.behaviour.name}` while it runs"
             raise ValueFault(message, "write that leaf as a bt.Action class, whose fields are saved")
 
+    if ports:
+        PyTreesLeaf.update.__signature__ = signature_with_ports(made)  # type: ignore[attr-defined]
     return PyTreesLeaf
 
 
@@ -111,7 +121,7 @@ class _Supply:
                 break
         else:
             behaviour = self._make(agent, arguments, own)
-            kept = _Kept(behaviour, ticker(behaviour), arguments)
+            kept = _Kept(behaviour, arguments)
             own.append(kept)
             own.forget_oldest()
         kept.running = True
@@ -127,7 +137,10 @@ class _Supply:
                 raise ValueFault(f"two nodes run the py_trees behaviour `{behaviour.name}` at once", fix)
         else:
             behaviour = self._call(self.source, agent, arguments)
-        if claim(behaviour, agent, fix) and self.setup is not None:
+        is_new = claim(behaviour, agent, fix)
+        if is_new and port_names(behaviour):
+            connect(behaviour)
+        if is_new and self.setup is not None:
             for node in behaviour.iterate():
                 node.setup(**self.setup)
         return behaviour

@@ -79,7 +79,7 @@ def random_tree(seed, log):
             lambda: decorators.Timeout(name, child, chance.randint(0, 3)),
             lambda: decorators.OneShot(name, child, chance.choice(list(OneShotPolicy))),
             lambda: decorators.EternalGuard(name, child, lambda: guard.choice([True, True, False, *ANSWERS])),
-            lambda: decorators.ForEach(name, child, "items", "item"),
+            *[lambda: decorators.ForEach(name, child, "items", "item")] * hasattr(decorators, "ForEach"),
             lambda: decorators.StatusToBlackboard(name, child, "status"),
             lambda: Stubborn(name, child),
         ]

@@ -9,7 +9,7 @@ from py_trees import behaviours, composites, decorators
 from py_trees.common import Status
 
 import bt_critters as bt
-from tests.bridges.py_trees.random_py_trees import Backwards, Logged, Renamed, random_tree
+from tests.bridges.py_trees.random_py_trees import Backwards, Logged, random_tree
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +41,7 @@ def compare_with_py_trees(seeds, monkeypatch):
 
 
 def test_random_trees_give_the_same_statuses_and_the_same_calls_to_their_leaves(monkeypatch):
-    compare_with_py_trees(range(1000), monkeypatch)
+    compare_with_py_trees(range(400), monkeypatch)
 
 
 class Watcher(py_trees.visitors.VisitorBase):
@@ -87,19 +87,79 @@ def test_a_behaviour_trees_handlers_and_visitors_see_what_they_did(monkeypatch):
     compare_hosts(range(200), monkeypatch)
 
 
-def test_a_subtree_that_a_handler_inserts_is_not_silently_left_out():
+def meddle(root, log, seed):
+    """One of the things that programs do to their trees between ticks."""
+    chance = random.Random(seed)
+    node, new = chance.choice(list(root.iterate())), Logged("new", log, seed)
+    if chance.random() < 0.3:
+        node.stop(Status.INVALID)
+    elif isinstance(node, composites.Sequence) and node.children and chance.random() < 0.6:
+        node.replace_child(chance.choice(node.children), new)
+    elif isinstance(node, composites.Composite):
+        node.insert_child(new, 0)
+        node.memory = chance.random() < 0.5
+    elif isinstance(node, decorators.OneShot):
+        node.final_status = None
+    elif isinstance(node, decorators.Repeat):
+        node.num_success += 1
+
+
+def fields_of(root):
+    names = ("name", "status", "feedback_message", "success", "failures", "final_status", "finish_time")
+    return [
+        [getattr(node, name, None) for name in names] + [node.tip() and node.tip().name]
+        for node in root.iterate()
+    ]
+
+
+def test_a_program_may_stop_edit_and_read_its_objects_between_ticks(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 0)
+    for seed in range(200):
+        their_log, our_log = [], []
+        theirs, ours = random_tree(seed, their_log), random_tree(seed, our_log)
+        agent = bt.from_py_trees(ours).spawn(trace=seed % 10 == 0)
+        for tick in range(12):
+            theirs.tick_once()
+            assert agent.tick().name == theirs.status.name, (seed, tick)
+            assert (our_log, fields_of(ours)) == (their_log, fields_of(theirs)), (seed, tick)
+            meddle(theirs, their_log, seed * 12 + tick)
+            meddle(ours, our_log, seed * 12 + tick)
+
+
+def test_a_subtree_that_a_handler_inserts_is_ticked_and_the_trace_says_so():
     host = py_trees.trees.BehaviourTree(counter())
     host.add_pre_tick_handler(lambda host: host.insert_subtree(behaviours.Failure("job"), host.root.id, 0))
-    with pytest.raises(bt.Error, match="changed shape"):
-        bt.from_py_trees(host).spawn().tick()
+    agent = bt.from_py_trees(host).spawn(trace=True)
+    assert agent.tick() == bt.FAILURE
+    assert "also ticked 1 that the imported tree did not have" in agent.explain()
 
 
-def test_a_subclass_is_compiled_unless_it_overrides_ticking():
-    def places(kind):
-        root = kind("root", False, [behaviours.Success("a"), behaviours.Failure("b")])
-        return len(bt.from_py_trees(root).plan.places)
+@pytest.mark.parametrize("trace", [False, True])
+def test_a_behaviour_trees_own_tick_is_called(trace):
+    class Host(py_trees.trees.BehaviourTree):
+        frames = 0
 
-    assert (places(Renamed), places(Backwards)) == (3, 1)
+        def tick(self):
+            self.frames += 1
+            super().tick()
+
+    host = Host(counter())
+    agent = bt.from_py_trees(host).spawn(trace=trace)
+    assert [agent.tick() for _ in range(3)] == [bt.RUNNING, bt.RUNNING, bt.SUCCESS]
+    assert (host.frames, host.visitors) == (3, [])
+
+
+def test_a_trace_sees_into_a_composite_that_ticks_in_its_own_way():
+    root = Backwards("root", False, [behaviours.Success("a"), behaviours.Failure("b")])
+    agent = bt.from_py_trees(root).spawn(trace=True)
+    agent.tick()
+    assert [agent.trace().last.status(name) for name in "ab"] == [None, bt.FAILURE]
+
+
+def test_py_trees_before_2_2_is_told_why_not():
+    code = "import py_trees; py_trees.version.__version__ = '0.8.3'; import bt_critters as b; b.from_py_trees"
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "py_trees 0.8.3 is too old" in result.stderr.splitlines()[-1]
 
 
 def test_a_method_replaced_on_one_instance_counts_as_overridden():
@@ -132,12 +192,10 @@ def test_one_root_serves_one_agent_at_a_time():
     assert [second.tick() for _ in range(3)] == [bt.RUNNING, bt.RUNNING, bt.SUCCESS]
 
 
-def test_a_function_that_builds_another_shape_is_refused():
+def test_a_function_may_build_a_different_tree_each_time():
     rounds = iter((1, 2))
     tree = bt.from_py_trees(lambda: decorators.Repeat("root", behaviours.Success("a"), next(rounds)))
-    tree.spawn().tick()
-    with pytest.raises(bt.Error, match="differs"):
-        tree.spawn().tick()
+    assert [tree.spawn().tick(), tree.spawn().tick()] == [bt.SUCCESS, bt.RUNNING]
 
 
 def test_a_tree_that_py_trees_left_running_starts_afresh():

@@ -3,6 +3,7 @@ import re
 import weakref
 from functools import partial
 from types import SimpleNamespace
+from typing import ClassVar
 
 import py_trees
 import pytest
@@ -204,3 +205,28 @@ def test_visitors_and_displays_see_the_agents_nodes():
     assert "Look" in py_trees.display.dot_tree(tree.root).to_string()
     tree.root.stop(Status.INVALID)
     assert {node.status for node in tree.root.iterate()} == {Status.INVALID}
+
+
+def test_a_behaviours_ports_are_the_nodes_arguments():
+    ports = pytest.importorskip("py_trees.ports")
+
+    class Weigh(ports.BehaviourWithPorts, register=False):
+        INPUT_PORTS: ClassVar = {
+            "label": ports.PortInformation(str),
+            "tare": ports.PortInformation(float, default_value=0.5),
+            "items": ports.PortInformation(list[int]),
+        }
+        OUTPUT_PORTS: ClassVar = {"reading": ports.PortInformation(str)}
+
+        def update(self):
+            net = sum(self.get_input("items")) - self.get_input("tare")
+            self._set_output("reading", f"{self.get_input('label')}: {net}")
+            return py_trees.common.Status.SUCCESS
+
+    body = '<Weigh label="1.10" items="3;4" reading="{a}"/>'
+    body += '<Weigh label="{a}" items="{n}" tare="1" reading="{b}"/>'
+    text = f"<root><BehaviorTree><Sequence>{body}</Sequence></BehaviorTree></root>"
+    tree = bt.loads(text, {"Weigh": Weigh})
+    agents = [tree.spawn(blackboard={"n": [n]}) for n in (2, 5)]
+    assert [agent.tick() for agent in agents] == [bt.SUCCESS] * 2
+    assert [agent.blackboard.b for agent in agents] == ["1.10: 6.5: 1.0", "1.10: 6.5: 4.0"]
