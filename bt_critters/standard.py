@@ -20,10 +20,20 @@ class Standard:
     @cached_property
     def kinds(self) -> Mapping[str, Any]:
         from bt_critters.brains import node
-        from bt_critters.bridges.btcpp.kinds import conditions, controls, decorators, nav2
+        from bt_critters.bridges.btcpp.kinds import (
+            conditions,
+            controls,
+            decorators,
+            generators,
+            nav2,
+            navigation,
+            updates,
+        )
         from bt_critters.nodes import CORE_KINDS, kinds_in
 
-        return CORE_KINDS | kinds_in(node, controls, decorators, conditions, nav2)
+        return CORE_KINDS | kinds_in(
+            node, controls, decorators, conditions, nav2, navigation, updates, generators
+        )
 
     @cached_property
     def functions(self) -> Mapping[str, Any]:
@@ -37,14 +47,16 @@ class Standard:
 
         return DIALECT
 
-    def read_tree(self, language: str, source: Source, findings: Findings, kinds: Iterable[Any]) -> Any:
+    def read_tree(
+        self, language: str, source: Source, findings: Findings, kinds: Iterable[Any], leaves: Any
+    ) -> Any:
         if language == "rules":
             from bt_critters.critters.rules.critter_file import read_critter_definition
 
             return read_critter_definition(source, findings)
         from bt_critters.bridges.btcpp.reader import read_btcpp_definition
 
-        return read_btcpp_definition(source, findings, kinds)
+        return read_btcpp_definition(source, findings, kinds, leaves)
 
     def read_critter_header(self, header: Any, *details: Any) -> Any:
         from bt_critters.critters.rules.header import header_from_yaml

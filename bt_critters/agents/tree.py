@@ -32,7 +32,7 @@ from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.language.kinds import NodeKind
 from bt_critters.language.nodes import Definition
-from bt_critters.language.reading import read_definition
+from bt_critters.language.reading import XmlChoices, choosing, read_definition, xml_choices
 
 if TYPE_CHECKING:
     from bt_critters.agents.crowd.crowd import Crowd
@@ -59,6 +59,7 @@ class Tree(Drawable):
         self.original = self
         self.path: str | None = None
         self.kinds: tuple[NodeKind, ...] = ()
+        self.xml_choices = XmlChoices()
         self.stamps: Stamps = {}
         self.waiting: deque[Callable[[], object]] = deque()
         self.definition = definition
@@ -249,7 +250,7 @@ class Tree(Drawable):
             raise Error("this tree did not come from a file; pass reload() a path, or text=")
         stamps = {path: Stamp(path)} if path else {}
         try:
-            with noting_files(stamps):
+            with noting_files(stamps), choosing(self.xml_choices):
                 read = read_source(path or "") if text is None else source_from_text(text, path or "<text>")
                 edited = tree_from(read, leaves, functions, self.kinds)
             self._swap(edited)
@@ -325,9 +326,9 @@ def tree_from(
     """A warning names the line that called this one's caller, which is the host's."""
     findings = Findings()
     with findings.catching():
-        tree = Tree(read_definition(source, findings, kinds), leaves, functions)
+        tree = Tree(read_definition(source, findings, kinds, gather(leaves)), leaves, functions)
     findings.raise_errors()
     for warning in findings.warnings:
         warnings.warn(str(warning), FileWarning, stacklevel=4)
-    tree.kinds = kinds
+    tree.kinds, tree.xml_choices = kinds, xml_choices.get()
     return tree

@@ -24,7 +24,9 @@ class Extensions(Protocol):
     def critter_dialect(self) -> Any:
         """The words of a tree with a `critter:` header."""
 
-    def read_tree(self, language: str, source: Source, findings: Findings, kinds: Iterable[Any]) -> Any:
+    def read_tree(
+        self, language: str, source: Source, findings: Findings, kinds: Iterable[Any], leaves: Any
+    ) -> Any:
         """The Definition in a file of `rules` or `xml`."""
 
     def read_critter_header(self, header: documents.Mapping, *details: Any) -> Any: ...

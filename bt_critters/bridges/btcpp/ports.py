@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 from typing import Any
 
 from bt_critters.base.errors import FileError, suggest
 from bt_critters.bridges.btcpp.kinds.decorators import ANSWERS
+from bt_critters.bridges.btcpp.libraries import XmlLibrary
 from bt_critters.bridges.btcpp.script import expression_of
 from bt_critters.bridges.btcpp.values import btcpp_value
 from bt_critters.bridges.btcpp.variables import KeyScope, key_in, literal
-from bt_critters.bridges.btcpp.xml import Attribute, Element
+from bt_critters.bridges.btcpp.xml import GENERIC_TAGS, Attribute, Element
 from bt_critters.language.expressions import Expression
 from bt_critters.language.kinds import standard_kinds
 from bt_critters.language.nodes import Node
-
-_GENERIC_TAGS = ("Action", "Condition", "Control", "Decorator", "SubTree", "SubTreePlus")
 
 
 class UntranslatableError(FileError):
@@ -28,9 +28,9 @@ class XmlNode:
     `may_skip` says whether any node under it can be skipped, and `has_guards` whether one tests a condition.
     """
 
-    def __init__(self, element: Element, scope: KeyScope, version: int) -> None:
-        self.element, self.scope, self.version = element, scope, version
-        is_generic = element.tag in _GENERIC_TAGS
+    def __init__(self, element: Element, scope: KeyScope, library: XmlLibrary) -> None:
+        self.element, self.scope, self.library = element, scope, library
+        is_generic = element.tag in GENERIC_TAGS and not (library == "py_trees" and element.children)
         self.id = element.require("ID").text if is_generic else element.tag
         labels = ("name", "ID") if is_generic else ("name",)
         self.ports = {
@@ -40,6 +40,7 @@ class XmlNode:
         }
         self.children: tuple[Node, ...] = ()
         self.may_skip = self.has_guards = False
+        self.wraps: Callable[[], bool] = lambda: True
 
     def node(self, kind: str, value: Any = None, /, **options: Any) -> Node:
         """A node at this element's place. Options that are None are left out."""
@@ -74,6 +75,13 @@ class XmlNode:
         attribute = self.required(port)
         key = key_in(attribute.text, port)
         return self.scope.read(key, attribute.position) if key else literal(btcpp_value(attribute.text))
+
+    def optional_key(self, port: str) -> ast.expr:
+        """A port that holds a key, which the host may leave unset. By default it is the key of that name."""
+        if port not in self.ports:
+            return self.scope.open(port, self.element.position)
+        key = key_in(self.ports[port].text, port)
+        return self.scope.open(key, self.ports[port].position) if key else self.value(port)
 
     def number(self, port: str, lowest: float, whole: bool = True) -> ast.expr:
         value = self.value(port)
@@ -111,9 +119,13 @@ class XmlNode:
         return expression_of(syntax, self.ports[port].position)
 
 
+def is_text_type(stated: str) -> bool:
+    return "string" in stated
+
+
 def typed_literal(text: str, stated: str) -> ast.expr:
     """A port's text as a constant of the C++ type `stated`. For any other type, it is what it spells."""
-    if "string" in stated:
+    if is_text_type(stated):
         return literal(text)
     value = btcpp_value(text)
     if type(value) is int and stated in ("double", "float", "bool"):

@@ -1,26 +1,30 @@
-"""Reads BehaviorTree.CPP and Groot XML, versions 3 and 4. docs/from-behaviortree-cpp.md gives the mapping."""
+"""Reads the XML of BehaviorTree.CPP 3 and 4, Groot, Nav2 and py_trees."""
 
 from __future__ import annotations
 
-import ast
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 from bt_critters.base.errors import FileError, Finding, Findings, Source, suggest
-from bt_critters.bridges.btcpp.files import TreeFiles
+from bt_critters.bridges.btcpp.files import TreeFiles, XmlTree
+from bt_critters.bridges.btcpp.kinds.generators import child_parameter
 from bt_critters.bridges.btcpp.kinds.untranslated import untranslated
+from bt_critters.bridges.btcpp.leaves import leaf_call, leaf_name
+from bt_critters.bridges.btcpp.nav2_stock import NAV2_STOCK
 from bt_critters.bridges.btcpp.own_kinds import as_stock, kind_for
-from bt_critters.bridges.btcpp.ports import UntranslatableError, XmlNode, read_flag, typed_literal
-from bt_critters.bridges.btcpp.script import call, read_assignments, read_condition
-from bt_critters.bridges.btcpp.stock import STOCK
-from bt_critters.bridges.btcpp.values import btcpp_value
-from bt_critters.bridges.btcpp.variables import KeyScope, KeyUses, Names, key_in, python_name
-from bt_critters.bridges.btcpp.xml import Attribute, Element
+from bt_critters.bridges.btcpp.ports import UntranslatableError, XmlNode, read_flag
+from bt_critters.bridges.btcpp.py_trees_stock import PY_TREES_STOCK
+from bt_critters.bridges.btcpp.script import read_condition, read_script
+from bt_critters.bridges.btcpp.stock import STOCK, Stock
+from bt_critters.bridges.btcpp.variables import Hindsight, KeyScope, KeyUses, Names, key_in
+from bt_critters.bridges.btcpp.xml import SUBTREE_TAGS, Attribute, Element
 from bt_critters.language.expressions import parse_call
 from bt_critters.language.kinds import Family, NodeKind, standard_kinds
 from bt_critters.language.nodes import Definition, Node, Subtree
+from bt_critters.language.reading import xml_choices
 
 _BEFORE = {
     "_failureIf": "failure_if",
@@ -31,44 +35,78 @@ _BEFORE = {
 _AFTER = {"_onSuccess": "on_success", "_onFailure": "on_failure", "_post": "post", "_onHalted": "on_halted"}
 _SHARING = ("_autoremap", "__autoremap", "__shared_blackboard")
 _SPECIAL = {key.lower(): key for key in (*_BEFORE, *_AFTER, *_SHARING)}
-_SKIPPING_KEYS = frozenset({"once_then_skip", "precondition", "drain", "skip_if", "only_while"})
+_SKIPPING_KEYS = frozenset({"once_then_skip", "precondition", "drain", "if_written", "skip_if", "only_while"})
 _FAMILY_BY_CHILDREN: dict[int, Family] = {0: "action", 1: "decorator"}
 _GUARD_KINDS = frozenset({"check", "if", "switch"})
 # Each searches all the trees' names, and warnings are not limited in number.
 _MOST_SUGGESTIONS = 20
-_LEADING_PARAMETERS = frozenset({"self", "agent", "crowd", "ids"})
+_ALL_STOCK = STOCK | NAV2_STOCK
+_CHILDLESS_IN_3 = ("AlwaysSuccess", "AlwaysFailure", "SetBlackboard", "Sequence", "SequenceStar", "Fallback")
 
 
-def read_btcpp_definition(source: Source, findings: Findings, kinds: Iterable[NodeKind] = ()) -> Definition:
+def read_btcpp_definition(
+    source: Source,
+    findings: Findings,
+    kinds: Iterable[NodeKind],
+    leaves: Mapping[str, Any] | None,
+) -> Definition:
     """Faults in single nodes go to `findings`, with a warning for each that cannot be translated."""
-    library = TreeFiles(source, findings)
-    reader = _XmlReader(library, findings, tuple(kinds))
-    root = reader.read(library.main.root, KeyScope(reader.variables), library.main.version)
+    files, kinds = TreeFiles(source, findings, xml_choices.get(), leaves), tuple(kinds)
+    reader = _XmlReader(files, findings, kinds, None)
+    root = reader.read_main()
+    if not findings.errors and (hindsight := reader.variables.useful_hindsight()):
+        reader = _XmlReader(files, findings, kinds, hindsight)
+        root = reader.read_main()
+    main = files.mains[0]
     return Definition(
-        library.main.name,
+        main.name,
         root,
         reader.variables.declared(findings),
         subtrees=reader.subtrees,
-        description=library.main.element.get("_description"),
+        description=main.element.get("_description"),
     )
 
 
+@cache
+def _condition_kind() -> NodeKind:
+    """`do`, as it is drawn for a leaf that the XML declares to be a Condition."""
+    return replace(standard_kinds()["do"], family="condition")
+
+
 class _XmlReader:
-    def __init__(self, library: TreeFiles, findings: Findings, kinds: tuple[NodeKind, ...]) -> None:
-        self.variables = KeyUses()
+    def __init__(
+        self, files: TreeFiles, findings: Findings, kinds: tuple[NodeKind, ...], hindsight: Hindsight | None
+    ) -> None:
+        self.variables = KeyUses(hindsight)
         self.subtrees: dict[str, Subtree] = {}
-        self._library = library
+        self._files, self._models = files, files.models
         self._findings = findings
         self._kinds = kinds
         self._subtree_names = Names()
         self._instances: dict[tuple[str, ...], str] = {}
         self._skippers = self._guards = self._missing_subtrees = 0
 
-    def read(self, element: Element, scope: KeyScope, version: int) -> Node:
+    def read_main(self) -> Node:
+        roots = []
+        for main in self._files.mains:
+            scope = KeyScope(self.variables)
+            for port, attribute in _declared_ports(main).items():
+                if not key_in(attribute.text, port):
+                    scope.preset(port, attribute.text, attribute.position)
+            roots.append(self._read(main.root, scope, main))
+        if not (doubt := self._files.doubt):
+            return roots[0]
+        self._findings.warn(*doubt[:3])
+        named = [
+            root.with_fields(name=main.name) for root, main in zip(roots, self._files.mains, strict=True)
+        ]
+        return untranslated("no main tree", "selector", tuple(named), doubt)
+
+    def _read(self, element: Element, scope: KeyScope, tree: XmlTree) -> Node:
         try:
-            xml = XmlNode(element, scope, version)
+            xml = XmlNode(element, scope, tree.library)
             conditions = self._conditions(xml)
-            node = self._translate(xml)
+            node = self._translate(xml, tree)
         except FileError as error:
             self._findings.add(error)
             return Node(standard_kinds()["failure"], {}, element.position)
@@ -78,32 +116,73 @@ class _XmlReader:
             node = replace(node, fields={"name": name, **node.fields})
         return xml.node("conditioned", node, **conditions) if conditions else node
 
-    def _translate(self, xml: XmlNode) -> Node:
-        element = xml.element
-        if xml.id not in STOCK or element.tag.startswith("SubTree"):
-            if self._library.subtree_called(element):
-                return self._subtree(xml)
-            if not element.children and element.tag not in ("Control", "Decorator"):
-                return self._leaf(xml)
+    def _translate(self, xml: XmlNode, tree: XmlTree) -> Node:
+        element, stock = xml.element, self._stock(xml)
+        if element.tag in SUBTREE_TAGS or (not stock and self._files.subtree_called(element, tree.name)):
+            return self._subtree(xml)
+        if not stock and not element.children and element.tag not in ("Control", "Decorator"):
+            node = xml.node("do", leaf_call(xml, self._models))
+            is_condition = "Condition" in (element.tag, self._models.tag(xml.id))
+            return replace(node, kind=_condition_kind()) if is_condition else node
         skippers, guards = self._skippers, self._guards
-        xml.children = tuple([self.read(child, xml.scope, xml.version) for child in element.children])
+        xml.children = tuple([self._read(child, xml.scope, tree) for child in element.children])
         xml.may_skip, xml.has_guards = self._skippers > skippers, self._guards > guards
+        xml.wraps = partial(self._wraps, xml)
         try:
-            return self._control(xml)
+            return self._translate_stock(xml, stock) if stock else self._own_control(xml)
         except UntranslatableError as error:
             family = _FAMILY_BY_CHILDREN.get(len(xml.children), "sequence")
             return self._untranslated(xml, family, error.findings[0])
 
-    def _control(self, xml: XmlNode) -> Node:
-        position, kind = xml.element.position, kind_for(xml.id, self._kinds)
-        stock = STOCK.get(xml.id) or (as_stock(kind, xml) if kind else None)
-        if stock is None:
-            message = f"`{xml.id}` is a control node of unknown meaning, so it cannot be run or converted"
+    def _stock(self, xml: XmlNode) -> Stock | None:
+        """The meaning that we know for a node. What the user supplies under its name comes first."""
+        stock = PY_TREES_STOCK.get(xml.id.lower()) if xml.library == "py_trees" else _ALL_STOCK.get(xml.id)
+        leaf = self._models.leaf(leaf_name(xml.id))
+        if xml.element.children:
+            kind = kind_for(xml.id, self._kinds)
+            return as_stock(kind, xml) if kind else None if child_parameter(leaf) else stock
+        if stock is None or leaf:
+            return None
+        if xml.library == "btcpp4" or (xml.library == "btcpp3" and xml.id in _CHILDLESS_IN_3):
+            return stock
+        # Its library has no such leaf, so it is the user's own, unless it is written just as version 4's.
+        is_declared = xml.id in self._models or xml.element.tag in ("Action", "Condition")
+        return None if is_declared or xml.ports.keys() != set(stock.ports) else stock
+
+    def _own_control(self, xml: XmlNode) -> Node:
+        if not xml.children:
+            raise FileError(xml.element.position, f"`{xml.id}` has 0 children", "give it one or more")
+        name, is_decorator = leaf_name(xml.id), len(xml.children) == 1
+        if self._models.lacks(name):
+            what, parameter = ("decorator", "child") if is_decorator else ("control node", "children")
+            fix = f"give it as a leaf: a generator `def {name}(agent, {parameter}, ...)`"
             # Many real nodes are named much like a stock one, so a suggestion must not hide the other fix.
-            fix = "define a `bt.node_kind` of that name, and pass it in `kinds`"
-            for close in difflib.get_close_matches(xml.id[:100], STOCK, n=1, cutoff=0.7):
+            for close in difflib.get_close_matches(xml.id[:100], _ALL_STOCK, n=1, cutoff=0.7):
                 fix = f"if you did not mean `{close}`, {fix}"
-            raise UntranslatableError(position, message, fix)
+            raise FileError(
+                xml.element.position, f"`{xml.id}` is a {what} that only your own code defines", fix
+            )
+        for close in difflib.get_close_matches(xml.id[:100], _ALL_STOCK, n=1, cutoff=0.85):
+            if xml.id not in self._models:
+                message = f"`{xml.id}` is taken for a node of your own"
+                self._findings.warn(xml.element.position, message, f"did you mean `{close}`?")
+        return xml.node("control", leaf_call(xml, self._models), children=xml.children)
+
+    def _wraps(self, xml: XmlNode) -> bool:
+        """Whether a RoundRobin with no `wrap_around` goes on from its last child to its first."""
+        if xml.library == "btcpp3" or self._files.wraps is not None:
+            return xml.library == "btcpp3" or bool(self._files.wraps)
+        if self._models.tag("RoundRobin"):
+            return "wrap_around" not in self._models.ports("RoundRobin")
+        self._findings.warn(
+            xml.element.position,
+            "this RoundRobin goes round as in Nav2 Jazzy and Kilted; since Lyrical it fails after its last child",
+            'name your release, as in written_for="jazzy" or --written-for lyrical',
+        )
+        return True
+
+    def _translate_stock(self, xml: XmlNode, stock: Stock) -> Node:
+        position = xml.element.position
         fewest, most = stock.children
         if not fewest <= len(xml.children) <= most:
             message = f"`{xml.id}` has {len(xml.children)} children"
@@ -124,8 +203,10 @@ class _XmlReader:
             if key in _BEFORE and script.text.strip():
                 conditions[_BEFORE[key]] = read_condition(script, xml.scope)
             elif key in _AFTER and script.text.strip():
-                assignments = read_assignments(script, xml.scope)
-                conditions[_AFTER[key]] = xml.node("set", assignments) if key == "_onHalted" else assignments
+                if assignments := read_script(script, xml.scope).assignments:
+                    conditions[_AFTER[key]] = (
+                        xml.node("set", assignments) if key == "_onHalted" else assignments
+                    )
             elif key.startswith("_") and key not in _SPECIAL.values():
                 # Editors keep notes of their own in such attributes, but a misspelt condition is no note.
                 for close in difflib.get_close_matches(key.lower()[:100], _SPECIAL, n=1, cutoff=0.8):
@@ -133,34 +214,22 @@ class _XmlReader:
                     raise FileError(script.key_position, f"unknown attribute `{key}`", fix)
         return conditions
 
-    def _leaf(self, xml: XmlNode) -> Node:
-        described = self._library.ports.get(xml.id, {})
-        arguments = [
-            ast.keyword(
-                python_name(port, _LEADING_PARAMETERS), _argument(attribute, described.get(port), xml.scope)
-            )
-            for port, attribute in xml.ports.items()
-        ]
-        leaf = ast.Name(python_name(xml.id, frozenset()))
-        written = ast.unparse(ast.Call(leaf, [], arguments) if arguments else leaf)
-        return xml.node("do", parse_call(written, xml.element.position))
-
     def _subtree(self, xml: XmlNode) -> Node:
         position = xml.element.position
         if xml.element.children:
             raise FileError(
                 position, f"the subtree `{xml.id}` is given children", "move them into its BehaviorTree"
             )
-        tree = self._library.trees.get(xml.id)
+        tree = self._files.tree(xml.id)
         if tree is None:
             message = f"the subtree `{xml.id}` is defined elsewhere, so it cannot be run or converted"
             self._missing_subtrees += 1
-            known = self._library.trees if self._missing_subtrees <= _MOST_SUGGESTIONS else ()
-            fix = suggest(xml.id, known, 'add <include path="..."/> for the file that defines it')
+            known = self._files.names if self._missing_subtrees <= _MOST_SUGGESTIONS else ()
+            fix = suggest(xml.id, known, "name the folder that defines it in `search` or --search")
             return self._untranslated(xml, "subtree", Finding(position, message, fix))
-        scope = self._subtree_scope(xml)
+        scope = self._subtree_scope(xml, tree)
         first_mention = len(self.variables.mentions)
-        root = self.read(tree.root, scope, tree.version)
+        root = self._read(tree.root, scope, tree)
         # Uses that touch the same variables are the same subtree; any other gets a copy of its own.
         instance = (tree.name, *self.variables.mentions[first_mention:])
         if instance not in self._instances:
@@ -168,34 +237,30 @@ class _XmlReader:
             self.subtrees[name] = Subtree(name, {}, root, tree.element.position)
         return xml.node("use", parse_call(self._instances[instance], position))
 
-    def _subtree_scope(self, xml: XmlNode) -> KeyScope:
+    def _subtree_scope(self, xml: XmlNode, tree: XmlTree) -> KeyScope:
         attributes = xml.element.attributes
         sharing = {key for key in _SHARING if key in attributes and read_flag(attributes[key])}
         if "__shared_blackboard" in sharing:
             return xml.scope
         scope = KeyScope(self.variables, f"{xml.id.strip('_')}_", xml.scope, autoremap=bool(sharing))
-        ports = dict(xml.ports)
-        for port, model in self._library.ports.get(xml.id, {}).items():
-            if port in ports or sharing or xml.version == 3:
+        ports = _declared_ports(tree) | xml.ports
+        for port, model in self._models.ports(xml.id).items():
+            if port in ports or sharing or xml.library != "btcpp4":
                 continue
             if not model.get("default"):
                 message = f"the subtree `{xml.id}` needs a value for its port `{port}`"
                 raise FileError(xml.element.position, message, f'add {port}="{{key}}", or _autoremap="true"')
             ports[port] = model.attributes["default"]
-        bare_is_key = xml.version == 3 and xml.element.tag != "SubTreePlus"
+        bare_is_key = xml.library == "btcpp3" and xml.element.tag != "SubTreePlus"
         for port, attribute in ports.items():
             if key := key_in(attribute.text, port) or (attribute.text.strip() if bare_is_key else None):
                 scope.links[port] = xml.scope.name(key, attribute.position)
             else:
-                scope.preset(port, btcpp_value(attribute.text), attribute.position)
+                scope.preset(port, attribute.text, attribute.position)
         return scope
 
 
-def _argument(attribute: Attribute, model: Element | None, scope: KeyScope) -> ast.expr:
-    """What a leaf is passed for a port. `model` is the port's description, if the file has one."""
-    if key := key_in(attribute.text, attribute.key):
-        if model and model.tag == "input_port":
-            return ast.Name(scope.name(key, attribute.position))
-        variable = scope.open(key, attribute.position)
-        return call("port", variable) if model else variable
-    return typed_literal(attribute.text, model.get("type") if model else "")
+def _declared_ports(tree: XmlTree) -> dict[str, Attribute]:
+    """py_trees takes the attributes of a `BehaviorTree` as the defaults of its ports."""
+    attributes = tree.element.attributes if tree.library == "py_trees" else {}
+    return {key: attribute for key, attribute in attributes.items() if key not in ("ID", "name")}

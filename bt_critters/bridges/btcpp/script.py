@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeGuard
 from bt_critters.base.errors import FileError, Position
 from bt_critters.base.limits import INT_MAX, MAX_EXPRESSION_CHARACTERS
 from bt_critters.bridges.btcpp.values import btcpp_value
-from bt_critters.bridges.btcpp.variables import KeyScope, literal
+from bt_critters.bridges.btcpp.variables import KeyScope, call, literal, uncalled
 from bt_critters.bridges.btcpp.xml import Attribute
 from bt_critters.language.expressions import Expression, parse_assignments, parse_expression
 
@@ -47,33 +47,41 @@ class _Token(NamedTuple):
     offset: int
 
 
-def read_condition(script: Attribute, scope: KeyScope) -> Expression:
-    parser = _ScriptParser(script, scope)
-    condition = parser.expression()
-    while parser.take(";"):
-        pass
-    parser.expect("")
-    return expression_of(condition, script.position)
+class Script(NamedTuple):
+    """A script's assignments, and its value, which is that of its last statement."""
+
+    assignments: Expression | None
+    value: Expression
 
 
-def read_assignments(script: Attribute, scope: KeyScope) -> Expression:
+def read_script(script: Attribute, scope: KeyScope) -> Script:
     parser = _ScriptParser(script, scope)
-    statements: list[str] = []
-    while not statements or parser.next.text:
-        statements.append(ast.unparse(parser.assignment()))
+    assignments: list[str] = []
+    while True:
+        if parser.is_at_assignment:
+            assignment, value = parser.assignment()
+            assignments.append(ast.unparse(assignment))
+        else:
+            value = parser.expression()
         if parser.next.text:
             parser.expect(";")
         while parser.take(";"):
             pass
-    return parse_assignments("; ".join(statements), script.position)
+        if not parser.next.text:
+            written = parse_assignments("; ".join(assignments), script.position) if assignments else None
+            return Script(written, expression_of(value, script.position))
+
+
+def read_condition(script: Attribute, scope: KeyScope) -> Expression:
+    assignments, value = read_script(script, scope)
+    if assignments:
+        fix = "compare with `==`, or assign in a Script"
+        raise FileError(script.position, "an assignment cannot be used as a condition here", fix)
+    return value
 
 
 def expression_of(syntax: ast.expr, position: Position) -> Expression:
     return parse_expression(ast.unparse(syntax), position)
-
-
-def call(function: str, *arguments: ast.expr) -> ast.expr:
-    return ast.Call(ast.Name(function), list(arguments), [])
 
 
 class _ScriptParser:
@@ -89,6 +97,11 @@ class _ScriptParser:
     def next(self) -> _Token:
         return self._unread[-1]
 
+    @property
+    def is_at_assignment(self) -> bool:
+        is_key = self.next.kind == "name" and self.next.text not in ("true", "false")
+        return is_key and self._unread[-2].text in _ASSIGNMENTS
+
     def take(self, *symbols: str) -> str:
         return self._unread.pop().text if self.next.text in symbols else ""
 
@@ -98,24 +111,22 @@ class _ScriptParser:
                 "an assignment cannot be used as a value", "compare with `==`, or assign in a Script"
             )
         if self.next.text != symbol:
-            raise self._unexpected(f"`{symbol}`" if symbol else "an operator")
-        if symbol:
-            self._unread.pop()
+            raise self._unexpected("an operator or `;`" if symbol == ";" else f"`{symbol}`")
+        self._unread.pop()
 
-    def assignment(self) -> ast.stmt:
-        if self.next.kind != "name" or self.next.text in ("true", "false"):
-            raise self._unexpected("a key to assign to")
-        position, key = self._position(), self._unread.pop().text
-        symbol = self.take(*_ASSIGNMENTS)
-        if not symbol:
-            raise self._unexpected("an assignment such as `:=`")
+    def assignment(self) -> tuple[ast.stmt, ast.expr]:
+        """The statement, and the key that it writes."""
+        position, key, symbol = self._position(), self._unread.pop().text, self._unread.pop().text
         value = _as_value(self.expression())
         if symbol in (":=", "="):
-            return ast.Assign([self._scope.write(key, value, position, symbol == ":=")], value, lineno=1)
-        operator = _ARITHMETIC[symbol[0]]
-        result = ast.BinOp(self._scope.read(key, position), operator, value)
+            target = self._scope.write(key, value, position, symbol == ":=")
+            return ast.Assign([target], value, lineno=1), target
+        result = ast.BinOp(self._scope.read(key, position), _ARITHMETIC[symbol[0]], value)
         self._note_text(result.left, value)
-        return ast.AugAssign(self._scope.write(key, result, position, creates=False), operator, value)
+        target = self._scope.write(key, result, position, creates=False)
+        if isinstance(result.left, ast.Name):
+            return ast.AugAssign(target, result.op, value), target
+        return ast.Assign([target], result, lineno=1), target
 
     def expression(self, loosest: int = 0, depth: int = 0) -> ast.expr:
         left = self._operand(depth)
@@ -149,16 +160,25 @@ class _ScriptParser:
                 if _is_text(text) and (number := btcpp_value(text.value)) is not text.value:
                     among = ast.In() if isinstance(operators[0], ast.Eq) else ast.NotIn()
                     return ast.Compare(key, [among], [ast.List([text, literal(number)])])
+            if not any(map(_is_text, operands)):
+                equal = self._scope.variables.equality(*operands)
+                if isinstance(equal, ast.Call):
+                    return equal if isinstance(operators[0], ast.Eq) else ast.UnaryOp(ast.Not(), equal)
         return ast.Compare(left, operators, operands[1:])
 
     def _combine(self, left: ast.expr, symbol: str, right: ast.expr) -> ast.expr:
         if symbol in _BITWISE:
             return call(_BITWISE[symbol], left, right)
         if symbol == "..":
-            left, right = (part if _is_text(part) else call("btcpp_text", part) for part in (left, right))
-            return ast.BinOp(left, ast.Add(), right)
+            return ast.BinOp(self._as_text(left), ast.Add(), self._as_text(right))
         self._note_text(left, right)
         return ast.BinOp(left, _ARITHMETIC[symbol], right)
+
+    def _as_text(self, value: ast.expr) -> ast.expr:
+        value = uncalled(value)
+        if isinstance(value, ast.Name) and value.id in self._scope.variables.entries:
+            self._scope.variables.text_of(value.id)
+        return value if _is_text(value) else call("btcpp_text", value)
 
     def _operand(self, depth: int) -> ast.expr:
         if depth > MAX_SCRIPT_DEPTH:

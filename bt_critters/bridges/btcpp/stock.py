@@ -1,4 +1,4 @@
-"""What each of the nodes that come with BehaviorTree.CPP and Nav2 becomes."""
+"""What each of the nodes that come with BehaviorTree.CPP becomes."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from functools import partial
 from typing import NamedTuple
 
 from bt_critters.bridges.btcpp.ports import UntranslatableError, XmlNode, typed_literal
-from bt_critters.bridges.btcpp.script import call, read_assignments, read_condition
+from bt_critters.bridges.btcpp.script import read_condition, read_script
 from bt_critters.bridges.btcpp.values import btcpp_value
-from bt_critters.bridges.btcpp.variables import key_in, literal
-from bt_critters.language.expressions import Expression, parse_assignments, parse_expression, parse_loop
+from bt_critters.bridges.btcpp.variables import call, key_in, literal, uncalled
+from bt_critters.language.expressions import parse_assignments, parse_loop
 from bt_critters.language.nodes import Case, Node
 
 
@@ -32,14 +32,13 @@ class Stock(NamedTuple):
 
 
 NO_CHILD, ONE_CHILD, SOME_CHILDREN = (0, 0), (1, 1), (1, math.inf)
-_SLOWEST_RATE = 1e-9
 
 
-def _composite(kind: str) -> Stock:
+def composite(kind: str) -> Stock:
     return Stock(lambda xml: xml.node(kind, xml.children), SOME_CHILDREN)
 
 
-def _decorator(kind: str) -> Stock:
+def decorator(kind: str) -> Stock:
     return Stock(lambda xml: xml.node(kind, xml.children[0]), ONE_CHILD)
 
 
@@ -60,17 +59,23 @@ def _branching(kind: str) -> Stock:
 def _parallel(kind: str, keys: dict[str, str]) -> Stock:
     def translate(xml: XmlNode) -> Node:
         thresholds = {keys[port]: xml.expression(xml.number(port, -(2**31)), port) for port in xml.ports}
-        return xml.node(kind, xml.children, **thresholds)
+        if "threshold" in xml.ports:
+            # Before 3.5.2 it failed only once it could not succeed.
+            thresholds["failures"] = xml.expression(ast.Constant(-1), "threshold")
+        recounts = kind == "btcpp_parallel" and xml.library == "btcpp3"
+        return xml.node(kind, xml.children, **thresholds, recounts=recounts or None)
 
     return Stock(translate, SOME_CHILDREN, tuple(keys))
 
 
 def _counted(kind: str, port: str) -> Stock:
     def translate(xml: XmlNode) -> Node:
-        count = xml.number(port, -1)
+        count = xml.number(port, -(2**31))
         is_endless = isinstance(count, ast.Constant) and count.value == -1
+        if isinstance(count, ast.Constant) and str(count.value).startswith("-"):
+            count = ast.Constant(0)
         rounds = "forever" if is_endless else xml.expression(count, port)
-        return xml.node(kind, rounds, at_once=xml.version == 3 or None, child=xml.children[0])
+        return xml.node(kind, rounds, at_once=xml.library == "btcpp3" or None, child=xml.children[0])
 
     return Stock(translate, ONE_CHILD, (port,))
 
@@ -101,9 +106,8 @@ def _try_catch(xml: XmlNode) -> Node:
 
 
 def _switch(xml: XmlNode) -> Node:
-    variable = xml.value("variable")
     ports = [f"case_{number}" for number in range(1, len(xml.children))]
-    subject = call("btcpp_value", variable)
+    subject = _compared(xml, "variable", ports)
     cases = {
         btcpp_value(xml.required(port).text): child for port, child in zip(ports, xml.children, strict=False)
     }
@@ -112,20 +116,26 @@ def _switch(xml: XmlNode) -> Node:
         return xml.node("switch", xml.expression(subject, "variable"), cases=chosen, default=xml.children[-1])
     node = xml.children[-1]
     for port, child in zip(reversed(ports), reversed(xml.children[:-1]), strict=True):
-        test = ast.Compare(subject, [ast.Eq()], [_compared(xml, port)])
+        test = ast.Compare(subject, [ast.Eq()], [_compared(xml, port, [])])
         node = xml.node("if", xml.expression(test, port), then=child, **{"else": node})
     return node
 
 
-def _compared(xml: XmlNode, port: str) -> ast.expr:
-    value = xml.value(port)
-    return call("btcpp_value", value) if key_in(xml.ports[port].text, port) else value
+def _compared(xml: XmlNode, port: str, others: list[str]) -> ast.expr:
+    """A port to compare with the `others`. A key with no value matches nothing, not even 0 or false."""
+    attribute = xml.required(port)
+    key = key_in(attribute.text, port)
+    if key and any(btcpp_value(xml.required(other).text) in (0, "") for other in others):
+        xml.scope.watch(key, attribute.position)
+    value = uncalled(xml.value(port))
+    return call("btcpp_value", value) if key else value
 
 
 def _blackboard_check(xml: XmlNode) -> Node:
-    test = xml.expression(
-        ast.Compare(_compared(xml, "value_A"), [ast.Eq()], [_compared(xml, "value_B")]), "value_A"
-    )
+    left, right = _compared(xml, "value_A", ["value_B"]), _compared(xml, "value_B", ["value_A"])
+    is_real = xml.id.endswith("Double")
+    same = call("btcpp_equal", left, right) if is_real else ast.Compare(left, [ast.Eq()], [right])
+    test = xml.expression(same, "value_A")
     mismatch = xml.answer("return_on_mismatch") or "failure"
     if mismatch == "skipped":
         message = f"`{xml.id}` cannot be translated: it is from version 3, which has no SKIPPED"
@@ -157,10 +167,22 @@ def _set(xml: XmlNode, port: str, value: ast.expr) -> Node:
 def _set_blackboard(xml: XmlNode) -> Node:
     written = xml.required("value")
     # A copy needs no value of its own: the key may hold any object, or none yet.
-    key = key_in(written.text, "value")
-    return _set(
-        xml, "output_key", ast.Name(xml.scope.name(key, written.position)) if key else xml.value("value")
-    )
+    target, variables = xml.key("output_key"), xml.scope.variables
+    if key := key_in(written.text, "value"):
+        return _set(xml, "output_key", xml.scope.copy(key, target, written.position))
+    name = xml.scope.name(target, xml.ports["output_key"].position)
+    return _set(xml, "output_key", literal(variables.stored(name, written.text)))
+
+
+def _script(xml: XmlNode) -> Node:
+    assignments = read_script(xml.fixed("code"), xml.scope).assignments
+    return xml.node("set", assignments) if assignments else xml.node("success")
+
+
+def _script_condition(xml: XmlNode) -> Node:
+    assignments, value = read_script(xml.fixed("code"), xml.scope)
+    check = xml.node("check", value)
+    return xml.node("sequence", (xml.node("set", assignments), check)) if assignments else check
 
 
 def _precondition(xml: XmlNode) -> Node:
@@ -168,60 +190,30 @@ def _precondition(xml: XmlNode) -> Node:
     return xml.node("precondition", condition, otherwise=xml.answer("else"), child=xml.children[0])
 
 
-def _watches_writes(xml: XmlNode) -> Node:
-    message = f"`{xml.id}` cannot be translated, as variables do not record when they are written"
-    raise UntranslatableError(
-        xml.element.position, message, "keep the last value in a key, and compare with it"
-    )
-
-
-def _optional_number(xml: XmlNode, port: str, lowest: float, whole: bool = True) -> Expression | None:
-    return xml.expression(xml.number(port, lowest, whole), port) if port in xml.ports else None
-
-
-def _recovery(xml: XmlNode) -> Node:
-    retries = _optional_number(xml, "number_of_retries", 0)
-    return xml.node("recovery", xml.children[0], retries=retries, recover=xml.children[1])
-
-
-def _round_robin(xml: XmlNode) -> Node:
-    # The releases of Nav2 that use version 3 always wrap.
-    return xml.node(
-        "nav2_round_robin", xml.children, wrap_around=xml.flag("wrap_around", xml.version == 3) or None
-    )
-
-
-def _rate_controller(xml: XmlNode) -> Node:
-    rate = _optional_number(xml, "hz", _SLOWEST_RATE, whole=False)
-    return xml.node(
-        "rate_controller", rate or parse_expression("10", xml.element.position), child=xml.children[0]
-    )
-
-
-def _persistent_sequence(xml: XmlNode) -> Node:
-    port = "current_child_idx"
-    if port not in xml.ports:
-        return xml.node("sequence", xml.children, resume=True)
-    xml.scope.write(xml.key(port), ast.Constant(0), xml.ports[port].position)
-    index = xml.scope.read(xml.key(port), xml.ports[port].position)
-    return xml.node("persistent_sequence", xml.children, index=xml.expression(index, port))
+def _if_written(otherwise: str | None, xml: XmlNode) -> Node:
+    entry = uncalled(xml.scope.watch(xml.key("entry"), xml.required("entry").position))
+    child = next(iter(xml.children), None)
+    return xml.node("if_written", xml.expression(entry, "entry"), otherwise=otherwise, child=child)
 
 
 _PARALLEL_PORTS = {
     "success_count": "successes",
     "failure_count": "failures",
+    "threshold": "successes",
     "success_threshold": "successes",
     "failure_threshold": "failures",
 }
 
 STOCK: dict[str, Stock] = {
-    "Sequence": _composite("sequence"),
-    "Fallback": _composite("selector"),
-    "AsyncSequence": _composite("async_sequence"),
-    "AsyncFallback": _composite("async_selector"),
-    "SequenceWithMemory": _composite("sequence_with_memory"),
+    "Sequence": composite("sequence"),
+    "Fallback": composite("selector"),
+    "AsyncSequence": composite("async_sequence"),
+    "AsyncFallback": composite("async_selector"),
+    "SequenceWithMemory": composite("sequence_with_memory"),
     "SequenceStar": Stock(
-        lambda xml: xml.node("sequence_star" if xml.version == 3 else "sequence_with_memory", xml.children),
+        lambda xml: xml.node(
+            "sequence_star" if xml.library == "btcpp3" else "sequence_with_memory", xml.children
+        ),
         SOME_CHILDREN,
     ),
     "ReactiveSequence": _reactive("reactive_sequence"),
@@ -237,9 +229,9 @@ STOCK: dict[str, Stock] = {
         for cases in range(2, 7)
     },
     "TryCatch": Stock(_try_catch, (2, math.inf), ("catch_on_halt",)),
-    "Inverter": _decorator("invert"),
-    "ForceSuccess": _decorator("force_success"),
-    "ForceFailure": _decorator("force_failure"),
+    "Inverter": decorator("invert"),
+    "ForceSuccess": decorator("force_success"),
+    "ForceFailure": decorator("force_failure"),
     "Repeat": _counted("btcpp_repeat", "num_cycles"),
     "RetryUntilSuccessful": _counted("btcpp_retry", "num_attempts"),
     "RetryUntilSuccesful": _counted("btcpp_retry", "num_attempts"),
@@ -262,25 +254,14 @@ STOCK: dict[str, Stock] = {
         )
         for item in ("Int", "Bool", "Double", "String")
     },
-    "SkipUnlessUpdated": Stock(_watches_writes, ONE_CHILD, ("entry",)),
-    "WaitValueUpdate": Stock(_watches_writes, ONE_CHILD, ("entry",)),
-    "WasEntryUpdated": Stock(_watches_writes, NO_CHILD, ("entry",)),
+    "SkipUnlessUpdated": Stock(partial(_if_written, "skipped"), ONE_CHILD, ("entry",)),
+    "WaitValueUpdate": Stock(partial(_if_written, "running"), ONE_CHILD, ("entry",)),
+    "WasEntryUpdated": Stock(partial(_if_written, None), NO_CHILD, ("entry",)),
     "AlwaysSuccess": Stock(lambda xml: xml.node("success"), NO_CHILD),
     "AlwaysFailure": Stock(lambda xml: xml.node("failure"), NO_CHILD),
-    "Script": Stock(
-        lambda xml: xml.node("set", read_assignments(xml.fixed("code"), xml.scope)), NO_CHILD, ("code",)
-    ),
-    "ScriptCondition": Stock(
-        lambda xml: xml.node("check", read_condition(xml.fixed("code"), xml.scope)), NO_CHILD, ("code",)
-    ),
+    "Script": Stock(_script, NO_CHILD, ("code",)),
+    "ScriptCondition": Stock(_script_condition, NO_CHILD, ("code",)),
     "SetBlackboard": Stock(_set_blackboard, NO_CHILD, ("output_key", "value")),
     "UnsetBlackboard": Stock(lambda xml: _set(xml, "key", literal(None)), NO_CHILD, ("key",)),
     "Sleep": _timed("wait", "msec", NO_CHILD),
-    "PipelineSequence": _composite("pipeline_sequence"),
-    "NonblockingSequence": _composite("nonblocking_sequence"),
-    "PersistentSequence": Stock(_persistent_sequence, SOME_CHILDREN, ("current_child_idx",)),
-    "RecoveryNode": Stock(_recovery, (2, 2), ("number_of_retries",)),
-    "RoundRobin": Stock(_round_robin, SOME_CHILDREN, ("wrap_around",)),
-    "RateController": Stock(_rate_controller, ONE_CHILD, ("hz",)),
-    "SingleTrigger": _decorator("single_trigger"),
 }

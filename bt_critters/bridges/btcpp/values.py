@@ -11,6 +11,8 @@ from typing import Any
 _WHOLE = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
 _REAL = re.compile(r"[-+]?((0|[1-9][0-9]*)\.[0-9]*|\.[0-9]+|[0-9](?=[eE]))([eE][-+]?[0-9]+)?")
 _TRUTHS = {"true": True, "false": False}
+# Reals are equal within the precision of a 32-bit float.
+TOLERANCE = 2.0**-23
 
 
 def btcpp_value(value: Any) -> Any:
@@ -32,3 +34,21 @@ def btcpp_text(value: Any) -> str:
     if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
         return str(int(value))
     return f"{value:f}" if isinstance(value, float) else str(value)
+
+
+def btcpp_equal(left: Any, right: Any) -> bool:
+    """What `==` means: text that meets a number is read as one, and reals need only be very close."""
+    if isinstance(left, str) != isinstance(right, str):
+        left, right = btcpp_value(left), btcpp_value(right)
+    if isinstance(left, int | float) and isinstance(right, int | float):
+        return left == right or abs(left - right) <= TOLERANCE
+    return bool(left == right)
+
+
+def nav2_newer(goal: Any, update: Any) -> Any:
+    """The goal that Nav2's GoalUpdater passes on. ROS messages are judged by their time stamps."""
+    if update is None or (isinstance(goals := getattr(update, "goals", update), list) and not goals):
+        return goal
+    stamps = [getattr(getattr(each, "header", None), "stamp", None) for each in (goal, update)]
+    old, new = [stamp and (stamp.sec, stamp.nanosec) for stamp in stamps]
+    return goal if new == (0, 0) or (old and new and new < old) else update

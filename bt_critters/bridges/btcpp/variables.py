@@ -8,9 +8,10 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from bt_critters.base.errors import Findings, Position
+from bt_critters.bridges.btcpp.values import btcpp_value
 from bt_critters.language.expressions import LITERAL_WORDS
 from bt_critters.language.nodes import spell
 from bt_critters.language.variables import (
@@ -28,7 +29,14 @@ from bt_critters.language.variables import (
     type_of,
 )
 
-_RESULTS = {"bool": BOOL, "btcpp_text": TEXT, "bit_and": INT, "bit_or": INT, "bit_xor": INT}
+_RESULTS = {
+    "bool": BOOL,
+    "btcpp_equal": BOOL,
+    "btcpp_text": TEXT,
+    "bit_and": INT,
+    "bit_or": INT,
+    "bit_xor": INT,
+}
 _MOST_NAMES_IN_A_WARNING = 8
 
 
@@ -62,30 +70,91 @@ class Names:
 
 @dataclass
 class _Entry:
-    """What the tree does with a key. It is `open` if a leaf may write it, with any value."""
+    """What the tree does with a key. It is `open` if a leaf may write it, with any value.
+
+    It is `watched` if a node must tell whether it has a value, and `spelt` if a literal that spells a number
+    or a truth is put in it. `copies` are the keys that it is copied to or from.
+    """
 
     position: Position
     preset: Any = None
     created: bool = False
     open: bool = False
+    watched: bool = False
     is_text: bool = False
+    spelt: bool = False
+    read_as_text: bool = False
+    copies: list[str] = field(default_factory=list)
     first_read: Position | None = None
     values: list[ast.expr] = field(default_factory=list)
 
 
-class KeyUses:
-    """Notes how each key is used, and from that declares a variable for it."""
+class Hindsight(NamedTuple):
+    """What only the whole tree shows: each key's type, and the keys whose literals must stay as written."""
 
-    def __init__(self) -> None:
+    types: dict[str, Type]
+    as_written: set[str]
+
+
+class KeyUses:
+    """Notes how each key is used, and from that declares a variable for it.
+
+    A tree is read once with no `hindsight`, and again if that would change its translation.
+    """
+
+    def __init__(self, hindsight: Hindsight | None = None) -> None:
         self.entries: dict[str, _Entry] = {}
         self.mentions: list[str] = []
+        self.hindsight = hindsight or Hindsight({}, set())
         self._names = Names()
+        self._compared: list[ast.expr] = []
 
-    def add(self, label: str, position: Position, preset: Any = None) -> str:
+    def useful_hindsight(self) -> Hindsight | None:
+        types = self._types()
+        linked = [name for name, entry in self.entries.items() if entry.read_as_text]
+        is_useful = any(types[name] in NUMBERS for name in linked)
+        seen = set(linked)
+        for name in linked:
+            new = set(self.entries[name].copies) - seen
+            seen |= new
+            linked += new
+        as_written = {name for name in seen if self.entries[name].spelt or self.entries[name].copies}
+        is_useful |= any(self.entries[name].spelt for name in as_written)
+        is_useful |= any(_type_of(value, types) not in (INT, BOOL) for value in self._compared)
+        return Hindsight(types, as_written) if is_useful else None
+
+    def equality(self, left: ast.expr, right: ast.expr) -> ast.expr:
+        """`==`, which needs a function unless both sides are known to be whole numbers."""
+        self._compared += left, right
+        types = self.hindsight.types
+        if types and any(_type_of(side, types) not in (INT, BOOL) for side in (left, right)):
+            return call("btcpp_equal", left, right)
+        return ast.Compare(left, [ast.Eq()], [right])
+
+    def add(self, label: str, position: Position, preset: str | None = None) -> str:
         name = self._names.fresh(label)
-        values: list[ast.expr] = [] if preset is None else [ast.Constant(preset)]
-        self.entries[name] = _Entry(position, preset, created=preset is not None, values=values)
+        entry = self.entries[name] = _Entry(position, created=preset is not None)
+        if preset is not None:
+            entry.preset = self.stored(name, preset)
+            entry.values.append(ast.Constant(entry.preset))
         return name
+
+    def stored(self, name: str, text: str) -> Any:
+        """What a literal puts in a variable: the value that it spells, unless a leaf wants the text."""
+        value = btcpp_value(text)
+        self.entries[name].spelt |= value is not text
+        return text if name in self.hindsight.as_written else value
+
+    def value_of(self, name: str) -> ast.expr:
+        """A variable, for a reader that does not want text."""
+        return call("btcpp_value", ast.Name(name)) if name in self.hindsight.as_written else ast.Name(name)
+
+    def text_of(self, name: str) -> ast.expr:
+        """A variable, for a reader that wants text."""
+        entry, types = self.entries[name], self.hindsight.types
+        entry.read_as_text = True
+        is_number = types.get(name) in NUMBERS and name not in self.hindsight.as_written
+        return call("btcpp_text", ast.Name(name)) if is_number else ast.Name(name)
 
     def declared(self, findings: Findings) -> dict[str, Variable]:
         types = self._types()
@@ -98,7 +167,7 @@ class KeyUses:
             names = ", ".join(f"`{name}`" for name in list(unset)[:_MOST_NAMES_IN_A_WARNING])
             if len(unset) > _MOST_NAMES_IN_A_WARNING:
                 names += f" and {len(unset) - _MOST_NAMES_IN_A_WARNING} more"
-            message = f"the tree reads but never creates {names}; each starts as 0 or empty text"
+            message = f"the tree reads but never creates {names}"
             findings.warn(next(iter(unset.values())), message, "pass each in `spawn(blackboard={...})`")
         return {
             name: declare(name, _default(entry, types[name]), types[name].name, position=entry.position)
@@ -107,7 +176,11 @@ class KeyUses:
 
     def _types(self) -> dict[str, Type]:
         """A key has a plain type only if the tree creates it and every value that it gets is known to fit."""
-        types = {name: OBJECT for name, entry in self.entries.items() if entry.open or not entry.created}
+        types = {
+            name: OBJECT
+            for name, entry in self.entries.items()
+            if entry.open or entry.watched or not entry.created
+        }
         writes = [(name, value) for name, entry in self.entries.items() for value in entry.values]
         readers = defaultdict(list)
         for write in writes:
@@ -129,7 +202,7 @@ class KeyUses:
 
 
 def _default(entry: _Entry, of_type: Type) -> Any:
-    if entry.preset is not None or of_type != OBJECT or not entry.first_read:
+    if entry.preset is not None or of_type != OBJECT or entry.watched or not entry.first_read:
         return entry.preset
     is_text = entry.is_text or any(_type_of(value, {}) == TEXT for value in entry.values)
     return "" if is_text else 0
@@ -184,15 +257,26 @@ class KeyScope:
                 self.preset(key, None, position)
         return self.links[key]
 
-    def preset(self, key: str, value: Any, position: Position) -> None:
-        self.links[key] = self.variables.add(self._prefix + key, position, value)
+    def preset(self, key: str, text: str | None, position: Position) -> None:
+        self.links[key] = self.variables.add(self._prefix + key, position, text)
 
-    def read(self, key: str, position: Position) -> ast.Name:
+    def read(self, key: str, position: Position) -> ast.expr:
         """A key whose value the tree itself needs."""
         name = self.name(key, position)
         entry = self.variables.entries[name]
         entry.first_read = entry.first_read or position
-        return ast.Name(name)
+        return self.variables.value_of(name)
+
+    def watch(self, key: str, position: Position) -> ast.expr:
+        """A key that is null until it is given a value."""
+        self.variables.entries[self.name(key, position)].watched = True
+        return self.read(key, position)
+
+    def copy(self, source: str, target: str, position: Position) -> ast.Name:
+        names = self.name(source, position), self.name(target, position)
+        for one, other in (names, names[::-1]):
+            self.variables.entries[one].copies.append(other)
+        return ast.Name(names[0])
 
     def write(self, key: str, value: ast.expr, position: Position, creates: bool = True) -> ast.Name:
         name = self.name(key, position)
@@ -219,6 +303,18 @@ def key_in(text: str, port: str) -> str | None:
         return port
     braced = re.fullmatch(r"\$?\{([^{}]+)\}", text)
     return braced[1].strip() if braced else None
+
+
+def call(function: str, *arguments: ast.expr) -> ast.expr:
+    return ast.Call(ast.Name(function), list(arguments), [])
+
+
+def uncalled(value: ast.expr) -> ast.expr:
+    """`key`, for `btcpp_value(key)`."""
+    match value:
+        case ast.Call(func=ast.Name(id="btcpp_value"), args=[key]):
+            return key
+    return value
 
 
 def literal(value: Any) -> ast.expr:

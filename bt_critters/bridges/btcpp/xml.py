@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
@@ -15,6 +16,9 @@ from bt_critters.base.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
 # A file also describes its nodes' ports, and has a few levels above each tree.
 MAX_XML_ELEMENTS = 2 * MAX_TREE_NODES
 MAX_XML_DEPTH = MAX_TREE_DEPTH + 10
+
+SUBTREE_TAGS = ("SubTree", "SubTreePlus", "subtree", "Subtree", "subtreeplus")
+GENERIC_TAGS = ("Action", "Condition", "Control", "Decorator", *SUBTREE_TAGS)
 
 _MARKUP = re.compile(
     r"""(?P<ignored><!--.*?-->|<\?.*?\?>)|<!\[CDATA\[.*?\]\]>|<[!?].*"""
@@ -41,6 +45,23 @@ class Element:
     attributes: dict[str, Attribute]
     position: Position
     children: list[Element] = field(default_factory=list)
+
+    @property
+    def node_id(self) -> str:
+        """The node that this stands for, whether that is its tag or its `ID`."""
+        return self.get("ID", self.tag) if self.tag in GENERIC_TAGS else self.tag
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        """Equal for elements that say the same."""
+        attributes = {key: attribute.text for key, attribute in self.attributes.items()}
+        return self.tag, attributes, [child.content for child in self.children]
+
+    def descendants(self) -> Iterator[Element]:
+        waiting = self.children[::-1]
+        while waiting:
+            yield (element := waiting.pop())
+            waiting += element.children[::-1]
 
     def get(self, key: str, default: str = "") -> str:
         return self.attributes[key].text if key in self.attributes else default

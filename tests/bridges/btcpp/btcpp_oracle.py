@@ -241,13 +241,14 @@ class Node:
         port = "success_count" if self.machine.version == 4 else "success_threshold"
         needed, fatal = self.threshold(port, -1), self.threshold(port.replace("success", "failure"), 1)
         skipped = 0
-        for child in self.children:
+        for number, child in enumerate(self.children, 1):
             if child not in self.done:
                 status = child.tick()
                 skipped += status == K
                 if status in (S, F):
                     self.done[child] = status
-            successes, failures = (list(self.done.values()).count(status) for status in (S, F))
+            counted = self.children[:number] if self.machine.version == 3 else self.children
+            successes, failures = (list(map(self.done.get, counted)).count(status) for status in (S, F))
             if successes + (skipped if self.port(port, -1) < 0 else 0) >= needed:
                 return self.finish(S)
             if failures >= fatal or len(self.children) - failures < needed:
@@ -266,6 +267,9 @@ class Node:
     def tick_IfThenElse(self):
         if not self.index:
             self.index = {R: 0, S: 1, F: 2}[self.children[0].tick()]
+        if self.index == len(self.children):
+            self.index = 0
+            return F
         return self.branch(self.index) if self.index else R
 
     def tick_WhileDoElse(self):
@@ -399,7 +403,7 @@ class Node:
             self.index = 1 - self.index
 
     def tick_RoundRobin(self):
-        wraps = self.machine.version == 3 or self.port("wrap_around") == "true"
+        wraps = self.port("wrap_around") != "false"
         skipped = 0
         while self.count + skipped < len(self.children):
             status = self.children[self.index].tick()

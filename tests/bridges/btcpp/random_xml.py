@@ -140,7 +140,7 @@ class RandomXml:
             return self.element("Parallel", children(3), **counts)
 
         def switch():
-            cases = {"case_1": self.pick(0, 1), "case_2": self.pick(1, 2, "{b}")}
+            cases = {"case_1": self.pick(-1, 1), "case_2": self.pick(1, 2, "{b}")}
             return self.element("Switch2", children(3), variable=f"{{{self.read()}}}", **cases)
 
         makers = [
@@ -190,7 +190,7 @@ class RandomXml:
                 ),
             ]
         else:
-            ports = {"value_A": f"{{{self.read()}}}", "value_B": self.pick(0, 1)}
+            ports = {"value_A": f"{{{self.read()}}}", "value_B": self.pick(1, 2)}
             choices.append(
                 ("BlackboardCheckInt", {**ports, "return_on_mismatch": self.pick("SUCCESS", "FAILURE")})
             )

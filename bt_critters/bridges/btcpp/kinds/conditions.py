@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from bt_critters.base.errors import FileError
-from bt_critters.bridges.btcpp.kinds.controls import until_reset
+from bt_critters.bridges.btcpp.kinds.controls import finished_flag
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Action, Leaf, Style
 from bt_critters.compiler.life_cycle import IDLE
@@ -44,11 +44,11 @@ def conditioned(plan: Lowering) -> None:
     """Runs its child with BehaviorTree.CPP's pre- and post-conditions."""
     fields, child = plan.node.fields, plan.child()
     # A finished node is not entered again until its parent resets it, so no pre-condition is tested then.
-    running, finished = plan.slot("running"), until_reset(plan, "finished")
+    running, (finished, lasting) = plan.slot("running"), finished_flag(plan)
     hook = _halt_hook(plan, plan.place.children[1]) if "on_halted" in fields else None
 
     def finish(answer: Answer) -> None:
-        plan.assign(finished, int(answer is not SKIPPED))
+        plan.assign(finished, int(answer in lasting))
         if hook:
             plan.assign(hook.slot, Const(IDLE, OBJECT))
         for key in _AFTER.get(answer, ()):

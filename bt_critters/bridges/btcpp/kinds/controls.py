@@ -10,8 +10,9 @@ from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.lowering import Child, Lowering
 from bt_critters.compiler.values import Cell, Const, Lifetime, Query, Value, choose, lift
 from bt_critters.language.kinds import Field, Form, node_kind
+from bt_critters.language.nodes import Node
 from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
-from bt_critters.language.variables import INT
+from bt_critters.language.variables import INT, Type
 
 _THEN = Field("then", Form.NODE, "The node to run if the condition succeeds.", required=True)
 _ELSE = Field("else", Form.NODE, "The node to run if it fails. Without one, the answer is failure.")
@@ -38,16 +39,33 @@ def rewind_if_halted(plan: Lowering, position: Cell) -> Finisher:
     return finish
 
 
-def until_reset(plan: Lowering, role: str) -> Cell:
-    """A slot that outlives an answer only where the parent ticks a finished child without resetting it."""
+def _seat(plan: Lowering) -> tuple[Node | None, bool]:
+    """The node's parent in the XML, and whether it stands there as the condition."""
     place = plan.place
     while place.parent and place.parent.node.kind.name == "conditioned":
         place = place.parent
-    parent = place.parent.node.kind.name if place.parent else None
-    lasts = parent in ("pipeline_sequence", "nonblocking_sequence") or (
-        parent == "while_do_else" and place.role not in (_THEN.key, _ELSE.key)
+    return place.parent and place.parent.node, place.role not in (_THEN.key, _ELSE.key)
+
+
+def until_reset(plan: Lowering, role: str, of_type: Type = INT) -> Cell:
+    """A slot that outlives an answer only where the parent ticks a finished child without resetting it."""
+    parent, is_condition = _seat(plan)
+    name = parent and parent.kind.name
+    lasts = name in ("pipeline_sequence", "nonblocking_sequence") or (
+        name == "while_do_else" and is_condition
     )
-    return plan.slot(role, lifetime=Lifetime.UNTIL_HALT if lasts else Lifetime.RUN)
+    return plan.slot(role, of_type, Lifetime.UNTIL_HALT if lasts else Lifetime.RUN)
+
+
+def finished_flag(plan: Lowering) -> tuple[Cell, tuple[Answer, ...]]:
+    """A slot for whether the node has finished and not been reset since, and the answers that set it.
+
+    An IfThenElse with no `else` passes its condition's failure on without resetting it, and nothing above can.
+    """
+    parent, is_condition = _seat(plan)
+    if parent and parent.kind.name == "if_then_else" and is_condition and _ELSE.key not in parent.fields:
+        return plan.slot("finished", lifetime=Lifetime.AGENT), (FAILURE,)
+    return until_reset(plan, "finished"), (SUCCESS, FAILURE)
 
 
 def walk(
@@ -157,21 +175,27 @@ def _threshold(plan: Lowering, key: str, default: int) -> tuple[Value, Value]:
 class _Tally:
     """Ticks the children of a parallel that have not finished, and counts their answers."""
 
-    def __init__(self, plan: Lowering) -> None:
-        self._plan = plan
+    def __init__(self, plan: Lowering, recounts: bool = False) -> None:
+        self._plan, self.recounts = plan, recounts
         self.children = plan.children()
-        self.successes, self.failures = plan.slot("successes"), plan.slot("failures")
+        self.successes, self.failures = (
+            plan.temporary(lift(0)) if recounts else plan.slot(role) for role in ("successes", "failures")
+        )
         self.skips = plan.temporary(lift(0))
 
     def tick(self, child: Child) -> None:
         plan = self._plan
-        finished = plan.slot("finished", child=child)
+        finished = plan.slot("result" if self.recounts else "finished", child=child)
         counts: dict[Answer, Cell] = {SUCCESS: self.successes, FAILURE: self.failures, SKIPPED: self.skips}
+        marks: dict[Answer, int] = {SUCCESS: 1, FAILURE: -1 if self.recounts else 1, SKIPPED: 0}
+        for answer in (SUCCESS, FAILURE) if self.recounts else ():
+            with plan.when(finished == marks[answer]):
+                plan.assign(counts[answer], counts[answer] + 1)
         with plan.when(~finished):
             for answer in plan.tick(child, skips=True):
                 if answer is not RUNNING:
                     plan.assign(counts[answer], counts[answer] + 1)
-                    plan.assign(finished, int(answer is not SKIPPED))
+                    plan.assign(finished, marks[answer])
 
     def skip_if_all_were(self) -> None:
         if all_may_skip(self.children):
@@ -185,13 +209,14 @@ class _Tally:
     Form.NODES,
     Field("successes", Form.EXPRESSION, "How many children must succeed. The default, -1, is all."),
     Field("failures", Form.EXPRESSION, "How many failures make it fail. The default is 1."),
+    Field("recounts", Form.FLAG, "Count from the first child on each tick, as BehaviorTree.CPP 3 does."),
 )
 def btcpp_parallel(plan: Lowering) -> None:
     """BehaviorTree.CPP's Parallel: it decides after each child, so later ones may miss the last tick."""
     (needed, skips_count), (fatal, _) = _threshold(plan, "successes", -1), _threshold(plan, "failures", 1)
-    tally = _Tally(plan)
+    tally = _Tally(plan, recounts=bool(plan.node.fields.get("recounts")))
     hopeless = lift(len(tally.children) + 1) - needed
-    fatal = choose(fatal < hopeless, fatal, hopeless)
+    fatal = choose((fatal < hopeless) & ((fatal > 0) | (not tally.recounts)), fatal, hopeless)
     passed = choose(skips_count, tally.successes + tally.skips, tally.successes)
     with plan.block() as decided:
         for child in tally.children:

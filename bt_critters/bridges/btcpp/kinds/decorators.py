@@ -89,6 +89,38 @@ def once_then_skip(plan: Lowering) -> None:
         plan.answer(answer)
 
 
+@node_kind("once_successful", "decorator", Form.NODE)
+def once_successful(plan: Lowering) -> None:
+    """py_trees' OneShot: once its child has succeeded, it succeeds without running the child again."""
+    succeeded = plan.slot("succeeded", lifetime=Lifetime.AGENT)
+    with plan.when(succeeded):
+        plan.remark("it has already succeeded")
+        plan.answer(SUCCESS)
+    for answer in plan.tick(plan.child()):
+        plan.assign(succeeded, int(answer is SUCCESS))
+        plan.answer(answer)
+
+
+@node_kind(
+    "replace_answer",
+    "decorator",
+    Form.NODE,
+    *(
+        Field(f"if_{word}", Form.TEXT, f"The answer in place of {word}.", words=tuple(ANSWERS)[:3])
+        for word in tuple(ANSWERS)[:3]
+    ),
+)
+def replace_answer(plan: Lowering) -> None:
+    """py_trees' RunningIsFailure and its like. A child that is left running is halted."""
+    child = plan.child()
+    for answer in plan.tick(child):
+        word = answer.name.lower()
+        replaced = ANSWERS[plan.node.fields.get(f"if_{word}", word)]
+        if answer is RUNNING and replaced is not RUNNING:
+            plan.halt(child)
+        plan.answer(replaced)
+
+
 @node_kind(
     "precondition",
     "decorator",

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from bt_critters.base.errors import FileError
 from bt_critters.base.limits import MAX_LOOP_ROUNDS
-from bt_critters.bridges.btcpp.kinds.controls import all_may_skip, rewind_if_halted, until_reset, walk
+from bt_critters.bridges.btcpp.kinds.controls import (
+    all_may_skip,
+    finished_flag,
+    rewind_if_halted,
+    until_reset,
+    walk,
+)
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.values import Cell, Lifetime, apply, coerce, lift
 from bt_critters.language.kinds import CHILD, Field, Form, node_kind
@@ -174,9 +180,9 @@ def rate_controller(plan: Lowering) -> None:
 @node_kind("single_trigger", "decorator", Form.NODE)
 def single_trigger(plan: Lowering) -> None:
     """Nav2's SingleTrigger: it runs its child once, then fails until its parent finishes or is halted."""
-    finished = until_reset(plan, "finished")
+    finished, lasting = finished_flag(plan)
     with plan.when(finished):
         plan.answer(FAILURE)
     for answer in plan.tick(plan.child()):
-        plan.assign(finished, int(answer is not RUNNING))
+        plan.assign(finished, int(answer in lasting))
         plan.answer(answer)
