@@ -30,6 +30,7 @@ class _Signature:
 
     calls: int = 0
     is_action: bool = False
+    most_children: int = 0
     given: Counter[str] = field(default_factory=Counter)
     types: dict[str, set[str]] = field(default_factory=dict)
     positional: dict[str, None] = field(default_factory=dict)
@@ -50,6 +51,10 @@ def write_leaf_stubs(definition: Definition, from_xml: bool = False) -> str:
         if signature := signatures.get(call_parts(call)[0]):
             signature.is_action |= is_action
             _note_call(signature, call, annotations)
+    for place in plan.places:
+        if "control" in place.node.fields:
+            signature = signatures[call_parts(place.node.value.syntax)[0]]
+            signature.most_children = max(signature.most_children, len(place.children))
     return "\n\n".join([_HEADER, *(_stub(name, signature) for name, signature in signatures.items())])
 
 
@@ -59,9 +64,9 @@ def _calls(plan: Plan) -> Iterator[tuple[ast.AST, bool]]:
         for key, written in place.node.fields.items():
             if not isinstance(written, Expression):
                 continue
-            own_call = written.syntax if key in ("do", "use") else None
+            own_call = written.syntax if key in ("do", "use", "control") else None
             for part in ast.walk(written.syntax):
-                is_call = key == "do" if part is own_call else isinstance(part, ast.Call)
+                is_call = key != "use" if part is own_call else isinstance(part, ast.Call)
                 if is_call:
                     yield part, part is own_call
 
@@ -107,13 +112,17 @@ def _stub(name: str, signature: _Signature) -> str:
     parameters = [
         "agent_" if "agent" in keywords else "agent",
         *map(declared, signature.positional),
+        *(["child: bt.ChildNode"] if signature.most_children == 1 else []),
+        *(["children: tuple[bt.ChildNode, ...]"] if signature.most_children > 1 else []),
         *(["*"] if keywords else []),
         *map(declared, keywords),
     ]
-    returns = " -> bt.Status" if signature.is_action else ""
+    returns = " -> bt.Status" if signature.is_action and not signature.most_children else ""
     heading = f"def {name}({', '.join(parameters)}){returns}:"
     if len(heading) > 88:
         heading = (
             f"def {name}(\n" + "".join(f"    {parameter},\n" for parameter in parameters) + f"){returns}:"
         )
-    return f'{heading}\n    raise NotImplementedError("{name}")\n'
+    first = "child" if signature.most_children == 1 else "children[0]"
+    example = f"    return (yield from {first}.run())\n" if signature.most_children else ""
+    return f'{heading}\n    raise NotImplementedError("{name}")\n{example}'

@@ -31,6 +31,8 @@ _BY_FORM: dict[Form, Schema] = {
     Form.FLAG: {"type": "boolean"},
     Form.BRAIN: {"type": ["string", "object"]},
 }
+# Such as `Legs.walk`, which is bound when the tree joins an actor.
+_MODULE_ACTION = r"[A-Z]\w*\.\w+"
 
 
 def tree_schema(leaves: object = None, kinds: Iterable[NodeKind] = ()) -> Schema:
@@ -157,7 +159,7 @@ class _NodeSchemas:
             for leaf in leaves
             if leaf.style is not Style.PURE and _is_the_hosts_own(leaf)
         ]
-        return {"type": "string", "anyOf": [*offers, {"pattern": rf"^({names})\s*(\(|$)"}]}
+        return {"type": "string", "anyOf": [*offers, {"pattern": rf"^({names}|{_MODULE_ACTION})\s*(\(|$)"}]}
 
 
 def _is_the_hosts_own(leaf: Leaf) -> bool:

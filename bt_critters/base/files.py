@@ -41,6 +41,9 @@ def read_source(path: PathLike, limit: int = MAX_FILE_BYTES) -> Source:
         with Path(path).open(encoding="utf-8-sig") as file:
             text = file.read(limit + 1)
     except UnicodeDecodeError as error:
+        if error.object[:1] == b"\x80":
+            fix = "for a neat-python network, write it with neat.export.export_network_json, and load that"
+            raise FileError(start, "this is a Python pickle, and opening one could run code", fix) from None
         raise FileError(start, f"this file is not UTF-8 text ({error.reason})", "save it as UTF-8") from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", error)

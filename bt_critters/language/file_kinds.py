@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from bt_critters.base.documents import Mapping, parse_document
 from bt_critters.base.errors import FileError, Source
+from bt_critters.language.foreign import refuse_foreign
 
 Language = Literal["yaml", "rules", "xml"]
 FileKind = Literal[
@@ -65,6 +66,7 @@ def language_of(source: Source) -> Language:
         raise FileError(
             source.at(), "this is Python, not a tree", "name the tree's file, and pass this one with --leaves"
         )
+    refuse_foreign(source)
     if language := _BY_SUFFIX.get(Path(source.name).suffix.lower()):
         return language
     if source.text.lstrip().startswith("<"):

@@ -176,7 +176,7 @@ class _XmlReader:
             return "wrap_around" not in self._models.ports("RoundRobin")
         self._findings.warn(
             xml.element.position,
-            "this RoundRobin goes round as in Nav2 Jazzy and Kilted; since Lyrical it fails after its last child",
+            "this RoundRobin goes round, as in Nav2 Jazzy and Kilted; from Lyrical on it would stop",
             'name your release, as in written_for="jazzy" or --written-for lyrical',
         )
         return True
@@ -221,6 +221,8 @@ class _XmlReader:
                 position, f"the subtree `{xml.id}` is given children", "move them into its BehaviorTree"
             )
         tree = self._files.tree(xml.id)
+        if tree is None and self._models.leaf(leaf_name(xml.id)):
+            return xml.node("do", leaf_call(xml, self._models))
         if tree is None:
             message = f"the subtree `{xml.id}` is defined elsewhere, so it cannot be run or converted"
             self._missing_subtrees += 1

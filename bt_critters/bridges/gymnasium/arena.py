@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import tempfile
 from collections.abc import Callable, Mapping
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +41,22 @@ OBSERVATIONS = (
 _IDLER = "critter: {species: learner}\ntree: {do: wait}\n"
 
 
+class _Gone(NamedTuple):
+    """What is still read of a learner that has died, which a saved world does not keep."""
+
+    id: int
+    energy: int
+    size: int
+    x: int
+    y: int
+    eaten: int
+    alive: bool = False
+
+    @classmethod
+    def of(cls, critter: Critter) -> _Gone:
+        return cls(*(getattr(critter, name) for name in cls._fields))
+
+
 class Arena:
     """`CritterEnv` describes the arguments."""
 
@@ -55,12 +73,35 @@ class Arena:
         if isinstance(world, CritterWorld):
             raise Error("each episode needs a new world; pass its file, or a function from a seed to a world")
         self._learners = whole(learners, "the number of learners", 1)
-        self._max_steps = whole(max_steps, "`max_steps`", 1)
+        self.max_steps: float = whole(max_steps, "`max_steps`", 1)
         self._maker, self._render_mode = world, render_mode
         self._genome = compile_critter(source_from_text(_IDLER) if critter is None else critter)
         self._world: CritterWorld | None = None
         self._steps = 0
         self.critters: list[Critter] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A world goes as the file that it saves, and each critter as its id."""
+        state = {
+            **vars(self),
+            "critters": [_Gone.of(each) if not each.alive else each.id for each in self.critters],
+        }
+        if self._world is not None:
+            with tempfile.TemporaryDirectory() as folder:
+                self._world.save(path := Path(folder, "world.json"))
+                state["_world"] = type(self._world), path.read_bytes(), dict(self._world.leaves)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self._world is not None:
+            kind, saved, leaves = state["_world"]
+            with tempfile.TemporaryDirectory() as folder:
+                (path := Path(folder, "world.json")).write_bytes(saved)
+                self._world = kind.load(path, leaves=leaves)
+        self.critters = [
+            self.world.critter(each) if isinstance(each, int) else each for each in state["critters"]
+        ]
 
     @property
     def world(self) -> CritterWorld:
@@ -70,7 +111,7 @@ class Arena:
 
     @property
     def is_out_of_time(self) -> bool:
-        return self._steps >= self._max_steps
+        return self._steps >= self.max_steps
 
     def reset(self, random: np.random.Generator) -> None:
         seed = int(random.integers(2**63))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from bt_critters.base.errors import Error
@@ -44,6 +45,9 @@ class CritterEnv(gymnasium.Env[Observation, Any]):
             raise Error("this environment has no critter yet; call reset() first")
         return self._arena.critters[0]
 
+    def lift_step_limit(self) -> None:
+        self._arena.max_steps = math.inf
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
@@ -61,4 +65,22 @@ class CritterEnv(gymnasium.Env[Observation, Any]):
         return self._arena.render()
 
 
-gymnasium.register("CritterWorld-v0", f"{__name__}:CritterEnv")
+class OneStepLimit(gymnasium.Wrapper[Any, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
+    """Lets `gymnasium.make`'s `max_episode_steps` take the place of the default `max_steps`."""
+
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self)
+        super().__init__(env)
+        inner, spec = env.unwrapped, env.spec
+        if (
+            isinstance(inner, CritterEnv)
+            and spec
+            and spec.max_episode_steps
+            and "max_steps" not in spec.kwargs
+        ):
+            inner.lift_step_limit()
+
+
+gymnasium.register(
+    "CritterWorld-v0", f"{__name__}:CritterEnv", additional_wrappers=(OneStepLimit.wrapper_spec(),)
+)

@@ -43,13 +43,23 @@ class CritterParallelEnv(ParallelEnv):  # type: ignore[misc]
         self.render_mode = render_mode
         self.possible_agents = [f"critter_{number}" for number in range(learners)]
         self.agents: list[str] = []
-        self.critters: dict[str, Critter] = {}
         self.observation_spaces = {agent: arena.observation_space() for agent in self.possible_agents}
+        self.state_space = spaces.Box(0, 1, (learners * len(OBSERVATIONS),), np.float32)
         self.action_spaces = {agent: spaces.Discrete(len(ACTIONS)) for agent in self.possible_agents}
 
     @property
     def world(self) -> CritterWorld:
         return self._arena.world
+
+    @property
+    def critters(self) -> dict[str, Critter]:
+        return dict(zip(self.possible_agents, self._arena.critters, strict=False))
+
+    def state(self) -> Observation:
+        """Every learner's observation in turn, for a critic that sees them all."""
+        if not self._arena.critters:
+            raise Error("this environment has no state yet; call reset() first")
+        return np.concatenate([self._arena.observe(critter) for critter in self._arena.critters])
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -64,7 +74,6 @@ class CritterParallelEnv(ParallelEnv):  # type: ignore[misc]
             self._random = np.random.default_rng(seed)
         self._arena.reset(self._random)
         self.agents = list(self.possible_agents)
-        self.critters = dict(zip(self.agents, self._arena.critters, strict=True))
         return self._views(self.critters)
 
     def step(
@@ -72,7 +81,8 @@ class CritterParallelEnv(ParallelEnv):  # type: ignore[misc]
     ) -> tuple[dict[str, Observation], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
         if missing := [agent for agent in self.agents if agent not in actions]:
             raise Error(f"there is no action for {missing[0]}; give one for each of env.agents")
-        acting = {agent: self.critters[agent] for agent in self.agents}
+        critters = self.critters
+        acting = {agent: critters[agent] for agent in self.agents}
         rewards = self._arena.step({critter: actions[agent] for agent, critter in acting.items()})
         died = {agent: not critter.alive for agent, critter in acting.items()}
         is_over = self._arena.is_out_of_time

@@ -1,5 +1,7 @@
 """Critter World for Gymnasium and PettingZoo."""
 
+import copy
+import pickle
 import subprocess
 import sys
 
@@ -109,3 +111,31 @@ def test_worlds_and_actions_in_the_wrong_form():
     env.step(np.array([1]))
     with pytest.raises(bt.Error, match="whole number"):
         env.step(np.array([1, 2]))
+
+
+@pytest.mark.parametrize(
+    ("options", "steps"), [({}, 500), ({"max_episode_steps": 520}, 520), ({"max_steps": 510}, 510)]
+)
+def test_either_limit_on_steps_replaces_the_default(options, steps):
+    env = gymnasium.make("CritterWorld-v0", **options)
+    env.reset(seed=1)
+    truncated = [env.step(ACTIONS.index("wait"))[3] for _ in range(steps)]
+    assert truncated.index(True) == steps - 1
+
+
+@pytest.mark.parametrize("twin_of", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_carries_on_as_its_original_does(twin_of):
+    env = CritterParallelEnv(2)
+    env.reset(seed=1)
+    while len(env.agents) == 2:
+        env.step({"critter_0": ACTIONS.index("attack"), "critter_1": ACTIONS.index("wait")})
+    twin = twin_of(env)
+    for step in range(30):
+        order = {"critter_1": ACTIONS.index(("forward", "eat", "left")[step % 3])}
+        assert twin.step(order)[1:] == env.step(order)[1:]
+        assert twin.state().tolist() == env.state().tolist()
+    assert env.state_space.contains(env.state())
+    assert twin.reset()[1] == env.reset()[1]
+    single = gymnasium.make("CritterWorld-v0")
+    single.reset(seed=2)
+    assert twin_of(single).step(1)[1:] == single.step(1)[1:]

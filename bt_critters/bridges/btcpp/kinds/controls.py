@@ -60,7 +60,7 @@ def until_reset(plan: Lowering, role: str, of_type: Type = INT) -> Cell:
 def finished_flag(plan: Lowering) -> tuple[Cell, tuple[Answer, ...]]:
     """A slot for whether the node has finished and not been reset since, and the answers that set it.
 
-    An IfThenElse with no `else` passes its condition's failure on without resetting it, and nothing above can.
+    An IfThenElse with no `else` does not reset a condition that fails, and nothing above can.
     """
     parent, is_condition = _seat(plan)
     if parent and parent.kind.name == "if_then_else" and is_condition and _ELSE.key not in parent.fields:
