@@ -13,6 +13,17 @@ from tests.bridges.btcpp.random_xml import Leaves
 
 pytestmark = pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
 
+BEYOND_THE_INTERPRETER = (
+    *(" code=", "_while", "<include", "_skipIf", "PathHandlerSelector"),
+    *(
+        "GoalUpdater",
+        "GoalUpdatedController",
+        "DistanceController",
+        "SpeedController",
+        "PathLongerOnApproach",
+    ),
+)
+
 
 @pytest.fixture(scope="module")
 def trees(shared):
@@ -38,16 +49,25 @@ def test_every_file_has_a_diagram(trees):
 
 def test_nine_in_ten_of_those_that_stand_alone_convert(outcomes):
     converted, refused = outcomes
-    eligible = [
-        text for text in refused.values() if "elsewhere" not in text and "unknown meaning" not in text
-    ]
-    assert len(converted) >= max(40, 9 * len(eligible))
+    eligible = [text for text in refused.values() if "defined elsewhere" not in text]
+    assert len(converted) >= max(50, 9 * len(eligible))
 
 
-def run(source, names, seed):
+def first_child(agent, children, **ports):
+    return (yield from children[0].run())
+
+
+def stand_ins(tree, leaves):
+    own = {
+        node.value.text.partition("(")[0] for node in tree.definition.nodes() if node.kind.name == "control"
+    }
+    return leaves.actions(tree.plan.leaves) | dict.fromkeys(own, first_child)
+
+
+def run(source, tree, seed):
     """The answers, calls and variables of some ticks, with the tree's numbers and truths drawn at random."""
     leaves, chance = Leaves(seed), random.Random(seed)
-    agent = source(leaves.actions(names)).spawn()
+    agent = source(stand_ins(tree, leaves)).spawn()
     for _ in range(40):
         for name in sorted(agent.blackboard):
             if isinstance(agent.blackboard[name], int) and chance.random() < 0.2:
@@ -58,15 +78,14 @@ def run(source, names, seed):
 
 def test_the_yaml_ticks_as_the_xml_does(trees, outcomes):
     for seed, (path, text) in enumerate(outcomes[0].items()):
-        names = trees[path].plan.leaves
-        from_xml = run(lambda leaves, path=path: bt.load(path, leaves), names, seed)
-        assert run(lambda leaves, text=text: bt.loads(text, leaves), names, seed) == from_xml, path
+        from_xml = run(lambda leaves, path=path: bt.load(path, leaves), trees[path], seed)
+        assert run(lambda leaves, text=text: bt.loads(text, leaves), trees[path], seed) == from_xml, path
 
 
 def test_those_with_no_scripts_tick_as_the_interpreter_does(trees, outcomes):
     compared = 0
-    for seed, path in enumerate(outcomes[0]):
-        if not any(word in path.read_text() for word in (" code=", "_while", "<include", "_skipIf")):
+    for seed, (path, text) in enumerate(outcomes[0].items()):
+        if not any(word in path.read_text() for word in BEYOND_THE_INTERPRETER) and "control:" not in text:
             theirs, ours = Leaves(seed), Leaves(seed)
             machine = Machine(ElementTree.parse(path).getroot(), theirs)
             agent = bt.load(path, ours.actions(trees[path].plan.leaves)).spawn()
