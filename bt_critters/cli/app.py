@@ -33,7 +33,10 @@ def build_app(arguments: list[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_options)
     for name in arguments[:1] if arguments[:1] and arguments[0] in COMMANDS else COMMANDS:
-        app.command(name)(import_module(f"bt_critters.cli.{name}").command)
+        command = import_module(f"bt_critters.cli.{name}").command
+        if name in ("run", "draw", "check", "test", "convert", "studio"):
+            command = import_module("bt_critters.cli.xml_options").with_xml_options(command)
+        app.command(name)(command)
     return app
 
 

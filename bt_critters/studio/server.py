@@ -6,6 +6,7 @@ import secrets
 import socket
 import threading
 from collections.abc import Sequence
+from contextvars import copy_context
 
 import uvicorn
 from starlette.applications import Starlette
@@ -57,7 +58,7 @@ class Server:
         )
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(
-            target=self._server.run, args=([listener],), name="studio", daemon=True
+            target=copy_context().run, args=(self._server.run, [listener]), name="studio", daemon=True
         )
         self._thread.start()
 

@@ -106,6 +106,7 @@ class KeyUses:
         self.entries: dict[str, _Entry] = {}
         self.mentions: list[str] = []
         self.hindsight = hindsight or Hindsight({}, set())
+        self._is_first_reading = hindsight is None
         self._names = Names()
         self._compared: list[ast.expr] = []
 
@@ -127,7 +128,9 @@ class KeyUses:
         """`==`, which needs a function unless both sides are known to be whole numbers."""
         self._compared += left, right
         types = self.hindsight.types
-        if types and any(_type_of(side, types) not in (INT, BOOL) for side in (left, right)):
+        if not self._is_first_reading and any(
+            _type_of(side, types) not in (INT, BOOL) for side in (left, right)
+        ):
             return call("btcpp_equal", left, right)
         return ast.Compare(left, [ast.Eq()], [right])
 

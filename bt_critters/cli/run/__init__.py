@@ -26,7 +26,7 @@ _CRITTERS = (
     "save manna mutation coordinates settings csv chart every picture animation export top",
 )
 _OWN_OPTIONS = {
-    "tree": ("a plain tree", "dt first_values"),
+    "tree": ("a plain tree", "main search written_for dt first_values"),
     **dict.fromkeys(("actor-world", "saved-world"), _ACTORS),
     **dict.fromkeys(("critter", "critter-world", "saved-critter-world"), _CRITTERS),
 }

@@ -124,7 +124,8 @@ def test_version_3s_parallel_recounts_in_order(ports, second, answers):
 )
 def test_a_round_robin_wraps_by_the_release_of_nav2(written_for, more, answer, warns):
     replies = iter([False] * 4 + [True])
-    body = f'<RecoveryNode number_of_retries="6"><Go/><RoundRobin>{"<AlwaysSuccess/>" * 4}</RoundRobin></RecoveryNode>'
+    recoveries = f"<RoundRobin>{'<AlwaysSuccess/>' * 4}</RoundRobin>"
+    body = f'<RecoveryNode number_of_retries="6"><Go/>{recoveries}</RecoveryNode>'
     with warnings.catch_warnings(record=True, action="always") as warned:
         tree = bt.loads(xml(body, more), {"Go": lambda agent: next(replies)}, written_for=written_for)
     assert (ticks(tree.spawn(), 1), bool(warned)) == (answer, warns)

@@ -7,6 +7,7 @@ import py_trees
 import pytest
 
 import bt_critters as bt
+from tests.bridges.btcpp.test_btcpp_reader import xml
 
 ports = pytest.importorskip("py_trees.ports")
 pytestmark = pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
@@ -75,7 +76,7 @@ def test_imports_and_the_defaults_of_a_subtrees_ports(tmp_path):
 
 
 def test_a_bare_parallel_that_may_be_either_librarys_is_pointed_out():
-    text = '<root main_tree_to_execute="T"><BehaviorTree ID="T"><Parallel><A/><B/></Parallel></BehaviorTree></root>'
+    text = xml("<Parallel><A/><B/></Parallel>", version=3)
     leaves = {"A": lambda agent: True, "B": lambda agent: bt.RUNNING}
     with pytest.warns(bt.FileWarning, match="read as py_trees' XML"):
         assert bt.loads(text, leaves).spawn().tick() == bt.SUCCESS

@@ -73,7 +73,8 @@ def test_a_generator_stands_for_a_control_node():
 
 
 def test_a_skipped_child_can_be_passed_up():
-    body = '<Fallback><Impatient patience="1"><AlwaysSuccess _skipIf="1"/></Impatient><AlwaysFailure/></Fallback>'
+    skipped = '<Impatient patience="1"><AlwaysSuccess _skipIf="1"/></Impatient>'
+    body = f"<Fallback>{skipped}<AlwaysFailure/></Fallback>"
     assert ticks(bt.loads(xml(body), {"Impatient": impatient}).spawn(), 1) == "F"
 
 
