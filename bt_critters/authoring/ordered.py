@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import Any, ClassVar, NoReturn
+from functools import lru_cache
+from itertools import islice
+from types import CodeType
+from typing import Any, ClassVar, NoReturn, Self
 
 from bt_critters.base.errors import Error
 from bt_critters.compiler.life_cycle import to_status
@@ -34,6 +37,23 @@ class Ordered:
         self._index = self._last_frame = self._steps = 0
         self._notation = _CLOSED
         self._place: tuple[str, int] | None = None
+
+    @classmethod
+    def of(cls, owner: object, frame: Callable[[], int] | None = None) -> Self:
+        """The composite that `owner` keeps for this place in the code, so that none need be declared."""
+        caller = sys._getframe(1)
+        kept, place = _kept_by(owner), (caller.f_code.co_filename, _span_of(caller.f_code, caller.f_lasti))
+        if place not in kept:
+            kept[place] = cls(frame)
+        composite: Self = kept[place]
+        return composite
+
+    @classmethod
+    def reset_all(cls, owner: object) -> None:
+        """Rewind each composite of this class that `of` has made for `owner`."""
+        for composite in _kept_by(owner).values():
+            if isinstance(composite, cls):
+                composite.reset()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} at step {self._index}>"
@@ -194,6 +214,19 @@ class Chain:
             return owner._run(*self._chosen)
         owner._index = 0
         return RUNNING
+
+
+def _kept_by(owner: object) -> dict[object, Any]:
+    if isinstance(owner, type) or not hasattr(owner, "__dict__"):
+        raise Error(f"{owner!r:.60} cannot keep a composite; pass an object of your own, such as `self`")
+    kept: dict[object, Any] = vars(owner).setdefault("_ordered_composites", {})
+    return kept
+
+
+@lru_cache(maxsize=1024)
+def _span_of(code: CodeType, offset: int) -> object:
+    """A call's lines and columns, since one line may hold two."""
+    return next(islice(code.co_positions(), offset // 2, None))
 
 
 def _not_a_step(step: object) -> Error:

@@ -102,6 +102,40 @@ class Brain(Drawable, Module):
         self._nodes = {step.name: self._classes[step.neuron.activation]() for step in steps}
         self._custom = {name: partial(self._fire, name) for name in self._nodes}
 
+    def add_input(self, name: str, weights: Mapping[str, float], *, reads: str | None = None) -> None:
+        """Grow an input, with a connection to each node in `weights`. It reads its name, or else `reads`."""
+        inputs = {**self.network.inputs, name: reads or name}
+        self._grow(name, {"inputs": inputs}, {f"{name} -> {to}": weight for to, weight in weights.items()})
+
+    def add_output(
+        self, name: str, weights: Mapping[str, float], *, activation: str = "sigmoid", bias: float = 0
+    ) -> None:
+        """Grow an output, with a connection from each node in `weights`."""
+        outputs = {**self.network.as_data()["outputs"], name: {"activation": activation, "bias": bias}}
+        self._grow(name, {"outputs": outputs}, {f"{by} -> {name}": weight for by, weight in weights.items()})
+
+    def _grow(self, name: str, nodes: Mapping[str, Any], connections: Mapping[str, float]) -> None:
+        """The other nodes keep their state. If the result is faulty, nothing changes."""
+        if name in self.network.inputs or name in self.network.neurons:
+            raise Error(
+                f"the brain `{self.name}` already has a node `{name}`", "give the new one another name"
+            )
+        data = {**self.network.as_data(), **nodes}
+        network = network_from_data(data | {"connections": data["connections"] | connections})
+        grown = Brain(network, self._loader or self._classes, self._evaluator)
+        blank, kept = grown.snapshot(), self.snapshot()
+        grown.restore(blank | {part: blank[part] | kept[part] for part in ("values", "last_z", "neurons")})
+        if self.actor is not None and hasattr(self, "_binding"):
+            if self._pending is not None:
+                raise Error("a brain cannot grow between `think` and `act`", "use world.between_steps")
+            self._binding = type(self._binding)(network, self.actor)
+        self.network, self._classes = network, grown._classes
+        self._step, self._walks, self._plain_sequence = self._walk, 0, None
+        self.restore(grown.snapshot())
+        if self.actor is not None and hasattr(self, "_binding"):
+            # Its dependencies may have grown too.
+            self.actor.restart(self, lambda: None, lambda: None)
+
     def copy(self) -> Brain:
         """Another brain in the same state, for another actor."""
         twin = copy.copy(self)

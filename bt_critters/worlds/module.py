@@ -80,6 +80,11 @@ class Module(Saveable):
     def __repr__(self) -> str:
         return f"<Module {self.name}>"
 
+    @classmethod
+    def suits(cls, actor: Actor) -> bool:
+        """Asked once for each actor of a running world, when a loader finds this module. True adds one."""
+        return False
+
     def initialize(self) -> None:
         """Called once all dependencies are initialised and in `references`."""
 

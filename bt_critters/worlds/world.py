@@ -6,6 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from functools import cached_property, partial
 from itertools import count
 from random import Random
@@ -39,7 +40,10 @@ class World:
 
     A subclass with a turn order of its own overrides `step`, and wraps each one in `with self.stepping():`.
     One whose actors run in native code sets `native_population`.
+    Set `start_date` to the date at time 0, to use dates. A unit of time is then a second.
     """
+
+    start_date: datetime | None = None
 
     def __init__(self, *, seed: int | None = None, dt: float = 1) -> None:
         self.seed = int.from_bytes(os.urandom(4)) if seed is None else whole_seed(seed)
@@ -86,6 +90,17 @@ class World:
     def now(self) -> float:
         """Simulated time. Within a pulse, it is the time at which that pulse was due."""
         return self._clock / FLICKS_PER_UNIT
+
+    @property
+    def current_date(self) -> datetime:
+        """`now` as a date. It is in UTC if `start_date` has a time zone."""
+        return self._date_at_zero() + timedelta(seconds=self.now)
+
+    def _date_at_zero(self) -> datetime:
+        if not isinstance(self.start_date, datetime):
+            raise Error("this world has no dates", "set world.start_date to the datetime at time 0")
+        # Within a time zone, Python counts by the wall clock, which jumps twice a year.
+        return self.start_date.astimezone(UTC) if self.start_date.tzinfo else self.start_date
 
     @property
     def actors(self) -> Sequence[Actor]:
@@ -182,8 +197,8 @@ class World:
         actor: Actor | None = None,
         /,
         *,
-        after: float | None = None,
-        at: float | None = None,
+        after: float | timedelta | None = None,
+        at: float | datetime | None = None,
         **data: Any,
     ) -> None:
         """Call a processor `after` a while or `at` a time, as the first step that reaches it starts.
@@ -192,6 +207,15 @@ class World:
         """
         if callable(processor):
             processor = self.pulse_calendar.register(processor)
+        if isinstance(at, datetime):
+            start = self._date_at_zero()
+            if (at.tzinfo is None) != (start.tzinfo is None):
+                raise Error(
+                    "only one of `at` and world.start_date has a time zone", "give both one, or neither"
+                )
+            at = max((at - start).total_seconds(), 0)
+        if isinstance(after, timedelta):
+            after = after.total_seconds()
         if at is not None and after is None:
             due = to_flicks(at, "`at`")
         elif after is not None and at is None:

@@ -141,3 +141,18 @@ def test_misuse_is_a_clear_error(tick, message):
     steps = bt.OrderedSequence()
     with pytest.raises(bt.Error, match=message):
         [tick(steps) for _ in range(3)]
+
+
+def test_an_owner_keeps_a_composite_for_each_place_in_the_code():
+    class Task:
+        def tick(self):
+            of = bt.OrderedSequence.of
+            return [of(self).first(bool, 1).end(), of(self).first(bool).end()]
+
+    first, second = Task(), Task()
+    assert [first.tick() for _ in range(40)] == [[bt.RUNNING, bt.FAILURE]] + [[bt.SUCCESS, bt.FAILURE]] * 39
+    assert second.tick()[0] == bt.RUNNING
+    bt.OrderedSequence.reset_all(first)
+    assert (first.tick()[0], second.tick()[0]) == (bt.RUNNING, bt.SUCCESS)
+    with pytest.raises(bt.Error, match="cannot keep a composite"):
+        bt.OrderedSelector.of(3)

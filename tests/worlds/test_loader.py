@@ -177,3 +177,18 @@ def test_an_edit_reaches_a_critter_s_own_program(tmp_path, write):
 def test_a_loader_lists_the_subclasses_of_any_base(tmp_path):
     (tmp_path / "a.py").write_text("class Jam(OSError): ...\nclass Other: ...")
     assert list(bt.CachedLoader(tmp_path).subclasses(Exception)) == ["Jam"]
+
+
+def test_a_new_module_is_offered_once_to_the_actors_of_a_running_world(tmp_path):
+    loader, world = bt.CachedLoader(tmp_path), bt.World()
+    bird, stone = world.add(bt.Actor(name="bird")), world.add(bt.Actor(name="stone"))
+    loader.attach(world)
+    world.step()
+    suits = "    @classmethod\n    def suits(cls, actor): return actor.name == 'bird'\n"
+    (tmp_path / "wings.py").write_text(f"import bt_critters as bt\nclass Wings(bt.Module):\n{suits}")
+    world.step()
+    assert ("Wings" in bird, "Wings" in stone) == (True, False)
+    bird.remove("Wings")
+    (tmp_path / "other.py").write_text("def hop(agent): pass\n")
+    world.step()
+    assert "Wings" not in bird

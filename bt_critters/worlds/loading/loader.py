@@ -6,13 +6,13 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
-from bt_critters.agents.code import Code
+from bt_critters.agents.code import Code, is_ours
 from bt_critters.agents.loading import load
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, FileWarning
@@ -37,6 +37,7 @@ class _Watch:
     applied: int = -1
     interval: float = 0
     next_look: float = 0
+    offered: set[str] = field(default_factory=set)  # The modules that its actors have been offered.
 
 
 class CachedLoader(Code):
@@ -111,6 +112,7 @@ class CachedLoader(Code):
     def serve(self, world: World) -> None:
         self.attach(world)
         self._watches[world].applied = self.generation
+        self._watches[world].offered = _offering(self.modules)
 
     def attach(self, world: World, interval: float = 0) -> Callable[[], None]:
         """Refresh before each step, at most once in `interval` seconds. Returns a function that ends this.
@@ -156,6 +158,13 @@ class CachedLoader(Code):
     def _update_world(self, world: World) -> None:
         world.processors.update(self.processors)
         classes = self.modules
+        offered = self._watches[world].offered
+        for name in sorted(_offering(classes) - offered):
+            offered.add(name)
+            for actor in world.actors:
+                with self._reporting():
+                    if name not in actor and classes[name].suits(actor):
+                        actor.add(classes[name]())
         for actor in world.actors_with_modules():
             for module in list(actor.modules.values()):
                 if (latest := self._successor(type(module))) is not type(module):
@@ -177,6 +186,11 @@ class CachedLoader(Code):
             if str(error) not in self._reported:
                 self._reported.add(str(error))
                 self.on_error(error)
+
+
+def _offering(classes: Mapping[str, type[Module]]) -> set[str]:
+    """The modules that define `suits`. No other is worth a walk through all the actors."""
+    return {name for name, kind in classes.items() if not is_ours(kind.suits)}
 
 
 def _upgrade(actor: Actor, module: Module, latest: type[Module]) -> None:

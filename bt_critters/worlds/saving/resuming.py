@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections import defaultdict, deque
+from datetime import datetime
 from enum import Enum
 from functools import cached_property
 from random import Random
@@ -67,6 +68,7 @@ class SavedHeader(SavedPart):
     step_count: Count
     dt_flicks: Count
     next_id: Count
+    start_date: str | None = None
 
 
 @without_collection()
@@ -84,7 +86,10 @@ def resume(source: Source, code: Code, decode: Convert | None = None) -> World:
 def blank_world(header: SavedHeader, base: type[AnyWorld], code: Code) -> AnyWorld:
     """A world of the saved class, for `base.__init__` to set up. A subclass's attributes are in the save."""
     kind = base if header.class_name == base.__name__ else _find_class(header.class_name, base, code.classes)
-    return kind.__new__(kind)
+    world = kind.__new__(kind)
+    if header.start_date:
+        world.start_date = datetime.fromisoformat(header.start_date)
+    return world
 
 
 def fill_world(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections import Counter, OrderedDict, defaultdict, deque
 from contextlib import suppress
+from datetime import datetime
 from enum import Enum
 from random import Random
 from types import BuiltinMethodType, MethodType
@@ -90,12 +91,14 @@ class _WorldWriter(Codec):
     def write(self) -> dict[str, Any]:
         world, left_out = self._world, own_attributes(self._world)
         attributes = {name: value for name, value in vars(world).items() if name not in left_out}
+        has_date = isinstance(attributes.get("start_date"), datetime)
         data: dict[str, Any] = {
             "class": type(world).__name__,
             "base": next(filter(is_ours, type(world).__mro__)).__name__,
             "seed": world.seed,
             "step_count": world.step_count,
             "dt_flicks": world.pulse_calendar.step_flicks,
+            **({"start_date": attributes.pop("start_date").isoformat()} if has_date else {}),
             "next_id": world.next_actor_id,
             "random": self.encode(world.random.getstate(), "the world") if "random" in vars(world) else None,
             "actors": [self._number(actor, "the world") for actor in world.actor_turns.actors.values()],
