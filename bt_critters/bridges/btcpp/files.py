@@ -55,7 +55,7 @@ class TreeFiles:
         self.models = NodeModels(leaves)
         self.folders = Folders(source, choices.search)
         self.doubt: Finding | None = None
-        self._stated, self.wraps = stated(choices.written_for) if choices.written_for else (None, None)
+        self._stated, self.wraps = stated(choices.written_for)
         self._findings = findings
         self._given: dict[str, list[XmlTree]] = {}
         self._found: dict[str, list[XmlTree]] = {}
@@ -77,13 +77,13 @@ class TreeFiles:
         if name not in self._trees:
             for path in () if name in self._given else self.folders.defining(name):
                 self._open(path, self._library, self._found)
-            first, *others = self._given.get(name) or self._found.get(name) or [None]
-            for other in others:
-                if first and other and other.root.content != first.root.content:
+            found = self._given.get(name) or self._found.get(name, [])
+            for other in found[1:]:
+                if other.root.content != (first := found[0]).root.content:
                     message = f"there is already a different tree named `{name}`, at {first.element.position}"
                     fix = "give each an ID of its own" if name in self._given else "`<include>` the right one"
                     raise FileError(other.element.position, message, fix)
-            self._trees[name] = first
+            self._trees[name] = next(iter(found), None)
         return self._trees[name]
 
     def subtree_called(self, element: Element, caller: str) -> str | None:

@@ -1,4 +1,4 @@
-"""The call of the leaf that stands for one of the user's own nodes."""
+"""The call of the leaf or subtree that stands for one of the user's own nodes."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from bt_critters.bridges.btcpp.ports import XmlNode, is_text_type, typed_literal
 from bt_critters.bridges.btcpp.variables import KeyScope, call, key_in, python_name
 from bt_critters.bridges.btcpp.xml import Attribute
 from bt_critters.language.expressions import Expression, parse_call
+from bt_critters.language.nodes import Subtree
 
 _LEADING_PARAMETERS = frozenset({"self", "agent", "crowd", "ids"})
 
@@ -28,6 +29,18 @@ def leaf_call(xml: XmlNode, models: NodeModels) -> Expression:
             arguments.append(ast.keyword(parameter, _argument(attribute, model, xml.scope)))
     written = ast.unparse(ast.Call(ast.Name(name), [], arguments)) if arguments else name
     return parse_call(written, xml.element.position)
+
+
+def subtree_call(xml: XmlNode, models: NodeModels, subtree: Subtree, children: list[str]) -> Expression:
+    """The use of a subtree that stands for this node. `children` name the subtrees that hold its own."""
+    arguments = []
+    for port, attribute in (xml.ports | models.defaults(xml.id) | xml.ports).items():
+        parameter = python_name(port)
+        if port in xml.ports or parameter in subtree.params:
+            model = PortModel("", models.port(xml.id, port, None, parameter).type, is_read=False)
+            arguments.append(ast.keyword(parameter, _argument(attribute, model, xml.scope)))
+    written = ast.Call(ast.Name(subtree.name), [ast.Name(child) for child in children], arguments)
+    return parse_call(ast.unparse(written), xml.element.position)
 
 
 def _argument(attribute: Attribute, model: PortModel, scope: KeyScope) -> ast.expr:

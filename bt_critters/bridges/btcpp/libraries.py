@@ -40,8 +40,10 @@ _SINCE_LYRICAL = """RoundRobin.wrap_around PathHandlerSelector NonblockingSequen
     CheckStopStatus"""
 
 
-def stated(written_for: str) -> tuple[XmlLibrary, bool | None]:
+def stated(written_for: str | None) -> tuple[XmlLibrary | None, bool | None]:
     """The library, and whether RoundRobin wraps, for the host's word."""
+    if written_for is None:
+        return None, None
     if written_for not in _WRITTEN_FOR:
         raise Error(
             f"XML cannot be read as written for `{written_for}`; {suggest(written_for, _WRITTEN_FOR)}"

@@ -12,9 +12,10 @@ from bt_critters.base.errors import FileError, Finding, Findings, Source, sugges
 from bt_critters.bridges.btcpp.files import TreeFiles, XmlTree
 from bt_critters.bridges.btcpp.kinds.generators import child_parameter
 from bt_critters.bridges.btcpp.kinds.untranslated import untranslated
-from bt_critters.bridges.btcpp.leaves import leaf_call, leaf_name
+from bt_critters.bridges.btcpp.leaves import leaf_call, leaf_name, subtree_call
 from bt_critters.bridges.btcpp.nav2_stock import NAV2_STOCK
 from bt_critters.bridges.btcpp.own_kinds import as_stock, kind_for
+from bt_critters.bridges.btcpp.own_subtrees import OwnSubtrees
 from bt_critters.bridges.btcpp.ports import UntranslatableError, XmlNode, read_flag
 from bt_critters.bridges.btcpp.py_trees_stock import PY_TREES_STOCK
 from bt_critters.bridges.btcpp.script import read_condition, read_script
@@ -58,13 +59,14 @@ def read_btcpp_definition(
         reader = _XmlReader(files, findings, kinds, hindsight)
         root = reader.read_main()
     main = files.mains[0]
-    return Definition(
+    definition = Definition(
         main.name,
         root,
         reader.variables.declared(findings),
         subtrees=reader.subtrees,
         description=main.element.get("_description"),
     )
+    return reader.own_subtrees.added_to(definition)
 
 
 @cache
@@ -79,6 +81,7 @@ class _XmlReader:
     ) -> None:
         self.variables = KeyUses(hindsight)
         self.subtrees: dict[str, Subtree] = {}
+        self.own_subtrees = OwnSubtrees(files.folders, findings, kinds)
         self._files, self._models = files, files.models
         self._findings = findings
         self._kinds = kinds
@@ -153,9 +156,15 @@ class _XmlReader:
         if not xml.children:
             raise FileError(xml.element.position, f"`{xml.id}` has 0 children", "give it one or more")
         name, is_decorator = leaf_name(xml.id), len(xml.children) == 1
+        position = xml.element.position
+        if not self._models.leaf(name) and (subtree := self.own_subtrees.find(name, position)):
+            names = [self._subtree_names.fresh(f"{name}_child") for _ in xml.children]
+            for held, child in zip(names, xml.children, strict=True):
+                self.subtrees[held] = Subtree(held, {}, child, child.position)
+            return xml.node("use", subtree_call(xml, self._models, subtree, names))
         if self._models.lacks(name):
             what, parameter = ("decorator", "child") if is_decorator else ("control node", "children")
-            fix = f"give it as a leaf: a generator `def {name}(agent, {parameter}, ...)`"
+            fix = f"give it as a generator, `def {name}(agent, {parameter}, ...)`, or as a subtree in YAML"
             # Many real nodes are named much like a stock one, so a suggestion must not hide the other fix.
             for close in difflib.get_close_matches(xml.id[:100], _ALL_STOCK, n=1, cutoff=0.7):
                 fix = f"if you did not mean `{close}`, {fix}"

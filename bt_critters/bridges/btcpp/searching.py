@@ -16,6 +16,7 @@ from bt_critters.base.stamps import note_file, noting_files
 
 MAX_SEARCHED_FILES = 10_000
 
+_TOP_KEY = re.compile(r"^(subtrees|tree)[ \t]*:", re.IGNORECASE | re.MULTILINE)
 _TREE_ID = re.compile(r"""<!--.*?(?:-->|\Z)|<BehaviorTree\b[^<>]*?\sID\s*=\s*(?:"([^"]*)"|'([^']*)')""", re.S)
 
 
@@ -48,24 +49,40 @@ class Folders:
         # Unlike Path.is_file, this does not raise for a name that is too long.
         return next((base / name for base in bases if os.path.isfile(base / name)), None)  # noqa: PTH113
 
+    def libraries_naming(self, word: str) -> list[Path]:
+        """The YAML files of subtrees, with no `tree` of their own, that have this word as a key."""
+        key = re.compile(rf"\b{re.escape(word)}[\"']?[ \t]*:")
+        return [path for path, text in self._libraries.items() if key.search(text)]
+
+    @cached_property
+    def _libraries(self) -> dict[Path, str]:
+        texts = self._texts((".yaml", ".yml"))
+        return {
+            path: text for path, text in texts if {*map(str.lower, _TOP_KEY.findall(text))} == {"subtrees"}
+        }
+
     @cached_property
     def _by_tree(self) -> dict[str, list[Path]]:
-        paths = list(islice(self._files(), MAX_SEARCHED_FILES + 1))
-        if len(paths) > MAX_SEARCHED_FILES:
-            raise Error(
-                f"the search is over the limit of {MAX_SEARCHED_FILES:,} XML files; name fewer folders"
-            )
         found: dict[str, list[Path]] = {}
-        for path in sorted(paths):
-            # A folder holds other XML too, and an edit to that is no reason to reload.
-            with suppress(Error), noting_files({}):
-                for double, single in _TREE_ID.findall(read_source(path).text):
-                    found.setdefault(double or single, []).append(path)
+        for path, text in self._texts((".xml",)):
+            for double, single in _TREE_ID.findall(text):
+                found.setdefault(double or single, []).append(path)
         return found
 
-    def _files(self) -> Iterator[Path]:
+    def _texts(self, suffixes: tuple[str, ...]) -> Iterator[tuple[Path, str]]:
+        paths = list(islice(self._files(suffixes), MAX_SEARCHED_FILES + 1))
+        if len(paths) > MAX_SEARCHED_FILES:
+            raise Error(f"the search is over the limit of {MAX_SEARCHED_FILES:,} files; name fewer folders")
+        for path in sorted(paths):
+            text = ""
+            # A folder holds other files too, and an edit to one of those is no reason to reload.
+            with suppress(Error), noting_files({}):
+                text = read_source(path).text
+            yield path, text
+
+    def _files(self, suffixes: tuple[str, ...]) -> Iterator[Path]:
         for folder in (*self._own, *self._search):
             for path in folder.rglob("*") if folder in self._search else folder.glob("*"):
                 is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-                if path.suffix.lower() == ".xml" and not is_hidden and path.is_file():
+                if path.suffix.lower() in suffixes and not is_hidden and path.is_file():
                     yield path

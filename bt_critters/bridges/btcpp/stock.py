@@ -12,7 +12,7 @@ from bt_critters.bridges.btcpp.ports import UntranslatableError, XmlNode, typed_
 from bt_critters.bridges.btcpp.script import read_condition, read_script
 from bt_critters.bridges.btcpp.values import btcpp_value
 from bt_critters.bridges.btcpp.variables import call, key_in, literal, uncalled
-from bt_critters.language.expressions import parse_assignments, parse_loop
+from bt_critters.language.expressions import parse_assignments, parse_expression, parse_loop
 from bt_critters.language.nodes import Case, Node
 
 
@@ -97,12 +97,21 @@ def _keep_running(xml: XmlNode) -> Node:
 
 
 def _try_catch(xml: XmlNode) -> Node:
-    if xml.flag("catch_on_halt", False):
-        message = "`TryCatch` cannot be translated with `catch_on_halt`, as a halt ticks no node"
-        raise UntranslatableError(
-            xml.ports["catch_on_halt"].position, message, "clean up in the leaf's own halt"
-        )
-    return xml.node("try", _in_sequence(xml, xml.children[:-1]), catch=xml.children[-1])
+    attempt, catch = _in_sequence(xml, xml.children[:-1]), xml.children[-1]
+    if not xml.flag("catch_on_halt", False):
+        return xml.node("try", attempt, catch=catch)
+    position = xml.element.position
+    halted = xml.scope.write(f"_halted_at_{position.line}_{position.column}", literal(False), position).id
+
+    def mark(value: str) -> Node:
+        return xml.node("set", parse_assignments(f"{halted} = {value}", position))
+
+    one_tick = xml.node("replace_answer", catch, if_running="success")
+    return xml.node(
+        "finally",
+        xml.node("sequence", (mark("false"), one_tick), when=parse_expression(halted, position)),
+        child=xml.node("try", xml.node("conditioned", attempt, on_halted=mark("true")), catch=catch),
+    )
 
 
 def _switch(xml: XmlNode) -> Node:

@@ -116,8 +116,7 @@ def _paired(place: Place, behaviour: Behaviour | None) -> Iterator[Behaviour | N
 
 def _lower_root(supply: Callable[[Agent], ImportedObjects], is_hosted: bool, plan: Lowering) -> None:
     if plan.compilation.numeric:
-        # A ValueFault would let lowering go on to the children, which need the objects fetched here.
-        raise Error("a crowd cannot run a tree from py_trees; use tree.spawn() for each agent")
+        raise ValueFault("a crowd cannot run a tree from py_trees", "use tree.spawn() for each agent")
     objects = plan.slot("py_trees", OBJECT, Lifetime.AGENT)
     action = plan.slot("action", OBJECT, Lifetime.ACTION)
     leaf = Leaf("py_trees", Style.FUNCTION, supply)
@@ -145,6 +144,9 @@ def _lower_root(supply: Callable[[Agent], ImportedObjects], is_hosted: bool, pla
 
 def _replay(plan: Lowering) -> None:
     """Go over the nodes that the tick has visited, so that the trace records their answers."""
+    if "answers" not in plan.context.scope:  # The root was refused, and lowering goes on to find more faults.
+        plan.answer_anything()
+        return
     answers, index = plan.context.scope["answers"], plan.place.index
     for child in plan.children():
         with plan.when(_item(answers, child.place.index) != UNVISITED):

@@ -63,7 +63,8 @@ def tick_host(agent: object, host: Any, note: Visit = None) -> Status:
         return _tick_overridden(host, note)
     for handler in host.pre_tick_handlers:
         handler(host)
-    visits, full = [note] if note else [], []
+    visits = [note] if note else []
+    full: list[Callable[[Behaviour], None]] = []
     for visitor in host.visitors:
         visitor.initialise()
         (full if visitor.full else visits).append(_visit_by(visitor))

@@ -19,7 +19,7 @@ def port_names(made: object) -> frozenset[str]:
 def signature_with_ports(made: Any) -> Signature:
     """An Action's `update` that asks for each output as a `bt.Port`, and for text where an input is text."""
     annotations = {name: str for name, port in made.INPUT_PORTS.items() if port.data_type is str}
-    annotations |= dict.fromkeys(made.OUTPUT_PORTS, Port)  # type: ignore[arg-type]
+    annotations |= dict.fromkeys(made.OUTPUT_PORTS, Port)
     return Signature(
         [
             *(Parameter(name, Parameter.POSITIONAL_ONLY) for name in ("self", "agent")),

@@ -266,7 +266,6 @@ def test_errors_give_the_place_and_the_fix(body, column, words):
     ("body", "name"),
     [
         ('<SubTree ID="Elsewhere"/>', "Elsewhere"),
-        ('<TryCatch catch_on_halt="true"><Go/><Go/></TryCatch>', "TryCatch"),
         ('<RunOnce then_skip="{n}"><Go/></RunOnce>', "RunOnce"),
     ],
 )

@@ -143,3 +143,48 @@ def test_a_detour_near_the_goal_runs_the_child():
     far, near, detour = [(9, 0), (0, 0)], [(2, 0), (0, 0)], [(2, 0), (2, 30), (0, 0)]
     paths = [None, far, detour, near, detour, detour, near, [*detour[:2], (1, 1)]]
     assert [len(step(path=path)) for path in paths] == [0, 0, 0, 0, 1, 0, 0, 0]
+
+
+GATE = """
+events: {message: {topic: text}}
+blackboard: {heard: ""}
+subtrees:
+  Gate:
+    params: [child, topic]
+    tree: {sequence: [{retry: forever, child: {use: hear(topic)}}, {use: child}]}
+  hear: {params: [wanted], tree: {sequence: [{wait_for: message(heard)}, {check: heard == wanted}]}}
+"""
+
+
+def test_a_subtree_with_a_child_parameter_stands_for_a_decorator(tmp_path):
+    (tmp_path / "gate.yaml").write_text(GATE)
+    (tmp_path / "settings.yaml").write_text("Gate: [not, ours")
+    (tmp_path / "tree.xml").write_text(xml('<Gate topic="go"><Script code="said := heard"/></Gate>'))
+    (tmp_path / "tree.yaml").write_text(bt.load(tmp_path / "tree.xml").to_yaml())
+    for name in ("tree.xml", "tree.yaml"):
+        tree = bt.load(tmp_path / name, {})
+        agent = tree.spawn()
+        assert ticks(agent, 2) == "RR"
+        agent = tree.restore(agent.snapshot())
+        agent.send("message", topic="go")
+        assert (ticks(agent, 1), agent.blackboard.said) == ("S", "go")
+    (tmp_path / "other.yaml").write_text(GATE.replace("forever", "3"))
+    with pytest.raises(bt.FileError, match="different definitions"):
+        bt.load(tmp_path / "tree.xml")
+
+
+def test_catch_on_halt_gives_the_catch_one_tick_after_a_halt_of_the_attempt():
+    log = []
+    leaves = {"Work": worker(log), "Tidy": worker(log, 9)}
+    body = '<TryCatch catch_on_halt="true" _while="!stop"><Work _failureIf="broken"/><Tidy/></TryCatch>'
+    source = xml(body)
+    for text in (source, bt.loads(source).to_yaml()):
+        log.clear()
+        agent = bt.loads(text, leaves).spawn()
+        assert (ticks(agent, 3), log) == ("RSR", ["start", "done", "end", "start"])
+        agent.blackboard.stop = True
+        assert (ticks(agent, 2), log[4:]) == ("SS", ["end", "start", "end"])
+        agent.blackboard.stop, agent.blackboard.broken = False, True
+        agent.tick()
+        agent.halt()
+        assert log[7:] == ["start", "end"]

@@ -44,7 +44,7 @@ def _seat(plan: Lowering) -> tuple[Node | None, bool]:
     place = plan.place
     while place.parent and place.parent.node.kind.name == "conditioned":
         place = place.parent
-    return place.parent and place.parent.node, place.role not in (_THEN.key, _ELSE.key)
+    return place.parent.node if place.parent else None, place.role not in (_THEN.key, _ELSE.key)
 
 
 def until_reset(plan: Lowering, role: str, of_type: Type = INT) -> Cell:
@@ -188,9 +188,9 @@ class _Tally:
         finished = plan.slot("result" if self.recounts else "finished", child=child)
         counts: dict[Answer, Cell] = {SUCCESS: self.successes, FAILURE: self.failures, SKIPPED: self.skips}
         marks: dict[Answer, int] = {SUCCESS: 1, FAILURE: -1 if self.recounts else 1, SKIPPED: 0}
-        for answer in (SUCCESS, FAILURE) if self.recounts else ():
-            with plan.when(finished == marks[answer]):
-                plan.assign(counts[answer], counts[answer] + 1)
+        for earlier in (SUCCESS, FAILURE) if self.recounts else ():
+            with plan.when(finished == marks[earlier]):
+                plan.assign(counts[earlier], counts[earlier] + 1)
         with plan.when(~finished):
             for answer in plan.tick(child, skips=True):
                 if answer is not RUNNING:
