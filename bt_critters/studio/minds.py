@@ -12,7 +12,7 @@ from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.base.errors import Error, Findings, Source
 from bt_critters.language.kinds import NodeKind
 from bt_critters.language.nodes import Definition
-from bt_critters.language.reading import choosing, read_definition
+from bt_critters.language.reading import read_definition
 from bt_critters.language.variables import FLOAT, OBJECT, Type
 
 if TYPE_CHECKING:
@@ -72,8 +72,7 @@ class Mind:
         (self.agent.shared if group == "Shared" else self.agent.blackboard)[name] = value
 
     def read(self, source: Source) -> Definition:
-        with choosing(self.tree.xml_choices):
-            return read_strictly(source, self.tree.kinds)
+        return read_strictly(source, self.tree.kinds)
 
     def apply(self, source: Source) -> None:
         """Hot-reload every agent that runs this tree."""

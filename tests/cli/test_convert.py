@@ -73,7 +73,11 @@ def test_xml_converts_with_stubs_that_run_and_are_never_overwritten(cli, tmp_pat
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("a.txt", "1 = 1 --> fly;"), ("a.txt", "name w\nsize 5 5"), ("a.xml", XML.format("Mystery", "Mystery"))],
+    [
+        ("a.txt", "1 = 1 --> fly;"),
+        ("a.txt", "name w\nsize 5 5"),
+        ("a.xml", '<root><BehaviorTree><SubTree ID="Lost"/></BehaviorTree></root>'),
+    ],
 )
 def test_what_cannot_be_converted_leaves_the_output_alone(cli, tmp_path, name, text):
     (tmp_path / name).write_text(text)

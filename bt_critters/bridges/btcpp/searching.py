@@ -11,8 +11,9 @@ from itertools import islice
 from pathlib import Path
 
 from bt_critters.base.errors import Error, Source
-from bt_critters.base.files import PathLike, read_source
-from bt_critters.base.stamps import note_file, noting_files
+from bt_critters.base.files import PathLike
+from bt_critters.base.limits import MAX_FILE_BYTES
+from bt_critters.base.stamps import note_file
 
 MAX_SEARCHED_FILES = 10_000
 
@@ -75,9 +76,9 @@ class Folders:
             raise Error(f"the search is over the limit of {MAX_SEARCHED_FILES:,} files; name fewer folders")
         for path in sorted(paths):
             text = ""
-            # A folder holds other files too, and an edit to one of those is no reason to reload.
-            with suppress(Error), noting_files({}):
-                text = read_source(path).text
+            # Not `read_source`: most of these are no part of the tree, so they need no watching.
+            with suppress(OSError), path.open(encoding="utf-8-sig", errors="replace") as file:
+                text = file.read(MAX_FILE_BYTES)
             yield path, text
 
     def _files(self, suffixes: tuple[str, ...]) -> Iterator[Path]:
