@@ -24,10 +24,10 @@ from .brains.brain_file import load_brain as load_brain
 from .brains.evolution.experiment import load_experiment as load_experiment
 from .brains.evolution.run import evolve as evolve
 from .brains.neurons import HiddenNode as HiddenNode
+from .bridges.btcpp.kinds.generators import ChildNode as ChildNode
 from .bridges.gymnasium.env import CritterEnv as CritterEnv
 from .bridges.gymnasium.pettingzoo_env import CritterParallelEnv as CritterParallelEnv
 from .bridges.gymnasium.policy import Policy as Policy
-from .bridges.btcpp.kinds.generators import ChildNode as ChildNode
 from .bridges.py_trees.behaviour import AgentBehaviour as AgentBehaviour
 from .bridges.py_trees.importing import from_py_trees as from_py_trees
 from .bridges.py_trees.leaf import py_trees_leaf as py_trees_leaf
