@@ -35,6 +35,8 @@ from bt_critters.language.nodes import Definition
 from bt_critters.language.reading import XmlChoices, choosing, read_definition, xml_choices
 
 if TYPE_CHECKING:
+    from networkx import DiGraph
+
     from bt_critters.agents.crowd.crowd import Crowd
 
 Functions = Mapping[str, Callable[..., Any]]
@@ -181,6 +183,12 @@ class Tree(Drawable):
         from bt_critters.language.yaml.writer import write_yaml_tree
 
         return write_yaml_tree(self.definition)
+
+    def to_networkx(self) -> DiGraph[int]:
+        """An edge from each node to each of its children. docs/diagrams.md lists the attributes."""
+        from bt_critters.language.graph import tree_graph
+
+        return tree_graph(self.definition)
 
     def require_leaves(self) -> None:
         """Raise an error, on the line that first needs it, for any leaf that was not given."""
