@@ -1,6 +1,9 @@
 """Scalar formulas that both back ends share. Each runs as plain Python and also compiles under Numba."""
 
-_GOLDEN_GAMMA = 0x9E3779B97F4A7C15
+GOLDEN_GAMMA = 0x9E3779B97F4A7C15
+# The shifts and factors that scramble a stream's state.
+MIXING = ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
+(_FIRST_SHIFT, _FIRST_FACTOR), (_SECOND_SHIFT, _SECOND_FACTOR) = MIXING
 _MASK = 0xFFFFFFFFFFFFFFFF
 
 
@@ -18,18 +21,18 @@ def modulo32(dividend: int, divisor: int) -> int:
 
 def next_random_state(state: int) -> int:
     """Step a SplitMix64 stream. Under Numba, the state and the bits are uint64."""
-    return (state + _GOLDEN_GAMMA) & _MASK
+    return (state + GOLDEN_GAMMA) & _MASK
 
 
 def random_bits(state: int) -> int:
-    state = ((state ^ (state >> 30)) * 0xBF58476D1CE4E5B9) & _MASK
-    state = ((state ^ (state >> 27)) * 0x94D049BB133111EB) & _MASK
+    state = ((state ^ (state >> _FIRST_SHIFT)) * _FIRST_FACTOR) & _MASK
+    state = ((state ^ (state >> _SECOND_SHIFT)) * _SECOND_FACTOR) & _MASK
     return state ^ (state >> 31)
 
 
 def stream_start(seed: int, member: int) -> int:
     """The first state of one member's stream. A single agent is member 0."""
-    return random_bits((random_bits(next_random_state(seed & _MASK)) + member * _GOLDEN_GAMMA) & _MASK)
+    return random_bits((random_bits(next_random_state(seed & _MASK)) + member * GOLDEN_GAMMA) & _MASK)
 
 
 def fraction(top_bits: int) -> float:

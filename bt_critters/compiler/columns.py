@@ -1,0 +1,109 @@
+"""Variables as rows of numbers, for the back ends that hold no Python objects."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from bt_critters.base.errors import FileError, Findings, suggest
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.values import article
+from bt_critters.language.variables import BOOL, FLOAT, NUMBERS, TEXT, Type, Variable
+
+SCALARS = (*NUMBERS, TEXT)
+_FIX = "it takes bool, int, float, text and fixed-length lists of them; use tree.spawn() for anything else"
+
+
+class Form(NamedTuple):
+    """How a type is held: as one `cell`, or as `count` of them. Each cell is one of SCALARS."""
+
+    cell: Type
+    count: int | None = None
+
+
+# By the type's name. A list is as many of its items' cells as it starts with.
+FORMS: dict[str, Form] = {scalar.name: Form(scalar) for scalar in SCALARS}
+
+
+def form_of(of_type: Type) -> Form | None:
+    if of_type.item:
+        return Form(of_type.item, of_type.length or 0) if of_type.item in SCALARS else None
+    return FORMS.get(of_type.name)
+
+
+def unsupported(what: str) -> ValueFault:
+    return ValueFault(f"machine code cannot {what}", _FIX)
+
+
+class Column(NamedTuple):
+    """A variable's cells, numbered among those of its blackboard."""
+
+    variable: Variable
+    cells: range
+    form: Form
+
+    @property
+    def cell_type(self) -> Type:
+        return self.form.cell
+
+    @property
+    def item_shape(self) -> tuple[int, ...]:
+        return () if self.form.count is None else (self.form.count,)
+
+
+class Labels(dict[str, int]):
+    """The texts that a tree can hold, each with its number. The empty one is 0, so that it is false."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        super().__init__()
+        self.texts: list[str] = []
+        for text in ("", *texts):
+            self.number(text)
+
+    def number(self, text: str) -> int:
+        """Gives a new text the next number."""
+        if text not in self:
+            self[text] = len(self)
+            self.texts.append(text)
+        return self[text]
+
+    def known(self, text: Any) -> int:
+        if text not in self:
+            fix = suggest(str(text), self, "list it under the variable's `labels:`")
+            raise ValueFault(f"{text!r} is not one of this tree's labels", fix)
+        return self[text]
+
+    def encode(self, value: Any, of_type: Type) -> int:
+        """A bool, int, float or text as a 64-bit cell holds it."""
+        return self.known(value) if of_type == TEXT else float_bits(value) if of_type == FLOAT else int(value)
+
+    def decode(self, cell: int, of_type: Type) -> Any:
+        if of_type == TEXT:
+            return self.texts[cell]
+        if of_type == FLOAT:
+            return struct.unpack("d", struct.pack("q", cell))[0]
+        return bool(cell) if of_type == BOOL else int(cell)
+
+
+def lay_out(
+    variables: Mapping[str, Variable], labels: Labels, findings: Findings, start: int = 0
+) -> dict[str, Column]:
+    """Number the variables' cells, and their texts. One that cannot be held is reported and left out."""
+    columns = {}
+    for name, variable in variables.items():
+        if (form := form_of(variable.type)) is None:
+            refusal = unsupported(f"hold `{name}`, which is {article(variable.type)}")
+            findings.add(FileError(variable.position, refusal.message, refusal.fix))
+            continue
+        defaults = variable.default if variable.type.item else [variable.default]
+        for text in (*variable.labels, *(default for default in defaults if isinstance(default, str))):
+            labels.number(text)
+        stop = start + (1 if form.count is None else form.count)
+        columns[name], start = Column(variable, range(start, stop), form), stop
+    return columns
+
+
+def float_bits(value: float) -> int:
+    bits: int = struct.unpack("q", struct.pack("d", value))[0]
+    return bits

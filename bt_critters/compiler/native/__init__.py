@@ -1,0 +1,1 @@
+"""The back end for crowds: each tree's Plan as machine code, through llvmlite."""

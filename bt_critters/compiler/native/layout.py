@@ -1,0 +1,67 @@
+"""Where a tree's state and variables lie in a crowd, and the numbers that all its machine code agrees on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from itertools import accumulate
+from typing import NamedTuple
+
+from bt_critters.base.errors import Findings
+from bt_critters.compiler.columns import Labels, form_of, lay_out
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.native.cells import byte_size
+from bt_critters.compiler.plan import Plan, Site
+from bt_critters.compiler.requests import Request
+from bt_critters.compiler.values import Cell, Lifetime
+from bt_critters.language.variables import BOOL, FLOAT
+
+# A fault; or what makes the error from the header's DETAIL and LINE.
+Cause = ValueFault | Callable[[int, int], Exception]
+
+
+class SlotPlace(NamedTuple):
+    """A slot's cells in a member's row of bytes. The actions come first, so each is at its own number."""
+
+    offset: int
+    dtype: str
+    count: int
+
+
+class Layout:
+    """`labels` are those already in use, which keep their numbers.
+
+    The rest grows as code is written. Code that traces, or that suits other columns, asks the same things
+    under the same numbers, so a member that one has parked can be served together with those of another.
+    """
+
+    def __init__(self, plan: Plan, labels: Iterable[str], findings: Findings) -> None:
+        self.plan, self.labels = plan, Labels(labels)
+        self.blackboard = lay_out(plan.definition.blackboard, self.labels, findings)
+        self.shared = lay_out(plan.definition.shared, self.labels, findings)
+        self.column_numbers = {name: number for number, name in enumerate(self.blackboard)}
+        shapes = list(map(_shape, plan.slots))
+        self.offsets = [0, *accumulate(byte_size(dtype) * count for dtype, count in shapes)]
+        self.slots = [SlotPlace(offset, *shape) for offset, shape in zip(self.offsets, shapes, strict=False)]
+        self.row_size = self.offsets[-1]
+        self.requests: list[Request] = []
+        self.faults: list[tuple[Site, Cause]] = []
+        # The rows that are needed in the header's ARGUMENTS and FRAMES.
+        self.arguments = self.frame_size = 0
+        self._numbers: dict[Hashable, int] = {}
+
+    def bytes_of(self, slots: range) -> range:
+        return range(self.offsets[slots.start], self.offsets[slots.stop])
+
+    def number(self, request: Request, key: Hashable) -> int:
+        if key not in self._numbers:
+            self._numbers[key] = len(self.requests)
+            self.requests.append(request)
+        return self._numbers[key]
+
+
+def _shape(slot: Cell) -> tuple[str, int]:
+    """A pointer is given room to step past its last child."""
+    if slot.lifetime is Lifetime.ACTION or 0 < slot.pointer < 255:
+        return "uint8", 1
+    cell, count = form_of(slot.type) or (BOOL, 1)
+    return "bool" if cell == BOOL else "float64" if cell == FLOAT else "int64", count or 1
