@@ -9,9 +9,14 @@ from typing import Any, NamedTuple
 from bt_critters.base.errors import FileError, Findings, suggest
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.values import article
-from bt_critters.language.variables import BOOL, FLOAT, NUMBERS, TEXT, Type, Variable
+from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, TEXT, Type, Variable
 
 SCALARS = (*NUMBERS, TEXT)
+# The NumPy type of a column of each. Text is held as the number of its label.
+OWN_DTYPES = {BOOL: "bool", INT: "int64", FLOAT: "float64", TEXT: "int32"}
+ROUNDING_FIX = "use float64, or pass round_to_float32=True to spawn_many()"
+# How many values that are not labels are remembered, for a trace to show.
+_MOST_STRANGERS = 1000
 _FIX = "it takes bool, int, float, text and fixed-length lists of them; use tree.spawn() for anything else"
 
 
@@ -57,7 +62,8 @@ class Labels(dict[str, int]):
 
     def __init__(self, texts: Iterable[str] = ()) -> None:
         super().__init__()
-        self.texts: list[str] = []
+        self._texts: list[str] = []
+        self._strangers: dict[int, object] = {}
         for text in ("", *texts):
             self.number(text)
 
@@ -65,7 +71,7 @@ class Labels(dict[str, int]):
         """Gives a new text the next number."""
         if text not in self:
             self[text] = len(self)
-            self.texts.append(text)
+            self._texts.append(text)
         return self[text]
 
     def known(self, text: Any) -> int:
@@ -74,13 +80,26 @@ class Labels(dict[str, int]):
             raise ValueFault(f"{text!r} is not one of this tree's labels", fix)
         return self[text]
 
+    def compared(self, value: object) -> int:
+        """A value that is only compared with text. One that is no label gets a number below zero."""
+        if isinstance(value, str) and value in self:
+            return self[value]
+        if len(self._strangers) > _MOST_STRANGERS:
+            self._strangers.clear()
+        number = hash(str.__str__(value) if isinstance(value, str) else id(value)) | -(2**63)
+        self._strangers[number] = value
+        return number
+
+    def text(self, number: int) -> object:
+        return self._texts[number] if number >= 0 else self._strangers.get(number, "another text")
+
     def encode(self, value: Any, of_type: Type) -> int:
         """A bool, int, float or text as a 64-bit cell holds it."""
         return self.known(value) if of_type == TEXT else float_bits(value) if of_type == FLOAT else int(value)
 
     def decode(self, cell: int, of_type: Type) -> Any:
         if of_type == TEXT:
-            return self.texts[cell]
+            return self.text(cell)
         if of_type == FLOAT:
             return struct.unpack("d", struct.pack("q", cell))[0]
         return bool(cell) if of_type == BOOL else int(cell)

@@ -46,3 +46,4 @@ class Request(NamedTuple):
     slot: int | None = None
     result: Type | None = None
     event: int = -1
+    is_compared: bool = False

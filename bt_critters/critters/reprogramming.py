@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from bt_critters.agents.tree import Tree
-    from bt_critters.compiler.machine.program import Column
+    from bt_critters.compiler.columns import Column
     from bt_critters.critters.engine import Engine
     from bt_critters.critters.genetics.library import LoadedProgram
 

@@ -1,101 +1,108 @@
-"""The code that a crowd runs: its program, followed by the tracing one while any member is traced."""
+"""One version of a tree as crowds run it, and the choice of machine code for each crowd."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from bt_critters.agents.crowd import kernel
+from bt_critters.compiler.flattening import flattened
 from bt_critters.agents.rows.requests import with_lists_replaced
-from bt_critters.compiler.leaves import Style
-from bt_critters.compiler.machine import opcodes as op
-from bt_critters.compiler.machine.assembler import assemble
-from bt_critters.compiler.machine.program import Program, Request, Wiring
+from bt_critters.base.errors import Findings
+from bt_critters.compiler.columns import OWN_DTYPES
+from bt_critters.compiler.leaves import Host, Style
+from bt_critters.compiler.native.cells import Kind
+from bt_critters.compiler.native.generator import NativeCode, write_unit
+from bt_critters.compiler.native.jit import compiling
+from bt_critters.compiler.native.layout import Layout
+from bt_critters.compiler.native.writer import Unit
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
-from bt_critters.language.status import Status
+from bt_critters.language.nodes import Definition
 
 if TYPE_CHECKING:
     from bt_critters.agents.tree import Tree
 
-_VECTORIZED = {"call": kernel.PARK_CALL, "query": kernel.PARK_QUERY, "start": kernel.SKIP}
+# Optimising an instruction takes about as long as it then saves in this many members' ticks.
+_TICKS_TO_REPAY = 10_000
+# Past this many instructions, optimising would stall the host for more than about half a second.
+_LARGEST_OPTIMISED = 6_000
 _COMPILED: WeakKeyDictionary[Tree, tuple[Plan, CrowdCode]] = WeakKeyDictionary()
 
 
 class CrowdCode:
-    """`labels` are those already in use, which keep their numbers.
+    """`labels` are those already in use, which keep their numbers. Errors are raised, or go to `findings`.
 
-    Both programs have the same slots. Their requests are numbered in one series, and a traced member waits
-    at the twin of its request, so that a vectorized leaf is called for it together with the others.
+    Its crowds share its machine code, which is freed once they and the tree have all moved on.
     """
 
-    def __init__(self, tree: Tree, labels: Iterable[str] = (), tracing: bool = False) -> None:
-        self.program = _compile(tree, labels, False)
-        self.traced = _compile(tree, self.program.labels, True) if tracing else None
-        programs = [self.program, self.traced] if self.traced else [self.program]
-        self.program.labels.update(programs[-1].labels)
-        self.row_size = max(program.row_size for program in programs)
-        self.requests = [(program, request) for program in programs for request in program.requests]
-        self.instructions = np.concatenate([program.code for program in programs], dtype=op.INSTRUCTION)
-        self.traced_start = len(self.program.code) if tracing else 0
-        self.stops = np.zeros(len(self.requests), kernel.STOP)
-        for pc in np.flatnonzero(self.instructions["op"] == op.PAUSE).tolist():
-            if pc >= len(self.program.code):
-                self.instructions["low"][pc] += len(self.program.requests)
-            self._describe_stop(int(self.instructions["low"][pc]), pc)
-        if self.traced:
-            self._pair_twins(self.traced)
+    def __init__(
+        self, definition: Definition, host: Host, labels: Iterable[str] = (), findings: Findings | None = None
+    ) -> None:
+        self._definition, self._host = definition, host
+        self.plan, found = self._planned(tracing=False), findings or Findings()
+        self.layout = Layout(self.plan, labels, found)
+        # An ordinary leaf may replace a column while the code that has called it is running.
+        kinds = {name: Kind(OWN_DTYPES[it.cell_type]) for name, it in self.layout.blackboard.items()}
+        is_fixed = all(leaf.style is Style.VECTORIZED for leaf in self.plan.leaves.values())
+        first = write_unit(self.plan, self.layout, kinds if is_fixed else None, found)
+        if findings is None:
+            found.raise_errors()
+        self._is_fixed = is_fixed and not first.calls_leaves
+        self._first: Unit | None = first
+        self._natives: dict[Hashable, NativeCode] = {}
+        size = sum(len(block.instructions) for it in first.module.functions for block in it.blocks)
+        # A crowd that has had, or can expect, this many members' ticks is better off with optimised code.
+        self.worth_optimising = (
+            size * _TICKS_TO_REPAY // first.weight if size <= _LARGEST_OPTIMISED else 2**63
+        )
 
-    def locate(self, pc: int) -> tuple[Program, int]:
-        if self.traced and pc >= self.traced_start:
-            return self.traced, pc - self.traced_start
-        return self.program, pc
+    def native(self, kinds: Mapping[str, Kind], optimised: bool) -> NativeCode:
+        """Code for columns of these kinds. It is optimised in any case if that has been done already."""
+        assumed = dict(kinds) if self._is_fixed else None
+        key = None if assumed is None else tuple(assumed.items())
+        with compiling:
+            if key not in self._natives or optimised > self._natives[key].is_optimised:
+                unit, self._first = self._first, None
+                if unit is None or unit.kinds != assumed:
+                    unit = self._written(self.plan, assumed)
+                self._natives[key] = NativeCode(unit, optimised)
+            return self._natives[key]
 
-    def _describe_stop(self, number: int, pc: int) -> None:
-        request = self.requests[number][1]
-        if request.leaf is None:
-            kind = kernel.HALT if request.kind == "halt" else kernel.NOTE
-        else:
-            kind = _VECTORIZED[request.kind] if request.leaf.style is Style.VECTORIZED else kernel.ASK
-        onward = [self._past_tests(pc + 1, status) for status in Status] if kind == kernel.PARK_CALL else 0
-        self.stops[number] = kind, pc, op.ANSWER if request.slot is None else request.slot, number, onward
+    @cached_property
+    def traced_plan(self) -> Plan:
+        return self._planned(tracing=True)
 
-    def _past_tests(self, pc: int, status: int) -> int:
-        """Follow the instructions after a call that only branch on its answer."""
-        while True:
-            code, dest, _, source, inside, outside, added, low, span = self.instructions[pc].item()
-            if (code, dest, source, added) != (op.MOVE, op.ANSWER, op.ANSWER, 0):
-                return pc
-            pc += inside if low <= status <= low + span else outside
+    @cached_property
+    def traced(self) -> NativeCode:
+        """It has the same slots, and suits any columns."""
+        with compiling:
+            return NativeCode(self._written(self.traced_plan, None), optimised=False)
 
-    def _pair_twins(self, traced: Program) -> None:
-        alike: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
-        for number in np.flatnonzero(self.stops["kind"] <= kernel.HALT).tolist():
-            program, request = self.requests[number]
-            alike[_likeness(request)][program is traced].append(number)
-        for plain, recorded in alike.values():
-            if len(plain) == len(recorded):
-                self.stops["twin"][plain + recorded] = recorded + plain
+    def _planned(self, tracing: bool) -> Plan:
+        plan = make_plan(self._definition, self._host, numeric=True, tracing=tracing)
+        return with_lists_replaced(flattened(plan))
+
+    def _written(self, plan: Plan, kinds: Mapping[str, Kind] | None) -> Unit:
+        unit = write_unit(plan, self.layout, kinds, findings := Findings())
+        findings.raise_errors()
+        return unit
+
+
+def new_code(tree: Tree, labels: Iterable[str] = ()) -> CrowdCode:
+    tree.require_leaves()
+    return CrowdCode(tree.definition, tree.host, labels)
 
 
 def code_of(tree: Tree) -> CrowdCode:
-    """The code that a new crowd starts with, which is compiled once for each version of a tree."""
+    """The code that a new crowd starts with, which is made once for each version of a tree."""
     plan, code = _COMPILED.get(tree, (None, None))
     if code is None or plan is not tree.plan:
-        _COMPILED[tree] = tree.plan, (code := CrowdCode(tree))
+        _COMPILED[tree] = tree.plan, (code := new_code(tree))
     return code
 
 
-def _likeness(request: Request) -> Hashable:
-    return request.kind, request.site.place.index, request.leaf, len(request.arguments), request.result
-
-
-def _compile(tree: Tree, labels: Iterable[str], tracing: bool) -> Program:
-    plan = make_plan(tree.definition, tree.host, numeric=True, tracing=tracing)
-    if any(leaf.style is Style.UNBOUND for leaf in plan.leaves.values()):
-        tree.require_leaves()
-    return assemble(with_lists_replaced(plan), Wiring(labels=tuple(labels)))
+def forget(tree: Tree) -> None:
+    """Let go of the code for a version that a reload has replaced."""
+    _COMPILED.pop(tree, None)

@@ -1,4 +1,4 @@
-"""Many agents of one tree, held as rows of numbers and ticked together on the Numba machine."""
+"""Many agents of one tree, held as rows of numbers and ticked together in machine code."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from functools import partial
 from threading import RLock
 from typing import TYPE_CHECKING, Any
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -17,17 +16,17 @@ from bt_critters.agents.agent import close_attachments
 from bt_critters.agents.blackboard import Blackboard
 from bt_critters.agents.crowd.code import code_of
 from bt_critters.agents.crowd.columns import Columns
-from bt_critters.agents.crowd.kernel import INTERRUPTED, LEAVING, READY
 from bt_critters.agents.crowd.member import Member
 from bt_critters.agents.crowd.memory import check_memory, default_capacity
 from bt_critters.agents.crowd.roster import NO_ANSWER, in_order
 from bt_critters.agents.crowd.rows import CrowdRows
+from bt_critters.agents.crowd.runner import LONG_RUN
 from bt_critters.agents.rows.arrays import MAX_MEMBERS, Ids
 from bt_critters.agents.ticking import MAX_TICK_WAIT_SECONDS
 from bt_critters.base.errors import Error
 from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.base.numbers import whole, whole_seed
-from bt_critters.compiler.machine import opcodes as op
+from bt_critters.compiler.native.header import INTERRUPTED, LEAVING, READY
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 
 if TYPE_CHECKING:
@@ -64,11 +63,9 @@ class Crowd:
         count = whole(count, "`count`", 0, MAX_MEMBERS)
         self.tree, self.context = tree, context
         self.shared = tree.group_for(shared)
-        self.threads: int = (
-            numba.config.NUMBA_NUM_THREADS if threads is None else whole(threads, "`threads`", 1, MAX_MEMBERS)
-        )
+        self.threads: int = _cores() if threads is None else whole(threads, "`threads`", 1, MAX_MEMBERS)
         capacity = (
-            default_capacity(code_of(tree).program, count)
+            default_capacity(code_of(tree).layout, count)
             if capacity is None
             else whole(capacity, "`capacity`", 1, MAX_MEMBERS)
         )
@@ -83,7 +80,7 @@ class Crowd:
         self._is_busy = self._holds_ctrl_c = False
         self._dt: float = 1
         self._step = FLICKS_PER_UNIT
-        self.rows.connect()
+        self.rows.connect(count)
         self.add(count, blackboard, contexts)
         tree.enrol(self)
 
@@ -110,7 +107,7 @@ class Crowd:
         return isinstance(member, (int, np.integer)) and int(member) in self._roster
 
     def __reduce__(self) -> Any:
-        # The kernel holds addresses, which a copy would go on using.
+        # Machine code holds addresses, which a copy would go on using.
         raise Error("a crowd cannot be copied or pickled; use tree.restore(crowd.snapshot())")
 
     @property
@@ -144,12 +141,12 @@ class Crowd:
             roster, rows = self._roster, self.rows
             if self._is_busy:
                 self._refuse_if_busy("tick")
-            if roster.extent >= rows.machine.whole_from and not self._holds_ctrl_c:
+            if roster.extent >= rows.runner.whole_from and not self._holds_ctrl_c:
                 return self._tick_whole(dt, ids, every)
             if dt is not self._dt:
                 self._step, self._dt = to_flicks(dt), dt
-            if rows.machine.shared.are_used:
-                rows.machine.shared.read(self.shared)
+            if rows.runner.shared.are_used:
+                rows.runner.shared.read(self.shared)
             step, chosen = self._step, None
             if every != 1:
                 if ids is not None:
@@ -166,10 +163,10 @@ class Crowd:
             try:
                 if roster.any_interrupted:
                     self._recover(members)
-                if rows.traces or rows.machine.code.traced:
+                if rows.traces or rows.runner.is_recording:
                     traces = rows.begin_traces(members, step)
                 if len(members):
-                    rows.machine.tick(self, members, step)
+                    rows.runner.tick(self, members, step)
             finally:
                 error = self._settle()
             if error is not None:
@@ -194,7 +191,7 @@ class Crowd:
             count, roster, storage = whole(count, "`count`", 0, MAX_MEMBERS), self._roster, self._storage
             extent = roster.next_extent(count, storage.room)
             storage.check_room(extent)
-            check_memory(self.rows.machine.program, extent - roster.extent)
+            check_memory(self.rows.runner.layout, extent - roster.extent)
             if isinstance(blackboard, Sequence):
                 raise Error(
                     "`blackboard` maps each name to one value for all, or to a list with one for each"
@@ -227,13 +224,13 @@ class Crowd:
     def halt(self, ids: Chosen | None = None) -> None:
         """As `Agent.halt`."""
         with self._busy("halt"):
-            self.rows.machine.halt(self, in_order(self._checked(ids)))
+            self.rows.runner.halt(self, in_order(self._checked(ids)))
 
     def reset(self, ids: Chosen | None = None) -> None:
         """As `Agent.reset`. The host's own columns are left as they are."""
         with self._busy("reset"):
             members = in_order(self._checked(ids))
-            members = members[~np.isin(members, self.rows.machine.halt(self, members))]
+            members = members[~np.isin(members, self.rows.runner.halt(self, members))]
             self.rows.rewind(members[self._roster.states[members] != LEAVING])
             for member in members.tolist() if self.rows.members else ():
                 if member in self.rows.members:
@@ -252,15 +249,15 @@ class Crowd:
 
     def now(self, ids: Chosen | None = None) -> NDArray[np.float64]:
         """These members' clocks."""
-        return self._times(op.CLOCK, ids)
+        return self._times(self._roster.clocks, ids)
 
     def dt(self, ids: Chosen | None = None) -> NDArray[np.float64]:
         """The length of these members' latest ticks."""
-        return self._times(op.STEP, ids)
+        return self._times(self._roster.steps, ids)
 
     def random(self, ids: Chosen | None = None) -> NDArray[np.float64]:
         """A float from 0 up to 1 for each of `ids`, from that member's own stream. An id may be repeated."""
-        return self.rows.machine.draw(self._checked(ids))
+        return self.rows.runner.draw(self._checked(ids))
 
     def handles(self, ids: Chosen | None = None) -> Ids:
         """For each of these members, a number that no other will ever have. Keep this rather than its id."""
@@ -319,14 +316,14 @@ class Crowd:
             ids = sorted(it.id for it in ids) if isinstance(ids, set) else [it.id for it in ids]
         return self._roster.checked(ids)
 
-    def _times(self, register: int, ids: Chosen | None) -> NDArray[np.float64]:
-        return np.divide(self.rows.machine.registers[:, register][self._checked(ids)], FLICKS_PER_UNIT)
+    def _times(self, flicks: Ids, ids: Chosen | None) -> NDArray[np.float64]:
+        return np.divide(flicks[self._checked(ids)], FLICKS_PER_UNIT)
 
     def _recover(self, ids: Ids) -> None:
         """Halt those whose last tick met an error. As with an agent, a clean-up that raises costs a tick."""
         roster = self._roster
         interrupted = ids[roster.states[ids] == INTERRUPTED]
-        halted = np.setdiff1d(interrupted, self.rows.machine.halt(self, interrupted))
+        halted = np.setdiff1d(interrupted, self.rows.runner.halt(self, interrupted))
         roster.states[halted[roster.states[halted] == INTERRUPTED]] = READY
         roster.any_interrupted = INTERRUPTED in roster.states[: roster.extent]
 
@@ -356,8 +353,13 @@ class Crowd:
             while leaving:
                 ids = in_order(np.concatenate(leaving))
                 leaving[:] = [ids]
-                self.rows.machine.halt(self, ids)
+                self.rows.runner.halt(self, ids)
                 self.rows.release(leaving.pop(0))
         finally:
             self._is_busy = False
         return self.rows.failures.take()
+
+
+def _cores() -> int:
+    """Those that this process may use. `os.process_cpu_count` comes only with Python 3.13."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

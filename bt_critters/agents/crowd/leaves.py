@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from bt_critters.agents.crowd.failures import STATUS_FIX
+from bt_critters.compiler.python.host_objects import truth_of
 from bt_critters.agents.rows.arrays import (
     DTYPES,
     Array,
@@ -19,10 +19,11 @@ from bt_critters.agents.rows.arrays import (
     label_texts,
 )
 from bt_critters.agents.rows.requests import constant_arguments, is_truth_test, split_keywords
+from bt_critters.compiler.columns import Labels, form_of
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.life_cycle import to_status
-from bt_critters.compiler.machine.program import Argument, Program, Request, VariableItems
-from bt_critters.compiler.python.host_objects import truth_of
+from bt_critters.compiler.native.ticking import STATUS_FIX
+from bt_critters.compiler.requests import Argument, Request, VariableItems
 from bt_critters.compiler.values import Const
 from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT, Type
 
@@ -30,28 +31,19 @@ _INT64 = DTYPES[INT]
 
 
 class VectorizedCall:
-    """One node's call of a vectorized action or query. Traced members' arguments are where `twin` says."""
+    """One node's call of a vectorized action or query. Its arguments are in rows of `arguments`."""
 
-    def __init__(
-        self,
-        program: Program,
-        request: Request,
-        twin: Request,
-        registers: Array,
-        traced: Array,
-        answers: Array,
-    ) -> None:
+    def __init__(self, request: Request, labels: Labels, arguments: Array, answers: Array) -> None:
         assert request.leaf is not None
         self.site = request.site
-        self._program, self._request, self._twin = program, request, twin
-        self._registers, self._traced = registers, traced
+        self._request, self._labels, self._cells = request, labels, arguments
         self._answers = answers
         self._answer_cells: Any = answers.data
         self._leaf, self._function, self._result = request.leaf, request.leaf.target.function, request.result
         self._constants = constant_arguments(request)
 
     def answer(self, crowd: object, ids: Ids) -> None:
-        """Call the leaf and fill in `answers`. The kernel checks that an action's are statuses."""
+        """Call the leaf and fill in `answers`. Machine code checks that an action's are statuses."""
         count = len(ids)
         if self._constants is not None:
             answer = self._function(crowd, ids, *self._constants)
@@ -81,10 +73,6 @@ class VectorizedCall:
 
     def _arguments(self, ids: Ids) -> list[Any]:
         values = [self._argument(argument, ids) for argument in self._request.arguments]
-        if self._twin is not self._request and (places := np.flatnonzero(self._traced[ids])).size:
-            for value, argument in zip(values, self._twin.arguments, strict=True):
-                if isinstance(value, ndarray):
-                    value[places] = self._argument(argument, ids[places])
         for value, argument in zip(values, self._request.arguments, strict=True):
             if isinstance(argument, VariableItems):
                 # It is a copy, so a write to it would be lost.
@@ -100,11 +88,13 @@ class VectorizedCall:
             if all(isinstance(item, Const) for item in argument):
                 return items
             return np.stack(np.broadcast_arrays(*items), axis=1)
-        cells = self._registers[:, argument.number][ids]
-        if argument.type == TEXT:
-            # A traced member keeps something else in the plain program's register.
-            return label_texts(cells.clip(0, len(self._program.labels) - 1), self._program.labels)
-        return cells != 0 if argument.type == BOOL else cells.view(DTYPES[argument.type])
+        form = form_of(argument.type)
+        assert form is not None
+        rows = self._cells[argument.number :]
+        cells = rows[0][ids] if form.count is None else np.stack([row[ids] for row in rows[: form.count]], 1)
+        if form.cell == TEXT:
+            return label_texts(cells, self._labels)
+        return cells != 0 if form.cell == BOOL else cells.view(DTYPES[form.cell])
 
     def _shaped(self, answer: Any, count: int) -> Array:
         answers = as_array(answer)
@@ -119,9 +109,9 @@ class VectorizedCall:
         answers = self._shaped(answer, count)
         if self._request.is_compared:
             texts = np.asarray(answer, object)
-            return np.array([*map(self._program.encode_compared, texts.flat)]).reshape(texts.shape)
+            return np.array([*map(self._labels.compared, texts.flat)]).reshape(texts.shape)
         if result == TEXT:
-            return label_numbers(answers, self._program.labels)
+            return label_numbers(answers, self._labels)
         if answers.dtype.kind not in "biuf":
             fix = "return numbers or bools; for text, annotate the leaf with `-> str`"
             raise ValueFault(f"`{self._leaf.name}` answered {describe(answer)}", fix)

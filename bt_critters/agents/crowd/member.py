@@ -83,10 +83,10 @@ class Member(RowAgent):
         repoint(self.blackboard, type(self.blackboard), None)
 
     def _register(self, number: int) -> int:
-        return self.crowd.rows.machine.registers.item(self.id, number)  # type: ignore[no-any-return]
+        return self.crowd.rows.registers[number].item(self.id)  # type: ignore[no-any-return]
 
     def _stream(self) -> tuple[Any, int]:
-        return self.crowd.rows.machine.streams, self.id
+        return self.crowd.rows.roster.streams, self.id
 
     def _start_trace(self, history: int | None) -> Trace:
         return self.crowd.rows.start_trace(self.id, history)

@@ -12,13 +12,15 @@ from numpy.typing import DTypeLike
 
 from bt_critters.agents.rows.arrays import MAX_MEMBERS, Array
 from bt_critters.base.errors import Error
-from bt_critters.compiler.machine.program import Program
+from bt_critters.compiler.native.layout import Layout
 
 # With no `capacity`, a crowd can grow to fill this much address space, or to this many times its first size.
 # Windows charges that space to the page file even while it is unused.
 DEFAULT_RESERVED_BYTES = 2**25 if sys.platform == "win32" else 2**29
 DEFAULT_GROWTH = 4
 
+# What each member needs whatever its tree: a clock, a random stream and so on.
+_ROSTER_BYTES = 64
 # `mmap` has this name only from Python 3.13.
 _MAP_NORESERVE = 0x4000
 
@@ -50,17 +52,19 @@ def _address_space(size: int) -> mmap.mmap:
     return mmap.mmap(-1, size, mmap.MAP_PRIVATE)
 
 
-def _member_bytes(program: Program) -> int:
-    return 8 * (program.row_size + sum(len(column.cells) for column in program.blackboard.values()))
+def _member_bytes(layout: Layout) -> int:
+    return (
+        _ROSTER_BYTES + layout.row_size + 8 * sum(len(column.cells) for column in layout.blackboard.values())
+    )
 
 
-def default_capacity(program: Program, count: int) -> int:
-    return min(max(DEFAULT_RESERVED_BYTES // _member_bytes(program), DEFAULT_GROWTH * count, 1), MAX_MEMBERS)
+def default_capacity(layout: Layout, count: int) -> int:
+    return min(max(DEFAULT_RESERVED_BYTES // _member_bytes(layout), DEFAULT_GROWTH * count, 1), MAX_MEMBERS)
 
 
-def check_memory(program: Program, count: int) -> None:
+def check_memory(layout: Layout, count: int) -> None:
     """Reserved space is never refused, so ask for an ordinary block of the size, without touching it."""
-    size = count * _member_bytes(program)
+    size = count * _member_bytes(layout)
     try:
         np.empty(size, np.uint8)
     except MemoryError:

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from bt_critters.agents.crowd.kernel import ABSENT, INTERRUPTED, LEAVING, NOBODY, READY
 from bt_critters.agents.crowd.memory import reserve
 from bt_critters.agents.rows.arrays import Array, Ids, as_array, describe
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX
 from bt_critters.compiler.arithmetic import stream_start
+from bt_critters.compiler.native.header import ABSENT, INTERRUPTED, LEAVING, NOBODY, READY
+from bt_critters.language.time import FLICKS_PER_UNIT
 
 NO_ANSWER = -1
 # A removed id is given out again only after at least this many later removals, if there is room to wait.
@@ -35,6 +36,9 @@ class Roster:
         self._free = bytearray()
         # How many members have had each id before, so that no two get the same random stream.
         self.generations = reserve((capacity,), np.uint32)
+        # Each member's random stream; and in flicks, its clock and the length of its latest tick.
+        self.streams = reserve((capacity,), np.uint64, 7)
+        self.clocks, self.steps = (reserve((capacity,), np.int64, n) for n in (8, 9))
         # `waited` adds up the steps of spread ticks, and `synced` is its value when each member last ticked.
         self.synced = reserve((capacity,), np.int64)
         self.waited = self.spread_ticks = 0
@@ -127,6 +131,7 @@ class Roster:
 
     def rewind(self, ids: Ids) -> None:
         self.states[ids], self.statuses[ids] = READY, NO_ANSWER
+        self.streams[ids], self.clocks[ids], self.steps[ids] = self._first_streams(ids), 0, FLICKS_PER_UNIT
         if self.waited:
             self.synced[ids] = self.waited
 
@@ -146,9 +151,9 @@ class Roster:
         self.states[ids[self.states[ids] == READY]] = INTERRUPTED
         self.any_interrupted = True
 
-    def first_streams(self, ids: Ids) -> Array:
+    def _first_streams(self, ids: Ids) -> Array:
         members: Any = ids.view(np.uint64) | self.generations[ids].astype(np.uint64) << np.uint64(_ID_BITS)
-        return np.asarray(stream_start(self.seed, members)).view(np.int64)
+        return np.asarray(stream_start(self.seed, members))
 
 
 def _is_alive(states: Array) -> Array:

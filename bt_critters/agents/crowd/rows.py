@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from bt_critters.agents.crowd.code import CrowdCode, code_of
+from bt_critters.agents.crowd.code import code_of, forget, new_code
 from bt_critters.agents.crowd.failures import Failures
-from bt_critters.agents.crowd.kernel import ACCESS, READY
-from bt_critters.agents.crowd.machine import Machine
 from bt_critters.agents.crowd.member import Member
 from bt_critters.agents.crowd.roster import Roster
+from bt_critters.agents.crowd.runner import Runner
+from bt_critters.agents.crowd.slots import Slots
 from bt_critters.agents.crowd.storage import Storage
 from bt_critters.agents.migration import Migration
-from bt_critters.agents.rows.arrays import Ids
+from bt_critters.agents.rows.arrays import Array, Ids
 from bt_critters.agents.rows.blackboard import RowBlackboard, repoint, row_class
 from bt_critters.agents.rows.moving import move_actions, move_slots
 from bt_critters.agents.tracing import Trace
 from bt_critters.compiler.machine import opcodes as op
-from bt_critters.language.time import FLICKS_PER_UNIT
+from bt_critters.compiler.native.header import READY
 
 if TYPE_CHECKING:
     from bt_critters.agents.crowd.crowd import Crowd
@@ -35,29 +35,30 @@ class CrowdRows:
         code = code_of(tree)
         self.tree = tree
         self.roster, self.storage = Roster(capacity, seed), Storage(capacity, may_round)
-        self.storage.lay_out(code.program, {})
+        self.storage.lay_out(code.layout, {})
         self.failures = Failures()
         self.members: dict[int, Member] = {}
         self.contexts: dict[int, Any] = {}
         self.traces: dict[int, Trace] = {}
-        self.machine = self._machine_for(code)
+        roster = self.roster
+        self.registers = {op.RANDOM: roster.streams.view(np.int64), op.CLOCK: roster.clocks, op.STEP: roster.steps}
+        self.runner = Runner(roster, self.storage, self.failures, self.members)
+        self.runner.load(code, Slots.reserved(code.layout, capacity))
 
     def member(self, crowd: Crowd, member: int) -> Member:
         if member not in self.members:
             self.members[member] = Member(crowd, member, self._board_class(member))
         return self.members[member]
 
-    def connect(self) -> None:
-        """Point the kernel and the members' blackboards at the columns."""
-        self.machine.connect({ACCESS: self.storage.access_table()})
+    def connect(self, members: int = 0) -> None:
+        """Point the machine code and the members' blackboards at the columns. `members` are about to come."""
+        self.runner.connect(members)
         vars(self).pop("_board_class", None)
         for member, view in self.members.items():
             repoint(view.blackboard, self._board_class, member)
 
     def rewind(self, ids: Ids) -> None:
-        registers = self.machine.registers
-        registers[ids] = 0
-        registers[ids, op.RANDOM], registers[ids, op.STEP] = self.roster.first_streams(ids), FLICKS_PER_UNIT
+        self.runner.slots.rows[ids] = 0
         self.roster.rewind(ids)
         self.storage.rewind(ids)
 
@@ -72,57 +73,53 @@ class CrowdRows:
         self.roster.release(ids)
 
     def start_trace(self, member: int, history: int | None) -> Trace:
-        traced = self.machine.code.traced or CrowdCode(self.tree, tracing=True).traced
-        assert traced is not None
-        self.traces[member] = Trace(traced.plan, history, partial(self.traces.__delitem__, member))
+        self.traces[member] = Trace(
+            self.runner.code.traced_plan, history, partial(self.traces.__delitem__, member)
+        )
         return self.traces[member]
 
     def begin_traces(self, ids: Ids, step: int) -> list[Trace]:
         roster, ticked = self.roster, {}
-        if bool(self.traces) != bool(self.machine.code.traced):
-            self.install(CrowdCode(self.tree, self.storage.labels, bool(self.traces)))
         for member, trace in self.traces.items():
             if roster.states[member] == READY and member in ids[np.searchsorted(ids, member) :][:1]:
                 sat_out = roster.waited - roster.synced.item(member)
-                trace.begin(self.machine.registers.item(member, op.CLOCK) + step + sat_out)
+                trace.begin(roster.clocks.item(member) + step + sat_out)
                 ticked[member] = trace
-        self.machine.record(ticked)
+        self.runner.record(ticked)
         return list(ticked.values())
 
-    def install(self, code: CrowdCode) -> None:
-        """Change to other code for the same tree."""
-        old, self.machine = self.machine, self._machine_for(code)
-        kept = np.s_[: self.roster.extent, : code.program.first_slot + len(code.program.plan.slots)]
-        self.machine.registers[kept] = old.registers[kept]
-        self.storage.relabel(code.program.labels)
+    def relabel(self, labels: list[str]) -> None:
+        """Number the texts in this way. It is only for a crowd that has not yet ticked."""
+        code = new_code(self.tree, labels)
+        self.runner.load(code, Slots.reserved(code.layout, self.storage.capacity))
+        self.storage.relabel(code.layout.labels)
         self.connect()
 
     def prepare_reload(self, edited: Tree) -> Callable[[Crowd], None]:
         """Check the edit, changing nothing. The result makes the move."""
-        code = CrowdCode(edited, self.storage.labels, bool(self.traces))
-        old, new, program = self.machine, self._machine_for(code), code.program
-        migration = Migration.between(old.program.plan, program.plan)
-        self.storage.check_move(program, migration.variables, self.roster.alive())
+        runner, code = self.runner, new_code(edited, self.storage.labels)
+        migration, slots = (
+            Migration.between(runner.plan, code.plan),
+            Slots.reserved(code.layout, self.storage.capacity),
+        )
+        self.storage.check_move(code.layout, migration.variables, self.roster.alive())
 
         def move(crowd: Crowd) -> None:
             ids = crowd.ids
             for slot in migration.dropped:
-                old.halt_action(crowd, slot, ids)
-            self.storage.move(program, migration.variables, self.roster.alive())
-            rows, first, moves = self.roster.extent, program.first_slot, dict(migration.copies)
-            new.registers[:rows, :first] = old.registers[:rows, :first]
-            move_slots(migration, old.registers[:rows, first:], new.registers[:rows, first:])
+                runner.halt_action(crowd, slot, ids)
+            self.storage.move(code.layout, migration.variables, self.roster.alive())
+            rows, moves = self.roster.extent, dict(migration.copies)
+            move_slots(migration, cast("Array", runner.slots.first(rows)), cast("Array", slots.first(rows)))
             for member in self.members.values():
                 move_actions(moves, member.actions)
             for trace in self.traces.values():
-                trace.clear((code.traced or program).plan)
-            self.machine = new
+                trace.clear(code.traced_plan)
+            forget(self.tree)
+            runner.load(code, slots)
             self.connect()
 
         return move
-
-    def _machine_for(self, code: CrowdCode) -> Machine:
-        return Machine(code, self.roster, self.storage, self.failures)
 
     @cached_property
     def _board_class(self) -> type[RowBlackboard]:

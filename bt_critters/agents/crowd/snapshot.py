@@ -10,18 +10,16 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bt_critters.agents.blackboard import variables_of
-from bt_critters.agents.crowd.code import CrowdCode
 from bt_critters.agents.crowd.crowd import Crowd
-from bt_critters.agents.crowd.kernel import ABSENT, INTERRUPTED, RUNNING
-from bt_critters.agents.crowd.storage import item_shape
 from bt_critters.agents.json_values import Codec
 from bt_critters.agents.references import Hook, LinkReader
 from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
-from bt_critters.agents.rows.slots import restore_slot, saved_slots
 from bt_critters.agents.snapshot import (
     check_tree,
     known_to,
     restoring,
+    decode_slot,
+    encode_slot,
     slot_key,
     whole_number,
     with_group_and_links,
@@ -30,6 +28,7 @@ from bt_critters.base.limits import INT_MAX
 from bt_critters.base.stored import Format
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.machine import opcodes as op
+from bt_critters.compiler.native.header import ABSENT, INTERRUPTED, RUNNING
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.language.variables import BOOL, TEXT
 
@@ -44,14 +43,8 @@ _REGISTERS = {"random": op.RANDOM, "clock": op.CLOCK, "step": op.STEP}
 
 
 def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
-    tree, roster, storage, program = (
-        crowd.tree,
-        crowd.rows.roster,
-        crowd.rows.storage,
-        crowd.rows.machine.program,
-    )
-    rows, plan = roster.extent, program.plan
-    registers = crowd.rows.machine.registers[:rows]
+    tree, roster, storage = crowd.tree, crowd.rows.roster, crowd.rows.storage
+    rows, plan, slots = roster.extent, crowd.rows.runner.plan, crowd.rows.runner.slots
 
     def columns(arrays: Mapping[str, Array]) -> dict[str, str]:
         return {
@@ -64,9 +57,10 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
     def actions(codec: Codec) -> dict[str, Any]:
         listed = []
         for member, view in running.items():
-            codec.known, slots = _known(view), [plan.slots[slot] for slot in sorted(view.actions)]
-            saved = saved_slots(program, registers[member], view.actions, slots, codec)
-            listed += [[member, key, fields] for key, fields in saved.items()]
+            codec.known = _known(view)
+            for number, action in sorted(view.actions.items()):
+                slot = plan.slots[number]
+                listed.append([member, slot_key(slot), encode_slot(plan, slot, action, codec)])
         codec.known = {}
         return {"actions": listed}
 
@@ -82,13 +76,13 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
         "generations": _packed(roster.generations[:rows]),
         "free": _packed(roster.free),
         "peak": roster.peak,
-        **{name: _packed(registers[:, register]) for name, register in _REGISTERS.items()},
+        **{name: _packed(crowd.rows.registers[register][:rows]) for name, register in _REGISTERS.items()},
         "state": {
-            slot_key(slot): _packed(cells)
+            slot_key(slot): _packed(cells.astype(np.float64 if cells.dtype.kind == "f" else np.int64))
             for slot in plan.slots
-            if (cells := registers[:, program.first_slot + slot.number]).any()
+            if (cells := slots[:rows, slot.number]).any()
         },
-        "labels": list(program.labels),
+        "labels": list(storage.labels),
         "blackboard": columns(storage.arrays),
         "spawned_with": columns(dict(sorted(storage.first_values.items()))),
     }
@@ -122,7 +116,7 @@ def _restore_labels(crowd: Crowd, labels: list[str]) -> None:
     if labels != list(crowd.rows.storage.labels):
         if labels[0] or len(set(labels)) < len(labels) or not all(type(label) is str for label in labels):
             raise ValueError("its labels are not distinct texts")
-        crowd.rows.install(CrowdCode(crowd.tree, labels))
+        crowd.rows.relabel(labels)
 
 
 def _restore_roster(crowd: Crowd, data: Mapping[str, Any], states: Array) -> None:
@@ -142,25 +136,28 @@ def _restore_roster(crowd: Crowd, data: Mapping[str, Any], states: Array) -> Non
 
 
 def _restore_registers(crowd: Crowd, data: Mapping[str, Any], codec: Codec) -> None:
-    program, rows = crowd.rows.machine.program, crowd.rows.roster.extent
-    plan, registers = program.plan, crowd.rows.machine.registers[:rows]
+    plan, rows = crowd.rows.runner.plan, crowd.rows.roster.extent
+    held = crowd.rows.runner.slots.first(rows)
     for name, register in _REGISTERS.items():
-        registers[:, register] = _unpacked(
+        crowd.rows.registers[register][:rows] = _unpacked(
             data[name], np.int64, (rows,), None if name == "random" else INT_MAX
         )
     slots = {slot_key(slot): slot for slot in plan.slots}
     for key, text in data["state"].items():
         slot = slots[key]
-        cells = _unpacked(text, np.int64, (rows,), _highest(slot, len(program.labels)))
+        column = held.column(slot.number)
+        dtype = np.float64 if column.dtype.kind == "f" else np.int64
+        cells = _unpacked(text, dtype, column.shape, _highest(slot, len(crowd.rows.storage.labels)))
         if slot.lifetime is not Lifetime.ACTION:
-            registers[:, program.first_slot + slot.number] = cells
+            column[:] = cells
         elif plan.actions[slot.number].leaf.style is Style.VECTORIZED:
-            registers[:, program.first_slot + slot.number] = RUNNING * (cells != 0)
+            column[:] = RUNNING * (cells != 0)
     for member, key, fields in data["actions"]:
         if slots[key].lifetime is not Lifetime.ACTION:
             raise ValueError("it has an action that no member can be running")
-        codec.known = _known(view := crowd[member])
-        restore_slot(program, registers[member], view.actions, slots[key], fields, codec)
+        codec.known, slot = _known(view := crowd[member]), slots[key]
+        view.actions[slot.number] = decode_slot(plan, slot, fields, codec)
+        held[member, slot.number] = 1
 
 
 def _restore_columns(crowd: Crowd, data: Mapping[str, Any]) -> None:
@@ -169,7 +166,7 @@ def _restore_columns(crowd: Crowd, data: Mapping[str, Any]) -> None:
     def column(name: str, text: str) -> Array:
         layout = storage.layout[name]
         highest = len(storage.labels) - 1 if layout.cell_type == TEXT else None
-        shape = (storage.extent, *item_shape(layout))
+        shape = (storage.extent, *layout.item_shape)
         if layout.cell_type == BOOL:
             return _unpacked(text, np.uint8, shape).astype(bool)
         return _unpacked(text, DTYPES[layout.cell_type], shape, highest)

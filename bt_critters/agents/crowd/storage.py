@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from bt_critters.agents.crowd.columns import TextColumn
-from bt_critters.agents.crowd.device import CELL, KINDS
 from bt_critters.agents.crowd.memory import reserve
 from bt_critters.agents.migration import misfit
 from bt_critters.agents.rows.arrays import (
@@ -22,8 +21,10 @@ from bt_critters.agents.rows.arrays import (
 from bt_critters.agents.rows.blackboard import Access
 from bt_critters.agents.rows.moving import retyped
 from bt_critters.base.errors import Error, suggest
+from bt_critters.compiler.columns import Column
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.machine.program import Column, Program
+from bt_critters.compiler.native.cells import Kind, kind_of
+from bt_critters.compiler.native.layout import Layout
 from bt_critters.language.variables import BOOL, FLOAT, INT, PYTHON_TYPES, TEXT
 
 _HOST_DTYPES = {
@@ -46,10 +47,10 @@ class Storage:
         self.views: dict[str, Any] = {}
         self.extent = 0
 
-    def lay_out(self, program: Program, kept: Mapping[str, Array]) -> None:
-        """Take on a program's variables. Those that are not `kept` get new columns."""
-        self.layout = program.blackboard
-        self.relabel(program.labels)
+    def lay_out(self, layout: Layout, kept: Mapping[str, Array]) -> None:
+        """Take on a tree's variables. Those that are not `kept` get new columns."""
+        self.layout = layout.blackboard
+        self.relabel(layout.labels)
         self.arrays = {name: kept[name] if name in kept else self.reserved(name) for name in self.layout}
         for name in self.layout.keys() - kept.keys():
             self.arrays[name][: self.extent] = self.default(name)
@@ -62,7 +63,7 @@ class Storage:
 
     def reserved(self, name: str) -> Array:
         column = self.layout[name]
-        return reserve((self.capacity, *item_shape(column)), DTYPES[column.cell_type], column.cells.start)
+        return reserve((self.capacity, *column.item_shape), DTYPES[column.cell_type], column.cells.start)
 
     def show(self, extent: int) -> None:
         self.extent = extent
@@ -94,8 +95,8 @@ class Storage:
                 f"`{name}` is of type {column.cell_type}, so its column cannot be of {array.dtype};"
                 f" use {', '.join(map(str, allowed))}, or declare the variable with another default"
             )
-        if array.ndim == 0 or array.shape[1:] != item_shape(column) or len(array) < rows:
-            shape = (rows, *item_shape(column))
+        if array.ndim == 0 or array.shape[1:] != column.item_shape or len(array) < rows:
+            shape = (rows, *column.item_shape)
             raise Error(f"the column `{name}` has shape {array.shape}; it needs {shape}, or more rows")
         # With a view of our own, it does not matter if the host later gives its array another shape.
         self.arrays[name] = view = array.view(np.ndarray)
@@ -161,17 +162,17 @@ class Storage:
                 self.first_values[name][ids] if name in self.first_values else self.default(name)
             )
 
-    def check_move(self, program: Program, names: Mapping[str, str], alive: Array) -> None:
+    def check_move(self, layout: Layout, names: Mapping[str, str], alive: Array) -> None:
         for arrays in (self.arrays, self.first_values):
-            self._retyped(arrays, program, names, alive)
+            self._retyped(arrays, layout, names, alive)
 
-    def move(self, program: Program, names: Mapping[str, str], alive: Array) -> None:
-        """Take on an edited program. `names` has the old name of each variable that carries over.
+    def move(self, layout: Layout, names: Mapping[str, str], alive: Array) -> None:
+        """Take on an edited tree's layout. `names` has the old name of each variable that carries over.
 
         One whose type has not changed keeps its very column, so the host may go on holding it.
         """
-        values = self._retyped(self.arrays, program, names, alive)
-        first_values = self._retyped(self.first_values, program, names, alive)
+        values = self._retyped(self.arrays, layout, names, alive)
+        first_values = self._retyped(self.first_values, layout, names, alive)
         same = {name: old for name, old in names.items() if name not in values}
         for name in self.views.keys() - same.values():
             if isinstance(outdated := self.views[name], np.ndarray):
@@ -179,19 +180,19 @@ class Storage:
         self.borrowed = {name for name, old in same.items() if old in self.borrowed}
         first = self.first_values
         self.first_values = {name: first[old] for name, old in same.items() if old in first}
-        self.lay_out(program, {name: self.arrays[old] for name, old in same.items()})
+        self.lay_out(layout, {name: self.arrays[old] for name, old in same.items()})
         self.first_values |= {name: self.reserved(name) for name in first_values}
         for arrays, changed in ((self.arrays, values), (self.first_values, first_values)):
             for name, column in changed.items():
                 arrays[name][: self.extent][alive] = column
 
     def _retyped(
-        self, arrays: Mapping[str, Array], program: Program, names: Mapping[str, str], alive: Array
+        self, arrays: Mapping[str, Array], layout: Layout, names: Mapping[str, str], alive: Array
     ) -> dict[str, Array]:
         """The living members' values of each variable whose type the edit changes."""
         changed = {}
         for name, old in names.items():
-            before, after = self.layout[old], program.blackboard[name]
+            before, after = self.layout[old], layout.blackboard[name]
             if old in arrays and before.variable.type != after.variable.type:
                 if old in self.borrowed:
                     raise misfit(after.variable, "its column is the host's own array")
@@ -218,21 +219,5 @@ class Storage:
         plain = PYTHON_TYPES[column.cell_type.name] if is_exact else None
         return Access(lambda row: array[row].tolist(), write, cells, plain)
 
-    def access_table(self) -> Array:
-        """Where the kernel finds each cell."""
-        cells = []
-        for name, array in self.arrays.items():
-            low, high = -(2**63), 2**63 - 1
-            if array.dtype.kind in "iu":
-                low, high = np.iinfo(array.dtype).min, min(np.iinfo(array.dtype).max, high)
-            kind = KINDS.index(array.dtype.str[1:])
-            for item in range(len(self.layout[name].cells)):
-                address = array.ctypes.data + item * array.strides[-1]
-                cells.append(
-                    (address, array.strides[0], kind, array.flags.writeable, self.may_round, low, high)
-                )
-        return np.array(cells, CELL)
-
-
-def item_shape(column: Column) -> tuple[int, ...]:
-    return (len(column.cells),) if column.variable.type.item else ()
+    def kinds(self) -> dict[str, Kind]:
+        return {name: kind_of(array, self.may_round) for name, array in self.arrays.items()}

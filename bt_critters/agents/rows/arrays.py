@@ -9,22 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bt_critters.base.errors import suggest
+from bt_critters.compiler.columns import OWN_DTYPES, ROUNDING_FIX
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT, Type
+from bt_critters.language.variables import TEXT, Type
 
 Array = NDArray[Any]
 Ids = NDArray[np.int64]
 
 MAX_MEMBERS = 2**31
-ROUNDING_FIX = "use float64, or pass round_to_float32=True to spawn_many()"
 
-# Text is held as the number of its label.
-DTYPES: dict[Type, np.dtype[Any]] = {
-    BOOL: np.dtype(np.bool_),
-    INT: np.dtype(np.int64),
-    FLOAT: np.dtype(np.float64),
-    TEXT: np.dtype(np.int32),
-}
+DTYPES: dict[Type, np.dtype[Any]] = {cell: np.dtype(name) for cell, name in OWN_DTYPES.items()}
 
 
 def as_array(values: Any) -> Array:

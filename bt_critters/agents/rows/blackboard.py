@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from bt_critters.agents.blackboard import Blackboard, board_class, variables_of
 from bt_critters.base.errors import Error
-from bt_critters.compiler.machine.program import Column
+from bt_critters.compiler.columns import Column
 from bt_critters.language.variables import convert
 
 REMOVED = "this member has been removed from its crowd"

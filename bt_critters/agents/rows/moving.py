@@ -9,8 +9,8 @@ import numpy as np
 
 from bt_critters.agents.migration import Migration, misfit
 from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
+from bt_critters.compiler.columns import Column
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.machine.program import Column
 from bt_critters.language.variables import TEXT
 
 

@@ -1,7 +1,7 @@
-"""Serving the machine's pauses with ordinary Python leaves, for one member of a crowd or one critter.
+"""Serving requests with ordinary Python leaves, for one member of a crowd or one critter.
 
-`row` is the member's registers; a slice of a memoryview is the fastest. `actions` holds its running
-generators and Actions by the Plan's slot number, and starts empty. `agent` is what the leaves are passed.
+`actions` holds its running generators and Actions by the Plan's slot number, and starts empty. `agent` is
+what the leaves are passed.
 """
 
 from __future__ import annotations
@@ -9,22 +9,24 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from bt_critters.agents.rows.blackboard import Items
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.blame import point_at
+from bt_critters.compiler.columns import Labels, float_bits
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.machine.opcodes import ANSWER
-from bt_critters.compiler.machine.program import Argument, Program, Request, VariableItems
+from bt_critters.compiler.machine.program import Program
 from bt_critters.compiler.operations import OPERATIONS
 from bt_critters.compiler.plan import Assign, Plan
 from bt_critters.compiler.python.host_objects import truth_of
+from bt_critters.compiler.requests import Argument, Request, VariableItems
 from bt_critters.compiler.values import Cell, Const, Lifetime, Query, Var
 from bt_critters.language.status import RUNNING, Status
-from bt_critters.language.variables import BOOL, INT, OBJECT, Type
+from bt_critters.language.variables import BOOL, FLOAT, OBJECT, PYTHON_TYPES, TEXT, Type
 
 if TYPE_CHECKING:
     from bt_critters.agents.contract import AnyAgent
@@ -36,39 +38,38 @@ if TYPE_CHECKING:
 
     # The life cycle indexes these as it does an agent's list of slots.
     Actions = Any
-    # Takes an agent, cells, where its row starts among them, and its actions.
-    Server = Callable[[AnyAgent, Row, int, Actions], None]
 
 Item = TypeVar("Item")
 
 
-def read_argument(program: Program, argument: Argument, cells: Row, start: int = 0) -> Any:
-    return _reader(program, argument)(cells, start)
+# Takes an agent and the values of a request's arguments, and gives its answer.
+Server = Callable[..., Any]
 
 
-def _reader(program: Program, argument: Argument) -> Callable[..., Any]:
-    """It takes the cells and the row's start, and ignores an agent."""
-    if isinstance(argument, Const):
-        return lambda cells, start, _=None: argument.value
+class Keeper(NamedTuple):
+    """How to get an agent's `actions`, and to `mark(agent, slot, is_running)` for its compiled code."""
+
+    actions: Callable[[Any], Actions]
+    mark: Callable[[Any, int, bool], None]
+
+
+def read_argument(program: Program, argument: Argument, row: Row) -> Any:
+    """From a row of the machine's registers."""
     if isinstance(argument, list):
-        readers = [_reader(program, item) for item in argument]
-        return lambda cells, start, _=None: [read(cells, start) for read in readers]
-    number, of_type = argument.number, argument.type
-    if of_type == INT:
-        return lambda cells, start, _=None: int(cells[start + number])
-    return lambda cells, start, _=None: program.decode(cells[start + number], of_type)
+        return [read_argument(program, item, row) for item in argument]
+    if isinstance(argument, Const):
+        return argument.value
+    return program.labels.decode(row[argument.number], argument.type)
 
 
-def _passer(program: Program, request: Request, argument: Argument) -> Callable[[Row, int, AnyAgent], Any]:
-    """As `_reader`, except that a leaf's changes to a list variable reach that variable."""
-    if not isinstance(argument, VariableItems):
-        return _reader(program, argument)
+def _passer(request: Request, argument: VariableItems) -> Callable[[AnyAgent], Any]:
+    """Gives a list variable in such a way that a leaf's changes reach it."""
     source = argument.source
     variable = attrgetter(f"{'shared' if source.shared else 'blackboard'}.{source.variable.name}")
     # A lasting action keeps what it is given, and must see later changes to the items.
     if request.kind == "start":
-        return lambda cells, start, agent: variable(agent)
-    return lambda cells, start, agent: it.as_argument() if type(it := variable(agent)) is Items else it
+        return variable
+    return lambda agent: it.as_argument() if type(it := variable(agent)) is Items else it
 
 
 def with_lists_replaced(plan: Plan) -> Plan:
@@ -108,9 +109,20 @@ def constant_arguments(request: Request) -> tuple[Any, ...] | None:
 
 
 def serve(program: Program, request: Request, agent: AnyAgent, row: Row, actions: Actions) -> None:
-    """Carry out any request but a note, leaving `row` ready to resume. Errors name the author's node."""
+    """Carry out any request of the machine's but a note, leaving `row` ready to resume."""
+    first = program.first_slot
+    keeper = Keeper(lambda _: actions, lambda _, slot, is_running: row.__setitem__(first + slot, is_running))
+    values = [read_argument(program, argument, row) for argument in request.arguments]
+    if request.kind == "halt":
+        values = [int(row[ANSWER]) - first]
+    elif request.slot is not None:
+        request = request._replace(slot=request.slot - first)
+        keeper.mark(agent, request.slot or 0, request.kind == "call")
     try:
-        server(program, request)(agent, row, 0, actions)
+        answer = server(request, program.labels, keeper)(agent, *values)
+        if request.result is None:
+            answer = life_cycle.to_status(answer)
+        row[ANSWER] = float_bits(answer) if request.result == FLOAT else answer
     except ValueFault as fault:
         raise request.site.error(fault) from None
     except Exception as error:
@@ -118,89 +130,89 @@ def serve(program: Program, request: Request, agent: AnyAgent, row: Row, actions
         raise
 
 
-def server(program: Program, request: Request) -> Server:
-    """What `serve` does, decided once for a host that serves the request often. It adds nothing to errors."""
-    if request.leaf is None:
+def server(request: Request, labels: Labels, keeper: Keeper) -> Server:
+    """A query's answer is as a cell holds it. Any other is for `to_status`. It adds nothing to errors."""
+    if (leaf := request.leaf) is None:
 
-        def halt(agent: AnyAgent, cells: Row, start: int, actions: Actions) -> None:
-            register = int(cells[start + ANSWER])
-            cells[start + register] = 0
-            _halt_slot(agent, actions, register - program.first_slot)
+        def halt(agent: AnyAgent, slot: int) -> None:
+            keeper.mark(agent, slot, False)
+            halt_slot(agent, keeper.actions(agent), slot)
 
         return halt
     if request.slot is not None:
-        return _lasting_action(program, request, request.leaf, request.slot)
-    if request.result is not None:
-        return _query(program, request, request.leaf, request.result)
-    function, constants = request.leaf.target, constant_arguments(request)
-    call = _caller(program, request)
-
-    def act(agent: AnyAgent, cells: Row, start: int, actions: Actions) -> None:
-        answer = call(function, agent, cells, start) if constants is None else function(agent, *constants)
-        cells[start + ANSWER] = answer if type(answer) is Status else life_cycle.to_status(answer)
-
-    return act
+        return _lasting_action(request, leaf, request.slot, keeper)
+    target = leaf.target
+    function = (lambda _, *values, **named: target(*values, **named)) if leaf.style is Style.PURE else target
+    call = _with_arguments(request, function)
+    return call if request.result is None else _query(request, leaf, request.result, labels, call)
 
 
-def _caller(program: Program, request: Request) -> Callable[[Any, Any, Row, int], Any]:
-    """A function that calls `function(agent, ...)` with the request's arguments."""
-    constants = constant_arguments(request)
-    readers = [_passer(program, request, item) for item in request.arguments if constants is None]
+def _with_arguments(request: Request, function: Server) -> Server:
+    """`function`, taking its keywords by position, and given list variables themselves for their items."""
+    lists = [
+        (position, _passer(request, item))
+        for position, item in enumerate(request.arguments)
+        if isinstance(item, VariableItems)
+    ]
 
-    def call(function: Any, agent: AnyAgent, cells: Row, start: int) -> Any:
-        if constants is not None:
-            return function(agent, *constants)
-        values = []
-        for read in readers:
-            values.append(read(cells, start, agent))
-        if not request.keywords:
-            return function(agent, *values)
+    def call(agent: AnyAgent, *given: Any) -> Any:
+        values = list(given)
+        for position, pass_on in lists:
+            values[position] = pass_on(agent)
         positional, named = split_keywords(request, values)
         return function(agent, *positional, **named)
 
-    return call
+    return call if lists or request.keywords else function
 
 
-def _query(program: Program, request: Request, leaf: Leaf, result: Type) -> Server:
-    target, call, is_test = leaf.target, _caller(program, request), is_truth_test(leaf, result)
-    function = (lambda _, *values, **named: target(*values, **named)) if leaf.style is Style.PURE else target
+def _query(request: Request, leaf: Leaf, result: Type, labels: Labels, call: Server) -> Server:
+    is_test = is_truth_test(leaf, result)
+    # An int's size must be tested, and text must be looked up.
+    usual = PYTHON_TYPES[result.name] if result in (BOOL, FLOAT) else None
 
-    def ask(agent: AnyAgent, cells: Row, start: int, actions: Actions) -> None:
-        value = call(function, agent, cells, start)
+    def ask(agent: AnyAgent, *values: Any) -> Any:
+        value = call(agent, *values)
+        if type(value) is usual:
+            return value
         if is_test:
-            cells[start + ANSWER] = value if type(value) is bool else truth_of(value, leaf.name)
-        elif request.is_compared:
-            cells[start + ANSWER] = program.encode_compared(value)
-        else:
-            cells[start + ANSWER] = program.encode(_as_result(leaf, value, result), result)
+            return truth_of(value, leaf.name)
+        if request.is_compared:
+            return labels.compared(value)
+        value = _as_result(leaf, value, result)
+        return labels.known(value) if result == TEXT else value
 
     return ask
 
 
-def _lasting_action(program: Program, request: Request, leaf: Leaf, register: int) -> Server:
-    slot, call, is_class = register - program.first_slot, _caller(program, request), leaf.style is Style.CLASS
-    make = partial(life_cycle.begin, leaf) if is_class else leaf.target
+def _lasting_action(request: Request, leaf: Leaf, slot: int, keeper: Keeper) -> Server:
+    (actions_of, mark), is_class = keeper, leaf.style is Style.CLASS
+    if request.kind == "start":
+        make = _with_arguments(request, partial(life_cycle.begin, leaf) if is_class else leaf.target)
 
-    def begin(agent: AnyAgent, cells: Row, start: int, actions: Actions) -> None:
-        try:
-            actions[slot] = call(make, agent, cells, start)
-        except BaseException:
-            cells[start + register] = 0
-            raise
+        def begin(agent: AnyAgent, *values: Any) -> None:
+            actions_of(agent)[slot] = make(agent, *values)
+            mark(agent, slot, True)
 
-    def carry_on(agent: AnyAgent, cells: Row, start: int, actions: Actions) -> None:
+        return begin
+
+    def call_update(agent: AnyAgent, /, *values: Any, **named: Any) -> Any:
+        return actions_of(agent)[slot].update(agent, *values, **named)
+
+    update = _with_arguments(request, call_update)
+
+    def carry_on(agent: AnyAgent, *values: Any) -> Status:
+        actions = actions_of(agent)
         try:
             if not is_class:
-                answer = life_cycle.advance(actions, slot)
-            elif (answer := call(actions[slot].update, agent, cells, start)) is not RUNNING:
-                answer = life_cycle.end(agent, actions, slot, answer)
-            cells[start + ANSWER] = answer
+                return life_cycle.advance(actions, slot)
+            answer = (actions[slot].update if update is call_update else update)(agent, *values)
+            return RUNNING if answer is RUNNING else life_cycle.end(agent, actions, slot, answer)
         finally:
             if actions.get(slot, IDLE) is IDLE:
                 actions.pop(slot, None)
-                cells[start + register] = 0
+                mark(agent, slot, False)
 
-    return begin if request.kind == "start" else carry_on
+    return carry_on
 
 
 def halt_actions(
@@ -211,7 +223,7 @@ def halt_actions(
     for slot in filter(actions.__contains__, slots):
         row[program.first_slot + slot] = 0
         try:
-            _halt_slot(agent, actions, slot)
+            halt_slot(agent, actions, slot)
         except Exception as error:
             point_at(program.plan.actions[slot].site, error, error.__traceback__)
             failures.append(error)
@@ -233,8 +245,8 @@ def _as_result(leaf: Leaf, value: Any, result: Type) -> Any:
         raise ValueFault(fault.message, fix) from None
 
 
-def _halt_slot(agent: AnyAgent, actions: Actions, slot: int) -> None:
-    """Halt a running action, whose register the caller has zeroed."""
+def halt_slot(agent: AnyAgent, actions: Actions, slot: int) -> None:
+    """Halt a running action, whose slot the caller has zeroed."""
     try:
         life_cycle.halt_action(agent, actions, slot)
     finally:

@@ -23,7 +23,7 @@ def saved_slots(
     for slot in slots:
         if cell := int(row[program.first_slot + slot.number]):
             is_action = slot.lifetime is Lifetime.ACTION
-            value = actions[slot.number] if is_action else program.decode(cell, slot.type)
+            value = actions[slot.number] if is_action else program.labels.decode(cell, slot.type)
             saved[slot_key(slot)] = encode_slot(program.plan, slot, value, codec)
     return saved
 
@@ -32,4 +32,4 @@ def restore_slot(program: Program, row: Row, actions: Actions, slot: Cell, data:
     value = decode_slot(program.plan, slot, data, codec)
     if slot.lifetime is Lifetime.ACTION:
         actions[slot.number], value = value, 1
-    row[program.first_slot + slot.number] = program.encode(value, slot.type)
+    row[program.first_slot + slot.number] = program.labels.encode(value, slot.type)

@@ -10,7 +10,7 @@ from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.flattening import flattened
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.listing import Instruction, Label
-from bt_critters.compiler.machine.program import BranchCode, Program, Request, Wiring
+from bt_critters.compiler.machine.program import BranchCode, Program, Wiring
 from bt_critters.compiler.machine.value_code import ValueCode, device_key
 from bt_critters.compiler.plan import (
     Act,
@@ -28,6 +28,7 @@ from bt_critters.compiler.plan import (
     Start,
     Statement,
 )
+from bt_critters.compiler.requests import Request
 from bt_critters.compiler.values import Device, Op, Value, Var, lift
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS
 

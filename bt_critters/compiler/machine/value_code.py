@@ -4,21 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from bt_critters.base.errors import FileError
+from bt_critters.base.errors import Findings
 from bt_critters.base.limits import INT_MAX, INT_MIN, MAX_TREE_PARTS
+from bt_critters.compiler.columns import SCALARS, Labels, float_bits, lay_out, unsupported
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.listing import Instruction, Label, Listing
-from bt_critters.compiler.machine.program import (
-    Argument,
-    Column,
-    Register,
-    Request,
-    VariableItems,
-    Wiring,
-    float_bits,
-)
+from bt_critters.compiler.machine.program import Wiring
 from bt_critters.compiler.plan import Site
+from bt_critters.compiler.requests import Argument, Register, Request, VariableItems
 from bt_critters.compiler.values import (
     Cell,
     Const,
@@ -35,10 +29,8 @@ from bt_critters.compiler.values import (
     lift,
 )
 from bt_critters.language.nodes import Definition
-from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, TEXT, Type, Variable
+from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, Type
 
-_SCALARS = (*NUMBERS, TEXT)
-_FIX = "it takes bool, int, float, text and fixed-length lists of them; use tree.spawn() for anything else"
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _AGENT_REGISTERS = {"clock": op.CLOCK, "step": op.STEP}
 _LIST_FOLDS = {"object_sum": "add", "float_sum": "float_add", "object_min": "min", "object_max": "max"}
@@ -52,25 +44,13 @@ class ValueCode(Listing):
         self.wiring = wiring
         self._items_written = 0
         self.requests: list[Request] = []
-        self.labels = {text: number for number, text in enumerate(dict.fromkeys(("", *wiring.labels)))}
-        self.blackboard = self._columns(definition.blackboard)
-        self.shared = self._columns(definition.shared)
+        self.labels, findings = Labels(wiring.labels), Findings()
+        self.blackboard = lay_out(definition.blackboard, self.labels, findings)
+        self.shared = lay_out(definition.shared, self.labels, findings)
+        findings.raise_errors()
         self.first_slot = wiring.first_register
         self._first_temporary = self.first_slot + slots
         self.first_scratch = self.next_scratch = self.row_size = self._first_temporary + temporaries
-
-    def _columns(self, variables: Mapping[str, Variable]) -> dict[str, Column]:
-        columns, start = {}, 0
-        for name, variable in variables.items():
-            if (variable.type.item or variable.type) not in _SCALARS:
-                message = f"the machine cannot hold `{name}`, which is {article(variable.type)}"
-                raise FileError(variable.position, message, _FIX)
-            defaults = variable.default if variable.type.item else [variable.default]
-            for text in (*variable.labels, *(default for default in defaults if isinstance(default, str))):
-                self.labels.setdefault(text, len(self.labels))
-            columns[name] = Column(variable, range(start, start + len(defaults)))
-            start += len(defaults)
-        return columns
 
     def scratch(self, of_type: Type) -> Register:
         self.next_scratch += 1
@@ -82,8 +62,8 @@ class ValueCode(Listing):
         if isinstance(value, Register):
             return value.number
         if isinstance(value, Cell):
-            if value.type not in _SCALARS and value.lifetime is not Lifetime.ACTION:
-                raise _unsupported(f"keep {article(value.type)} here")
+            if value.type not in SCALARS and value.lifetime is not Lifetime.ACTION:
+                raise unsupported(f"keep {article(value.type)} here")
             return value.number + (
                 self._first_temporary if value.lifetime is Lifetime.TICK else self.first_slot
             )
@@ -131,9 +111,9 @@ class ValueCode(Listing):
 
     def _immediate(self, constant: Const) -> int:
         if isinstance(constant.value, str):
-            return self.labels.setdefault(constant.value, len(self.labels))
+            return self.labels.number(constant.value)
         if constant.value is None:
-            raise _unsupported("use null")
+            raise unsupported("use null")
         return float_bits(constant.value) if constant.type == FLOAT else int(constant.value)
 
     def compute(self, value: Value) -> Instruction:
@@ -148,8 +128,8 @@ class ValueCode(Listing):
             watched = self.settled(value.value)
             self.pause(Request("note", self.site, arguments=(watched,), event=value.event))
             return self.compute(watched)
-        if value.type not in _SCALARS:
-            raise _unsupported(f"work with {article(value.type)} here")
+        if value.type not in SCALARS:
+            raise unsupported(f"work with {article(value.type)} here")
         if isinstance(value, Var):
             return self.access(value, None, None)
         assert isinstance(value, Query)
@@ -188,7 +168,7 @@ class ValueCode(Listing):
         if isinstance(value, Var) and value.type.item:
             self._items_written += value.type.length or 0
             if self._items_written > MAX_TREE_PARTS:
-                raise _unsupported(f"write out lists past the limit of {MAX_TREE_PARTS:,} items in all")
+                raise unsupported(f"write out lists past the limit of {MAX_TREE_PARTS:,} items in all")
             return [
                 Op("index", (value, lift(index)), value.type.item) for index in range(value.type.length or 0)
             ]
@@ -196,7 +176,7 @@ class ValueCode(Listing):
             return [self.settled(item) for item in value.arguments]
         if isinstance(value, Op) and value.name == "convert" and value.type.item:
             return [coerce(item, value.type.item) for item in self.items(value.arguments[0])]
-        raise _unsupported("work out a list" if value.type.item else f"look inside {article(value.type)}")
+        raise unsupported("work out a list" if value.type.item else f"look inside {article(value.type)}")
 
     def _operation(self, value: Op) -> Instruction:
         name, arguments = value.name, value.arguments
@@ -213,9 +193,9 @@ class ValueCode(Listing):
         if name in ("bind", "bool_to_int"):
             return self.compute(arguments[0])
         types = {argument.type for argument in arguments}
-        if not hasattr(op, name.upper()) or not types <= set(_SCALARS if name in ("eq", "ne") else NUMBERS):
+        if not hasattr(op, name.upper()) or not types <= set(SCALARS if name in ("eq", "ne") else NUMBERS):
             others = sorted(str(other) for other in types if other not in NUMBERS)
-            raise _unsupported(f"do this with {others[0]} values" if others else f"use `{name}`")
+            raise unsupported(f"do this with {others[0]} values" if others else f"use `{name}`")
         is_generic = name in _MIRRORED or name in ("min", "max")
         return self.operate(
             getattr(op, f"FLOAT_{name.upper()}" if is_generic and FLOAT in types else name.upper()), arguments
@@ -313,7 +293,3 @@ def device_key(device: Device) -> tuple[str | int, ...]:
         device.name,
         *(argument.value if isinstance(argument, Const) else "?" for argument in device.arguments),
     )
-
-
-def _unsupported(what: str) -> ValueFault:
-    return ValueFault(f"the machine cannot {what}", _FIX)

@@ -31,7 +31,8 @@ def gather(b: Builder, header: ir.Value) -> None:
         b.write(header, Header.FIRST_WORD, b.lshr(b.read(ids), WORD(6)))
         b.write(header, Header.LAST_WORD, b.add(b.lshr(b.read(ids, last), WORD(6)), WORD(1)))
     busy, waiting, states, batch = (
-        b.read_pointer(header, field) for field in (Header.BUSY, Header.WAITING, Header.STATES, Header.GATHERED)
+        b.read_pointer(header, field)
+        for field in (Header.BUSY, Header.WAITING, Header.STATES, Header.GATHERED)
     )
     count, left = b.variable(WORD), b.variable(WORD)
     b.write(count, 0, 0)

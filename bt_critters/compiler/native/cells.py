@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from llvmlite import ir
 
-from bt_critters.compiler.columns import form_of, unsupported
+from bt_critters.compiler.columns import OWN_DTYPES, ROUNDING_FIX, form_of, unsupported
 from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.native.building import BIT, BYTE, DOUBLE, POINTER, WORD, Builder, Number, call_named
 from bt_critters.compiler.native.jit import routine
@@ -19,11 +19,19 @@ from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT, Type
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-ROUNDING_FIX = "use float64, or pass round_to_float32=True to spawn_many()"
-
-DTYPES = ("int64", "float64", "bool", "float32", "int32", "int16", "int8", "uint64", "uint32", "uint16", "uint8")
-# How a crowd holds each type itself. Text is the number of its label.
-OWN_DTYPES = {BOOL: "bool", INT: "int64", FLOAT: "float64", TEXT: "int32"}
+DTYPES = (
+    "int64",
+    "float64",
+    "bool",
+    "float32",
+    "int32",
+    "int16",
+    "int8",
+    "uint64",
+    "uint32",
+    "uint16",
+    "uint8",
+)
 _IR_TYPES = {BOOL: BIT, INT: WORD, FLOAT: DOUBLE, TEXT: WORD}
 _HELD_AS = {"float64": DOUBLE, "float32": ir.FloatType(), "bool": BYTE}
 
@@ -52,7 +60,9 @@ class Refusal(IntEnum):
             return ValueFault(f"{column} is read-only", "pass a writable array")
         if self is Refusal.WOULD_ROUND:
             return ValueFault(f"the value would be rounded in {column}, of {dtype}", ROUNDING_FIX)
-        return ValueFault(f"the value does not fit {column}, of {dtype}", "use a wider dtype, or clamp() the value")
+        return ValueFault(
+            f"the value does not fit {column}, of {dtype}", "use a wider dtype, or clamp() the value"
+        )
 
 
 def kind_of(array: NDArray[Any], may_round: bool) -> Kind:
@@ -129,7 +139,9 @@ def load(b: Builder, address: ir.Value, dtype: str) -> ir.Value:
 
 def store(b: Builder, address: ir.Value, dtype: str, value: ir.Value) -> None:
     held = held_type(dtype)
-    b.store((b.fptrunc if "float" in dtype else b.zext if value.type == BIT else b.trunc)(value, held), address, 1)
+    b.store(
+        (b.fptrunc if "float" in dtype else b.zext if value.type == BIT else b.trunc)(value, held), address, 1
+    )
 
 
 def check_fit(b: Builder, refuse: Callable[[ir.Value, Refusal], None], kind: Kind, value: ir.Value) -> None:
@@ -158,7 +170,12 @@ def address_in(b: Builder, column: ir.Value, row: ir.Value, item: Number) -> ir.
 
 
 def load_any(
-    b: Builder, fail: Callable[[ir.Value, Fault], None], column: ir.Value, row: ir.Value, item: Number, cell: Type
+    b: Builder,
+    fail: Callable[[ir.Value, Fault], None],
+    column: ir.Value,
+    row: ir.Value,
+    item: Number,
+    cell: Type,
 ) -> ir.Value:
     """A cell of any crowd's column, whose kind is known only at run time. `row` must be one of its rows."""
     address, dtype = address_in(b, column, row, item), b.read(column, Descriptor.DTYPE)
@@ -171,7 +188,9 @@ def load_any(
         with narrow:
             bits = _load_narrow(b, address, dtype)
             if cell == INT:
-                fail(b.and_(b.test(bits, "<", 0), b.test(dtype, "==", DTYPES.index("uint64"))), Fault.OVERFLOW)
+                fail(
+                    b.and_(b.test(bits, "<", 0), b.test(dtype, "==", DTYPES.index("uint64"))), Fault.OVERFLOW
+                )
             b.store(from_word(b, bits, _IR_TYPES[cell]), result)
     return b.load(result)
 

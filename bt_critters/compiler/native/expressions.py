@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from llvmlite import ir
 
+from bt_critters.base.limits import MAX_TREE_PARTS
 from bt_critters.compiler.columns import unsupported
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native import variables
@@ -28,6 +29,9 @@ def items(w: Writer, value: Value) -> list[Value]:
         w.step(Note(value.event, Op("list", tuple(watched), value.type), w.site))
         return watched
     if isinstance(value, Var) and (column := variables.column_of(w, value)) and value.type.item:
+        w.unit.items += len(column.cells)
+        if w.unit.items > MAX_TREE_PARTS:
+            raise unsupported(f"write out lists past the limit of {MAX_TREE_PARTS:,} items in all")
         return [Op("index", (value, lift(index)), value.type.item) for index in range(len(column.cells))]
     if isinstance(value, Op) and value.name == "list":
         return [w.settled(item) for item in value.arguments]
@@ -64,7 +68,9 @@ def branch(w: Writer, condition: Value, yes: ir.Block, no: ir.Block) -> None:
         w.b.cbranch(truth(w, condition), yes, no)
 
 
-def _merged(w: Writer, end: ir.Block, value: Value, arrivals: Sequence[tuple[ir.Value, ir.Block]]) -> ir.Value:
+def _merged(
+    w: Writer, end: ir.Block, value: Value, arrivals: Sequence[tuple[ir.Value, ir.Block]]
+) -> ir.Value:
     w.b.position_at_end(end)
     merged = w.b.phi(ir_type(value.type))
     for arrival in arrivals:

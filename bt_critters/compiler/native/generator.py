@@ -49,7 +49,7 @@ class NativeCode:
         self.calls_python, self.calls_leaves = unit.calls_python, unit.calls_leaves
         self.reads_shared, self.writes_shared = unit.reads_shared, unit.writes_shared
         self.is_ordered = unit.is_ordered or not unit.written.isdisjoint(unit.read_of_others)
-        self.is_optimised, self._kept = optimised, unit.kept
+        self.is_optimised, self.weight, self._kept = optimised, unit.weight, unit.kept
         code = MachineCode(unit.module, optimised, unit.linked)
         # Once given up, the GIL can take milliseconds to win back from a busy thread.
         self.run_briefly = code.entry("run")

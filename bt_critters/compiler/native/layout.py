@@ -63,5 +63,7 @@ def _shape(slot: Cell) -> tuple[str, int]:
     """A pointer is given room to step past its last child."""
     if slot.lifetime is Lifetime.ACTION or 0 < slot.pointer < 255:
         return "uint8", 1
+    if slot.lifetime is Lifetime.QUEUE:
+        return "uint32", 1
     cell, count = form_of(slot.type) or (BOOL, 1)
     return "bool" if cell == BOOL else "float64" if cell == FLOAT else "int64", count or 1

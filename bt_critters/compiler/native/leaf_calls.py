@@ -17,7 +17,7 @@ from bt_critters.compiler.native.ticking import TickWriter
 from bt_critters.compiler.native.writer import Held, Vocabulary, Writer
 from bt_critters.compiler.plan import Call, Halt, Note, Start
 from bt_critters.compiler.requests import Argument, Register, Request, VariableItems
-from bt_critters.compiler.values import Const, Query, Value, Var, article
+from bt_critters.compiler.values import Const, Query, Value, Var, Watch, article
 from bt_critters.language.status import SUCCESS, Status
 from bt_critters.language.variables import INT
 
@@ -42,9 +42,10 @@ def _prepare(w: Writer, request: Request, values: Sequence[Value]) -> tuple[int,
     arguments: list[Argument] = []
     for value, parts in zip(values, settled, strict=True):
         arguments.append(passed(parts) if isinstance(parts, Value) else list(map(passed, parts)))
-        if isinstance(value, Var) and isinstance(listed := arguments[-1], list):
+        source = value.value if isinstance(value, Watch) else value
+        if isinstance(source, Var) and isinstance(listed := arguments[-1], list):
             arguments[-1] = changeable = VariableItems(listed)
-            changeable.source = value
+            changeable.source = source
     request = request._replace(arguments=tuple(arguments))
     likeness = (request._replace(site=request.site.place.index, arguments=()), *map(_likeness, arguments))  # type: ignore[arg-type]
     w.unit.asked[likeness] += 1
@@ -85,7 +86,9 @@ def tell_python(w: TickWriter, request: Request, values: Sequence[Value]) -> Non
 
 def _call(w: TickWriter, call: Call) -> None:
     slot, targets = None if call.slot is None else call.slot.number, [w.blocks[it] for it in call.targets]
-    number, arguments = _prepare(w, Request("call", w.site, call.leaf, (), call.keywords, slot), call.arguments)
+    number, arguments = _prepare(
+        w, Request("call", w.site, call.leaf, (), call.keywords, slot), call.arguments
+    )
     if call.leaf.style is Style.VECTORIZED:
         _park(w, number, arguments)
         w.follow_answer(targets)
@@ -96,6 +99,7 @@ def _call(w: TickWriter, call: Call) -> None:
 
 def _query(w: TickWriter, query: Query) -> ir.Value:
     b, request = w.b, Request("query", w.site, query.leaf, (), query.keywords, result=query.type)
+    request = request._replace(is_compared=query.is_compared)
     held = cells.ir_type(query.type)
     number, arguments = _prepare(w, request, query.arguments)
     if query.leaf.style is Style.VECTORIZED:
@@ -145,7 +149,9 @@ def _halt_actions(w: TickWriter, halt: Halt, among: range) -> None:
             slot = batches.find_running(b, row, *_bytes(w, halt, 0))
             b.leave_if(b.test(slot, "==", NOBODY), done)
         number, arguments = _prepare(w, Request("halt", w.site), [Held(slot, INT)])
-        are_vectorized = w.unit.memo.get(Halt) or {it.leaf.style is Style.VECTORIZED for it in w.unit.plan.actions}
+        are_vectorized = w.unit.memo.get(Halt) or {
+            it.leaf.style is Style.VECTORIZED for it in w.unit.plan.actions
+        }
         w.unit.memo[Halt] = are_vectorized
         is_vectorized = b.test(b.read(row, slot, BYTE), "==", RUNNING)
         with b.if_else(is_vectorized) as (together, alone):

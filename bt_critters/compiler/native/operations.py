@@ -205,7 +205,9 @@ def _random_below(b: ir.IRBuilder, fail: Fail, fraction: ir.Value, limit: ir.Val
     return b.select(_is(b, limit, ">", 0), _extreme("<", b, fail, drawn, b.sub(limit, WORD(1))), WORD(0))
 
 
-def _random_between(b: ir.IRBuilder, fail: Fail, fraction: ir.Value, low: ir.Value, high: ir.Value) -> ir.Value:
+def _random_between(
+    b: ir.IRBuilder, fail: Fail, fraction: ir.Value, low: ir.Value, high: ir.Value
+) -> ir.Value:
     return b.fadd(low, b.fmul(b.fsub(high, low), fraction))
 
 

@@ -29,7 +29,14 @@ from bt_critters.language.variables import TEXT
 
 # What a call can come to, beyond a Status.
 REMOVED, RAISED = 3, 4
-_ANSWERS = ((RUNNING, RUNNING), (SUCCESS, SUCCESS), (None, SUCCESS), (FAILURE, FAILURE), (True, 1), (False, 0))
+_ANSWERS = (
+    (RUNNING, RUNNING),
+    (SUCCESS, SUCCESS),
+    (None, SUCCESS),
+    (FAILURE, FAILURE),
+    (True, 1),
+    (False, 0),
+)
 
 
 def api(b: Builder, name: str, result: ir.Type, *arguments: Number, fixed: int | None = None) -> ir.Value:

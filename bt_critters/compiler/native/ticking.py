@@ -55,7 +55,9 @@ class TickWriter(Writer):
         self._advance_clock()
 
     def _skip_unless_ready(self) -> None:
-        self.b.leave_if(self.b.test(self.b.read(self.own(Header.STATES, BYTE), 0, BYTE), "!=", READY), self._next)
+        self.b.leave_if(
+            self.b.test(self.b.read(self.own(Header.STATES, BYTE), 0, BYTE), "!=", READY), self._next
+        )
 
     def _advance_clock(self) -> None:
         """By this tick's step, and by any time that the member has sat out."""
@@ -126,10 +128,12 @@ class TickWriter(Writer):
     def _write_resuming(self) -> None:
         """An action's slot follows its answer even for a member that has been removed, or has failed."""
         b, requests = self.b, self.layout.requests
-        slots = [NOBODY if it.slot is None else it.slot for it in requests]
-        slot = self.once(
-            "slot", lambda: b.read(b.constant_array(WORD, [NOBODY, *slots]), b.add(b.read(self.header, Header.REQUEST), WORD(1)))
-        )
+        slots = b.constant_array(WORD, [*(NOBODY if it.slot is None else it.slot for it in requests), NOBODY])
+        with b.in_entry():
+            # The request may be BEGIN, or one that only later code has.
+            request = b.read(self.header, Header.REQUEST)
+            last = WORD(len(requests))
+            slot = b.read(slots, b.select(b.icmp_unsigned("<", request, last), request, last))
         b.position_at_end(self._resuming)
         with b.if_then(b.test(slot, "!=", NOBODY)):
             is_running = b.icmp_unsigned(">=", self.answer, WORD(RUNNING))

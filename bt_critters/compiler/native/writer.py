@@ -60,6 +60,10 @@ class Unit:
     # The order can also be seen if any variable is in both of these.
     written: set[str] = field(default_factory=set)
     read_of_others: set[str] = field(default_factory=set)
+    # About how many plain ticks one member's tick costs, which decides when to optimise and to use threads.
+    weight: int = 1
+    # How many items of list variables have been spelt out.
+    items: int = 0
     asked: Counter[Hashable] = field(default_factory=Counter)
     # For a vocabulary's own use, under keys of its choosing.
     memo: dict[Hashable, Any] = field(default_factory=dict)
@@ -125,7 +129,8 @@ class Writer:
         """The address of this member's word in a row of ARGUMENTS or FRAMES."""
         b = self.b
         start = self.once(
-            (field, row), lambda: b.at(self.address(field), b.mul(self.number(Header.CAPACITY), WORD(row)), WORD)
+            (field, row),
+            lambda: b.at(self.address(field), b.mul(self.number(Header.CAPACITY), WORD(row)), WORD),
         )
         return b.at(start, self.member, WORD)
 

@@ -13,9 +13,10 @@ from bt_critters.agents.rows.blackboard import Access, RowBlackboard, row_class
 from bt_critters.agents.rows.requests import with_lists_replaced
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error, FileError
+from bt_critters.compiler.columns import Column
 from bt_critters.compiler.leaves import Host, Style
 from bt_critters.compiler.machine.assembler import assemble
-from bt_critters.compiler.machine.program import Column, Program
+from bt_critters.compiler.machine.program import Program
 from bt_critters.compiler.plan import Act, Event
 from bt_critters.compiler.planner import make_plan
 from bt_critters.critters.genetics.mutation import cross_programs, mutate_program
@@ -284,7 +285,8 @@ def default_cells(program: Program, columns: Mapping[str, Column]) -> list[int]:
 def _encoded(program: Program, column: Column, value: Any) -> list[int]:
     """A variable's value as its cells hold it."""
     return [
-        program.encode(item, column.cell_type) for item in (value if column.variable.type.item else [value])
+        program.labels.encode(item, column.cell_type)
+        for item in (value if column.variable.type.item else [value])
     ]
 
 
@@ -294,7 +296,7 @@ def _board_class(program: Program, columns: Mapping[str, Column]) -> type[RowBla
         place = slice(column.cells.start, column.cells.stop)
 
         def read(cells: Callable[[], Any]) -> Any:
-            items = [program.decode(cell, column.cell_type) for cell in cells()[place].tolist()]
+            items = [program.labels.decode(cell, column.cell_type) for cell in cells()[place].tolist()]
             return items if column.variable.type.item else items[0]
 
         def write(cells: Callable[[], Any], value: Any) -> None:

@@ -105,9 +105,7 @@ def check_damage(crowd, seed):
     saved, draw = json.loads(json.dumps(crowd.snapshot())), random.Random(seed)
     # Slots that are all zero are left out, but can be damaged too.
     zeros = base64.b64encode(bytes(8 * saved["rows"])).decode()
-    saved["state"] = {slot_key(slot): zeros for slot in crowd.rows.machine.program.plan.slots} | saved[
-        "state"
-    ]
+    saved["state"] = {slot_key(slot): zeros for slot in crowd.rows.runner.plan.slots} | saved["state"]
     damage(saved, draw)
     try:
         # With no spare capacity to speak of, the bounds that are checked are those of the rows in use.
