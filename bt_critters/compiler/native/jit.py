@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import threading
+import weakref
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 
@@ -29,20 +30,17 @@ class MachineCode:
         machine = target.create_target_machine(processor, features, opt=2 * optimised, jit=True)
         module.triple, module.data_layout = target.triple, str(machine.target_data)
         # The shared context would keep every constant of every tree for good.
-        self._context = llvm.create_context()
-        parsed = llvm.parse_assembly(str(module), self._context)
+        context = llvm.create_context()
+        parsed = llvm.parse_assembly(str(module), context)
         for text in linked:
-            parsed.link_in(llvm.parse_assembly(text, self._context))
+            parsed.link_in(llvm.parse_assembly(text, context))
         parsed.verify()
         if optimised:
             _optimise(parsed, machine)
         self._engine = llvm.create_mcjit_compiler(parsed, machine)
         self._engine.finalize_object()
-
-    def __del__(self) -> None:
-        # The engine must go before its context, even where the collector picks the order.
-        if engine := vars(self).get("_engine"):
-            engine.close()
+        # The engine must go before its context, and the collector keeps to no order.
+        weakref.finalize(self, _close, self._engine, context).atexit = False
 
     def address(self, name: str) -> int:
         address: int = self._engine.get_function_address(name)
@@ -88,6 +86,11 @@ class Routine:
 def routine(*parameters: ir.Type, result: ir.Type = WORD) -> Callable[[Callable[..., None]], Routine]:
     """Decorate `write(builder, *arguments)`, which writes the body of a function."""
     return lambda write: Routine(write, parameters, result)
+
+
+def _close(*resources: llvm.ffi.ObjectRef) -> None:
+    for resource in resources:
+        resource.close()
 
 
 @cache
