@@ -21,10 +21,10 @@ _FIX = "it takes bool, int, float, text and fixed-length lists of them; use tree
 
 
 class Form(NamedTuple):
-    """How a type is held: as one `cell`, or as `count` of them. Each cell is one of SCALARS."""
+    """How a type is held: as one `cell`, or as `length` of them. Each cell is one of SCALARS."""
 
     cell: Type
-    count: int | None = None
+    length: int | None = None
 
 
 # By the type's name. A list is as many of its items' cells as it starts with.
@@ -54,7 +54,7 @@ class Column(NamedTuple):
 
     @property
     def item_shape(self) -> tuple[int, ...]:
-        return () if self.form.count is None else (self.form.count,)
+        return () if self.form.length is None else (self.form.length,)
 
 
 class Labels(dict[str, int]):
@@ -118,7 +118,7 @@ def lay_out(
         defaults = variable.default if variable.type.item else [variable.default]
         for text in (*variable.labels, *(default for default in defaults if isinstance(default, str))):
             labels.number(text)
-        stop = start + (1 if form.count is None else form.count)
+        stop = start + (1 if form.length is None else form.length)
         columns[name], start = Column(variable, range(start, stop), form), stop
     return columns
 

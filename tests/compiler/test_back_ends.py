@@ -1,20 +1,21 @@
-"""The Python function and the Numba machine give the same answers, and the same errors."""
+"""The Python function and a crowd's machine code give the same answers, and the same errors."""
+
+from functools import partial
+from itertools import cycle, product
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bt_critters as bt
 
-
-def variables_of(crowd):
-    return {name: crowd[0].blackboard[name] for name in crowd.tree.definition.blackboard}
-
-
-INTS = st.sampled_from([0, 1, -1, 2, -7, 63, 64, 2**31, 2**53 + 1, 2**62, 2**63 - 1, -(2**63)])
-FLOATS = st.sampled_from(
-    [0.0, -0.0, 0.5, -2.5, 3.0, 1e-300, 1e300, 2.0**53, 2.0**63, float("inf"), float("nan")]
-)
+INTS = [0, 1, -1, 2, -2, -7, 63, 64, 2**31, 2**53 + 1, 2**62, 2**63 - 1, -(2**63)]
+FLOATS = [0.0, -0.0, 0.5, -2.5, 3.0, 1e-300, 1e300, 2.0**53, 2.0**63, float("inf"), float("nan")]
+# Every pair of ints, beside every pair of floats.
+VALUES = [
+    {"i": i, "j": j, "x": x, "y": y, "b": bool(n % 2)}
+    for n, ((i, j), (x, y)) in enumerate(zip(product(INTS, INTS), cycle(product(FLOATS, FLOATS))))
+]
 UNARY = """-{} not~{} abs({}) round({}) round({},2) floor({}) ceil({}) int({}) float({}) bool({}) sqrt({})
     exp({}) log({}) sin({}) cos({}) tan({}) tanh({}) items[{}] [i,x,2][{}] random({})
     {}~in~items {}~not~in~[1,j]"""
@@ -46,9 +47,36 @@ EXPRESSIONS = st.recursive(
 
 def outcome(tick, read):
     try:
-        return int(tick()), repr(read())
+        return int(tick()), repr([*read()])
     except bt.TickError as error:
         return error.message
+
+
+def compare(node, members=1):
+    """Gives False if the tree is refused. A crowd of many `members` gets optimised code."""
+    variables = "{i: 0, j: 0, x: 0.0, y: 0.0, b: false, items: [4, -1, 2]}"
+    try:
+        tree = bt.loads(f"blackboard: {variables}\ntree:\n  {node}")
+    except bt.FileError:
+        return False
+    pair = tree.spawn(seed=1), tree.spawn_many(members, seed=1)[0]
+    for values in VALUES:
+        for each, (name, value) in product(pair, values.items()):
+            each.blackboard[name] = value
+        ours, theirs = (outcome(it.tick, partial(map, it.blackboard.__getitem__, values)) for it in pair)
+        assert ours == theirs, (node, values)
+    return True
+
+
+@pytest.mark.parametrize("operator", OPERATORS.split()[:7])
+@pytest.mark.parametrize("form", ["set: i = i {} j", "set: x = x {} y"])
+def test_optimised_arithmetic(form, operator):
+    assert compare(form.format(operator), members=5_000)
+
+
+@pytest.mark.parametrize("form", [*UNARY.split(), "{} in [y, x]", "i in [{}, y]", "{} in [i, j]"])
+def test_each_function(form):
+    assert compare(f"set: y = ({form.replace('~', ' ').format('x')})")
 
 
 def test_expressions():
@@ -57,36 +85,10 @@ def test_expressions():
     assert sum(compared) > 0.7 * len(compared)
 
 
-@settings(max_examples=1500)
-@given(
-    EXPRESSIONS,
-    st.sampled_from(["set: i = ", "set: x = ", "set: b = ", "check: ", "wait: "]),
-    INTS,
-    INTS,
-    FLOATS,
-    FLOATS,
-    st.booleans(),
-)
-@example("i // j", "set: i = ", -(2**63), -1, 0.0, 0.0, True)
-@example("i ** j", "set: i = ", -1, 2**63 - 1, 0.0, 0.0, True)
-@example("i ** j", "set: i = ", -2, 63, 0.0, 0.0, True)
-@example("x in [y, x]", "set: b = ", 0, 0, float("nan"), 1.0, True)
-@example("i in [x, y]", "set: b = ", 2**53 + 1, 0, 2.0**53, 1.0, False)
-@example("x in [i, j]", "set: b = ", 2**53 + 1, 0, 2.0**53, 1.0, False)
-@example("x % y", "set: x = ", 0, 0, -0.0, 3.0, True)
-def compare_expression(compared, expression, node, i, j, x, y, b):
-    variables = "{i: 0, j: 0, x: 0.0, y: 0.0, b: false, items: [4, -1, 2]}"
-    text = f"blackboard: {variables}\ntree:\n  {node}({expression})"
-    try:
-        tree = bt.loads(text)
-    except bt.FileError:
-        compared.append(False)
-        return
-    compared.append(True)
-    values = {"i": i, "j": j, "x": x, "y": y, "b": b}
-    agent, crowd = tree.spawn(blackboard=values, seed=1), tree.spawn_many(1, blackboard=values, seed=1)
-    ours = outcome(agent.tick, lambda: [agent.blackboard[name] for name in values])
-    assert outcome(lambda: crowd.tick()[0], lambda: [variables_of(crowd)[name] for name in values]) == ours
+@settings(max_examples=100)
+@given(EXPRESSIONS, st.sampled_from(["set: i = ", "set: x = ", "set: b = ", "check: ", "wait: "]))
+def compare_expression(compared, expression, node):
+    compared.append(compare(f"{node}({expression})"))
 
 
 @pytest.mark.parametrize(
@@ -114,6 +116,6 @@ def test_neither_gives_a_silently_wrong_number(assignment, cause):
         ("tree: {check: context.speed > 1}", "context.speed"),
     ],
 )
-def test_the_machine_refuses_by_name_what_it_cannot_hold(text, named):
+def test_a_crowd_refuses_by_name_what_it_cannot_hold(text, named):
     with pytest.raises(bt.FileError, match=named):
         bt.loads(text).spawn_many(1)

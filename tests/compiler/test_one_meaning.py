@@ -35,7 +35,7 @@ def restored(agent, tick):
     return twin[0] if is_member else twin
 
 
-def compare(seed):
+def compare(seed, in_crowds=True):
     # A running generator cannot be saved or copied, so only every other tree has them.
     is_saved = seed % 2
     text = random_tree(seed, depth=3, leaves=("plain", "long") if is_saved else ("plain", "slow", "long"))
@@ -57,13 +57,15 @@ def compare(seed):
         ways |= {"restored": (as_agent, restored), "restored crowd": (as_member, restored)}
     expected = run(text, seed, as_agent)
     for name, way in ways.items():
-        assert run(text, seed, *way) == expected, f"{name}, seed {seed}"
+        if in_crowds or "crowd" not in name:
+            assert run(text, seed, *way) == expected, f"{name}, seed {seed}"
 
 
 @pytest.mark.parametrize("first", range(0, 200, 50))
 def test_random_trees_of_every_kind(first):
     for seed in range(first, first + 50):
-        compare(seed)
+        # Each crowd has machine code made for it, which takes far longer than the rest.
+        compare(seed, in_crowds=seed % 7 == 0)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from bt_critters.compiler.flattening import flattened
 from bt_critters.agents.rows.requests import with_lists_replaced
 from bt_critters.base.errors import Findings
 from bt_critters.compiler.columns import OWN_DTYPES
+from bt_critters.compiler.flattening import flattened
 from bt_critters.compiler.leaves import Host, Style
 from bt_critters.compiler.native.cells import Kind
 from bt_critters.compiler.native.generator import NativeCode, write_unit

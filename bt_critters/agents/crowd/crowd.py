@@ -20,7 +20,6 @@ from bt_critters.agents.crowd.member import Member
 from bt_critters.agents.crowd.memory import check_memory, default_capacity
 from bt_critters.agents.crowd.roster import NO_ANSWER, in_order
 from bt_critters.agents.crowd.rows import CrowdRows
-from bt_critters.agents.crowd.runner import LONG_RUN
 from bt_critters.agents.rows.arrays import MAX_MEMBERS, Ids
 from bt_critters.agents.ticking import MAX_TICK_WAIT_SECONDS
 from bt_critters.base.errors import Error

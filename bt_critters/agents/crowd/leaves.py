@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from bt_critters.compiler.python.host_objects import truth_of
 from bt_critters.agents.rows.arrays import (
     DTYPES,
     Array,
@@ -23,6 +22,7 @@ from bt_critters.compiler.columns import Labels, form_of
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.life_cycle import to_status
 from bt_critters.compiler.native.ticking import STATUS_FIX
+from bt_critters.compiler.python.host_objects import truth_of
 from bt_critters.compiler.requests import Argument, Request, VariableItems
 from bt_critters.compiler.values import Const
 from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT, Type
@@ -91,7 +91,9 @@ class VectorizedCall:
         form = form_of(argument.type)
         assert form is not None
         rows = self._cells[argument.number :]
-        cells = rows[0][ids] if form.count is None else np.stack([row[ids] for row in rows[: form.count]], 1)
+        cells = (
+            rows[0][ids] if form.length is None else np.stack([row[ids] for row in rows[: form.length]], 1)
+        )
         if form.cell == TEXT:
             return label_texts(cells, self._labels)
         return cells != 0 if form.cell == BOOL else cells.view(DTYPES[form.cell])

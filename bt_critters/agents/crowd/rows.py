@@ -41,7 +41,11 @@ class CrowdRows:
         self.contexts: dict[int, Any] = {}
         self.traces: dict[int, Trace] = {}
         roster = self.roster
-        self.registers = {op.RANDOM: roster.streams.view(np.int64), op.CLOCK: roster.clocks, op.STEP: roster.steps}
+        self.registers = {
+            op.RANDOM: roster.streams.view(np.int64),
+            op.CLOCK: roster.clocks,
+            op.STEP: roster.steps,
+        }
         self.runner = Runner(roster, self.storage, self.failures, self.members)
         self.runner.load(code, Slots.reserved(code.layout, capacity))
 

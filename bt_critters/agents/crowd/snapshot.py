@@ -16,10 +16,10 @@ from bt_critters.agents.references import Hook, LinkReader
 from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
 from bt_critters.agents.snapshot import (
     check_tree,
-    known_to,
-    restoring,
     decode_slot,
     encode_slot,
+    known_to,
+    restoring,
     slot_key,
     whole_number,
     with_group_and_links,

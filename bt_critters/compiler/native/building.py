@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TypeAlias
 
 from llvmlite import ir
 
@@ -11,7 +12,7 @@ BIT, BYTE, HALF, WORD = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 DOUBLE, POINTER, VOID = ir.DoubleType(), ir.PointerType(), ir.VoidType()
 NULL = ir.Constant(POINTER, None)
 
-Number = ir.Value | int
+Number: TypeAlias = ir.Value | int
 
 
 def word(number: Number) -> ir.Value:

@@ -80,7 +80,7 @@ def ir_type(of_type: Type) -> ir.Type:
     """A bit, a word or a double; or, for a type of several cells, an LLVM vector of those."""
     if of_type.item or (form := form_of(of_type)) is None:
         raise unsupported(f"work with {article(of_type)} here")
-    return _IR_TYPES[form.cell] if form.count is None else ir.VectorType(_IR_TYPES[form.cell], form.count)
+    return _IR_TYPES[form.cell] if form.length is None else ir.VectorType(_IR_TYPES[form.cell], form.length)
 
 
 def cell_count(of_type: ir.Type) -> int:

@@ -24,7 +24,7 @@ class SlotPlace(NamedTuple):
 
     offset: int
     dtype: str
-    count: int
+    length: int
 
 
 class Layout:

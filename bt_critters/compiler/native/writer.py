@@ -30,8 +30,8 @@ class Vocabulary(NamedTuple):
     class of a statement or an exit. Each of `after_write` is passed a Var that has just been written.
     """
 
-    values: Mapping[str | type, Callable[[Writer, Any], ir.Value]] = {}
-    steps: Mapping[type, Callable[[Writer, Any], None]] = {}
+    values: Mapping[str | type, Callable[[Any, Any], ir.Value]] = {}
+    steps: Mapping[type, Callable[[Any, Any], None]] = {}
     after_write: tuple[Callable[[Writer, Var], None], ...] = ()
 
 
