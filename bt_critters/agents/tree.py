@@ -145,7 +145,7 @@ class Tree(Drawable):
         return agent
 
     def spawn_many(self, count: int, **options: Any) -> Crowd:
-        """A crowd of `count` agents on the Numba machine. `Crowd` lists the options."""
+        """A crowd of `count` agents, ticked in machine code. `Crowd` lists the options."""
         from bt_critters.agents.crowd.crowd import Crowd
 
         return Crowd(self, count, **options)

@@ -217,4 +217,6 @@ class Writer:
 
     def step(self, step: object) -> None:
         """Write a statement or an exit."""
+        if type(step) not in self.unit.vocabulary.steps:
+            raise unsupported("do this")
         self.unit.vocabulary.steps[type(step)](self, step)

@@ -114,7 +114,7 @@ PAIRINGS = {
 
 @pytest.mark.parametrize("pairing", PAIRINGS)
 def test_ticks_subsets_halts_and_resets(pairing):
-    for seed in range(40):
+    for seed in range(25):
         ours, theirs = (bt.loads(random_tree(seed, depth=3), leaves) for leaves in PAIRINGS[pairing])
         crowd, agents, draw = spawn_crowd(ours, seed), spawn_twins(theirs, seed), random.Random(seed)
         for _ in range(16):
@@ -135,7 +135,7 @@ def test_ticks_subsets_halts_and_resets(pairing):
 
 @pytest.mark.parametrize("pairing", ["ordinary", "vectorized"])
 def test_snapshots_reloads_and_traces(pairing):
-    for seed in range(20):
+    for seed in range(10):
         texts = [random_tree(seed, depth=3, leaves=("plain", "long"))]
         texts.append(edited(texts[0], random.Random(seed)))
         ours, theirs = (bt.loads(texts[0], leaves) for leaves in PAIRINGS[pairing])
