@@ -23,7 +23,7 @@ from bt_critters.cli.progress import INTERRUPTED, progress
 
 if TYPE_CHECKING:
     from bt_critters.brains.evolution.experiment import Experiment
-    from bt_critters.brains.evolution.run import Run
+    from bt_critters.brains.evolution.run import EvolutionRun
 
 _CHECKPOINT = ".checkpoint.json"
 
@@ -104,14 +104,14 @@ def _evolve(
     scheduler: str | None,
     outputs: Outputs,
     options: dict[str, Any],
-) -> Run:
+) -> EvolutionRun:
     """The champion so far and its chart are written however the run ends."""
     from bt_critters.base.workers import open_executor
     from bt_critters.brains.evolution.run import evolve
 
-    latest: Run | None = None
+    latest: EvolutionRun | None = None
 
-    def report(run: Run) -> None:
+    def report(run: EvolutionRun) -> None:
         nonlocal latest
         latest = run
         advance(run.generations, f"fitness {run.fitness:.6g}, {len(run.history[-1].species)} species")
@@ -142,7 +142,7 @@ def _default_output(file: Path, resume: Path | None) -> Path:
     return Path(f"{stem}.yaml")
 
 
-def _print_result(run: Run, files: dict[str, Path], as_json: bool) -> None:
+def _print_result(run: EvolutionRun, files: dict[str, Path], as_json: bool) -> None:
     if as_json:
         figures = {name: getattr(run, name) for name in ("solved", "fitness", "generations", "evaluations")}
         print(json.dumps(figures | {name: str(path) for name, path in files.items()}))

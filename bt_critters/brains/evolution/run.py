@@ -42,7 +42,7 @@ _QUICK_SECONDS = 0.1
 _SECONDS_TO_START_WORKERS = 2.0
 
 
-class Run:
+class EvolutionRun:
     """An experiment under way. `step()` scores and breeds one generation."""
 
     def __init__(
@@ -192,8 +192,8 @@ def evolve(
     resume: PathLike | None = None,
     workers: int | None = 1,
     executor: Executor | None = None,
-    on_generation: Callable[[Run], object] = lambda run: None,
-) -> Run:
+    on_generation: Callable[[EvolutionRun], object] = lambda run: None,
+) -> EvolutionRun:
     """Run an experiment, or anything that `load_experiment` takes, to its target or its last generation.
 
     The `checkpoint`, by default the one that is resumed, is written every few seconds and however the run
@@ -210,7 +210,7 @@ def evolve(
             )
     if executor is None and workers != 1:
         _check_portable(experiment)
-    run = Run(experiment, seed, resume)
+    run = EvolutionRun(experiment, seed, resume)
     last = experiment.generations if generations is None else whole(generations, "`generations`", 0)
 
     def is_over() -> bool:
