@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from bt_critters.compiler.rivals import Contest
 
 TICKS, IN_ROUTINE = "ticks", "in a routine"
-GUARDED = "guarded"
+GUARDED, REACHED = "guarded", "reached"
 
 
 class Rule(NamedTuple):
@@ -51,7 +51,7 @@ class Guard:
     @property
     def slot(self) -> Cell:
         if self._slot is None:
-            self._slot = self._plan.slot(self._role, lifetime=Lifetime.AGENT, child=self._child)
+            self._slot = self._plan.hint(self._role, self._child)
         return self._slot
 
     def failed(self, unless: int = 0) -> None:
@@ -186,17 +186,33 @@ class Lowering(Emitter):
     # State
 
     def slot(
-        self, role: str, of_type: Type = INT, lifetime: Lifetime = Lifetime.RUN, child: Child | None = None
+        self,
+        role: str,
+        of_type: Type = INT,
+        lifetime: Lifetime = Lifetime.RUN,
+        child: Child | None = None,
+        midway: int | None = None,
     ) -> Cell:
-        """A value that each agent keeps between ticks, zero at first. Name any `child` it is about."""
+        """A value that each agent keeps between ticks, zero at first. Name any `child` it is about.
+
+        `midway` is its value if an edit puts a running branch under the node. With None, the branch restarts.
+        """
         slot = self.compilation.cell(of_type, lifetime, self.place.index, role)
-        slot.child = child.place.index if child else None
+        slot.child, slot.midway = child.place.index if child else None, midway
         self._slots.append(slot)
+        return slot
+
+    def hint(self, role: str, child: Child | None = None, midway: int | None = 0) -> Cell:
+        """A slot that outlives a run, and that an edit may lose without anyone being told."""
+        slot = self.slot(role, INT, Lifetime.AGENT, child, midway)
+        slot.is_hint = True
         return slot
 
     def binding(self, role: str, of_type: Type) -> Cell:
         """A slot that is given a name, and a value on each entry. Clean-ups can read it after a halt."""
-        return self.slot(role, of_type, Lifetime.AGENT if self.closing else Lifetime.RUN)
+        slot = self.slot(role, of_type, Lifetime.AGENT if self.closing else Lifetime.RUN)
+        slot.is_binding = True
+        return slot
 
     def pointer(self, role: str, lifetime: Lifetime = Lifetime.RUN, past_end: bool = False) -> Cell:
         """A slot for a child's position, from 1, which follows that child through a reload.
@@ -218,7 +234,7 @@ class Lowering(Emitter):
     @contextmanager
     def after_missed_tick(self) -> Iterator[None]:
         """The code in this block runs if the previous tick did not reach this node."""
-        tick, last_reached = self.compilation.tree_slot(TICKS), self.slot("reached", INT, Lifetime.AGENT)
+        tick, last_reached = self.compilation.tree_slot(TICKS), self.hint(REACHED)
         with self.when(last_reached + 1 < tick):
             yield
         self.assign(last_reached, tick)

@@ -6,7 +6,7 @@ from functools import cached_property, reduce
 
 from bt_critters.compiler.lowering import Child, Context, Guard, Lowering
 from bt_critters.compiler.plan import Halt, Routine
-from bt_critters.compiler.values import Cell, Lifetime, Value, lift
+from bt_critters.compiler.values import Cell, Value, lift
 from bt_critters.language.status import RUNNING, Answer
 
 
@@ -151,7 +151,7 @@ def halt_first(plan: Lowering, is_action: bool = False) -> None:
     tried from then on, until its branch has taken over or one of its guards has been false.
     """
     contests = [each for each in plan.context.armed if is_action or each.rivals.may_owe(each.position)]
-    tried = plan.slot("tried", lifetime=Lifetime.AGENT) if contests else None
+    tried = plan.hint("tried") if contests else None
     for contest in contests:
         assert tried is not None
         contest.tried.append(tried)

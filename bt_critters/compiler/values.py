@@ -114,6 +114,7 @@ class Cell(Value):
     A pointer holds a child's position from 1, or 0 for none, and `pointer` is the highest it can hold.
     `child` ties a slot to one child. A reload uses both to carry the slot over when children move.
     A slot `of_tree` is known by its role alone. A subtree's local has the `variable` that declares it.
+    `midway`, `is_hint` and `is_binding` are as `Lowering.slot`, `hint` and `binding` say.
     """
 
     type: Type
@@ -125,6 +126,9 @@ class Cell(Value):
     number: int = -1
     of_tree: bool = False
     variable: Variable | None = None
+    midway: int | None = None
+    is_hint: bool = False
+    is_binding: bool = False
 
 
 @dataclass(eq=False, slots=True)

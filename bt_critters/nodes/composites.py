@@ -127,7 +127,7 @@ class _Walk:
         self._any_finished: Value | None = None
         if all_may_skip:
             self._any_finished = (
-                plan.temporary(lift(0)) if plan.node.kind.reactive else plan.slot("any_finished")
+                plan.temporary(lift(0)) if plan.node.kind.reactive else plan.slot("any_finished", midway=0)
             )
 
     def tick(self, position: int) -> Iterator[Answer]:
@@ -187,7 +187,7 @@ def parallel(plan: Lowering) -> None:
     """Ticks every unfinished child, then decides by how many have succeeded and failed. It halts the rest."""
     children = plan.children()
     successes, failures = plan.temporary(lift(0)), plan.temporary(lift(0))
-    results = [plan.slot("result", child=child) for child in children]
+    results = [plan.slot("result", child=child, midway=0) for child in children]
     for child, result in zip(_side_by_side(plan, children), results, strict=True):
         with plan.when(~result):
             for answer in plan.tick(child, skips=True):

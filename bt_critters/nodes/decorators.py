@@ -37,7 +37,7 @@ def force_failure(plan: Lowering) -> None:
 @node_kind("once", "decorator", Form.NODE)
 def once(plan: Lowering) -> None:
     """Runs its child until it finishes, then repeats that result until the agent is reset."""
-    result = plan.slot("result", lifetime=Lifetime.AGENT)
+    result = plan.slot("result", lifetime=Lifetime.AGENT, midway=0)
     with plan.when(result):
         plan.remark("it has already run")
         for succeeded in plan.either(result > 0):

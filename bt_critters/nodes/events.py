@@ -10,7 +10,7 @@ from bt_critters.compiler.lowering import Guard, Lowering
 from bt_critters.compiler.mailboxes import Mailbox, larger
 from bt_critters.compiler.plan import Send
 from bt_critters.compiler.rivals import halt_first
-from bt_critters.compiler.values import Lifetime, Op, Value, article
+from bt_critters.compiler.values import Op, Value, article
 from bt_critters.language.events import EventType, find_event
 from bt_critters.language.expressions import call_parts, dotted_name
 from bt_critters.language.kinds import CHILD, Field, Form, node_kind
@@ -37,7 +37,7 @@ def on(plan: Lowering) -> None:
     guard, restarts = Guard(plan, "event held"), plan.node.fields.get("restart")
     context = plan.context.behind_guard(guard)
     child = plan.child(context=context._replace(scope={**context.scope, **dict(bound.values())}))
-    following, is_busy = plan.slot(f"next of {mailbox.event}", lifetime=Lifetime.AGENT), plan.slot("busy")
+    following, is_busy = plan.hint(f"next of {mailbox.event}", midway=None), plan.slot("busy")
     with plan.when(~is_busy):
         with plan.when((mailbox.arrived <= mailbox.fresh) | (mailbox.arrived <= following)):
             guard.failed()

@@ -10,7 +10,7 @@ from bt_critters.compiler.functions import length
 from bt_critters.compiler.lowering import Child, Guard, Lowering
 from bt_critters.compiler.names import look_up
 from bt_critters.compiler.translation import is_writable
-from bt_critters.compiler.values import Cell, Op, Value, Var, apply, article, coerce, lift
+from bt_critters.compiler.values import Cell, Const, Op, Value, Var, apply, article, coerce, lift
 from bt_critters.language.expressions import call_parts
 from bt_critters.language.kinds import CHILD, Form, node_kind
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
@@ -45,7 +45,8 @@ def _counted(plan: Lowering, again_on: Status) -> None:
         for _ in _round(plan, child, again_on):
             plan.remark("it will go round again")
         return
-    rounds, left = plan.count(plan.node.value), plan.slot("left")
+    rounds = plan.count(plan.node.value)
+    left = plan.slot("left", midway=0 if isinstance(rounds, Const) and rounds.value else None)
     with plan.when(~left):
         plan.assign(left, rounds)
         with plan.when(left <= 0):
@@ -62,7 +63,7 @@ def while_true(plan: Lowering) -> None:
     """Tests its condition before each round, and succeeds once it is false. It fails if the child does."""
     guard = Guard(plan, "test held")
     child = plan.child(context=plan.context.behind_guard(guard))
-    in_round = plan.slot("in_round")
+    in_round = plan.slot("in_round", midway=1)
     with plan.when(~in_round):
         with plan.when(~plan.condition(plan.node.value)):
             guard.failed()

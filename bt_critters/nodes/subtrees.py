@@ -53,7 +53,7 @@ def use(plan: Lowering) -> None:
         local.variable = variable
         copies.append((local, _fresh(variable.default, variable)))
     if copies:
-        entered = plan.slot("entered")
+        entered = plan.slot("entered", midway=0)
         with plan.when(~entered):
             for slot, value in copies:
                 plan.assign(slot, value)

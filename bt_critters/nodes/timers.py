@@ -9,10 +9,12 @@ from bt_critters.language.kinds import CHILD, Field, Form, node_kind
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS
 from bt_critters.language.time import FLICKS_PER_UNIT
 
+_LONG_AGO = -1
 
-def _deadline(plan: Lowering) -> Cell:
+
+def _deadline(plan: Lowering, midway: int = 0) -> Cell:
     """The time at which the node's duration has passed since entry."""
-    deadline = plan.slot("deadline")
+    deadline = plan.slot("deadline", midway=midway)
     with plan.when(~deadline):
         _set_timer(plan, deadline)
     return deadline
@@ -27,7 +29,7 @@ def _time_until(plan: Lowering, moment: Cell) -> Value:
 
 
 def _run_until_deadline(plan: Lowering) -> None:
-    deadline = _deadline(plan)
+    deadline = _deadline(plan, midway=_LONG_AGO)
     with plan.when(plan.clock < deadline):
         plan.remark("{} left to wait", _time_until(plan, deadline))
         plan.answer(RUNNING)
@@ -72,7 +74,9 @@ def cooldown(plan: Lowering) -> None:
     """Fails for this long after its child succeeds. The time counts on while the agent is elsewhere."""
     key = plan.node.fields.get("key")
     ready = (
-        plan.compilation.tree_slot(f"cooldown {key}") if key else plan.slot("ready", lifetime=Lifetime.AGENT)
+        plan.compilation.tree_slot(f"cooldown {key}")
+        if key
+        else plan.slot("ready", lifetime=Lifetime.AGENT, midway=0)
     )
     if plan.node.fields.get("reset_when_left"):
         if key:
@@ -81,10 +85,14 @@ def cooldown(plan: Lowering) -> None:
             )
         with plan.after_missed_tick():
             plan.assign(ready, 0)
+    child = plan.child()
     with plan.when(plan.clock < ready):
         plan.remark("cooling down for {} more", _time_until(plan, ready))
+        if key:
+            # Another node may have started the timer while this one's child was running.
+            plan.halt(child)
         plan.answer(FAILURE)
-    for answer in plan.tick(plan.child()):
+    for answer in plan.tick(child):
         if answer is SUCCESS:
             _set_timer(plan, ready)
         plan.answer(answer)
@@ -94,10 +102,10 @@ def cooldown(plan: Lowering) -> None:
 def every(plan: Lowering) -> None:
     """Starts its child at most once in this much time, and repeats the last result in between."""
     due, succeeded = (
-        plan.slot("due", lifetime=Lifetime.AGENT),
-        plan.slot("succeeded", lifetime=Lifetime.AGENT),
+        plan.slot("due", lifetime=Lifetime.AGENT, midway=0),
+        plan.slot("succeeded", lifetime=Lifetime.AGENT, midway=0),
     )
-    started = plan.slot("started")
+    started = plan.slot("started", midway=0)
     with plan.when(~started):
         with plan.when(plan.clock < due):
             plan.remark("next due in {}", _time_until(plan, due))
