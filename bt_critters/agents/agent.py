@@ -7,8 +7,9 @@ import random
 import weakref
 from _thread import allocate_lock
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn
 
 from bt_critters.agents.blackboard import Blackboard, copied_values, variables_of, with_layout
@@ -24,7 +25,7 @@ from bt_critters.compiler import life_cycle
 from bt_critters.compiler.arithmetic import below, fraction, next_random_state, random_bits, stream_start
 from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.plan import AFTER_HALT
+from bt_critters.compiler.plan import AFTER_HALT, FOR_GOOD
 from bt_critters.compiler.python.function import INTERRUPTED, TICKING
 from bt_critters.language.status import Status
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
@@ -58,9 +59,10 @@ class Agent:
 
     __slots__ = (
         *("blackboard", "context", "dt", "shared", "attachments", "__weakref__"),
-        *("_state", "_clock", "_step", "_dt", "_random_state", "_origin", "_trace", "_is_running"),
+        *("_state", "_clock", "_step", "_dt", "_random_state", "_origin", "_trace", "_is_running", "_groups"),
     )
     tree: Tree
+    _groups: Mapping[str, Group] | None
     alive = True
     _classes: ClassVar[AgentClasses]
     _inboxes: ClassVar[Inboxes]
@@ -107,9 +109,10 @@ class Agent:
             if action is not life_cycle.IDLE:
                 life_cycle.refuse_generator(start, action, "copy an agent")
         tree = copied.setdefault(id(self.tree), self.tree)
-        if tree is self.tree and id(self.shared) not in copied:
-            copied.update(left_uncopied(self.shared, self._holders))
-        twin: Agent = tree.spawn(self.context, seed=0, shared=deepcopy(self.shared, copied))
+        for group in self.groups.values():
+            if tree is self.tree and id(group) not in copied:
+                copied.update(left_uncopied(group, self._holders))
+        twin: Agent = tree.spawn(self.context, seed=0, groups=deepcopy(dict(self.groups), copied))
         copied.update({id(self): twin, id(self.blackboard): twin.blackboard})
         for name in self.blackboard:
             setattr(twin.blackboard, name, deepcopy(self.blackboard[name], copied))
@@ -126,6 +129,11 @@ class Agent:
     def tick(self, dt: float = 1) -> Status:
         """Advance the clock by `dt`, run the tree once, and give its answer."""
         raise NotImplementedError
+
+    @property
+    def groups(self) -> Mapping[str, Group]:
+        """The groups that it is in, by name. A tree with further groups has the slot `_groups` here."""
+        return MappingProxyType({"shared": self.shared})
 
     @property
     def now(self) -> float:
@@ -183,10 +191,7 @@ class Agent:
     def reset(self) -> None:
         """Halt, then make the agent as it was when spawned. Shared variables are left alone."""
         self._refuse_mid_tick("reset")
-        self._halt()
-        if failures := self._halt_actions(range(len(self.tree.plan.actions))):
-            raise failures[0]
-        self._is_running = False
+        self._halt(FOR_GOOD)
         self._random_state, first_values = self._origin
         self._state[:] = [0] * len(self._state)
         self._clock, self._step, self._dt, self.dt = 0, FLICKS_PER_UNIT, 1, 1.0
@@ -227,7 +232,7 @@ class Agent:
         self._refuse_mid_tick("take a snapshot of")
         return take_snapshot(self, encode)
 
-    def _halt(self) -> None:
+    def _halt(self, how: int = AFTER_HALT) -> None:
         plan = self.tree.plan
         failures = self._halt_actions(plan.spans[0].actions)
         cleared = plan.spans[0].slots
@@ -235,7 +240,8 @@ class Agent:
         self._is_running = False
         if plan.clean_up_switch is not None:
             step, self._dt = self._step, math.nan
-            self._state[plan.clean_up_switch.number] = AFTER_HALT
+            switch = plan.clean_up_switch.number
+            self._state[switch] = FOR_GOOD if self._state[switch] == FOR_GOOD else how
             try:
                 self._classes.plain._unpaused(self, 0)
             except Exception as error:
@@ -316,6 +322,16 @@ def close_attachments(agent: Any) -> None:
     attachments, agent.attachments = agent.attachments, None
     for attachment in attachments.values() if attachments else ():
         attachment.close()
+
+
+def join_groups(agent: Agent, groups: Mapping[str, Group]) -> None:
+    agent.shared, agent._groups = groups["shared"], groups if len(groups) > 1 else None
+
+
+def halt_for_good(agent: Agent) -> None:
+    """Halt an agent that may never tick again: each clean-up has one tick, and is then halted too."""
+    agent._refuse_mid_tick("halt")
+    agent._halt(FOR_GOOD)
 
 
 def halt_dropped(agent: Agent, migration: Migration) -> list[Exception]:

@@ -15,7 +15,7 @@ class Blackboard:
     """Variables as attributes, or by name in brackets. Only declared names exist.
 
     Writes in brackets are checked against the variable's type. Attribute writes are plain and fast, and
-    are checked when the tree reads them.
+    are checked when the tree reads them, except that an enum checks every write.
     """
 
     __slots__ = ("__weakref__", "_successor")
@@ -37,7 +37,7 @@ class Blackboard:
 
     def __setitem__(self, name: str, value: Any) -> None:
         variable = self._declared(name)
-        if type(value) is not type(variable.default) or variable.type.item:
+        if (type(value) is not type(variable.default) or variable.type.item) and not variable.is_closed:
             try:
                 value = convert(value, variable.type)
             except ValueError as error:
@@ -86,7 +86,27 @@ def board_class(
         "_fixed_defaults": [pair for pair in defaults if not isinstance(pair[1], list | dict)],
         "_copied_defaults": [pair for pair in defaults if isinstance(pair[1], list | dict)],
     }
-    return type(Blackboard.__name__, (base,), {**namespace, **(properties or {})})
+    made: type[Board] = type(Blackboard.__name__, (base,), {**namespace, **(properties or {})})
+    for name, variable in variables.items():
+        if variable.is_closed:
+            setattr(made, name, _checking(name, getattr(made, name)))
+    return made
+
+
+def _checking(name: str, unchecked: Any) -> property:
+    """An enum's attribute. A group's class outlives reloads, so the labels are looked up on each write."""
+    store = unchecked.__set__
+
+    def write(board: Blackboard, value: Any) -> None:
+        variable = board._variables.get(name)
+        if variable and variable.is_closed and not (type(value) is str and value in variable.labels):
+            try:
+                value = variable.accepted(value)
+            except ValueError as error:
+                raise Error(f"cannot set `{name}`: {error}") from None
+        store(board, value)
+
+    return property(unchecked.__get__, write)
 
 
 def variables_of(board: Blackboard | type[Blackboard]) -> Mapping[str, Variable]:
@@ -112,8 +132,9 @@ def contents(board: Any) -> dict[str, Any]:
 
 
 def holder_of(agent: Any, name: str) -> tuple[Blackboard, str]:
-    """The board that has a variable written as `name` or `shared.name`, and its name there."""
-    return agent.shared if name.startswith("shared.") else agent.blackboard, name.removeprefix("shared.")
+    """The board that has a variable written as `name` or `group.name`, and its name there."""
+    group, _, member = name.rpartition(".")
+    return (agent.groups[group], member) if group in agent.groups else (agent.blackboard, name)
 
 
 def copied_values(values: Mapping[str, Any]) -> dict[str, Any]:

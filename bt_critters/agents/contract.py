@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from random import Random
 
     from bt_critters.agents.blackboard import Blackboard
@@ -32,6 +32,9 @@ class AnyAgent(Protocol):
 
     @property
     def shared(self) -> Blackboard: ...
+
+    @property
+    def groups(self) -> Mapping[str, Blackboard]: ...
 
     @property
     def now(self) -> float: ...

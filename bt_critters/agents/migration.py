@@ -20,7 +20,7 @@ from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.lowering import GUARDED
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.values import Lifetime
-from bt_critters.language.variables import Variable, convert
+from bt_critters.language.variables import Variable
 
 
 class Pointer(NamedTuple):
@@ -270,7 +270,8 @@ def carried_values(
     for name, source in sources.items():
         value, variable = getattr(board, source), new[name]
         try:
-            values[name] = value if old[source].type.is_like(variable.type) else convert(value, variable.type)
+            is_alike = old[source].type.is_like(variable.type) and not variable.is_closed
+            values[name] = value if is_alike else variable.accepted(value)
         except ValueError as error:
             raise misfit(variable, str(error)) from None
     return values

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from bt_critters.agents.groups import Group, members_of
@@ -24,16 +26,31 @@ class Inboxes(dict[str, tuple[int, EventType]]):
 
 def deliver(receiver: Any, event: EventType, values: tuple[Any, ...]) -> None:
     """A tree's `send`. Each receiver checks the fields against its own tree's declaration."""
-    receivers = [receiver]
+    fields = dict(zip(event.fields, values, strict=True))
     if isinstance(receiver, Group):
-        receivers = [member for member in members_of(receiver) if event.name in member.tree.definition.events]
+        refusals = send_to_each(_hearing(receiver, event.name), event.name, fields)
+        if refusals:
+            # Members that the host has dropped live on while they are in a cycle, and never empty a queue.
+            gc.collect()
+            refusals = {key: refusals[key] for key in map(id, members_of(receiver)) if key in refusals}
     elif not hasattr(receiver, "send"):
         raise ValueFault(f"a {type(receiver).__name__} cannot be sent an event", "make `to` an agent")
-    fields, refusals = dict(zip(event.fields, values, strict=True)), []
+    else:
+        refusals = send_to_each([receiver] if getattr(receiver, "alive", True) else [], event.name, fields)
+    for fault in refusals.values():
+        raise fault
+
+
+def send_to_each(receivers: Iterable[Any], event: str, fields: Mapping[str, Any]) -> dict[int, ValueFault]:
+    """One's refusal costs the others nothing. Gives each refusal, by the `id` of its receiver."""
+    refusals = {}
     for each in receivers:
         try:
-            each.send(event.name, **fields)
+            each.send(event, **fields)
         except Error as refusal:
-            refusals.append(refusal)
-    if refusals:
-        raise ValueFault(refusals[0].message, refusals[0].fix)
+            refusals[id(each)] = ValueFault(refusal.message, refusal.fix)
+    return refusals
+
+
+def _hearing(group: Group, event: str) -> list[Any]:
+    return [member for member in members_of(group) if event in member.tree.definition.events]

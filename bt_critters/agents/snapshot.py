@@ -10,7 +10,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.blackboard import Blackboard
-from bt_critters.agents.groups import Sharer, lock_of, restoring_group, saved_group
+from bt_critters.agents.groups import (
+    Sharer,
+    all_locked,
+    restoring_groups,
+    saved_group,
+    set_shared_values,
+    shared_values,
+)
 from bt_critters.agents.json_values import Codec, is_same_data
 from bt_critters.agents.references import Hook, LinkReader, LinkWriter
 from bt_critters.base.errors import Error
@@ -42,7 +49,7 @@ def fingerprint(plan: Plan) -> str:
         ],
         [
             sorted((name, str(variable.type)) for name, variable in group.items())
-            for group in (definition.blackboard, definition.shared)
+            for group in (definition.blackboard, definition.all_shared)
         ],
         sorted((name, leaf.style.name) for name, leaf in plan.leaves.items() if leaf.has_life_cycle),
     ]
@@ -106,25 +113,25 @@ def with_group_and_links(
 ) -> dict[str, Any]:
     """What `write` gives for an agent or a crowd, with its group's values and every reference kept."""
     writer = LinkWriter(encode)
-    with lock_of(member.shared):
+    with all_locked(member):
         data = write(writer) | saved_group(member, writer)
         if not writer.find_links(context):
             return data
         group = saved_group(member, writer)
-        writer.link_to_group({name: member.shared[name] for name in member.tree.definition.shared})
+        writer.link_to_group(shared_values(member))
         return write(writer) | group | {"objects": writer.objects}
 
 
 def restoring(
     member: Sharer, data: Mapping[str, Any], codec: LinkReader, join: bool
 ) -> AbstractContextManager[dict[str, Any]]:
-    """`restoring_group` for what `with_group_and_links` wrote. Enter it `as codec.shared`."""
-    group = member.shared
-    saved = {name: codec.decode(data["shared"][name]) for name in member.tree.definition.shared}
+    """`restoring_groups` for what `with_group_and_links` wrote. Enter it `as codec.shared`."""
+    group = shared_values(member)
+    saved = {name: codec.decode(data["shared"][name]) for name in group}
     if not codec.has_used_context:
         # Agents restored before this one may hold the group's lists, so equal ones stay.
         saved |= {name: group[name] for name in saved if is_same_data(saved[name], group[name], False)}
-    return restoring_group(member, saved, data.get("default_group"), join)
+    return restoring_groups(member, saved, data, join)
 
 
 def restore_agent(tree: Tree, data: Mapping[str, Any], decode: Hook, join: bool, **options: Any) -> Agent:
@@ -147,8 +154,8 @@ def resume(agent: Agent, data: Mapping[str, Any], codec: Codec) -> None:
     data = FORMAT.opened(data)
     check_tree(data, agent.tree.name, agent.tree.fingerprint)
     _fill(agent, data, codec)
-    for name in agent.tree.definition.shared:
-        setattr(agent.shared, name, codec.decode(data["shared"][name]))
+    names = agent.tree.definition.all_shared
+    set_shared_values(agent, {name: codec.decode(data["shared"][name]) for name in names})
 
 
 def _fill(agent: Agent, data: Mapping[str, Any], codec: Codec) -> None:
@@ -174,7 +181,9 @@ def _fill(agent: Agent, data: Mapping[str, Any], codec: Codec) -> None:
 
 def known_to(agent: AnyAgent) -> dict[str, object]:
     """The objects that are saved by name."""
-    return {"agent": agent, "context": agent.context, "blackboard": agent.blackboard, "shared": agent.shared}
+    return {"agent": agent, "context": agent.context, "blackboard": agent.blackboard} | {
+        name if name == "shared" else f"group {name}": group for name, group in agent.groups.items()
+    }
 
 
 def _encode_variables(values: Blackboard | Mapping[str, Any], codec: Codec) -> dict[str, Any]:

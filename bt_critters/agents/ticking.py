@@ -72,6 +72,8 @@ class AgentClasses:
             "_unpaused": FunctionType(compiled.__code__, compiled.__globals__),
             "_inboxes": Inboxes(plan),
         }
+        if plan.definition.groups:
+            namespace["groups"] = vars(Agent)["_groups"]
         made = type(
             "Agent", (Agent,), {"__slots__": (), "__module__": __name__, "_classes": self, **namespace}
         )

@@ -9,14 +9,24 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from copy import deepcopy
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakKeyDictionary, WeakSet
 
-from bt_critters.agents import groups
-from bt_critters.agents.agent import Agent, halt_dropped, move
+from bt_critters.agents.agent import Agent, halt_dropped, join_groups, move
 from bt_critters.agents.blackboard import Blackboard, board_class, copied_values
 from bt_critters.agents.code import gather
-from bt_critters.agents.groups import Group
+from bt_critters.agents.groups import (
+    Group,
+    GroupClasses,
+    Sharer,
+    add_member,
+    admit,
+    chosen,
+    make_default,
+    redeclaring,
+    remove_member,
+)
 from bt_critters.agents.migration import Migration, carried_values
 from bt_critters.agents.ticking import AgentClasses
 from bt_critters.base import extensions
@@ -40,9 +50,10 @@ if TYPE_CHECKING:
     from bt_critters.agents.crowd.crowd import Crowd
 
 Functions = Mapping[str, Callable[..., Any]]
+Groups = Mapping[str, Blackboard]
 
 
-class Follower(groups.Sharer, Protocol):
+class Follower(Sharer, Protocol):
     """Rows of agents that follow a tree's reloads: a crowd, or the critters that run one program."""
 
     def reloading(self, edited: Tree) -> AbstractContextManager[Callable[[], list[Exception]]]:
@@ -53,6 +64,7 @@ class Tree(Drawable):
     """A checked definition with the host's leaves. With leaves missing, it can be drawn but not run.
 
     `stamps` has the files that it was read from, and `waiting` the callbacks of `before_next_tick`.
+    `groups` has, by name, the groups that its agents join unless they are given others.
     """
 
     def __init__(
@@ -68,14 +80,23 @@ class Tree(Drawable):
         self.host = Host(gather(leaves), functions)
         self.plan: Plan = make_plan(definition, self.host)
         self.blackboard_class = board_class(definition.blackboard, Blackboard)
-        self._group_class = groups.group_class(definition.shared)
+        self._group_classes = GroupClasses(definition)
         self._classes = AgentClasses(self)
         self._latest_migration: tuple[Plan, Migration] | None = None
         # Weak sets that keep their order.
         self._agents: WeakKeyDictionary[Agent, None] = WeakKeyDictionary()
         self._followers: WeakKeyDictionary[Follower, None] = WeakKeyDictionary()
-        self.shared = self._group_class(self, is_main=True)
-        self._groups = WeakSet([self.shared])
+        self._groups: WeakSet[Group] = WeakSet()
+        self.groups: Mapping[str, Group] = {}
+        self._complete_groups()
+
+    @property
+    def shared(self) -> Group:
+        return self.groups["shared"]
+
+    @shared.setter
+    def shared(self, group: Group) -> None:
+        make_default(self, self.group_for(group))
 
     @property
     def name(self) -> str:
@@ -107,7 +128,7 @@ class Tree(Drawable):
     def __deepcopy__(self, copied: dict[int, Any]) -> Tree:
         # A leaf that is a method may lead back to this tree, so the twin exists before the leaves do.
         twin = copied[id(self)] = type(self)(self.definition, self.host.leaves, self.host.functions)
-        twin.shared = deepcopy(self.shared, copied)
+        twin.groups = MappingProxyType(deepcopy(dict(self.groups), copied))
         twin.path, twin.kinds, twin.stamps = self.path, self.kinds, deepcopy(self.stamps)
         twin.original = deepcopy(self.original, copied)
         twin._swap(Tree(self.definition, *deepcopy((self.host.leaves, self.host.functions), copied)))
@@ -126,20 +147,24 @@ class Tree(Drawable):
         seed: int | None = None,
         *,
         shared: Blackboard | None = None,
+        groups: Groups | None = None,
         trace: bool = False,
     ) -> Agent:
-        """A new agent. It joins the group `shared`, by default the one that all this tree's agents are in."""
+        """A new agent. It joins `shared` and `groups`, and this tree's own group for each other name."""
         if self.definition.critter and context is None:
             raise Error(
                 f"`{self.name}` is a critter, which needs a world; use CritterWorld.add_critters(tree, 1)"
             )
         stream = stream_start(whole_seed(seed), 0) if seed is not None else int.from_bytes(os.urandom(8))
-        group = self.shared if shared is None else self.group_for(shared)
+        joined = self.groups if shared is None and groups is None else self.groups_for(shared, groups)
         first_values = copied_values(blackboard) if blackboard else None
-        agent = self._classes.plain(context, self.blackboard_class(blackboard), group, stream, first_values)
+        agent = self._classes.plain(
+            context, self.blackboard_class(blackboard), joined["shared"], stream, first_values
+        )
         self._agents[agent] = None
-        if self.definition.shared or self.definition.events:
-            groups.add_member(agent)
+        if self.definition.uses_groups:
+            join_groups(agent, joined)
+            add_member(agent)
         if trace:
             agent.trace()
         return agent
@@ -156,14 +181,17 @@ class Tree(Drawable):
         context: Any = None,
         *,
         shared: Blackboard | None = None,
+        groups: Groups | None = None,
         join: bool = False,
         decode: Callable[[Any], Any] | None = None,
         **options: Any,
     ) -> Any:
         """The Agent or Crowd that carries on from a `snapshot()`. `decode` undoes that call's `encode`.
 
-        Its group is chosen as in `spawn`, and takes the saved values. With `join`, one in use keeps its own.
+        Its groups are chosen as in `spawn`, and take the saved values. With `join`, one in use keeps its own.
         """
+        if groups is not None:
+            options["groups"] = groups
         if isinstance(snapshot, Mapping) and snapshot.get("format") == "bt-critters/crowd-snapshot":
             from bt_critters.agents.crowd.snapshot import restore
 
@@ -195,28 +223,42 @@ class Tree(Drawable):
         if any(leaf.style is Style.UNBOUND for leaf in self.plan.leaves.values()):
             make_plan(self.definition, Host(self.host.leaves or {}, self.host.functions, complete=True))
 
-    def new_group(self, values: Mapping[str, Any] | None = None) -> Group:
-        """A fresh set of the `shared:` variables, to pass to `spawn` for each member of a team."""
-        self._groups.add(group := self._group_class(self, values))
+    def new_group(self, values: Mapping[str, Any] | None = None, name: str = "shared") -> Group:
+        """A fresh set of the variables of the group `name`, to pass to `spawn` for each member of a team."""
+        self._groups.add(group := self._group_classes[name](self, name, values))
         return group
 
-    def group_for(self, shared: Blackboard | None) -> Group:
-        """The group that a newcomer joins when the host passes `shared`."""
-        group = groups.admit(self, self.shared if shared is None else shared)
+    def group_for(self, given: Blackboard | None, name: str = "shared") -> Group:
+        """The group of this name that a newcomer joins when the host passes `given`."""
+        group = admit(self, self.groups[name] if given is None else given, name)
         self._groups.add(group)
         if self.original is not self:
             self.original._groups.add(group)
         return group
 
+    def groups_for(self, shared: Blackboard | None, groups: Groups | None) -> Mapping[str, Group]:
+        """All the groups that a newcomer joins when the host passes these."""
+        given = chosen(self.definition, shared, groups)
+        return MappingProxyType({name: self.group_for(given.get(name), name) for name in self.groups})
+
+    def _complete_groups(self) -> None:
+        kept, self.groups = self.groups, {}
+        for name in self._group_classes:
+            make_default(self, kept.get(name) or self.new_group(name=name))
+
+    def regrouped(self, before: Mapping[str, Group]) -> Mapping[str, Group]:
+        """The groups, after a reload, of a member that was in those `before` it."""
+        return MappingProxyType({name: before.get(name, group) for name, group in self.groups.items()})
+
     def enrol(self, follower: Follower) -> None:
-        """List it with this tree and with its group, for as long as the host holds it."""
+        """List it with this tree and with its groups, for as long as the host holds it."""
         self._followers[follower] = None
-        groups.add_member(follower)
+        add_member(follower)
 
     def withdraw(self, member: Agent | Follower) -> None:
         for listed in (self._agents, self._followers):
             listed.pop(member, None)  # type: ignore[arg-type]
-        groups.remove_member(member)
+        remove_member(member)
 
     def before_next_tick(self, callback: Callable[[], object]) -> None:
         """From any thread: have `callback` run once, just before this tree's next agent or crowd ticks.
@@ -276,15 +318,18 @@ class Tree(Drawable):
         self.reload()
         return True
 
-    def take_over(self, agent: Agent, shared: Blackboard | None = None) -> None:
-        """Move an agent of another tree to this one, as a reload would, and into the group `shared`."""
-        migration, group = self._migration_from(agent.tree.plan), self.group_for(shared)
+    def take_over(
+        self, agent: Agent, shared: Blackboard | None = None, *, groups: Groups | None = None
+    ) -> None:
+        """Move an agent to this tree, as a reload would, and into the groups that `spawn` would choose."""
+        migration, joined = self._migration_from(agent.tree.plan), self.groups_for(shared, groups)
         self._check_arrivals([agent], migration)
         failures = halt_dropped(agent, migration)
         agent.tree.withdraw(agent)
         move(agent, migration, self._classes, self.blackboard_class)
-        agent.shared, self._agents[agent] = group, None
-        groups.add_member(agent)
+        self._agents[agent] = None
+        join_groups(agent, joined)
+        add_member(agent)
         if failures:
             raise failures[0]
 
@@ -308,19 +353,24 @@ class Tree(Drawable):
             migration = Migration.between(self.plan, edited.plan)
             edited._check_arrivals(agents, migration)
             finishers = [held.enter_context(follower.reloading(edited)) for follower in followers]
-            redeclare = groups.redeclaring(self._groups, self, edited.definition.shared)
+            redeclare = redeclaring(self._groups, self, edited.definition)
 
             failures = [failure for agent in agents for failure in halt_dropped(agent, migration)]
             redeclare()
+            has_other_groups = self.groups.keys() != edited.groups.keys()
             self.definition, self.host, self.plan = edited.definition, edited.host, edited.plan
-            self.blackboard_class, self._group_class = edited.blackboard_class, edited._group_class
+            self.blackboard_class, self._group_classes = edited.blackboard_class, edited._group_classes
+            self._complete_groups()
             vars(self).pop("fingerprint", None)
             self._latest_migration = None
             self._classes = self._classes.replaced_by(edited._classes)
             for agent in agents:
+                if has_other_groups:
+                    remove_member(agent)
+                    join_groups(agent, self.regrouped(agent.groups))
                 move(agent, migration, self._classes, self.blackboard_class)
             for member in (*agents, *followers):
-                groups.add_member(member)
+                add_member(member)
             for finish in finishers:
                 failures += finish()
         if failures:

@@ -52,7 +52,9 @@ def parts_read(node: Node) -> Iterator[ast.AST]:
 
 def variables_by_name(definition: Definition) -> dict[str, Variable]:
     """Each variable under the name that an expression gives it: `health` or `shared.alarm`."""
-    return {**definition.blackboard, **{f"shared.{name}": each for name, each in definition.shared.items()}}
+    groups = definition.all_groups
+    shared = {f"{group}.{name}": each for group in groups for name, each in groups[group].items()}
+    return {**definition.blackboard, **shared}
 
 
 def names_read(node: Node) -> set[str]:

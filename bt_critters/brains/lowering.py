@@ -18,6 +18,7 @@ from bt_critters.brains.neurons import (
     empty_total,
     syntax_of,
 )
+from bt_critters.compiler import names
 from bt_critters.compiler.leaves import Host, Leaf, Style
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.plan import Site
@@ -77,7 +78,7 @@ def lower_network(plan: Lowering, network: Network) -> dict[str, Cell]:
 def _on_offer(plan: Lowering) -> str:
     definition = plan.compilation.definition
     variables = [name for name, variable in definition.blackboard.items() if variable.type in NUMBERS]
-    shared = [f"shared.{name}" for name, variable in definition.shared.items() if variable.type in NUMBERS]
+    shared = [name for name, value in names.all_shared(definition).items() if value.type in NUMBERS]
     sensors = [name + "(n)" * count for name, count in definition.dialect.sensors.items()]
     sensors += [*definition.dialect.memory_names, "mem[n]"] if sensors else []
     leaves = [name if "." in name else f"{name}()" for name in plan.compilation.host.names]

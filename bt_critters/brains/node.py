@@ -70,7 +70,7 @@ def brain(plan: Lowering) -> None:
 def _settable_numbers(plan: Lowering) -> dict[str, Value]:
     definition, scope = plan.compilation.definition, plan.context.scope
     variables = {name: names.look_up(name, scope, definition) for name in (*scope, *definition.blackboard)}
-    variables |= {f"shared.{name}": names.look_up_shared(name, definition) for name in definition.shared}
+    variables |= names.all_shared(definition)
     return {
         written: variable
         for written, variable in variables.items()

@@ -57,11 +57,10 @@ def _misfit(definition: Definition, site: Site, agent: Any) -> ValueFault | None
     """The fault of a variable that is named at or above the site, and holds a value of another type."""
     nodes = [place.node for place in site.place.lineage]
     texts = [site.expression, *(node.heading for node in reversed(nodes))]
-    for word in re.findall(r"(?:shared\.)?\w+", " ".join(map(str, texts))):
-        name = word.removeprefix("shared.")
-        board, variables = (
-            (agent.blackboard, definition.blackboard) if name == word else (agent.shared, definition.shared)
-        )
+    for word in re.findall(rf"(?:(?:{'|'.join(definition.all_groups)})\.)?\w+", " ".join(map(str, texts))):
+        group, _, name = word.rpartition(".")
+        board = agent.groups[group] if group else agent.blackboard
+        variables = definition.all_groups[group] if group else definition.blackboard
         if name in variables:
             try:
                 convert(board[name], variables[name].type)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
-from bt_critters.compiler.plan import Routine
+from bt_critters.compiler.plan import FOR_GOOD, Routine
 from bt_critters.compiler.values import Cell, Lifetime, Value, lift
 from bt_critters.language.outline import Place
 from bt_critters.language.status import RUNNING, SUCCESS
@@ -20,7 +20,7 @@ from bt_critters.language.status import RUNNING, SUCCESS
 if TYPE_CHECKING:
     from bt_critters.compiler.lowering import Child, Lowering
 
-TURN = "clean-up turn"
+TURN, SWITCH = "clean-up turn", "clean up first"
 # What `owed` holds. A clean-up that is found UNDER_WAY raised an exception, and is not run again.
 _OWED, _UNDER_WAY = 1, 2
 # What `waiting` holds: the node is to go on, or to give the answer whose number is added to _TO_ANSWER.
@@ -164,27 +164,26 @@ class Closing:
             plan.answer(RUNNING)
         with plan.when(entered):
             plan.answer(SUCCESS)
-        with plan.when(owed == _UNDER_WAY):
-            plan.halt(steps)
-            with plan.when(self._all.run(plan, [steps.place])):
-                plan.answer(RUNNING)
-            plan.assign(owed, 0)
-            plan.answer(SUCCESS)
-        if steps.can_run:
-            # Several nodes may come to wait for it, and it has one tick for all of them.
-            turn, last_turn = (
-                plan.compilation.tree_slot(TURN),
-                self._plan.slot("last turn", lifetime=Lifetime.AGENT),
-            )
-            with plan.when(last_turn == turn):
-                plan.answer(RUNNING)
-        plan.assign(owed, _UNDER_WAY)
-        for answer in plan.tick(steps, skips=True):
-            if answer is RUNNING:
-                plan.assign(last_turn, turn)
-                plan.assign(owed, _OWED)
-                plan.answer(RUNNING)
-            else:
-                plan.end_round(steps)
+        with plan.when(owed != _UNDER_WAY):
+            if steps.can_run:
+                # Several nodes may come to wait for it, and it has one tick for all of them.
+                turn, switch = map(plan.compilation.tree_slot, (TURN, SWITCH))
+                last_turn = self._plan.slot("last turn", lifetime=Lifetime.AGENT)
+                with plan.when(last_turn == turn):
+                    plan.answer(RUNNING)
+            plan.assign(owed, _UNDER_WAY)
+            for answer in plan.tick(steps, skips=True):
+                if answer is RUNNING:
+                    with plan.when(switch != FOR_GOOD):
+                        plan.assign(last_turn, turn)
+                        plan.assign(owed, _OWED)
+                        plan.answer(RUNNING)
+                else:
+                    plan.end_round(steps)
+                    plan.assign(owed, 0)
+                    plan.answer(SUCCESS)
+        plan.halt(steps)
+        with plan.when(self._all.run(plan, [steps.place])):
+            plan.answer(RUNNING)
         plan.assign(owed, 0)
         plan.end_routine(self.routine)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 
-from bt_critters.base.errors import suggest
+from bt_critters.base.errors import FileError, Findings, suggest
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.functions import BUILTINS
 from bt_critters.compiler.values import Device, Op, Value, Var, lift
@@ -50,6 +50,26 @@ def look_up_shared(name: str, definition: Definition, group: str = "shared") -> 
         fix = suggest(name, variables, f"declare it under `{group}:`")
         raise ValueFault(f"unknown shared variable `{name}`", fix)
     return Var(variables[name], True, variables[name].type, group)
+
+
+def all_shared(definition: Definition) -> dict[str, Value]:
+    """The variables of every group, by names such as `shared.gold`."""
+    groups = definition.all_groups
+    return {
+        f"{group}.{name}": look_up_shared(name, definition, group)
+        for group in groups
+        for name in groups[group]
+    }
+
+
+def check_group_names(definition: Definition, findings: Findings) -> None:
+    for group, variables in definition.groups.items():
+        if look_up(group, {}, definition) is not None:
+            written = definition.blackboard.get(group) or next(iter(variables.values()), definition.root)
+            what = "a variable" if group in definition.blackboard else "a built-in value"
+            findings.add(
+                FileError(written.position, f"`{group}` names both a group and {what}", "rename one")
+            )
 
 
 def unknown_name(name: str, scope: Scope, definition: Definition, offered: list[str]) -> ValueFault:

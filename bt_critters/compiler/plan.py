@@ -19,7 +19,7 @@ from bt_critters.language.nodes import Definition
 from bt_critters.language.outline import Place
 from bt_critters.language.status import Answer, Status
 
-AFTER_HALT, AFTER_RELOAD = 1, 2
+AFTER_HALT, AFTER_RELOAD, FOR_GOOD = 1, 2, 3
 
 
 class Site(NamedTuple):
@@ -228,7 +228,8 @@ class Plan:
 
     The slots of a clean-up lie outside the spans of all that is around it. While `clean_up_switch` is set,
     a tick runs only the clean-ups that are due. Once they have finished it is zeroed, and that tick fails if
-    it was AFTER_HALT, or goes on into the tree if it was AFTER_RELOAD. One of `owed` is set for each
+    it was AFTER_HALT, or goes on into the tree if it was AFTER_RELOAD. FOR_GOOD is as AFTER_HALT, but
+    each clean-up is halted after one tick, so that none stays owed. One of `owed` is set for each
     clean-up that is. `queues` go by their event's name.
     """
 

@@ -7,19 +7,18 @@ from collections import Counter
 
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Findings
-from bt_critters.compiler.clean_ups import TURN, CleanUps
+from bt_critters.compiler.clean_ups import SWITCH, TURN, CleanUps
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.leaves import Host
 from bt_critters.compiler.lowering import IN_ROUTINE, TICKS, Child, Context, Lowering
 from bt_critters.compiler.mailboxes import Listeners, Mailbox
-from bt_critters.compiler.plan import AFTER_HALT, Plan, Span
+from bt_critters.compiler.names import check_group_names
+from bt_critters.compiler.plan import AFTER_RELOAD, Plan, Span
 from bt_critters.compiler.tidying import reachable, tidy
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.language.nodes import Definition
 from bt_critters.language.outline import Place, outline
 from bt_critters.language.status import FAILURE, RUNNING
-
-_SWITCH = "clean up first"
 
 
 @without_collection()
@@ -37,6 +36,7 @@ def make_plan(
     """
     places = outline(definition)
     compilation = Compilation(definition, host or Host(), findings or Findings(), tracing, numeric)
+    check_group_names(definition, compilation.findings)
     whole = lower_tree(compilation, places)
     if findings is None:
         compilation.findings.raise_errors()
@@ -59,7 +59,7 @@ def make_plan(
         answers=[frozenset(compilation.exits.get(place.index, ())) for place in places],
         reached=[compilation.entries.get(place.index) in live for place in places],
         routines=routines,
-        clean_up_switch=compilation.tree_slots.get(_SWITCH),
+        clean_up_switch=compilation.tree_slots.get(SWITCH),
         owed=[each.owed for each in compilation.clean_ups.closings.values() if each.owed is not None],
         queues={name: mailbox.queue for name, mailbox in compilation.listeners.mailboxes.items()},
     )
@@ -92,13 +92,13 @@ def lower_tree(compilation: Compilation, places: list[Place]) -> Child:
 
 def _after_a_halt(plan: Lowering) -> None:
     """The host's halt leaves no node to wait for what is owed, so the tree does before it starts again."""
-    switch = plan.compilation.tree_slot(_SWITCH)
+    switch = plan.compilation.tree_slot(SWITCH)
     with plan.when(switch):
         with plan.when(plan.compilation.clean_ups.run(plan, [plan.place])):
             plan.note_answer(plan.place, RUNNING)
             plan.remark("waiting for a clean-up to finish")
             plan.answer(RUNNING)
-        for is_halted in plan.either(switch == AFTER_HALT):
+        for is_halted in plan.either(switch != AFTER_RELOAD):
             plan.assign(switch, 0)
             if is_halted:
                 plan.note_answer(plan.place, FAILURE)

@@ -23,6 +23,8 @@ from bt_critters.language.time import FLICKS_PER_UNIT
 from bt_critters.worlds.actor import Actor
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from bt_critters.agents.blackboard import Blackboard
     from bt_critters.critters.engine import Engine
     from bt_critters.critters.genetics.genomes import Genome
@@ -143,6 +145,10 @@ class Critter(RowAgent, Actor):
     def shared(self) -> Blackboard:
         """The variables common to all that descend from the same loaded tree."""
         return self.row.entry.family.shared
+
+    @property
+    def groups(self) -> Mapping[str, Blackboard]:
+        return {"shared": self.shared}
 
     @property
     def context(self) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 from weakref import WeakSet
 
@@ -37,7 +38,7 @@ class Followers:
     Equal trees give one program. `tree` is the first, and `trees` has each that the host still holds.
     """
 
-    shared = None
+    groups: Mapping[str, object] = MappingProxyType({})
 
     def __init__(self, engine: Engine, entry: LoadedProgram, tree: Tree) -> None:
         self._engine, self._entry, self.tree = engine, entry, tree

@@ -148,6 +148,20 @@ class Definition:
         """The variables of `shared` and of each further group, by the name that expressions give it."""
         return {"shared": self.shared, **self.groups}
 
+    @cached_property
+    def all_shared(self) -> Mapping[str, Variable]:
+        """The variables of every group, each under its `shared_key`."""
+        return {
+            shared_key(group, name): variable
+            for group, variables in self.all_groups.items()
+            for name, variable in variables.items()
+        }
+
+    @cached_property
+    def uses_groups(self) -> bool:
+        """Whether it matters which groups an agent is in."""
+        return bool(self.shared or self.groups or self.events)
+
     @property
     def dialect(self) -> Dialect:
         return extensions.installed.critter_dialect if self.critter else PLAIN
@@ -172,6 +186,17 @@ def wrapped(kind: NodeKind, value: Any, node: Node) -> Node:
     outer = {key: held for key, held in node.fields.items() if key not in inner}
     child = Node(node.kind, inner, node.position)
     return Node(kind, {**outer, "child": child, kind.name: value}, node.position)
+
+
+def shared_key(group: str, name: str) -> str:
+    """`gold` for `shared.gold`, and `colony.stock` for a further group's variable."""
+    return name if group == "shared" else f"{group}.{name}"
+
+
+def group_and_name(key: str) -> tuple[str, str]:
+    """Undoes `shared_key`."""
+    group, _, name = key.rpartition(".")
+    return group or "shared", name
 
 
 def spell(value: object) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from bt_critters.base.errors import Error, suggest
 from bt_critters.base.extensions import Drawable
@@ -198,6 +198,19 @@ class Actor(Drawable):
                 graph.add_edge(name, needed, version=version, met=needed not in unmet)
         return graph
 
+    def send(self, event: str, /, **fields: Any) -> None:
+        """Send an event to each of its trees that declares it."""
+        for tree in self._hearing(event) or self._refuse_event(event):
+            tree.send(event, **fields)
+
+    def _hearing(self, event: str) -> list[Any]:
+        return [module for module in self.modules.values() if event in _events_of(module)]
+
+    def _refuse_event(self, event: str) -> NoReturn:
+        known = [name for module in self.modules.values() for name in _events_of(module)]
+        fix = suggest(str(event), known, "declare it under `events:` in one of its trees")
+        raise Error(f"actor {self.label} has no event `{event}`", fix)
+
     def think(self) -> None:
         """Run every module's `think`."""
         run_calls(self._module_calls()[THINK], self.world)
@@ -298,6 +311,12 @@ class Actor(Drawable):
         finally:
             self.world = self._calls = None
             self.wiring.joined.clear()
+
+
+def _events_of(module: Module) -> Mapping[str, object]:
+    from bt_critters.worlds.tree_module import TreeModule
+
+    return module.tree.definition.events if isinstance(module, TreeModule) else {}
 
 
 def _name_of(wanted: Any) -> Any:

@@ -9,9 +9,10 @@ from functools import partial, wraps
 from operator import attrgetter, methodcaller
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.agents.agent import Agent
+from bt_critters.agents.agent import Agent, halt_for_good
 from bt_critters.agents.blackboard import Blackboard, contents
 from bt_critters.agents.code import gather
+from bt_critters.agents.groups import add_member, chosen, remove_member
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, placed_at
 from bt_critters.compiler.leaves import Style
@@ -44,13 +45,14 @@ class TreeModule(Module):
         name: str = "Tree",
         seed: int | None = None,
         shared: Blackboard | None = None,
+        groups: Mapping[str, Blackboard] | None = None,
     ) -> None:
         self.name = name
         self.tree = tree
         self.status: Status | None = None
         self.first_values = dict(blackboard or {})
         self.seed = seed
-        self.group = shared
+        self.groups = chosen(tree.definition, shared, groups)
         self.agent: Agent = None  # type: ignore[assignment]
         self._plan = tree.plan
         self._dt: float = 1
@@ -64,19 +66,32 @@ class TreeModule(Module):
             raise Error(f"the tree `{self.tree.name}` has no blackboard yet: it {self.why_waiting()}")
         return self.agent.blackboard
 
+    def send(self, event: str, /, **fields: Any) -> None:
+        if self.agent is None:
+            raise Error(f"the tree `{self.tree.name}` cannot take events yet: it {self.why_waiting()}")
+        if event not in self.agent.tree.definition.events and self._plan is not self.tree.plan:
+            self.follow_edit()
+        self.agent.send(event, **fields)
+
     def initialize(self) -> None:
         self._plan = self.tree.plan
         bound = _Bindings.of(self.tree).bind(self.actor)
         if self.agent is None:
-            self.agent = bound.spawn(self.actor, self.first_values, self.seed or 0, shared=self._group)
+            self.agent = bound.spawn(self.actor, self.first_values, self.seed or 0, groups=self._joined)
         elif self.agent.tree is not bound:
-            bound.take_over(self.agent, self._group)
+            bound.take_over(self.agent, groups=self._joined)
+        else:
+            add_member(self.agent)
         self.agent.context = self.actor
 
     def joined_world(self) -> None:
         self._dt = self.world.dt
-        if self.tree.definition.shared and self.agent.shared is not (group := self.group_in(self.world)):
-            self.agent.tree.take_over(self.agent, group)
+        if self.tree.definition.uses_groups:
+            if self._plan is not self.tree.plan:
+                self.follow_edit()
+            if self.agent.groups != (groups := self._joined) and self.name not in self.actor.waiting:
+                self.agent.tree.take_over(self.agent, groups=groups)
+            add_member(self.agent)
         if self.seed is None:
             self.seed = self.world.random.getrandbits(63)
             self.agent.reseed(self.seed)
@@ -89,10 +104,12 @@ class TreeModule(Module):
         self.status = self.agent.tick(self._dt)
 
     def shutdown(self) -> None:
-        self.agent.halt()
+        """It may never tick again, so its clean-ups cannot wait, and its groups send it no more events."""
+        remove_member(self.agent)
+        halt_for_good(self.agent)
 
     def left_world(self) -> None:
-        self.agent.halt()
+        TreeModule.shutdown(self)
 
     def code_reloaded(self, loader: CachedLoader) -> None:
         loader.update_tree(self.tree)
@@ -115,19 +132,27 @@ class TreeModule(Module):
             idle = dict.fromkeys(module_names(self.tree.plan), lambda *_, **__: None) | (
                 gather(self.tree.host.leaves) or {}
             )
-            self.agent = self.tree.with_leaves(idle).spawn(self.actor, seed=0, shared=self._group)
+            self.agent = self.tree.with_leaves(idle).spawn(self.actor, seed=0, groups=self._joined)
         return self.agent
 
-    def group_in(self, world: World) -> Blackboard:
-        return world.group_of(self.tree) if self.group is None else world.tree_groups.meant_by(self.group)
+    def groups_in(self, world: World | None) -> dict[str, Blackboard]:
+        """What the groups that it was given stand for in this world."""
+        given = {name: group for name, group in self.groups.items() if name in self.tree.groups}
+        return (
+            {name: world.tree_groups.meant_by(it, name) for name, it in given.items()}
+            if world is not None
+            else given
+        )
 
     @property
-    def _group(self) -> Blackboard:
-        if self.world is not None and self.tree.definition.shared:
-            return self.group_in(self.world)
+    def _joined(self) -> dict[str, Blackboard]:
+        tree, world = self.tree, self.world
+        if world is not None and tree.definition.uses_groups:
+            given = self.groups_in(world)
+            return {name: given.get(name) or world.group_of(tree, name) for name in tree.groups}
         if self.agent is not None:
-            return self.agent.shared
-        return self.tree.shared if self.group is None else self.group
+            return dict(tree.regrouped(self.agent.groups))
+        return {**tree.groups, **self.groups_in(None)}
 
     def follow_edit(self) -> None:
         """Catch up with `tree.reload()`. An edit that names other modules halts the tree."""

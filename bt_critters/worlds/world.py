@@ -136,9 +136,9 @@ class World:
 
         return TreeGroups()
 
-    def group_of(self, tree: Tree) -> Blackboard:
-        """The `shared:` variables that this tree's actors have in this world."""
-        return self.tree_groups.of(tree)
+    def group_of(self, tree: Tree, name: str = "shared") -> Blackboard:
+        """The group of this name that the tree's actors are in, in this world, unless given another."""
+        return self.tree_groups.of(tree, name)
 
     def actors_with_modules(self) -> list[Actor]:
         """With a native population, this can be far quicker than going through `actors`."""

@@ -149,3 +149,126 @@ def test_a_deep_copy_of_a_game_shares_nothing_with_it():
     twin = copy.deepcopy(game := Game())
     twin.agent.tick()
     assert (game.laps, game.tree.shared.gold, twin.laps, twin.tree.shared.gold) == (0, 0, 1, 10)
+
+
+SQUADS = """
+shared: {days: 0}
+groups:
+  colony: {stock: 0}
+  squad: {loads: 0, heard: 0, order: {enum: [work, rest]}}
+events: {whistle: {}}
+blackboard: {is_leader: false}
+tree:
+  sequence:
+    - set: colony.stock += 1
+    - set: squad.loads += 1
+    - force_success: {when: is_leader, send: whistle, to: squad}
+    - {on: whistle, child: {set: squad.heard += 1}}
+"""
+
+
+def squads_of(tree):
+    red, blue = (tree.new_group(name="squad") for _ in range(2))
+    return [tree.spawn(groups={"squad": squad}) for squad in (red, red, blue)], red, blue
+
+
+def test_each_name_has_its_own_group_and_its_own_events():
+    tree = bt.loads(SQUADS)
+    agents, red, blue = squads_of(tree)
+    agents[1].blackboard.is_leader = True
+    for agent in agents * 2:
+        agent.tick()
+    assert (tree.groups["colony"].stock, red.loads, blue.loads, red.heard, blue.heard) == (6, 4, 2, 2, 0)
+    assert agents[2].groups == {"shared": tree.shared, "colony": tree.groups["colony"], "squad": blue}
+    tree.take_over(agents[2], groups={"squad": red})
+    ticks(agents[1], 1)
+    assert agents[2].tick() is bt.SUCCESS
+    assert bt.loads("tree: success").spawn().groups.keys() == {"shared"}
+
+
+def test_snapshots_and_copies_keep_every_group():
+    tree = bt.loads(SQUADS)
+    agent, saved = saved_after_one_tick(tree, groups={"squad": tree.new_group({"loads": 7}, "squad")})
+    fresh = {name: tree.new_group(name=name) for name in ("colony", "squad")}
+    loaded = tree.restore(saved, groups=fresh)
+    assert (fresh["colony"].stock, fresh["squad"].loads, agent.groups["squad"].loads) == (1, 8, 12)
+    newcomer = tree.spawn()
+    assert (newcomer.groups["colony"], newcomer.groups["squad"].loads) == (fresh["colony"], 0)
+    with pytest.raises(bt.Error, match=r"`squad.loads`.*groups="):
+        tree.restore(saved)
+    assert copy.copy(loaded).groups == loaded.groups
+    _, twin = copy.deepcopy((tree, loaded))
+    twin.tick()
+    assert (twin.groups["squad"].loads, twin.tree.groups["colony"].stock, fresh["colony"].stock) == (9, 2, 1)
+
+
+def test_a_reload_adds_changes_and_removes_groups():
+    tree = bt.loads(GOLD)
+    agent = tree.spawn(shared=(team := tree.new_group()))
+    tree.reload(text=SQUADS)
+    agents, red, _ = squads_of(tree)
+    ticks(agent, 2)
+    agents[0].tick()
+    assert (agent.shared, agent.groups["squad"].loads, agent.groups["colony"].stock) == (team, 2, 3)
+    red.order = "rest"
+    with pytest.raises(bt.Error, match="`order` does not fit"):
+        tree.reload(text=SQUADS.replace("work, rest", "work, flee"))
+    tree.reload(
+        text=SQUADS.replace("loads: 0", "loads: 0.5, size: 3").replace("work, rest", "flee, work, rest")
+    )
+    red.order = "flee"
+    assert dict(red) == {"loads": 1.0, "size": 3, "heard": 0, "order": "flee"}
+    tree.reload(text=GOLD)
+    assert (agent.tick(), agent.groups, team.gold) == (bt.SUCCESS, {"shared": team}, 1)
+
+
+def test_worlds_have_their_own_groups_and_save_them(tmp_path):
+    tree = bt.loads(SQUADS)
+    east, west, red = bt.World(), bt.World(), tree.new_group(name="squad")
+    east.add(bt.Actor(bt.TreeModule(tree, {"is_leader": True}, groups={"squad": red})))
+    east.add(bt.Actor(bt.TreeModule(tree, groups={"squad": red})))
+    east.add(bt.Actor(tree))
+    west.add(bt.Actor(tree))
+    east.step(2)
+    west.step()
+    assert [world.group_of(tree, "colony").stock for world in (east, west)] == [6, 1]
+    east.save(tmp_path / "east.json")
+    for world in (bt.load_world(tmp_path / "east.json"), east):
+        world.step()
+        groups = [actor["Tree"].agent.groups for actor in world.actors]
+        seen = [(each["colony"].stock, each["squad"].loads, each["squad"].heard) for each in groups]
+        assert seen == [(9, 6, 5), (9, 6, 5), (9, 3, 0)]
+
+
+def test_a_dropped_agents_full_queue_does_not_stop_its_groups_events():
+    tree = bt.loads(SQUADS)
+    leader, dropped = tree.spawn(blackboard={"is_leader": True}), tree.spawn([])
+    dropped.context.append(dropped)
+    for _ in range(10_000):
+        dropped.send("whistle")
+    with pytest.raises(bt.Error, match="limit"):
+        leader.tick()
+    del dropped
+    assert leader.tick() is bt.SUCCESS
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda tree: tree.new_group(name="sqaud"), "no group `sqaud`.*`squad`"),
+        (lambda tree: tree.spawn(groups={"sqaud": tree.shared}), "no group `sqaud`.*`squad`"),
+        (lambda tree: tree.spawn(groups={"squad": tree.new_group()}), 'new_group\\(name="squad"\\)'),
+        (lambda tree: tree.spawn(groups=[tree.shared]), "maps each name"),
+        (lambda tree: tree.spawn(shared=tree.shared, groups={"shared": tree.new_group()}), "only one"),
+        (lambda tree: setattr(tree.groups["squad"], "order", "rset"), "`order`.*`rest`"),
+        (lambda tree: tree.new_group({"order": 1}, "squad"), "not one of its labels"),
+        (lambda tree: tree.reload(text=SQUADS.replace("is_leader", "colony")), "both a group and a variable"),
+        (
+            lambda tree: tree.reload(text=SQUADS.replace("colony:", "shared:")),
+            "`shared` already has a meaning",
+        ),
+    ],
+)
+def test_mistakes_with_groups_are_named(mistake, message):
+    with pytest.raises(bt.Error, match=message):
+        mistake(bt.loads(SQUADS))

@@ -55,13 +55,15 @@ class Crowd:
         columns: Mapping[str, NDArray[Any]] | None = None,
         contexts: Sequence[Any] | None = None,
         shared: Blackboard | None = None,
+        groups: Mapping[str, Blackboard] | None = None,
         capacity: int | None = None,
         threads: int | None = None,
         round_to_float32: bool = False,
     ) -> None:
         count = whole(count, "`count`", 0, MAX_MEMBERS)
         self.tree, self.context = tree, context
-        self.shared = tree.group_for(shared)
+        self.groups = tree.groups_for(shared, groups)
+        self.shared = self.groups["shared"]
         self.threads: int = _cores() if threads is None else whole(threads, "`threads`", 1, MAX_MEMBERS)
         capacity = (
             default_capacity(code_of(tree).layout, count)

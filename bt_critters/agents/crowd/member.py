@@ -10,6 +10,8 @@ from bt_critters.base.errors import Error
 from bt_critters.language.status import Status
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from bt_critters.agents.blackboard import Blackboard
     from bt_critters.agents.crowd.crowd import Crowd
     from bt_critters.agents.tracing import Trace
@@ -56,6 +58,10 @@ class Member(RowAgent):
     @property
     def shared(self) -> Blackboard:
         return self.crowd.shared
+
+    @property
+    def groups(self) -> Mapping[str, Blackboard]:
+        return self.crowd.groups
 
     @property
     def context(self) -> Any:

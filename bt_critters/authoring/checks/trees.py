@@ -25,7 +25,7 @@ from bt_critters.language.reading import read_definition
 from bt_critters.language.variables import OBJECT, Variable
 from bt_critters.language.yaml.reader import read_yaml_tree
 
-_LIBRARY_KEYS = {"subtrees", "blackboard", "shared", "include"}
+_LIBRARY_KEYS = {"subtrees", "blackboard", "shared", "groups", "events", "include"}
 
 
 def check_tree_file(source: Source, host: Host, kinds: tuple[NodeKind, ...], findings: Findings) -> None:

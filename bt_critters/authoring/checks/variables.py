@@ -43,13 +43,14 @@ def warn_of_unread_variables(
     unread = {name: each for name, each in declared.items() if name not in read and _is_in(each, source)}
     if not unread:
         return
-    excused = _maybe_read_in_errors(source, findings) | set(re.findall(r"`(?:shared\.)?(\w+)`", source.text))
+    group = rf"(?:{'|'.join(definition.all_groups)})\."
+    excused = _maybe_read_in_errors(source, findings) | set(re.findall(rf"`(?:{group})?(\w+)`", source.text))
     has_leaves = any(plan.leaves for plan in plans)
     if has_leaves:
         excused.update(
             a or b for text in _host_code(host, source) for a, b in _ACCESS_IN_PYTHON.findall(text)
         )
-    mentions = Counter(re.findall(r"shared\.\w+", source.text))
+    mentions = Counter(re.findall(rf"{group}\w+", source.text))
     for name, variable in unread.items():
         line = variable.position.excerpt() if variable.position else ""
         # A shared variable that this tree writes is there for another tree to read.

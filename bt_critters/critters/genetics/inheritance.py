@@ -44,5 +44,5 @@ def _started_afresh(module: Module) -> Module | None:
     if isinstance(module, Workshop):
         return Workshop(research_rate=module.research_rate, build_rate=module.build_rate)
     if isinstance(module, TreeModule):
-        return TreeModule(module.tree, module.first_values, name=module.name, shared=module.group)
+        return TreeModule(module.tree, module.first_values, name=module.name, groups=module.groups_in(None))
     return None

@@ -144,7 +144,8 @@ class _FileReader:
         self._variables(document, "blackboard", self.blackboard)
         self._variables(document, "shared", self.groups["shared"])
         for key, _ in _entries(document, "groups", "`colony: {stock: 0}` lines"):
-            self._group(key, expect_mapping(document.entries["groups"], "", ""))
+            with self._findings.catching():
+                self._group(key, expect_mapping(document.entries["groups"], "", ""))
         for key, value in _entries(document, "events", "`damaged: {amount: int}` lines"):
             self._event(key, value)
         includes = document.entries.get("include")

@@ -113,6 +113,11 @@ def _find_class(name: str, base: type, classes: dict[str, type]) -> Any:
     return found
 
 
+def _group_numbers(record: dict[str, Any]) -> dict[str, int]:
+    numbers = {"shared": record.get("group"), **record.get("groups", {})}
+    return {name: number for name, number in numbers.items() if number is not None}
+
+
 class _WorldReader(Codec):
     def __init__(self, world: World, data: dict[str, Any], code: Code, decode: Convert | None) -> None:
         super().__init__(decode_object=decode)
@@ -131,9 +136,8 @@ class _WorldReader(Codec):
         for number in range(len(self._records)):
             self._object(number)
         for number, record in enumerate(self._records):
-            if record["is"] == "tree" and "group" in record:
-                group = _expect(self._object(record["group"]), Group)
-                world.tree_groups.note_resumed(self._objects[number], group)
+            for name, group in self._groups_of(record).items() if record["is"] == "tree" else ():
+                world.tree_groups.note_resumed(self._objects[number], name, group)
         # `initialize` must find settings in place, but whatever it changes must not last.
         order = list(reversed(range(len(self._records))))
         order.sort(key=lambda number: isinstance(self._objects[number], Saveable))
@@ -249,7 +253,7 @@ class _WorldReader(Codec):
         return tree
 
     def _tree_module(self, record: dict[str, Any]) -> TreeModule:
-        tree, group = _expect(self._object(record["tree"]), Tree), record["group"]
+        tree = _expect(self._object(record["tree"]), Tree)
         kind = self._class(record["class"], TreeModule)
         module: TreeModule = kind.__new__(kind)
         TreeModule.__init__(
@@ -258,30 +262,35 @@ class _WorldReader(Codec):
             self.decode(record["first_values"]),
             name=record["name"],
             seed=record["seed"],
-            shared=None if group is None else _expect(self._object(group), Blackboard),
+            groups=self._groups_of(record),
         )
         return module
 
+    def _groups_of(self, record: dict[str, Any]) -> dict[str, Group]:
+        return {name: _expect(self._object(it), Group) for name, it in _group_numbers(record).items()}
+
     @cached_property
-    def _group_users(self) -> dict[int | None, list[int]]:
+    def _group_users(self) -> dict[int, list[tuple[int, str]]]:
         users = defaultdict(list)
-        for number, record in enumerate(self._records):
-            users[record.get("group")].append(number)
+        for user, record in enumerate(self._records):
+            for name, number in _group_numbers(record).items():
+                users[number].append((user, name))
         return users
 
     def _group(self, number: int) -> Blackboard:
         """A tree's own group, or else one with the variables of all the trees that use it."""
-        trees = []
-        for user in self._group_users[number]:
+        trees: list[Tree] = []
+        for user, name in self._group_users[number]:
             if self._records[user]["is"] == "tree":
-                return cast(Tree, self._object(user)).shared
+                return cast(Tree, self._object(user)).groups[name]
             trees.append(_expect(self._object(self._records[user]["tree"]), Tree))
-        variables = {name: variable for tree in trees for name, variable in tree.definition.shared.items()}
-        widest: Tree = max(trees, key=lambda tree: len(tree.definition.shared))
-        if len(widest.definition.shared) < len(variables):
-            definition = dataclasses.replace(widest.definition, shared=variables)
+        widest = max(trees, key=lambda tree: len(tree.definition.all_groups[name]))
+        variables = {key: it for tree in trees for key, it in tree.definition.all_groups[name].items()}
+        if len(widest.definition.all_groups[name]) < len(variables):
+            further = {**widest.definition.all_groups, name: variables}
+            definition = dataclasses.replace(widest.definition, shared=further.pop("shared"), groups=further)
             widest = Tree(definition, widest.host.leaves, widest.host.functions)
-        return widest.new_group()
+        return widest.new_group(name=name)
 
     def _array(self, record: dict[str, Any], number: int) -> Any:
         from bt_critters.worlds.saving.arrays import array_over, memory_of

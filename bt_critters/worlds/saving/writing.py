@@ -7,6 +7,7 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from contextlib import suppress
 from datetime import datetime
 from enum import Enum
+from functools import partial
 from random import Random
 from types import BuiltinMethodType, MethodType
 from typing import Any
@@ -37,7 +38,7 @@ _ONLY_TEXT = frozenset({str})
 _AS_IN_JSON = frozenset({bool, int, str, type(None)})
 _IS_CONTAINER = frozenset({list, dict, set, deque})
 TREE_ATTRIBUTES = frozenset(
-    {"name", "tree", "status", "first_values", "seed", "group", "agent", "dependencies", "_plan", "_dt"}
+    {"name", "tree", "status", "first_values", "seed", "groups", "agent", "dependencies", "_plan", "_dt"}
 )
 ACTOR_ATTRIBUTES = frozenset(vars(Actor()))
 _WORLD_ATTRIBUTES = frozenset({*vars(World()), "random", "tree_groups"})
@@ -183,8 +184,8 @@ class _WorldWriter(Codec):
         if isinstance(value, Saveable):
             return self._object(name, value.save_state(), owner)
         if isinstance(value, Tree):
-            shared = self._world.tree_groups.by_tree.get(value, value.shared)
-            group = {"group": self._number(shared, owner)} if value.definition.shared else {}
+            names = value.groups if value.definition.uses_groups else ()
+            group = self._groups({name: self._world.tree_groups.usual(value, name) for name in names}, owner)
             return {"is": "tree", "functions": list(value.host.functions), "yaml": value.to_yaml()} | group
         if isinstance(value, Blackboard):
             return {"is": "group", "values": self._state(contents(value), f"the shared variables of {owner}")}
@@ -241,22 +242,26 @@ class _WorldWriter(Codec):
         agent = None if module.agent is None else snapshot.save(module.agent, self)
         self.known = {}
         attributes = {k: v for k, v in Module.save_state(module).items() if k not in TREE_ATTRIBUTES}
-        group = module.group
-        if group is not None and module.world is not None:
-            group = module.group_in(module.world)
-        usual = self._world.tree_groups.by_tree.get(module.tree, module.tree.shared)
+        usual = partial(self._world.tree_groups.usual, module.tree)
+        groups = {name: it for name, it in module.groups_in(module.world).items() if it is not usual(name)}
         return {
             "is": "tree module",
             "class": type(module).__name__,
             "attributes": self._state(attributes, owner),
             "name": module.name,
             "tree": self._number(module.tree, owner),
-            "group": None if group is None or group is usual else self._number(group, owner),
+            "group": None,
+            **self._groups(groups, owner),
             "seed": module.seed,
             "status": self.encode(module.status, owner),
             "first_values": self.encode(module.first_values if agent is None else {}, owner),
             "agent": agent,
         }
+
+    def _groups(self, groups: dict[str, Any], owner: str) -> dict[str, Any]:
+        further = {name: self._number(group, owner) for name, group in groups.items()}
+        shared = {"group": further.pop("shared")} if "shared" in further else {}
+        return {**shared, "groups": further} if further else shared
 
     def _state(self, state: Any, owner: str) -> Any:
         if type(state) is not dict or "$" in state or not _ONLY_TEXT.issuperset(map(type, state)):
