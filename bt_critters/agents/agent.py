@@ -215,7 +215,7 @@ class Agent:
             agent = weakref.ref(self)
             self._trace = Trace(self._classes.traced_plan, history, lambda: _stop_tracing(agent()))
             self.__class__ = self._classes.traced
-        return self._trace
+        return self._trace.claim(history)
 
     def explain(self) -> str:
         """Why the latest tick did this and not that, with the values that decided. Needs `trace()` first."""
@@ -223,7 +223,7 @@ class Agent:
             raise Error(
                 "explain() reads the trace; call agent.trace() before the tick, or spawn with trace=True"
             )
-        return self._trace.explain()
+        return self._trace.claim(DEFAULT_HISTORY).explain()
 
     def snapshot(self, encode: Callable[[Any], Any] | None = None) -> dict[str, Any]:
         """Plain JSON data for `Tree.restore`. `encode` turns any object that JSON cannot hold into data."""
@@ -233,6 +233,8 @@ class Agent:
         return take_snapshot(self, encode)
 
     def _halt(self, how: int = AFTER_HALT) -> None:
+        if self._trace is not None:
+            self._trace.note_halt()
         plan = self.tree.plan
         failures = self._halt_actions(plan.spans[0].actions)
         cleared = plan.spans[0].slots

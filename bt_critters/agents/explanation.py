@@ -75,12 +75,18 @@ def _sentences(tick: TickTrace, index: int) -> Iterator[str]:
         reason.result is False for reason in reasons
     )
     if not place.children and not spoke_for_itself and index in tick.statuses:
-        yield f"{prefix}`{_heading(place)}` {_VERBS[tick.statuses[index]]}"
+        # A parent may have restarted it within the tick.
+        earlier = {answer for at, answer in tick.answers if at == index} - {tick.statuses[index]}
+        verbs = ", and then ".join(_VERBS[answer] for answer in (*sorted(earlier), tick.statuses[index]))
+        yield f"{prefix}`{_heading(place)}` {verbs}"
 
 
 def _clause(reason: Reason) -> str:
     verdict = reason.text if reason.result is None else f"{reason.text} is {show(reason.result)}"
     obvious = {reason.text} if isinstance(reason.values.get(reason.text), bool) else set()
+    obvious |= {
+        name for name, value in reason.values.items() if verdict.startswith(f"{name} is {show(value)},")
+    }
     return ", ".join(
         [
             verdict,

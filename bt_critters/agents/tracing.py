@@ -31,6 +31,7 @@ class Reason(NamedTuple):
 
 @dataclass
 class _Decoded:
+    answers: list[tuple[int, Answer]] = field(default_factory=list)
     statuses: dict[int, Answer] = field(default_factory=dict)
     reasons: dict[int, dict[int, Reason]] = field(default_factory=dict)
 
@@ -50,6 +51,11 @@ class TickTrace:
     def statuses(self) -> dict[int, Answer]:
         """The answer of each node that was ticked, in the order that they answered."""
         return self._decoded.statuses
+
+    @property
+    def answers(self) -> list[tuple[int, Answer]]:
+        """Every answer with its node, in order. A node that is restarted within the tick has several."""
+        return self._decoded.answers
 
     @property
     def reached(self) -> set[int]:
@@ -94,7 +100,10 @@ class TickTrace:
 
     def was_barred(self, index: int) -> bool:
         """Whether the `when` of this ticked node was false."""
-        return self.places[index].node.when is not None and self.reasons(index)[0].result is False
+        if self.places[index].node.when is None:
+            return False
+        # One that waits for a clean-up answers without testing it.
+        return next((not reason.result for reason in self.reasons(index) if reason.result is not None), False)
 
     @cached_property
     def _decoded(self) -> _Decoded:
@@ -108,6 +117,7 @@ class TickTrace:
                 continue
             if event.answer is not None:
                 decoded.statuses[event.place.index] = event.answer
+                decoded.answers.append((event.place.index, event.answer))
             else:
                 if event.kind == "test":
                     reason = Reason(event.text, bool(value), read)
@@ -131,12 +141,15 @@ class Trace:
         if history is not None and history < 1:
             raise Error("a trace must keep at least 1 tick; pass history=None to keep all")
         self.active = True
+        self._latest: Notes | None
         # Called after each traced tick has returned, so it may pause the host or reload the tree.
         self.listener: Callable[[], object] | None = None
+        # A tool that watches sets these. It may stop only a trace that the host has not asked for.
+        self.is_only_watched = False
+        self.after_stop: Callable[[], object] | None = None
         self._on_stop = on_stop
-        # One more than is shown, because what a tick halted depends on the tick before.
-        self._ticks: deque[tuple[int, Notes]] = deque(maxlen=history and history + 1)
-        self._history = history
+        # Each has its clock, its notes, and those of the tick before, on which its halts depend.
+        self._ticks: deque[tuple[int, Notes, Notes]] = deque(maxlen=history)
         self.clear(plan)
 
     def clear(self, plan: Plan | None = None) -> None:
@@ -144,12 +157,25 @@ class Trace:
         self.plan: Plan = plan or self.plan
         self.counts = [0] * len(self.plan.events)
         self._ticks.clear()
+        self.note_halt()
+
+    def claim(self, history: int | None) -> Self:
+        """The host has asked for this trace, so it lasts until the host stops it."""
+        if self.is_only_watched:
+            self.is_only_watched, self._ticks = False, deque(self._ticks, history)
+        return self
+
+    def note_halt(self) -> None:
+        """The latest tick no longer says what is running, so the next one reads that from the slots."""
+        self._latest = None
 
     def stop(self) -> None:
         """Stop recording, and go back to full speed. What was recorded can still be read."""
         if self.active and self._on_stop:
             self._on_stop()
-        self.active, self._on_stop = False, None
+        was_active, self.active, self._on_stop = self.active, False, None
+        if was_active and self.after_stop:
+            self.after_stop()
 
     def __enter__(self) -> Self:
         return self
@@ -157,21 +183,32 @@ class Trace:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def begin(self, clock: int) -> Notes:
+    def begin(self, clock: int, slots: Any = ()) -> Notes:
+        before = self._running_in(slots) if self._latest is None else self._latest
         notes: Notes = []
-        self._ticks.append((clock, notes))
+        self._latest = notes
+        self._ticks.append((clock, notes, before))
         return notes
+
+    def _running_in(self, slots: Any) -> Notes:
+        """The notes of a tick that left these slots. A node that keeps no state is not seen to run."""
+        used = [slot for slot, held in enumerate(slots[: len(self.plan.slots)]) if held != 0]
+        return [
+            number
+            for number, event in enumerate(self.plan.events if used else ())
+            if event.answer is RUNNING
+            and any(slot in part for part in self.plan.spans[event.place.index] for slot in used)
+        ]
 
     def note(self, event: int, *value: Any) -> None:
         self._ticks[-1][1].append((event, value[0]) if value else event)
         self.counts[event] += 1
 
     def __len__(self) -> int:
-        return min(len(self._ticks), self._history or len(self._ticks))
+        return len(self._ticks)
 
     def __getitem__(self, index: int) -> TickTrace:
-        at = range(len(self._ticks) - len(self), len(self._ticks))[index]
-        return TickTrace(self.plan, *self._ticks[at], self._ticks[at - 1][1] if at else [])
+        return TickTrace(self.plan, *self._ticks[index])
 
     def __iter__(self) -> Iterator[TickTrace]:
         return (self[index] for index in range(len(self)))

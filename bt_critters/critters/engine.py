@@ -79,6 +79,8 @@ class Engine:
         """Stop the critter's running leaves, so that its next tick starts from the root."""
         if program := critter.row.runs.genome.program:
             row, cleared = critter.row, program.plan.spans[0].slots
+            if row.recording is not None:
+                row.recording.note_halt()
             failures = halt_actions(program, critter, row, row.actions, sorted(row.actions))
             row.cells[program.first_slot :][cleared.start : cleared.stop] = 0
             if failures:
@@ -182,7 +184,8 @@ class Engine:
             self.board.header.pc = layout.AFTER_PROGRAM
             self.roster.keep(critter)
         elif critter.row.recording is not None:
-            critter.row.recording.begin(critter.row.fields.clock)
+            slots = critter.row.cells[critter.genome.traced.program.first_slot :]
+            critter.row.recording.begin(critter.row.fields.clock, slots)
             if listener := critter.row.recording.listener:
                 self.world.between_steps(listener)
         if critter.alive:

@@ -68,7 +68,9 @@ def switch(plan: Lowering) -> None:
             fix = "put a text case in quotes, and no other"
             translator.mismatch(case.node.position, subject, lift(case.value), fix)
         with plan.when(value == case.value):
+            plan.remark(f"{plan.node.value} is {{}}, so it takes that case", value)
             branches.run(position)
+    plan.remark(f"{plan.node.value} is {{}}, and no case matches", value)
     branches.run(len(cases) + 1)
 
 

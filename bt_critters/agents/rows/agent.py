@@ -53,17 +53,22 @@ class RowAgent:
     def is_traced(self) -> bool:
         return self._trace is not None and self._trace.active
 
+    @property
+    def active_trace(self) -> Trace | None:
+        """For the package's own use: unlike `trace()`, it does not count as the host's asking for one."""
+        return self._trace if self.is_traced else None
+
     def trace(self, history: int | None = DEFAULT_HISTORY) -> Trace:
         """Record its ticks from the next one on. The others keep their speed."""
         if self._trace is None or not self._trace.active:
             self._trace = self._start_trace(history)  # type: ignore[misc]
-        return self._trace
+        return self._trace.claim(history)
 
     def explain(self) -> str:
         """Why the latest tick did this and not that, with the values that decided. Needs `trace()` first."""
         if self._trace is None or not self._trace.active:
             raise Error("explain() reads the trace; call trace() before the tick")
-        return self._trace.explain()
+        return self._trace.claim(DEFAULT_HISTORY).explain()
 
     def reseed(self, seed: int) -> None:
         self._refuse("reseed")

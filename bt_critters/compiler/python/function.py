@@ -56,7 +56,7 @@ def tick(agent, dt=1):
     state = agent._state
     blackboard = agent.blackboard
     shared = agent.shared
-    notes = agent._trace.begin(agent._clock)
+    notes = agent._trace.begin(agent._clock, agent._state)
     counts = agent._trace.counts
     try:
         pass
