@@ -1,18 +1,24 @@
 // Puts the panels together. Every view is an arrangement of the same panels, in style/layout.css.
 import { rosterPanel, standInsPanel } from "./agents.js";
-import { breakpointsPanel, foldNode, nodeTools } from "./breakpoints.js";
+import { breakpointsPanel, nodeTools } from "./breakpoints.js";
+import { canvasPanel } from "./canvas.js";
 import { componentPanels } from "./components.js";
 import { connect } from "./connection.js";
+import { declarationsPanel } from "./declarations.js";
 import { field, fileNameFrom, showDialog } from "./dialogs.js";
 import { button, download, fill, h, hint } from "./dom.js";
+import { startEditing } from "./editing.js";
 import { editorPanel } from "./editor.js";
 import { headerBar, statusBanner } from "./header.js";
 import { inspectorPanels } from "./inspector.js";
 import { mapPanel } from "./map.js";
 import { mindPanel } from "./mind.js";
+import { nodeFormPanel } from "./node_form.js";
+import { palettePanel } from "./palette.js";
 import { populationPanel } from "./population.js";
 import { ask, on, state, toast, update } from "./store.js";
 import { timelineBar } from "./timeline.js";
+import { toolbar, welcomePanel } from "./toolbar.js";
 import { variablesPanel } from "./variables.js";
 import { whyPanel } from "./why.js";
 
@@ -22,7 +28,7 @@ function navigation() {
   on("about design view", ({ about, design, view }) => {
     const views = Object.entries({
       world: about.kind === "critters" && "World",
-      mind: about.kind !== "templates" && "Mind",
+      mind: !["templates", "nothing"].includes(about.kind) && "Mind",
       components: design && "Components",
       editor: "Editor",
     }).filter(([, label]) => label);
@@ -54,13 +60,16 @@ function recordButton() {
 }
 
 state.view = location.hash.slice(1);
+startEditing();
 document.body.append(
   headerBar(navigation()),
   statusBanner(),
   h("main", {},
-    mapPanel(), populationPanel(), editorPanel(),
+    mapPanel(), populationPanel(),
+    welcomePanel(), toolbar(), palettePanel(), canvasPanel(), editorPanel(),
+    h("aside", { id: "details" }, nodeFormPanel(), declarationsPanel()),
     h("aside", { id: "left" }, rosterPanel(), standInsPanel()),
-    mindPanel(nodeTools(), foldNode), whyPanel(), inspectorPanels(),
+    mindPanel(nodeTools()), whyPanel(), inspectorPanels(),
     h("aside", { id: "right" }, variablesPanel(true), breakpointsPanel()),
     componentPanels()),
   timelineBar(recordButton()));
@@ -68,7 +77,7 @@ document.body.append(
 // A notice from before this page opened is stale.
 let seenNotice;
 on("notice", ({ notice }) => {
-  if (notice && seenNotice !== undefined && notice.number !== seenNotice) toast(notice.text, "error");
+  if (notice && seenNotice !== undefined && notice.number !== seenNotice) toast(notice.text, notice.severity);
   seenNotice = notice?.number ?? null;
 });
 connect();

@@ -1,20 +1,17 @@
 // Breakpoints: the list of them, and the tools for the node that has been clicked.
-import { button, fill, h, hint, iconButton, panel, title } from "./dom.js";
+import { button, fill, h, hint, iconButton, panel, title, withCode } from "./dom.js";
+import { chooseProgram } from "./editing.js";
 import { act, ask, on, state, toast, update } from "./store.js";
 
 const hasChildren = (place) => state.diagram.places[place + 1]?.parent === place;
 
-export function foldNode(place) {
-  if (!state.diagram.isDraft && hasChildren(place)) act("fold", { place });
-}
-
 export function nodeTools() {
   const tools = h("div", { id: "node-tools" });
-  on("picked breakpoints mind diagram view", ({ picked, breakpoints, mind, diagram, view }) => {
-    const place = mind && !diagram?.isDraft && diagram?.places[picked];
+  on("picked breakpoints mind diagram", ({ picked, breakpoints, mind, diagram }) => {
+    const place = mind && diagram?.places[picked];
     tools.classList.toggle("active", Boolean(place));
     if (!place) {
-      fill(tools, mind && !diagram?.isDraft && h("span", { class: "muted" }, "Click a node to break on it or fold it"));
+      fill(tools, mind && h("span", { class: "muted" }, "Click a node to break on it or fold it"));
       return;
     }
     const isSet = (event) => breakpoints.some((point) => point.place === picked && point.event === event);
@@ -23,10 +20,12 @@ export function nodeTools() {
       h("span", { class: "muted" }, "Pause when it"),
       h("div", { class: "segmented" }, ["starts", "succeeds", "fails"].map((event) =>
         button(event, () => act("toggle_breakpoint", { place: picked, event }), { "aria-pressed": String(isSet(event)) }))),
-      hasChildren(picked) && button(mind.folded.includes(picked) ? "Unfold" : "Fold", () => foldNode(picked)),
-      place.file && view !== "editor" && button(`Line ${place.line}`, () => {
+      hasChildren(picked) && button(diagram.folded.includes(picked) ? "Unfold" : "Fold", () => act("fold", { place: picked })),
+      place.use && button("Enter", () => update({ inside: place.use })),
+      place.file && button(`Line ${place.line}`, () => {
+        chooseProgram(mind.program);
         update({ view: "editor" });
-        update({ jump: picked });
+        update({ jumpToLine: place });
       }));
   });
   return tools;
@@ -41,9 +40,10 @@ export function breakpointsPanel() {
   };
   on("breakpoints", ({ breakpoints }) => fill(list,
     breakpoints.length === 0 && hint("Click a node, or type a condition."),
-    breakpoints.map(({ text, problem }, index) => h("div", { class: problem ? "breakpoint-row idle" : "breakpoint-row" },
+    breakpoints.map(({ id, text, problem }) => h("div", { class: problem ? "breakpoint-row idle" : "breakpoint-row" },
       h("span", { class: "swatched", title: text }, text),
-      problem && h("small", { title: problem }, problem),
-      iconButton("close", `Remove ${text}`, () => act("remove_breakpoint", { index }))))));
+      // The second click of a double click would land on the next breakpoint's button.
+      iconButton("close", `Remove ${text}`, ({ detail }) => detail < 2 && act("remove_breakpoint", { id })),
+      problem && h("small", {}, withCode(problem))))));
   return panel("breakpoints", title("Breakpoints"), list, h("form", { onsubmit: add }, field, h("button", {}, "Add")));
 }

@@ -1,7 +1,7 @@
 // Scroll to zoom and drag to pan, for the map and the diagrams.
 import { h, iconButton } from "./dom.js";
 
-const DRAG_PIXELS = 4;
+export const DRAG_PIXELS = 4;
 
 /** A point of the content is shown at `point * scale + (x, y)`. Until the user moves it, it fits the content. */
 export class Camera {
@@ -10,10 +10,17 @@ export class Camera {
   scale = 1;
   #content = { width: 1, height: 1 };
   #isFitted = true;
+  // Asking the element would force a layout after each change of the content.
+  #size = { width: 0, height: 0 };
 
-  constructor(element, { onmove, onclick, mostFit, mostZoom, margin }) {
-    Object.assign(this, { element, onmove, mostFit, mostZoom, margin });
-    new ResizeObserver(() => this.#settle()).observe(element);
+  constructor(element, { onmove, onclick, onpress = null, mostFit, mostZoom, margin }) {
+    this.element = element;
+    this.onmove = onmove;
+    this.limits = { mostFit, mostZoom, margin };
+    new ResizeObserver(([{ contentRect }]) => {
+      this.#size = contentRect;
+      this.#settle();
+    }).observe(element);
     element.addEventListener("contextmenu", (event) => event.preventDefault());
     element.addEventListener("wheel", (event) => {
       event.preventDefault();
@@ -21,6 +28,7 @@ export class Camera {
       this.zoom(Math.exp(-pixels * (event.ctrlKey ? 0.01 : 0.002)), ...this.#within(event));
     }, { passive: false });
     element.addEventListener("pointerdown", (down) => {
+      if (down.button === 0 && onpress?.(down)) return;
       const [x, y] = [this.x - down.clientX, this.y - down.clientY];
       const drag = new AbortController();
       let hasMoved = false;
@@ -36,7 +44,7 @@ export class Camera {
     });
   }
 
-  /** The point of the content that is under the pointer. */
+  /** @returns {[number, number]} The point of the content that is under the pointer. */
   pointOf(event) {
     const [x, y] = this.#within(event);
     return [(x - this.x) / this.scale, (y - this.y) / this.scale];
@@ -48,28 +56,39 @@ export class Camera {
     this.#settle();
   }
 
-  zoom(factor, x = this.element.clientWidth / 2, y = this.element.clientHeight / 2) {
-    const scale = Math.min(Math.max(this.scale * factor, this.#fittingScale() / 2), this.mostZoom);
+  zoom(factor, x = this.#size.width / 2, y = this.#size.height / 2) {
+    const scale = Math.min(Math.max(this.scale * factor, this.fittingScale() / 2), this.limits.mostZoom);
     const change = scale / this.scale;
     this.scale = scale;
     this.#moveTo(x - (x - this.x) * change, y - (y - this.y) * change);
   }
 
-  /** Pans, if need be, so that an element is in sight. */
-  reveal(target) {
-    const [inner, outer] = [target.getBoundingClientRect(), this.element.getBoundingClientRect()];
-    if (inner.left < outer.left || inner.right > outer.right || inner.top < outer.top || inner.bottom > outer.bottom) {
-      this.#moveTo(
-        this.x + (outer.left + outer.right - inner.left - inner.right) / 2,
-        this.y + (outer.top + outer.bottom - inner.top - inner.bottom) / 2);
-    }
+  fit() {
+    this.frame(this.#content.width, this.#content.height, true);
+  }
+
+  /** Pans by so much of the content. */
+  shift(across, down) {
+    this.#moveTo(this.x + across * this.scale, this.y + down * this.scale);
+  }
+
+  showsAll() {
+    const { width, height } = this.#size;
+    return this.x >= -1 && this.y >= -1 && this.x + this.#content.width * this.scale <= width + 1 && this.y + this.#content.height * this.scale <= height + 1;
+  }
+
+  /** Pans no more than is needed to bring a point of the content into sight, or else to the middle. */
+  reveal([x, y], toMiddle = false) {
+    const pan = (at, side, room) => (toMiddle ? side / 2 : at > 0 && at < side ? at : Math.min(Math.max(at, room), side - room)) - at;
+    const [across, down] = [pan(this.x + x * this.scale, this.#size.width, 90), pan(this.y + y * this.scale, this.#size.height, 40)];
+    if (this.#size.width && (across || down)) this.#moveTo(this.x + across, this.y + down);
   }
 
   controls() {
     return h("div", { class: "zoom" },
       iconButton("plus", "Zoom in", () => this.zoom(1.4)),
       iconButton("minus", "Zoom out", () => this.zoom(1 / 1.4)),
-      iconButton("fit", "Fit", () => this.frame(this.#content.width, this.#content.height, true)));
+      iconButton("fit", "Fit", () => this.fit()));
   }
 
   #within(event) {
@@ -82,16 +101,16 @@ export class Camera {
     this.onmove();
   }
 
-  #fittingScale() {
-    const [width, height] = [this.element.clientWidth, this.element.clientHeight].map((side) => side - 2 * this.margin);
-    return Math.min(width / this.#content.width, height / this.#content.height, this.mostFit);
+  fittingScale() {
+    const [width, height] = [this.#size.width, this.#size.height].map((side) => side - 2 * this.limits.margin);
+    return Math.min(width / this.#content.width, height / this.#content.height, this.limits.mostFit);
   }
 
   #settle() {
-    if (this.#isFitted && this.#fittingScale() > 0) {
-      this.scale = this.#fittingScale();
-      this.x = (this.element.clientWidth - this.#content.width * this.scale) / 2;
-      this.y = (this.element.clientHeight - this.#content.height * this.scale) / 2;
+    if (this.#isFitted && this.fittingScale() > 0) {
+      this.scale = this.fittingScale();
+      this.x = (this.#size.width - this.#content.width * this.scale) / 2;
+      this.y = (this.#size.height - this.#content.height * this.scale) / 2;
     }
     this.onmove();
   }

@@ -1,4 +1,5 @@
 // CodeMirror, set up for trees and rules: highlighting, completion and the studio's colours.
+import { h } from "./dom.js";
 import * as cm from "./vendor/codemirror.js";
 
 const { tags } = cm;
@@ -42,36 +43,94 @@ const look = cm.EditorView.theme({
   ".cm-lint-marker": { width: "0.75em", height: "0.75em", marginTop: "0.2em" },
 });
 
+const oneLine = cm.EditorView.theme({
+  "&": { fontSize: "12px" },
+  ".cm-content": { padding: "4px 0" },
+  ".cm-line": { padding: "0 7px" },
+  ".cm-placeholder": { color: "var(--faint-ink)" },
+});
+
 /** Which of the server's lists of words suits the text before the cursor. */
 function listFor(before, language) {
   if (/(^|\s)#|\/\//.test(before)) return null;
   if (language === "rules") return "rules";
   if (/(^\s*(- +)*|[{,]\s*)$/.test(before) && !/\([^)]*$/.test(before)) return "keys";
-  if (/\b(name|description|include|brain): [^,]*$/.test(before)) return null;
-  return /\bdo:\s+$/.test(before) ? "actions" : /\buse:\s+$/.test(before) ? "subtrees" : "values";
+  if (/\b(id|name|description|include|brain): [^,]*$/.test(before)) return null;
+  return { do: "actions", use: "subtrees", on: "events", send: "events", wait_for: "events" }[before.match(/\b(\w+):\s+$/)?.[1]] ?? "values";
 }
 
-/** `words` gives the lists, and `keys` maps shortcuts to functions. */
-export function codeState(text, language, { words, keys, onupdate }) {
+/** `optionsAfter` gives the words that may follow the start of a line. */
+function completion(optionsAfter, keepsEnter = false) {
   const complete = (context) => {
     const word = context.matchBefore(/[\p{L}_][\p{L}\p{N}_.]*/u);
     const from = word?.from ?? context.pos;
-    const options = words()?.[listFor(context.state.sliceDoc(context.state.doc.lineAt(from).from, from), language)];
+    const options = optionsAfter(context.state.sliceDoc(context.state.doc.lineAt(from).from, from));
     return options && (word || context.explicit) ? { from, options, validFor: /^[\w.]*$/ } : null;
   };
-  const shortcuts = Object.entries(keys).map(([key, work]) => ({ key, run: () => (work(), true) }));
+  return cm.autocompletion({ override: [complete], icons: false, defaultKeymap: !keepsEnter });
+}
+
+/** A new line starts under the keys of its item, or one level in from a key that has no value. */
+function newLine(view) {
+  const { from, to } = view.state.selection.main;
+  const before = view.state.sliceDoc(view.state.doc.lineAt(from).from, from);
+  const indent = before.match(/^\s*(- +)*/)[0].length + (/^[^#]*:\s*(#.*)?$/.test(before) ? 2 : 0);
+  view.dispatch({ changes: { from, to, insert: `\n${" ".repeat(indent)}` }, selection: { anchor: from + 1 + indent }, scrollIntoView: true, userEvent: "input" });
+  return true;
+}
+
+/** `words` gives the lists. The history is the server's, since the diagram shares it. */
+export function codeState(text, language, { words, onupdate }) {
   return cm.EditorState.create({
     doc: text,
     extensions: [
-      cm.lintGutter(), cm.lineNumbers(), cm.history(), cm.drawSelection(), cm.bracketMatching(), cm.EditorView.lineWrapping,
+      cm.lintGutter(), cm.lineNumbers(), cm.drawSelection(), cm.bracketMatching(), cm.EditorView.lineWrapping,
       cm.highlightActiveLine(), cm.highlightActiveLineGutter(), cm.syntaxHighlighting(colours), look,
-      { yaml: cm.yaml(), rules }[language] ?? [],
-      cm.autocompletion({ override: [complete], icons: false }),
-      cm.keymap.of([...shortcuts, { key: "Tab", run: cm.acceptCompletion }, cm.indentWithTab, ...cm.defaultKeymap, ...cm.historyKeymap, ...cm.searchKeymap]),
+      { yaml: [cm.yaml(), cm.keymap.of([{ key: "Enter", run: newLine }])], rules }[language] ?? [],
+      completion((before) => words()?.[listFor(before, language)]),
+      cm.keymap.of([{ key: "Tab", run: cm.acceptCompletion }, cm.indentWithTab, ...cm.defaultKeymap, ...cm.searchKeymap]),
       cm.EditorView.updateListener.of(onupdate),
       cm.EditorView.contentAttributes.of({ "aria-label": "Source" }),
     ],
   });
+}
+
+/** A field of a form. Tab takes a completion, as does Enter once the arrows have chosen one; else Enter ends. */
+export function expressionField(label, { words, placeholder, onchange, ondone }) {
+  const element = h("div", { class: "code expression" });
+  const view = mountCode(element);
+  let [isShowing, hasChosen] = [false, false];
+  const choose = (forward) => (target) => (hasChosen = cm.moveCompletionSelection(forward)(target));
+  const done = () => (ondone(), true);
+  view.setState(cm.EditorState.create({
+    extensions: [
+      look, oneLine, cm.drawSelection(), cm.bracketMatching(), cm.EditorView.lineWrapping, cm.placeholder(placeholder), completion(words, true),
+      cm.keymap.of([
+        { key: "Tab", run: cm.acceptCompletion }, { key: "Ctrl-Space", run: cm.startCompletion },
+        { key: "ArrowDown", run: choose(true) }, { key: "ArrowUp", run: choose(false) },
+        { key: "Enter", run: (target) => (hasChosen && cm.acceptCompletion(target)) || done() },
+        { key: "Escape", run: (target) => cm.closeCompletion(target) || done() }, ...cm.defaultKeymap,
+      ]),
+      cm.EditorView.updateListener.of(({ docChanged, state }) => {
+        hasChosen &&= !docChanged;
+        if (docChanged && !isShowing) onchange(state.doc.toString());
+      }),
+      cm.EditorView.contentAttributes.of({ "aria-label": label }),
+    ],
+  }));
+  return {
+    element,
+    show(value) {
+      isShowing = true;
+      if (view.state.doc.toString().trim() !== value.trim()) replaceText(view, value.trim());
+      isShowing = false;
+    },
+    mark: (findings) => showFindings(view, findings),
+    focus() {
+      view.dispatch({ selection: { anchor: 0, head: view.state.doc.length } });
+      view.focus();
+    },
+  };
 }
 
 /** In a shadow root CodeMirror adopts its style sheet, which the page's policy allows; elsewhere it writes one. */
@@ -80,13 +139,14 @@ export function mountCode(element) {
   return new cm.EditorView({ root, parent: root });
 }
 
-/** Changes only the part that differs, so that the cursor and the scroll stay put. */
-export function replaceText(view, text) {
+/** Changes only the part that differs, so that the cursor and the scroll stay put unless they are to `follow`. */
+export function replaceText(view, text, follow = false) {
   const old = view.state.doc.toString();
   let [from, tail] = [0, 0];
   while (from < old.length && old[from] === text[from]) from++;
   while (tail < Math.min(old.length, text.length) - from && old.at(-1 - tail) === text.at(-1 - tail)) tail++;
-  if (old !== text) view.dispatch({ changes: { from, to: old.length - tail, insert: text.slice(from, text.length - tail) } });
+  const changes = { from, to: old.length - tail, insert: text.slice(from, text.length - tail) };
+  if (old !== text) view.dispatch({ changes, ...(follow && { selection: { anchor: text.length - tail }, scrollIntoView: true }) });
 }
 
 function offsetOf(view, line, column) {
@@ -94,11 +154,12 @@ function offsetOf(view, line, column) {
   return [Math.min(from + column - 1, to), to];
 }
 
+/** With a `column`, the keyboard goes there too. */
 export function goToLine(view, line, column) {
   const [start, end] = offsetOf(view, line, 1);
   const anchor = column ? offsetOf(view, line, column)[0] : start + view.state.sliceDoc(start, end).match(/^[\s-]*/)[0].length;
-  view.dispatch({ selection: { anchor }, effects: cm.EditorView.scrollIntoView(anchor, { y: "nearest", yMargin: 80 }) });
-  view.focus();
+  view.dispatch({ selection: { anchor }, effects: cm.EditorView.scrollIntoView(anchor, { y: "nearest", yMargin: 40 }) });
+  if (column) view.focus();
 }
 
 export function showFindings(view, findings) {

@@ -43,7 +43,7 @@ function control(name, { choices, description }, change) {
 export function componentPanels() {
   const [list, sliders, results] = [h("div", { class: "body choices" }), h("div", { class: "body" }), h("div", { class: "body" })];
   const [name, snippet] = [title(""), h("pre", { class: "snippet" })];
-  let [layout, controls, changes] = ["", {}, {}];
+  let [layout, controls, changes] = ["", [], {}];
   const chosen = () => Object.fromEntries(Object.entries(state.design.properties).map(([key, { value }]) => [key, value]));
   const send = coalesced(() => ask("design", { template: state.design.template, values: { ...chosen(), ...changes } }));
   const copy = () => navigator.clipboard.writeText(snippet.textContent).then(() => toast("Copied"));

@@ -4,13 +4,13 @@ import { button, h, hint, spacer } from "./dom.js";
 import { ask, toast } from "./store.js";
 
 /** `actions` maps labels to async functions of the form's values. The last is the default. */
-export function showDialog(heading, content, actions) {
+export function showDialog(heading, content, actions, onclose = () => {}) {
   const problem = h("pre", { class: "problem", role: "alert", hidden: true });
   const labels = Object.keys(actions);
   const form = h("form", {}, h("h2", {}, heading), content, problem,
     h("footer", {}, button("Cancel", () => dialog.close(), { class: "quiet" }), spacer(), labels.map((label) =>
       label === labels.at(-1) ? h("button", { class: "primary" }, label) : button(label, () => perform(label)))));
-  const dialog = h("dialog", { onclose: () => dialog.remove() }, form);
+  const dialog = h("dialog", { onclose: () => (dialog.remove(), onclose()) }, form);
 
   async function perform(label) {
     if (!form.reportValidity() || form.inert) return;
@@ -39,8 +39,8 @@ export const numberField = (label, name, value, min, max) => field(label, name, 
 
 export const fileNameFrom = (name) => name.replace(/[^\p{L}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "").toLowerCase() || "untitled";
 
-export function askWhereToSave(heading, name, command, parameters = {}) {
-  showDialog(heading, [field("File name", "name", name), hint("It goes in the studio’s folder, and never replaces a file.")], {
+export function askWhereToSave(heading, name, command, parameters = {}, why = "") {
+  showDialog(heading, [why && h("pre", { class: "problem", role: "alert" }, why), field("File name", "name", name), hint("It goes in the studio’s folder, and never replaces a file.")], {
     Save: async (values) => toast(`Saved ${await ask(command, { ...parameters, name: values.name })}`),
   });
 }

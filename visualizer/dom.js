@@ -15,6 +15,8 @@ const ICONS = {
   download: "M12 4v11m-5-4 5 5 5-5M5 20h14",
   folder: "M3.5 6.5h6l2 2.5h9v9.5h-17z",
   save: "M5 4.5h11.5l3 3v12H5zM8.5 4.5v4.5h6V4.5M8.5 19.5v-6h7v6",
+  undo: "M9 5 4.5 9.5 9 14M5 9.5h9a5 5 0 0 1 0 10h-3",
+  redo: "m15 5 4.5 4.5L15 14M19 9.5h-9a5 5 0 0 0 0 10h3",
   hex: "M7.5 4h9l4.5 8-4.5 8h-9L3 12z",
 };
 
@@ -27,14 +29,16 @@ function furnished(element, properties, children) {
   return fill(element, children);
 }
 
+/** @type {(tag: string, properties?: Record<string, any>, ...children: unknown[]) => any} */
 export const h = (tag, properties = {}, ...children) => furnished(document.createElement(tag), properties, children);
 
+/** @type {typeof h} */
 export const svg = (tag, properties = {}, ...children) =>
   furnished(document.createElementNS(SVG_NAMESPACE, tag), properties, children);
 
 /** Replaces an element's children. False and null are left out, so `condition && child` works. */
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((child) => child !== false && child != null));
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child !== false && child != null && child !== ""));
   return element;
 }
 
@@ -45,6 +49,7 @@ export function setText(element, text) {
 export const icon = (name) =>
   svg("svg", { class: `icon ${name}`, viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
 
+/** @type {(label: unknown, onclick: (event: MouseEvent) => unknown, properties?: Record<string, any>) => HTMLButtonElement} */
 export const button = (label, onclick, { picture, ...properties } = {}) =>
   h("button", { type: "button", onclick, ...properties }, picture && icon(picture), label);
 
@@ -56,7 +61,7 @@ export const panel = (name, heading, ...children) =>
 
 export const title = (text) => h("h2", {}, text);
 export const spacer = () => h("span", { class: "spacer" });
-export const hint = (text) => h("p", { class: "hint" }, text);
+export const hint = (text) => h("p", { class: "hint" }, typeof text === "string" ? withCode(text) : text);
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Buttons of which one is pressed. `choices` maps values to labels. */

@@ -1,68 +1,58 @@
-// The editor panel. Each change goes to the server as a draft, which other tabs and the diagram then follow.
+// The text of the chosen program, with its findings. Each change goes to the server as a draft.
 import { codeState, goToLine, mountCode, replaceText, showFindings } from "./code.js";
-import { askWhereToSave, fileNameFrom } from "./dialogs.js";
 import { button, fill, h, hint, panel, spacer, withCode } from "./dom.js";
-import { act, ask, coalesced, on, state, toast, update } from "./store.js";
-
-const CHECK_DELAY_MS = 250;
+import { chooseProgram, inTurn, senders } from "./editing.js";
+import { act, ask, coalesced, on, state, update } from "./store.js";
+import { ownDocuments, saveCopy } from "./toolbar.js";
 
 export function editorPanel() {
-  const [tabs, status] = [h("div", { class: "files" }), h("span", { id: "file-status", class: "muted" })];
-  const [frame, problems] = [h("div", { class: "code" }), h("div", { id: "problems" })];
+  const [tabs, frame, problems] = [h("div", { class: "files" }), h("div", { class: "code" }), h("div", { id: "problems" })];
   const conflict = h("div", { id: "conflict", role: "alert", hidden: true });
   const view = mountCode(frame);
   // `loaded` is the document in the editor, with the revision that the server last had from or gave to it.
-  let [wantedKey, loaded, words, checking] = [sessionStorage.getItem("document"), {}, null, null];
-  let [isUnsent, isSending, isReplacing] = [false, false, false];
-  const current = () => state.documents.find(({ key }) => key === wantedKey) ?? state.documents[0];
+  let [wantedKey, loaded] = [sessionStorage.getItem("document"), { key: "", revision: 0 }];
+  let [isUnsent, isSending, isReplacing, followsChange] = [false, false, false, false];
+  const current = () => ownDocuments().find(({ key }) => key === wantedKey) ?? ownDocuments()[0];
 
   const send = coalesced(async () => {
     if (!isUnsent) return;
     [isUnsent, isSending] = [false, true];
     const target = loaded;
     try {
-      const edited = await ask("edit", { key: target.key, text: view.state.doc.toString(), since: target.revision });
-      target.revision = edited.revision;
-      // The next frame says this too, but the diagram need not wait for it.
-      update({ documents: state.documents.map((each) => (each.key === edited.key ? edited : each)) });
+      const changes = await ask("edit", { key: target.key, text: view.state.doc.toString(), since: target.revision });
+      target.revision = changes.documents.find(({ key }) => key === target.key).revision;
+      update(changes);
     } catch (error) {
       isUnsent ||= Boolean(error.isOffline);
       throw error;
     } finally {
       isSending = false;
-      checkSoon();
     }
   });
+  senders.push(send);
 
-  const check = coalesced(async () => {
-    const { key } = loaded;
-    if (key !== current()?.key) return;
-    const findings = await ask("findings", { key }).catch(() => null);
-    if (!findings || key !== loaded.key) return;
-    problems.className = "";
-    showFindings(view, findings.filter((each) => each.is_here));
+  function drawFindings() {
+    const { findings, isChecking } = state;
+    problems.className = isChecking || isUnsent ? "outdated" : "";
+    if (isChecking || !findings) return;
+    showFindings(view, findings.filter(({ key }) => key === loaded.key));
     fill(problems, findings.length === 0 && h("p", { class: "fine" }, "No problems"), findings.map((each) =>
       button([
-        h("b", {}, each.is_here ? `Line ${each.line}` : `${each.file?.split(/[\\/]/).at(-1) ?? ""}:${each.line ?? ""}`),
+        h("b", {}, each.key === loaded.key ? `Line ${each.line}` : `${each.file?.split(/[\\/]/).at(-1) ?? ""}:${each.line ?? ""}`),
         h("span", {}, withCode(each.message), each.fix && h("small", {}, withCode(each.fix))),
-      ], () => each.is_here && goToLine(view, each.line, each.column), { class: `finding ${each.severity}` })));
-  });
-
-  function checkSoon() {
-    clearTimeout(checking);
-    checking = setTimeout(check, CHECK_DELAY_MS);
+      ], () => each.key && goTo(each.key, each.line, each.column), { class: `finding ${each.severity}` })));
   }
 
-  /** Lights the node that the cursor is in: the last to start on or above its line. */
-  function lightNode() {
+  /** Selects the node that the cursor is in: the last to start on or above its line. */
+  function selectNode() {
     const { number } = view.state.doc.lineAt(view.state.selection.main.head);
-    const places = state.diagram?.places ?? [];
+    const places = state.sketch?.places ?? [];
     let best = null;
     places.forEach(({ file, line }, index) => {
-      if (file === loaded.key && line <= number && (best === null || line > places[best].line)) best = index;
+      if (file === loaded.key && line && line <= number && (best === null || line > places[best].line)) best = index;
     });
-    const isOnSameLine = best !== null && places[state.picked]?.file === loaded.key && places[state.picked].line === places[best].line;
-    if (!isOnSameLine && best !== state.picked) update({ picked: best });
+    const isOnSameLine = best !== null && places[state.selected]?.file === loaded.key && places[state.selected].line === places[best].line;
+    if (!isOnSameLine && best !== state.selected) update({ selected: best });
   }
 
   function onupdate({ docChanged, selectionSet }) {
@@ -71,43 +61,25 @@ export function editorPanel() {
       problems.className = "outdated";
       send();
     }
-    if (selectionSet) lightNode();
+    if (selectionSet && view.hasFocus && !isReplacing) selectNode();
   }
 
   const load = coalesced(async () => {
     await send();
     const wanted = current();
-    if (!wanted || state.view !== "editor" || isUnsent) return;
-    const scene = state.mind?.scene;
-    if (wanted.key !== loaded.key || wanted.revision !== loaded.revision || scene !== loaded.scene) {
-      const before = view.state.doc;
-      const opened = await ask("open", { key: wanted.key }).catch(() => null);
-      // What was typed meanwhile is newer.
-      if (!opened || (wanted.key === loaded.key && (view.state.doc !== before || isSending))) return;
-      isReplacing = true;
-      if (loaded.key && (wanted.key === loaded.key || opened.text === view.state.doc.toString())) replaceText(view, opened.text);
-      else view.setState(codeState(opened.text, wanted.language, { words: () => words, keys: { "Mod-s": save, "Mod-Enter": apply }, onupdate }));
-      [isReplacing, words, loaded] = [false, opened.words, { key: wanted.key, revision: opened.revision, scene }];
-    }
-    checkSoon();
+    if (!wanted || state.view !== "editor" || isUnsent || (wanted.key === loaded.key && wanted.revision === loaded.revision)) return;
+    // The diagram is drawn first.
+    await inTurn(() => new Promise((done) => setTimeout(done)));
+    const before = view.state.doc;
+    const opened = await ask("open", { key: wanted.key }).catch(() => null);
+    // What was typed meanwhile is newer.
+    if (!opened || (wanted.key === loaded.key && (view.state.doc !== before || isSending))) return;
+    isReplacing = true;
+    if (wanted.key === loaded.key || (loaded.key && opened.text === before.toString())) replaceText(view, opened.text, followsChange || !view.hasFocus);
+    else view.setState(codeState(opened.text, wanted.language, { words: () => state.vocabulary?.words, onupdate }));
+    [isReplacing, followsChange, loaded] = [false, false, { key: wanted.key, revision: opened.revision }];
+    drawFindings();
   });
-
-  async function apply() {
-    await send();
-    if ((await act("apply")) !== undefined) toast("Applied. The agents carry on with the new tree.");
-  }
-
-  function saveCopy() {
-    const { key, label, language } = current();
-    const name = /\.\w+$/.test(label) ? label : `${fileNameFrom(state.mind?.label ?? "")}.${language === "rules" ? "txt" : language}`;
-    askWhereToSave("Save a copy", current().is_stored ? name.replace(/(\.\w+)?$/, "-copy$1") : name, "save_copy", { key });
-  }
-
-  async function save() {
-    await send();
-    if (!current().is_stored) saveCopy();
-    else if ((await act("save", { key: current().key })) !== undefined) toast(`Saved ${current().label}`);
-  }
 
   function open(key) {
     sessionStorage.setItem("document", (wantedKey = key));
@@ -115,40 +87,42 @@ export function editorPanel() {
     return load();
   }
 
-  const discard = async () => (await send(), act("discard", { key: current().key }));
-  const discardButton = button("Discard", discard, { class: "quiet" });
-  const saveButton = button("Save", save, { title: "Ctrl+S" });
-  const applyButton = button("Apply", apply, { class: "primary", title: "Hot-reload the running agents (Ctrl+Enter)" });
-  const nothing = hint("");
-
-  function drawHeader() {
-    const [shown, { documents, mind }] = [current(), state];
-    frame.hidden = problems.hidden = saveButton.hidden = !shown;
-    nothing.hidden = Boolean(shown);
-    nothing.textContent = mind ? "This tree holds Python objects, so it has no text to edit." : "Select an agent to edit its tree.";
-    const isTwin = (one) => documents.some((other) => other !== one && other.label === one.label);
-    fill(tabs, documents.map((each) => button(isTwin(each) ? `${each.folder}/${each.label}` : each.label, () => open(each.key),
-      { "aria-pressed": String(each === shown), class: each.is_edited && "edited", title: each.key })));
-    const own = documents.filter(({ key }) => mind?.files.includes(key));
-    applyButton.hidden = !own.includes(shown);
-    applyButton.disabled = !mind?.is_alive || own.every((each) => each.is_applied);
-    discardButton.hidden = !shown?.is_edited;
-    saveButton.disabled = shown?.is_stored && !shown.is_edited;
-    saveButton.textContent = shown?.is_stored ? "Save" : "Save a copy";
-    status.textContent = [shown?.is_edited && "Not saved", own.includes(shown) && !shown.is_applied && "Not applied"].filter(Boolean).join(" · ");
-    conflict.hidden = !shown?.is_in_conflict;
+  async function goTo(key, line, column) {
+    if (!ownDocuments().some((each) => each.key === key)) chooseProgram(state.programs.find(({ files }) => files.includes(key))?.id ?? state.program.id);
+    await open(key);
+    if (loaded.key === key) goToLine(view, line, column);
   }
 
-  fill(conflict, h("span", {}, "This file changed on disk after you began editing."), button("Save mine as a copy", saveCopy), button("Use the disk’s", discard));
-  on("documents mind", drawHeader);
-  on("documents mind view connected", load);
-  on("diagram", () => view.hasFocus && lightNode());
-  on("jump", async ({ jump, diagram }) => {
-    const { file, line } = diagram.places[jump];
-    if (!file) return;
-    await open(file);
-    goToLine(view, line);
+  const discard = async () => (await send(), update((await act("discard", { key: current().key })) ?? {}));
+  const discardButton = button("Discard", discard, { class: "quiet" });
+  const copyButton = button("Save a copy", () => saveCopy(current()), { class: "quiet" });
+  const nothing = hint("");
+  let drawnTabs = "";
+
+  function drawHeader() {
+    const [shown, own] = [current(), ownDocuments()];
+    frame.hidden = problems.hidden = !shown;
+    nothing.hidden = Boolean(shown);
+    nothing.textContent = state.mind ? "This agent has no tree that can be written as text." : "Select an agent to edit its tree.";
+    const isTwin = (one) => own.some((other) => other !== one && other.label === one.label);
+    if (drawnTabs !== (drawnTabs = JSON.stringify([shown?.key, own.map(({ key, is_edited: isEdited }) => [key, isEdited])]))) {
+      fill(tabs, own.map((each) => button(isTwin(each) ? `${each.folder}/${each.label}` : each.label, () => open(each.key),
+        { "aria-pressed": String(each === shown), class: each.is_edited && "edited", title: each.key })));
+    }
+    [discardButton.hidden, copyButton.hidden, conflict.hidden] = [!shown?.is_edited, !shown?.is_stored, !shown?.is_in_conflict];
+  }
+
+  fill(conflict, h("span", {}, "This file changed on disk after you began editing."), button("Save mine as a copy", () => saveCopy(current())), button("Use the disk’s", discard));
+  on("undone", ({ undone }) => {
+    followsChange = true;
+    if (!undone.includes(loaded.key)) wantedKey = undone[0];
   });
+  on("documents program sketch", drawHeader);
+  on("documents program view connected", load);
+  on("findings isChecking", drawFindings);
+  on("sketch", () => view.hasFocus && queueMicrotask(selectNode));
+  on("jump", ({ jump, sketch }) => sketch.places[jump].line && goTo(sketch.places[jump].file, sketch.places[jump].line));
+  on("jumpToLine", ({ jumpToLine: { file, line } }) => goTo(file, line, 1));
   addEventListener("beforeunload", (event) => (isUnsent || isSending) && event.preventDefault());
-  return panel("editor", [tabs, spacer(), status, discardButton, saveButton, applyButton], conflict, frame, nothing, problems);
+  return panel("editor", [tabs, spacer(), discardButton, copyButton], conflict, frame, nothing, problems);
 }

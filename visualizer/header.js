@@ -37,9 +37,13 @@ function transport() {
   speed.onpointerdown = () => { isDragged = true; };
   addEventListener("pointerup", () => { isDragged = false; });
   addEventListener("keydown", (event) => {
-    if (event.target.closest("input:not([type=range]), select, dialog, .code") || event.ctrlKey || event.metaKey) return;
+    const target = /** @type {Element} */ (event.target);
+    if (target.closest("input:not([type=range]), select, textarea, dialog, .code") || event.ctrlKey || event.metaKey) return;
     // On a button, Space presses that button.
-    if (event.key === " " && !event.target.closest("button")) toggle();
+    if (event.key === " " && !target.closest("button")) {
+      event.preventDefault();
+      toggle();
+    }
     if (event.key === ".") act("step");
   });
   on("clock", ({ clock, about }) => {
@@ -58,6 +62,7 @@ export function headerBar(navigation) {
     setText(name, about.name);
     document.title = `${about.name} · bt-critters`;
     document.body.dataset.kind = about.kind;
+    document.body.classList.toggle("welcoming", about.kind === "nothing" && !about.file);
   });
   const hit = h("span", { id: "hit", class: "swatched", role: "status" });
   on("stop", ({ stop }) => setText(hit, (hit.title = stop && !stop.is_error ? `Paused: ${stop.reason}` : "")));
@@ -67,11 +72,9 @@ export function headerBar(navigation) {
 /** Shows the error that stopped the simulation, or that the server is gone. */
 export function statusBanner() {
   const banner = h("div", { id: "banner", role: "alert", hidden: true });
-  on("stop connected problem", ({ stop, connected, problem }) => {
-    document.body.classList.toggle("broken", Boolean(problem));
-    banner.hidden = connected && !stop?.is_error && !problem;
+  on("stop connected", ({ stop, connected }) => {
+    banner.hidden = connected && !stop?.is_error;
     if (!connected) fill(banner, h("strong", {}, "Not connected."), "Trying again. If the studio was restarted, open its new address.");
-    else if (problem) fill(banner, h("strong", {}, "Fix this and save, and it opens"), h("pre", {}, problem));
     else if (stop?.is_error) fill(banner, h("strong", {}, "Stopped by an error"), h("pre", {}, stop.reason));
   });
   return banner;

@@ -11,12 +11,15 @@ export function inspectorPanels() {
     if (view !== "world") return;
     const { Memory: memory, Critter: critter } = values ?? {};
     const action = (tick && diagram?.places[tick.doing]?.label) || "";
-    if (shown === (shown = JSON.stringify([memory, critter, action]))) return;
+    if (shown === (shown = JSON.stringify([memory, critter, action, diagram?.scene]))) return;
     setText(facts, critter ? `(${critter.x}, ${critter.y}) facing ${COMPASS[critter.direction]}` : "");
     fill(slots, memory ? Object.entries(memory).map(([name, value]) => h("div", { "data-slot": name }, h("small", {}, name), h("b", {}, value)))
       : hint("Click a critter on the map."));
     const last = critter?.["last rule"];
-    fill(rule, h("span", { class: "muted" }, last || !action ? "Last rule" : "Last action"), h("code", { title: last }, last || action || "none yet"));
+    const hasRules = diagram?.places[0].label === "rules";
+    const isIdle = hasRules && tick?.doing === 0;
+    const said = isIdle ? "No rule held, so it waited" : last || action || (!critter ? "" : hasRules ? "none yet" : "step to see it");
+    fill(rule, h("span", { class: "muted" }, isIdle ? "Last turn" : hasRules ? "Last rule" : "Last action"), h("code", { title: said }, said));
   });
   return [
     panel("memory", [title("Memory"), spacer(), facts], slots),

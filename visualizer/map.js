@@ -26,7 +26,8 @@ export function mapPanel() {
     const watched = mind?.is_alive && values?.Critter;
     painter.paint(world, hexes, camera, theme, [watched && [+watched.x, +watched.y, 1], hovered && [...hovered, 0.35]].filter(Boolean));
     const isAhead = state.tick?.number < state.timeline?.last && !state.timeline.has_map;
-    const usual = isAhead ? "This step’s map was not kept. The ring shows where the critter was." : "Scroll to zoom · drag to pan · click a critter";
+    const usual = isAhead ? "This step’s map was not kept, so the latest is faded. The ring shows where the critter was." : "Scroll to zoom · drag to pan · click a critter";
+    canvas.classList.toggle("outdated", isAhead);
     setText(readout, hovered ? `(${hovered.join(", ")}) ${describe(world, hexAt(world, hexes, ...hovered))}` : usual);
   }
 

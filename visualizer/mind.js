@@ -1,106 +1,85 @@
 // The panel with the watched agent's diagram, coloured by one tick or by visits, or with its brain.
 import { BrainPicture } from "./brain_picture.js";
-import { Camera } from "./camera.js";
-import { fill, h, hint, panel, segmented, setText, spacer, svg, title } from "./dom.js";
-import { ask, coalesced, on, state, update } from "./store.js";
-import { SIGNS, TreePicture } from "./tree_picture.js";
+import { DiagramView } from "./diagram_view.js";
+import { fill, h, hint, panel, segmented, setText, spacer, title } from "./dom.js";
+import { act, ask, coalesced, on, state, update } from "./store.js";
+import { SIGNS } from "./tree_picture.js";
+
+export const statusLegend = () =>
+  ["running", "success", "failure", "halted"].map((name) => h("span", {}, h("i", { "data-state": name }, SIGNS[name]), name));
 
 function legendFor(mode) {
-  if (mode === "draft") return h("span", {}, "Your edit, not yet running");
   if (mode === "unreached") return h("span", {}, "This tick did not reach the brain");
   if (mode === "heat") return [h("span", {}, "seldom"), h("i", { class: "ramp" }), h("span", {}, "often")];
-  if (mode === "status") {
-    return ["running", "success", "failure", "halted"].map((name) => h("span", {}, h("i", { "data-state": name }, SIGNS[name]), name));
-  }
+  if (mode === "status") return statusLegend();
   return ["positive", "negative"].map((name) => h("span", {}, h("i", { class: `weight ${name}` }), `${name} weight`));
 }
 
-/** The editor shows the tree as it is typed; every other view shows the one that runs. */
-function wantedDiagram({ mind, view, documents = [] }) {
-  const own = documents.filter(({ key }) => mind?.files.includes(key));
-  const isDraft = view === "editor" && own.some((each) => !each.is_applied);
-  return { isDraft, key: JSON.stringify(mind && [mind.scene, mind.folded, isDraft && own.map((each) => each.revision)]) };
-}
-
-/** `nodeTools` goes under the diagram, and `onactivate` is told of a double click on a node. */
-export function mindPanel(nodeTools = null, onactivate = () => {}) {
+/** `nodeTools` goes under the diagram. Without it this is a replay, whose one drawing cannot be folded or entered. */
+export function mindPanel(nodeTools = null) {
   const [name, tag, modes, legend] = [title(""), h("span", { class: "tag" }), h("div"), h("div", { class: "legend" })];
-  const stage = svg("g");
-  const sheet = h("div", { class: "sheet" }, svg("svg", { role: "img", "aria-label": "Diagram" }, stage));
   const empty = hint("No agent is selected. Click a critter, or pick an agent in the Mind view.");
-  const placeOf = (event) => event.target.closest("[data-place]")?.dataset.place;
-  let [mode, tree, shown, shownKey, legendMode, agentKey] = ["status", null, null, null, null, null];
-
-  const camera = new Camera(sheet, {
-    mostFit: 1.25, mostZoom: 3, margin: 6,
-    onmove: () => stage.setAttribute("transform", `translate(${camera.x} ${camera.y}) scale(${camera.scale})`),
-    onclick(event) {
-      const picked = placeOf(event) === undefined ? null : +placeOf(event);
-      update({ picked, ...(picked !== null && state.view === "editor" && { jump: picked }) });
-    },
-  });
-  sheet.ondblclick = (event) => placeOf(event) !== undefined && onactivate(+placeOf(event));
+  const view = new DiagramView({
+    pick: (picked) => update({ picked }),
+    ...(nodeTools && { fold: (place) => act("fold", { place }), enter: (inside) => update({ inside }) }),
+  }, 1.25);
+  let [mode, brain, shownKey, legendMode, frameKey] = ["status", null, null, null, null];
 
   function paint() {
     const { tick, visits, diagram, mind } = state;
-    const isLive = diagram && !diagram.isDraft && diagram.scene === mind?.scene;
-    if (shown instanceof BrainPicture) shown.show(isLive ? tick?.brains[mode] : {});
-    else if (mode === "heat" && isLive) tree.showVisits(visits);
-    else tree?.showStates(isLive ? tick?.states : null);
-    const isUnreached = shown instanceof BrainPicture && tick && !Object.keys(tick.brains[mode] ?? {}).length;
-    const wanted = diagram?.isDraft ? "draft" : isUnreached ? "unreached" : mode;
+    if (state.view === "editor") return;
+    const isLive = diagram && diagram.scene === mind?.scene;
+    if (brain) brain.show(isLive ? tick?.brains[mode] : {});
+    else if (mode === "heat" && isLive) view.tree?.showVisits(visits);
+    else view.tree?.showStates(isLive ? tick : null);
+    const wanted = brain && tick && !Object.keys(tick.brains[mode] ?? {}).length ? "unreached" : mode;
     if (wanted !== legendMode) fill(legend, legendFor((legendMode = wanted)));
   }
 
   function markNodes() {
-    const { breakpoints = [], stop, picked, diagram } = state;
-    const places = (list) => list.filter((place) => place != null);
-    tree?.showBreakpoints(diagram.isDraft ? [] : places(breakpoints.map(({ place }) => place)));
-    tree?.mark("hit", diagram.isDraft ? [] : places([stop?.place]));
-    tree?.mark("picked", places([picked]));
+    const { breakpoints = [], stop, picked } = state;
+    view.tree?.showBreakpoints(breakpoints.map(({ place }) => place));
+    view.tree?.mark("hit", stop?.places ?? []);
+    view.tree?.mark("picked", [picked]);
   }
 
-  function choose(wanted, refit = true) {
+  function choose(wanted, refit) {
     const brains = Object.entries(state.diagram?.brains ?? {});
-    const choices = [["status", "Status"], ["heat", "Visits"], ...brains.map(([index, brain]) => [`brain ${index}`, brains.length > 1 ? brain.name : "Brain"])];
+    const choices = [["status", "Status"], ["heat", "Visits"], ...brains.map(([index, each]) => [`brain ${index}`, brains.length > 1 ? each.name : "Brain"])];
     const chosen = choices.some(([value]) => value === wanted) ? wanted : "status";
     mode = chosen.replace("brain ", "");
-    fill(modes, tree && segmented(Object.fromEntries(choices), chosen, (value) => choose(value, value.startsWith("brain") || shown !== tree)));
-    shown = chosen === mode ? tree : new BrainPicture(state.diagram.brains[mode]);
+    fill(modes, view.tree && segmented(Object.fromEntries(choices), chosen, (value) => choose(value, value.startsWith("brain") || Boolean(brain))));
+    brain = chosen === mode ? null : new BrainPicture(state.diagram.brains[mode]);
+    view.show(brain ?? view.tree, refit);
     paint();
     markNodes();
-    if (stage.firstChild !== shown?.element) fill(stage, shown?.element);
-    if (nodeTools) nodeTools.hidden = shown !== tree;
-    if (shown) camera.frame(shown.width, shown.height, refit);
+    if (nodeTools) nodeTools.hidden = Boolean(brain);
+    view.search.hidden = !view.tree || Boolean(brain);
   }
 
   const load = coalesced(async () => {
-    const [{ isDraft, key }, mind] = [wantedDiagram(state), state.mind];
-    if (key === shownKey) return;
-    const diagram = mind && (await ask("diagram", { as_edited: isDraft }));
-    shownKey = key;
-    // A draft that cannot be read leaves the last good picture up.
-    sheet.classList.toggle("outdated", Boolean(mind && !diagram));
-    if (mind && !diagram && tree) return;
-    if (!diagram || !tree?.patch(diagram)) tree = diagram && new TreePicture(diagram);
-    const isSameShape = diagram?.places.length === state.diagram?.places.length && mind?.key === agentKey;
-    state.diagram = diagram && { ...diagram, isDraft, scene: mind.scene };
-    if (!isSameShape) state.picked = null;
-    choose(["status", "heat"].includes(mode) ? mode : `brain ${mode}`, mind?.key !== agentKey);
-    agentKey = mind?.key;
+    const { mind, folds, inside = null } = state;
+    const key = JSON.stringify(mind && [mind.scene, folds, inside]);
+    if (key === shownKey || state.view === "editor") return;
+    const diagram = mind && (await ask("diagram", { inside }));
+    const isNew = frameKey !== (frameKey = JSON.stringify([mind?.key, diagram?.trail]));
+    if (isNew || diagram?.places.length !== state.diagram?.places.length) state.picked = null;
+    [shownKey, state.diagram] = [key, diagram && { folded: [], ...diagram, scene: mind.scene }];
+    view.load(state.diagram, { refit: isNew });
+    choose(brain ? `brain ${mode}` : mode, isNew);
     update({ diagram: state.diagram });
   });
 
-  on("mind view documents connected", load);
-  on("tick visits", paint);
+  on("mind view folds inside connected", load);
+  on("tick visits view", paint);
   on("breakpoints stop picked", markNodes);
-  on("picked", ({ picked }) => picked != null && shown === tree && tree?.nearest(picked) && camera.reveal(tree.nearest(picked)));
+  on("picked", ({ picked }) => view.reveal(picked));
   on("mind", ({ mind }) => {
     setText(name, mind?.label ?? "Mind");
     setText(tag, !mind || mind.is_alive ? "" : state.about.kind === "critters" ? "dead" : "gone");
     empty.hidden = Boolean(mind);
     legend.hidden = !mind;
   });
-  return panel("mind", [name, tag, spacer(), modes],
-    h("div", { class: "viewport" }, sheet, empty, camera.controls()), h("footer", {}, legend, nodeTools));
+  return panel("mind", [name, tag, spacer(), view.search, modes],
+    h("div", { class: "viewport" }, view.sheet, view.trail, empty), h("footer", {}, legend, nodeTools, view.camera.controls()));
 }

@@ -13,7 +13,7 @@ export function programListing() {
       fill(listing, text.trimEnd().split("\n", MOST_PROGRAM_LINES).map((line) => h("li", {}, line)));
     }
     // An action in an included file is shown by the line here that leads to it.
-    let at = tick && diagram && !diagram.isDraft ? tick.doing : -1;
+    let at = tick && diagram && (tick.doing || diagram.places.length === 1) ? tick.doing : -1;
     const places = diagram?.places ?? [];
     while (places[at]?.file && places[at].file !== mind?.files[0]) at = places[at].parent ?? -1;
     const line = listing.children[places[at]?.line - 1];

@@ -1,4 +1,4 @@
-// A recording, played in the page itself. The server joins this module and its imports into one script.
+// A recording, played in the page itself. `npm run build` in vendor/ bundles this with its imports.
 import { h, panel, title } from "./dom.js";
 import { headerBar } from "./header.js";
 import { mindPanel } from "./mind.js";
@@ -15,7 +15,7 @@ let playing = null;
 function showTick(wanted, { running = false, speed = state.clock.speed } = {}) {
   const number = Math.min(Math.max(wanted, 0), lastTick);
   const tick = { ...recording.ticks[number], number };
-  const clock = { running: running && number < lastTick, speed, steps: recording.ticks[number].number };
+  const clock = { running: running && number < lastTick, speed, steps: recording.ticks[number].step };
   update({ tick, values: tick.values, clock });
   clearTimeout(playing);
   if (clock.running) playing = setTimeout(() => showTick(number + 1, clock), speed ? 1000 / speed : 0);
@@ -37,7 +37,7 @@ document.body.append(
   h("main", {}, mindPanel(), whyPanel(), variablesPanel(false), panel("program", title("Program"), programListing())),
   timelineBar());
 state.view = "mind";
-Object.assign(state, { about: { name: recording.name, kind: "agents" }, clock: { speed: 5 }, visits: recording.visits });
+Object.assign(state, { about: { name: recording.name, kind: recording.kind }, clock: { speed: 5 }, visits: recording.visits });
 state.timeline = { first: 0, last: lastTick, strip: recording.ticks.map(({ doing, skipped }) => (skipped ? null : doing)) };
 showTick(lastTick);
-update({ about: state.about, mind: { key: "", label: recording.agent, is_alive: true, scene: 0, files: [], folded: [] } });
+update({ about: state.about, mind: { key: "", label: recording.agent, is_alive: true, scene: 0, files: [] } });

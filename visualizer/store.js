@@ -1,11 +1,12 @@
 // The state that every panel draws from, and the way to ask for a change.
 //
 // Most parts come from the server; bt_critters/studio/workspace.py lists them. This page's own are `view`,
-// `theme`, `diagram`, `picked` (a place), `jump` (a place to open in the editor), `hexes` and `placing`.
+// `theme`, `diagram`, `picked` (a place), `inside` (a subtree), `hexes`, `placing`, and those that editing.js lists.
 import { h, iconButton, withCode } from "./dom.js";
 
 const CALM_MS = 160;
 
+/** @type {Record<string, any>} */
 export const state = {};
 const watchers = [];
 let backend;

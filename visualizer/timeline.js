@@ -45,7 +45,7 @@ export function timelineBar(...extras) {
     const ago = (isPast ? `${timeline.last - tick.number} back` : timeline?.is_behind ? "last traced" : "latest") + (hasGaps ? " · gaps" : "");
     position.title = slider.title = hasGaps ? "At this speed only some ticks are traced. Slow down or set a breakpoint to keep them all." : "";
     setText(position, tick ? `${about.kind === "critters" ? "Age" : "Time"} ${tick.time.toLocaleString("en")} · ${ago}` : "No ticks yet");
-    setText(doing, (tick && !diagram?.isDraft && diagram?.places[tick.doing]?.label) || "");
+    setText(doing, (tick && (tick.label ?? diagram?.places[tick.doing]?.label)) || "");
     if (!tick) return;
     doing.style.setProperty("--hue", colourOf(tick.doing));
     Object.assign(slider, { min: timeline.first, max: timeline.last }, isDragged ? {} : { value: tick.number });

@@ -30,12 +30,11 @@ const numbersIn = (text) => (text?.match(/-?[\d.]+/g) ?? []).map(Number);
 /** Where a part is: a node has a transform, and a line or a panel only its points. */
 const whereIs = (part) => (part.includes(' class="node ') ? / (transform)="([^"]*)"/g : / (d|points)="([^"]*)"/g);
 
-/** Moves `group` from where `before` has it to where `part` does. False if they differ in more than that. */
-function move(group, before, part) {
-  const where = whereIs(part);
-  if (part.replace(where, "") !== before.replace(where, "")) return false;
-  [...part.matchAll(where)].forEach(([, name, value], at) => (name === "transform" ? group : group.children[at]).setAttribute(name, value));
-  return true;
+/** A part without its id and its position. Two that are alike in this can stand in for each other. */
+const likenessOf = (part) => part.slice(part.indexOf(" class=")).replace(whereIs(part), "");
+
+function move(group, part) {
+  [...part.matchAll(whereIs(part))].forEach(([, name, value], at) => (name === "transform" ? group : group.children[at]).setAttribute(name, value));
 }
 
 /** The top right corner, or with `side` -1 the left, and with `up` -1 the bottom. Measuring would force a layout. */
@@ -57,50 +56,75 @@ function corner(node, side, up = 1) {
 export class TreePicture {
   element = svg("g", { class: "tree" });
   #named = new Map();
+  #layers = { cluster: svg("g"), edge: svg("g"), node: svg("g") };
   #marks = svg("g", { class: "marks" });
   #dots = svg("g");
-  #aboveEdges = svg("g");
   #badges = new Map();
   #looks = [];
+  #marked = new Map();
   #parts;
+  width = 1;
+  height = 1;
 
   constructor({ svg: text, places }) {
     const parsed = parseSvg(text);
-    this.#parts = partsOf(text);
+    this.#parts = new Map(partsOf(text).slice(2).map((part) => [idOf(part), part]));
     this.places = places;
-    this.#measure(parsed);
     copySafely(parsed, this.element, this.#named);
-    this.element.firstElementChild?.append(this.#marks, this.#dots);
-    [...this.element.querySelectorAll(".edge")].at(-1)?.after(this.#aboveEdges);
-    places.forEach((_, index) => this.#tag(index));
+    const graph = this.element.firstElementChild ?? this.element.appendChild(svg("g"));
+    for (const [id, part] of this.#named) if (part.parentNode === graph) this.#add(id, part);
+    graph.append(...Object.values(this.#layers), this.#marks, this.#dots);
+    this.#measure(parsed);
   }
 
-  /** Most edits change few shapes, and only move others. That is far quicker than building anew, which false asks for. */
+  /** An edit changes few shapes, though it may move and renumber all the others. Those are used again. */
   patch({ svg: text, places }) {
-    const [before, parts] = [this.#parts, partsOf(text)];
-    const fits = (part, at) => at < 2 || idOf(part) === idOf(before[at]);
-    if (parts.length !== before.length || places.length !== this.places.length || !parts.every(fits)) return false;
-    const frame = parseSvg(`${parts[0]}${parts[1]}</g></svg>`);
-    this.#measure(frame);
-    this.element.firstElementChild.setAttribute("transform", frame.firstElementChild.getAttribute("transform"));
-    const changed = [];
-    parts.forEach((part, at) => {
-      if (at < 2 || part === before[at]) return;
-      const [id, index] = [idOf(part), +idOf(part).slice(1)];
-      this.#paint(index, "idle", "", 0);
-      this.#badges.get(index)?.remove();
-      this.#badges.delete(index);
-      if (!move(this.#named.get(id), before[at], part)) changed.push(part);
-    });
-    const named = new Map();
-    copySafely(parseSvg(`<svg>${changed.join("")}</svg>`), svg("g"), named);
-    for (const [id, element] of named) {
-      this.#named.get(id).replaceWith(element);
-      this.#named.set(id, element);
-      this.#tag(+id.slice(1));
+    this.showStates(null);
+    for (const name of this.#marked.keys()) this.mark(name, []);
+    this.#badges.clear();
+    this.#looks = [];
+    fill(this.#marks);
+    const [opening, graph, ...parts] = partsOf(text);
+    const [before, elements, spare] = [this.#parts, this.#named, new Map()];
+    [this.#parts, this.#named, this.places] = [new Map(parts.map((part) => [idOf(part), part])), new Map(), places];
+    const unplaced = [];
+    for (const [id, part] of this.#parts) {
+      const old = before.get(id);
+      if (old === undefined || (old !== part && likenessOf(old) !== likenessOf(part))) unplaced.push(part);
+      else if (this.#named.set(id, elements.get(id)) && before.delete(id) && old !== part) move(elements.get(id), part);
     }
-    [this.#parts, this.places] = [parts, places];
-    return true;
+    for (const [id, part] of before) spare.set(likenessOf(part), [...(spare.get(likenessOf(part)) ?? []), elements.get(id)]);
+    const fresh = unplaced.filter((part) => {
+      const element = spare.get(likenessOf(part))?.shift();
+      if (element) move(this.#add(idOf(part), element), part);
+      return !element;
+    });
+    for (const element of [...spare.values()].flat()) element.remove();
+    const made = new Map();
+    copySafely(parseSvg(`<svg>${fresh.join("")}</svg>`), svg("g"), made);
+    for (const [id, element] of made) this.#add(id, element);
+    const frame = parseSvg(`${opening}${graph}</g></svg>`);
+    this.element.firstElementChild.setAttribute("transform", frame.firstElementChild.getAttribute("transform"));
+    this.#measure(frame);
+  }
+
+  /** The middle of a node, or of the one that hides it. Measuring would force a layout. */
+  centre(index) {
+    const node = this.nearest(index);
+    const [x = 0, y = 0] = numbersIn(node?.getAttribute("transform"));
+    return node && [this.origin[0] + x, this.origin[1] + y];
+  }
+
+  /** The area of each node that is drawn. */
+  boxes() {
+    return [...this.places.keys()].filter((place) => this.node(place)).map((place) => {
+      const [{ x, y, width, height }, [left, top]] = [this.node(place).getBBox(), this.centre(place)];
+      return { place, left: left + x, top: top + y, width, height };
+    });
+  }
+
+  wordsOf(index) {
+    return ["n", "g", "r"].map((kind) => this.#named.get(kind + index)?.textContent ?? "").join(" ");
   }
 
   node(index) {
@@ -115,12 +139,15 @@ export class TreePicture {
     return null;
   }
 
-  /** `states` has a letter for each place. Without them, nodes have the colours of their families. */
-  showStates(states) {
-    this.element.dataset.mode = states ? "status" : "plain";
+  /** A tick's `states` has a letter for each place. Without a tick, nodes have the colours of their families. */
+  showStates(tick) {
+    this.element.dataset.mode = tick ? "status" : "plain";
+    const barred = new Set(tick?.barred);
     this.places.forEach((_, index) => {
-      const name = STATE_NAMES[states?.[index]];
-      this.#paint(index, name ?? "idle", SIGNS[name] ?? "", 0);
+      const name = STATE_NAMES[tick?.states?.[index]];
+      // A guard has its own verdict, unless the tick did not reach it.
+      const guard = barred.has(index) ? "failure" : name === "halted" ? name : "success";
+      this.#paint(index, name ?? "idle", SIGNS[name] ?? "", 0, name ? guard : "idle");
     });
   }
 
@@ -136,8 +163,10 @@ export class TreePicture {
 
   /** Gives a class to these places and to no others. */
   mark(name, indexes) {
-    for (const marked of this.element.querySelectorAll(`.${name}`)) marked.classList.remove(name);
-    for (const index of indexes) this.nearest(index)?.classList.add(name);
+    const nodes = new Set(indexes.map((index) => this.nearest(index)).filter(Boolean));
+    for (const node of this.#marked.get(name) ?? []) if (!nodes.has(node)) node.classList.remove(name);
+    for (const node of nodes) node.classList.add(name);
+    this.#marked.set(name, nodes);
   }
 
   showBreakpoints(indexes) {
@@ -150,20 +179,26 @@ export class TreePicture {
   #measure(root) {
     const [, , width, height] = (root.getAttribute("viewBox") ?? "").split(" ").map(Number);
     [this.width, this.height] = [width || 1, height || 1];
+    this.origin = [...numbersIn(this.element.firstElementChild.getAttribute("transform")), 0, 0];
   }
 
-  #tag(index) {
-    for (const kind of "ng") this.#named.get(kind + index)?.setAttribute("data-place", index);
+  #add(id, element) {
+    const layer = this.#layers[["cluster", "edge"].find((name) => element.classList.contains(name)) ?? "node"];
+    if (/^[ng]\d+$/.test(id)) element.setAttribute("data-place", id.slice(1));
+    if (element.parentNode !== layer) layer.append(element);
+    this.#named.set(id, element);
+    return element;
   }
 
-  #paint(index, name, sign, heat) {
-    const [node, look] = [this.node(index), `${name} ${sign} ${heat.toFixed(1)}`];
+  #paint(index, name, sign, heat, guardName = name) {
+    const [node, look] = [this.node(index), `${name} ${sign} ${heat.toFixed(1)} ${guardName}`];
     if (!node || this.#looks[index] === look || (name === "idle" && !this.#looks[index])) return;
     this.#looks[index] = look;
     const [edge, badge] = [this.#named.get(`e${index}`), this.#badge(index, node)];
-    for (const part of [node, edge, badge, this.#named.get(`g${index}`)]) {
+    const guard = this.#named.get(`g${index}`);
+    for (const part of [node, edge, badge, guard]) {
       if (name === "idle") part?.removeAttribute("data-state");
-      else part?.setAttribute("data-state", name);
+      else part?.setAttribute("data-state", part === guard ? guardName : name);
       if (name === "visited") part?.style.setProperty("--heat", `${Math.round(heat * 100)}%`);
     }
     if (name === "idle") return;
@@ -174,7 +209,7 @@ export class TreePicture {
       badge.lastChild.textContent = sign;
     }
     // Siblings share a stretch of line, so the one that matters goes on top.
-    if (edge && ["running", "success", "visited"].includes(name)) this.#aboveEdges.before(edge);
+    if (edge && ["running", "success", "visited"].includes(name)) this.#layers.edge.append(edge);
   }
 
   #badge(index, node) {

@@ -1,11 +1,17 @@
 // `explain()` for the tick on show.
 import { fill, h, hint, panel, setText, title, withCode } from "./dom.js";
-import { onCalmly } from "./store.js";
+import { onCalmly, state } from "./store.js";
 
 const MOST_LINES = 120;
 const WAITING_FOR_HOST = "This agent has not ticked since it was selected. (Calls to a tick method kept in a variable are not seen.)";
 
-const subjectAndRest = (line) => line.trim().match(/^([^:`]*): (.*)$/)?.slice(1) ?? ["", line.trim()];
+/** A name may hold a colon itself, so the longest that the tree has is taken. */
+function subjectAndRest(line) {
+  const words = line.trim();
+  const names = line.startsWith(" ") && words.split(": ").length > 2 ? (state.diagram?.places ?? []).map(({ label }) => label) : [];
+  const [name] = names.filter((each) => words.startsWith(`${each}: `)).sort((one, other) => other.length - one.length);
+  return name ? [name, words.slice(name.length + 2)] : words.match(/^([^:`]*): (.*)$/)?.slice(1) ?? ["", words];
+}
 
 function explanationLine(line, at, lines) {
   const [subject, rest] = subjectAndRest(line);
@@ -19,11 +25,11 @@ function explanationLine(line, at, lines) {
 export function whyPanel() {
   const [summary, body] = [h("span", { class: "muted" }), h("div", { class: "body" })];
   let shown = null;
-  onCalmly("tick view", ({ tick, view, about, clock }) => {
-    if (view === "world") return;
+  onCalmly("tick view diagram", ({ tick, view, about, clock, diagram }) => {
+    if (view === "world" || view === "editor") return;
     const [first, ...rest] = tick?.why.split("\n").filter((line) => line !== "Because:") ?? [""];
     setText(summary, first);
-    if (shown === (shown = tick ? rest.join("\n") : clock.running)) return;
+    if (shown === (shown = tick ? [diagram?.scene, ...rest].join("\n") : clock.running)) return;
     const hidden = Math.max(rest.length - MOST_LINES, 0);
     // The reasons that decided come last, and what it is doing comes first.
     const lines = hidden ? [...rest.slice(0, 10), ` … ${hidden} more`, ...rest.slice(10 + hidden)] : rest;

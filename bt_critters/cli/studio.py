@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import closing, suppress
 from pathlib import Path
 from threading import Event
@@ -20,7 +21,10 @@ DEMO_HEAD_START = 600
 def command(
     file: Annotated[
         Path | None,
-        typer.Argument(help="A world, a critter, a tree, templates or a recording.", show_default="a demo"),
+        typer.Argument(
+            help="A world, a critter, a tree, templates, a recording, or a folder to start in.",
+            show_default="a demo",
+        ),
     ] = None,
     leaves: Leaves = None,
     seed: Seed = None,
@@ -37,29 +41,33 @@ def command(
         bool, typer.Option("--browser/--no-browser", help="Whether to open a browser.")
     ] = True,
 ) -> None:
-    """Watch a world or a tree in the browser, rewind it, and edit it live."""
+    """Watch a world or a tree in the browser, rewind it, and build or edit it live."""
     from bt_critters.base.files import read_source, shipped
     from bt_critters.cli.user_code import import_file, reporting_user_errors
     from bt_critters.critters.loading import Options
     from bt_critters.studio.folder import Folder
-    from bt_critters.studio.opening import open_or_repair, open_subject
+    from bt_critters.studio.opening import nothing, open_or_repair, open_subject
     from bt_critters.studio.recordings import MAX_RECORDING_BYTES, read_recording, replay_page
     from bt_critters.studio.server import Server, replay_routes
     from bt_critters.studio.session import Session
     from bt_critters.studio.watching import Studio, announce
 
-    source = read_source(file or shipped("trees") / "worlds" / "meadow.txt", MAX_RECORDING_BYTES)
-    if stored_kind(source.text) == "recording":
+    path = file or shipped("trees") / "worlds" / "meadow.txt"
+    source = None if os.path.isdir(path) else read_source(path, MAX_RECORDING_BYTES)  # noqa: PTH112
+    if source and stored_kind(source.text) == "recording":
         server = Server(replay_routes(replay_page(read_recording(source))), host, port)
         with closing(server), suppress(KeyboardInterrupt):
             announce(server.url, browser)
             while not Event().wait(1):
                 pass
         return
-    home = Folder(folder or (file.resolve().parent if file else "."))
+    home = Folder(folder or ("." if file is None else file.resolve().parent if source else file))
     options = Options(seed=seed, mutation=mutation, leaves=leaves and import_file(leaves))
     with reporting_user_errors(leaves), home.reading():
-        subject = open_or_repair(source, options, home) if browser else open_subject(source, options)
+        if source is None:
+            subject = nothing(path.resolve().name)
+        else:
+            subject = open_or_repair(source, options, home) if browser else open_subject(source, options)
         if subject.problem:
             typer.echo(subject.problem, err=True)
         for _ in range(0 if file else DEMO_HEAD_START):

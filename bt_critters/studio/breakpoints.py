@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from bt_critters.agents.expression import compile_expression
-from bt_critters.agents.tracing import TickTrace
 from bt_critters.base.errors import Error, Source
 from bt_critters.language.expressions import parse_expression
 from bt_critters.language.status import FAILURE, SUCCESS
+from bt_critters.studio.diagrams import Path
 from bt_critters.studio.minds import Mind
 from bt_critters.studio.pace import Stop
-from bt_critters.studio.scene import Path, Scene
+from bt_critters.studio.scene import Scene
+from bt_critters.studio.timeline import Moment
 
 MAX_BREAKPOINTS = 100
 NodeEvent = Literal["starts", "succeeds", "fails"]
@@ -39,44 +40,50 @@ class NodeBreakpoint:
     def text(self) -> str:
         return f"{self.label} {self.event}"
 
-    def is_hit(self, scene: Scene, tick: TickTrace) -> bool:
+    @property
+    def id(self) -> str:
+        return f"{hash(self):x}"
+
+    def is_hit(self, scene: Scene, moment: Moment) -> bool:
         index = scene.index_of.get(self.path, -1)
-        if index not in tick.statuses:
-            return False
-        if self.event != "starts":
-            return tick.statuses[index] is (SUCCESS if self.event == "succeeds" else FAILURE)
-        return index not in tick.running_before and not tick.was_barred(index)
+        if self.event == "starts":
+            return moment.starts(index)
+        return (index, SUCCESS if self.event == "succeeds" else FAILURE) in moment.tick.answers
 
     def describe(self, scene: Scene | None) -> dict[str, Any]:
         place = scene.index_of.get(self.path) if scene else None
         problem = "not in this tree" * (place is None)
-        return {"text": self.text, "place": place, "event": self.event, "problem": problem}
+        return {"id": self.id, "text": self.text, "place": place, "event": self.event, "problem": problem}
 
 
 class ExpressionBreakpoint:
     """It is hit as its expression turns true, so that Run gets past it."""
 
     def __init__(self, text: str, mind: Mind) -> None:
-        self.text = text
+        self.text = self.id = text
         self.bind(mind)
 
     def bind(self, mind: Mind) -> None:
         self._evaluate: Callable[[], Any] | None = None
         self._was_true, self._problem = False, "not in this tree"
         self._evaluate, self._problem = probe(mind, self.text), ""
+        self.look()
 
-    def is_hit(self, scene: Scene, tick: TickTrace) -> bool:
+    def is_hit(self, scene: Scene, moment: Moment) -> bool:
         was_true = self._was_true
+        self.look()
+        return self._was_true and not was_true
+
+    def look(self) -> None:
         try:
             if self._evaluate:
                 self._was_true, self._problem = bool(self._evaluate()), ""
         except Exception as error:
             # Such as `target.health < 5` while there is no target. That must not reach the host.
             self._was_true, self._problem = False, getattr(error, "message", str(error))
-        return self._was_true and not was_true
 
     def describe(self, scene: Scene | None) -> dict[str, Any]:
-        return {"text": self.text, "problem": self._problem}
+        return {"id": self.id, "text": self.text, "problem": self._problem}
 
 
 Breakpoint = NodeBreakpoint | ExpressionBreakpoint
@@ -90,14 +97,16 @@ class Breakpoints:
 
     def toggle(self, point: Breakpoint) -> None:
         if point in self.points:
-            self.remove(point)
+            self.remove(point.id)
+        elif any(it.id == point.id for it in self.points):
+            raise Error("there is already a breakpoint with this expression")
         elif len(self.points) < MAX_BREAKPOINTS:
             self.points += (point,)
         else:
             raise Error(f"this is over the limit of {MAX_BREAKPOINTS} breakpoints; remove some")
 
-    def remove(self, *points: Breakpoint) -> None:
-        self.points = tuple(it for it in self.points if it not in points)
+    def remove(self, id: str) -> None:
+        self.points = tuple(it for it in self.points if it.id != id)
 
     def bind(self, mind: Mind) -> None:
         for point in self.points:
@@ -105,7 +114,14 @@ class Breakpoints:
                 with suppress(Error):
                     point.bind(mind)
 
-    def test(self, scene: Scene, tick: TickTrace) -> Stop | None:
-        # All are tested, because an expression must know whether it held on the tick before.
-        hits = [point for point in self.points if point.is_hit(scene, tick)]
-        return Stop(hits[0].text, hits[0].describe(scene).get("place")) if hits else None
+    def look(self) -> None:
+        """Take note of a change that was made between ticks."""
+        for point in self.points:
+            if isinstance(point, ExpressionBreakpoint):
+                point.look()
+
+    def test(self, scene: Scene, moment: Moment) -> Stop | None:
+        if not (hits := [point for point in self.points if point.is_hit(scene, moment)]):
+            return None
+        places = [scene.index_of[it.path] for it in hits if isinstance(it, NodeBreakpoint)]
+        return Stop(", and ".join(it.text for it in hits), tuple(places))

@@ -16,7 +16,8 @@ import pydantic
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from bt_critters.base.errors import Error
-from bt_critters.studio.commands import EditorCommands, MindCommands, RunCommands
+from bt_critters.studio.commands import MindCommands, RunCommands
+from bt_critters.studio.editor_commands import DiagramCommands, FolderCommands, TextCommands
 from bt_critters.studio.workspace import Workspace, in_full
 from bt_critters.studio.world_commands import WorldCommands
 
@@ -33,7 +34,10 @@ class _Request(pydantic.BaseModel):
 
 
 def command_table(workspace: Workspace) -> Table:
-    groups = [group(workspace) for group in (RunCommands, MindCommands, EditorCommands, WorldCommands)]
+    groups = [
+        group(workspace)
+        for group in (RunCommands, MindCommands, TextCommands, DiagramCommands, FolderCommands, WorldCommands)
+    ]
     return {
         name: pydantic.validate_call(getattr(group, name))
         for group in groups

@@ -10,15 +10,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from bt_critters.authoring.checks.files import check
 from bt_critters.base.collector import without_collection
-from bt_critters.base.errors import Error, FileError
+from bt_critters.base.errors import Error
 from bt_critters.studio.breakpoints import ExpressionBreakpoint, NodeBreakpoint, NodeEvent, probe
-from bt_critters.studio.folder import resolved
+from bt_critters.studio.diagrams import Path, Use
+from bt_critters.studio.editor import Editor
 from bt_critters.studio.recordings import record, replay_page
-from bt_critters.studio.scene import Path, document_key
 from bt_critters.studio.stand_ins import read_value
-from bt_critters.studio.vocabulary import vocabulary
 from bt_critters.studio.workspace import Workspace
 
 MAX_SPEED = 100
@@ -30,6 +28,11 @@ Short = Annotated[str, Field(max_length=10_000)]
 class Commands:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._session = workspace, workspace.session
+
+    @property
+    def _editor(self) -> Editor:
+        self._workspace.catch_up()
+        return self._workspace.editor
 
 
 class RunCommands(Commands):
@@ -68,27 +71,13 @@ class MindCommands(Commands):
         return self._session.ask(lambda: setattr(self._session.survey, "query", query.strip()))
 
     @without_collection()
-    def diagram(self, as_edited: bool = False) -> dict[str, Any] | None:
-        """With `as_edited`, the tree as the editor has it; None while that cannot be read."""
+    def diagram(self, inside: Use | None = None) -> dict[str, Any] | None:
         workspace = self._workspace
-        if (timeline := workspace.catch_up()) is None:
-            return None
-        scene = timeline.scene
-        if as_edited and scene.source:
-            document = workspace.documents.find(document_key(scene.source))
-            try:
-                with workspace.folder.reading(workspace.documents.texts()):
-                    edited = scene.edited(document.source)
-            except FileError:
-                return None
-            return edited.diagram(
-                workspace.sheet, self._workspace.folds, {document.running.name: document.key}
-            )
-        return scene.diagram(workspace.sheet, self._workspace.folds)
+        timeline = workspace.catch_up()
+        return timeline.scene.diagram(workspace.sheet, workspace.folds, inside) if timeline else None
 
     def fold(self, place: int) -> None:
-        self._workspace.folds ^= {self._path(place)}
-        self._session.touch()
+        self._workspace.fold(self._workspace.watched().scene, place)
 
     def write(self, group: Short, name: Short, text: Short) -> Job:
         """Set a variable to the value of an expression."""
@@ -118,13 +107,12 @@ class MindCommands(Commands):
         mind, breakpoints = self._workspace.watched().mind, self._session.breakpoints
         return self._session.ask(lambda: breakpoints.toggle(ExpressionBreakpoint(expression.strip(), mind)))
 
-    def remove_breakpoint(self, index: Annotated[int, Field(ge=0)]) -> Job:
-        points = self._session.breakpoints.points[index : index + 1]
-        return self._session.ask(lambda: self._session.breakpoints.remove(*points))
+    def remove_breakpoint(self, id: Short) -> Job:
+        return self._session.ask(lambda: self._session.breakpoints.remove(id))
 
     def recording(self, form: Literal["json", "html"], name: Short | None = None) -> str:
         """Give the recent ticks as a file's text or, with a `name`, write that file in the folder."""
-        recording = record(self._workspace.catch_up())
+        recording = record(self._workspace.catch_up(), self._session.subject.kind)
         text = recording.to_json() if form == "json" else replay_page(recording)
         return text if name is None else str(self._workspace.folder.create(name, text))
 
@@ -137,54 +125,3 @@ class MindCommands(Commands):
         if not 0 <= place < len(paths):
             raise Error("the tree has changed meanwhile; click the node again")
         return paths[place]
-
-
-class EditorCommands(Commands):
-    def open(self, key: Short) -> dict[str, Any]:
-        timeline = self._workspace.catch_up()
-        document = self._workspace.documents.find(key)
-        words = vocabulary(timeline.scene) if timeline and key in timeline.scene.sources else None
-        return {"text": document.text, "revision": document.revision, "words": words}
-
-    def edit(self, key: Short, text: str, since: int | None = None) -> dict[str, Any]:
-        """Keep a draft, and describe the document."""
-        workspace = self._workspace
-        workspace.catch_up()
-        document = workspace.documents.edit(key, text, since)
-        workspace.read_templates()
-        self._session.touch()
-        return document.describe()
-
-    def discard(self, key: Short) -> None:
-        self.edit(key, self._workspace.documents.find(key).clean)
-
-    def findings(self, key: Short) -> list[dict[str, object]]:
-        """The errors and warnings in a document. An included file is checked as part of its tree."""
-        workspace = self._workspace
-        timeline, documents = workspace.catch_up(), workspace.documents
-        scene = timeline.scene if timeline and key in timeline.scene.sources else None
-        checked = documents.find(next(iter(scene.sources)) if scene else key)
-        with workspace.folder.reading(documents.texts()):
-            if scene:
-                found = check(checked.source, scene.leaves, functions=scene.functions, kinds=scene.kinds)
-            else:
-                found = check(checked.source)
-
-        def is_here(name: str) -> bool:
-            return name == documents.find(key).running.name or str(resolved(name)) == key
-
-        return [
-            it.as_json() | {"is_here": bool(it.position and is_here(it.position.source.name))} for it in found
-        ]
-
-    def apply(self) -> Job:
-        return self._workspace.apply()
-
-    def save(self, key: Short) -> None:
-        try:
-            self._workspace.documents.save(key)
-        finally:
-            self._workspace.look_at_disk()
-
-    def save_copy(self, key: Short, name: Short) -> str:
-        return str(self._workspace.folder.create(name, self._workspace.documents.find(key).text))

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, Source
 from bt_critters.critters.critter import Critter
+from bt_critters.critters.genetics.genomes import Genome
 from bt_critters.critters.rules.words import MEMORY_NAMES, POSTURE, SENSORS, SLOTS
 from bt_critters.critters.world import CritterWorld
 from bt_critters.language.variables import INT, Type, type_of
 from bt_critters.studio.actor_subject import Actors
 from bt_critters.studio.minds import Groups, Mind
-from bt_critters.studio.subjects import Picture, likely_ids
+from bt_critters.studio.programs import Program, TreeProgram
+from bt_critters.studio.subjects import Entry, Picture, likely_ids
 
 MAX_MAP_HEXES = 2_000_000
 MAX_SHOWN_MEMORY = 100
@@ -28,31 +31,16 @@ class CritterMind(Mind):
     agent: Critter
     can_pause_trace = True
 
-    def __init__(self, world: CritterWorld, critter: Critter) -> None:
+    def __init__(self, critter: Critter) -> None:
         super().__init__(str(critter.id), f"{critter.species} {critter.id}", critter)
-        self._world = world
         self._rule_text = cache(lambda genome, number: genome.rule_text(number).strip())
 
     @property
     def name(self) -> str:
         return self.agent.species
 
-    @property
-    def leaves(self) -> Mapping[str, Any] | None:
-        return {**self._world.leaves, **(self.tree.host.leaves or {})}
-
     def pause_trace(self, is_paused: bool) -> None:
         self.agent.pause_trace(is_paused)
-
-    def written(self) -> Source | None:
-        position = self.tree.definition.root.position
-        # A mutant's nodes may still point at its ancestor's file, and a built tree's at Python.
-        is_text = position is not None and not position.source.name.endswith(".py")
-        return position.source if position and is_text and not self.agent.is_mutant else None
-
-    def generated(self) -> str:
-        genome = self.agent.genome
-        return genome.file_text(genome.header)
 
     def values(self) -> Groups:
         critter = self.agent
@@ -67,9 +55,6 @@ class CritterMind(Mind):
             self.agent.set_memory(_SLOT_NAMES.index(name), value)
         else:
             super().write(group, name, value)
-
-    def apply(self, source: Source) -> None:
-        self._world.reprogram(self.agent, source)
 
     def types(self) -> dict[str, Type]:
         return dict.fromkeys((*SLOTS, *_FACTS), INT) | {"mem": type_of([0])} | super().types()
@@ -86,6 +71,44 @@ class CritterMind(Mind):
 
     def sensors(self) -> Mapping[str, Callable[..., Any]]:
         return {name: partial(self.agent.sense, name) for name in SENSORS}
+
+
+class CritterProgram(TreeProgram):
+    """It outlives any one critter, and can be edited while any has it."""
+
+    noun = "critter"
+
+    def __init__(self, world: CritterWorld, genome: Genome, is_mutant: bool, label: str) -> None:
+        self._world, self._genome, self._is_mutant = world, genome, is_mutant
+        super().__init__(Tree(genome.definition, genome.host.leaves, genome.host.functions))
+        self.label, self.code = label, {**world.leaves, **(genome.host.leaves or {})}
+
+    def apply(self, source: Source) -> str:
+        world = self._world
+        numbers = [record.number for record in world.programs() if record.genome is self._genome]
+        if not numbers:
+            raise Error(
+                "no living critter has this program any more; save it, and add critters from its file"
+            )
+        old, new = self.definition.critter, self.read(source).critter
+        ids = [world.column("id")[np.argmax(world.column("program") == number)] for number in numbers]
+        self.users = sum(world.reprogram(cast(Critter, world.find_actor(int(id))), source) for id in ids)
+        is_same = new in (old, None) or self.is_generated
+        return self._applied() + " They keep their attributes: the header is for critters that you add." * (
+            not is_same
+        )
+
+    def _written(self) -> Source | None:
+        position = self.definition.root.position
+        # A mutant's nodes may still point at its ancestor's file, and a built tree's at Python.
+        is_text = position is not None and not position.source.name.endswith(".py")
+        return position.source if position and is_text and not self._is_mutant else None
+
+    def _generated(self) -> str:
+        return self._genome.file_text(self._genome.header)
+
+    def _rehearse(self, source: Source) -> None:
+        """A critter's modules may offer the leaves that are missing."""
 
 
 class Critters(Actors):
@@ -112,7 +135,7 @@ class Critters(Actors):
                 self._samples = self._samples[::2]
                 self._steps_between_samples *= 2
 
-    def picture(self) -> Picture:
+    def picture(self, in_full: bool = False) -> Picture:
         world = self.world
         samples = [sample for sample in self._samples if sample[0] < self.steps]
         summary = {
@@ -123,29 +146,65 @@ class Critters(Actors):
             "history": samples,
             "now": (self.steps, self._counts()),
         }
-        return Picture(summary, world.packed_map().astype("<i4", copy=False).tobytes())
+        hexes = world.packed_map().astype("<i4", copy=False).tobytes()
+        if not in_full:
+            return Picture(summary, hexes)
+        x, y, ids = (world.column(name).tolist() for name in ("x", "y", "id"))
+        return Picture(summary, hexes, dict(zip(zip(x, y, strict=True), ids, strict=True)))
+
+    def program_of(self, mind: Mind) -> Program:
+        if not isinstance(mind, CritterMind):
+            return super().program_of(mind)
+        critter = mind.agent
+        label = f"{critter.species}, as in {critter.id}" if critter.is_mutant else critter.species
+        program = self._program_for(critter.genome, critter.is_mutant, label)
+        numbers = self.world.column("program")
+        program.users = int((numbers == numbers[self.world.column("id").searchsorted(critter.id)]).sum())
+        return program
+
+    def _program_for(self, genome: Genome, is_mutant: bool, label: str) -> Program:
+        return self._program(genome, partial(CritterProgram, self.world, genome, is_mutant, label))
+
+    def _running(self) -> Iterable[Program]:
+        """A mutant's program is listed only while a critter that has it is selected."""
+        yield from super()._running()
+        for record in self._first_few(it for it in self.world.programs() if it.genome is it.ancestor):
+            (program := self._program_for(record.genome, False, record.species)).users = record.alive
+            yield program
 
     def first(self) -> Mind | None:
         """The critter whose program has the most to show."""
-        programs = self.world.programs()[:20]
+        programs = sorted(self.world.programs(), key=lambda each: each.genome is not each.ancestor)[:20]
         if not programs:
             return None
-        best = max(programs, key=lambda each: (each.genome.language == "yaml", each.genome.rules))
+        best = max(
+            programs,
+            key=lambda each: (
+                each.genome is each.ancestor,
+                each.genome.language == "yaml",
+                each.genome.rules,
+            ),
+        )
         # One that was born here is more typical than one that was placed.
         fitness = (self.world.column("program") == best.number) * (1 + (self.world.column("generation") > 0))
         return self.mind(str(self.world.column("id")[np.argmax(fitness)]))
 
     def mind(self, key: str) -> Mind:
         actor = self.world.find_actor(int(key)) if key.isdecimal() and len(key) < 19 else None
-        return CritterMind(self.world, actor) if isinstance(actor, Critter) else super().mind(key)
+        return CritterMind(actor) if isinstance(actor, Critter) else super().mind(key)
 
-    def _entries(self, query: str) -> tuple[int, Iterable[tuple[str, str]]]:
+    def _entries(self, query: str) -> tuple[int, Iterable[Entry]]:
         ids, species, names = self.world.column("id"), self.world.column("species"), self.world.species
         word = query.rstrip("0123456789 ")
         wanted = np.array([word in name.casefold() for name in names], bool)[species]
         listed = likely_ids(ids[wanted], query)
-        kinds = species[ids.searchsorted(listed)].tolist()
-        return len(ids), [(str(id), f"{names[kind]} {id}") for id, kind in zip(listed, kinds, strict=True)]
+        rows = ids.searchsorted(listed)
+        described = zip(
+            listed, species[rows].tolist(), self.world.column("program")[rows].tolist(), strict=True
+        )
+        return len(ids), [
+            Entry(str(id), f"{names[kind]} {id}", f"program {number}") for id, kind, number in described
+        ]
 
     def _counts(self) -> list[int]:
         return list(np.bincount(self.world.column("species"), minlength=len(self.world.species)).tolist())

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from codecs import BOM_UTF8
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
+from difflib import SequenceMatcher
 from itertools import islice
 from pathlib import Path
 
@@ -17,6 +19,15 @@ from bt_critters.language.file_kinds import glance
 # Never Python: a host may be running whatever appears in this folder.
 WRITABLE_SUFFIXES = (".yaml", ".yml", ".json", ".txt", ".xml", ".html")
 MAX_FILES_SEARCHED = 3000
+_OPENABLE = (
+    "tree",
+    "critter",
+    "critter-world",
+    "actor-world",
+    "templates",
+    "saved-world",
+    "saved-critter-world",
+)
 _CHOICES = {"critter": "critter", "critter-world": "world", "saved-critter-world": "world"}
 
 
@@ -72,11 +83,20 @@ class Folder:
         if not self.holds(target):
             raise Error(f"{target.name} is outside the studio's folder, {self.root}; save a copy")
         with replacing(target) as scratch:
-            before = target.read_bytes()
-            content = (text.replace("\n", "\r\n") if b"\r\n" in before else text).encode(errors="replace")
-            scratch.write_bytes(BOM_UTF8 * before.startswith(BOM_UTF8) + content)
-            if self.read(target) != base:
+            # A file that has been moved or deleted is written anew.
+            before = target.read_bytes() if target.exists() else None
+            scratch.write_bytes(_with_endings_of(before or b"", text))
+            if before is not None and self.read(target) != base:
                 raise Error(f"{target.name} has changed on disk meanwhile; save a copy, or discard your edit")
+
+    def openable(self) -> list[dict[str, str]]:
+        paths = islice(files_under(self.root, MAX_FILES_SEARCHED), MAX_FILES_SEARCHED)
+        kinds = ((path, glance(path)) for path in paths if self.holds(path))
+        return [
+            {"path": it.relative_to(self.root).as_posix(), "kind": kind}
+            for it, kind in kinds
+            if kind in _OPENABLE
+        ]
 
     def choices(self) -> list[dict[str, str]]:
         """The worlds and critters that can be loaded: the folder's own, then the examples."""
@@ -89,6 +109,21 @@ class Folder:
                     label = path.relative_to(root).as_posix()
                     found[path] = {"path": str(path), "label": label, "kind": kind, "origin": origin}
         return list(found.values())
+
+
+def _with_endings_of(before: bytes, text: str) -> bytes:
+    """Each line that is still there keeps its ending, and a new one gets the commonest."""
+    old = before.removeprefix(BOM_UTF8).splitlines(keepends=True)
+    bare = [line.rstrip(b"\r\n") for line in old]
+    endings = [line[len(words) :] for line, words in zip(old, bare, strict=True)]
+    counts = Counter(filter(None, endings))
+    *lines, last = text.encode(errors="replace").split(b"\n")
+    chosen = [max(counts, key=counts.__getitem__, default=b"\n")] * len(lines)
+    for was, now, size in (
+        SequenceMatcher(None, bare, lines, autojunk=False).get_matching_blocks() if len(counts) > 1 else ()
+    ):
+        chosen[now : now + size] = [it or chosen[now] for it in endings[was : was + size]]
+    return BOM_UTF8 * before.startswith(BOM_UTF8) + b"".join(map(bytes.__add__, lines, chosen)) + last
 
 
 def resolved(path: PathLike) -> Path:

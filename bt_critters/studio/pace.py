@@ -16,7 +16,7 @@ class Stop(NamedTuple):
     """Why the simulation paused by itself."""
 
     reason: str
-    place: int | None = None
+    places: tuple[int, ...] = ()
     is_error: bool = False
 
 

@@ -5,21 +5,30 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 import pydantic
 
 from bt_critters.base.errors import Error, Source
 from bt_critters.base.files import shipped
-from bt_critters.base.stored import Format
+from bt_critters.base.stored import Data, Format
 from bt_critters.studio.sheet import Sheet
 from bt_critters.studio.timeline import Timeline
 
 MAX_RECORDING_BYTES = 256 * 2**20
-FORMAT = Format("bt-critters/recording", 1, "recording", MAX_RECORDING_BYTES)
 
-_IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
-_EXPORT = re.compile(r"^export ", re.MULTILINE)
+
+def _from_version_1(old: Data) -> Data:
+    """It did not tell a false guard from a failure, nor the live page's count from its own."""
+    ticks = [
+        {**it, "step": it["number"], "barred": [at for at, state in enumerate(it["states"]) if state == "f"]}
+        for it in old["ticks"]
+    ]
+    return {**old, "kind": "agents", "ticks": ticks}
+
+
+FORMAT = Format("bt-critters/recording", 2, "recording", MAX_RECORDING_BYTES, {1: _from_version_1})
+
 _LINKED = re.compile(r'<link rel="stylesheet" href="([\w/]+\.css)">\s*')
 _Index = Annotated[int, pydantic.Field(ge=0)]
 
@@ -49,9 +58,11 @@ class _Diagram(_Part):
 
 class _Tick(_Part):
     number: int
+    step: int
     time: float
     skipped: _Index = 0
     states: str
+    barred: list[_Index]
     doing: _Index
     why: str
     values: dict[str, dict[str, str]]
@@ -62,6 +73,7 @@ class Recording(_Part):
     """docs/studio.md describes the fields."""
 
     name: str
+    kind: Literal["agents", "actors", "critters"]
     agent: str
     diagram: _Diagram
     visits: list[_Index]
@@ -71,7 +83,7 @@ class Recording(_Part):
         return FORMAT.text(self.model_dump())
 
 
-def record(timeline: Timeline | None) -> Recording:
+def record(timeline: Timeline | None, kind: str) -> Recording:
     if timeline is None or not (ticks := list(timeline.describe_all())):
         raise Error("there is nothing to record yet; let the watched agent tick first")
     scene = timeline.scene
@@ -82,6 +94,7 @@ def record(timeline: Timeline | None) -> Recording:
             place["line"] = diagram["places"][place["parent"]]["line"]
     content = {
         "name": scene.definition.name,
+        "kind": kind,
         "agent": timeline.mind.label,
         "diagram": diagram,
         "visits": timeline.visits(),
@@ -100,7 +113,7 @@ def replay_page(recording: Recording) -> str:
     app = shipped("visualizer")
     page = (app / "replay.html").read_text(encoding="utf-8")
     style = "".join((app / name).read_text(encoding="utf-8") for name in _LINKED.findall(page))
-    script = _joined("replay.js", set())
+    script = (app / "vendor" / "replay.js").read_text(encoding="utf-8")
     policy = f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; img-src data:"
     parts = {
         "policy": f'<meta http-equiv="Content-Security-Policy" content="{policy}; base-uri \'none\'">',
@@ -112,16 +125,6 @@ def replay_page(recording: Recording) -> str:
         "script": f'<script type="module">{script}</script>',
     }
     return re.sub(r"<!-- (\w+) -->", lambda mark: parts[mark[1]], _LINKED.sub("", page))
-
-
-def _joined(name: str, seen: set[str]) -> str:
-    """A module after those that it imports, as one script. Their top-level names must all differ."""
-    if name in seen:
-        return ""
-    seen.add(name)
-    code = (shipped("visualizer") / name).read_text(encoding="utf-8")
-    before = [_joined(imported, seen) for imported in _IMPORT.findall(code)]
-    return "".join([*before, _EXPORT.sub("", _IMPORT.sub("", code))])
 
 
 def _digest(text: str) -> str:

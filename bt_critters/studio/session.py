@@ -18,11 +18,14 @@ from bt_critters.base.errors import Error
 from bt_critters.studio.breakpoints import Breakpoints
 from bt_critters.studio.minds import Mind
 from bt_critters.studio.pace import Pace, Stop
+from bt_critters.studio.scene import Scene
 from bt_critters.studio.subjects import Subject
 from bt_critters.studio.survey import Survey
 from bt_critters.studio.timeline import Timeline
 
 MAX_WAITING_JOBS = 100
+MAX_KEPT_TIMELINES = 8
+DIED_OUT = Stop("every critter has died")
 MAX_REWOUND_MAP_BYTES = 40_000
 
 
@@ -37,6 +40,9 @@ class Session:
         self._woken, self._busy = threading.Event(), threading.Lock()
         self._ignore_ticks_until = 0.0
         self.timeline: Timeline | None = None
+        self._kept: dict[str, Timeline] = {}
+        # Loose agents have no step but one agent's tick. Another counts them once the watched one has gone.
+        self._step_counter: Timeline | None = None
         self.show(subject)
         self._detach = subject.attach(self._after_tick) if is_hosted else lambda: None
         self.wake()
@@ -93,18 +99,26 @@ class Session:
     def show(self, subject: Subject) -> None:
         """Start afresh with this subject."""
         self.select(None)
+        self._kept.clear()
         self.survey = Survey(subject, self.pace.is_hosted)
         self.steps, self.pace.steps_owed = subject.steps or 0, 0
         self.select(subject.first())
 
     def select(self, mind: Mind | None) -> None:
-        if self.timeline:
-            self.timeline.close()
+        """The last few timelines are kept, and carry on if their agents are selected again."""
+        self._count_steps_by(None)
+        if old := self.timeline:
+            old.close()
+            self._kept = dict([*self._kept.items(), (old.mind.key, old)][-MAX_KEPT_TIMELINES:])
         self.pace.stop = None
-        self._use(Timeline(mind, self._listener) if mind else None)
+        timeline = self._kept.pop(mind.key, None) if mind else None
+        if mind and not (timeline and timeline.mind.is_alive and not timeline.is_outdated):
+            timeline = self._new_timeline(mind)
+        if timeline:
+            timeline.open(self._listener)
+        self._use(timeline)
 
     def select_key(self, key: str) -> None:
-        """Selecting the watched agent again keeps its timeline."""
         if not (self.timeline and self.timeline.is_alive and self.timeline.mind.key == key):
             self.select(self.subject.mind(key))
 
@@ -116,14 +130,18 @@ class Session:
         subject.record()
         timeline, picture = self._follow(), self.survey.picture
         may_skip = pace.is_flat_out and not self.breakpoints.points
-        moment = timeline.capture(self.steps - before, may_skip) if timeline and timeline.is_alive else None
+        moment = (
+            timeline.capture(self.steps, self.steps - before, may_skip)
+            if timeline and timeline.is_alive
+            else None
+        )
         if moment and not pace.is_flat_out and picture and len(picture.hexes) <= MAX_REWOUND_MAP_BYTES:
-            moment.picture = subject.picture()
+            moment.picture = subject.picture(in_full=True)
         if (
             timeline
             and moment
             and pace.is_attended
-            and (hit := self.breakpoints.test(timeline.scene, moment.tick))
+            and (hit := self.breakpoints.test(timeline.scene, moment))
         ):
             self.halt(hit)
         self.survey.is_stale, self.version = True, next(self._versions)
@@ -158,11 +176,21 @@ class Session:
             self._do(*self._jobs.popleft())
         if self.survey.is_stale and (self.pace.is_resting or time.monotonic() >= self.survey.due):
             self.steps = self.subject.steps or self.steps
+            self._follow()
+            watched = self.timeline.mind if self.timeline else None
+            self.survey.take(watched, self.pace.is_resting, self.pace.viewers > 0)
             if self.timeline is None and (first := self.subject.first()):
                 self.select(first)
-            elif self.timeline and self.timeline.is_behind:
+            elif self.timeline and (
+                self.timeline.is_behind or self.timeline.is_alive != self.timeline.mind.is_alive
+            ):
                 self.timeline.look()
-            self.survey.take(self.pace.is_resting, self.pace.viewers > 0)
+            if self._listener and self.timeline:
+                counter = self._step_counter
+                if self.timeline.is_alive:
+                    self._count_steps_by(None)
+                elif not (counter and counter.mind.is_alive and self.subject.label_of(counter.mind)):
+                    self._count_steps_by(self.subject.first())
             self.version = next(self._versions)
 
     def _do(self, job: Callable[[], Any], future: Future[Any]) -> None:
@@ -172,6 +200,9 @@ class Session:
             result = job()
             if timeline := self._follow():
                 timeline.look()
+                self.breakpoints.look()
+            if self.pace.stop is DIED_OUT and not self.subject.has_died_out:
+                self.pace.stop = None
             self.survey.hurry()
             self.version = next(self._versions)
         except Exception as error:
@@ -182,8 +213,20 @@ class Session:
     def _follow(self) -> Timeline | None:
         """Catch up with a reload, whether the studio or the host made it."""
         if (timeline := self.timeline) and timeline.is_outdated and timeline.mind.is_alive:
-            self._use(timeline.follow(self._listener))
+            timeline.close(successor := self._new_timeline(timeline.mind))
+            self._use(successor)
+            self.survey.hurry()
         return self.timeline
+
+    def _new_timeline(self, mind: Mind) -> Timeline:
+        return Timeline(mind, Scene(mind, self.subject.program_of(mind)))
+
+    def _count_steps_by(self, mind: Mind | None) -> None:
+        if self._step_counter:
+            self._step_counter.close()
+        self._step_counter = self._new_timeline(mind) if mind else None
+        if self._step_counter:
+            self._step_counter.open(self._listener)
 
     def _use(self, timeline: Timeline | None) -> None:
         if timeline:
@@ -206,7 +249,7 @@ class Session:
 
     def _between_ticks(self) -> None:
         self.survey.is_stale = True
-        if self.timeline is None:
+        if self.timeline is None or not self.pace.running:
             self.survey.hurry()
         self._on_hosts_thread(has_ticked=False)
 

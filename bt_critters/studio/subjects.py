@@ -2,42 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from bt_critters.agents.agent import Agent
 from bt_critters.agents.contract import AnyAgent
 from bt_critters.agents.tree import Tree
-from bt_critters.base.errors import Error, Source
+from bt_critters.base.errors import Error
 from bt_critters.studio.minds import Mind
+from bt_critters.studio.programs import Program, Templates, TreeProgram
 
 if TYPE_CHECKING:
+    from bt_critters.components.catalogue import Catalogue
     from bt_critters.studio.stand_ins import StandIns
 
 MAX_LISTED_AGENTS = 100
+MAX_LISTED_PROGRAMS = 50
+Made = TypeVar("Made", bound=Program)
+Item = TypeVar("Item")
 Callback = Callable[[], object]
 
 
 class Picture(NamedTuple):
-    """A world at one moment: plain data about it, and its hexes."""
+    """A world at one moment: plain data about it, its hexes, and perhaps the id of the critter on each."""
 
     summary: dict[str, Any]
     hexes: bytes
+    critters: Mapping[tuple[int, int], int] = {}
+
+
+class Entry(NamedTuple):
+    """An agent in the list. `note` is a few words, such as which program it has."""
+
+    key: str
+    label: str
+    note: str = ""
 
 
 class Subject:
-    """This base has no agents, as for a file of templates. Only `before_next_tick` suits any thread."""
+    """This base has no agents, as for a file of templates. Only `before_next_tick` suits any thread.
+
+    `file` is what it was opened from, with `code`. `setup` has any programs that are not trees.
+    """
 
     kind = "templates"
     stand_ins: StandIns | None = None
-    # While a mistake keeps the file from opening: the text with it, its message, and a way to try again.
-    broken: Source | None = None
+    file: str | None = None
+    code: object = None
+    # While a mistake keeps the file from opening, its message.
     problem = ""
-    reopen: Callable[[], Subject] | None = None
 
-    def __init__(self, name: str, templates: Sequence[Source] = ()) -> None:
-        self.name, self.templates = name, list(templates)
+    def __init__(self, name: str, catalogue: Catalogue | None = None) -> None:
+        self.name, self.catalogue = name, catalogue
+        self.setup: list[Program] = []
+        self._known: dict[int, Any] = {}
 
     @property
     def steps(self) -> int | None:
@@ -54,8 +75,23 @@ class Subject:
     def record(self) -> None:
         """Called after every step, whether or not anyone is looking."""
 
-    def picture(self) -> Picture | None:
+    def picture(self, in_full: bool = False) -> Picture | None:
         return None
+
+    def programs(self) -> list[Program]:
+        running = [program for program in self._running() if program.source]
+        self._known = {key: it for key, it in self._known.items() if it[1] in running}
+        if self.catalogue and not any(isinstance(it, Templates) for it in self.setup):
+            code = [self.catalogue.features, self.catalogue.processors]
+            self.setup.append(Templates(self.catalogue.sources, self.code if self.file else code))
+        return [*running, *self.setup]
+
+    def program_of(self, mind: Mind) -> Program:
+        raise NotImplementedError
+
+    def label_of(self, mind: Mind) -> str | None:
+        """What the list calls this agent now, or None if it has been taken out."""
+        return mind.label
 
     def attach(self, after_step: Callback) -> Callback:
         """Have the host's thread call `after_step`, and give a way to end that."""
@@ -67,16 +103,30 @@ class Subject:
     def roster(self, query: str) -> dict[str, Any]:
         """How many agents there are, and the key and label of the first few that match."""
         count, entries = self._entries(query.casefold())
-        matching = (entry for entry in entries if query.casefold() in entry[1].casefold())
+        matching = (entry for entry in entries if query.casefold() in entry.label.casefold())
         return {"count": count, "query": query, "agents": list(islice(matching, MAX_LISTED_AGENTS))}
 
     def first(self) -> Mind | None:
-        return next((self.mind(key) for key, _ in self._entries("")[1]), None)
+        return next((self.mind(entry.key) for entry in self._entries("")[1]), None)
 
     def mind(self, key: str) -> Mind:
         raise Error("that agent is no longer there; pick another")
 
-    def _entries(self, query: str) -> tuple[int, Iterable[tuple[str, str]]]:
+    def _running(self) -> Iterable[Program]:
+        return ()
+
+    def _program(self, version: object, make: Callable[[], Made]) -> Made:
+        """The same object for as long as this version of a tree runs."""
+        if id(version) not in self._known:
+            self._known[id(version)] = version, make()
+        program: Made = self._known[id(version)][1]
+        return program
+
+    @staticmethod
+    def _first_few(items: Iterable[Item]) -> Iterator[Item]:
+        return islice(items, MAX_LISTED_PROGRAMS)
+
+    def _entries(self, query: str) -> tuple[int, Iterable[Entry]]:
         """The number of agents, and at least those that match `query`."""
         return 0, ()
 
@@ -96,7 +146,10 @@ class Agents(Subject):
 
     def step(self) -> None:
         for _, each in self._named():
-            each.tick()
+            if self.stand_ins:
+                self.stand_ins.tick(each)
+            else:
+                each.tick()
 
     def before_next_tick(self, between_ticks: Callback) -> None:
         for tree in self._trees - self._called_back:
@@ -109,13 +162,36 @@ class Agents(Subject):
             tree.before_next_tick(answer)
 
     def mind(self, key: str) -> Mind:
-        identity, _, member = key.partition(":")
-        for name, each in self._named():
-            if str(id(each)) == identity and not _is_crowd(each):
-                return Mind(key, _label(name, each), each, self.stand_ins)
-            if str(id(each)) == identity and member.isdecimal() and int(member) in each:
-                return Mind(key, f"{each.tree.name} {member}", each[int(member)])
+        if found := self._find(key):
+            return Mind(key, *found, self.stand_ins)
         return super().mind(key)
+
+    def label_of(self, mind: Mind) -> str | None:
+        return found[0] if (found := self._find(mind.key)) else None
+
+    def program_of(self, mind: Mind) -> Program:
+        return self._program_for(mind.tree)
+
+    def _program_for(self, tree: Tree) -> Program:
+        return self._program(tree.definition, partial(TreeProgram, tree, self.stand_ins))
+
+    def _running(self) -> Iterable[Program]:
+        users = Counter(dict.fromkeys(sorted(self._trees, key=lambda tree: tree.name), 0))
+        for _, each in self._named():
+            users[each.tree] += len(each) if _is_crowd(each) else 1
+        for tree, count in self._first_few(users.items()):
+            (program := self._program_for(tree)).users = count
+            yield program
+
+    def _find(self, key: str) -> tuple[str, AnyAgent] | None:
+        identity, _, member = key.partition(":")
+        named, wanted = self._named(), int(identity) if identity.isdecimal() and len(identity) < 25 else 0
+        for name, each in named:
+            if id(each) == wanted and not _is_crowd(each):
+                return _label(name, each), each
+            if id(each) == wanted and member.isdecimal() and int(member) in each:
+                return f"{_crowd_label(name, each, named)} {member}", each[int(member)]
+        return None
 
     def _named(self) -> list[tuple[object, Any]]:
         thing = self._thing
@@ -128,17 +204,18 @@ class Agents(Subject):
     def _trees_of(self, named: list[tuple[object, Any]]) -> set[Tree]:
         return {self._thing} if isinstance(self._thing, Tree) else {each.tree for _, each in named}
 
-    def _entries(self, query: str) -> tuple[int, Iterable[tuple[str, str]]]:
+    def _entries(self, query: str) -> tuple[int, Iterable[Entry]]:
         named = self._named()
         self._trees = self._trees_of(named) or self._trees
 
-        def entries() -> Iterator[tuple[str, str]]:
+        def entries() -> Iterator[Entry]:
             for name, each in named:
                 if _is_crowd(each):
+                    label = _crowd_label(name, each, named)
                     for member in likely_ids(each.ids, query):
-                        yield f"{id(each)}:{member}", f"{each.tree.name} {member}"
+                        yield Entry(f"{id(each)}:{member}", f"{label} {member}")
                 else:
-                    yield str(id(each)), _label(name, each)
+                    yield Entry(str(id(each)), _label(name, each))
 
         return sum(len(each) if _is_crowd(each) else 1 for _, each in named), entries()
 
@@ -153,6 +230,12 @@ def likely_ids(ids: Any, query: str) -> list[int]:
 
 def _is_crowd(thing: object) -> bool:
     return not isinstance(thing, Agent) and hasattr(type(thing), "ids")
+
+
+def _crowd_label(name: object, crowd: Any, named: list[tuple[object, Any]]) -> str:
+    if name and isinstance(name, str):
+        return name
+    return f"{crowd.tree.name} {name} ·" if len(named) > 1 else str(crowd.tree.name)
 
 
 def _label(name: object, agent: AnyAgent) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from bt_critters.studio.minds import Mind
 from bt_critters.studio.subjects import Subject
 
 FRAMES_PER_SECOND = 50
@@ -22,21 +23,30 @@ class Survey:
         self.frame_seconds = 1 / (HOSTED_FRAMES_PER_SECOND if is_hosted else FRAMES_PER_SECOND)
         self._ratio = _HOSTED_PICTURE_RATIO if is_hosted else _PICTURE_RATIO
         self.picture, self.roster = subject.picture(), subject.roster(self.query)
+        self.programs = subject.programs()
         self.is_stale = False
-        self.due = self._roster_due = 0.0
+        self.due = self._roster_due = self._programs_due = 0.0
 
     def hurry(self) -> None:
-        self.is_stale, self.due, self._roster_due = True, 0.0, 0.0
+        self.is_stale = True
+        self.due = self._roster_due = self._programs_due = 0.0
 
-    def take(self, is_resting: bool, is_seen: bool) -> None:
+    def take(self, watched: Mind | None, is_resting: bool, is_seen: bool) -> None:
         now, started = time.monotonic(), time.thread_time()
         self.picture = self.subject.picture()
         self.due = now + self._pause_after(started, self.frame_seconds if is_seen else _UNSEEN_SECONDS)
+        least = _ROSTER_SECONDS / 5 if is_seen else _UNSEEN_SECONDS
         if is_resting or now >= self._roster_due:
             started = time.thread_time()
             self.roster = self.subject.roster(self.query)
-            least = _ROSTER_SECONDS / 5 if is_seen else _UNSEEN_SECONDS
+            if watched:
+                label = self.subject.label_of(watched)
+                watched.label, watched.is_listed = label or watched.label, label is not None
             self._roster_due = now + 5 * self._pause_after(started, least)
+        if is_resting or now >= self._programs_due:
+            started = time.thread_time()
+            self.programs = self.subject.programs()
+            self._programs_due = now + 10 * self._pause_after(started, least)
         self.is_stale = False
 
     def _pause_after(self, started: float, least: float) -> float:

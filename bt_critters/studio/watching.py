@@ -17,7 +17,7 @@ from bt_critters.studio.folder import Folder
 from bt_critters.studio.pace import Stop
 from bt_critters.studio.recordings import record, replay_page
 from bt_critters.studio.server import LOOPBACK, Server, app_routes
-from bt_critters.studio.session import Session
+from bt_critters.studio.session import DIED_OUT, Session
 from bt_critters.studio.subjects import Agents, Subject
 from bt_critters.studio.workspace import Workspace, in_full
 from bt_critters.worlds.world import World
@@ -58,7 +58,7 @@ class Studio:
 
     def save(self, path: PathLike) -> None:
         """Write the watched agent's recent ticks as a recording or, to a .html file, as a replay."""
-        recording = record(self._session.timeline)
+        recording = record(self._session.timeline, self._session.subject.kind)
         is_page = Path(path).suffix.lower() == ".html"
         write_atomically(path, replay_page(recording) if is_page else recording.to_json())
 
@@ -87,7 +87,7 @@ class Studio:
             except Exception as error:
                 session.halt(Stop(in_full(error), is_error=True))
             if subject.has_died_out and not had_died_out and not session.pace.stop:
-                session.halt(Stop("every critter has died"))
+                session.halt(DIED_OUT)
             session.hold()
 
 

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.base.errors import Error, printable
-from bt_critters.studio.documents import Documents
+from bt_critters.base.errors import Error, FileError, printable
+from bt_critters.base.files import PathLike, read_source
+from bt_critters.base.limits import MAX_SAVED_BYTES
+from bt_critters.studio.diagrams import Outline, Path
+from bt_critters.studio.editor import Editor
 from bt_critters.studio.folder import Folder
-from bt_critters.studio.scene import Path, Scene, document_key
+from bt_critters.studio.programs import Unopened, document_key
+from bt_critters.studio.scene import Scene
 from bt_critters.studio.session import Session
 from bt_critters.studio.sheet import Sheet
-from bt_critters.studio.subjects import Subject
 from bt_critters.studio.timeline import Timeline, in_words, strip
 
 if TYPE_CHECKING:
     from bt_critters.components.catalogue import Catalogue
     from bt_critters.critters.loading import Options
+    from bt_critters.studio.stand_ins import StandIns
 
 
 class Workspace:
@@ -25,28 +30,26 @@ class Workspace:
 
     def __init__(self, session: Session, folder: Folder, options: Options | None = None) -> None:
         self.session, self.folder, self.options = session, folder, options or {}
-        self.documents = Documents(folder)
-        self.sheet, self.folds = Sheet(), set[Path]()
+        self.editor = Editor(session, folder)
+        self.sheet, self.sketch_sheet, self.folds = Sheet(), Sheet(), set[Path]()
         self.notice: dict[str, Any] | None = None
         self._scene: Scene | None = None
-        self._subject: Subject | None = None
-        self._scene_number = 0
+        self._scene_number = self._fold_count = 0
         self._catalogue: Catalogue | None = None
         self._chosen: tuple[str, dict[str, Any]] = ("", {})
         self._design: dict[str, Any] | None = None
         self._state: tuple[int, dict[str, Any]] = (-1, {})
 
     def catch_up(self) -> Timeline | None:
-        """The watched timeline, with the documents brought into line with it."""
-        subject, timeline = self.session.subject, self.session.timeline
+        """The watched timeline, with the editor brought into line with it."""
+        timeline = self.session.timeline
         scene = timeline.scene if timeline else None
-        if scene is not self._scene or subject is not self._subject:
-            if not (scene and self._scene and scene.definition.name == self._scene.definition.name):
-                self.folds = scene.first_folds() if scene else set()
-            self._scene, self._subject, self._scene_number = scene, subject, self._scene_number + 1
-            own = scene.sources.values() if scene else filter(None, [subject.broken])
-            self.documents.follow([*own, *subject.templates])
-            self.read_templates()
+        if scene is not self._scene:
+            if scene and not (self._scene and scene.definition.name == self._scene.definition.name):
+                self.folds = scene.first_folds()
+            self._scene, self._scene_number = scene, self._scene_number + 1
+        if self.editor.catch_up():
+            self._read_templates()
         return timeline
 
     def watched(self) -> Timeline:
@@ -54,54 +57,89 @@ class Workspace:
             raise Error("no agent is being watched; select one first")
         return timeline
 
-    def apply(self) -> Future[Any]:
-        """Hot-reload the watched tree from the texts in the editor."""
-        timeline, session, texts = self.watched(), self.session, self.documents.texts()
-        if timeline.scene.source is None:
-            raise Error("this tree cannot be written as text, so it cannot be edited here")
-        document = self.documents.find(document_key(timeline.scene.source))
-        source = document.source
+    def fold(self, outline: Outline, place: int) -> None:
+        if not 0 <= place < len(outline.places):
+            raise Error("the tree has changed meanwhile; click the node again")
+        self.folds ^= {outline.paths[place]}
+        self._fold_count += 1
+        self.session.touch()
 
-        def reload() -> None:
-            if session.timeline is None or session.timeline.mind is not timeline.mind:
-                raise Error("another agent has been selected meanwhile; apply the edit again")
+    def follow_edit(self) -> dict[str, Any]:
+        """Gives what the next frame will say of the texts, so that a diagram need not wait for it."""
+        self._read_templates()
+        self.session.touch()
+        return self.editor.describe()
+
+    def refuse_if_hosted(self) -> None:
+        if self.session.pace.is_hosted:
+            raise Error("this simulation belongs to its host, so the studio cannot replace it")
+
+    def open_file(self, path: PathLike, stand_ins: StandIns | None = None) -> Future[str]:
+        """Replace the simulation with a new one, which is paused. Drafts stand in for their files."""
+        from bt_critters.studio.opening import open_or_repair
+
+        self.refuse_if_hosted()
+        session, texts = self.session, self.editor.documents.texts()
+
+        def show() -> str:
             with self.folder.reading(texts):
-                timeline.mind.apply(source)
-            if document.key.startswith("<"):
-                # The text lives on in the new version of the tree, under a new key.
-                document.draft = None
+                source = read_source(path, MAX_SAVED_BYTES)
+            session.show(open_or_repair(source, self.options, self.folder, texts, stand_ins))
+            session.pace.running = False
+            return session.subject.problem or "Started afresh. Press Step or Run."
 
-        return session.ask(reload)
+        return session.ask(show)
+
+    def restart(self) -> Future[str]:
+        self.refuse_if_hosted()
+        self.catch_up()
+        if (file := self.session.subject.file) is None:
+            raise Error("this world was not opened from a file, so it cannot be started afresh")
+        texts = self.editor.documents.texts()
+        for program in self.editor.programs:
+            if not program.is_current(texts):
+                self.editor.refuse_errors(program)
+        return self.open_file(file, self.session.subject.stand_ins)
 
     def look_at_disk(self) -> None:
         """Show what another editor saved. Where the studio runs the simulation, run that too."""
-        timeline = self.catch_up()
-        if changed := self.documents.changed_on_disk():
-            self.read_templates()
-            self.session.touch()
-            if reopen := self.session.subject.reopen:
-                self.session.ask(lambda: self.session.show(reopen())).add_done_callback(self.report)
-            sources = timeline.scene.sources if timeline and timeline.is_alive else {}
-            ours = [document for document in self.documents.open if document.key in sources]
-            is_new = any(it in ours and it.text != it.running.text for it in changed)
-            if is_new and not self.session.pace.is_hosted and all(it.draft is None for it in ours):
-                self.apply().add_done_callback(self.report)
+        self.catch_up()
+        documents = self.editor.documents
+        if not (changed := {document.key for document in documents.changed_on_disk()}):
+            return
+        self.follow_edit()
+        for program in () if self.session.pace.is_hosted else self.editor.programs:
+            is_saved = all(documents.find(key).draft is None for key in program.sources)
+            if not (is_saved and changed & program.sources.keys()) or program.is_current(documents.texts()):
+                continue
+            changed -= program.sources.keys()
+            try:
+                job = self.restart() if isinstance(program, Unopened) else self.editor.apply(program)
+                job.add_done_callback(partial(self.report, tells_success=True))
+            except Error as error:
+                if not isinstance(program, Unopened):
+                    self._tell(in_full(error), "error" if isinstance(error, FileError) else "warning")
 
-    def report(self, job: Future[Any]) -> None:
-        """Tell every page of the failure of a job that none of them is waiting for."""
+    def report(self, job: Future[Any], tells_success: bool = False) -> None:
+        """Tell every page how a job ended that none of them is waiting for."""
         if error := job.exception():
-            self.notice = {"number": self.session.version, "text": in_full(error)}
-            self.session.touch()
+            self._tell(in_full(error), "error")
+        elif tells_success:
+            self._tell(job.result(), "")
 
-    def read_templates(self) -> None:
+    def _tell(self, text: str, severity: str) -> None:
+        self.notice = {"number": self.session.version, "text": text, "severity": severity}
+        self.session.touch()
+
+    def _read_templates(self) -> None:
         """While an edit has errors, the last good templates stay."""
-        if not (sources := self.session.subject.templates):
+        if not (sources := (catalogue := self.session.subject.catalogue) and catalogue.sources):
             self._catalogue = self._design = None
             return
         from bt_critters.components.catalogue import Catalogue
 
         with suppress(Error):
-            edited = [self.documents.find(document_key(source)).source for source in sources]
+            edited = [self.editor.documents.find(document_key(source)).source for source in sources]
             self._catalogue = catalogue = Catalogue(edited, None, on_trust=True)
             name, values = self._chosen
             if template := catalogue.templates.get(name) or next(iter(catalogue.templates.values()), None):
@@ -131,8 +169,9 @@ class Workspace:
             timeline.scene if timeline else None,
         )
         stand_ins = timeline and subject.stand_ins and subject.stand_ins.describe(timeline.mind.tree)
-        return {
-            "about": {"name": subject.name, "kind": subject.kind, "is_hosted": session.pace.is_hosted},
+        state = {
+            "about": {"name": subject.name, "kind": subject.kind, "is_hosted": session.pace.is_hosted}
+            | {"file": subject.file, "has_stand_ins": subject.stand_ins is not None},
             "problem": printable(subject.problem),
             "clock": {
                 "running": session.pace.running,
@@ -145,44 +184,46 @@ class Workspace:
             "roster": session.survey.roster,
             "world": picture and picture.summary,
             "hexes": picture and picture.hexes,
-            "documents": [document.describe() for document in self.documents.open],
+            **self.editor.describe(),
+            "folds": self._fold_count,
             "breakpoints": [point.describe(scene) for point in session.breakpoints.points],
             "stand_ins": stand_ins or [],
             "design": self._design,
             **dict.fromkeys(("mind", "timeline", "tick", "values", "visits")),
-            **(self._describe_mind(timeline) if timeline else {}),
         }
+        return state | (self._describe_mind(timeline, state) if timeline else {})
 
-    def _describe_mind(self, timeline: Timeline) -> dict[str, Any]:
-        moments, cursor, scene = timeline.moments(), timeline.cursor, timeline.scene
+    def _describe_mind(self, timeline: Timeline, latest: dict[str, Any]) -> dict[str, Any]:
+        """With an earlier tick on show, this replaces each part of the state that has changed since."""
+        moments, program, mind = timeline.moments(), timeline.scene.program, timeline.mind
         described: dict[str, Any] = {
-            "mind": {
-                "key": timeline.mind.key,
-                "label": timeline.mind.label,
-                "is_alive": timeline.is_alive,
-                "scene": self._scene_number,
-                "files": list(scene.sources),
-                "folded": sorted(scene.index_of[path] for path in self.folds & scene.index_of.keys()),
-            },
+            "mind": {"key": mind.key, "label": mind.label, "is_alive": timeline.is_alive}
+            | {"scene": self._scene_number, "program": program.id, "files": list(program.sources)},
             "values": in_words(timeline.values),
-            "visits": timeline.visits(),
         }
-        if moments:
-            first, last = moments[0].number, moments[-1].number
-            shown = last if cursor is None else min(max(cursor, first), last)
-            described["tick"] = tick = timeline.describe(moments, shown - first)
-            then = moments[shown - first].picture if shown != last else None
-            described["timeline"] = {
-                "first": first,
-                "last": last,
-                "strip": strip(moments),
-                "has_map": bool(then),
-                "is_behind": timeline.skipped > 0,
-            }
-            if shown != last or (timeline.skipped and not timeline.is_alive):
-                described["values"] = tick["values"]
-            if then:
-                described["hexes"] = then.hexes
+        if not moments:
+            return described | {"visits": timeline.visits()}
+        moment = moments[at := timeline.shown(moments)]
+        is_past = moment is not moments[-1]
+        described["tick"] = tick = timeline.describe(moments, at)
+        tick["label"] = timeline.scene.places[moment.doing].node.label
+        described["visits"] = timeline.visits(moments[at + 1 :])
+        described["timeline"] = {
+            "first": moments[0].number,
+            "last": moments[-1].number,
+            "strip": strip(moments),
+            "has_map": bool(is_past and moment.picture),
+            "is_behind": timeline.skipped > 0,
+        }
+        if is_past or (timeline.skipped and not timeline.is_alive):
+            described["values"] = tick["values"]
+        if is_past:
+            described |= {"clock": latest["clock"] | {"steps": moment.step}, "stop": None}
+        if is_past and moment.picture:
+            described |= {"hexes": moment.picture.hexes, "world": moment.picture.summary}
+        elif is_past and (world := latest["world"]):
+            *history, now = [it for it in world["history"] if it[0] <= moment.step] or [world["now"]]
+            described["world"] = world | {"history": history, "now": now}
         return described
 
 

@@ -13,6 +13,7 @@ from bt_critters.critters.rules.world_file import read_world_file
 from bt_critters.language.file_kinds import kind_of
 from bt_critters.studio.commands import Commands, Job, Short
 from bt_critters.studio.folder import resolved
+from bt_critters.studio.subjects import Picture
 
 if TYPE_CHECKING:
     from bt_critters.critters.world import CritterWorld
@@ -29,7 +30,7 @@ class WorldCommands(Commands):
         from bt_critters.critters.world import CritterWorld
         from bt_critters.studio.critter_subject import check_size
 
-        self._refuse_if_hosted()
+        self._workspace.refuse_if_hosted()
         check_size(width, height)
         options = self._workspace.options
         world = CritterWorld.scattered(width, height, rocks=rocks, food=food, name="New world", **options)
@@ -40,7 +41,7 @@ class WorldCommands(Commands):
         from bt_critters.base.limits import MAX_SAVED_BYTES
         from bt_critters.critters.world import CritterWorld
 
-        self._refuse_if_hosted()
+        self._workspace.refuse_if_hosted()
         folder, options = self._workspace.folder, self._workspace.options
         target = folder.root / (path if text is None else Path(path).name)
 
@@ -77,7 +78,10 @@ class WorldCommands(Commands):
         """The map on the page may be a few steps old, so a critter that has just moved off is taken too."""
 
         def select() -> None:
-            world = self._world()
+            world, timeline = self._world(), self._session.timeline
+            moments = timeline.moments() if timeline else []
+            if timeline and moments and (moment := moments[timeline.shown(moments)]) is not moments[-1]:
+                return self._select_as_it_was(moment.picture, x, y)
             near = ((0, 0), (0, 2), (1, 1), (1, -1), (0, -2), (-1, -1), (-1, 1))
             for right, up in near if self._session.pace.running else near[:1]:
                 if critter := world.hex(x + right, y + up).critter:
@@ -96,16 +100,20 @@ class WorldCommands(Commands):
 
         return self._session.ask(save)
 
+    def _select_as_it_was(self, picture: Picture | None, x: int, y: int) -> None:
+        if picture is None:
+            raise Error("the map of this step was not kept; go to the latest step to pick a critter")
+        if (number := picture.critters.get((x, y))) is not None:
+            if self._world().find_actor(number) is None:
+                raise Error(f"that was critter {number}, which has died since")
+            self._session.select_key(str(number))
+
     def _world(self) -> CritterWorld:
         from bt_critters.studio.critter_subject import Critters
 
         if not isinstance(subject := self._session.subject, Critters):
             raise Error("this needs a Critter World; open one")
         return subject.world
-
-    def _refuse_if_hosted(self) -> None:
-        if self._session.pace.is_hosted:
-            raise Error("this simulation belongs to its host, so the studio cannot replace it")
 
     def _show(self, world: CritterWorld) -> None:
         from bt_critters.studio.critter_subject import Critters

@@ -1,6 +1,7 @@
 """Studios on loopback, and a browser to drive them. The benchmarks use these too."""
 
 import json
+import os
 import shutil
 import threading
 import time
@@ -15,7 +16,7 @@ from bt_critters.studio.opening import open_or_repair
 from bt_critters.studio.session import Session
 from bt_critters.studio.watching import Studio
 
-PATIENCE = 60
+PATIENCE = float(os.environ.get("STUDIO_PATIENCE", "60"))
 QUIET = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
@@ -103,6 +104,20 @@ class Client:
         if "error" in message:
             raise RefusedError(message["error"])
         return message["result"]
+
+    def program(self, label=None):
+        """The id of the watched agent's program, or of the one with this label."""
+        return next(it["id"] for it in self.state["programs"] if label in (None, it["label"]))
+
+    def edit(self, text, key=None, **others):
+        self.state |= self("edit", key=str(key or self.state["documents"][0]["key"]), text=text, **others)
+
+    def apply(self, label=None):
+        return self("apply", program=self.program(label))
+
+    def errors(self, label=None):
+        findings = self("findings", program=self.program(label))
+        return [it["message"] for it in findings if it["severity"] == "error"]
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE

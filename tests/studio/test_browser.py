@@ -14,25 +14,9 @@ from bt_critters.base.files import read_source
 from bt_critters.studio.recordings import read_recording, replay_page
 from tests.studio.conftest import SENTRY, WALKER
 from tests.studio.harness import eventually, ticking
+from tests.studio.pages import node, press, step, text_in, value_of
 
 HOSTILE = '<script>window.ran=1</script><img src=x onerror="window.ran=1">"];\\N{|}'
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def node(page, place):
-    return page.locator(f'.place[data-place="{place}"]')
-
-
-def step(page, to):
-    press(page, "Step")
-    expect(page.locator("#steps")).to_have_text(to)
-
-
-def text_in(page):
-    return page.locator(".cm-content")
 
 
 def point_of(page, x, y):
@@ -145,9 +129,9 @@ def test_the_mind_is_coloured_explained_edited_and_rewound(start, visit):
     expect(page.locator("#why")).to_contain_text("danger > 5 is false, danger = 0")
 
     page.locator('[data-leaf="duck"]').get_by_text("running").click()
-    page.get_by_label("danger", exact=True).fill("3 * 3")
+    value_of(page, "danger").fill("3 * 3")
     page.keyboard.press("Enter")
-    expect(page.get_by_label("danger", exact=True)).to_have_value("9")
+    expect(value_of(page, "danger")).to_have_value("9")
     step(page, "Tick 2")
     expect(node(page, 1)).to_have_attribute("data-state", "running")
     expect(node(page, 3)).to_have_attribute("data-state", "halted")
@@ -155,8 +139,8 @@ def test_the_mind_is_coloured_explained_edited_and_rewound(start, visit):
 
     page.get_by_label("Timeline").fill("1")
     expect(node(page, 3)).to_have_attribute("data-state", "running")
-    expect(page.get_by_label("danger", exact=True)).to_have_value("0")
-    expect(page.get_by_label("danger", exact=True)).not_to_be_editable()
+    expect(value_of(page, "danger")).to_have_value("0")
+    expect(value_of(page, "danger")).not_to_be_editable()
     press(page, "Latest")
     press(page, "Visits")
     expect(page.locator('.sign[data-state="visited"]')).to_have_text(["2", "2", "1", "1"])
@@ -204,24 +188,28 @@ def test_a_brain_says_when_the_tick_did_not_reach_it(start, visit, folder):
     page = visit(start("shy.yaml"))
     press(page, "Brain")
     step(page, "Tick 1")
-    expect(page.locator(".legend")).to_contain_text("did not reach")
+    expect(page.locator("#mind .legend")).to_contain_text("did not reach")
     step(page, "Tick 2")
-    expect(page.locator(".legend")).to_contain_text("weight")
+    expect(page.locator("#mind .legend")).to_contain_text("weight")
 
 
 def test_the_editor_checks_completes_previews_applies_and_saves(start, visit, folder):
     page, file = visit(start("sentry.yaml"), "editor"), folder / "sentry.yaml"
+    press(page, "Text")
     expect(page.locator("#problems")).to_have_text("No problems")
-    expect(page.locator(".cm-line span", has_text="blackboard")).to_have_css("color", "rgb(58, 79, 196)")
+    expect(text_in(page).locator(".cm-line span", has_text="blackboard")).to_have_css(
+        "color", "rgb(58, 79, 196)"
+    )
     node(page, 3).click()
     expect(page.locator(".cm-activeLine")).to_contain_text("wait: 2")
+    page.locator(".cm-activeLine").click()
     page.keyboard.press("ArrowDown")
-    expect(page.locator(".picked")).to_have_attribute("data-place", "4")
+    expect(page.locator("#canvas .picked")).to_have_attribute("data-place", "4")
 
     page.keyboard.press("End")
     page.keyboard.type(" + dan")
     expect(page.locator("#problems")).to_contain_text("Line 13unknown variable dan")
-    expect(page.locator(".cm-lintRange-error")).to_have_text("dan")
+    expect(text_in(page).locator(".cm-lintRange-error")).to_have_text("dan")
     page.locator(".cm-completionLabel", has_text="danger").click()
     page.keyboard.type(" + 9")
     expect(node(page, 4)).to_contain_text("danger + 9")
@@ -231,7 +219,7 @@ def test_the_editor_checks_completes_previews_applies_and_saves(start, visit, fo
     for count in (1, 2, 3):
         step(page, f"Tick {count}")
     press(page, "Mind")
-    expect(page.get_by_label("laps", exact=True)).to_have_value("10")
+    expect(value_of(page, "laps")).to_have_value("10")
     assert file.read_text() == SENTRY
     press(page, "Editor")
     press(page, "Save")
@@ -243,7 +231,7 @@ def test_the_editor_checks_completes_previews_applies_and_saves(start, visit, fo
     expect(node(page, 2)).to_contain_text("Stroll")
     expect(page.locator(".finding.warning")).to_contain_text("spare")
 
-    page.locator(".cm-line").first.click()
+    text_in(page).locator(".cm-line").first.click()
     page.keyboard.type(" mine")
     expect(page.locator("#file-status")).to_contain_text("Not saved")
     file.write_text(theirs := theirs.replace("Stroll", "March"))
@@ -321,7 +309,7 @@ def test_two_tabs_a_reload_and_a_dropped_connection_come_to_the_same_state(start
     press(first, "fails")
     press(first, "Fold")
     press(first, "Editor")
-    first.locator(".cm-line", has_text="name: sentry").click()
+    text_in(first).locator(".cm-line", has_text="name: sentry").click()
     first.keyboard.type(" draft")
     expect_the_same(second := visit(studio), 1)
     second.reload()
@@ -374,7 +362,7 @@ def test_a_stored_recording_plays_and_a_doctored_diagram_does_nothing(visit, tmp
     (tmp_path / "replay.html").write_text(replay_page(recording), encoding="utf-8")
     page = visit((tmp_path / "replay.html").as_uri())
     expect(node(page, 4)).to_have_attribute("data-state", "success")
-    expect(page.get_by_label("laps")).to_have_value("1")
+    expect(value_of(page, "laps")).to_have_value("1")
     expect(page.locator("#mind :is(script, image, [onclick])")).to_have_count(0)
     assert page.evaluate("window.ran") is None
     visit.errors[:] = [error for error in visit.errors if "Content Security Policy" not in error]
@@ -382,10 +370,11 @@ def test_a_stored_recording_plays_and_a_doctored_diagram_does_nothing(visit, tmp
 
 def test_a_small_edit_redraws_only_its_node_which_is_then_coloured_again(start, visit):
     page = visit(start("sentry.yaml"), "editor")
+    press(page, "Text")
     step(page, "Tick 1")
     expect(node(page, 3)).to_have_attribute("data-state", "running")
     untouched = node(page, 1).element_handle()
-    page.locator(".cm-line", has_text="wait: 2").click()
+    text_in(page).locator(".cm-line", has_text="wait: 2").click()
     for key in ("End", "Backspace", "7"):
         page.keyboard.press(key)
     expect(node(page, 3)).to_contain_text("wait: 7")
@@ -394,12 +383,12 @@ def test_a_small_edit_redraws_only_its_node_which_is_then_coloured_again(start, 
     expect(page.locator("#file-status")).to_have_text("Not saved")
     step(page, "Tick 2")
     expect(node(page, 3)).to_have_attribute("data-state", "running")
-    expect(page.locator(".sign[data-state=running]")).to_have_count(3)
+    expect(page.locator("#canvas .sign[data-state=running]")).to_have_count(3)
 
 
 def test_an_edit_that_moves_nodes_gives_the_picture_that_a_fresh_page_has(start, visit):
     def picture(page):
-        return page.locator(".tree :is(.node, .edge, .graph)").evaluate_all(
+        return page.locator("#canvas .tree :is(.node, .edge, .graph)").evaluate_all(
             """(parts) => parts.map((part) => part.getAttribute("transform") +
                 (part.matches(".graph") ? "" : part.innerHTML)).sort()"""
         )
@@ -407,7 +396,7 @@ def test_an_edit_that_moves_nodes_gives_the_picture_that_a_fresh_page_has(start,
     page = visit(studio := start("sentry.yaml"), "editor")
     node(page, 4).evaluate("(element) => { element.isKept = true; }")
     before = node(page, 4).get_attribute("transform")
-    page.locator(".cm-line", has_text="name: Hide").click()
+    text_in(page).locator(".cm-line", has_text="name: Hide").click()
     page.keyboard.insert_text(" under the old oak")
     expect(node(page, 1)).to_contain_text("oak")
     assert node(page, 4).evaluate("(element) => element.isKept")

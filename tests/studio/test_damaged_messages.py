@@ -17,13 +17,21 @@ PYTHONS_OWN = re.compile(r"\w+(Error|Exception): ")
 
 
 def sound_messages(state):
-    key = state["documents"][0]["key"]
+    key, program = state["documents"][0]["key"], state["programs"][0]["id"]
     return {
         "set_speed": {"speed": 5},
         "seek": {"tick": 1},
         "select": {"key": state["mind"]["key"]},
         "search": {"query": "1"},
-        "diagram": {"as_edited": True},
+        "diagram": {"inside": ["a", 0]},
+        "sketch": {"program": program, "inside": None, "layout": "list"},
+        "fold_sketch": {"program": program, "place": 0},
+        "vocabulary": {"program": program},
+        "node": {"program": program, "at": [key, ["tree"]]},
+        "gesture": {"program": program, "seen": 0, "name": "delete", "arguments": {"at": [key, ["tree"]]}},
+        "undo": {"is_redo": False},
+        "open_file": {"path": "absent.yaml"},
+        "save_scenario": {"name": "a"},
         "fold": {"place": 0},
         "write": {
             "group": "Memory" if state["world"] else "Blackboard",
@@ -33,12 +41,12 @@ def sound_messages(state):
         "set_stand_in": {"name": "duck", "text": "success"},
         "toggle_breakpoint": {"place": 1, "event": "starts"},
         "add_breakpoint": {"expression": "now > 5"},
-        "remove_breakpoint": {"index": 0},
+        "remove_breakpoint": {"id": "now > 5"},
         "recording": {"form": "json", "name": "run.json"},
         "design": {"template": "a", "values": {}},
         "open": {"key": key},
         "edit": {"key": key, "text": "tree: {wait: 1}", "since": None},
-        "findings": {"key": key},
+        "findings": {"program": program},
         "save_copy": {"key": key, "name": "copy.txt"},
         "new_world": {"width": 9, "height": 9, "rocks": 2, "food": 0},
         "load_world": {"path": "absent.txt", "text": None},

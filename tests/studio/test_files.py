@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 import bt_critters as bt
 from bt_critters.base.files import shipped, source_from_text
-from bt_critters.cli.user_code import import_file
 from bt_critters.studio.recordings import read_recording, replay_page
 from tests.studio.conftest import SENTRY, WALKER
 from tests.studio.harness import PATIENCE, RefusedError, client_of, studio_of, ticking
@@ -54,11 +53,11 @@ def test_a_recording_opens_as_a_replay(command):
 
 
 def test_files_that_cannot_be_opened_are_explained(cli, folder):
-    (folder / "newer.json").write_text(STORED.read_text().replace('"version":1', '"version":2'))
+    (folder / "newer.json").write_text(STORED.read_text().replace('"version":1', '"version":3'))
     (folder / "bad.yaml").write_text("tree: {sequense: []}")
     for name, message in (
         ("absent.yaml", "cannot read"),
-        ("newer.json", "version 2"),
+        ("newer.json", "version 3"),
         ("bad.yaml", "bad.yaml:1:8"),
         ("forager_brain.yaml", "cannot open this brain"),
     ):
@@ -142,7 +141,7 @@ def test_a_recording_holds_the_timeline(start, join, folder):
     client.step(3)
     client("recording", form="json", name="run.json")
     recording = json.loads((folder / "run.json").read_text())
-    assert list(recording.items())[:2] == [("format", "bt-critters/recording"), ("version", 1)]
+    assert list(recording.items())[:2] == [("format", "bt-critters/recording"), ("version", 2)]
     assert [tick["states"] for tick in recording["ticks"]] == ["rfrr.", "rfrr.", "sfsss"]
     assert str(folder) not in json.dumps(recording)
 
@@ -160,7 +159,7 @@ def test_breakpoints_on_nodes(place, event, ticks, start, join):
         client("run")
         state = client.until(lambda state, before=steps: state["stop"] and state["clock"]["steps"] > before)
         steps = state["clock"]["steps"]
-        assert (steps, state["stop"]["place"]) == (expected, place)
+        assert (steps, state["stop"]["places"]) == (expected, [place])
 
 
 def test_a_breakpoint_reads_a_critters_memory_and_senses(start, join):
@@ -190,7 +189,7 @@ def test_typing_on_an_outdated_text_cannot_overwrite_the_newer_file(start, join,
     seen = client.state["documents"][0]["revision"]
     file.write_text(SENTRY + "# theirs")
     client.until(lambda state: state["documents"][0]["revision"] != seen)
-    assert client("edit", key=str(file), text=SENTRY + "# mine", since=seen)["is_in_conflict"]
+    assert client("edit", key=str(file), text=SENTRY + "# mine", since=seen)["documents"][0]["is_in_conflict"]
     with pytest.raises(RefusedError, match="changed on disk"):
         client("save", key=str(file))
     assert file.read_text().endswith("theirs")
@@ -209,9 +208,9 @@ def test_an_unsaved_edit_of_an_included_file_is_applied(start, join, folder):
     client = join(start("main.yaml"))
     assert client("diagram")["places"][1]["file"] == str(part)
     client("edit", key=str(part), text="subtrees: {count: {set: n += m}}")
-    assert client("findings", key=str(part))[0]["is_here"]
+    assert client("findings", program=client.program())[0]["key"] == str(part)
     client("edit", key=str(part), text="subtrees: {count: {set: n += 5}}")
-    client("apply")
+    client.apply()
     assert client.step(2)["values"]["Blackboard"]["n"] == "10"
 
 
@@ -221,7 +220,7 @@ def test_applying_rules_reprograms_all_critters_that_have_them(name, start, join
     saved, client = (folder / "saved.json").read_text(), join(start(name))
     key = client.state["documents"][0]["key"]
     client("edit", key=key, text=WALKER.replace("mem[7] + 1", "42"))
-    client("apply")
+    client.apply()
     assert client.step()["values"]["Memory"]["mem[7]"] == "42"
     assert [memory[7] for memory in json.loads(client("save_world"))["population"]["critters"]["memory"]] == [
         42,
@@ -237,7 +236,7 @@ def test_a_mutant_shows_its_own_program_and_a_dead_critter_its_last_ticks(start,
     )
     settings = bt.Settings(mutation_probability=0.9, bud_cost=1)
     client = join(start("budder.txt", settings=settings))
-    for key, _ in client.step(4)["roster"]["agents"][1:]:
+    for key, *_ in client.step(4)["roster"]["agents"][1:]:
         client("select", key=key)
         if (document := client.until(lambda state, key=key: state["mind"]["key"] == key)["documents"][0])[
             "key"
@@ -246,7 +245,7 @@ def test_a_mutant_shows_its_own_program_and_a_dead_critter_its_last_ticks(start,
     assert not document["is_stored"]
     assert client("diagram")["places"][1]["line"] == 9
     client("edit", key=document["key"], text="1 = 1 --> serve[5000];")
-    client("apply")
+    client.apply()
     state = client.step()
     assert not state["mind"]["is_alive"]
     assert state["timeline"]["last"] == 1
@@ -268,22 +267,6 @@ def test_the_last_death_pauses_the_world_once_and_is_explained(start, join, fold
     assert client.step(2)["stop"] is None
 
 
-def test_an_actors_inline_tree_is_edited_as_text(stack):
-    studio = stack.enter_context(studio_of(CAMP / "world.yaml", leaves=import_file(CAMP / "camp.py")))
-    client = stack.enter_context(client_of(studio.url))
-    assert client.state["design"]["templates"] == ["drill", "wheels"]
-    key = client.state["mind"]["files"][0]
-    assert "Workshop.research('deep_drill')" in client("open", key=key)["text"]
-    client("edit", key=key, text="tree: {do: Legs.fly}")
-    with pytest.raises(RefusedError, match="fly"):
-        client("apply")
-    client("edit", key=key, text="tree: {name: Idle, check: Legs.position == 0}")
-    client("apply")
-    client("add_breakpoint", expression="Legs.position == 0")
-    state = client.step()
-    assert (state["tick"]["states"], state["stop"]["reason"]) == ("s", "Legs.position == 0")
-
-
 def test_stand_ins_answer_queries_and_an_error_pauses_without_ending(start, join, folder):
     (folder / "eye.yaml").write_text("tree: {check: nearest().health > context.limit}")
     client = join(start("eye.yaml"))
@@ -303,7 +286,7 @@ def test_the_shipped_trees_run_on_stand_ins(name, stack):
 def test_a_very_large_tree_opens_folded(start, join, folder):
     branch = "{sequence: [" + ", ".join(["success"] * 99) + "]}"
     (folder / "huge.yaml").write_text(f"tree: {{sequence: [{', '.join([branch] * 20)}]}}")
-    assert join(start("huge.yaml")).state["mind"]["folded"] == [1401, 1501, 1601, 1701, 1801, 1901]
+    assert join(start("huge.yaml"))("diagram")["folded"] == [1401, 1501, 1601, 1701, 1801, 1901]
 
 
 def test_a_file_with_a_mistake_opens_in_the_editor_and_runs_once_fixed(start, join, folder):
@@ -311,7 +294,7 @@ def test_a_file_with_a_mistake_opens_in_the_editor_and_runs_once_fixed(start, jo
     (folder / "walker.txt").write_text(good.replace("forward", "foward"))
     client = join(start("yard.txt"))
     assert "did you mean `forward`?" in client.state["problem"]
-    (document,) = client.state["documents"]
+    document = client.state["documents"][0]
     client("edit", key=document["key"], text=good)
     client("save", key=document["key"])
     client.until(lambda state: state["mind"] and not state["problem"])

@@ -81,7 +81,7 @@ def test_nothing_outside_the_folder_is_read(start, join, folder, secret):
             ("load_world", {"path": "up.txt", "text": f"name Up\nsize 5 5\ncritter {path} 0 0 0"}),
             ("open", {"key": path}),
         ):
-            with pytest.raises(RefusedError, match=r"outside the studio's folder|does not belong"):
+            with pytest.raises(RefusedError, match=r"outside the studio's folder|not open"):
                 client(command, **arguments)
     assert {each["label"] for each in client("choices") if each["origin"] == "folder"} == {
         *("yard.txt", "walker.txt", "forager_critter.yaml")
@@ -96,10 +96,10 @@ def test_an_edit_cannot_reach_outside_the_folder(line, start, join, secret):
     client = join(start("sentry.yaml"))
     key = client.state["documents"][0]["key"]
     client("edit", key=key, text=line)
-    assert "outside the studio's folder" in client("findings", key=key)[0]["message"]
-    assert client("diagram", as_edited=True) is None
+    assert "outside the studio's folder" in client.errors()[0]
+    assert len(client("sketch", program=client.program())["places"]) == 1
     with pytest.raises(RefusedError, match="outside the studio's folder"):
-        client("apply")
+        client.apply()
 
 
 def test_a_file_that_is_opened_cannot_include_one_outside(cli, folder, secret):

@@ -24,23 +24,16 @@ def watch(stack, folder):
     )
 
 
-def is_traced(agent):
-    try:
-        return bool(agent.explain())
-    except bt.Error:
-        return False
-
-
 def test_only_the_watched_agent_is_traced_and_closing_ends_that(tree, folder):
     agents = {"ann": tree.spawn(), "bob": tree.spawn()}
     with bt.watch(agents, browser=False) as studio:
         for agent in agents.values():
             agent.tick()
-        assert list(map(is_traced, agents.values())) == [True, False]
+        assert [agent.is_traced for agent in agents.values()] == [True, False]
         studio.save(folder / "run.json")
     assert json.loads((folder / "run.json").read_text())["agent"] == "ann"
     agents["bob"].tick()
-    assert not is_traced(agents["ann"])
+    assert not agents["ann"].is_traced
 
 
 def test_the_hosts_own_trace_is_left_running(tree):
@@ -59,7 +52,7 @@ def test_a_tree_is_watched_before_it_has_agents_and_after_the_watched_one_stops(
     idle = active.pop(0)
     client("select", key=client.state["roster"]["agents"][1][0])
     client.until(lambda state: state["tick"] and state["mind"]["label"] == "second")
-    assert not is_traced(idle)
+    assert not idle.is_traced
 
 
 @pytest.mark.parametrize("kind", ["agent", "crowd", "actors"])
@@ -84,10 +77,10 @@ def test_edits_happen_between_ticks_on_the_hosts_thread(kind, watch, join, stack
     key = client.until(lambda state: state["tick"])["documents"][0]["key"]
     client("edit", key=key, text=SENTRY.replace("do: duck", "do: dive"))
     with pytest.raises(RefusedError, match="no leaf named `dive`"):
-        client("apply")
+        client.apply()
     assert not halts
     client("edit", key=key, text=SENTRY.replace("do: duck", "set: laps = -1"))
-    client("apply")
+    client.apply()
     client.until(lambda state: state["values"]["Blackboard"] == {"danger": "9", "laps": "-1"})
     assert len(halts) == len(threads) == 1
     assert threads.pop().name not in ("studio", "MainThread")
@@ -100,7 +93,7 @@ def test_a_reload_by_the_host_is_followed_and_keeps_breakpoints(tree, watch, joi
     client("toggle_breakpoint", place=1, event="starts")
     raised = "    - {when: danger == 0, sequence: [{set: danger = 9}, failure]}\n    - name: Hide"
     edits.append(SENTRY.replace("    - name: Hide", raised))
-    assert client.until(lambda state: state["stop"])["stop"]["place"] == 4
+    assert client.until(lambda state: state["stop"])["stop"]["places"] == [4]
 
 
 def test_a_page_that_takes_no_frames_does_not_hold_the_host(tree, watch):
@@ -196,7 +189,7 @@ def test_one_member_of_a_large_crowd_is_found_by_its_number(tree, watch, join, s
     client = join(watch(crowd))
     stack.enter_context(ticking(crowd.tick))
     client("search", query="4321")
-    [(key, label)] = client.until(lambda state: state["roster"]["query"])["roster"]["agents"]
+    [(key, label, _)] = client.until(lambda state: state["roster"]["query"])["roster"]["agents"]
     client("select", key=key)
     assert client.until(lambda state: state["mind"]["key"] == key)["mind"]["label"] == label == "sentry 4321"
 

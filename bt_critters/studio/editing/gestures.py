@@ -33,8 +33,10 @@ def add(draft: Draft, at: Address, where: Where, kind: str, value: str = "") -> 
     One that can have children goes around a node that has no room for it.
     """
     new, spot = _kind_named(draft, kind), draft.sketch.spot(at)
-    is_full = where == "into" and _holders(new) and _vacancy(spot) is None
+    is_full = where == "into" and holders(new) and _vacancy(spot) is None
     if not spot.is_hole and (where == "around" or is_full):
+        if new.wraps and new.form is Form.NODE and kind not in spot.entries:
+            return set_field(draft, at, kind, "")
         return _wrap(draft, spot, new, _fresh(new, value))
     return _put(draft, _slot(spot, where), _fresh(new, value))
 
@@ -66,11 +68,11 @@ def move(draft: Draft, node: Address, at: Address, where: Where) -> Address:
     if isinstance(step, int) and address.is_within(node.owner):
         later, *rest = address.route[len(node.route) - 1 :]
         slot = slot._replace(address=node.owner.then(int(later) - (int(later) > step), *rest))
-    elif _is_case(spot) and slot.case is not None:
+    elif is_case(spot) and slot.case is not None:
         # A case that goes among cases keeps its value, if that is free there.
-        is_own = address.owner == node.owner
-        if is_own or draft.find(address.owner.then(step)) is None:
-            index = slot.case - (is_own and slot.case > draft.index(node))
+        is_same = address.owner == node.owner
+        if is_same or draft.find(address.owner.then(step)) is None:
+            index = slot.case - (is_same and slot.case > draft.index(node))
             slot, key = slot._replace(address=address.owner.then(step), case=index), case_of(draft, node)
     return _put(draft, slot, _fitted(draft, _take(draft, spot), slot.parent), key)
 
@@ -88,7 +90,7 @@ def unwrap(draft: Draft, at: Address) -> Address:
         raise Error(f"only a node with one child can be unwrapped, and this has {len(children)}")
     [child] = children
     piece = _fitted(draft, _take(draft, child), None)
-    for field in (it for it in spot.fields if it.key in spot.entries and not _is_own(it, spot.kind)):
+    for field in (it for it in spot.fields if it.key in spot.entries and not is_own(it, spot.kind)):
         if field.key not in child.entries or field in spot.for_parent:
             piece = _with(draft, piece, field, draft.remove(at.then(spot.key(field.key))))
         elif field is not NAME:
@@ -118,7 +120,7 @@ def change_kind(draft: Draft, at: Address, kind: str) -> Address:
     elif new.name not in kept.values():
         kept[old.name] = new.name
         draft.replace(own, _empty(new.form))
-    for field in (it for it in spot.fields if it.key in spot.entries and _is_own(it, old)):
+    for field in (it for it in spot.fields if it.key in spot.entries and is_own(it, old)):
         address = at.then(spot.key(field.key))
         if field.key not in kept and draft.find(address):
             draft.remove(address)
@@ -165,7 +167,7 @@ def case_of(draft: Draft, at: Address) -> str:
 
 
 def set_case(draft: Draft, at: Address, value: str) -> Address:
-    if not _is_case(draft.sketch.spot(at)) or not (value := value.strip()):
+    if not is_case(draft.sketch.spot(at)) or not (value := value.strip()):
         raise Error("only a case has a value, and that cannot be empty")
     spelt = value if value[0] in "'\"" else spell_scalar(value, in_brackets=True)
     new = at.owner.then(Text(spelt).root.text)
@@ -210,12 +212,12 @@ def _loose(draft: Draft, piece: Piece, parent: Spot | None = None) -> Spot:
     return Spot(_LOOSE, Text(piece.body).root, draft.sketch.kinds, parent)
 
 
-def _is_own(field: Field | None, kind: NodeKind | None) -> bool:
+def is_own(field: Field | None, kind: NodeKind | None) -> bool:
     """Whether a key belongs to this kind, and is not one that any node may have."""
     return bool(field and kind and (field.key == kind.name or field in kind.options))
 
 
-def _is_case(spot: Spot) -> bool:
+def is_case(spot: Spot) -> bool:
     return bool(spot.holder and spot.holder.form is Form.CASES and isinstance(spot.address.route[-1], str))
 
 
@@ -223,12 +225,12 @@ def _is_needed(spot: Spot) -> bool:
     return spot.holder is None or (spot.holder.form is Form.NODE and spot.holder.required)
 
 
-def _holders(kind: NodeKind | None) -> list[Field]:
-    return [it for it in kind.fields.values() if it.form in HOLDERS and _is_own(it, kind)] if kind else []
+def holders(kind: NodeKind | None) -> list[Field]:
+    return [it for it in kind.fields.values() if it.form in HOLDERS and is_own(it, kind)] if kind else []
 
 
 def _own_children(spot: Spot) -> list[Spot]:
-    return [it for it in spot.children if _is_own(it.holder, spot.kind) and not it.is_hole]
+    return [it for it in spot.children if is_own(it.holder, spot.kind) and not it.is_hole]
 
 
 def _empty(form: Form) -> Piece:
@@ -246,16 +248,16 @@ def _index_for(field: Field, spot: Spot) -> int:
     """A name comes first, then a guard or a score, then the kind and its settings, and the children last."""
     if field is NAME or not spot.entries:
         return 0
-    holders = {it.key for it in spot.fields if it.form in HOLDERS}
-    later = holders if _is_own(field, spot.kind) else {*holders, spot.kind.name if spot.kind else ""}
+    nested = {it.key for it in spot.fields if it.form in HOLDERS}
+    later = nested if is_own(field, spot.kind) else {*nested, spot.kind.name if spot.kind else ""}
     keys = [] if field.form in HOLDERS else list(spot.entries)
     return next((index for index, key in enumerate(keys) if key in later), len(spot.entries))
 
 
 def _counterparts(spot: Spot, old: NodeKind, new: NodeKind) -> dict[str, str]:
     """For each of the node's keys whose value can stay, the key that it has under the new kind."""
-    present = [it for it in old.fields.values() if _is_own(it, old) and it.key in spot.entries]
-    free = [it for it in new.fields.values() if _is_own(it, new)]
+    present = [it for it in old.fields.values() if is_own(it, old) and it.key in spot.entries]
+    free = [it for it in new.fields.values() if is_own(it, new)]
     kept = {
         it.key: it.key for it in present for other in free if (it.key, it.form) == (other.key, other.form)
     }
@@ -278,7 +280,7 @@ def _slot(spot: Spot, where: Where) -> _Slot:
         name = f"`{spot.kind.name}`" if spot.kind else "this"
         if slot := _vacancy(spot):
             return slot
-        if _holders(spot.kind):
+        if holders(spot.kind):
             raise Error(f"{name} has no room for another child; put a `sequence` around the one it has")
         raise Error(f"{name} takes no children; drop beside it")
     if not (parent and parent.kind and holder):
@@ -292,7 +294,7 @@ def _slot(spot: Spot, where: Where) -> _Slot:
 
 def _vacancy(spot: Spot) -> _Slot | None:
     """Where a node goes that is dropped on this one."""
-    for holder in _holders(spot.kind):
+    for holder in holders(spot.kind):
         held = [it for it in spot.children if it.holder is holder]
         if holder.form is not Form.NODE:
             return _slot_among(spot, holder, len(held))

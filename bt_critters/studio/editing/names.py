@@ -56,7 +56,7 @@ def rename(draft: Draft, section: Section, old: str, new: str) -> None:
             if mentions := list(_mentions(sketch, spot, field, words, section, prefix + old)):
                 if field.form is Form.BRAIN:
                     raise Error(f"a brain on line {span.line} names `{old}`; rename it in the text")
-                if not prefix and new in _local_names(sketch, spot):
+                if not prefix and new in local_names(sketch, spot):
                     raise Error(
                         f"on line {span.line}, `{new}` is a parameter or an item; choose another name"
                     )
@@ -78,7 +78,7 @@ def passed_in(sketch: Sketch, branch: Spot) -> list[str]:
     named = {
         match[1].partition(".")[0] for text in words for match in _TEXT_OR_NAME.finditer(text) if match[1]
     }
-    return [name for name in _local_names(sketch, branch) if name in named]
+    return [name for name in local_names(sketch, branch) if name in named]
 
 
 def _declarations(sketch: Sketch, section: Section, name: str) -> list[Address]:
@@ -92,7 +92,7 @@ def _expressions(spot: Spot) -> Iterator[tuple[Field, Span]]:
             yield from ((field, it) for it in entry.value.walk() if it.text and not is_brains_file)
 
 
-def _local_names(sketch: Sketch, spot: Spot) -> list[str]:
+def local_names(sketch: Sketch, spot: Spot) -> list[str]:
     """Those that a subtree and the nodes above give to this one. A loop may use a variable as its item."""
     names: list[str] = []
     variables = {entry.name for _, entry in sketch.declared("blackboard")}
@@ -100,6 +100,9 @@ def _local_names(sketch: Sketch, spot: Spot) -> list[str]:
         if above.kind and above.kind.form is Form.LOOP:
             item = above.text(above.kind.name).split()[:1]
             names[:0] = [name for name in item if name not in variables]
+        elif above.kind and above.kind.binds_names and above.kind.family == "decorator" and spot.role == "":
+            # Such as `on: hit(amount, by=attacker)`.
+            names[:0] = re.findall(r"(\w+)\s*[,)]", above.text(above.kind.name))
         spot = above
     owner = next((part.definition for part in sketch.subtrees.values() if part.root is spot), sketch.home)
     return list(dict.fromkeys([*sketch.params(owner), *sketch.params(owner, "locals"), *names]))
@@ -109,7 +112,7 @@ def _mentions(
     sketch: Sketch, spot: Spot, field: Field, words: str, section: Section, name: str
 ) -> Iterator[int]:
     """Where in an expression the name stands for what the section declares."""
-    if name not in words or name in _GENERATOR_ITEM.findall(words) or name in _local_names(sketch, spot):
+    if name not in words or name in _GENERATOR_ITEM.findall(words) or name in local_names(sketch, spot):
         return
     uses_subtree = spot.kind is not None and spot.kind.family == "subtree" and field.key == spot.kind.name
     for number, match in enumerate(_TEXT_OR_NAME.finditer(words)):
@@ -120,6 +123,8 @@ def _mentions(
         is_value = not (
             _IS_CALLED.match(words, match.end()) or (in_call and _IS_GIVEN.match(words, match.end()))
         )
+        if spot.kind and spot.kind.family == "decorator" and field.form is Form.CALL and not is_callee:
+            is_value = is_value and field.key != "on"
         if section == ("subtrees",):
             is_meant = uses_subtree and (is_callee or is_value)
         elif section == ("events",):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -36,6 +36,13 @@ class Address(NamedTuple):
         return self.file == other.file and self.route[: len(other.route)] == other.route
 
 
+class Kinds(dict[str, NodeKind]):
+    @cached_property
+    def wrappers(self) -> list[Field]:
+        """The keys, such as `finally`, that may be added to a node of any other kind."""
+        return [replace(it.fields[it.name], required=False) for it in self.values() if it.wraps]
+
+
 @dataclass(eq=False)
 class Spot:
     """Where a node is written, or ought to be. `holder` is the parent's key that holds it.
@@ -45,7 +52,7 @@ class Spot:
 
     address: Address
     span: Span | None
-    kinds: Mapping[str, NodeKind] = field(repr=False)
+    kinds: Kinds = field(repr=False)
     parent: Spot | None = None
     holder: Field | None = None
     role: str = ""
@@ -64,6 +71,9 @@ class Spot:
             kind = self.kinds.get(self.span.text.lower())
             return kind if kind and kind.form is Form.NOTHING else None
         named = [self.kinds[name] for name in self.entries if name in self.kinds]
+        if len(named) < 2:
+            return named[0] if named else None
+        named = [kind for kind in named if not kind.wraps] or named
         # One kind's name may be another's option.
         own = (kind for kind in named if not any(kind.name in it.fields for it in named if it is not kind))
         return next(own, None)
@@ -73,9 +83,15 @@ class Spot:
         """The keys, such as `score`, that it may have for its parent's sake."""
         return self.parent.kind.child_options if self.parent and self.parent.kind else ()
 
-    @property
+    @cached_property
     def fields(self) -> list[Field]:
-        return [*self.kind.fields.values(), *self.for_parent] if self.kind else []
+        if (kind := self.kind) is None:
+            return []
+        return [
+            *kind.fields.values(),
+            *self.for_parent,
+            *(it for it in self.kinds.wrappers if it.key != kind.name),
+        ]
 
     def key(self, word: str) -> str:
         """One of the format's keys, as this node spells it."""
@@ -103,7 +119,10 @@ class Spot:
         entry, address = self.entries.get(holder.key), self.address.then(self.key(holder.key))
         if holder.form is Form.NODE:
             if entry or holder.required:
-                is_plain = self.kind and holder.key in (self.kind.name, "child")
+                is_plain = self.kind and holder.key in (
+                    "child",
+                    "" if self.kind.cleans_up else self.kind.name,
+                )
                 role = "" if is_plain else holder.key
                 yield Spot(address, entry.value if entry else None, self.kinds, self, holder, role)
         elif entry:
@@ -127,7 +146,7 @@ class Sketch:
     """
 
     def __init__(self, home: Address, text_of: Callable[[str], Text], kinds: Mapping[str, NodeKind]) -> None:
-        self.home, self.kinds, self._text_of = home, kinds, text_of
+        self.home, self.kinds, self._text_of = home, Kinds(kinds), text_of
         self.texts = {home.file: text_of(home.file)}
         self.subtrees: dict[str, Part] = {}
         self.root = self._root_of(home)

@@ -149,6 +149,14 @@ class Text(Spans):
             return shorter
         return shorter.replaced(route[:-1], Piece(empty))
 
+    def on_one_line(self, span: Span) -> str:
+        """A value as it could be typed in a field, without its comments."""
+        if span.is_block or "\n" in self.text[span.start : span.end]:
+            entries = [(f"{it.name}: " if it.key else "") + self.on_one_line(it.value) for it in span.entries]
+            inner = ", ".join(entries)
+            return {"list": f"[{inner}]", "mapping": f"{{{inner}}}"}.get(span.shape, json.dumps(span.text))
+        return self.text[span.start : span.end]
+
     def without_last_comments(self, route: Route) -> Text:
         _, entry = self._entry(route)
         return self.spliced(entry.value.end, self.bottom(entry), "")
