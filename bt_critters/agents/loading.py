@@ -27,7 +27,8 @@ def load(
     `leaves` is a mapping or a module of callables that take the agent first. `functions` take only
     their arguments. `kinds` adds node kinds of your own.
 
-    For XML, `main` is the ID of the tree to run, and `search` has more folders in which to find subtrees.
+    `main` picks a subtree to run alone: a call such as `strike(windup=2)`, or in XML a tree's ID.
+    For XML, `search` has more folders in which to find subtrees.
     `written_for` names the library or the release of Nav2, for a file that does not show it.
     """
     stamps: Stamps = {}

@@ -1,4 +1,4 @@
-"""The options that every command which reads a tree takes for XML."""
+"""The options that every command which reads a tree takes, mostly for XML."""
 
 import inspect
 from collections.abc import Callable
@@ -16,7 +16,10 @@ def _option(kind: Any, metavar: str, text: str) -> Any:
 
 
 _OPTIONS = {
-    "main": _option(str | None, "ID", "The tree to use, in a file or project that has several."),
+    "main": Annotated[
+        str | None,
+        typer.Option(metavar="SUBTREE", help="Use this subtree alone: a name or a call, or in XML an ID."),
+    ],
     "search": _option(
         list[Path] | None, "FOLDER", "Look for subtrees under this folder too. May be repeated."
     ),

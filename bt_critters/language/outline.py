@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from bt_critters.base.errors import FileError, Position, suggest
 from bt_critters.base.limits import MAX_TREE_DEPTH, MAX_TREE_NODES, MAX_TREE_PARTS
-from bt_critters.language.expressions import Expression, call_parts
-from bt_critters.language.kinds import ARGUMENT_FORMS, COMMON
+from bt_critters.language.expressions import Expression, call_parts, dotted_name
+from bt_critters.language.kinds import ARGUMENT_FORMS, COMMON, Form
 from bt_critters.language.nodes import Definition, Node, Subtree
 
 
@@ -58,6 +58,19 @@ class Place:
         ]
         params = self.subtree.params.items() if self.subtree else ()
         return (node.kind.name, *fields, *((name, default and default.canonical) for name, default in params))
+
+    @property
+    def names_bound(self) -> list[str]:
+        """The names that only its children have: a loop's item, or an event's fields."""
+        node = self.node
+        if node.kind.form is Form.LOOP:
+            return [node.value.syntax.left.id]
+        _, positional, keywords = call_parts(node.value.syntax) if node.kind.name == "on" else ("", [], {})
+        return [dotted_name(name) for name in (*positional, *keywords.values())]
+
+    @property
+    def is_clean_up(self) -> bool:
+        return self.index > 0 and self.region == self.index
 
     @property
     def lineage(self) -> list[Place]:

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 
 from bt_critters.base import extensions
 from bt_critters.base.errors import FileError, Findings, Source
-from bt_critters.base.files import PathLike
+from bt_critters.base.files import PathLike, source_from_text
+from bt_critters.language.expressions import parse_call
 from bt_critters.language.file_kinds import language_of
 from bt_critters.language.kinds import NodeKind
 from bt_critters.language.nodes import Definition
 
 
 class XmlChoices(NamedTuple):
-    """What an XML file leaves to its host. `bt.load` describes each."""
+    """What a file leaves to its host. `bt.load` describes each. All but `main` are only for XML."""
 
     main: str | None = None
     search: tuple[PathLike, ...] = ()
@@ -46,13 +47,19 @@ def read_definition(
 
     In XML, the `leaves` tell which nodes are the host's own, and which ports are text.
     """
-    if (language := language_of(source)) != "xml" and xml_choices.get().main:
+    language, main = language_of(source), xml_choices.get().main
+    if main and language not in ("xml", "yaml"):
         raise FileError(
-            source.at(), "`main` picks a tree of an XML file, and this is not XML", "leave it out"
+            source.at(), "`main` picks a subtree, and a critter's rules have none", "leave it out"
         )
     if language != "yaml":
         definition: Definition = extensions.installed.read_tree(language, source, findings, kinds, leaves)
         return definition
     from bt_critters.language.yaml.reader import read_yaml_tree
 
-    return read_yaml_tree(source, findings, kinds)
+    definition = read_yaml_tree(source, findings, kinds, library=bool(main))
+    if not main:
+        return definition
+    from bt_critters.language.libraries import alone
+
+    return alone(definition, parse_call(main, source_from_text(main, "main").at()))

@@ -56,7 +56,7 @@ def test_a_project_runs_only_once_its_main_tree_is_named(tmp_path, cli):
     assert (tree.name, ticks(tree.spawn(), 1)) == ("Surface", "S")
     with pytest.raises(bt.FileError, match="did you mean `Surface`"):
         bt.load(project, main="surface")
-    with pytest.raises(bt.FileError, match="not XML"):
+    with pytest.raises(bt.FileError, match="no subtree named"):
         bt.loads("tree: success", main="Surface")
     assert "SUCCESS" in cli("run", project, "--main", "Surface", "--steps", 1).out
     assert "tree: success" in cli("convert", project, "--main", "Surface").out
