@@ -38,7 +38,7 @@ def diagrams():
         for drawn, kept in (("guard", "tree"), ("tick", "tick"), ("coverage", "coverage")):
             shutil.copy(f"{drawn}.png", IMAGES / "tutorial" / f"{kept}.png")
     with examples_of("docs/diagrams.md"):
-        for name in ("guard.svg", "tick.svg", "visits.svg"):
+        for name in ("guard.svg", "ogre.svg", "tick.svg", "visits.svg"):
             shutil.copy(name, IMAGES)
         shutil.copy("world.png", IMAGES / "map.png")
     bt.load(TREES / "critters" / "predator.txt").draw(IMAGES / "predator.svg")

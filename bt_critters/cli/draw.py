@@ -36,6 +36,13 @@ def command(
     ] = "auto",
     theme: Annotated[Literal["light", "dark"], typer.Option(help="The colours of a diagram.")] = "light",
     legend: Annotated[bool, typer.Option(help="Put a legend under a tree.")] = True,
+    fold: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Hide what is under this node or subtree. May be repeated."),
+    ] = None,
+    subtrees_once: Annotated[
+        bool, typer.Option("--subtrees-once", help="Draw a repeated subtree only at its first use.")
+    ] = False,
     brains: Annotated[bool, typer.Option("--brains", help="Show the network of each brain node.")] = False,
     coordinates: Coordinates = None,
     leaves: Leaves = None,
@@ -53,8 +60,9 @@ def command(
             raise typer.BadParameter("only a tree can be printed; add -o picture.svg", param_hint="--output")
         from bt_critters.drawing.terminal import tree_text
 
+        text = tree_text(_definition(file, leaves), folded=fold or (), subtrees_once=subtrees_once)
         # The default encoding of a pipe on Windows lacks the tree's lines.
-        sys.stdout.buffer.write(f"{tree_text(_definition(file, leaves))}\n".encode())
+        sys.stdout.buffer.write(f"{text}\n".encode())
         return
     from bt_critters.drawing.render import save_diagram
     from bt_critters.drawing.style import THEMES
@@ -65,7 +73,13 @@ def command(
             from bt_critters.drawing.tree_diagram import tree_dot
 
             dot = tree_dot(
-                _definition(file, leaves), layout=layout, theme=theme, legend=legend, brains=brains
+                _definition(file, leaves),
+                layout=layout,
+                theme=theme,
+                legend=legend,
+                folded=fold or (),
+                subtrees_once=subtrees_once,
+                brains=brains,
             )
         elif kind == "brain":
             from bt_critters.brains.network_file import load_network
@@ -88,11 +102,16 @@ def command(
 def _definition(file: Path, leaves: Path | None) -> Definition:
     """The tree is read but not compiled, so it can be drawn while its leaves or variables are unfinished."""
     from bt_critters.cli.user_code import kinds_in, load_code
-    from bt_critters.language.reading import read_definition
+    from bt_critters.language.libraries import is_library, side_by_side
+    from bt_critters.language.reading import read_definition, xml_choices
+    from bt_critters.language.yaml.reader import read_yaml_tree
 
-    findings = Findings()
+    findings, source, kinds = Findings(), read_source(file), kinds_in(load_code(leaves))
     with findings.catching():
-        definition = read_definition(read_source(file), findings, kinds_in(load_code(leaves)))
+        if is_library(source) and not xml_choices.get().main:
+            definition = side_by_side(read_yaml_tree(source, findings, kinds, library=True))
+        else:
+            definition = read_definition(source, findings, kinds)
     findings.raise_errors()
     for warning in findings.warnings:
         print(warning, file=sys.stderr)

@@ -100,6 +100,10 @@ class Box:
         return self.y + self.height / 2
 
     @property
+    def text_height(self) -> float:
+        return sum(line.font.size for line in self.lines) * _LINE_HEIGHT
+
+    @property
     def area(self) -> Rectangle:
         return self.area_at(self.x, self.y)
 
@@ -165,8 +169,7 @@ def fit(boxes: Sequence[Box]) -> None:
     for box in boxes:
         rings = 2 * _RING_GAP * box.ringed
         width = max(map(widths.__getitem__, box.lines), default=0)
-        height = sum(line.font.size for line in box.lines) * _LINE_HEIGHT
-        box.height = height * box.shape.stretch[1] + box.shape.padding[1] + rings
+        box.height = box.text_height * box.shape.stretch[1] + box.shape.padding[1] + rings
         # A shape with cut corners looks like a blob unless it is clearly wider than tall.
         least = box.height * (1.6 if any(box.shape.cut) else 1)
         box.width = max(width * box.shape.stretch[0] + box.shape.padding[0] + rings, least)

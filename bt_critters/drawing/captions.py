@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bt_critters.language.kinds import NAME, WHEN, Form, NodeKind
 from bt_critters.language.nodes import Node, spell
 from bt_critters.language.outline import Place
+from bt_critters.nodes.events import on, send, wait_for
 from bt_critters.nodes.rules import rules
 
 if TYPE_CHECKING:
@@ -44,6 +45,8 @@ def is_rule_list(kind: NodeKind) -> bool:
 
 
 def sign(kind: NodeKind) -> str:
+    if kind in (on, wait_for, send):
+        return "↯"
     return "" if is_rule_list(kind) else _FAMILY_SIGNS.get(kind.family, "")
 
 
@@ -53,6 +56,9 @@ def argument(node: Node) -> str:
 
 
 def heading(node: Node) -> str:
+    """The word `finally` is kept for the branch that is the clean-up."""
+    if node.kind.cleans_up:
+        return "with clean-up"
     return f"{node.kind.name}: {argument(node)}" if argument(node) else node.kind.name
 
 

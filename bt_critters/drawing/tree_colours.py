@@ -24,6 +24,7 @@ class FamilyLook(NamedTuple):
 
 
 _SQUARE = Shape("box")
+CLEAN_UP_HUE = "teal"
 
 FAMILY_LOOKS: dict[Family, FamilyLook] = {
     "sequence": FamilyLook(_SQUARE, "blue", solid=True),
@@ -35,7 +36,9 @@ FAMILY_LOOKS: dict[Family, FamilyLook] = {
     ),
     "choice": FamilyLook(Shape("hexagon", "filled", (1.3, 1.4), (18, 9), (0.13, 0.1)), "pink", solid=True),
     "subtree": FamilyLook(Shape("component", padding=(28, 15)), "grey", solid=True),
-    "decorator": FamilyLook(Shape("invhouse", "rounded,filled", (1.08, 1.6), (24, 12), (0.03, 0.25)), "grey"),
+    "decorator": FamilyLook(
+        Shape("invhouse", "rounded,filled", (1.14, 1.75), (24, 12), (0.03, 0.25)), "grey"
+    ),
     "condition": FamilyLook(Shape("ellipse", "filled", (1.2, 1.45), (14, 8), (0.08, 0.12)), "amber"),
     "action": FamilyLook(Shape("box", "rounded,filled"), "green"),
     "constant": FamilyLook(Shape("note"), "grey"),
@@ -74,6 +77,8 @@ class ByFamily:
         ]
         if any(place.node.when for place in places):
             key.append((sample(TAG, self.theme.soft["amber"], height=12), "guard, tested on every tick"))
+        if any(place.is_clean_up for place in places):
+            key.append((sample(TAG, self.theme.soft[CLEAN_UP_HUE]), "clean-up: runs however its node ends"))
         ordered = [kind for kind in kinds if kind.family in ("sequence", "selector")]
         if any(is_rule_list(kind) for kind in kinds):
             return [*key, (_ringed(self._sample("selector")), "the first rule that holds runs")]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, get_args
 
 from bt_critters.base.errors import Error, suggest
@@ -26,7 +26,17 @@ from bt_critters.drawing.boxes import (
 from bt_critters.drawing.canvas import ARROW_LENGTH, Backdrop, Drawing, Edge, Inset, to_dot
 from bt_critters.drawing.geometry import around
 from bt_critters.drawing.style import Paint, ThemeName, blend, theme_named
-from bt_critters.drawing.tree_colours import FAMILY_LOOKS, ByFamily, ByTick, ByVisits, Colouring, Look, badge
+from bt_critters.drawing.subtrees import Arguments, Folding
+from bt_critters.drawing.tree_colours import (
+    CLEAN_UP_HUE,
+    FAMILY_LOOKS,
+    ByFamily,
+    ByTick,
+    ByVisits,
+    Colouring,
+    Look,
+    badge,
+)
 from bt_critters.drawing.tree_layout import Figure, Layout, lay_out
 from bt_critters.language.kinds import Form
 from bt_critters.language.nodes import Definition, Node
@@ -43,6 +53,7 @@ _RULE_COLUMNS = 56
 _SMALL_COLUMNS = 34
 _MOST_STEPS_IN_A_ROW = 4
 _MARGIN = 22
+_BADGE_OVERHANG = 6
 _LEAST_LEGEND_WIDTH = 420
 
 
@@ -53,7 +64,8 @@ def tree_dot(
     visits: Mapping[int, int] | None = None,
     layout: Layout = "auto",
     theme: ThemeName = "light",
-    folded: Collection[int] = (),
+    folded: Collection[int | str] = (),
+    subtrees_once: bool = False,
     brains: bool = False,
     title: bool = True,
     legend: bool = True,
@@ -61,19 +73,22 @@ def tree_dot(
     """The diagram in Graphviz's language, with every position worked out.
 
     `tick` colours it by one tick's answers, and `visits` by a count for each place.
-    `folded` holds the places whose children are hidden. `brains` shows the network of each `brain` node.
+    `folded` holds the places, or names, whose children are hidden. With `subtrees_once`, a subtree is drawn
+    only at its first use. `brains` shows the network of each `brain` node.
     """
     if layout not in get_args(Layout):
         raise Error(f"there is no layout `{layout}`; {suggest(layout, get_args(Layout))}")
     if tick is not None and visits is not None:
         raise Error("a diagram is coloured by `tick` or by `visits`; pass only one")
     colours = theme_named(theme)
+    places = outline(definition)
+    folding = Folding(places[0], folded, subtrees_once, tick)
     colouring: Colouring = ByFamily(colours)
     if tick is not None:
         colouring = ByTick(colours, tick)
     elif visits is not None:
-        colouring = ByVisits(colours, visits)
-    diagram = TreeDiagram(outline(definition)[0], colouring, folded, brains)
+        colouring = ByVisits(colours, folding.pooled(visits, places))
+    diagram = TreeDiagram(places[0], colouring, folding, brains)
     return to_dot(diagram.drawing(layout, definition.name if title else "", legend), colours)
 
 
@@ -81,10 +96,11 @@ class TreeDiagram:
     """A tree's boxes, which one call of `drawing` places."""
 
     def __init__(
-        self, root: Place, colouring: Colouring, folded: Collection[int], brains: bool = False
+        self, root: Place, colouring: Colouring, folded: Collection[int] | Folding, brains: bool = False
     ) -> None:
         self._colouring, self._theme = colouring, colouring.theme
-        self._folded, self._brains = frozenset(folded), brains
+        self._folding = folded if isinstance(folded, Folding) else Folding(root, folded)
+        self._arguments, self._brains = Arguments(), brains
         self._shown: dict[Figure, tuple[Place, Look]] = {}
         self._insets: dict[Figure, Inset] = {}
         self._root = self._figure(root)
@@ -115,18 +131,20 @@ class TreeDiagram:
 
     def _figure(self, place: Place) -> Figure:
         node, look = place.node, self._colouring.look(place)
-        is_folded = place.index in self._folded and bool(place.children)
+        is_folded = self._folding.hides_children(place)
         is_rule = place.parent is not None and captions.is_rule_list(place.parent.node.kind)
-        lines = _lines(node) + ([Line(f"+ {_size(place) - 1:,} folded", SMALL_BOLD)] if is_folded else [])
+        lines = _lines(node) + self._values(place, self._arguments.of_body)
+        lines += [Line(remark, SMALL_BOLD)] if (remark := self._folding.remark(place)) else []
         words = (node.kind.family, "reactive" * node.kind.reactive, "folded" * is_folded, look.state)
         body = Box(f"n{place.index}", lines, FAMILY_LOOKS[node.kind.family].shape, look.paint)
         body.classes = " ".join(["place", *filter(None, words)])
         body.ringed, body.dashed, body.pen = node.kind.reactive, look.dashed, look.pen
         figure = Figure(body, self._guard(place, look, is_rule), self._note(place), is_rule=is_rule)
+        figure.overhang = 0 if isinstance(self._colouring, ByFamily) else _BADGE_OVERHANG
+        figure.framed = place.is_clean_up or (place.subtree is not None and not is_folded)
         self._shown[figure] = place, look
         if is_folded:
             return figure
-        figure.framed = place.subtree is not None
         figure.holds_rules = captions.is_rule_list(node.kind)
         figure.in_a_row = _fits_one_row(place, is_rule)
         figure.children = [self._figure(child) for child in place.children]
@@ -134,20 +152,26 @@ class TreeDiagram:
             figure.children.append(self._brain(place))
         return figure
 
+    def _values(self, place: Place, of: Callable[[Place], list[str]]) -> list[Line]:
+        values = [] if self._folding.stands_for_others(place) else of(place)
+        return [line for value in values for line in wrapped(value, SMALL_BOLD, _SMALL_COLUMNS)]
+
     def _guard(self, place: Place, look: Look, is_rule: bool) -> Box | None:
         when, name = place.node.when, f"g{place.index}"
         paint = look.paint if look.state in ("idle", "never") else self._theme.soft["amber"]
         if is_rule:
             lines = wrapped(f"when {when}" if when else "always", PLAIN, _RULE_COLUMNS)
             return Box(name, lines, _RULE_GUARD, paint, "guard")
-        return (
-            Box(name, wrapped(f"when {when}", SMALL, _SMALL_COLUMNS), TAG, paint, "guard", pen=1)
-            if when
-            else None
-        )
+        if when is None:
+            return None
+        lines = wrapped(f"when {when}", SMALL, _SMALL_COLUMNS) + self._values(place, self._arguments.of_guard)
+        return Box(name, lines, TAG, paint, "guard", pen=1)
 
     def _note(self, place: Place) -> Box | None:
         theme = self._theme
+        if place.is_clean_up:
+            paint = theme.solid[CLEAN_UP_HUE]
+            return Box(f"r{place.index}", [Line(place.role, SMALL_BOLD)], TAG, paint, "role finally", pen=1)
         lines = [line for note in captions.notes(place) for line in wrapped(note, SMALL)]
         paint = Paint(theme.paper, theme.faint, theme.ink)
         return Box(f"r{place.index}", lines, TAG, paint, "role", pen=1) if lines else None
@@ -190,14 +214,18 @@ class TreeDiagram:
         fit(marks)
         for mark, body in badges:
             mark.x = body.right - body.shape.cut[0] * body.width + 9 - mark.width / 2
-            mark.y = body.bottom - body.shape.cut[1] * body.height + 4
+            on_the_corner = body.bottom - body.shape.cut[1] * body.height + 4
+            mark.y = max(on_the_corner, body.y + (body.text_height + mark.height) / 2 + 1)
         return marks
 
     def _panels(self, figure: Figure, depth: int) -> Iterator[Backdrop]:
         theme = self._theme
         if figure.frame:
-            fill = blend(theme.panel, theme.faint, 0.4 * (depth % 2))
-            yield Backdrop(f"s{self._shown[figure][0].index}", figure.frame, fill, theme.faint)
+            place = self._shown[figure][0]
+            fill, line = blend(theme.panel, theme.faint, 0.4 * (depth % 2)), theme.faint
+            if place.is_clean_up:
+                fill, line, _ = theme.soft[CLEAN_UP_HUE]
+            yield Backdrop(f"s{place.index}", figure.frame, fill, line)
         if figure.panel:
             yield Backdrop(figure.panel.name, figure.panel.area, theme.paper, theme.line)
         for child in figure.children:
@@ -226,14 +254,12 @@ def _lines(node: Node) -> list[Line]:
         heading, _, arguments = heading.partition("(")
         details.insert(0, f"({arguments}")
     if node.name:
-        lines = wrapped(f"{sign} {node.name}", BOLD) + wrapped(heading, SMALL if steers else PLAIN)
+        lines = wrapped(f"{sign} {node.name}", BOLD) + wrapped(
+            heading, SMALL if steers or kind.cleans_up else PLAIN
+        )
     else:
         lines = wrapped(f"{sign} {heading}", BOLD if steers else PLAIN)
     return lines + [line for detail in details for line in wrapped(detail, SMALL, _SMALL_COLUMNS)]
-
-
-def _size(place: Place) -> int:
-    return 1 + sum(map(_size, place.children))
 
 
 def _fits_one_row(place: Place, is_rule: bool) -> bool:

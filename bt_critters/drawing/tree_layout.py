@@ -41,7 +41,7 @@ _NUMBER_REACH = 8
 class Figure:
     """A node's boxes. Laying out places them, and sets `path` (from the parent), `frame` and `number`.
 
-    A `panel` is room for something large, directly under a leaf.
+    A `panel` is room for something large, directly under a leaf. `overhang` is room for a badge below.
     """
 
     body: Box
@@ -53,6 +53,7 @@ class Figure:
     holds_rules: bool = False
     is_rule: bool = False
     in_a_row: bool = False
+    overhang: float = 0
     path: list[Point] = field(default_factory=list)
     frame: Rectangle | None = None
     number: tuple[int, Point] | None = None
@@ -100,7 +101,9 @@ class _Block:
         self.extent = inner.grown(_FRAME_PADDING) if self.figure.framed else inner
 
     def own_rectangles(self) -> list[Rectangle]:
-        return [self.figure.body.area_at(0, 0), *(box.area_at(x, y) for box, x, y in self.tags)]
+        body = self.figure.body.area_at(0, 0)
+        body = body._replace(bottom=body.bottom + self.figure.overhang)
+        return [body, *(box.area_at(x, y) for box, x, y in self.tags)]
 
 
 def lay_out(root: Figure, layout: Layout) -> Rectangle:
@@ -171,7 +174,7 @@ class _Arranger:
         elif blocks:
             spine = min(_SPINE_INSET - body.width / 2, 0)
             top = max(box.height for box in (figure.boxes if figure.is_rule else [body])) / 2 + _ROW_GAP
-            parts = _hang(blocks, spine, top, ((spine, 0),), figure.holds_rules)
+            parts = _hang(blocks, spine, top + figure.overhang, ((spine, 0),), figure.holds_rules)
         self._lists[figure] = _Block(figure, tags, parts)
         return self._lists[figure]
 

@@ -107,3 +107,14 @@ def test_other_peoples_trees_draw_in_full(shared, corpus):
         assert all(picture[f"n{place.index}"].text for place in outline(definition)), path
         count += 1
     assert count >= 15
+
+
+def test_a_library_is_drawn_whole_or_one_subtree_at_a_time(cli, tmp_path):
+    library = tmp_path / "moves.yaml"
+    library.write_text(
+        "subtrees:\n  jab: {params: [t], wait: t}\n  combo: {sequence: [{use: jab(1)}, {use: jab(2)}]}"
+    )
+    assert cli("draw", library)[1].count("wait: t") == 3
+    assert cli("draw", library, "--subtrees-once")[1].count("wait: t") == 1
+    assert cli("draw", library, "--fold", "combo")[1].count("wait: t") == 1
+    assert cli("draw", library, "--main", "jab(4)")[1] == "use: jab(4)\n└─ wait: t  # t is 4\n"
