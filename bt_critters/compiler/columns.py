@@ -56,6 +56,10 @@ class Column(NamedTuple):
     def item_shape(self) -> tuple[int, ...]:
         return () if self.form.length is None else (self.form.length,)
 
+    def allowed(self, labels: Mapping[str, int]) -> Mapping[str, int]:
+        """Those of a tree's labels that it may hold."""
+        return {label: labels[label] for label in self.variable.labels} if self.variable.is_closed else labels
+
 
 class Labels(dict[str, int]):
     """The texts that a tree can hold, each with its number. The empty one is 0, so that it is false."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from bt_critters.base.errors import suggest
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.values import Cell, Const, Op, Query, Value, Var, Watch
@@ -28,6 +30,22 @@ def strays(value: Value, variable: Variable) -> Iterator[str]:
             yield outcome.value
 
 
+class LabelCheck(NamedTuple):
+    """The function that passes only an enum's labels. Machine code has its own way to do so."""
+
+    variable: Variable
+
+    def __call__(self, text: str) -> str:
+        if text not in self.variable.labels:
+            raise not_a_label(self.variable, text)
+        return str(text)
+
+
+def not_a_label(variable: Variable, text: object) -> ValueFault:
+    message = f"cannot set `{variable.name}`: {text!r:.60} is not one of its labels"
+    return ValueFault(f"{message}; {suggest(str(text), variable.labels)}", "test the text first")
+
+
 def within_labels(value: Value, variable: Variable) -> Value:
     """`value`, tested on the tick unless it is sure to be one of an enum's labels."""
 
@@ -37,15 +55,9 @@ def within_labels(value: Value, variable: Variable) -> Value:
             source and source.is_closed and {*source.labels} <= {*variable.labels}
         )
 
-    def label(text: str) -> str:
-        try:
-            return str(variable.accepted(text))
-        except ValueError as error:
-            raise ValueFault(f"cannot set `{variable.name}`: {error}", "test the text first") from None
-
     if not variable.is_closed or all(map(is_sure, _outcomes(value))):
         return value
-    return Query(Leaf("label", Style.PURE, label), (value,), (), TEXT)
+    return Query(Leaf("label", Style.PURE, LabelCheck(variable)), (value,), (), TEXT)
 
 
 def _outcomes(value: Value) -> Iterator[Value]:

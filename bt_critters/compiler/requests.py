@@ -36,9 +36,10 @@ class Request(NamedTuple):
     query  The answer is `leaf`'s value, of type `result`.
     halt   Halt the action whose slot is the argument, and zero that slot.
     note   Record the Plan's event number `event`, with the argument if there is one.
+    send   Send the event that `message` names to the group that it names. The arguments are the fields.
     """
 
-    kind: Literal["call", "start", "query", "halt", "note"]
+    kind: Literal["call", "start", "query", "halt", "note", "send"]
     site: Site
     leaf: Leaf | None = None
     arguments: tuple[Argument, ...] = ()
@@ -47,3 +48,4 @@ class Request(NamedTuple):
     result: Type | None = None
     event: int = -1
     is_compared: bool = False
+    message: tuple[str, str] | None = None

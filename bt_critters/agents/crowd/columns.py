@@ -9,6 +9,7 @@ import numpy as np
 
 from bt_critters.agents.rows.arrays import Array, label_numbers, label_texts
 from bt_critters.base.errors import Error
+from bt_critters.compiler.columns import Column
 
 if TYPE_CHECKING:
     from bt_critters.agents.crowd.storage import Storage
@@ -65,8 +66,8 @@ class Columns:
 class TextColumn:
     """A column of labels. Index it, assign to it and compare it as if it were an array of strings."""
 
-    def __init__(self, numbers: Array, labels: Mapping[str, int]) -> None:
-        self._numbers, self._labels = numbers, labels
+    def __init__(self, numbers: Array, labels: Mapping[str, int], column: Column) -> None:
+        self._numbers, self._labels, self._column = numbers, labels, column
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -83,7 +84,7 @@ class TextColumn:
         return texts
 
     def __setitem__(self, index: Any, texts: Any) -> None:
-        self._numbers[index] = label_numbers(texts, self._labels)
+        self._numbers[index] = label_numbers(texts, self._column.allowed(self._labels))
 
     def __eq__(self, other: object) -> Any:
         if isinstance(other, str):

@@ -16,6 +16,7 @@ from bt_critters.agents.agent import close_attachments
 from bt_critters.agents.blackboard import Blackboard
 from bt_critters.agents.crowd.code import code_of
 from bt_critters.agents.crowd.columns import Columns
+from bt_critters.agents.crowd.halting import halt
 from bt_critters.agents.crowd.member import Member
 from bt_critters.agents.crowd.memory import check_memory, default_capacity
 from bt_critters.agents.crowd.roster import NO_ANSWER, in_order
@@ -71,7 +72,7 @@ class Crowd:
             else whole(capacity, "`capacity`", 1, MAX_MEMBERS)
         )
         seed = int.from_bytes(os.urandom(8)) if seed is None else whole_seed(seed)
-        self.rows = CrowdRows(tree, capacity, seed, round_to_float32)
+        self.rows = CrowdRows(tree, capacity, seed, round_to_float32, self.groups)
         self._roster, self._storage = self.rows.roster, self.rows.storage
         self.blackboard = Columns(self._storage)
         for name, array in (columns or {}).items():
@@ -146,8 +147,7 @@ class Crowd:
                 return self._tick_whole(dt, ids, every)
             if dt is not self._dt:
                 self._step, self._dt = to_flicks(dt), dt
-            if rows.runner.shared.are_used:
-                rows.runner.shared.read(self.shared)
+            rows.runner.shared.read()
             step, chosen = self._step, None
             if every != 1:
                 if ids is not None:
@@ -164,10 +164,13 @@ class Crowd:
             try:
                 if roster.any_interrupted:
                     self._recover(members)
-                if rows.traces or rows.runner.is_recording:
+                if rows.traces or rows.runner.traced:
                     traces = rows.begin_traces(members, step)
                 if len(members):
-                    rows.runner.tick(self, members, step)
+                    rows.runner.tick(self, members, step, roster.waited)
+                if roster.any_interrupted and rows.runner.plan.clean_up_switch is not None:
+                    # What is owed cannot wait for a next tick, which may never come.
+                    self._recover(members)
             finally:
                 error = self._settle()
             if error is not None:
@@ -222,16 +225,27 @@ class Crowd:
             if not self._is_busy and (error := self._settle()) is not None:
                 raise error
 
+    def send(self, event: str, ids: Chosen | None = None, /, **fields: Any) -> None:
+        """Send an event to members, which see it on their next tick. Any thread or leaf may call this.
+
+        Each field has one value for all, or one for each of `ids`. An id that is repeated gets it again.
+        """
+        inbox = self.rows.inbox(event)
+        if ids is None and "ids" not in inbox.event.fields:
+            ids = fields.pop("ids", None)
+        # The roster's own list of the living is not for another thread to make.
+        inbox.send(np.flatnonzero(self.alive) if ids is None else self._checked(ids), fields)
+
     def halt(self, ids: Chosen | None = None) -> None:
         """As `Agent.halt`."""
         with self._busy("halt"):
-            self.rows.runner.halt(self, in_order(self._checked(ids)))
+            halt(self, in_order(self._checked(ids)))
 
     def reset(self, ids: Chosen | None = None) -> None:
         """As `Agent.reset`. The host's own columns are left as they are."""
         with self._busy("reset"):
             members = in_order(self._checked(ids))
-            members = members[~np.isin(members, self.rows.runner.halt(self, members))]
+            members = members[~np.isin(members, halt(self, members, for_good=True))]
             self.rows.rewind(members[self._roster.states[members] != LEAVING])
             for member in members.tolist() if self.rows.members else ():
                 if member in self.rows.members:
@@ -324,7 +338,7 @@ class Crowd:
         """Halt those whose last tick met an error. As with an agent, a clean-up that raises costs a tick."""
         roster = self._roster
         interrupted = ids[roster.states[ids] == INTERRUPTED]
-        halted = np.setdiff1d(interrupted, self.rows.runner.halt(self, interrupted))
+        halted = np.setdiff1d(interrupted, halt(self, interrupted))
         roster.states[halted[roster.states[halted] == INTERRUPTED]] = READY
         roster.any_interrupted = INTERRUPTED in roster.states[: roster.extent]
 
@@ -354,7 +368,7 @@ class Crowd:
             while leaving:
                 ids = in_order(np.concatenate(leaving))
                 leaving[:] = [ids]
-                self.rows.runner.halt(self, ids)
+                halt(self, ids, for_good=True)
                 self.rows.release(leaving.pop(0))
         finally:
             self._is_busy = False

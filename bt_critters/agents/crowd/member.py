@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from bt_critters.agents.rows.agent import RowAgent
 from bt_critters.agents.rows.blackboard import REMOVED, RowBlackboard, repoint
 from bt_critters.base.errors import Error
+from bt_critters.compiler.native.header import INTERRUPTED
 from bt_critters.language.status import Status
 
 if TYPE_CHECKING:
@@ -64,6 +65,11 @@ class Member(RowAgent):
         return self.crowd.groups
 
     @property
+    def is_idle(self) -> bool:
+        roster = self.crowd.rows.roster
+        return not roster.is_running[self.id] and roster.states.item(self.id) != INTERRUPTED
+
+    @property
     def context(self) -> Any:
         """Its own context if it was given one, else the crowd's."""
         crowd = self.crowd
@@ -76,6 +82,9 @@ class Member(RowAgent):
     def tick(self, dt: float = 1) -> Status:
         """A member that is removed during its tick gives FAILURE."""
         return Status(max(self.crowd.tick(dt, ids=self.id).item(), Status.FAILURE))
+
+    def send(self, event: str, /, **fields: Any) -> None:
+        self.crowd.rows.inbox(event).send_one(self.id, fields)
 
     def halt(self) -> None:
         self.crowd.halt(self.id)

@@ -11,7 +11,7 @@ from bt_critters.agents.rows.arrays import Array, Ids, as_array, describe
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX
 from bt_critters.compiler.arithmetic import stream_start
-from bt_critters.compiler.native.header import ABSENT, INTERRUPTED, LEAVING, NOBODY, READY
+from bt_critters.compiler.native.header import ABSENT, CLOSING, INTERRUPTED, LEAVING, NOBODY, READY
 from bt_critters.language.time import FLICKS_PER_UNIT
 
 NO_ANSWER = -1
@@ -32,6 +32,8 @@ class Roster:
         self.extent = self.peak = self._count = 0
         self.states = reserve((capacity,), np.uint8)
         self.statuses = reserve((capacity,), np.int8)
+        # Whether each has anything running, or owes a clean-up.
+        self.is_running = reserve((capacity,), np.bool_)
         # A queue of int64 ids. A bytearray drops its front in constant time.
         self._free = bytearray()
         # How many members have had each id before, so that no two get the same random stream.
@@ -130,14 +132,14 @@ class Roster:
         return np.flatnonzero(self.alive(slice(first, None, every))) * every + first
 
     def rewind(self, ids: Ids) -> None:
-        self.states[ids], self.statuses[ids] = READY, NO_ANSWER
+        self.states[ids], self.statuses[ids], self.is_running[ids] = READY, NO_ANSWER, False
         self.streams[ids], self.clocks[ids], self.steps[ids] = self._first_streams(ids), 0, FLICKS_PER_UNIT
         if self.waited:
             self.synced[ids] = self.waited
 
     def dismiss(self, ids: Ids) -> None:
         """These members tick no more, but keep their rows until they have been halted."""
-        self.leaving.append(ids[self.states[ids] != LEAVING])
+        self.leaving.append(ids := ids[self.states[ids] < LEAVING])
         self.states[ids], self._living = LEAVING, None
         self._count -= len(self.leaving[-1])
 
@@ -149,6 +151,7 @@ class Roster:
 
     def interrupt(self, ids: Ids) -> None:
         self.states[ids[self.states[ids] == READY]] = INTERRUPTED
+        self.states[ids[self.states[ids] == CLOSING]] = LEAVING
         self.any_interrupted = True
 
     def _first_streams(self, ids: Ids) -> Array:
@@ -157,7 +160,7 @@ class Roster:
 
 
 def _is_alive(states: Array) -> Array:
-    alive: Array = (states != ABSENT) & (states != LEAVING)
+    alive: Array = (states != ABSENT) & (states < LEAVING)
     return alive
 
 

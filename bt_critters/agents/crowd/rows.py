@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from bt_critters.agents.crowd.code import code_of, forget, new_code
+from bt_critters.agents.crowd.code import CrowdCode, code_of, forget, new_code
 from bt_critters.agents.crowd.failures import Failures
+from bt_critters.agents.crowd.halting import halt_action
+from bt_critters.agents.crowd.inboxes import EventInbox
 from bt_critters.agents.crowd.member import Member
 from bt_critters.agents.crowd.roster import Roster
 from bt_critters.agents.crowd.runner import Runner
 from bt_critters.agents.crowd.slots import Slots
 from bt_critters.agents.crowd.storage import Storage
+from bt_critters.agents.groups import Group
 from bt_critters.agents.migration import Migration
 from bt_critters.agents.rows.arrays import Array, Ids
 from bt_critters.agents.rows.blackboard import RowBlackboard, repoint, row_class
@@ -22,6 +25,7 @@ from bt_critters.agents.rows.moving import move_actions, move_slots
 from bt_critters.agents.tracing import Trace
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.native.header import READY
+from bt_critters.language.events import find_event
 
 if TYPE_CHECKING:
     from bt_critters.agents.crowd.crowd import Crowd
@@ -31,9 +35,11 @@ if TYPE_CHECKING:
 class CrowdRows:
     """`crowd.rows`, for the package's own use. `members` has only those that Python has asked for."""
 
-    def __init__(self, tree: Tree, capacity: int, seed: int, may_round: bool) -> None:
+    def __init__(
+        self, tree: Tree, capacity: int, seed: int, may_round: bool, groups: Mapping[str, Group]
+    ) -> None:
         code = code_of(tree)
-        self.tree = tree
+        self.tree, self.groups = tree, groups
         self.roster, self.storage = Roster(capacity, seed), Storage(capacity, may_round)
         self.storage.lay_out(code.layout, {})
         self.failures = Failures()
@@ -47,12 +53,16 @@ class CrowdRows:
             op.STEP: roster.steps,
         }
         self.runner = Runner(roster, self.storage, self.failures, self.members)
-        self.runner.load(code, Slots.reserved(code.layout, capacity))
+        self.inboxes: dict[str, EventInbox] = {}
+        self._load(code, Slots.reserved(code.layout, capacity), {})
 
     def member(self, crowd: Crowd, member: int) -> Member:
         if member not in self.members:
             self.members[member] = Member(crowd, member, self._board_class(member))
         return self.members[member]
+
+    def inbox(self, event: str) -> EventInbox:
+        return self.inboxes.get(event) or self.inboxes[find_event(event, self.tree.definition.events).name]
 
     def connect(self, members: int = 0) -> None:
         """Point the machine code and the members' blackboards at the columns. `members` are about to come."""
@@ -63,6 +73,8 @@ class CrowdRows:
 
     def rewind(self, ids: Ids) -> None:
         self.runner.slots.rows[ids] = 0
+        for inbox in self.inboxes.values():
+            inbox.clear(ids)
         self.roster.rewind(ids)
         self.storage.rewind(ids)
 
@@ -74,6 +86,8 @@ class CrowdRows:
                 self.traces[member].stop()
             if view := self.members.pop(member, None):
                 view.depart()
+        for inbox in self.inboxes.values():
+            inbox.clear(ids)
         self.roster.release(ids)
 
     def start_trace(self, member: int, history: int | None) -> Trace:
@@ -95,7 +109,7 @@ class CrowdRows:
     def relabel(self, labels: list[str]) -> None:
         """Number the texts in this way. It is only for a crowd that has not yet ticked."""
         code = new_code(self.tree, labels)
-        self.runner.load(code, Slots.reserved(code.layout, self.storage.capacity))
+        self._load(code, Slots.reserved(code.layout, self.storage.capacity), {})
         self.storage.relabel(code.layout.labels)
         self.connect()
 
@@ -111,7 +125,7 @@ class CrowdRows:
         def move(crowd: Crowd) -> None:
             ids = crowd.ids
             for slot in migration.dropped:
-                runner.halt_action(crowd, slot, ids)
+                halt_action(crowd, slot, ids)
             self.storage.move(code.layout, migration.variables, self.roster.alive())
             rows, moves = self.roster.extent, dict(migration.copies)
             move_slots(migration, cast("Array", runner.slots.first(rows)), cast("Array", slots.first(rows)))
@@ -120,10 +134,21 @@ class CrowdRows:
             for trace in self.traces.values():
                 trace.clear(code.traced_plan)
             forget(self.tree)
-            runner.load(code, slots)
+            queues = {moves.get(slot.number): self.inboxes[name] for name, slot in runner.plan.queues.items()}
+            self._load(code, slots, queues)
             self.connect()
 
         return move
+
+    def _load(self, code: CrowdCode, slots: Slots, kept: Mapping[int | None, EventInbox]) -> None:
+        """`kept` has the inboxes that carry over, by their queues' new slots."""
+        inboxes = {}
+        for name, queue in code.plan.queues.items():
+            event = code.plan.definition.events[name]
+            inboxes[name] = kept.get(queue.number) or EventInbox(event, code.layout, self.roster.states)
+            inboxes[name].declare(event, code.layout)
+        self.inboxes = inboxes
+        self.runner.load(code, slots, self.groups, [inbox.address for inbox in inboxes.values()])
 
     @cached_property
     def _board_class(self) -> type[RowBlackboard]:

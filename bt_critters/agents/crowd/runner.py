@@ -14,14 +14,17 @@ import numpy as np
 
 from bt_critters.agents.crowd.code import CrowdCode
 from bt_critters.agents.crowd.failures import Failures
+from bt_critters.agents.crowd.halting import halt_action
 from bt_critters.agents.crowd.leaves import VectorizedCall
 from bt_critters.agents.crowd.memory import reserve
 from bt_critters.agents.crowd.roster import NO_ANSWER, Roster
 from bt_critters.agents.crowd.shared import SharedCells, UnusableValueError
 from bt_critters.agents.crowd.slots import Slots
 from bt_critters.agents.crowd.storage import Storage
+from bt_critters.agents.groups import Group
 from bt_critters.agents.rows.arrays import Array, Ids
-from bt_critters.agents.rows.requests import Keeper, halt_slot, server
+from bt_critters.agents.rows.requests import Keeper, server
+from bt_critters.agents.sending import deliver
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.native import batches
@@ -67,13 +70,14 @@ class Runner:
         self._capacity = -(-storage.capacity // _BLOCK) * _BLOCK
         self._gathered, self._answers = (reserve((storage.capacity,), np.int64, n) for n in range(2))
         self._batch: tuple[Ids | None, int] = None, 0
-        self._traced: list[int] = []
+        self.traced: list[int] = []
         self._work = 0
         self.header[[Header.CAPACITY, Header.ASKER]] = self._capacity, NOBODY
         self.point(
             {
                 Header.STATES: roster.states,
                 Header.STATUSES: roster.statuses,
+                Header.IS_RUNNING: roster.is_running,
                 Header.GENERATIONS: roster.generations,
                 Header.STREAMS: roster.streams,
                 Header.CLOCKS: roster.clocks,
@@ -91,17 +95,20 @@ class Runner:
         for field, target in targets.items():
             self.header[field] = target.ctypes.data if isinstance(target, np.ndarray) else id(target)
 
-    def load(self, code: CrowdCode, slots: Slots) -> None:
-        """Take on a version of the tree. `connect` must follow."""
+    def load(
+        self, code: CrowdCode, slots: Slots, groups: Mapping[str, Group], inboxes: Iterable[int]
+    ) -> None:
+        """Take on a version of the tree, with the address of each event's inbox. `connect` must follow."""
         self.code, self.layout, self.plan, self.slots = code, code.layout, code.plan, slots
-        self.shared = SharedCells(code.layout)
+        self.shared = SharedCells(code.layout, groups)
         self._columns = np.zeros((len(code.layout.blackboard), len(Descriptor)), np.int64)
-        self._traced, self._requests, self._work = [], -1, 0
+        self.traced, self._requests, self._work = [], -1, 0
         self.point(
             {
                 Header.ROWS: slots.rows,
                 Header.COLUMNS: self._columns,
                 Header.SHARED: self.shared.cells,
+                Header.INBOXES: np.array([*inboxes], np.int64),
                 Header.LABELS: code.layout.labels.text,
             }
         )
@@ -113,24 +120,20 @@ class Runner:
             self._columns[number] = describe(arrays[name], kinds[name])
         expected = self._work + _EXPECTED_TICKS * max(members, len(self._roster))
         self._native = native = self.code.native(kinds, expected >= self.code.worth_optimising)
-        self.shared.are_used, self.shared.are_written = native.reads_shared, native.writes_shared
         # From how many members Ctrl-C is held back, which takes several times as long as a small tick.
         # With no requests, Python does not run during a tick, and so cannot be interrupted.
-        self.whole_from = 0 if native.writes_shared else 1_000 if native.calls_leaves else 100_000
+        self.whole_from = 0 if native.groups_written else 1_000 if native.calls_leaves else 100_000
         if not self.layout.requests:
             self.whole_from = self._capacity + 1
         if self._requests < 0:
+            self.shared.use(native.groups_used, native.groups_written)
             self._take_requests()
 
     def record(self, members: Iterable[int]) -> None:
         """Have these members run the tracing code. Never call this during a tick."""
-        self._traced = sorted(members)
-        if self._traced and self.code.traced and self._requests != len(self.layout.requests):
+        self.traced = sorted(members)
+        if self.traced and self.code.traced and self._requests != len(self.layout.requests):
             self._take_requests()
-
-    @property
-    def is_recording(self) -> bool:
-        return bool(self._traced)
 
     def _take_requests(self) -> None:
         layout, requests = self.layout, list(self.layout.requests)
@@ -147,6 +150,8 @@ class Runner:
                 )
             elif request.kind == "note":
                 servers[number] = partial(_note, request)
+            elif request.message:
+                servers[number] = self.shared.outside(partial(_send, *request.message))
             else:
                 servers[number] = self.shared.outside(server(request, layout.labels, keeper))
         self.point(
@@ -165,7 +170,7 @@ class Runner:
         batches.draw_for_members.run(self._numbers[Header.STREAMS], drawn.ctypes.data, len(drawn))
         return drawn.view(np.float64)
 
-    def tick(self, crowd: Crowd, ids: Ids, step: int) -> None:
+    def tick(self, crowd: Crowd, ids: Ids, step: int, waited: int) -> None:
         """Tick these members, which must be in rising order. Their errors are left in `Failures`."""
         numbers, count, native = self._numbers, len(ids), self._native
         if not native.is_optimised:
@@ -175,14 +180,14 @@ class Runner:
         if ids is not self._batch[0]:
             ids = np.ascontiguousarray(ids)
             self._batch = ids, ids.ctypes.data
-        numbers[_STEP], numbers[_WAITED], numbers[_REQUEST] = step, self._roster.waited, BEGIN
+        numbers[_STEP], numbers[_WAITED], numbers[_REQUEST] = step, waited, BEGIN
         numbers[_BATCH], numbers[_FIRST], numbers[_LAST] = self._batch[1], 0, count
-        if native.calls_python or self._traced:
+        if native.calls_python or self.traced:
             make_member = partial(crowd.rows.member, crowd)
             numbers[Header.MAKE_MEMBER] = id(make_member)
         try:
             if count * native.weight < 2 * MEMBERS_PER_THREAD or native.is_ordered or crowd.threads < 2:
-                self._serve(crowd, partial(self._run_in_parts, ids, None, 1) if self._traced else self._run)
+                self._serve(crowd, partial(self._run_in_parts, ids, None, 1) if self.traced else self._run)
             else:
                 with ThreadPoolExecutor(crowd.threads - 1) as pool:
                     self._serve(crowd, partial(self._run_in_parts, ids, pool, crowd.threads))
@@ -200,8 +205,8 @@ class Runner:
 
         The earliest request is gathered first, so all who will reach a node are there when it is called.
         """
-        if self.shared.are_used:
-            run = partial(self.shared.around, crowd, run)
+        if self._native.groups_used:
+            run = partial(self.shared.around, run)
         while (request := run()) != NOBODY:
             ids = self._gathered[: self._numbers[_LAST]]
             if call := self._vectorized.get(request):
@@ -215,7 +220,7 @@ class Runner:
             else:
                 slots = self._arguments[0][ids]
                 for slot in np.unique(slots).tolist():
-                    self._roster.interrupt(self.halt_action(crowd, slot, ids[slots == slot]))
+                    self._roster.interrupt(halt_action(crowd, slot, ids[slots == slot]))
 
     def _run(self, native: NativeCode | None = None) -> int:
         """Run the header's batch. A member whose leaf raises is passed over."""
@@ -235,7 +240,7 @@ class Runner:
         """Run the header's batch, its traced members apart from the rest, and gather the next."""
         numbers, count = self._numbers, self._numbers[_LAST]
         batch: Any = (ids if numbers[_REQUEST] == BEGIN else self._gathered).data[:count]
-        places = ((bisect_left(batch, member), member) for member in self._traced)
+        places = ((bisect_left(batch, member), member) for member in self.traced)
         traced = [place for place, member in places if place < count and batch[place] == member]
         threads = min(threads, count * self._native.weight // _MEMBERS_PER_STARTED_THREAD)
         is_threaded = pool is not None and threads > 1
@@ -275,35 +280,6 @@ class Runner:
             if header[_FAULTS]:
                 self._report_faults(header)
 
-    def halt_action(self, crowd: Crowd, slot: int, ids: Ids) -> Ids:
-        """Halt one action for those of `ids` that are running it. Gives those whose clean-up raised."""
-        start, column = self.plan.actions[slot], self.slots.rows[:, slot]
-        running: Ids = ids[column[ids] != 0]
-        failed = []
-        if start.leaf.style is not Style.VECTORIZED:
-            for member in running.tolist():
-                column[member], view = 0, crowd.rows.member(crowd, member)
-                try:
-                    halt_slot(view, view.actions, slot)
-                except Exception as error:
-                    self._failures.add_at(start.site, error, member)
-                    failed.append(member)
-        elif len(running):
-            column[running] = 0
-            try:
-                start.leaf.target.halt(crowd, running.copy())
-            except Exception as error:
-                self._failures.add_at(start.site, error, running.item(0), len(running))
-                return running
-        return np.array(failed, np.int64)
-
-    def halt(self, crowd: Crowd, ids: Ids) -> Ids:
-        """As `Agent.halt`, for each of `ids`. Gives those whose clean-up raised."""
-        span = self.plan.spans[0]
-        failed = [self.halt_action(crowd, slot, ids) for slot in span.actions]
-        self.slots.clear(ids, span.slots)
-        return np.concatenate([ids[:0], *failed])
-
     def _report_faults(self, header: Array) -> None:
         count, member, fault, detail, line = header[Header.FAULTS : Header.FAULT_LINE + 1].tolist()
         site, cause = self.layout.faults[fault]
@@ -335,3 +311,7 @@ def _keeper(slots: Slots) -> Keeper:
 def _note(request: Request, member: Member, *values: object) -> None:
     if member.is_traced and len(trace := member.trace()):
         trace.note(request.event, *values)
+
+
+def _send(event: str, group: str, member: Member, *values: object) -> None:
+    deliver(member.groups[group], member.tree.definition.events[event], values)

@@ -1,22 +1,18 @@
-"""Keeps machine code's copy of the `shared:` variables level with the group that Python sees."""
+"""Keeps machine code's copy of the groups' variables level with the groups that Python sees."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from operator import is_
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from bt_critters.agents.groups import Group, lock_of
+from bt_critters.agents.rows.arrays import Array
 from bt_critters.base.errors import Error
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native.layout import Layout
-from bt_critters.language.variables import convert
-
-if TYPE_CHECKING:
-    from bt_critters.agents.crowd.crowd import Crowd
-    from bt_critters.agents.crowd.member import Member
 
 _UNCHANGING = frozenset({bool, int, float, str})
 
@@ -26,82 +22,111 @@ class UnusableValueError(Error):
 
 
 class SharedCells:
-    """Agents and other crowds may be in the same group, so it is read before each run and written after."""
+    """Others may be in the same groups, so those are read before each run and written after."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self.cells = np.zeros(sum(len(column.cells) for column in layout.shared.values()), np.int64)
-        self.are_used = self.are_written = False
-        self._read: list[int] = []
-        # The objects that `cells` was made from, if none of them can change in place.
-        self._sources: list[object] | None = None
+    def __init__(self, layout: Layout, groups: Mapping[str, Group]) -> None:
+        self._layout, self._groups = layout, groups
+        self.cells = np.zeros(layout.shared_size, np.int64)
+        self.use((), ())
 
-    def around(self, crowd: Crowd, run: Callable[[], int]) -> int:
-        """Run machine code with the group's values, and put back any that it changes."""
-        if not self.are_written:
-            self.read(crowd.shared)
-            return run()
-        with lock_of(crowd.shared):
-            self.read(crowd.shared)
-            try:
-                outcome = run()
-                self._write(crowd.shared)
-            except BaseException:
-                # Ctrl-C must not part the members' writes from the group's. Writing twice does no harm.
-                self._write(crowd.shared)
-                raise
+    def use(self, used: Sequence[str], written: Sequence[str]) -> None:
+        """Name the groups that the code touches. Locks are always taken in order of name."""
+        groups = self._groups
+        self._used = [_Mirror(name, groups[name], self._layout, self.cells) for name in used]
+        self._written = [mirror for mirror in self._used if mirror.name in written]
+        self._locks = [lock_of(groups[name]) for name in written]
+
+    def read(self) -> None:
+        for mirror in self._used:
+            mirror.read()
+
+    def around(self, run: Callable[[], int]) -> int:
+        """Run machine code with the groups' values, and put back any that it changes."""
+        self._acquire()
+        try:
+            self.read()
+            outcome = run()
+            self._write()
+        except BaseException:
+            # Ctrl-C must not part the members' writes from the group's. Writing twice does no harm.
+            self._write()
+            raise
+        finally:
+            self._release()
         return outcome
 
     def outside(self, server: Callable[..., Any]) -> Callable[..., Any]:
-        """For machine code to call within `around`. The leaf sees the group as it is, and may change it."""
+        """For machine code to call within `around`. The leaf sees the groups, and may change them."""
 
-        def reading(member: Member, *values: Any) -> Any:
+        def serve(*arguments: Any) -> Any:
+            if self._locks:
+                self._write()
+                self._release()
             try:
-                return server(member, *values)
+                return server(*arguments)
             finally:
-                self.read(member.crowd.shared)
+                if self._locks:
+                    self._acquire()
+                for mirror in self._used:
+                    mirror.read()
 
-        def writing(member: Member, *values: Any) -> Any:
-            self._write(group := member.crowd.shared)
-            (lock := lock_of(group)).release()
-            try:
-                return server(member, *values)
-            finally:
-                lock.acquire()
-                self.read(group)
+        return serve if self._used else server
 
-        return writing if self.are_written else reading if self.are_used else server
+    def _acquire(self) -> None:
+        for lock in self._locks:
+            lock.acquire()
 
-    def read(self, group: Group) -> None:
-        sources = [getattr(group, name) for name in self._layout.shared]
+    def _release(self) -> None:
+        for lock in self._locks:
+            lock.release()
+
+    def _write(self) -> None:
+        for mirror in self._written:
+            mirror.write()
+
+
+class _Mirror:
+    """One group, and its part of the cells."""
+
+    def __init__(self, name: str, group: Group, layout: Layout, cells: Array) -> None:
+        self.name, self._group, self._columns, self._labels = name, group, layout.groups[name], layout.labels
+        numbers = [cell for column in self._columns.values() for cell in column.cells] or [0]
+        self._first, self._cells = numbers[0], cells[numbers[0] : numbers[-1] + 1]
+        self._read: list[int] = self._cells.tolist()
+        # The objects that the cells were made from, if none of them can change in place.
+        self._sources: list[object] | None = None
+
+    def read(self) -> None:
+        sources = [getattr(self._group, name) for name in self._columns]
         if self._sources is not None and all(map(is_, sources, self._sources)):
             return
         cells: list[int] = []
-        for (name, column), source in zip(self._layout.shared.items(), sources, strict=True):
+        for (name, column), source in zip(self._columns.items(), sources, strict=True):
             try:
-                value = convert(source, column.variable.type)
-                items = value if column.variable.type.item else [value]
+                value = column.variable.accepted(source)
+                items = value if column.item_shape else [value]
                 if len(items) != len(column.cells):
                     raise ValueError(f"in a crowd it always has {len(column.cells)} items")
-                cells.extend(self._layout.labels.encode(item, column.cell_type) for item in items)
+                cells.extend(self._labels.encode(item, column.cell_type) for item in items)
             except (ValueError, ValueFault) as error:
                 raise UnusableValueError(
-                    f"the crowd cannot use the value of `shared.{name}`: {error}"
+                    f"the crowd cannot use the value of `{self.name}.{name}`: {error}"
                 ) from None
-        self.cells[:] = self._read = cells
+        self._cells[:] = self._read = cells
         self._sources = sources if _UNCHANGING.issuperset(map(type, sources)) else None
 
-    def _write(self, group: Group) -> None:
-        if (cells := self.cells.tolist()) == self._read:
+    def write(self) -> None:
+        if (cells := self._cells.tolist()) == self._read:
             return
-        self._sources = None
-        for name, column in self._layout.shared.items():
-            if any(cells[cell] != self._read[cell] for cell in column.cells):
-                items = [self._layout.labels.decode(cells[cell], column.cell_type) for cell in column.cells]
-                if not column.variable.type.item:
+        self._sources, group = None, self._group
+        for name, column in self._columns.items():
+            part = slice(column.cells.start - self._first, column.cells.stop - self._first)
+            if cells[part] != self._read[part]:
+                items = [self._labels.decode(cell, column.cell_type) for cell in cells[part]]
+                if not column.item_shape:
                     setattr(group, name, items[0])
                 elif isinstance(held := getattr(group, name), list | np.ndarray):
                     held[:] = items
                 else:
-                    setattr(group, name, items)
+                    setattr(group, name, column.variable.accepted(items))
         self._read = cells

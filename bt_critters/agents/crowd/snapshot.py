@@ -82,6 +82,8 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
             for slot in plan.slots
             if (cells := slots[:rows, slot.number]).any()
         },
+        "running": _packed(roster.is_running[:rows]),
+        "events": {name: [*map(_packed, inbox.waiting(rows))] for name, inbox in crowd.rows.inboxes.items()},
         "labels": list(storage.labels),
         "blackboard": columns(storage.arrays),
         "spawned_with": columns(dict(sorted(storage.first_values.items()))),
@@ -107,6 +109,7 @@ def restore(tree: Tree, data: Mapping[str, Any], decode: Hook, join: bool, **opt
         codec = LinkReader(data.get("objects", []), _contexts(crowd, running), {}, decode)
         with restoring(crowd, data, codec, join) as codec.shared:
             _restore_registers(crowd, data, codec)
+            _restore_events(crowd, data)
             _restore_columns(crowd, data)
     tree.enrol(crowd)
     return crowd
@@ -158,6 +161,25 @@ def _restore_registers(crowd: Crowd, data: Mapping[str, Any], codec: Codec) -> N
         codec.known, slot = _known(view := crowd[member]), slots[key]
         view.actions[slot.number] = decode_slot(plan, slot, fields, codec)
         held[member, slot.number] = 1
+    # Version 1 does not say who is running.
+    crowd.rows.roster.is_running[:rows] = (
+        _unpacked(data["running"], np.uint8, (rows,))
+        if "running" in data
+        else held[:, 0 : plan.spans[0].slots.stop].any(axis=1)
+    )
+
+
+def _restore_events(crowd: Crowd, data: Mapping[str, Any]) -> None:
+    for name, (members, fields) in data.get("events", {}).items():
+        inbox, ids = (
+            crowd.rows.inboxes[name],
+            _unpacked(members, np.int64, (-1,), crowd.rows.roster.extent - 1),
+        )
+        cells = _unpacked(fields, np.int64, (len(ids), inbox.size))
+        for numbers in inbox.texts(cells):
+            if ((numbers < 0) | (numbers >= len(crowd.rows.storage.labels))).any():
+                raise ValueError("an event has a text that is not among its labels")
+        inbox.add(ids, cells)
 
 
 def _restore_columns(crowd: Crowd, data: Mapping[str, Any]) -> None:

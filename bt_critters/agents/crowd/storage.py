@@ -70,7 +70,9 @@ class Storage:
         self.views.clear()
         for name, array in self.arrays.items():
             is_text = self.layout[name].cell_type == TEXT
-            self.views[name] = TextColumn(array[:extent], self.labels) if is_text else array[:extent]
+            self.views[name] = (
+                TextColumn(array[:extent], self.labels, self.layout[name]) if is_text else array[:extent]
+            )
 
     def unknown(self, name: str) -> Error:
         fix = suggest(str(name), self.layout, "declare it first")
@@ -140,7 +142,7 @@ class Storage:
 
     def as_held(self, name: str, values: Any) -> Array:
         if self.layout[name].cell_type == TEXT:
-            return label_numbers(values, self.labels)
+            return label_numbers(values, self.layout[name].allowed(self.labels))
         return fitted(values, self.arrays[name].dtype, self.may_round)
 
     def default(self, name: str) -> Array:
@@ -202,9 +204,10 @@ class Storage:
     def access(self, name: str) -> Access:
         """How a member's blackboard reaches a column."""
         array, labels, column = self.arrays[name], self.labels, self.layout[name]
+        allowed = column.allowed(labels)
 
         def write(row: int, value: Any) -> None:
-            is_label = type(value) is str and value in labels
+            is_label = type(value) is str and value in allowed
             array[row] = labels[value] if is_label else self.as_held(name, value)
 
         if column.cell_type == TEXT:

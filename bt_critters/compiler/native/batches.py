@@ -5,14 +5,20 @@ from __future__ import annotations
 from llvmlite import ir
 
 from bt_critters.compiler.native.building import BIT, BYTE, POINTER, WORD, Builder
-from bt_critters.compiler.native.header import BEGIN, INTERRUPTED, NOBODY, READY, Header
+from bt_critters.compiler.native.header import BEGIN, INTERRUPTED, LEAVING, NOBODY, READY, Header
 from bt_critters.compiler.native.jit import routine
 from bt_critters.compiler.native.operations import draw
 
 
+def is_ready(b: Builder, state: ir.Value) -> ir.Value:
+    """Whether a member in this state may go on with its tick."""
+    return b.test(b.and_(state, BYTE(3)), "==", READY)
+
+
 @routine(POINTER, WORD, WORD)
 def note_fault(b: Builder, header: ir.Value, member: ir.Value, fault: ir.Value) -> None:
-    b.write(b.read_pointer(header, Header.STATES), member, BYTE(INTERRUPTED))
+    state = b.at(b.read_pointer(header, Header.STATES), member)
+    b.store(b.select(b.test(b.read(state, 0, BYTE), "==", READY), BYTE(INTERRUPTED), BYTE(LEAVING)), state)
     count = b.read(header, Header.FAULTS)
     b.write(header, Header.FAULTS, b.add(count, WORD(1)))
     with b.if_then(b.or_(b.test(count, "==", 0), b.test(member, "<", b.read(header, Header.FAULTED)))):
@@ -47,8 +53,8 @@ def gather(b: Builder, header: ir.Value) -> None:
                     b.write(words, place, 0)
                     member = b.add(b.shl(place, WORD(6)), b.cttz(bits, BIT(1)))
                     b.write(batch, position := b.read(count), member)
-                    is_ready = b.test(b.read(states, member, BYTE), "==", READY)
-                    b.write(count, 0, b.add(position, b.zext(is_ready, WORD)))
+                    goes_on = is_ready(b, b.read(states, member, BYTE))
+                    b.write(count, 0, b.add(position, b.zext(goes_on, WORD)))
                     b.write(left, 0, b.and_(bits, b.sub(bits, WORD(1))))
         with b.if_then(b.test(b.read(count), ">", 0)):
             b.write(header, Header.BATCH, b.read(header, Header.GATHERED))

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import FileError, Findings
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.native import expressions, leaf_calls
+from bt_critters.compiler.native import expressions, leaf_calls, queues
 from bt_critters.compiler.native.cells import Kind
 from bt_critters.compiler.native.jit import MachineCode
 from bt_critters.compiler.native.layout import Layout
@@ -34,7 +34,7 @@ _EXITS = Vocabulary(
     }
 )
 # A later one takes the place of an earlier for the same key.
-_PARTS = (_EXITS, expressions.VOCABULARY, leaf_calls.VOCABULARY)
+_PARTS = (_EXITS, expressions.VOCABULARY, leaf_calls.VOCABULARY, queues.VOCABULARY)
 _VOCABULARY = Vocabulary(
     {key: write for part in _PARTS for key, write in part.values.items()},
     {key: write for part in _PARTS for key, write in part.steps.items()},
@@ -47,8 +47,8 @@ class NativeCode:
 
     def __init__(self, unit: Unit, optimised: bool) -> None:
         self.calls_python, self.calls_leaves = unit.calls_python, unit.calls_leaves
-        self.reads_shared, self.writes_shared = unit.reads_shared, unit.writes_shared
-        self.is_ordered = unit.is_ordered or not unit.written.isdisjoint(unit.read_of_others)
+        self.groups_used, self.groups_written = sorted(unit.groups_used), sorted(unit.groups_written)
+        self.is_ordered = bool(unit.is_ordered or unit.groups_written or unit.written & unit.read_of_others)
         self.is_optimised, self.weight, self._kept = optimised, unit.weight, unit.kept
         code = MachineCode(unit.module, optimised, unit.linked)
         # Once given up, the GIL can take milliseconds to win back from a busy thread.

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from enum import IntEnum, auto
 
-# A member's state. An INTERRUPTED one met an error, and is halted before its next tick.
-ABSENT, READY, INTERRUPTED, LEAVING = range(4)
+# A member's state. An INTERRUPTED one met an error, and is halted before its next tick. One that is LEAVING
+# is CLOSING while its clean-ups run. Machine code runs those whose two lowest bits are READY.
+ABSENT, READY, INTERRUPTED, LEAVING, CLOSING = 0, 1, 2, 3, 5
 # An ordinary action's slot holds 1 while it runs, and a vectorized one's holds this.
 RUNNING = 2
 BEGIN = NOBODY = -1
@@ -17,6 +18,7 @@ class Header(IntEnum):
     # Addresses of arrays that have an item for each member.
     STATES = 0
     STATUSES = auto()
+    IS_RUNNING = auto()
     GENERATIONS = auto()
     STREAMS = auto()
     CLOCKS = auto()
@@ -26,6 +28,8 @@ class Header(IntEnum):
     # Addresses of a `cells.Descriptor` for each variable, and of the cells of the groups' variables.
     COLUMNS = auto()
     SHARED = auto()
+    # The address of the addresses of a `queues.Inbox` for each event.
+    INBOXES = auto()
     # Addresses of tables of words, each row of which has CAPACITY members, a multiple of 64. They hold the
     # arguments of vectorized leaves, what a parked member must remember, and a bit for each who is parked.
     ARGUMENTS = auto()

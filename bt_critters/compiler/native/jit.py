@@ -11,7 +11,7 @@ from functools import cache, cached_property
 import llvmlite.binding as llvm
 from llvmlite import ir
 
-from bt_critters.compiler.native.building import WORD, Builder, Number
+from bt_critters.compiler.native.building import POINTER, WORD, Builder, Number
 
 Entry = Callable[..., int]
 
@@ -46,10 +46,12 @@ class MachineCode:
         address: int = self._engine.get_function_address(name)
         return address
 
-    def entry(self, name: str, parameters: int = 1, holds_gil: bool = True) -> Entry:
+    def entry(self, name: str, parameters: Iterable[ir.Type] = (POINTER,), holds_gil: bool = True) -> Entry:
         """A function of words and addresses. One that `holds_gil` may call Python, and raise its errors."""
         prototype = ctypes.PYFUNCTYPE if holds_gil else ctypes.CFUNCTYPE
-        function = prototype(ctypes.c_int64, *[ctypes.c_int64] * parameters)(self.address(name))
+        function = prototype(
+            ctypes.c_int64, *[ctypes.c_int64 if it == WORD else ctypes.c_void_p for it in parameters]
+        )(self.address(name))
         vars(function)["code"] = self
         return function
 
@@ -71,8 +73,8 @@ class Routine:
 
     @cached_property
     def run(self) -> Entry:
-        """Call it from Python, with ints for its words and addresses."""
-        return self._code().entry("routine", len(self._parameters))
+        """Call it from Python, with ints for its words, and ints or bytes for its addresses."""
+        return self._code().entry("routine", self._parameters)
 
     def _code(self) -> MachineCode:
         with compiling:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
-from bt_critters.base.errors import Findings
-from bt_critters.compiler.columns import Labels, form_of, lay_out
+from bt_critters.base.errors import FileError, Findings
+from bt_critters.compiler.columns import Column, Labels, form_of, lay_out
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native.cells import byte_size
 from bt_critters.compiler.plan import Plan, Site
@@ -37,7 +37,22 @@ class Layout:
     def __init__(self, plan: Plan, labels: Iterable[str], findings: Findings) -> None:
         self.plan, self.labels = plan, Labels(labels)
         self.blackboard = lay_out(plan.definition.blackboard, self.labels, findings)
-        self.shared = lay_out(plan.definition.shared, self.labels, findings)
+        # The groups' cells are numbered in one series.
+        self.groups: dict[str, dict[str, Column]] = {}
+        self.shared_size = 0
+        for name, variables in plan.definition.all_groups.items():
+            self.groups[name] = lay_out(variables, self.labels, findings, self.shared_size)
+            self.shared_size += sum(len(column.cells) for column in self.groups[name].values())
+        self.events = {
+            name: lay_out(event.fields, self.labels, findings)
+            for name, event in plan.definition.events.items()
+        }
+        for field in (it.variable for fields in self.events.values() for it in fields.values()):
+            if field.type.item:
+                fix = "send its items as separate fields"
+                findings.add(
+                    FileError(field.position, f"in a crowd, an event's `{field.name}` cannot be a list", fix)
+                )
         self.column_numbers = {name: number for number, name in enumerate(self.blackboard)}
         shapes = list(map(_shape, plan.slots))
         self.offsets = [0, *accumulate(byte_size(dtype) * count for dtype, count in shapes)]
@@ -60,10 +75,10 @@ class Layout:
 
 
 def _shape(slot: Cell) -> tuple[str, int]:
-    """A pointer is given room to step past its last child."""
+    """A pointer is given room to step past its last child. A queue is kept in its event's inbox."""
     if slot.lifetime is Lifetime.ACTION or 0 < slot.pointer < 255:
         return "uint8", 1
     if slot.lifetime is Lifetime.QUEUE:
-        return "uint32", 1
+        return "uint8", 0
     cell, count = form_of(slot.type) or (BOOL, 1)
     return "bool" if cell == BOOL else "float64" if cell == FLOAT else "int64", count or 1

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from llvmlite import ir
 
 from bt_critters.compiler.columns import SCALARS, unsupported
+from bt_critters.compiler.labels import LabelCheck
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.native import batches, cells, variables
 from bt_critters.compiler.native.building import BIT, BYTE, DOUBLE, POINTER, WORD, Number, word
@@ -68,8 +69,9 @@ def _park(w: TickWriter, number: int, arguments: Sequence[Settled]) -> None:
 
 
 def _ask(w: TickWriter, number: int, arguments: Sequence[Settled]) -> ir.Value:
-    if w.layout.requests[number].kind != "note":
-        w.unit.calls_leaves = w.unit.is_ordered = True
+    kind = w.layout.requests[number].kind
+    w.unit.is_ordered |= kind != "note"
+    w.unit.calls_leaves |= kind not in ("note", "send")
     return call_server(w, number, arguments)
 
 
@@ -98,6 +100,9 @@ def _call(w: TickWriter, call: Call) -> None:
 
 
 def _query(w: TickWriter, query: Query) -> ir.Value:
+    if isinstance(query.leaf.target, LabelCheck):
+        variables.check_label(w, query.leaf.target.variable, label := w.value(query.arguments[0]))
+        return label
     b, request = w.b, Request("query", w.site, query.leaf, (), query.keywords, result=query.type)
     request = request._replace(is_compared=query.is_compared)
     held = cells.ir_type(query.type)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from llvmlite import ir
 
 from bt_critters.compiler.life_cycle import to_status
+from bt_critters.compiler.native.batches import is_ready
 from bt_critters.compiler.native.building import (
     BIT,
     BYTE,
@@ -20,7 +21,7 @@ from bt_critters.compiler.native.building import (
     Number,
 )
 from bt_critters.compiler.native.cells import split
-from bt_critters.compiler.native.header import READY, Header
+from bt_critters.compiler.native.header import Header
 from bt_critters.compiler.native.jit import routine
 from bt_critters.compiler.native.writer import Writer
 from bt_critters.compiler.values import Const, Value
@@ -99,7 +100,7 @@ def _text(b: Builder, header: ir.Value, number: ir.Value) -> None:
 
 def _end(b: Builder, header: ir.Value, member: ir.Value, outcome: Number) -> None:
     """A member that the leaf has removed goes no further."""
-    b.return_if(b.test(b.read(b.read_pointer(header, Header.STATES), member, BYTE), "!=", READY), REMOVED)
+    b.return_if(b.not_(is_ready(b, b.read(b.read_pointer(header, Header.STATES), member, BYTE))), REMOVED)
     b.ret(WORD(int(outcome)) if isinstance(outcome, int) else outcome)
 
 

@@ -7,7 +7,7 @@ from llvmlite import ir
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native import batches, variables
 from bt_critters.compiler.native.building import BIT, BYTE, POINTER, WORD, Builder
-from bt_critters.compiler.native.header import BEGIN, NOBODY, READY, RUNNING, Header
+from bt_critters.compiler.native.header import BEGIN, NOBODY, RUNNING, Header
 from bt_critters.compiler.native.python_calls import RAISED
 from bt_critters.compiler.native.writer import Unit, Writer
 from bt_critters.compiler.plan import Block
@@ -55,9 +55,8 @@ class TickWriter(Writer):
         self._advance_clock()
 
     def _skip_unless_ready(self) -> None:
-        self.b.leave_if(
-            self.b.test(self.b.read(self.own(Header.STATES, BYTE), 0, BYTE), "!=", READY), self._next
-        )
+        b = self.b
+        b.leave_if(b.not_(batches.is_ready(b, b.read(self.own(Header.STATES, BYTE), 0, BYTE))), self._next)
 
     def _advance_clock(self) -> None:
         """By this tick's step, and by any time that the member has sat out."""
@@ -78,6 +77,7 @@ class TickWriter(Writer):
             self._finishes[status] = self.b.new_block()
             with self.b.goto_block(self._finishes[status]):
                 self.b.store(BYTE(int(status)), self.own(Header.STATUSES, BYTE))
+                self.b.store(BYTE(int(status == RUNNING)), self.own(Header.IS_RUNNING, BYTE))
                 self.b.branch(self._next)
         self.b.branch(self._finishes[status])
 

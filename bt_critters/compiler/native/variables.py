@@ -8,12 +8,14 @@ from llvmlite import ir
 
 from bt_critters.compiler.columns import Column, unsupported
 from bt_critters.compiler.faults import Fault, ValueFault
+from bt_critters.compiler.labels import not_a_label
 from bt_critters.compiler.native import cells
-from bt_critters.compiler.native.building import WORD, Number, word
+from bt_critters.compiler.native.building import BIT, WORD, Number, word
 from bt_critters.compiler.native.cells import Descriptor, cell_count, ir_type, join, split
 from bt_critters.compiler.native.header import Header
 from bt_critters.compiler.native.writer import Local, Writer
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Var, article
+from bt_critters.language.variables import Variable
 
 
 class AlreadyRefusedError(Exception):
@@ -61,7 +63,9 @@ def _temporary(w: Writer, cell: Cell) -> Local:
 
 
 def column_of(w: Writer, variable: Var) -> Column:
-    column = (w.layout.shared if variable.shared else w.layout.blackboard).get(variable.variable.name)
+    column = (w.layout.groups[variable.group] if variable.shared else w.layout.blackboard).get(
+        variable.variable.name
+    )
     if column is None:
         raise AlreadyRefusedError
     return column
@@ -92,7 +96,7 @@ def read_item(w: Writer, variable: Var, item: Number) -> ir.Value:
     """`item` must be within the variable."""
     b, column = w.b, column_of(w, variable)
     if variable.shared:
-        w.unit.reads_shared = True
+        w.unit.groups_used.add(variable.group)
         return cells.from_word(b, b.read(_shared(w, column, item)), ir_type(column.cell_type))
     if w.unit.kinds is None:
         return cells.load_any(b, w.fail_if, descriptor(w, column), w.member, item, column.cell_type)
@@ -106,7 +110,8 @@ def read_item(w: Writer, variable: Var, item: Number) -> ir.Value:
 def write_item(w: Writer, variable: Var, item: Number, value: ir.Value) -> None:
     b, column, name = w.b, column_of(w, variable), variable.variable.name
     if variable.shared:
-        w.unit.reads_shared = w.unit.writes_shared = w.unit.is_ordered = True
+        w.unit.groups_used.add(variable.group)
+        w.unit.groups_written.add(variable.group)
         b.store(cells.to_word(b, value), _shared(w, column, item))
         return
     w.unit.written.add(name)
@@ -118,6 +123,16 @@ def write_item(w: Writer, variable: Var, item: Number, value: ir.Value) -> None:
     kind = w.unit.kinds[name]
     cells.check_fit(b, lambda fails, why: w.fail_if(fails, why.error(name, kind.dtype)), kind, value)
     cells.store(b, _address(w, column, item), kind.dtype, value)
+
+
+def check_label(w: Writer, variable: Variable, label: ir.Value) -> None:
+    """Fail unless an enum has the label with this number."""
+    b, labels, is_allowed = w.b, w.layout.labels, BIT(0)
+    for allowed in variable.labels:
+        is_allowed = b.or_(is_allowed, b.test(label, "==", labels.number(allowed)))
+    with b.if_then(b.not_(is_allowed), likely=False):
+        b.write(w.header, Header.DETAIL, label)
+        w.fail_if(BIT(1), lambda number, _: not_a_label(variable, labels.text(number)))
 
 
 def descriptor(w: Writer, column: Column) -> ir.Value:

@@ -55,8 +55,8 @@ class Unit:
     calls_leaves: bool = False
     # Whether the order of members can be seen, so that they must run on one thread.
     is_ordered: bool = False
-    reads_shared: bool = False
-    writes_shared: bool = False
+    groups_used: set[str] = field(default_factory=set)
+    groups_written: set[str] = field(default_factory=set)
     # The order can also be seen if any variable is in both of these.
     written: set[str] = field(default_factory=set)
     read_of_others: set[str] = field(default_factory=set)
@@ -217,6 +217,4 @@ class Writer:
 
     def step(self, step: object) -> None:
         """Write a statement or an exit."""
-        if type(step) not in self.unit.vocabulary.steps:
-            raise unsupported("do this")
         self.unit.vocabulary.steps[type(step)](self, step)
