@@ -16,10 +16,13 @@ def note(agent, *values):
     agent.context.append(values[0] if len(values) == 1 else values)
 
 
-@pytest.fixture(params=["agent", "traced"])
+@pytest.fixture(params=["agent", "traced", "member"])
 def spawn(request):
     def spawn(tree):
-        return bt.loads(f"{HEADING}tree: {tree}", [note]).spawn([], trace=request.param == "traced")
+        tree = bt.loads(f"{HEADING}tree: {tree}", [note])
+        if request.param == "member":
+            return tree.spawn_many(1, context=[])[0]
+        return tree.spawn([], trace=request.param == "traced")
 
     return spawn
 
@@ -109,6 +112,7 @@ def test_a_tree_s_own_event_is_seen_on_its_next_tick(spawn):
     assert (ticks(agent, 4), agent.context) == ("SSSS", [2, 6])
 
 
+@pytest.mark.parametrize("spawn", ["agent", "traced"], indirect=True)
 def test_a_snapshot_and_a_reload_keep_what_waits(spawn):
     agent = spawn(FLINCH)
     hit(agent, 1, 2)

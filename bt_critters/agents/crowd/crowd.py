@@ -21,6 +21,7 @@ from bt_critters.agents.crowd.member import Member
 from bt_critters.agents.crowd.memory import check_memory, default_capacity
 from bt_critters.agents.crowd.roster import NO_ANSWER, in_order
 from bt_critters.agents.crowd.rows import CrowdRows
+from bt_critters.agents.groups import Group
 from bt_critters.agents.rows.arrays import MAX_MEMBERS, Ids
 from bt_critters.agents.ticking import MAX_TICK_WAIT_SECONDS
 from bt_critters.base.errors import Error
@@ -63,8 +64,8 @@ class Crowd:
     ) -> None:
         count = whole(count, "`count`", 0, MAX_MEMBERS)
         self.tree, self.context = tree, context
-        self.groups = tree.groups_for(shared, groups)
-        self.shared = self.groups["shared"]
+        joined = tree.groups_for(shared, groups)
+        self.shared = joined["shared"]
         self.threads: int = _cores() if threads is None else whole(threads, "`threads`", 1, MAX_MEMBERS)
         capacity = (
             default_capacity(code_of(tree).layout, count)
@@ -72,7 +73,7 @@ class Crowd:
             else whole(capacity, "`capacity`", 1, MAX_MEMBERS)
         )
         seed = int.from_bytes(os.urandom(8)) if seed is None else whole_seed(seed)
-        self.rows = CrowdRows(tree, capacity, seed, round_to_float32, self.groups)
+        self.rows = CrowdRows(tree, capacity, seed, round_to_float32, joined)
         self._roster, self._storage = self.rows.roster, self.rows.storage
         self.blackboard = Columns(self._storage)
         for name, array in (columns or {}).items():
@@ -111,6 +112,11 @@ class Crowd:
     def __reduce__(self) -> Any:
         # Machine code holds addresses, which a copy would go on using.
         raise Error("a crowd cannot be copied or pickled; use tree.restore(crowd.snapshot())")
+
+    @property
+    def groups(self) -> Mapping[str, Group]:
+        """The groups that all its members are in, by name."""
+        return self.rows.groups
 
     @property
     def capacity(self) -> int:

@@ -21,13 +21,14 @@ def halt(crowd: Crowd, ids: Ids, for_good: bool = False) -> Ids:
     rows, plan = crowd.rows, crowd.rows.runner.plan
     failed, span = [ids[:0]], plan.spans[0]
     # A clean-up that raises is not run again, so each round leaves fewer.
-    for _ in range(len(plan.owed) + 1 if for_good else 1):
+    for _ in range(len(plan.owed) + 1):
         failed += [halt_action(crowd, slot, ids) for slot in span.actions]
         rows.runner.slots.clear(ids, span.slots)
         rows.roster.is_running[ids] = False
         if plan.clean_up_switch is None or not len(ids):
             break
-        rows.runner.slots[ids, plan.clean_up_switch.number] = FOR_GOOD if for_good else AFTER_HALT
+        switch = rows.runner.slots.column(plan.clean_up_switch.number)
+        switch[ids] = np.where(for_good | (switch[ids] == FOR_GOOD), FOR_GOOD, AFTER_HALT)
         failed.append(ids := _clean_up(crowd, ids))
     return np.concatenate(failed)
 
@@ -67,6 +68,5 @@ def _clean_up(crowd: Crowd, ids: Ids) -> Ids:
     finally:
         roster.steps[ids], roster.statuses[ids], runner.traced = steps, statuses, traced
         states[ids[states[ids] == CLOSING]] = LEAVING
-    roster.is_running[stopped] = True
     states[stopped[states[stopped] == INTERRUPTED]] = READY
     return stopped

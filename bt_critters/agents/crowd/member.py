@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from bt_critters.agents.rows.agent import RowAgent
 from bt_critters.agents.rows.blackboard import REMOVED, RowBlackboard, repoint
 from bt_critters.base.errors import Error
-from bt_critters.compiler.native.header import INTERRUPTED
 from bt_critters.language.status import Status
 
 if TYPE_CHECKING:
@@ -66,8 +65,7 @@ class Member(RowAgent):
 
     @property
     def is_idle(self) -> bool:
-        roster = self.crowd.rows.roster
-        return not roster.is_running[self.id] and roster.states.item(self.id) != INTERRUPTED
+        return not self.crowd.rows.roster.is_running[self.id]
 
     @property
     def context(self) -> Any:

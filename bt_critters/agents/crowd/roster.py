@@ -152,7 +152,7 @@ class Roster:
     def interrupt(self, ids: Ids) -> None:
         self.states[ids[self.states[ids] == READY]] = INTERRUPTED
         self.states[ids[self.states[ids] == CLOSING]] = LEAVING
-        self.any_interrupted = True
+        self.is_running[ids] = self.any_interrupted = True
 
     def _first_streams(self, ids: Ids) -> Array:
         members: Any = ids.view(np.uint64) | self.generations[ids].astype(np.uint64) << np.uint64(_ID_BITS)

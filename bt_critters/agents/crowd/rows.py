@@ -17,7 +17,7 @@ from bt_critters.agents.crowd.roster import Roster
 from bt_critters.agents.crowd.runner import Runner
 from bt_critters.agents.crowd.slots import Slots
 from bt_critters.agents.crowd.storage import Storage
-from bt_critters.agents.groups import Group
+from bt_critters.agents.groups import Group, add_member, remove_member
 from bt_critters.agents.migration import Migration
 from bt_critters.agents.rows.arrays import Array, Ids
 from bt_critters.agents.rows.blackboard import RowBlackboard, repoint, row_class
@@ -134,6 +134,9 @@ class CrowdRows:
             for trace in self.traces.values():
                 trace.clear(code.traced_plan)
             forget(self.tree)
+            remove_member(crowd)
+            self.groups = self.tree.regrouped(self.groups)
+            add_member(crowd)
             queues = {moves.get(slot.number): self.inboxes[name] for name, slot in runner.plan.queues.items()}
             self._load(code, slots, queues)
             self.connect()

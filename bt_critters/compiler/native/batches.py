@@ -19,6 +19,7 @@ def is_ready(b: Builder, state: ir.Value) -> ir.Value:
 def note_fault(b: Builder, header: ir.Value, member: ir.Value, fault: ir.Value) -> None:
     state = b.at(b.read_pointer(header, Header.STATES), member)
     b.store(b.select(b.test(b.read(state, 0, BYTE), "==", READY), BYTE(INTERRUPTED), BYTE(LEAVING)), state)
+    b.write(b.read_pointer(header, Header.IS_RUNNING), member, BYTE(1))
     count = b.read(header, Header.FAULTS)
     b.write(header, Header.FAULTS, b.add(count, WORD(1)))
     with b.if_then(b.or_(b.test(count, "==", 0), b.test(member, "<", b.read(header, Header.FAULTED)))):

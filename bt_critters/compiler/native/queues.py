@@ -42,7 +42,8 @@ _NEXT, _LENGTH = range(2)
 
 @contextmanager
 def _locked(b: Builder, inbox: ir.Value) -> Iterator[None]:
-    lock = b.bitcast(b.at(inbox, Inbox.LOCK, WORD), WORD.as_pointer())
+    # llvmlite's atomic instructions still want a typed pointer.
+    lock = b.inttoptr(b.ptrtoint(b.at(inbox, Inbox.LOCK, WORD), WORD), WORD.as_pointer())
     with b.looping() as taken:
         b.leave_if(b.test(b.atomic_rmw("xchg", lock, WORD(1), "acquire"), "==", 0), taken)
     yield

@@ -10,13 +10,38 @@ import pytest
 
 import bt_critters as bt
 from bt_critters.compiler.arithmetic import stream_start
-from tests.compiler.random_trees import LEAVES, Long, random_tree, scripted
+from tests.compiler.random_trees import LEAVES, Long, TreeMaker, scripted
 
 MEMBERS = 5
 
 
 class MishapError(Exception):
     pass
+
+
+class EventfulMaker(TreeMaker):
+    """Its trees also send events, listen for them and clean up."""
+
+    def node(self, depth):
+        node, pick = super().node(depth), self.draw.choice
+        if self.draw.random() < 0.15:
+            node["finally"] = self.leaf()
+        if self.draw.random() < 0.15:
+            node = {
+                "on": "hit(amount)",
+                "restart": pick([False, True]),
+                "child": {"sequence": [{"set": "n += amount"}, node]},
+            }
+        return node
+
+    def leaf(self):
+        events = [{"send": "hit(a, x, mood)"}, {"wait_for": "hit(n, x, mood)"}]
+        return self.draw.choice(events) if self.draw.random() < 0.15 else super().leaf()
+
+
+def random_tree(seed, depth, **options):
+    file = (EventfulMaker if seed % 2 else TreeMaker)(seed, **options).file(depth)
+    return json.dumps(file | {"events": {"hit": {"amount": "int", "angle": "float", "how": "text"}}})
 
 
 def spawn_twins(tree, seed):
@@ -37,6 +62,10 @@ def stir(draw, crowd, agents):
         for name in "abc":
             if draw.random() < 0.4:
                 agent.blackboard[name] = crowd.blackboard[name][member] = draw.randrange(4)
+        while draw.random() < 0.3:
+            fields = {"amount": draw.randrange(4), "angle": draw.random(), "how": "calm"}
+            agent.send("hit", **fields)
+            crowd.send("hit", member, **fields)
 
 
 def answer_of(agent, dt=1):
@@ -48,7 +77,9 @@ def answer_of(agent, dt=1):
 
 def assert_alike(crowd, agents, seed):
     for member, agent in zip(crowd, agents, strict=True):
-        ours, theirs = ((dict(it.blackboard), it.context, it.now, it.dt) for it in (member, agent))
+        ours, theirs = (
+            (dict(it.blackboard), it.context, it.now, it.dt, it.is_idle) for it in (member, agent)
+        )
         assert ours == theirs, seed
 
 
