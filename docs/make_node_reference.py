@@ -253,6 +253,13 @@ tree:
     - do: carry(job)
   finally: {do: release(job)}
 """,
+    "fail_on": """
+tree:
+  selector:
+    - do: upload
+      fail_on: [ConnectionError, TimeoutError]
+    - do: keep_for_later
+""",
     "on": """
 events:
   damaged: {amount: int}
@@ -362,6 +369,8 @@ def _row(field: Field, where: str = "") -> str:
 
 def _form(field: Field) -> str:
     words = [f"`{word}`" for word in field.words]
+    if field.form is Form.NUMBERS:
+        return f"a mapping of {', '.join(words)} to numbers"
     return " or ".join(words if words and field.form is Form.TEXT else [field.form.value, *words])
 
 

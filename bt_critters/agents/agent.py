@@ -171,6 +171,29 @@ class Agent:
         """Whether nothing is running, and no clean-up is owed."""
         return not self._is_running
 
+    @property
+    def is_halting(self) -> bool:
+        """Whether it has been halted, and some clean-up has yet to finish."""
+        switch = self.tree.plan.clean_up_switch
+        return switch is not None and self._state[switch.number] in (AFTER_HALT, FOR_GOOD)
+
+    async def run(self, hz: float = 20, *, forever: bool = False) -> Status:
+        """Tick `hz` times a second, and at once for an event or a finished task, until the tree finishes.
+
+        The agent's clock follows the monotonic one. Cancelling this halts the agent and awaits its clean-ups.
+        """
+        from bt_critters.agents.real_time import Runner
+
+        return await Runner(self, hz).run(forever)
+
+    def tick_by(self, clock: Callable[[int], int], dt: float) -> Status:
+        """For `run`: tick with the clock held in this subclass of int."""
+        self._clock = clock(self._clock)
+        try:
+            return self.tick(dt)
+        finally:
+            self._clock = int(self._clock)
+
     def send(self, event: str, /, **fields: Any) -> None:
         """Send an event, which the next tick sees. Any thread or leaf may call this."""
         slot, kind = self._inboxes[event]
@@ -179,6 +202,8 @@ class Agent:
         if len(queue) >= MAX_WAITING_EVENTS:
             raise kind.overflow()
         queue.append(kind.pack(fields))
+        if self.attachments and (waker := self.attachments.get(life_cycle.WAKER)):
+            waker.wake()
 
     def halt(self) -> None:
         """Stop what is running, and give each clean-up one tick. Cooldowns and variables are kept.

@@ -5,7 +5,7 @@ Expressions are strings, as in YAML. A name that Python has taken ends in `_`: `
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, Unpack
 
@@ -36,6 +36,7 @@ class Common(TypedDict, total=False):
     name: str
     when: Condition
     finally_: Node
+    fail_on: Sequence[str]
     score: Number
     weight: Number
 
@@ -284,9 +285,11 @@ def repeat(times: Count, child: Node, **common: Unpack[Common]) -> Node:
     return node("repeat", times, child=child, **common)
 
 
-def retry(attempts: Count, child: Node, **common: Unpack[Common]) -> Node:
+def retry(
+    attempts: Count, child: Node, *, backoff: Mapping[str, float] | None = None, **common: Unpack[Common]
+) -> Node:
     """Gives its child this many attempts to succeed, or tries `forever`."""
-    return node("retry", attempts, child=child, **common)
+    return node("retry", attempts, child=child, backoff=backoff, **common)
 
 
 def while_(condition: Condition, child: Node, **common: Unpack[Common]) -> Node:
@@ -329,6 +332,11 @@ def cooldown(
 def finally_(clean_up: Node, child: Node, **common: Unpack[Common]) -> Node:
     """Runs `clean_up` once after each run of `child`, however that ends. Any node also takes `finally_=`."""
     return node("finally", clean_up, child=child, **common)
+
+
+def fail_on(exceptions: Sequence[str], child: Node, **common: Unpack[Common]) -> Node:
+    """Fails if a leaf under it raises one of the exceptions named. Any node also takes `fail_on=`."""
+    return node("fail_on", exceptions, child=child, **common)
 
 
 def on(event: str, child: Node, *, restart: bool | None = None, **common: Unpack[Common]) -> Node:

@@ -10,6 +10,7 @@ from numbers import Real
 from typing import Any
 
 from bt_critters.base.errors import FileError, Position, Source, suggest
+from bt_critters.language.data import checked_data
 from bt_critters.language.kinds import Field, Form, NodeKind
 from bt_critters.language.nodes import Case, Node, spell
 from bt_critters.language.yaml.nodes import parse_field
@@ -80,6 +81,8 @@ def _field(field: Field, value: Any, position: Position) -> Any:
         if not isinstance(value, Mapping) or not all(isinstance(key, Real | str | None) for key in value):
             raise FileError(position, f"`{field.key}` must map plain values to nodes", "write {'idle': node}")
         return tuple([Case(key, _node(child, position)) for key, child in value.items()])
+    if field.form in (Form.NAMES, Form.NUMBERS):
+        return checked_data(field, value, position)
     if field.form is Form.BRAIN:
         from bt_critters.brains.network_file import load_network
 

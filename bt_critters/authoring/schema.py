@@ -29,6 +29,7 @@ _BY_FORM: dict[Form, Schema] = {
     Form.CALL: {"type": "string"},
     Form.LOOP: {"type": "string", "pattern": r"\sin\b"},
     Form.FLAG: {"type": "boolean"},
+    Form.NAMES: {"type": ["string", "array"], "items": {"type": "string"}},
     Form.BRAIN: {"type": ["string", "object"]},
 }
 # Such as `Legs.walk`, which is bound when the tree joins an actor.
@@ -138,7 +139,9 @@ class _NodeSchemas:
         }.get(field.form) or _BY_FORM.get(field.form, _SCALAR)
         if field.form is Form.CASES and kind.form is Form.BRAIN:
             shape = shape | {"type": ["object", "array"], "items": child}
-        if field.words:
+        if field.form is Form.NUMBERS:
+            shape = _only({name: {"type": "number", "minimum": 0} for name in field.words})
+        elif field.words:
             shape = (
                 {"enum": [*field.words]} if field.form is Form.TEXT else shape | {"examples": [*field.words]}
             )

@@ -11,23 +11,18 @@ from typing import Any
 
 from bt_critters.base.errors import suggest
 from bt_critters.compiler.faults import Fault, ValueFault
-from bt_critters.compiler.plan import Site
+from bt_critters.compiler.plan import Rescue, Site
+from bt_critters.compiler.python.host_objects import Shown
 from bt_critters.language.nodes import Definition
 from bt_critters.language.variables import convert
 
+_OWN_FAULTS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _OWN_MODULES = ("bt_critters.compiler.", "bt_critters.language.")
 
 
 def blame(definition: Definition, sites: Mapping[int, Site], error: BaseException) -> None:
     """Called from a tick's exception handler. A fault of the tree's own is raised as a TickError."""
-    traceback = error.__traceback__
-    # Go on into the tick's routines.
-    while (
-        traceback and traceback.tb_next and traceback.tb_next.tb_frame.f_code.co_name.startswith("routine_")
-    ):
-        if traceback.tb_next.tb_frame.f_globals is not traceback.tb_frame.f_globals:
-            break
-        traceback = traceback.tb_next
+    traceback = _in_generated_code(error)
     site = traceback and sites.get(traceback.tb_lineno)
     if not traceback or not site or not isinstance(error, Exception):
         return
@@ -38,6 +33,33 @@ def blame(definition: Definition, sites: Mapping[int, Site], error: BaseExceptio
         misfit = is_about_a_value and _misfit(definition, site, traceback.tb_frame.f_locals["agent"])
         raise site.error(misfit or _as_fault(error)) from None
     point_at(site, error, traceback.tb_next)
+
+
+def rescued(sites: Mapping[int, Site], rescue: Rescue, error: Exception) -> Shown | None:
+    """Says what was raised and where, if `rescue` is to catch it. The tree's own faults are never caught."""
+    traceback = _in_generated_code(error)
+    site = traceback and sites.get(traceback.tb_lineno)
+    if not traceback or not site or rescue.place not in site.place.lineage or isinstance(error, ValueFault):
+        return None
+    is_own = all(
+        frame.f_globals.get("__name__", "").startswith(_OWN_MODULES)
+        for frame, _ in walk_tb(traceback.tb_next)
+    )
+    if (is_own and isinstance(error, _OWN_FAULTS)) or not any(
+        it.__name__ in rescue.names for it in type(error).__mro__
+    ):
+        return None
+    return Shown(f"{error!r} from `{site.place.node.heading}`")
+
+
+def _in_generated_code(error: BaseException) -> TracebackType | None:
+    """The innermost entry of the tick that is handling `error`, or of its routines."""
+    traceback = error.__traceback__
+    while traceback and (inner := traceback.tb_next) and inner.tb_frame.f_code.co_name.startswith("routine_"):
+        if inner.tb_frame.f_globals is not traceback.tb_frame.f_globals:
+            break
+        traceback = inner
+    return traceback
 
 
 def point_at(site: Site, error: BaseException, inner: TracebackType | None) -> None:

@@ -8,14 +8,20 @@ Whichever node did the halting then runs those under it, and answers RUNNING unt
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING
 
-from bt_critters.compiler.plan import FOR_GOOD, Routine
-from bt_critters.compiler.values import Cell, Lifetime, Value, lift
+from bt_critters.base.errors import Error
+from bt_critters.compiler.leaves import Host, Style
+from bt_critters.compiler.plan import FOR_GOOD, Block, Call, Routine
+from bt_critters.compiler.values import Cell, Lifetime, Op, Value, lift
+from bt_critters.language.expressions import call_parts
+from bt_critters.language.kinds import Form
 from bt_critters.language.outline import Place
-from bt_critters.language.status import RUNNING, SUCCESS
+from bt_critters.language.status import RUNNING, SUCCESS, Status
+from bt_critters.language.variables import BOOL
 
 if TYPE_CHECKING:
     from bt_critters.compiler.lowering import Child, Lowering
@@ -36,10 +42,10 @@ class CleanUps:
     routines: list[Routine] = field(default_factory=list)
 
     @classmethod
-    def among(cls, places: list[Place]) -> CleanUps:
+    def among(cls, places: list[Place], host: Host) -> CleanUps:
         owing: set[int] = set()
         for place in reversed(places):
-            if place.node.kind.cleans_up or place.index in owing:
+            if place.node.kind.cleans_up or place.index in owing or _is_async(place, host):
                 owing.add(place.index)
                 if place.parent and place.parent.region == place.region:
                     owing.add(place.parent.index)
@@ -68,6 +74,14 @@ class CleanUps:
         return is_unfinished
 
 
+def _is_async(place: Place, host: Host) -> bool:
+    if place.node.kind.form is Form.CALL and not place.children:
+        with suppress(Error):
+            name = call_parts(place.node.value.syntax)[0]
+            return host.offers(name) and host.find(name).style is Style.ASYNC
+    return False
+
+
 class Closing:
     """Wraps a node that has clean-ups at or under it. `plan` writes the wrapper, which holds its slots."""
 
@@ -92,7 +106,7 @@ class Closing:
         closings = [
             self._all.closings.get(child.index) for child in self.children if child.index in self._all.owing
         ]
-        is_own_slow = self._plan.node.kind.cleans_up and self._is_own_slow
+        is_own_slow = (self._plan.node.kind.cleans_up or not self.children) and self._is_own_slow
         return is_own_slow or any(closing is None or closing._is_slow for closing in closings)
 
     def clean_up(self, plan: Lowering) -> None:
@@ -121,6 +135,34 @@ class Closing:
                 self.clean_up(plan)
             plan.answer(answer)
         self.is_used = True
+
+    def owe_stopping(self, plan: Lowering, stop: Call) -> Cell:
+        """Owe this call, which stops an async leaf. Zero the slot that this gives as the leaf ends."""
+        entered, owed = plan.slot("entered"), plan.slot("owed", lifetime=Lifetime.AGENT)
+        self.owed, self.is_used, self._own = owed, True, lambda: None
+        writer = plan.routine_writer()
+        with writer.when(entered):
+            writer.answer(SUCCESS)
+        assert stop.slot is not None
+        with writer.when(~Op("idle", (stop.slot,), BOOL)):
+            stopping = plan.routine_writer()
+            stopping.close(stop)
+            for status, target in zip(Status, stop.targets, strict=True):
+                stopping.begin(target)
+                stopping.answer(status)
+            # A task may have raised just as it was halted, and a `fail_on` above covers that too.
+            for answer in writer.attempt(stopping.finish(traced=False), plan.context.rescued):
+                if answer is None:
+                    writer.close(again := replace(stop, targets=[Block() for _ in Status]))
+                    for target in again.targets:
+                        writer.begin(target)
+                elif answer is RUNNING:
+                    writer.answer(RUNNING)
+        writer.assign(owed, 0)
+        writer.end_routine(self.routine)
+        plan.assign(entered, 1)
+        plan.assign(owed, _OWED)
+        return owed
 
     def relay(self, body: Child) -> None:
         """Tick the node itself, holding its answer back for as long as it waits."""
@@ -172,13 +214,13 @@ class Closing:
                 with plan.when(last_turn == turn):
                     plan.answer(RUNNING)
             plan.assign(owed, _UNDER_WAY)
-            for answer in plan.tick(steps, skips=True):
+            for answer in plan.attempt(steps, plan.context.rescued):
                 if answer is RUNNING:
                     with plan.when(switch != FOR_GOOD):
                         plan.assign(last_turn, turn)
                         plan.assign(owed, _OWED)
                         plan.answer(RUNNING)
-                else:
+                elif answer is not None:
                     plan.end_round(steps)
                     plan.assign(owed, 0)
                     plan.answer(SUCCESS)

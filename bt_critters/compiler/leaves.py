@@ -20,6 +20,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _RETURN_TYPES = {"bool": BOOL, "int": INT, "float": FLOAT, "str": TEXT}
 
 
+ASYNC_FIX = "run it with `do`, and have it write its result to a variable"
+
+
 class Action:
     """A leaf with a life cycle. Each run gets a new instance, whose fields go into snapshots.
 
@@ -78,6 +81,7 @@ class Style(Enum):
     FUNCTION = "a function"
     GENERATOR = "a generator"
     CLASS = "an Action class"
+    ASYNC = "an async function, or an Action class with async methods"
     VECTORIZED = "a vectorized function"
     PURE = "a function that takes no agent"
 
@@ -93,20 +97,24 @@ class Leaf:
     def has_life_cycle(self) -> bool:
         if self.style is Style.VECTORIZED:
             return self.target.halt is not None
-        return self.style in (Style.GENERATOR, Style.CLASS)
+        return self.style in (Style.GENERATOR, Style.CLASS, Style.ASYNC)
+
+    @property
+    def is_class(self) -> bool:
+        return self.style in (Style.CLASS, Style.ASYNC) and isinstance(self.target, type)
 
     @cached_property
     def signature(self) -> inspect.Signature | None:
         """The signature with its leading parameters, such as `agent`; None if Python cannot tell."""
         try:
-            return inspect.signature(self.target.update if self.style is Style.CLASS else self.target)
+            return inspect.signature(self.target.update if self.is_class else self.target)
         except (TypeError, ValueError):
             return None
 
     @property
     def leading_parameters(self) -> tuple[str, ...]:
-        leading = {Style.CLASS: ("self", "agent"), Style.VECTORIZED: ("crowd", "ids"), Style.PURE: ()}
-        return leading.get(self.style, ("agent",))
+        leading = {Style.VECTORIZED: ("crowd", "ids"), Style.PURE: ()}
+        return leading.get(self.style, ("self", "agent") if self.is_class else ("agent",))
 
     @cached_property
     def start_takes_arguments(self) -> bool:
@@ -126,7 +134,7 @@ class Leaf:
 
     def keywords_needed(self, count: int, keywords: tuple[str, ...]) -> tuple[str, ...]:
         """None, if these last of `count` arguments can go by position, which Python does faster."""
-        function = self.target.update if self.style is Style.CLASS else self.target
+        function = self.target.update if self.is_class else self.target
         if not keywords or not inspect.isfunction(function):
             return keywords
         code, end = function.__code__, len(self.leading_parameters) + count
@@ -137,7 +145,7 @@ class Leaf:
         if self.signature is None or (count, keywords) in self._accepted:
             return
         signatures = {self.name: self.signature}
-        if self.style is Style.CLASS and hasattr(self.target, "start") and self.start_takes_arguments:
+        if self.is_class and hasattr(self.target, "start") and self.start_takes_arguments:
             signatures[f"{self.name}.start"] = inspect.signature(self.target.start)
         for name, signature in signatures.items():
             try:
@@ -225,14 +233,18 @@ def _describe(name: str, target: Any) -> Leaf:
                 f"the leaf `{name}` is not a complete Action",
                 "subclass bt.Action and define `update`; to make values with it, pass it in `functions`",
             )
-        for method in ("start", "update", "halt", "finish"):
-            _refuse_deferred(f"{name}.{method}", getattr(target, method, None))
-        return Leaf(name, Style.CLASS, target)
+        methods = {method: getattr(target, method, None) for method in ("start", "update", "halt", "finish")}
+        for method, body in methods.items():
+            _refuse_deferred(f"{name}.{method}", body, may_await=True)
+        is_async = any(_is(inspect.iscoroutinefunction, body) for body in methods.values())
+        return Leaf(name, Style.ASYNC if is_async else Style.CLASS, target)
     if not callable(target):
         raise ValueFault(
             f"the leaf `{name}` cannot be called", "pass a function, a generator or an Action class"
         )
-    _refuse_deferred(name, target, may_yield=True)
+    _refuse_deferred(name, target, may_yield=True, may_await=True)
+    if _is(inspect.iscoroutinefunction, target):
+        return Leaf(name, Style.ASYNC, target)
     return Leaf(name, Style.GENERATOR if _is(inspect.isgeneratorfunction, target) else Style.FUNCTION, target)
 
 
@@ -240,11 +252,11 @@ def _is(test: Callable[[Any], bool], target: Any) -> bool:
     return callable(target) and any(map(test, (target, inspect.unwrap(target), type(target).__call__)))
 
 
-def _refuse_deferred(name: str, target: Any, may_yield: bool = False) -> None:
+def _refuse_deferred(name: str, target: Any, may_yield: bool = False, may_await: bool = False) -> None:
     """Calling an async function or a generator does not run its body."""
-    if _is(inspect.iscoroutinefunction, target) or _is(inspect.isasyncgenfunction, target):
-        raise ValueFault(
-            f"the leaf `{name}` is async", "write a generator, and `yield` to wait for the next tick"
-        )
+    if _is(inspect.isasyncgenfunction, target):
+        raise ValueFault(f"the leaf `{name}` is an async generator", "`await` in place of each `yield`")
+    if not may_await and _is(inspect.iscoroutinefunction, target):
+        raise ValueFault(f"`{name}` is async, and nothing can wait for it here", ASYNC_FIX)
     if not may_yield and _is(inspect.isgeneratorfunction, target):
         raise ValueFault(f"`{name}` yields, so its body would never run", "make it an ordinary function")

@@ -13,11 +13,13 @@ from typing import Any
 
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.leaves import Action, Leaf
+from bt_critters.compiler.leaves import Action, Leaf, Style
 from bt_critters.compiler.plan import Start
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
 
 IDLE = 0
+# The key among an agent's attachments of what to `wake` when it has a reason to tick.
+WAKER = "waker"
 
 
 def to_status(answer: object) -> Status:
@@ -89,7 +91,8 @@ def end(agent: Any, state: list[Any], slot: int, answer: object) -> Status:
 
 def refuse_generator(start: Start, action: object, job: str) -> None:
     if not isinstance(action, Action):
-        message = f"cannot {job} while the generator `{start.leaf.name}` is running"
+        sort = "generator" if start.leaf.style is Style.GENERATOR else "async leaf"
+        message = f"cannot {job} while the {sort} `{start.leaf.name}` is running"
         raise FileError(
             start.site.position, message, "write that leaf as a bt.Action class, whose fields are kept"
         )

@@ -15,13 +15,13 @@ from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.emitter import Emitter
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.names import CLOCK, Scope
-from bt_critters.compiler.plan import Block, Condition, Event, Finish, Halt, Note, Routine, Run, Site
+from bt_critters.compiler.plan import Block, Condition, Event, Finish, Halt, Note, Rescue, Routine, Run, Site
 from bt_critters.compiler.translation import Translator
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Watch, apply, lift
 from bt_critters.language.expressions import Expression
 from bt_critters.language.outline import Place
 from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
-from bt_critters.language.variables import FLOAT, INT, Type
+from bt_critters.language.variables import FLOAT, INT, OBJECT, Type
 
 if TYPE_CHECKING:
     from bt_critters.compiler.rivals import Contest
@@ -66,6 +66,7 @@ class Context(NamedTuple):
 
     Each Contest is a reactive node in which this branch may displace another. It is `armed` once a guard
     stands between that node and here, and `pending` until then. `guards` are those guards, with their marks.
+    `rescued` names the exceptions that a `fail_on` above turns into failure.
     """
 
     scope: Scope
@@ -73,6 +74,7 @@ class Context(NamedTuple):
     armed: tuple[Contest, ...] = ()
     guards: tuple[tuple[Guard, int], ...] = ()
     rule: Rule | None = None
+    rescued: tuple[str, ...] = ()
 
     def behind_guard(self, guard: Guard, mark: int = 1) -> Context:
         if not (self.pending or self.armed):
@@ -277,6 +279,27 @@ class Lowering(Emitter):
             self.leave(end)
         self.begin(end)
 
+    def attempt(self, child: Child, names: tuple[str, ...]) -> Iterator[Answer | None]:
+        """As `tick`, but also yields None, for a leaf's raising one of these. The child is then half done."""
+        if not names:
+            yield from self.tick(child, skips=True)
+            return
+        if self.compilation.numeric or self.context.rule:
+            where = "in a rule" if self.context.rule else "in a crowd or a critter"
+            raise ValueFault(f"`fail_on` cannot be used {where}", "catch the exception in the leaf")
+        answers = tuple(dict.fromkeys(SUCCESS if it is SKIPPED else Status(it) for it in child.exits))
+        targets, end = [Block() for _ in (*answers, None)], Block()
+        routine, caught = Routine(child.as_program()), self.temporary(Const(None, OBJECT))
+        self.compilation.clean_ups.routines.append(routine)
+        self.close(Rescue(targets, routine, answers, child.place, names, caught, self.site))
+        for answer, target in zip((*answers, None), targets, strict=True):
+            self.begin(target)
+            if answer is None:
+                self.remark("caught {}", caught)
+            yield answer
+            self.leave(end)
+        self.begin(end)
+
     def relay(self, child: Child) -> None:
         """Tick a child and give its answer."""
         for answer in self.tick(child):
@@ -339,7 +362,9 @@ class Lowering(Emitter):
 
     def routine_writer(self) -> Lowering:
         """A writer for a routine of this node's. It sees the same names, and displaces nothing."""
-        writer = Lowering(self.compilation, self.place, Context(self.context.scope))
+        writer = Lowering(
+            self.compilation, self.place, Context(self.context.scope, rescued=self.context.rescued)
+        )
         writer._is_routine = True
         return writer
 

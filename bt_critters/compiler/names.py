@@ -76,6 +76,8 @@ def unknown_name(name: str, scope: Scope, definition: Definition, offered: list[
     for group, variables in definition.all_groups.items():
         if name in variables:
             return ValueFault(f"`{name}` is a shared variable", f"write `{group}.{name}`")
+    if name.lower() in ("yes", "no", "on", "off"):
+        return ValueFault(f"unknown variable `{name}`", f"write true or false, or '{name}' for text")
     dialect = definition.dialect
     words = [*dialect.memory_names, *(sensor for sensor, count in dialect.sensors.items() if not count)]
     known = [*scope, *definition.blackboard, *_EVERYWHERE, *words, *offered]

@@ -160,7 +160,7 @@ class Finish:
 
 @dataclass(eq=False)
 class Routine:
-    """Blocks that several places run. They Finish with RUNNING or SUCCESS, and never run themselves."""
+    """Blocks that several places run. None runs itself, and one that a Run names never gives FAILURE."""
 
     blocks: list[Block] = field(default_factory=list)
 
@@ -174,7 +174,24 @@ class Run:
     site: Site
 
 
-Exit = Jump | Branch | Call | Act | Run | Finish
+@dataclass(eq=False, slots=True)
+class Rescue:
+    """Run a routine, and go to the target at its Status's position in `answers`. Only Python can do this.
+
+    If a leaf at or under `place` raises one of the exceptions `names`, `caught` describes it, and control
+    goes to the last target.
+    """
+
+    targets: list[Block]
+    routine: Routine
+    answers: tuple[Status, ...]
+    place: Place
+    names: tuple[str, ...]
+    caught: Cell
+    site: Site
+
+
+Exit = Jump | Branch | Call | Act | Run | Rescue | Finish
 
 
 _DEAD_END = Jump([])

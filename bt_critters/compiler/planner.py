@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left
 from collections import Counter
 
@@ -69,7 +70,7 @@ def lower_tree(compilation: Compilation, places: list[Place]) -> Child:
     """The root, with what each tick does before and after it."""
     mailboxes = [Mailbox(compilation, event) for event in compilation.definition.events.values()]
     compilation.listeners = Listeners({mailbox.event.name: mailbox for mailbox in mailboxes})
-    compilation.clean_ups = CleanUps.among(places)
+    compilation.clean_ups = CleanUps.among(places, compilation.host)
     plan = Lowering(compilation, places[0], Context({}))
     root = plan.child(places[0])
 
@@ -114,7 +115,8 @@ def _number_slots(cells: list[Cell], places: list[Place]) -> tuple[list[Cell], l
 
     def lasting(*lifetimes: Lifetime) -> list[Cell]:
         return sorted(
-            (cell for cell in cells if cell.lifetime in lifetimes), key=lambda cell: rank(cell.place)
+            (cell for cell in cells if cell.lifetime in lifetimes),
+            key=lambda cell: math.inf if cell.is_task else rank(cell.place),
         )
 
     actions, cleared = lasting(Lifetime.ACTION), lasting(Lifetime.RUN, Lifetime.UNTIL_HALT)
@@ -127,7 +129,7 @@ def _number_slots(cells: list[Cell], places: list[Place]) -> tuple[list[Cell], l
     bounds = [(rank(index), rank(end, index)) for index, end in enumerate(ends)]
 
     def ranges(group: list[Cell], offset: int) -> list[range]:
-        owners = [rank(cell.place) for cell in group]
+        owners = [rank(cell.place) for cell in group if not cell.is_task]
         return [
             range(offset + bisect_left(owners, low), offset + bisect_left(owners, end)) for low, end in bounds
         ]

@@ -168,6 +168,18 @@ def halt_first(plan: Lowering, is_action: bool = False) -> None:
                 plan.assign(slot, mark)
             with plan.when(lift(True) if is_contested is has_rival else has_rival):
                 contest.rivals.give_way(plan, contest.position, is_action)
+    _wait_for_rivals(plan)
+
+
+def take_over(plan: Lowering) -> None:
+    """As `halt_first`, for a step that never answers at once. Guarded or not, it is more than tried."""
+    for contest in (*plan.context.armed, *plan.context.pending):
+        with plan.when(contest.rivals.is_displaced_by(contest.position)):
+            contest.rivals.give_way(plan, contest.position, is_action=True)
+    _wait_for_rivals(plan)
+
+
+def _wait_for_rivals(plan: Lowering) -> None:
     for contest in (*plan.context.armed, *plan.context.pending):
         if (closing := contest.rivals.closing) and closing.may_wait:
             with plan.when(closing.waiting):

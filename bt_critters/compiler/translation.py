@@ -15,7 +15,7 @@ from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.functions import BUILTINS
 from bt_critters.compiler.labels import declared, strays, within_labels
-from bt_critters.compiler.leaves import Leaf, Style
+from bt_critters.compiler.leaves import ASYNC_FIX, Leaf, Style
 from bt_critters.compiler.plan import Event
 from bt_critters.compiler.values import (
     Cell,
@@ -400,6 +400,8 @@ class Translator:
         )
 
     def _query(self, leaf: Leaf, syntax: ast.AST, wanted: Type) -> Value:
+        if leaf.style is Style.ASYNC:
+            raise ValueFault(f"`{leaf.name}` is async, and an expression cannot wait for it", ASYNC_FIX)
         if leaf.style in (Style.GENERATOR, Style.CLASS):
             raise ValueFault(
                 f"`{leaf.name}` is an action that takes time, so it has no value", "run it with `do`"
@@ -431,18 +433,30 @@ def _are_like_vectors(left: Type, right: Type) -> bool:
 def _unless_truth_word(value: Value) -> Value:
     """Refuse text such as `no` where a truth is meant, since any text but the empty one counts as true."""
     held = value.value if isinstance(value, Watch) else value
-    if isinstance(held, Op) and held.name == "index":
-        held = held.arguments[0]
+    keys = []
+    while isinstance(held, Op) and held.name == "index":
+        held, keys = held.arguments[0], [held.arguments[1], *keys]
     given = (
         held.variable.default if isinstance(held, Var) else held.value if isinstance(held, Const) else None
     )
-    for word in given if isinstance(given, list) else [given]:
+    words = [given]
+    for key in keys:
+        wanted = key.value if isinstance(key, Const) else None
+        words = [item for word in words for item in _items(word, wanted)]
+    for word in words:
         if isinstance(word, str) and word.lower() in _TRUTH_WORDS:
             where = f" in `{held.variable.name}`" if isinstance(held, Var) else ""
             raise ValueFault(
                 f"`{word}`{where} is text, and is used here as a truth", "write true or false for it"
             )
     return value
+
+
+def _items(data: object, key: object) -> list[object]:
+    """What indexing `data` may give. A `key` of None is not known."""
+    if isinstance(data, dict):
+        return list(data.values()) if key is None else [data.get(key)]
+    return data if isinstance(data, list) else []
 
 
 def is_writable(value: Value) -> bool:

@@ -125,6 +125,8 @@ class Cell(Value):
     child: int | None = None
     number: int = -1
     of_tree: bool = False
+    # An async leaf's slot, which its clean-up needs after a halt.
+    is_task: bool = False
     variable: Variable | None = None
     midway: int | None = None
     is_hint: bool = False

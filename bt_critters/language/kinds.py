@@ -36,6 +36,8 @@ class Form(Enum):
     FLAG = "true or false"
     TEXT = "text"
     BRAIN = "a brain file, or a brain written in place"
+    NAMES = "a list of names"
+    NUMBERS = "a mapping of names to numbers"
     NODE = "a node"
     NODES = "a list of nodes"
     CASES = "a mapping of values to nodes"
@@ -46,7 +48,10 @@ ARGUMENT_FORMS = frozenset(Form) - {Form.NOTHING, Form.NODE, Form.NODES, Form.CA
 
 @dataclass(frozen=True)
 class Field:
-    """A key that a node may have. `words` are the only values of a TEXT, or extra ones of a COUNT."""
+    """A key that a node may have.
+
+    `words` are the only values of a TEXT, the extra ones of a COUNT, or the names in a NUMBERS.
+    """
 
     key: str
     form: Form

@@ -82,7 +82,9 @@ def declare(
         default = convert(_EMPTY[declared.name] if default is None else default, declared)
     except ValueError as error:
         raise FileError(
-            position, f"the default of `{name}` does not fit: {error}", "change it or the type"
+            position,
+            f"the default of `{name}` does not fit: {error}",
+            "write true or false" if declared == BOOL else "change it or the type",
         ) from None
     if declared.item:
         declared = declared._replace(length=len(default))

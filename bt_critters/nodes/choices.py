@@ -12,10 +12,12 @@ from bt_critters.compiler.lowering import Child, Guard, Lowering
 from bt_critters.compiler.rivals import Rivals
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, apply, comparable, lift
 from bt_critters.language.kinds import Field, Form, node_kind
+from bt_critters.language.nodes import Case
 from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Status
-from bt_critters.language.variables import FLOAT
+from bt_critters.language.variables import FLOAT, OBJECT
 from bt_critters.nodes.composites import dispatch
 
+_TRUTH_FIX = "write true or false; if text is meant, annotate the query with `-> str`"
 MARGIN = Field("margin", Form.EXPRESSION, "By how much a running child must be beaten. The default is 0.")
 SCORE = Field("score", Form.EXPRESSION, "How much this child is wanted now.", required=True)
 WEIGHT = Field(
@@ -63,6 +65,8 @@ def switch(plan: Lowering) -> None:
         plan.compilation.findings.warn(plan.node.position, message, "add one, or `default: failure`")
     value = value if isinstance(value, Const) else plan.temporary(value)
     for position, case in enumerate(cases, 1):
+        if value.type == OBJECT and _are_truth_words(cases):
+            raise FileError(case.node.position, f"the case `{case.value}` is text", _TRUTH_FIX)
         translator.check_labels(case.node.position, variable, lift(case.value))
         if not comparable(value.type, lift(case.value).type):
             fix = "put a text case in quotes, and no other"
@@ -72,6 +76,10 @@ def switch(plan: Lowering) -> None:
             branches.run(position)
     plan.remark(f"{plan.node.value} is {{}}, and no case matches", value)
     branches.run(len(cases) + 1)
+
+
+def _are_truth_words(cases: tuple[Case, ...]) -> bool:
+    return {str(case.value).lower() for case in cases} <= {"yes", "no"}
 
 
 class _Branches:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import builtins
+from difflib import get_close_matches
+
 from bt_critters.compiler.lowering import Child, Lowering
 from bt_critters.compiler.values import Lifetime
 from bt_critters.language.kinds import CHILD, Form, node_kind
@@ -55,3 +58,19 @@ def finally_(plan: Lowering) -> None:
     child = plan.child()
     plan.is_guard = child.is_guard
     plan.closing.protect(plan, child, plan.place.children[1])
+
+
+@node_kind("fail_on", "decorator", Form.NAMES, CHILD, wraps=True)
+def fail_on(plan: Lowering) -> None:
+    """Fails, once it has halted what is under it, if a leaf there raises one of these exceptions."""
+    names = tuple(name.rpartition(".")[2] for name in plan.node.value.value)
+    for name in names:
+        if not hasattr(builtins, name) and (close := get_close_matches(name, dir(builtins), 1, 0.9)):
+            message = f"`{name}` is not one of Python's own exceptions"
+            plan.compilation.findings.warn(plan.node.value.position, message, f"did you mean `{close[0]}`?")
+    child = plan.child(context=plan.context._replace(rescued=(*plan.context.rescued, *names)))
+    plan.is_guard = child.is_guard
+    for answer in plan.attempt(child, names):
+        if answer is None:
+            plan.halt_self()
+        plan.answer(FAILURE if answer is None else answer)

@@ -6,8 +6,8 @@ from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.plan import Act, Block, Call, Start
-from bt_critters.compiler.rivals import halt_first
-from bt_critters.compiler.values import Const, Device, Lifetime, Op, Value
+from bt_critters.compiler.rivals import halt_first, take_over
+from bt_critters.compiler.values import Const, Device, Lifetime, Op, Value, lift
 from bt_critters.language.expressions import call_parts
 from bt_critters.language.kinds import Form, node_kind
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
@@ -83,10 +83,38 @@ def _call(plan: Lowering, name: str, targets: list[Block]) -> None:
                 f"`{name}` takes time, and a rule ends within its tick", "move it out of `rules`"
             )
         slot = plan.slot("action", OBJECT, Lifetime.ACTION)
+        if leaf.style is Style.ASYNC:
+            _await(plan, Call(targets, leaf, arguments, keywords, slot, plan.site))
+            return
         arguments = _start(plan, Start(leaf, arguments, keywords, slot, plan.site))
     else:
         halt_first(plan)
     plan.close(Call(targets, leaf, arguments, keywords if arguments else (), slot, plan.site))
+
+
+def _await(plan: Lowering, call: Call) -> None:
+    """A halt leaves the task to the node's clean-up, which cancels it and waits until it has ended."""
+    from bt_critters.compiler.tasks import as_tasks
+
+    if plan.compilation.numeric:
+        message = f"`{call.leaf.name}` is async, which a crowd or a critter cannot wait for"
+        raise ValueFault(message, "use tree.spawn(), or write it as a generator")
+    assert plan.closing is not None
+    assert call.slot is not None
+    call.leaf, call.slot.is_task = as_tasks(call.leaf), True
+    plan.compilation.actions.append(start := Start(call.leaf, (), (), call.slot, call.site))
+    stop = Call([Block() for _ in Status], call.leaf, (lift(True),), ("_is_halted",), call.slot, call.site)
+    with plan.when(Op("idle", (call.slot,), BOOL)):
+        take_over(plan)
+        owed = plan.closing.owe_stopping(plan, stop)
+        plan.emit(start)
+    targets, call.targets = call.targets, [Block() for _ in Status]
+    plan.close(call)
+    for status, answered, target in zip(Status, call.targets, targets, strict=True):
+        plan.begin(answered)
+        if status is not RUNNING:
+            plan.assign(owed, 0)
+        plan.leave(target)
 
 
 def _start(plan: Lowering, start: Start) -> tuple[Value, ...]:

@@ -5,16 +5,18 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator
 
+from bt_critters.base.errors import FileError
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.functions import length
+from bt_critters.compiler.functions import BUILTINS, length
 from bt_critters.compiler.lowering import Child, Guard, Lowering
 from bt_critters.compiler.names import look_up
 from bt_critters.compiler.translation import is_writable
-from bt_critters.compiler.values import Cell, Const, Op, Value, Var, apply, article, coerce, lift
+from bt_critters.compiler.values import Cell, Const, Op, Value, Var, apply, article, choose, coerce, lift
 from bt_critters.language.expressions import call_parts
-from bt_critters.language.kinds import CHILD, Form, node_kind
+from bt_critters.language.kinds import CHILD, Field, Form, node_kind
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
-from bt_critters.language.variables import INT, OBJECT, Type, identifier
+from bt_critters.language.time import FLICKS_PER_UNIT, MAX_TIME
+from bt_critters.language.variables import FLOAT, INT, OBJECT, Type, identifier
 
 
 def _round(plan: Lowering, child: Child, again_on: Status) -> Iterator[None]:
@@ -33,17 +35,27 @@ def repeat(plan: Lowering) -> None:
     _counted(plan, SUCCESS)
 
 
-@node_kind("retry", "decorator", Form.COUNT, CHILD, words=("forever",))
+BACKOFF = Field(
+    "backoff",
+    Form.NUMBERS,
+    "Pauses between attempts: `first` (1 by default), then `factor` (2) times as long each time, up to"
+    " `longest`. Each is varied at random by up to the share `jitter` (0).",
+    words=("first", "factor", "longest", "jitter"),
+)
+
+
+@node_kind("retry", "decorator", Form.COUNT, BACKOFF, CHILD, words=("forever",))
 def retry(plan: Lowering) -> None:
     """Gives its child this many attempts to succeed, or tries `forever`."""
     _counted(plan, FAILURE)
 
 
 def _counted(plan: Lowering, again_on: Status) -> None:
-    child = plan.child()
+    child, back_off = plan.child(), _pausing(plan)
     if plan.node.value == "forever":
         for _ in _round(plan, child, again_on):
             plan.remark("it will go round again")
+            back_off()
         return
     rounds = plan.count(plan.node.value)
     left = plan.slot("left", midway=0 if isinstance(rounds, Const) and rounds.value else None)
@@ -56,6 +68,30 @@ def _counted(plan: Lowering, again_on: Status) -> None:
         plan.remark("rounds left: {}", left)
         with plan.when(~left):
             plan.answer(again_on)
+        back_off()
+
+
+def _pausing(plan: Lowering) -> Callable[[], None]:
+    """Keep running until any pause is over. What this gives writes the start of the next pause."""
+    if (backoff := plan.node.fields.get("backoff")) is None:
+        return lambda: None
+    defaults = {"first": 1, "factor": 2, "longest": MAX_TIME, "jitter": 0}
+    first, factor, longest, jitter = map(float, (defaults | backoff.value).values())
+    if jitter > 1 or factor < 1 or not first > 0:
+        fix = "keep `first` above 0, `factor` at 1 or more, and `jitter` at 1 or less"
+        raise FileError(backoff.position, "these numbers do not make pauses that grow", fix)
+    pause, resume = plan.slot("pause", FLOAT, midway=0), plan.slot("resume", midway=0)
+    with plan.when(plan.clock < resume):
+        plan.remark("backing off for {} more", (resume - plan.clock) / FLICKS_PER_UNIT)
+        plan.answer(RUNNING)
+
+    def back_off() -> None:
+        least, ceiling = BUILTINS["min"].build, lift(min(longest, float(MAX_TIME)))
+        plan.assign(pause, least(choose(pause > 0.0, pause * factor, first), ceiling))
+        varied = pause * BUILTINS["random"].build(lift(1 - jitter), lift(1 + jitter)) if jitter else pause
+        plan.assign(resume, plan.clock + apply("flicks", INT, least(varied, ceiling)))
+
+    return back_off
 
 
 @node_kind("while", "decorator", Form.CONDITION, CHILD)

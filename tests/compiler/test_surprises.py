@@ -76,6 +76,10 @@ def test_a_critter_s_quotient_is_true_where_it_meets_a_float(assignment, full, n
         "blackboard: {alarm: on}\ntree: {switch: alarm, cases: {true: success}}",
         "blackboard: {alarm: false}\ntree: {switch: alarm, cases: {yes: success}}",
         "blackboard: {doors: [yes, no]}\ntree:\n  check: doors[1]",
+        "blackboard: {a: {type: object, default: {x: no}}}\ntree:\n  check: a['x']",
+        "tree: {switch: f(), cases: {yes: success, no: failure}}",
+        "blackboard: {alarm: {type: bool, default: no}}\ntree: success",
+        "tree: {check: no}",
         "shared: {alarm: no}\ntree: {check: shared.alarm}",
         "subtrees: {part: {params: {armed: no}, tree: {check: armed}}}\ntree: {use: part}",
     ],
@@ -104,7 +108,8 @@ def test_a_query_that_has_not_finished_is_neither_true_nor_false(node, answer):
 
 @pytest.mark.parametrize("method", ["start", "update", "halt", "finish"])
 def test_an_action_s_method_that_would_never_run_is_refused(method):
-    async def waits(self, agent): ...
+    async def waits(self, agent):
+        yield
 
     def yields(self, agent):
         yield

@@ -23,6 +23,7 @@ from bt_critters.compiler.plan import (
     Jump,
     Note,
     Plan,
+    Rescue,
     Run,
     Site,
     Start,
@@ -171,7 +172,7 @@ class _Assembler(ValueCode):
             self.branch(way_out.condition, *way_out.targets)
             self.branches.append((way_out, start, len(self.instructions)))
         else:
-            assert not isinstance(way_out, Run)
+            assert not isinstance(way_out, Run | Rescue)
             self.site = way_out.site
             self._ask_host(way_out)
             finished = Label()

@@ -11,7 +11,7 @@ from typing import Any
 
 from bt_critters.base.collector import without_collection
 from bt_critters.compiler import life_cycle
-from bt_critters.compiler.blame import blame
+from bt_critters.compiler.blame import blame, rescued
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.operations import drop
 from bt_critters.compiler.plan import (
@@ -24,6 +24,7 @@ from bt_critters.compiler.plan import (
     Halt,
     Jump,
     Plan,
+    Rescue,
     Routine,
     Run,
     Send,
@@ -228,13 +229,33 @@ class _Writer(PythonHalts):
         if isinstance(way_out, Branch):
             return [self.branch(self.test(way_out.condition), *outcomes)]
         if isinstance(way_out, Run):
-            passed = ("agent", "state", *(("notes", "counts") if self._plan.events else ()))
-            ran = self.call(self.name(self._routines[way_out.routine]), [*map(self.name, passed)])
-            return [self.branch(self.compare(ran, ast.Is(), self.refer(SUCCESS)), *outcomes)]
+            return [
+                self.branch(
+                    self.compare(self._run(way_out.routine), ast.Is(), self.refer(SUCCESS)), *outcomes
+                )
+            ]
+        if isinstance(way_out, Rescue):
+            return self._rescue(way_out, outcomes)
         if isinstance(way_out, Act):
             answer = self.device("act", way_out.action, (lift(way_out.forced), *way_out.arguments))
             return [self._keep(answer), self._follow(outcomes)]
         return self._call(way_out, outcomes)
+
+    def _run(self, routine: Routine) -> ast.expr:
+        passed = ("agent", "state", *(("notes", "counts") if self._plan.events else ()))
+        return self.call(self.name(self._routines[routine]), [*map(self.name, passed)])
+
+    def _rescue(self, rescue: Rescue, outcomes: list[list[ast.stmt]]) -> list[ast.stmt]:
+        described = self.call(self.refer(partial(rescued, self.sites, rescue)), [self.name("raised")])
+        handling = [
+            self.assign(self.value(rescue.caught, STORE), described),
+            self.branch(self.value(rescue.caught), [self._keep(self.constant(None))], [ast.Raise(**self.at)]),
+        ]
+        handler = ast.ExceptHandler(self.refer(Exception), "raised", handling, **self.at)
+        following = outcomes[-1]
+        for answer, outcome in zip(rescue.answers, outcomes, strict=False):
+            following = [self.branch(self._answer_is(answer), outcome, following)]
+        return [ast.Try([self._keep(self._run(rescue.routine))], [handler], [], [], **self.at), *following]
 
     def _call(self, call: Call, outcomes: list[list[ast.stmt]]) -> list[ast.stmt]:
         if call.slot is not None and call.leaf.style is Style.GENERATOR:

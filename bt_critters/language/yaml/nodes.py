@@ -15,9 +15,11 @@ from bt_critters.base.documents import (
     expect_mapping,
     expect_scalar,
     is_blank,
+    plain,
 )
 from bt_critters.base.errors import FileError, Findings, Position, suggest
 from bt_critters.base.limits import MAX_TREE_DEPTH, MAX_TREE_NODES
+from bt_critters.language.data import checked_data
 from bt_critters.language.expressions import (
     Expression,
     call_parts,
@@ -209,6 +211,8 @@ class NodeReader:
                     value.position, f"`{field.key}` needs a list of nodes", "start each child with `- `"
                 )
             return tuple([self.read(item, kind, depth + 1) for item in value.items])
+        if field.form in (Form.NAMES, Form.NUMBERS):
+            return checked_data(field, plain(value), value.position)
         if field.form is Form.BRAIN and kind.read:
             return kind.read(value)
         if field.form is Form.CASES and kind.form is Form.BRAIN and isinstance(value, Sequence):
@@ -223,6 +227,8 @@ class NodeReader:
             fix = f"give it {field.form.value}, and put the node under `child:` beside it"
             raise FileError(value.position, f"`{kind.name}` does not take a node here", fix)
         scalar = expect_scalar(value, f"`{field.key}`")
+        if scalar.text.lower() in (".inf", "+.inf", "-.inf") and field.form is not Form.TEXT:
+            return parse_field(field, str(scalar.value), scalar.position)
         known = self._parsed.get((id(field), scalar.text))
         if isinstance(known, Expression):
             return Expression(known.text, known.syntax, scalar.text_position)

@@ -16,6 +16,7 @@ import yaml
 
 from bt_critters.base.documents import value_spelt
 from bt_critters.base.errors import Error, FileError, Findings
+from bt_critters.language.data import Data
 from bt_critters.language.events import EventType
 from bt_critters.language.expressions import LITERAL_WORDS, Expression
 from bt_critters.language.kinds import Form
@@ -109,6 +110,8 @@ def _merged(wrapper: Node) -> _Layout | None:
 
 
 def _field(value: Any, form: Form | None) -> _Layout:
+    if isinstance(value, Data):
+        return spell_data(value.value)
     if form is Form.BRAIN:
         return {
             key: {_text(name): spell_data(each) for name, each in part.items()}
