@@ -92,16 +92,16 @@ def write(w: Writer, variable: Var, value: ir.Value) -> None:
         hook(w, variable)
 
 
-def read_item(w: Writer, variable: Var, item: Number) -> ir.Value:
-    """`item` must be within the variable."""
-    b, column = w.b, column_of(w, variable)
+def read_item(w: Writer, variable: Var, item: Number, member: ir.Value | None = None) -> ir.Value:
+    """`item` must be within the variable. `member` is another of the same crowd, in place of this one."""
+    b, column, member = w.b, column_of(w, variable), member or w.member
     if variable.shared:
         w.unit.groups_used.add(variable.group)
         return cells.from_word(b, b.read(_shared(w, column, item)), ir_type(column.cell_type))
     if w.unit.kinds is None:
-        return cells.load_any(b, w.fail_if, descriptor(w, column), w.member, item, column.cell_type)
+        return cells.load_any(b, w.fail_if, descriptor(w, column), member, item, column.cell_type)
     dtype = w.unit.kinds[column.variable.name].dtype
-    value = cells.load(b, _address(w, column, item), dtype)
+    value = cells.load(b, _address(w, column, member, item), dtype)
     if dtype == "uint64":
         w.fail_if(b.test(value, "<", 0), Fault.OVERFLOW)
     return value
@@ -122,7 +122,7 @@ def write_item(w: Writer, variable: Var, item: Number, value: ir.Value) -> None:
         return
     kind = w.unit.kinds[name]
     cells.check_fit(b, lambda fails, why: w.fail_if(fails, why.error(name, kind.dtype)), kind, value)
-    cells.store(b, _address(w, column, item), kind.dtype, value)
+    cells.store(b, _address(w, column, w.member, item), kind.dtype, value)
 
 
 def check_label(w: Writer, variable: Variable, label: ir.Value) -> None:
@@ -145,17 +145,17 @@ def _shared(w: Writer, column: Column, item: Number) -> ir.Value:
     return w.b.at(w.b.at(w.address(Header.SHARED), column.cells.start, WORD), item, WORD)
 
 
-def _address(w: Writer, column: Column, item: Number) -> ir.Value:
+def _address(w: Writer, column: Column, member: ir.Value, item: Number) -> ir.Value:
     assert w.unit.kinds is not None
     b, name = w.b, column.variable.name
     kind, described = w.unit.kinds[name], descriptor(w, column)
     start = w.once((name, Descriptor.ADDRESS), lambda: b.read_pointer(described, Descriptor.ADDRESS))
     if kind.is_dense:
         held = cells.held_type(kind.dtype)
-        first = w.member if len(column.cells) == 1 else b.mul(w.member, WORD(len(column.cells)))
+        first = member if len(column.cells) == 1 else b.mul(member, WORD(len(column.cells)))
         return b.at(b.at(start, first, held), item, held)
     stride, item_stride = (
         w.once((name, part), partial(b.read, described, part))
         for part in (Descriptor.STRIDE, Descriptor.ITEM_STRIDE)
     )
-    return b.at(b.at(start, b.mul(w.member, stride)), b.mul(word(item), item_stride))
+    return b.at(b.at(start, b.mul(member, stride)), b.mul(word(item), item_stride))
