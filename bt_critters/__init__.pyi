@@ -5,6 +5,7 @@ from .agents.crowd.crowd import Crowd as Crowd
 from .agents.crowd.member import Member as Member
 from .agents.loading import load as load
 from .agents.loading import loads as loads
+from .agents.space.space import Space as Space
 from .agents.tracing import TickTrace as TickTrace
 from .agents.tracing import Trace as Trace
 from .agents.tree import Tree as Tree
@@ -60,6 +61,8 @@ from .language.status import FAILURE as FAILURE
 from .language.status import RUNNING as RUNNING
 from .language.status import SUCCESS as SUCCESS
 from .language.status import Status as Status
+from .language.vectors import vec2 as vec2
+from .language.vectors import vec3 as vec3
 from .studio.watching import watch as watch
 from .worlds.actor import Actor as Actor
 from .worlds.indefinite_world import IndefiniteWorld as IndefiniteWorld

@@ -285,6 +285,16 @@ tree:
   send: whistle
   to: shared
 """,
+    "pick": """
+blackboard:
+  pos: {type: vec2}
+  team: 0
+  target: {type: agent}
+tree:
+  pick: target in near(12)
+  where: target.team != team
+  by: -distance(pos, target.pos)
+""",
     "use": """
 subtrees:
   fetch:

@@ -7,8 +7,9 @@ from copy import deepcopy
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+from bt_critters.agents.space.seats import NOWHERE, Seat, spatial_property
 from bt_critters.base.errors import Error, suggest
-from bt_critters.language.variables import Variable, convert
+from bt_critters.language.variables import AGENT, VECTORS, Variable, convert
 
 
 class Blackboard:
@@ -19,6 +20,7 @@ class Blackboard:
     """
 
     __slots__ = ("__weakref__", "_successor")
+    _seat = NOWHERE
     _variables: ClassVar[Mapping[str, Variable]] = {}
     _fixed_defaults: ClassVar[list[tuple[str, Any]]] = []
     _copied_defaults: ClassVar[list[tuple[str, Any]]] = []
@@ -86,11 +88,29 @@ def board_class(
         "_fixed_defaults": [pair for pair in defaults if not isinstance(pair[1], list | dict)],
         "_copied_defaults": [pair for pair in defaults if isinstance(pair[1], list | dict)],
     }
+    if base is Blackboard and any(variable.type in VECTORS for variable in variables.values()):
+        namespace |= {"__slots__": (*variables, "_seat"), "__new__": _unseated}
     made: type[Board] = type(Blackboard.__name__, (base,), {**namespace, **(properties or {})})
     for name, variable in variables.items():
         if variable.is_closed:
             setattr(made, name, _checking(name, getattr(made, name)))
+        elif variable.type in (*VECTORS, AGENT):
+            setattr(made, name, spatial_property(variable, getattr(made, name)))
     return made
+
+
+def _unseated(kind: type[Blackboard], values: object = None) -> Blackboard:
+    """A reset calls `__init__` again, and must leave the agent in its space."""
+    take_seat(board := object.__new__(kind), NOWHERE)
+    return board
+
+
+def seat_of(board: Blackboard) -> Seat:
+    return board._seat
+
+
+def take_seat(board: Blackboard, seat: Seat) -> None:
+    board._seat = seat
 
 
 def _checking(name: str, unchecked: Any) -> property:
@@ -116,10 +136,12 @@ def variables_of(board: Blackboard | type[Blackboard]) -> Mapping[str, Variable]
 def with_layout(board: Blackboard, new_class: type[Blackboard], values: Mapping[str, Any]) -> Blackboard:
     """A board of the new class with these values. A generator that still holds `board` reaches it too."""
     successor = board
-    if board._variables.keys() == new_class._variables.keys():
+    if {*board.__slots__} == {*new_class.__slots__}:
         board.__class__ = new_class
     else:
         successor = board._successor = new_class()
+        if "_seat" in new_class.__slots__:
+            successor._seat = board._seat
         board.__class__ = _forwarding_class(type(board))  # type: ignore[arg-type]
     for name, value in values.items():
         setattr(successor, name, value)

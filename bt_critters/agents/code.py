@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Base = TypeVar("Base")
 
 # A module's `from math import sqrt` must not replace the expression language's own.
-_HELPER_MODULES = ("math", "random", "_random", None)
+_HELPER_MODULES = ("math", "random", "_random", "bt_critters.language.vectors", None)
 
 
 class Code:

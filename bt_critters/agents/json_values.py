@@ -9,12 +9,20 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bt_critters.agents.space.saving import restored_reference, saved_reference
 from bt_critters.base.errors import Error
 from bt_critters.language.status import Status
+from bt_critters.language.vectors import vec2, vec3
 
 MAX_VALUE_DEPTH = 100
 
-_COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_COLLECTIONS: dict[str, type] = {
+    "tuple": tuple,
+    "set": set,
+    "frozenset": frozenset,
+    "vec2": vec2,
+    "vec3": vec3,
+}
 
 
 @dataclass
@@ -25,6 +33,8 @@ class Codec:
     encode_object: Callable[[Any], Any] | None = None
     decode_object: Callable[[Any], Any] | None = None
     keeps_numpy_types: bool = True
+    # The space whose agents are saved by their handles.
+    space: Any = None
 
     def encode(self, value: Any, owner: str, depth: int = 0) -> Any:
         """`owner` says in messages whose value this is."""
@@ -61,7 +71,7 @@ class Codec:
                 return "array", [value.tolist(), str(dtype), *([] if value.size else [list(value.shape)])]
             if isinstance(value, numpy.generic) and dtype.kind in "biufU":
                 return ("numpy", [value.item(), str(dtype)]) if self.keeps_numpy_types else ("", value.item())
-        return self.by_caller(value, owner)
+        return saved_reference(self.space, value) or self.by_caller(value, owner)
 
     def by_caller(self, value: Any, owner: str) -> tuple[str, Any]:
         refusal = f"cannot save {owner}, which holds a {type(value).__name__}"
@@ -90,6 +100,8 @@ class Codec:
                 return self.known[parts]
             case "float":
                 return float(parts)
+            case "agent":
+                return restored_reference(self.space, parts)
             case "Status":
                 return Status[parts]
             case "dict":

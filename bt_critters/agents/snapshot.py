@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.agents.blackboard import Blackboard
+from bt_critters.agents.blackboard import Blackboard, seat_of
 from bt_critters.agents.groups import (
     Sharer,
     all_locked,
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from bt_critters.agents.contract import AnyAgent
     from bt_critters.agents.tree import Tree
 
-# Version 2 only adds: `default_group`, `objects`, and more tags for values.
+# Version 2 only adds: `default_group`, `objects`, `space`, and more tags for values.
 FORMAT = Format("bt-critters/snapshot", 2, "snapshot", migrations={1: dict})
 
 
@@ -85,7 +85,7 @@ def save(agent: Agent, codec: Codec) -> dict[str, Any]:
 
 def _own_part(agent: Agent, codec: Codec) -> dict[str, Any]:
     tree, progress = agent.tree, agent.progress
-    codec.known = known_to(agent)
+    codec.known, codec.space = known_to(agent), seat_of(agent.blackboard).space
     content = {
         "tree": tree.name,
         "fingerprint": tree.fingerprint,
@@ -105,6 +105,8 @@ def _own_part(agent: Agent, codec: Codec) -> dict[str, Any]:
             "blackboard": _encode_variables(progress.first_values or {}, codec),
         },
     }
+    if agent.space is not None:
+        content["space"] = agent.space.saved_place(agent)
     return FORMAT.stamped(content)
 
 
@@ -138,13 +140,22 @@ def restore_agent(tree: Tree, data: Mapping[str, Any], decode: Hook, join: bool,
     """`options` are those of `spawn`. A snapshot that is refused changes nothing."""
     data = FORMAT.opened(data)
     check_tree(data, tree.name, tree.fingerprint)
+    space = options.pop("space", None)
+    if space is None and "space" in data:
+        raise Error("this agent was saved in a space", "pass space= to restore(), such as a new bt.Space")
     agent = tree.spawn(seed=0, **options)
     codec = LinkReader(data.get("objects", []), agent.context, known_to(agent), decode)
+    codec.space = space
     try:
+        if space is not None:
+            with FORMAT.reading():
+                space.add(agent, data.get("space"))
         with FORMAT.reading(), restoring(agent, data, codec, join) as codec.shared:
             _fill(agent, data, codec)
     except BaseException:
         tree.withdraw(agent)
+        if agent.space is not None:
+            space.remove(agent)
         raise
     return agent
 

@@ -8,10 +8,12 @@ from _thread import RLock, get_ident
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from operator import attrgetter
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bt_critters.agents.agent import Agent, tick_and_tell
+from bt_critters.agents.blackboard import seat_of
 from bt_critters.agents.sending import Inboxes
 from bt_critters.base.errors import Error
 from bt_critters.compiler.faults import ValueFault
@@ -20,6 +22,7 @@ from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.compiler.python.function import compile_tick
 from bt_critters.language.status import Status
+from bt_critters.language.variables import VECTORS
 
 if TYPE_CHECKING:
     from bt_critters.agents.tree import Tree
@@ -74,6 +77,9 @@ class AgentClasses:
         }
         if plan.definition.groups:
             namespace["groups"] = vars(Agent)["_groups"]
+        if any(variable.type in VECTORS for variable in plan.definition.blackboard.values()):
+            namespace["alive"] = property(attrgetter("blackboard._seat.alive"))
+        namespace["space"] = property(lambda agent: seat_of(agent.blackboard).space if agent.alive else None)
         made = type(
             "Agent", (Agent,), {"__slots__": (), "__module__": __name__, "_classes": self, **namespace}
         )

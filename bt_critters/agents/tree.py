@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from networkx import DiGraph
 
     from bt_critters.agents.crowd.crowd import Crowd
+    from bt_critters.agents.space.space import Space
 
 Functions = Mapping[str, Callable[..., Any]]
 Groups = Mapping[str, Blackboard]
@@ -148,6 +149,7 @@ class Tree(Drawable):
         *,
         shared: Blackboard | None = None,
         groups: Groups | None = None,
+        space: Space | None = None,
         trace: bool = False,
     ) -> Agent:
         """A new agent. It joins `shared` and `groups`, and this tree's own group for each other name."""
@@ -161,6 +163,8 @@ class Tree(Drawable):
         agent = self._classes.plain(
             context, self.blackboard_class(blackboard), joined["shared"], stream, first_values
         )
+        if space is not None:
+            space.add(agent)
         self._agents[agent] = None
         if self.definition.uses_groups:
             join_groups(agent, joined)
@@ -222,6 +226,12 @@ class Tree(Drawable):
         """Raise an error, on the line that first needs it, for any leaf that was not given."""
         if any(leaf.style is Style.UNBOUND for leaf in self.plan.leaves.values()):
             make_plan(self.definition, Host(self.host.leaves or {}, self.host.functions, complete=True))
+
+    def new_space(self) -> Space | None:
+        """A space with no edges if the tree calls `near`, for tools that run any tree."""
+        from bt_critters.agents.space.space import space_for
+
+        return space_for(self.plan)
 
     def new_group(self, values: Mapping[str, Any] | None = None, name: str = "shared") -> Group:
         """A fresh set of the variables of the group `name`, to pass to `spawn` for each member of a team."""
@@ -343,6 +353,8 @@ class Tree(Drawable):
         if agents:
             self._classes.plain  # noqa: B018  Compiling it refuses leaves that are missing.
         for agent in agents:
+            if agent.space is not None:
+                agent.space.admit(self.definition)
             carried_values(agent.blackboard, migration.variables, self.definition.blackboard)
 
     def _swap(self, edited: Tree) -> None:

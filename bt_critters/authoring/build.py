@@ -302,6 +302,13 @@ def for_each(loop: str, child: Node, **common: Unpack[Common]) -> Node:
     return node("for_each", loop, child=child, **common)
 
 
+def pick(
+    loop: str, where: Condition | None = None, by: Number | None = None, **common: Unpack[Common]
+) -> Node:
+    """Sets a variable to the best item of `near(radius)`, a list or a query. It fails if none passes."""
+    return node("pick", loop, where=where, by=by, **common)
+
+
 def timeout(duration: Number, child: Node, **common: Unpack[Common]) -> Node:
     """Halts its child and fails once this much time has passed. The child gets its tick at the deadline."""
     return node("timeout", duration, child=child, **common)

@@ -11,7 +11,13 @@ from bt_critters.compiler.ports import port_of
 from bt_critters.compiler.values import Const, Value, article, coerce
 from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, TYPE_NAMES, Type
 
-_TYPES = {"bool": BOOL, "int": INT, "float": FLOAT, "str": TEXT, "list": TYPE_NAMES["list"]}
+_TYPES = {
+    "bool": BOOL,
+    "int": INT,
+    "float": FLOAT,
+    "str": TEXT,
+    **{name: TYPE_NAMES[name] for name in ("list", "vec2", "vec3")},
+}
 _OPTIONAL = re.compile(r"(?:typing\.)?Optional\[(.*)\]|(.*) \| None")
 _GENERIC = re.compile(r"(?:\w+\.)*(\w+)(?:\[(.*)\])?")
 

@@ -10,7 +10,7 @@ from types import FrameType, FunctionType, TracebackType
 from typing import Any
 
 from bt_critters.base.errors import suggest
-from bt_critters.compiler.faults import Fault, ValueFault
+from bt_critters.compiler.faults import Fault, ValueFault, no_such_variable
 from bt_critters.compiler.plan import Rescue, Site
 from bt_critters.compiler.python.host_objects import Shown
 from bt_critters.language.nodes import Definition
@@ -106,6 +106,8 @@ def _as_fault(error: Exception) -> ValueFault:
     if isinstance(error, IndexError):
         return Fault.INDEX.error()
     fix = "check the values that it reads, and test for null first"
+    if isinstance(error, AttributeError) and type(error.obj).__name__ == "Blackboard":
+        return no_such_variable(str(error.name))
     if isinstance(error, AttributeError) and error.name and error.obj is not None:
         public = [name for name in dir(error.obj) if not name.startswith("_")]
         fix = suggest(error.name, public, "give the object that attribute, or read another")

@@ -48,3 +48,8 @@ _WORDING = {
     Fault.DURATION: (f"a duration must be from 0 to {MAX_TIME:,}", "use max(0, ...)"),
     Fault.NEGATIVE: ("this must be a finite number that is not negative", "use max(0, ...)"),
 }
+
+
+def no_such_variable(name: str) -> ValueFault:
+    fix = "declare it there too, or first test a variable that tells the two apart"
+    return ValueFault(f"the other agent's tree has no variable `{name}`", fix)

@@ -24,7 +24,7 @@ from bt_critters.compiler.values import (
     unify,
     with_unrounded,
 )
-from bt_critters.language.variables import FLOAT, INT, NUMBERS, OBJECT, Type
+from bt_critters.language.variables import AGENT, FLOAT, INT, NUMBERS, OBJECT, VECTORS, Type
 
 _ANY_NUMBER = range(1, 101)
 
@@ -109,7 +109,9 @@ def _sum(items: Value) -> Value:
 
 
 def length(items: Value) -> Value:
-    if items.type in NUMBERS:
+    if items.type in VECTORS:
+        raise ValueFault("`len` counts items", "write length(...) for a vector")
+    if items.type in (*NUMBERS, AGENT):
         raise ValueFault(f"{article(items.type)} has no length", "pass a list or text")
     return apply("len", INT, items)
 

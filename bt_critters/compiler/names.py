@@ -12,7 +12,7 @@ from bt_critters.compiler.values import Device, Op, Value, Var, lift
 from bt_critters.language.expressions import LITERAL_WORDS
 from bt_critters.language.nodes import Definition
 from bt_critters.language.time import FLICKS_PER_UNIT
-from bt_critters.language.variables import INT, OBJECT
+from bt_critters.language.variables import AGENT, INT, OBJECT
 
 Scope = Mapping[str, Value]
 
@@ -23,6 +23,7 @@ _EVERYWHERE: Scope = {
     "dt": FRAME_TIME,
     "context": Op("context", (), OBJECT),
     "random": BUILTINS["random"].build(),
+    "self": Op("self", (), AGENT),
     "pi": lift(math.pi),
     "inf": lift(math.inf),
 }

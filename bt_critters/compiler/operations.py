@@ -15,6 +15,7 @@ from bt_critters.compiler.arithmetic import divide32, modulo32, wrap32
 from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.language.time import to_flicks
 from bt_critters.language.variables import BOOL, INT, Type, convert
+from bt_critters.language.vectors import vec2, vec3
 
 MATHS = {"sqrt": 1, "exp": 1, "log": 1, "sin": 1, "cos": 1, "tan": 1, "tanh": 1, "atan2": 2}
 ROUNDINGS: dict[str, Callable[[float], int]] = {
@@ -103,6 +104,11 @@ def has_float(wanted: float, items: list[float]) -> bool:
     return wanted == wanted and wanted in map(float, items)
 
 
+def if_alive(held: Any) -> Any:
+    """The agent that a reference stands for, or None once it has gone."""
+    return getattr(held, "arrived", held) if getattr(held, "alive", True) else None
+
+
 def drop(queue: deque[Any], count: int) -> None:
     while count:
         queue.popleft()
@@ -178,6 +184,8 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "flicks": _flicks,
     "non_negative": _non_negative,
     "len": len,
+    "vector": lambda *parts: (vec2 if len(parts) == 2 else vec3)(*parts),
+    "component": operator.getitem,
     # Python 3.12's `sum` compensates for rounding, which the machine and Python 3.11 do not.
     "float_sum": lambda items: reduce(operator.add, items, 0.0),
     # The rest work on values whose type is known only at run time, so the machine has none of them.

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 
 from bt_critters.base import extensions
 from bt_critters.base.errors import FileError, Position, suggest
-from bt_critters.compiler import names
+from bt_critters.compiler import names, scans, vectors
 from bt_critters.compiler.arguments import as_annotated, wanted_by
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.faults import Fault, ValueFault
@@ -35,13 +36,25 @@ from bt_critters.compiler.values import (
     comparable,
     compare,
     lift,
+    living,
     logical,
     truth,
     unify,
 )
 from bt_critters.language.expressions import Expression, call_parts, dotted_name
 from bt_critters.language.outline import Place
-from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, OBJECT, TEXT, Type, Variable
+from bt_critters.language.variables import (
+    AGENT,
+    BOOL,
+    FLOAT,
+    INT,
+    NUMBERS,
+    OBJECT,
+    TEXT,
+    VECTORS,
+    Type,
+    Variable,
+)
 
 _ARITHMETIC: dict[type, str] = {
     ast.Add: "add",
@@ -79,11 +92,11 @@ class Translator:
         watching: bool = False,
     ) -> None:
         self._compilation = compilation
-        self._definition = compilation.definition
+        self.definition = compilation.definition
         self._dialect = compilation.definition.dialect
         self._place = place
         self._scope = scope
-        self._expression = expression
+        self.expression = expression
         self._watching = watching
         self.constants: list[tuple[int, Const]] = []
         self.guessed: Leaf | None = None
@@ -93,13 +106,19 @@ class Translator:
         try:
             value = self._translate(syntax, wanted)
         except ValueFault as fault:
-            raise self._expression.error(syntax, fault.message, fault.fix) from None
+            raise self.expression.error(syntax, fault.message, fault.fix) from None
         if self._watching and isinstance(syntax, _READINGS) and self._worth_watching(syntax, value):
             event = self._compilation.event(Event(self._place, "value", ast.unparse(syntax)))
             if not isinstance(value, Const):
                 return Watch(event, value, value.type)
             self.constants.append((event, value))
         return value
+
+    def within(self, name: str, item: Value) -> Translator:
+        """For what is worked out for each item of a loop. A trace leaves that out."""
+        inner = copy(self)
+        inner._scope, inner._watching = {**self._scope, name: item}, False
+        return inner
 
     def typed(self, syntax: ast.AST, target: Type) -> Value:
         return self.located(syntax, lambda: coerce(self.value(syntax, target), target))
@@ -113,7 +132,7 @@ class Translator:
         try:
             return build()
         except ValueFault as fault:
-            raise self._expression.error(syntax, fault.message, fault.fix) from None
+            raise self.expression.error(syntax, fault.message, fault.fix) from None
 
     def arguments(self, leaf: Leaf, call: ast.AST) -> tuple[tuple[Value, ...], tuple[str, ...]]:
         """A call's values, and the keywords of the last ones."""
@@ -125,7 +144,8 @@ class Translator:
         )
         values = [
             self.located(
-                syntax, partial(as_annotated, leaf, parameter, self.value(syntax, wanted_by(parameter)))
+                syntax,
+                partial(as_annotated, leaf, parameter, living(self.value(syntax, wanted_by(parameter)))),
             )
             for syntax, parameter in zip(written, parameters, strict=True)
         ]
@@ -134,6 +154,8 @@ class Translator:
     def assignment(self, statement: ast.AST) -> list[tuple[Value, Value]]:
         """The targets and values of the writes that carry out one assignment."""
         writes: list[tuple[Value, Value]] = []
+        if (of_one_number := self._component_write(statement)) is not None:
+            return [of_one_number]
         if isinstance(statement, ast.Assign):
             target = self.target(statement.targets[0])
             value = self.value(statement.value, target.type)
@@ -149,6 +171,23 @@ class Translator:
             value = self.located(statement, lambda: self._arithmetic(statement.op, target, operand))
         return [*writes, (target, self.written(statement, value, target))]
 
+    def _component_write(self, statement: ast.AST) -> tuple[Value, Value] | None:
+        """`pos.x = 1` gives `pos` a new vector."""
+        assert isinstance(statement, ast.Assign | ast.AugAssign)
+        part = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+        if not isinstance(part, ast.Attribute | ast.Subscript):
+            return None
+        match self.unwatched(part):
+            case Op(name="component", arguments=(Var() | Cell() as vector, Const(value=axis))):
+                given = self.typed(statement.value, FLOAT)
+                change = (
+                    (lambda _: given)
+                    if isinstance(statement, ast.Assign)
+                    else lambda old: self._arithmetic(statement.op, old, given)
+                )
+                return vector, vectors.with_component(vector, axis, change)
+        return None
+
     def written(self, syntax: ast.AST, value: Value, target: Value) -> Value:
         """`value` as it is to be stored in `target`."""
         return self.located(syntax, lambda: self._labelled(_written_as(value, target.type), declared(target)))
@@ -159,7 +198,7 @@ class Translator:
     def _labelled(self, value: Value, variable: Variable | None) -> Value:
         if variable is None or not variable.labels:
             return value
-        self.check_labels(self._expression.position, variable, value)
+        self.check_labels(self.expression.position, variable, value)
         return within_labels(value, variable)
 
     def check_labels(self, position: Position | None, variable: Variable | None, value: Value) -> None:
@@ -178,7 +217,12 @@ class Translator:
         target = self.value(syntax)
         if not is_writable(target):
             fix = "assign to a variable, `shared.name` or an item of a list; change anything else in a leaf"
-            raise self._expression.error(syntax, f"`{ast.unparse(syntax)}` cannot be assigned to", fix)
+            if isinstance(syntax, ast.Attribute) and any(
+                isinstance(it, Op) and it.name == "field"
+                for it in (target, *getattr(target, "arguments", ()))
+            ):
+                fix = "another agent's variables are read-only, so `send` it an event"
+            raise self.expression.error(syntax, f"`{ast.unparse(syntax)}` cannot be assigned to", fix)
         return target
 
     def _translate(self, syntax: ast.AST, wanted: Type) -> Value:
@@ -203,7 +247,10 @@ class Translator:
                 return choose(self.condition(test), self.value(body, wanted), self.value(otherwise, wanted))
             case ast.Attribute():
                 return self._attribute(syntax, wanted)
-        assert isinstance(syntax, ast.List | ast.Tuple)
+        if not isinstance(syntax, ast.List | ast.Tuple):
+            raise ValueFault(
+                "a `for` cannot stand here", f"put it inside one of {', '.join(scans.AGGREGATES)}"
+            )
         items, item_type = unify([self.value(part) for part in syntax.elts])
         return Op("list", tuple(items), Type("list", OBJECT if item_type.item else item_type, len(items)))
 
@@ -215,16 +262,14 @@ class Translator:
         return lift(constant)
 
     def _name(self, name: str) -> Value:
-        value = names.look_up(name, self._scope, self._definition)
+        value = names.look_up(name, self._scope, self.definition)
         if isinstance(value, Op) and value.name == "list":
             self._compilation.write_out(len(value.arguments))
         if value is None:
             host = self._compilation.host
             if host.offers(name):
                 raise ValueFault(f"`{name}` is a leaf, not a variable", f"write `{name}()`")
-            raise names.unknown_name(
-                name, self._scope, self._definition, [f"{leaf}()" for leaf in host.names]
-            )
+            raise names.unknown_name(name, self._scope, self.definition, [f"{leaf}()" for leaf in host.names])
         return value
 
     def _attribute(self, syntax: ast.Attribute, wanted: Type) -> Value:
@@ -234,15 +279,19 @@ class Translator:
         if isinstance(syntax.value, ast.Name):
             owner = syntax.value.id
             if (
-                owner in self._definition.all_groups
-                and names.look_up(owner, self._scope, self._definition) is None
+                owner in self.definition.all_groups
+                and names.look_up(owner, self._scope, self.definition) is None
             ):
-                return names.look_up_shared(syntax.attr, self._definition, owner)
+                return names.look_up_shared(syntax.attr, self.definition, owner)
             # A module's sensor, such as `Energy.stored`, is read without brackets.
             is_module = owner[0].isupper() or host.offers(name)
-            if is_module and names.look_up(owner, self._scope, self._definition) is None:
+            if is_module and names.look_up(owner, self._scope, self.definition) is None:
                 return self._query(self._compilation.leaf(name), syntax, wanted)
-        holder = self._unwatched(syntax.value)
+        holder = self.unwatched(syntax.value)
+        if holder.type in VECTORS:
+            return vectors.component(holder, vectors.axis_of(holder, syntax.attr))
+        if holder.type == AGENT:
+            return vectors.variable_of(holder, ast.unparse(syntax.value), syntax.attr, self.definition)
         if holder.type != OBJECT:
             raise ValueFault(
                 f"{article(holder.type)} has no attributes",
@@ -252,23 +301,25 @@ class Translator:
 
     def _item(self, syntax: ast.Subscript) -> Value:
         name = dotted_name(syntax.value)
-        if self._dialect.memory_names and names.look_up(name, self._scope, self._definition) is None:
+        if self._dialect.memory_names and names.look_up(name, self._scope, self.definition) is None:
             if name == "mem":
                 return Device("memory", (self.typed(syntax.slice, INT),))
             if self._dialect.sensors.get(name):
                 raise ValueFault(
                     f"in YAML, `{name}` takes round brackets", f"write `{name}({ast.unparse(syntax.slice)})`"
                 )
-        items = self._unwatched(syntax.value)
-        if items.type in NUMBERS:
+        items = self.unwatched(syntax.value)
+        if items.type in VECTORS:
+            return vectors.component(items, vectors.axis_of(items, self.unwatched(syntax.slice)))
+        if items.type in (*NUMBERS, AGENT):
             raise ValueFault(f"{article(items.type)} has no items", "declare the variable as a list")
         index = self.value(syntax.slice) if items.type == OBJECT else self.typed(syntax.slice, INT)
         return Op("index", (items, index), items.type.item or items.type)
 
-    def _unwatched(self, holder: ast.AST) -> Value:
+    def unwatched(self, holder: ast.AST, wanted: Type = FLOAT) -> Value:
         """A trace shows the part that is read, and not what holds it."""
         watching, self._watching = self._watching, False
-        value = self.value(holder)
+        value = self.value(holder, wanted)
         self._watching = watching
         return value
 
@@ -284,10 +335,12 @@ class Translator:
         return self._arithmetic(ast.Mult(), operand, lift(-1 if negative else 1))
 
     def _arithmetic(self, operator: ast.AST, left: Value, right: Value) -> Value:
+        if left.type in VECTORS or right.type in VECTORS:
+            return vectors.vector_arithmetic(_ARITHMETIC[type(operator)], left, right)
         if isinstance(operator, ast.Add) and _are_like_vectors(left.type, right.type):
             message = "`+` joins two lists end to end, and does not add their numbers"
-            fix = "to add positions, give each number a variable of its own"
-            self._compilation.findings.warn(self._expression.position, message, fix)
+            fix = "to add positions, declare them with `type: vec2` or `type: vec3`"
+            self._compilation.findings.warn(self.expression.position, message, fix)
         return arithmetic(_ARITHMETIC[type(operator)], left, right, wrap32=self._dialect.wraps_ints)
 
     def _comparison(self, syntax: ast.Compare) -> Value:
@@ -336,19 +389,22 @@ class Translator:
                 else left == right
             )
             return test if isinstance(operator, ast.Is) else ~test
-        other, position = right.type, self._expression.position_of(syntax)
+        if isinstance(operator, ast.Eq | ast.NotEq) and _are_vectors(left, right):
+            test = vectors.vectors_equal(left, right)
+            return test if isinstance(operator, ast.Eq) else ~test
+        other, position = right.type, self.expression.position_of(syntax)
         if isinstance(operator, ast.Eq | ast.NotEq) or right.type.item:
             self.check_labels(position, declared(left), right)
             self.check_labels(position, declared(right), left)
         if isinstance(operator, ast.In | ast.NotIn):
-            if right.type in NUMBERS or (right.type == TEXT and left.type not in (TEXT, OBJECT)):
+            if right.type in (*NUMBERS, AGENT) or (right.type == TEXT and left.type not in (TEXT, OBJECT)):
                 raise ValueFault(
                     f"`in` cannot look for {article(left.type)} in {article(right.type)}", "use a list"
                 )
             other = right.type.item or OBJECT
             test = Op(
                 "contains",
-                (coerce(left, FLOAT) if left.type == INT and other == FLOAT else left, right),
+                (coerce(left, FLOAT) if left.type == INT and other == FLOAT else living(left), right),
                 BOOL,
             )
             test = test if isinstance(operator, ast.In) else ~test
@@ -367,6 +423,8 @@ class Translator:
                     f"write {name}({'n' * self._dialect.sensors[name]})",
                 )
             return Device(name, tuple(self.typed(argument, INT) for argument in positional))
+        if name in scans.WORDS and (value := self._spatial(name, syntax)) is not None:
+            return value
         builtin = BUILTINS.get(name) or extensions.installed.functions.get(name)
         if builtin and not self._compilation.host.offers(name):
             if keywords or len(positional) not in builtin.counts:
@@ -382,7 +440,7 @@ class Translator:
         if (
             dot
             and not self._compilation.host.offers(name)
-            and names.look_up(owner, self._scope, self._definition) is not None
+            and names.look_up(owner, self._scope, self.definition) is not None
         ):
             fix = (
                 "write random(), random(n) or random(low, high)"
@@ -394,10 +452,18 @@ class Translator:
             raise ValueFault(f"expressions have no `{owner}`", suggest(name.partition(".")[2], BUILTINS))
         if name == "range":
             raise ValueFault("`range` works only in `for_each`", "compare with the bounds")
-        words = (*BUILTINS, *self._dialect.sensors)
+        words = (*BUILTINS, *self._dialect.sensors, *(() if self._dialect.sensors else scans.WORDS))
         return self._query(
-            self._compilation.leaf(name, words, self._expression.position_of(syntax)), syntax, wanted
+            self._compilation.leaf(name, words, self.expression.position_of(syntax)), syntax, wanted
         )
+
+    def _spatial(self, name: str, syntax: ast.Call) -> Value | None:
+        host = self._compilation.host
+        value = scans.spatial_call(self, syntax, host.offers(name), host.leaves is None)
+        if value is not None and self.definition.critter:
+            what = f"`{name}` over items" if name in scans.AGGREGATES else f"`{name}`"
+            raise ValueFault(f"a critter cannot use {what}", "it has only numbers, and its own senses")
+        return value
 
     def _query(self, leaf: Leaf, syntax: ast.AST, wanted: Type) -> Value:
         if leaf.style is Style.ASYNC:
@@ -418,7 +484,14 @@ class Translator:
     def _worth_watching(syntax: ast.AST, value: Value) -> bool:
         if isinstance(value, Const):
             return isinstance(syntax, ast.Name) and syntax.id.lower() not in ("true", "false", "null")
-        return not (isinstance(value, Op) and value.name == "context")
+        return not (isinstance(value, Op) and value.name in ("context", "near", "self"))
+
+
+def _are_vectors(*values: Value) -> bool:
+    """Whether one is a vector, and the other may stand for one."""
+    unknown = [it for it in values if it.type not in VECTORS and not it.type.item]
+    is_possible = all(it.type == OBJECT and not isinstance(it, Const) for it in unknown)
+    return is_possible and any(it.type in VECTORS for it in values)
 
 
 def _are_like_vectors(left: Type, right: Type) -> bool:

@@ -15,12 +15,14 @@ from typing import TYPE_CHECKING, Any
 from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.operations import OPERATIONS, checked
 from bt_critters.language.variables import (
+    AGENT,
     BOOL,
     FLOAT,
     INT,
     NUMBERS,
     OBJECT,
     TEXT,
+    VECTORS,
     Type,
     Variable,
     common_type,
@@ -144,11 +146,23 @@ class Var(Value):
 
 
 @dataclass(eq=False, slots=True)
+class Temp(Value):
+    """A value within one `then`, which a `bind` or an `each` sets. An agent that `is_there` has not gone."""
+
+    type: Type
+    is_there: bool = False
+
+
+@dataclass(eq=False, slots=True)
 class Op(Value):
     """One of `OPERATIONS`, or one of these, which each back end spells out itself:
 
     and, or, if, bind, list, index, contains, is_null, attribute, idle, clock, step, context,
-    random_below, random_between, queued(queue), event_field(queue, index, field's number)
+    random_below, random_between, queued(queue), event_field(queue, index, field's number),
+    self, living(agent), field(agent, name), near(radius), short_way(gap, axis), then(*steps, value)
+
+    A step is a `bind`, a Watch, require(condition, fault), when(condition, *steps), or
+    each(item, items, going_on, *steps), which ends after a round that leaves `going_on` false.
     """
 
     name: str
@@ -219,14 +233,29 @@ def apply(name: str, result: Type, *arguments: Value) -> Value:
 
 
 def truth(value: Value) -> Value:
-    return value if value.type == BOOL else apply("truth", BOOL, value)
+    if value.type in VECTORS:
+        raise ValueFault("a vector is neither true nor false", "test its length(), or compare it with `==`")
+    return value if value.type == BOOL else apply("truth", BOOL, living(value))
+
+
+def living(value: Value) -> Value:
+    """An agent that has gone reads as null. It is tested where it is used, so it can be stored as it is."""
+    is_sure = isinstance(value, Const) or (isinstance(value, Temp) and value.is_there)
+    if value.type != AGENT or is_sure or (isinstance(value, Op) and value.name == "living"):
+        return value
+    return Op("living", (value,), AGENT)
 
 
 def coerce(value: Value, target: Type) -> Value:
     """`value` as the `target` type, in a way that faults where information would be lost."""
     source = value.type
     if target == OBJECT or (source == target and not target.item):
-        return value
+        return value if source == target else living(value)
+    if target in VECTORS and source.item in (*NUMBERS, OBJECT):
+        if not (isinstance(value, Op) and value.name == "list"):
+            return apply("convert", target, value, Const(target, OBJECT))
+        if len(value.arguments) == VECTORS[target]:
+            return apply("vector", target, *[coerce(part, FLOAT) for part in value.arguments])
     if source in NUMBERS and target in NUMBERS:
         if target == INT:
             return apply("bool_to_int" if source == BOOL else "exact_int", INT, value)
@@ -244,7 +273,18 @@ def coerce(value: Value, target: Type) -> Value:
 def unify(values: Sequence[Value]) -> tuple[list[Value], Type]:
     """The values in the narrowest type that holds them all."""
     shared = common_type([value.type for value in values])
-    return [coerce(value, shared) if shared in NUMBERS else value for value in values], shared
+    if shared == OBJECT:
+        # Beside an agent, null is one too. Beside a vector, so is a list.
+        others = {it.type for it in values if not (isinstance(it, Const) and it.value is None)}
+        unlisted = {it.type for it in values if not it.type.item}
+        shared = (
+            AGENT
+            if others == {AGENT}
+            else unlisted.pop()
+            if len(unlisted) == 1 and unlisted <= {*VECTORS}
+            else shared
+        )
+    return [value if shared.item else living(coerce(value, shared)) for value in values], shared
 
 
 def arithmetic(name: str, left: Value, right: Value, wrap32: bool = False) -> Value:
@@ -301,6 +341,9 @@ def comparable(left: Type, right: Type) -> bool:
 
 def compare(name: str, left: Value, right: Value) -> Value:
     """`name` is eq, ne, lt, le, gt or ge."""
+    if name not in ("eq", "ne") and (unordered := {left.type, right.type} & {AGENT, *VECTORS}):
+        raise ValueFault(f"{article(unordered.pop())} has no order", "compare numbers, such as length(v)")
+    left, right = living(left), living(right)
     if left.type != right.type:
         if not comparable(left.type, right.type):
             if name in ("eq", "ne"):
@@ -315,6 +358,8 @@ def compare(name: str, left: Value, right: Value) -> Value:
 def logical(name: str, operands: Sequence[Value]) -> Value:
     """`and` or `or`, which gives the operand that decided, as in Python."""
     unified, result = unify(operands)
+    for operand in unified[:-1]:
+        truth(operand)
     kept: list[Value] = []
     for position, operand in enumerate(unified, 1):
         if not isinstance(operand, Const):
@@ -334,7 +379,7 @@ def choose(condition: Value, if_true: Operand, if_false: Operand) -> Value:
 
 
 def article(of: Type) -> str:
-    return "text" if of == TEXT else f"{'an' if of in (INT, OBJECT) else 'a'} {of}"
+    return "text" if of == TEXT else f"{'an' if of in (INT, OBJECT, AGENT) else 'a'} {of}"
 
 
 def group_written(target: Value) -> str:

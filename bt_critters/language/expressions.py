@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from bt_critters.base.errors import FileError, Position
-from bt_critters.base.limits import MAX_EXPRESSION_CHARACTERS, MAX_EXPRESSION_DEPTH
+from bt_critters.base.limits import MAX_EXPRESSION_CHARACTERS, MAX_EXPRESSION_DEPTH, MAX_NESTED_CLAUSES
 
 LITERAL_WORDS = {"true": True, "false": False, "null": None}
+COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp)
 
 _ALLOWED = frozenset(
     {
@@ -31,6 +32,7 @@ _ALLOWED = frozenset(
             ast.Is,
             ast.IsNot,
         ),
+        *(*COMPREHENSIONS, ast.comprehension),
         *(ast.Module, ast.Assign, ast.AugAssign, ast.Load, ast.Store),
     }
 )
@@ -194,6 +196,11 @@ def _check(expression: Expression, part: ast.AST, located: ast.AST, depth: int) 
         _check(expression, child, located, depth + 1)
 
 
+def _clauses(part: ast.AST) -> int:
+    inner = max(map(_clauses, ast.iter_child_nodes(part)), default=0)
+    return inner + len(getattr(part, "generators", ()))
+
+
 def _fault(part: ast.AST) -> tuple[str, str] | None:
     kind = type(part)
     if kind is ast.Expr:
@@ -212,6 +219,10 @@ def _fault(part: ast.AST) -> tuple[str, str] | None:
             keywords
         ):
             return "each keyword argument needs a name of its own", "write `name=value` once for each"
+        case ast.comprehension(target=target, is_async=waits) if waits or not isinstance(target, ast.Name):
+            return "a `for` takes one plain name", "write `for item in items`"
+        case ast.GeneratorExp() | ast.ListComp() if _clauses(part) > MAX_NESTED_CLAUSES:
+            return f"`for` nests past the limit of {MAX_NESTED_CLAUSES}", "split the expression"
         case ast.Assign(targets=[_, _, *_]):
             return "this assigns to several variables at once", "separate assignments with `;`"
     return None

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from bt_critters.base.errors import FileError, Position, suggest
 from bt_critters.base.limits import INT_MAX, INT_MIN
+from bt_critters.language.vectors import VECTOR_CLASSES, as_vector, vec2, vec3
 
 RESERVED_NAMES = frozenset({"true", "false", "null", "now", "dt", "context", "shared", "random"})
 
@@ -32,16 +33,20 @@ class Type(NamedTuple):
 
 BOOL, INT, FLOAT, TEXT, OBJECT = (Type(name) for name in ("bool", "int", "float", "text", "object"))
 NUMBERS = (BOOL, INT, FLOAT)
-_SIMPLE = {simple.name: simple for simple in (BOOL, INT, FLOAT, TEXT, OBJECT)}
+VEC2, VEC3, AGENT = Type("vec2"), Type("vec3"), Type("agent")
+# How many numbers each has.
+VECTORS = {VEC2: 2, VEC3: 3}
+_SIMPLE = {simple.name: simple for simple in (BOOL, INT, FLOAT, TEXT, OBJECT, VEC2, VEC3, AGENT)}
 TYPE_NAMES = {
     **_SIMPLE,
     "list": Type("list", OBJECT),
     **{f"list[{name}]": Type("list", item) for name, item in _SIMPLE.items()},
 }
 PYTHON_TYPES: dict[str, type] = {"bool": bool, "int": int, "float": float, "text": str}
-_BY_PYTHON_TYPE = {kind: _SIMPLE[name] for name, kind in PYTHON_TYPES.items()}
+_BY_PYTHON_TYPE = {kind: _SIMPLE[name] for name, kind in (PYTHON_TYPES | VECTOR_CLASSES).items()}
 _EXACT_IN_A_FLOAT = 2**53
 _EMPTY: dict[str, Any] = {"bool": False, "int": 0, "float": 0.0, "text": "", "list": [], "object": None}
+_EMPTY |= {"vec2": vec2(0, 0), "vec3": vec3(0, 0, 0), "agent": None}
 
 
 @dataclass(frozen=True)
@@ -127,7 +132,7 @@ def common_type(types: Iterable[Type]) -> Type:
 
 
 def type_of(value: object) -> Type:
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple) and type(value) not in _BY_PYTHON_TYPE:
         item = common_type(map(type_of, value))
         return Type("list", OBJECT if item.item else item, len(value))
     return _BY_PYTHON_TYPE.get(type(value), OBJECT)
@@ -143,6 +148,12 @@ def convert(value: Any, target: Type) -> Any:
         return value
     if target == OBJECT:
         return value
+    if target in VECTORS:
+        return as_vector(value, VECTOR_CLASSES[target.name])
+    if target == AGENT:
+        if value is None or (hasattr(value, "alive") and hasattr(type(value), "tick")):
+            return value
+        raise ValueError(f"{value!r:.60} is not an agent")
     if hasattr(value, "tolist"):
         value = value.tolist()
     if target.item:

@@ -3,7 +3,18 @@
 from types import ModuleType
 
 from bt_critters.language.kinds import NodeKind
-from bt_critters.nodes import choices, composites, decorators, events, leaves, loops, rules, subtrees, timers
+from bt_critters.nodes import (
+    choices,
+    composites,
+    decorators,
+    events,
+    leaves,
+    loops,
+    picking,
+    rules,
+    subtrees,
+    timers,
+)
 
 
 def kinds_in(*modules: ModuleType) -> dict[str, NodeKind]:
@@ -11,4 +22,6 @@ def kinds_in(*modules: ModuleType) -> dict[str, NodeKind]:
     return {kind.name: kind for kind in held if isinstance(kind, NodeKind)}
 
 
-CORE_KINDS = kinds_in(leaves, composites, choices, decorators, loops, timers, events, subtrees, rules)
+CORE_KINDS = kinds_in(
+    leaves, picking, composites, choices, decorators, loops, timers, events, subtrees, rules
+)

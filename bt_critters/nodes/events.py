@@ -10,12 +10,12 @@ from bt_critters.compiler.lowering import Guard, Lowering
 from bt_critters.compiler.mailboxes import Mailbox, larger
 from bt_critters.compiler.plan import Send
 from bt_critters.compiler.rivals import halt_first
-from bt_critters.compiler.values import Op, Value, article
+from bt_critters.compiler.values import Op, Value, article, living
 from bt_critters.language.events import EventType, find_event
 from bt_critters.language.expressions import call_parts, dotted_name
 from bt_critters.language.kinds import CHILD, Field, Form, node_kind
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS
-from bt_critters.language.variables import BOOL, OBJECT, identifier
+from bt_critters.language.variables import AGENT, BOOL, OBJECT, identifier
 
 # What an `on` that is running is doing.
 _HANDLING, _BETWEEN = 1, 2
@@ -105,8 +105,8 @@ def send(plan: Lowering) -> None:
     to = plan.node.fields.get("to")
     receiver: Value | str | None = to and dotted_name(to.syntax)
     if to and receiver not in plan.compilation.definition.all_groups:
-        receiver = plan.temporary(plan.value(to))
-        if receiver.type != OBJECT:
+        receiver = plan.temporary(living(plan.value(to)))
+        if receiver.type not in (OBJECT, AGENT):
             raise ValueFault(f"`to` is {article(receiver.type)}", "name an agent, `shared` or a group")
         with plan.when(Op("is_null", (receiver,), BOOL)):
             plan.remark(f"there is no one to send `{event.name}` to")

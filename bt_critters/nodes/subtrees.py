@@ -16,6 +16,7 @@ from bt_critters.language.nodes import Subtree
 from bt_critters.language.outline import Place
 from bt_critters.language.variables import FLOAT, INT, Variable
 from bt_critters.nodes.events import wait_for
+from bt_critters.nodes.picking import pick
 
 
 @node_kind("use", "subtree", Form.CALL)
@@ -68,7 +69,7 @@ def _fresh(default: Any, variable: Variable) -> Value:
         raise FileError(variable.position, "a local cannot start as a mapping", "start it as null")
     if isinstance(default, list):
         return Op("list", tuple(_fresh(item, variable) for item in default), variable.type)
-    return lift(default)
+    return lift(default) if default is not None else Const(None, variable.type.item or variable.type)
 
 
 def _usage(subtree: Subtree) -> str:
@@ -116,10 +117,12 @@ def _is_written(place: Place, name: str) -> bool:
         return any(_is_written(place.children[0], alias) for alias in aliases)
     if node.kind is wait_for and any(dotted_name(part) == name for part in ast.walk(node.value.syntax)):
         return True
+    if node.kind is pick and node.value.syntax.left.id == name:
+        return True
     if node.kind.form is Form.ASSIGNMENTS:
         for statement in node.value.syntax.body:
             target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
-            while isinstance(target, ast.Subscript):
+            while isinstance(target, ast.Subscript | ast.Attribute):
                 target = target.value
             if isinstance(target, ast.Name) and target.id == name:
                 return True

@@ -17,7 +17,6 @@ class PythonHalts(PythonValues):
 
     def __init__(self, plan: Plan) -> None:
         super().__init__()
-        self.definitions: list[ast.stmt] = []
         self._plan = plan
         self._tables: set[str] = set()
 

@@ -7,6 +7,7 @@ from types import BuiltinMethodType, CoroutineType, GeneratorType, MethodType
 from typing import Any
 
 from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.operations import if_alive
 from bt_critters.language.status import RUNNING
 from bt_critters.language.variables import Type, convert
 
@@ -40,6 +41,12 @@ def as_declared(value: Any, declared: Type) -> Any:
     if declared.item and hasattr(value, "__getitem__") and not isinstance(value, str | Mapping):
         return value
     return convert(value, declared)
+
+
+def sighting(agent: Any) -> Any:
+    """What a trace keeps of another agent."""
+    agent = if_alive(agent)
+    return agent.space.sighting(agent) if getattr(agent, "space", None) else as_seen(agent)
 
 
 def as_seen(value: Any) -> Any:

@@ -12,9 +12,21 @@ from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.names import FRAME_TIME
 from bt_critters.compiler.operations import OPERATIONS, bounded, checked, has_float
-from bt_critters.compiler.python.host_objects import as_declared, as_seen, truth_of
-from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Query, Value, Var, Watch
-from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, OBJECT, PYTHON_TYPES, TEXT, Type
+from bt_critters.compiler.python.host_objects import as_declared, as_seen, sighting, truth_of
+from bt_critters.compiler.python.scans import WRITERS
+from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Query, Temp, Value, Var, Watch
+from bt_critters.language.variables import (
+    AGENT,
+    BOOL,
+    FLOAT,
+    INT,
+    NUMBERS,
+    OBJECT,
+    PYTHON_TYPES,
+    TEXT,
+    VECTORS,
+    Type,
+)
 
 LOAD, STORE = ast.Load(), ast.Store()
 _PLAIN_BINARY: dict[str, ast.operator] = {
@@ -50,6 +62,8 @@ class PythonValues:
         self.namespace: dict[str, Any] = {}
         self.used: set[str] = set()
         self.at: dict[str, Any] = {"lineno": 1, "col_offset": 0}
+        self.definitions: list[ast.stmt] = []
+        self._temps: dict[int, str] = {}
         self._globals: dict[int, ast.expr] = {}
         # Reading a name, an int or a slot cannot raise, so one piece of syntax serves for every line.
         self._names: dict[tuple[str, object], ast.Name] = {}
@@ -130,8 +144,8 @@ class PythonValues:
     def record(self, event: int, value: ast.expr, of_type: Type) -> ast.expr:
         if of_type.item:
             value = self.call(self.refer(list), [value])
-        elif of_type == OBJECT:
-            value = self.call(self.refer(as_seen), [value])
+        elif of_type in (OBJECT, AGENT):
+            value = self.call(self.refer(as_seen if of_type == OBJECT else sighting), [value])
         return self.note(ast.Tuple([self.constant(event), value], LOAD, **self.at))
 
     def note(self, entry: ast.expr) -> ast.expr:
@@ -155,12 +169,14 @@ class PythonValues:
             and (value.type.item or value.type.name in PYTHON_TYPES)
         ):
             return self._as_declared(self._unchecked(value), value.type)
+        if context is LOAD and value.type in VECTORS and isinstance(value, Op) and value.name == "index":
+            return self._converted(self._unchecked(value), value.type)
         return self._unchecked(value, context)
 
     def _unchecked(self, value: Value, context: ast.expr_context = LOAD) -> ast.expr:
         match value:
             case Const(value=constant):
-                return self.refer(constant) if isinstance(constant, Type) else self.constant(constant)
+                return self.refer(constant) if isinstance(constant, tuple) else self.constant(constant)
             case Op():
                 return self._operation(value, context)
             case Var(variable=variable, shared=shared, group=group):
@@ -169,6 +185,8 @@ class PythonValues:
                 )
             case Cell(lifetime=Lifetime.TICK, number=number):
                 return self.name(f"temporary_{number}", context)
+            case Temp():
+                return self.name(self._temps.setdefault(id(value), f"part_{len(self._temps)}"), context)
             case Cell(number=number):
                 return self.slot(number, context)
             case Query(leaf=leaf):
@@ -186,14 +204,14 @@ class PythonValues:
         source = value.value if isinstance(value, Watch) else value
         if value.type not in (INT, FLOAT) or not _is_writable_by_host(source):
             return self.value(value)
-        return self._unless_type(PYTHON_TYPES[value.type.name], self._unchecked(value), _CONVERT, value.type)
+        return self.unless_type(PYTHON_TYPES[value.type.name], self._unchecked(value), _CONVERT, value.type)
 
     def _as_declared(self, read: ast.expr, declared: Type) -> ast.expr:
         """A host's plain write is not checked, so the read is, and `blame` names the variable."""
         if declared == BOOL:
             return self._unless_bool(read, as_declared, declared)
         if declared.item:
-            return self._unless_type(list, read, as_declared, declared)
+            return self.unless_type(list, read, as_declared, declared)
         # An operation that raises for any other sort of value costs less than asking for the type.
         kept, empty = self._bind("result", read), self.constant(PYTHON_TYPES[declared.name]())
         probe = (
@@ -225,11 +243,11 @@ class PythonValues:
 
     def _converted(self, value: ast.expr, target: Type) -> ast.expr:
         """The host's value as the `target` type. An int needs the call even so, to test its size."""
-        if target == INT or target.item:
+        if target == INT or target.name not in PYTHON_TYPES:
             return self.call(self.refer(_CONVERT), [value, self.refer(target)])
-        return self._unless_type(PYTHON_TYPES[target.name], value, _CONVERT, target)
+        return self.unless_type(PYTHON_TYPES[target.name], value, _CONVERT, target)
 
-    def _unless_type(self, usual: type, value: ast.expr, function: object, *arguments: object) -> ast.expr:
+    def unless_type(self, usual: type, value: ast.expr, function: object, *arguments: object) -> ast.expr:
         """`value` if it is of the `usual` type, and else `function(value, *arguments)`."""
         otherwise = self.call(self.refer(function), [self.name("result"), *map(self.refer, arguments)])
         return ast.IfExp(self._is_of_type(value, usual), self.name("result"), otherwise, **self.at)
@@ -246,6 +264,8 @@ class PythonValues:
             return self.attribute(self.name("agent"), _AGENT_FIELDS[name])
         if operation is FRAME_TIME:
             return self.attribute(self.name("agent"), "dt")
+        if name in WRITERS:
+            return WRITERS[name](self, operation)
         if name == "not":
             return ast.UnaryOp(ast.Not(), self.test(arguments[0]), **self.at)
         if name == "if":
@@ -258,8 +278,9 @@ class PythonValues:
         if name == "truth" and (called := _hosts_name(arguments[0])):
             return self._unless_bool(self.value(arguments[0]), truth_of, called)
         if name == "bind":
-            assert isinstance(arguments[0], Cell)
-            return self._bind(f"temporary_{arguments[0].number}", self.value(arguments[1]))
+            kept = self.value(arguments[0], STORE)
+            assert isinstance(kept, ast.Name)
+            return self._bind(kept.id, self.number(arguments[1]))
         if name == "convert":
             source = arguments[0]
             if isinstance(source, Op) and source.name == "list" and source.type.is_like(operation.type):
@@ -267,7 +288,7 @@ class PythonValues:
             if isinstance(source, Op) and source.name in _BOUNDED_BINARY and operation.type == FLOAT:
                 left, right = map(self.number, source.arguments)
                 result = ast.BinOp(left, _BOUNDED_BINARY[source.name], right, **self.at)
-                return self._unless_type(float, result, _CONVERT, FLOAT)
+                return self.unless_type(float, result, _CONVERT, FLOAT)
             return self._converted(self.value(source), operation.type)
         if name in _COMPARISONS:
             return self._comparison(name, *arguments)
@@ -281,7 +302,7 @@ class PythonValues:
             return self._checked(operation, ast.BinOp(parts[0], _CHECKED_BINARY[name], parts[1], **self.at))
         if name in _BOUNDED_BINARY:
             result = ast.BinOp(parts[0], _BOUNDED_BINARY[name], parts[1], **self.at)
-            return self._unless_type(float, result, bounded)
+            return self.unless_type(float, result, bounded)
         match name:
             case "min" | "max" if isinstance(arguments[1], Const):
                 beats = ast.Lt() if name == "min" else ast.Gt()
@@ -303,6 +324,12 @@ class PythonValues:
             case "exp" | "tanh" | "atan2":
                 # At worst these overflow, which `blame` words as it does any undefined result.
                 return self.call(self.refer(getattr(math, name)), parts)
+            case "sqrt":
+                is_defined = self.compare(self._bind("result", parts[0]), ast.GtE(), self.constant(0.0))
+                roots = [
+                    self.call(self.refer(it), [self.name("result")]) for it in (math.sqrt, OPERATIONS[name])
+                ]
+                return ast.IfExp(is_defined, roots[0], roots[1], **self.at)
             case "and" | "or":
                 return self._logical(name, parts)
             case "list":

@@ -21,7 +21,7 @@ from bt_critters.language.events import EventType
 from bt_critters.language.expressions import LITERAL_WORDS, Expression
 from bt_critters.language.kinds import Form
 from bt_critters.language.nodes import Definition, Node, Subtree, spell, wrapped
-from bt_critters.language.variables import Variable, type_of
+from bt_critters.language.variables import VECTORS, Variable, type_of
 from bt_critters.language.yaml.reader import FORMAT_VERSION
 
 # A value that is already spelt as YAML, a block list, or a block mapping whose keys are already spelt.
@@ -200,7 +200,8 @@ def _event(event: EventType) -> str:
 
 def _variable(variable: Variable) -> str:
     default, labels = variable.default, variable.labels
-    is_typed = type_of(default) != variable.type or isinstance(default, dict)
+    is_typed = isinstance(default, dict) or type_of(default) != variable.type
+    is_typed |= variable.type in VECTORS or variable.type.item in VECTORS
     if not (is_typed or labels or variable.was):
         return spell_data(default)
     stated: dict[str, object] = (

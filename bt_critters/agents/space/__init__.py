@@ -1,0 +1,1 @@
+"""Space: where agents are, and who is near whom."""
