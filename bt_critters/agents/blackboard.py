@@ -82,7 +82,7 @@ def board_class(
 ) -> type[Board]:
     """A class of `base` with these variables: each in a slot, unless `properties` is given."""
     defaults = [(name, variable.default) for name, variable in variables.items()]
-    namespace = {
+    namespace: dict[str, object] = {
         "__slots__": tuple(variables) if properties is None else (),
         "_variables": variables,
         "_fixed_defaults": [pair for pair in defaults if not isinstance(pair[1], list | dict)],

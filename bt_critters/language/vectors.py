@@ -57,13 +57,13 @@ class _Solid(NamedTuple):
     z: float
 
 
-class vec2(_Arithmetic, _Flat):  # type: ignore[misc]  # noqa: N801
+class vec2(_Arithmetic, _Flat):  # noqa: N801
     """A tuple of two floats, with `.x` and `.y`, that can be added, subtracted and scaled."""
 
     __slots__ = ()
 
 
-class vec3(_Arithmetic, _Solid):  # type: ignore[misc]  # noqa: N801
+class vec3(_Arithmetic, _Solid):  # noqa: N801
     """A tuple of three floats, with `.x`, `.y` and `.z`, that can be added, subtracted and scaled."""
 
     __slots__ = ()

@@ -25,10 +25,10 @@ _IN_ORDER = attrgetter("number")
 
 
 class Axis(NamedTuple):
-    """A coordinate times `scale` is its cell. `count` cells go round a wrapping space; else it is 0."""
+    """A coordinate times `scale` is its cell. So many `cells` go round a wrapping space; else it is 0."""
 
     scale: float
-    count: int
+    cells: int
     margin: float
 
 

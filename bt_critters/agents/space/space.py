@@ -66,7 +66,7 @@ class Space:
         # How many have ever joined.
         self.joined = 0
         # With no size, the first to join decides this.
-        self.position_type: Type | None = self.size and (VEC2 if len(self.size) == 2 else VEC3)
+        self.position_type: Type | None = None if not self.size else VEC2 if len(self.size) == 2 else VEC3
         self.seats: dict[int, Seat] = {}
         self._grids: dict[int, Grid] = {}
         self._latest: tuple[Seat | None, float, list[Any]] = _NO_SEARCH
