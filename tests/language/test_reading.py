@@ -31,7 +31,7 @@ HEAD = "blackboard: {health: 1, alert: false, mem: [0], mood: calm}\ntree:\n  "
         ("check: mood < 3", 10, "have no order", "like with like"),
         ("check: context.__class__", 10, "private", "do not start with `_`"),
         ("check: context.kill()", 10, "cannot call methods", "Python leaf"),
-        ("check: '[x for x in mem]'", 11, "cannot use this piece of Python", "Python leaf"),
+        ("check: '{x for x in mem}'", 11, "cannot use this piece of Python", "Python leaf"),
         ("check: 1 / 0", 10, "division by zero", "divisor"),
         ("check: 9 ** 9 ** 9", 10, "limit of a 64-bit int", "use a float"),
         ("wait: -1", 9, "duration must be from 0", "max(0"),
