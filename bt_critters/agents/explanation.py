@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from bt_critters.agents.space.picks import pick_sentences
 from bt_critters.agents.tracing import Reason, TickTrace, show
 from bt_critters.base.errors import printable
 from bt_critters.language.kinds import Form
@@ -71,6 +72,7 @@ def _sentences(tick: TickTrace, index: int) -> Iterator[str]:
     reasons = tick.reasons(index)
     for reason in reasons:
         yield prefix + _clause(reason)
+    yield from (prefix + sentence for sentence in pick_sentences(tick, index, show))
     spoke_for_itself = len(reasons) > bool(place.node.when) or any(
         reason.result is False for reason in reasons
     )

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
+from bt_critters.agents.space.picks import Pick, picks_in
 from bt_critters.base.errors import Error
 from bt_critters.compiler.plan import Plan
 from bt_critters.language.nodes import spell
 from bt_critters.language.outline import Place
 from bt_critters.language.status import RUNNING, Answer
 from bt_critters.language.time import FLICKS_PER_UNIT
+from bt_critters.language.vectors import Vector
 
 DEFAULT_HISTORY = 1000
 
@@ -98,6 +100,11 @@ class TickTrace:
             index for index in self.running_before if index not in self.statuses or self.was_barred(index)
         }
 
+    @cached_property
+    def picks(self) -> dict[int, Pick]:
+        """What each `pick` that was ticked chose, and from which candidates."""
+        return picks_in(self)
+
     def was_barred(self, index: int) -> bool:
         """Whether the `when` of this ticked node was false."""
         if self.places[index].node.when is None:
@@ -113,7 +120,8 @@ class TickTrace:
             number, value = note if isinstance(note, tuple) else (note, None)
             event = self.plan.events[number]
             if event.kind == "value":
-                read[event.text] = value
+                if event.text:
+                    read[event.text] = value
                 continue
             if event.answer is not None:
                 decoded.statuses[event.place.index] = event.answer
@@ -253,5 +261,7 @@ def show(value: object) -> str:
     if isinstance(value, float):
         # Rounding must not make `9.99999999 < 10` read as `10 < 10`.
         return f"{value:.12g}" if abs(value - round(value, 3)) < 1e-5 else f"{value:.6g}"
+    if isinstance(value, Vector):
+        return f"({', '.join(map(show, value))})"
     text = repr(value)
     return text if len(text) <= 80 else f"{text[:77]}..."

@@ -46,7 +46,7 @@ def picks_in(tick: TickTrace) -> dict[int, Pick]:
 
 def pick_sentences(tick: TickTrace, index: int, show: Callable[[Any], str]) -> Iterator[str]:
     fields = tick.places[index].node.fields
-    if "pick" not in fields or (pick := picks_in(tick).get(index)) is None:
+    if "pick" not in fields or (pick := tick.picks.get(index)) is None:
         return
     passed = [(item, score) for item, score in pick.candidates if score is not None]
     if not pick.candidates:

@@ -95,6 +95,24 @@ def test_pick_takes_the_best_and_then_the_first_to_join():
     assert me.tick() is bt.FAILURE
 
 
+def test_a_trace_says_what_was_picked_and_why():
+    me, _, far, near = hunters(
+        bt.loads(HUNTER), space := bt.Space(), ((0, 0), 0), ((1, 0), 0), ((9, 0), 1), ((3, 4), 1)
+    )
+    trace = me.trace()
+    me.tick()
+    near.blackboard.pos = (7, 7)
+    [pick] = trace.last.picks.values()
+    assert (space.find(pick.chosen.handle), pick.chosen.position) == (near, (3, 4))
+    assert [score for _, score in pick.candidates] == [None, -9, -5]
+    assert space.find(pick.candidates[1].item.handle) is far
+    assert [line.partition(": ")[2] for line in me.explain().splitlines()[3:6]] == [
+        "picked target = hunter 3",
+        "by `-distance(pos, target.pos)`: hunter 3 scored -5, hunter 2 scored -9",
+        "`target.team != team` ruled out hunter 1",
+    ]
+
+
 def test_pick_over_a_list_or_a_query():
     tree = bt.loads(
         """
