@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.language.expressions import LITERAL_WORDS, Expression, call_parts
+from bt_critters.language.kinds import Form
 from bt_critters.language.nodes import Definition
 
 _HEADER = '''"""The tree's leaves. Pass this module as `leaves`, or to `bt-critters run --leaves`.
@@ -59,14 +60,15 @@ def write_leaf_stubs(definition: Definition, from_xml: bool = False) -> str:
 
 
 def _calls(plan: Plan) -> Iterator[tuple[ast.AST, bool]]:
-    """Every call in the tree but a subtree's, with whether it is that of a `do`."""
+    """Every call in the tree but a subtree's or an event's, with whether it is that of a `do`."""
     for place in plan.places:
         for key, written in place.node.fields.items():
             if not isinstance(written, Expression):
                 continue
-            own_call = written.syntax if key in ("do", "use", "control") else None
+            is_own = key == place.node.kind.name and place.node.kind.form is Form.CALL
+            own_call = written.syntax if is_own else None
             for part in ast.walk(written.syntax):
-                is_call = key != "use" if part is own_call else isinstance(part, ast.Call)
+                is_call = key in ("do", "control") if part is own_call else isinstance(part, ast.Call)
                 if is_call:
                     yield part, part is own_call
 

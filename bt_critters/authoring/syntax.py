@@ -11,11 +11,12 @@ from bt_critters.language.expressions import Expression, call_parts, dotted_name
 from bt_critters.language.kinds import Form
 from bt_critters.language.nodes import Definition, Node
 from bt_critters.language.variables import Variable
+from bt_critters.nodes.events import on, send, wait_for
 
 
 def is_leaf_call(node: Node) -> bool:
     """Whether it runs one of the host's actions, as `do` does."""
-    return node.kind.family == "action" and node.kind.form is Form.CALL
+    return node.kind.family == "action" and node.kind.form is Form.CALL and node.kind is not send
 
 
 def is_use(node: Node) -> bool:
@@ -24,7 +25,7 @@ def is_use(node: Node) -> bool:
 
 
 def callee(node: Node) -> str:
-    """The leaf that a `do` names, or the subtree that a `use` does."""
+    """The leaf that a `do` names, the subtree of a `use`, or the event of an `on`."""
     return call_parts(node.value.syntax)[0]
 
 
@@ -40,7 +41,9 @@ def parts_read(node: Node) -> Iterator[ast.AST]:
             continue
         syntax, field = expression.syntax, node.kind.fields.get(key)
         roots = [syntax]
-        if field and field.form is Form.CALL:
+        if key == node.kind.name and node.kind in (on, wait_for):
+            roots = []
+        elif field and field.form is Form.CALL:
             roots = [*syntax.args, *syntax.keywords] if isinstance(syntax, ast.Call) else []
         elif field and field.form is Form.LOOP and isinstance(syntax, ast.Compare):
             roots = [*syntax.comparators]

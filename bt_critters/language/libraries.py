@@ -24,11 +24,11 @@ def is_library(source: Source) -> bool:
     return "params" in keys or ("tree" not in keys and bool(keys & _DECLARATIONS))
 
 
-def alone(definition: Definition, call: Expression) -> Definition:
+def alone(definition: Definition, call: Expression, prefix: str = "") -> Definition:
     """A tree that only makes this call, with a stand-in for each argument that is missing.
 
     A value's stand-in is a variable of the parameter's name, which starts as 0 unless the file declares it.
-    A subtree's stand-in runs the action of that name.
+    A subtree's stand-in runs the action of that name. A `prefix` keeps these names apart from the file's.
     """
     name, positional, keywords = call_parts(call.syntax)
     if name not in definition.subtrees:
@@ -39,16 +39,16 @@ def alone(definition: Definition, call: Expression) -> Definition:
     blackboard, subtrees = dict(definition.blackboard), dict(definition.subtrees)
     written = [*map(ast.unparse, positional), *(f"{key}={ast.unparse(it)}" for key, it in keywords.items())]
     for at, (param, default) in enumerate(subtree.params.items()):
-        is_missing = param not in given and default is None
+        is_missing, own = param not in given and default is None, prefix + param
         if is_missing:
-            written.append(param if len(written) == at and not keywords else f"{param}={param}")
+            written.append(own if len(written) == at and not keywords else f"{param}={own}")
         if uses := list(_uses_of(param, subtree, definition, set())):
-            passed = given.get(param, default.syntax if default else ast.Name(param))
+            passed = given.get(param, default.syntax if default else ast.Name(own))
             work = str(passed.value) if isinstance(passed, ast.Constant) else call_parts(passed)[0]
-            if work.isidentifier() and work not in subtrees:
+            if work.isidentifier() and work not in subtrees and (is_missing or param in given):
                 subtrees[work] = _only_an_action(work, [passed, *uses], subtree.position)
         elif is_missing:
-            blackboard.setdefault(param, Variable(param, OBJECT, 0))
+            blackboard.setdefault(own, Variable(own, OBJECT, 0))
     if len(written) > len(positional) + len(keywords):
         call = parse_call(f"{name}({', '.join(written)})", call.position)
     root = Node(standard_kinds()["use"], {"use": call}, subtree.position)

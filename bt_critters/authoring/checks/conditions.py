@@ -16,7 +16,6 @@ from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.translation import Translator
 from bt_critters.compiler.values import Cell, Const, Lifetime, Op, Value, Var
 from bt_critters.language.expressions import Expression
-from bt_critters.language.kinds import Form
 from bt_critters.language.outline import Place
 from bt_critters.language.variables import BOOL, INT, NUMBERS, OBJECT, TEXT, Type
 
@@ -30,14 +29,13 @@ _UNKNOWN: Any = object()
 
 
 def local_names(place: Place) -> Iterator[str]:
-    """The parameters and loop items that a node can see."""
+    """The parameters, locals, loop items and fields of events that a node can see."""
     above = place.parent
     while above and not above.subtree:
-        if above.node.kind.form is Form.LOOP:
-            yield above.node.value.syntax.left.id
+        yield from above.names_bound
         above = above.parent
     if above and above.subtree:
-        yield from above.subtree.params
+        yield from (*above.subtree.params, *above.subtree.locals)
 
 
 class Reasoner:

@@ -172,7 +172,9 @@ def _warn_of_undone_guards(
     rehearsal: Rehearsal,
     findings: Findings,
 ) -> None:
-    guards = [(above, above.node.when) for above in parent.lineage if above.node.when]
+    # Nothing outside a clean-up can halt it.
+    around = [above for above in parent.lineage if above.region == parent.region]
+    guards = [(above, above.node.when) for above in around if above.node.when]
     for step in steps:
         kind = step.node.kind
         if kind.family == "condition" and kind.form is Form.CONDITION and parent.node.kind.reactive:

@@ -20,7 +20,7 @@ from bt_critters.compiler.plan import Act, Assign, Block, Branch, Call, Jump, Pl
 from bt_critters.compiler.planner import lower_tree
 from bt_critters.compiler.values import Cell, Const, Lifetime, Op, Value
 from bt_critters.language.outline import Place
-from bt_critters.language.status import SUCCESS, Answer
+from bt_critters.language.status import FAILURE, SKIPPED, SUCCESS, Answer
 from bt_critters.language.time import FLICKS_PER_UNIT
 
 MAX_REHEARSED_BLOCKS = 5_000
@@ -89,12 +89,19 @@ class Rehearsal:
         return set(parent.children)
 
     def _endings(self, place: Place, answer: Answer, state: _State, tick: int) -> Iterator[_State]:
+        is_entered = answer is SUCCESS or not place.node.when
+        if place.node.kind.cleans_up and is_entered and self._never_ends_at_once(place.children[1]):
+            return iter(())
         state = {**state, id(self._code.tree_slots.get(TICKS)): tick}
         walk = _Walk(self._code, place, _WITHIN_A_RUN, tick, enters_children=True)
         end = self._code.exits[place.index].get(answer)
         return (
             state for block, state in walk.follow([self._code.entries[place.index]], state) if block is end
         )
+
+    def _never_ends_at_once(self, place: Place) -> bool:
+        is_lowered = place.index in self._code.entries
+        return is_lowered and all(self.is_slow(place, answer) for answer in (SUCCESS, FAILURE, SKIPPED))
 
     @cached_property
     def _lifetimes(self) -> dict[int, Lifetime]:
@@ -157,7 +164,7 @@ class _Walk:
             return [way.targets[not holds]]
         if isinstance(way, Call) and state.get(id(way.slot)) == _JUST_STARTED and _takes_time(way.leaf):
             return [target for status, target in enumerate(way.targets) if status != SUCCESS]
-        # What a clean-up takes is no fault of the node's, so it counts as done at once.
+        # A routine is not followed, so it may be done at once.
         return [way.targets[SUCCESS]] if isinstance(way, Run) else way.targets
 
     def _value(self, value: Value, state: _State) -> Any:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from bt_critters.authoring.checks.events import warn_of_missed_events, warn_of_unheard_events
 from bt_critters.authoring.checks.flow import warn_of_flow, warn_of_restarts
 from bt_critters.authoring.checks.rehearsal import Rehearsal
 from bt_critters.authoring.checks.variables import warn_of_ignored_writes, warn_of_unread_variables
 from bt_critters.authoring.syntax import callee, is_use
-from bt_critters.base.documents import Mapping, parse_document
 from bt_critters.base.errors import FileError, Findings, Source
 from bt_critters.base.limits import MAX_TREE_NODES
 from bt_critters.compiler.leaves import Host
@@ -19,28 +19,24 @@ from bt_critters.compiler.planner import make_plan
 from bt_critters.language.expressions import parse_call
 from bt_critters.language.file_kinds import language_of
 from bt_critters.language.kinds import NodeKind, standard_kinds
+from bt_critters.language.libraries import alone, is_library
 from bt_critters.language.nodes import Definition, Node, Subtree
 from bt_critters.language.outline import outline
-from bt_critters.language.reading import read_definition
-from bt_critters.language.variables import OBJECT, Variable
+from bt_critters.language.reading import read_definition, xml_choices
 from bt_critters.language.yaml.reader import read_yaml_tree
-
-_LIBRARY_KEYS = {"subtrees", "blackboard", "shared", "groups", "events", "include"}
 
 
 def check_tree_file(source: Source, host: Host, kinds: tuple[NodeKind, ...], findings: Findings) -> None:
-    if language_of(source) != "yaml":
+    if language_of(source) != "yaml" or xml_choices.get().main:
         definition = read_definition(source, findings, kinds)
         check_definition(definition, host, findings, declares_variables=False)
         return
-    document = parse_document(source)
-    keys = {key.lower() for key in document.keys} if isinstance(document, Mapping) else set()
-    is_library = "params" in keys or ("tree" not in keys and bool(keys & _LIBRARY_KEYS))
-    definition = read_yaml_tree(source, findings, kinds, library=is_library)
-    if is_library:
+    for_others = is_library(source)
+    definition = read_yaml_tree(source, findings, kinds, library=for_others)
+    if for_others:
         # What it declares and defines is for other files, which will pass the arguments.
         definition = replace(definition, root=Node(standard_kinds()["success"], {}, definition.root.position))
-    check_definition(definition, host, findings, declares_variables=not is_library)
+    check_definition(definition, host, findings, declares_variables=not for_others)
 
 
 def check_definition(
@@ -53,27 +49,46 @@ def check_definition(
     warn_of_flow(rehearsed, findings)
     for plan, rehearsal in rehearsed:
         warn_of_restarts(plan, rehearsal, findings)
+        warn_of_missed_events(plan, rehearsal, findings)
         warn_of_ignored_writes(plan, findings)
     if declares_variables:
         warn_of_unread_variables(definition, plans, host, findings)
+        warn_of_unheard_events(definition, plans[0], findings)
 
 
 def _without_unknown_subtrees(definition: Definition, findings: Findings) -> Definition:
     """Report each misspelt `use`. Left in, the first would hide every other finding."""
+    of_parameters = {
+        id(node.value)
+        for subtree in definition.subtrees.values()
+        for node in subtree.root.walk()
+        if is_use(node) and callee(node) in subtree.params
+    }
 
     def stand_in(node: Node) -> Node:
-        if not is_use(node) or callee(node) in definition.subtrees:
+        if not is_use(node) or callee(node) in definition.subtrees or id(node.value) in of_parameters:
             return node
         with findings.catching():
             outline(replace(definition, root=node))
-        return replace(
-            node,
-            kind=replace(
-                node.kind, name="unknown subtree", family="constant", lower=Lowering.answer_anything
-            ),
-        )
+            return node
+        return replace(node, kind=_unknown(node.kind))
 
     return definition.rewritten(stand_in)
+
+
+def _unknown(kind: NodeKind) -> NodeKind:
+    return replace(kind, name="unknown subtree", family="constant", lower=Lowering.answer_anything)
+
+
+def _using(subtree: Subtree, definition: Definition) -> Definition:
+    """A tree that only uses `subtree`, with arguments that could be anything, and that are no leaves."""
+    tree = alone(definition, parse_call(subtree.name, subtree.position), prefix="_")
+    stand_ins = {
+        name: replace(each, root=replace(each.root, kind=_unknown(each.root.kind)))
+        for name, each in tree.subtrees.items()
+        if name not in definition.subtrees
+    }
+    return replace(tree, subtrees={**tree.subtrees, **stand_ins})
 
 
 def _plans(definition: Definition, host: Host, findings: Findings) -> Iterator[Plan]:
@@ -107,13 +122,3 @@ def _plans(definition: Definition, host: Host, findings: Findings) -> Iterator[P
 
 def _file_of(node: Node) -> str | None:
     return node.position and node.position.source.name
-
-
-def _using(subtree: Subtree, definition: Definition) -> Definition:
-    """A tree that only uses `subtree`. Each required parameter gets a variable that could hold anything."""
-    required = [name for name, default in subtree.params.items() if default is None]
-    arguments = ", ".join(f"{name}=_{name}" for name in required)
-    call = parse_call(f"{subtree.name}({arguments})", subtree.position)
-    stand_ins = {f"_{name}": Variable(f"_{name}", OBJECT, None) for name in required}
-    root = Node(standard_kinds()["use"], {"use": call}, subtree.position)
-    return replace(definition, root=root, blackboard={**definition.blackboard, **stand_ins})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import re
 from collections import Counter
@@ -11,14 +12,15 @@ from itertools import islice
 from pathlib import Path
 
 from bt_critters.authoring.checks.critter_memory import why_ignored
-from bt_critters.authoring.syntax import names_read, variables_by_name
-from bt_critters.base.errors import FileError, Findings, Source
+from bt_critters.authoring.syntax import callee, is_use, names_read, variables_by_name
+from bt_critters.base.errors import FileError, Findings, Position, Source
 from bt_critters.base.files import read_source
 from bt_critters.compiler.leaves import Host
 from bt_critters.compiler.plan import Assign, Plan
 from bt_critters.compiler.values import Const, Device
+from bt_critters.language.expressions import dotted_name
 from bt_critters.language.nodes import Definition, Node
-from bt_critters.language.variables import Variable
+from bt_critters.nodes.events import wait_for
 
 MAX_NEIGHBOURS_SEARCHED = 200
 _ACCESS_IN_PYTHON = re.compile(r"""\.(\w+)|\[["'](\w+)["']\]""")
@@ -34,13 +36,18 @@ def warn_of_unread_variables(
     read, is_whole = _names_read_under(definition.root), not findings.errors
     for subtree in definition.subtrees.values():
         inside = _names_read_under(subtree.root)
-        read |= inside - subtree.params.keys()
-        for name in subtree.params:
-            if name not in inside and is_whole and _is_in(subtree.root, source):
-                message = f"the parameter `{name}` of `{subtree.name}` is never read"
-                findings.warn(subtree.position, message, "use it, or remove it")
+        read |= inside - subtree.params.keys() - subtree.locals.keys()
+        own = [("parameter", name, subtree.position) for name in subtree.params]
+        own += [("local", name, variable.position) for name, variable in subtree.locals.items()]
+        for what, name, position in own if is_whole and is_in(subtree.root.position, source) else ():
+            # A caller that passes a variable may be asking for an event's field.
+            if name not in inside and not (what == "parameter" and name in _filled_by_events(subtree.root)):
+                message = f"the {what} `{name}` of `{subtree.name}` is never read"
+                findings.warn(position, message, "use it, or remove it")
     declared = variables_by_name(definition)
-    unread = {name: each for name, each in declared.items() if name not in read and _is_in(each, source)}
+    unread = {
+        name: each for name, each in declared.items() if name not in read and is_in(each.position, source)
+    }
     if not unread:
         return
     group = rf"(?:{'|'.join(definition.all_groups)})\."
@@ -52,19 +59,29 @@ def warn_of_unread_variables(
         )
     mentions = Counter(re.findall(rf"{group}\w+", source.text))
     for name, variable in unread.items():
-        line = variable.position.excerpt() if variable.position else ""
         # A shared variable that this tree writes is there for another tree to read.
-        if not (variable.name in excused or mentions[name] or _FOR_THE_HOST.search(line)):
+        if not (variable.name in excused or mentions[name] or is_for_the_host(variable.position)):
             fix = "remove it, or mark its line with `# for the host`"
             findings.warn(variable.position, f"the variable `{name}` is never read", fix)
 
 
 def _names_read_under(root: Node) -> set[str]:
-    return {name for node in root.walk() for name in names_read(node)}
+    """What a `use` names may be a parameter or a variable."""
+    used = {callee(node) for node in root.walk() if is_use(node)}
+    return used | {name for node in root.walk() for name in names_read(node)}
 
 
-def _is_in(written: Node | Variable, source: Source) -> bool:
-    return written.position is not None and written.position.source.name == source.name
+def _filled_by_events(root: Node) -> set[str]:
+    calls = (node.value.syntax for node in root.walk() if node.kind is wait_for)
+    return {dotted_name(part) for call in calls for part in ast.walk(call)}
+
+
+def is_for_the_host(position: Position | None) -> bool:
+    return bool(position and _FOR_THE_HOST.search(position.excerpt()))
+
+
+def is_in(position: Position | None, source: Source) -> bool:
+    return position is not None and position.source.name == source.name
 
 
 def _maybe_read_in_errors(source: Source, findings: Findings) -> set[str]:

@@ -64,9 +64,9 @@ def read_yaml_tree(
     name = _name(document, source)
     root = reader.read(document, (Path(source.name).resolve(),))
     if root is None and not library:
-        raise FileError(
-            document.position, "this file has no `tree`", "add `tree:` with the root node under it"
-        )
+        fix = "add `tree:` with the root node under it"
+        fix += f", or pick a subtree with `main`: {', '.join(reader.subtrees):.200}" * bool(reader.subtrees)
+        raise FileError(document.position, "this file has no `tree`", fix)
     if root is not None and document.entries.keys() & {"params", "locals"}:
         # Run on its own, such a file is its tree with the default arguments.
         subtree = reader.add_tree_as_subtree(document, source, root)
