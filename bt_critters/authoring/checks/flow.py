@@ -114,8 +114,9 @@ def _depends_on_arguments(parent: Place, children: list[Place]) -> bool:
 
 def warn_of_restarts(plan: Plan, rehearsal: Rehearsal, findings: Findings) -> None:
     reasoner = Reasoner(plan)
-    # A node with no slots is the same on every tick.
+    # A node with no slots is the same on every tick. Those of a shared timer are the root's.
     lasting = {cell.place for cell in plan.slots}
+    lasting |= {place.index for place in plan.places if place.node.kind.form is Form.DURATION}
     for place in reversed(plan.places):
         if place.parent and place.index in lasting:
             lasting.add(place.parent.index)
