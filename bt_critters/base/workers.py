@@ -7,6 +7,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor, as_completed
 from contextlib import ExitStack, contextmanager
@@ -18,6 +19,7 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
+_MOST_ON_WINDOWS = 61  # ProcessPoolExecutor refuses more there.
 
 
 def job_seed(seed: int, *labels: int | str) -> int:
@@ -48,6 +50,7 @@ def open_executor(workers: int | None = None, scheduler: str | None = None) -> I
         # A fork would copy the locks of the caller's threads, such as a progress bar's.
         # With the default handler, Ctrl-C ends each worker at once and without a traceback.
         context = multiprocessing.get_context("spawn")
+        count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
         with ProcessPoolExecutor(count, context, signal.signal, (signal.SIGINT, signal.SIG_DFL)) as pool:
             yield pool
 

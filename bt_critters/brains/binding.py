@@ -11,6 +11,7 @@ from typing import Any
 from bt_critters.agents.expression import compile_expression
 from bt_critters.base import extensions
 from bt_critters.base.errors import Findings, suggest
+from bt_critters.base.signatures import signature_of
 from bt_critters.brains.network import THRESHOLD, Network
 from bt_critters.compiler.functions import BUILTINS
 from bt_critters.language.expressions import LITERAL_WORDS, Expression, call_parts, dotted_name
@@ -116,7 +117,7 @@ class Binding:
         if inspect.isclass(call) or inspect.isgeneratorfunction(call):
             fix = "put it under the `choose` of a `brain` node, which can wait for it and halt it"
             raise self._network.error(name, f"`{name}` is an action that takes time", fix)
-        if inspect.signature(call).parameters:
+        if signature_of(call).parameters:
             return call
         return lambda output: output > THRESHOLD and call()
 

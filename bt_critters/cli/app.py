@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import sys
 import warnings
 from importlib import import_module
@@ -60,11 +61,19 @@ def _show_warning(message: Warning | str, category: type[Warning], *_: Any, **__
     print(message if category is FileWarning else f"warning: {message}", file=sys.stderr)
 
 
+def _in_ascii(error: UnicodeError) -> tuple[str, int]:
+    """Stands in for what the output's encoding lacks, as Windows' cp1252 lacks the lines of a tree."""
+    assert isinstance(error, UnicodeEncodeError)
+    plain = error.object[error.start : error.end].translate(str.maketrans("├└│─→⇉✓✗▶■»", "|`|->=+x>#>"))
+    return plain.encode("ascii", "backslashreplace").decode(), error.end
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 0 on success, 1 for a fault in the user's file, and 2 for wrong usage."""
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        codecs.register_error("bt_critters.plain", _in_ascii)
+        sys.stdout.reconfigure(errors="bt_critters.plain")
     with warnings.catch_warnings():
         warnings.showwarning = _show_warning
         warnings.simplefilter("always", FileWarning)

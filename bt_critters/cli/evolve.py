@@ -94,7 +94,9 @@ def command(
             raise typer.Exit(INTERRUPTED) from None
     _print_result(run, {"champion": output, "chart": chart, "checkpoint": checkpoint}, as_json)
     if not as_json and experiment.evolves_brain and experiment.tree_file and not is_in_place:
-        written = os.path.relpath(output, experiment.tree_file.parent)
+        # On Windows, no relative path leads to another drive.
+        folder, whole = experiment.tree_file.parent.resolve(), output.resolve()
+        written = os.path.relpath(whole, folder) if whole.drive == folder.drive else whole
         print(printable(f"To use it, write `brain: {written}` in {experiment.tree_file}."))
 
 

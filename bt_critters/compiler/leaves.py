@@ -11,6 +11,7 @@ from itertools import takewhile
 from typing import Any, TypeVar, cast
 
 from bt_critters.base.errors import AsksForCode, suggest
+from bt_critters.base.signatures import signature_of
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.language.status import Status
 from bt_critters.language.variables import BOOL, FLOAT, INT, OBJECT, TEXT, Type
@@ -107,7 +108,7 @@ class Leaf:
     def signature(self) -> inspect.Signature | None:
         """The signature with its leading parameters, such as `agent`; None if Python cannot tell."""
         try:
-            return inspect.signature(self.target.update if self.is_class else self.target)
+            return signature_of(self.target.update if self.is_class else self.target)
         except (TypeError, ValueError):
             return None
 
@@ -118,7 +119,7 @@ class Leaf:
 
     @cached_property
     def start_takes_arguments(self) -> bool:
-        return len(inspect.signature(self.target.start).parameters) > 2
+        return len(signature_of(self.target.start).parameters) > 2
 
     @property
     def returns(self) -> Type:
@@ -146,7 +147,7 @@ class Leaf:
             return
         signatures = {self.name: self.signature}
         if self.is_class and hasattr(self.target, "start") and self.start_takes_arguments:
-            signatures[f"{self.name}.start"] = inspect.signature(self.target.start)
+            signatures[f"{self.name}.start"] = signature_of(self.target.start)
         for name, signature in signatures.items():
             try:
                 signature.bind(*self.leading_parameters, *range(count), **dict.fromkeys(keywords))

@@ -9,6 +9,8 @@ from functools import cache, partial
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
+from bt_critters.base.signatures import annotations_of
+
 if TYPE_CHECKING:
     from bt_critters.worlds.module import Module
 
@@ -69,11 +71,9 @@ def offers_of(owner: type, base: type) -> dict[str, Offer]:
     kinds: dict[str, Kind] = {}
     members: dict[str, Any] = {}
     for ancestor in reversed(owner.__mro__):
-        declared = dict.fromkeys(inspect.get_annotations(ancestor).keys() - members.keys()) | dict(
-            vars(ancestor)
-        )
+        declared = dict.fromkeys(annotations_of(ancestor).keys() - members.keys()) | dict(vars(ancestor))
         for name, member in sorted(declared.items()):
-            if name.startswith("_") or hasattr(base, name) or name in inspect.get_annotations(base):
+            if name.startswith("_") or hasattr(base, name) or name in annotations_of(base):
                 continue
             members[name] = member
             if isinstance(member, DATA):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial, wraps
 from operator import attrgetter, methodcaller
@@ -15,6 +14,7 @@ from bt_critters.agents.code import gather
 from bt_critters.agents.groups import add_member, chosen, remove_member
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, placed_at
+from bt_critters.base.signatures import signature_of
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Plan
 from bt_critters.language.expressions import Expression, dotted_name
@@ -253,4 +253,4 @@ def _leaf(owner: str, offer: Offer) -> Callable[..., Any]:
 
     if offer.kind == "setting":
         return leaf
-    return wraps(call)(leaf if len(inspect.signature(call).parameters) == 1 else leaf_with_arguments)
+    return wraps(call)(leaf if len(signature_of(call).parameters) == 1 else leaf_with_arguments)

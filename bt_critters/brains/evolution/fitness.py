@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 import traceback
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error
+from bt_critters.base.signatures import signature_of
 from bt_critters.base.workers import core_count, run_jobs
 from bt_critters.brains.brain import Brain
 from bt_critters.brains.evolution.subjects import Subject
@@ -55,7 +55,7 @@ class PythonFitness(Fitness):
 
     @cached_property
     def noisy(self) -> bool:
-        return "seed" in inspect.signature(self.code[self.name]).parameters
+        return "seed" in signature_of(self.code[self.name]).parameters
 
     def score(self, candidate: Network | Definition, seeds: Sequence[int]) -> list[Any]:
         function: Callable[..., Any] = self.code[self.name]

@@ -26,6 +26,7 @@ _MARKUP = re.compile(
     re.DOTALL,
 )
 _BARE = re.compile(r"<|&(?!#?\w+;)")
+_QUOTED = re.compile(r"""(?:"[^"]*+"|'[^']*+')(?=(\w)?)""")
 _ATTRIBUTE = re.compile(r"""\s+([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 # Two of Unicode's noncharacters carry a bare `<` or `&` past the parser, so columns stay right.
 _HIDDEN = {"<": "\ufdd0", "&": "\ufdd1"}
@@ -78,17 +79,20 @@ def parse_xml(source: Source) -> Element:
 
 
 def _tolerate(match: re.Match[str]) -> str:
-    """Real files have `&&` in attributes, `--` in comments and blank lines before `<?xml`."""
+    """Real files have `&&` in attributes, no space between two, `--` in comments and lines before `<?xml`."""
     if match["ignored"]:
         return re.sub(r"[^\n]", " ", match[0])
-    return "<" + _BARE.sub(lambda bare: _HIDDEN[bare[0]], match[0][1:]) if match["tag"] else match[0]
+    if not match["tag"]:
+        return match[0]
+    tag = _QUOTED.sub(lambda value: value[0] + " " * bool(value[1]), match[0][1:])
+    return "<" + _BARE.sub(lambda bare: _HIDDEN[bare[0]], tag)
 
 
 class _XmlParser:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._text = _MARKUP.sub(_tolerate, source.text)
-        self._line_starts = [0, *accumulate(len(line) + 1 for line in source.lines)]
+        self._line_starts = [0, *accumulate(len(line) + 1 for line in self._text.split("\n"))]
         self._open = [Element("", {}, source.at())]
         self._count = 0
         self._expat = expat.ParserCreate("utf-8")

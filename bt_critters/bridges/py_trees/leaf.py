@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -10,6 +9,7 @@ from types import MappingProxyType
 from typing import Any
 
 from bt_critters.agents.agent import attachments_of
+from bt_critters.base.signatures import signature_of
 from bt_critters.bridges.py_trees.driving import Behaviour, interrupt, tick
 from bt_critters.bridges.py_trees.owning import claim, release
 from bt_critters.bridges.py_trees.ports import connect, port_names, signature_with_ports, tick_with_ports
@@ -147,7 +147,7 @@ class _Supply:
 
     def _call(self, factory: Callable[..., Behaviour], agent: Any, arguments: Arguments) -> Behaviour:
         positional, keywords = arguments
-        parameters = inspect.signature(factory).parameters
+        parameters = signature_of(factory).parameters
         given = {*keywords, *(factory.keywords if isinstance(factory, partial) else ())}
         offered = {"name": self.name or getattr(factory, "__name__", "leaf"), "agent": agent}
         filled = {key: value for key, value in offered.items() if key in parameters and key not in given}

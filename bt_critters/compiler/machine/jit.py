@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import inspect
 import logging
 import pickle
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, update_wrapper
-from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
@@ -118,11 +119,11 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 def _digest(root: Callable[..., Any]) -> str:
     """A hash of the files of every function that `root` can reach, and of the constants they name."""
-    files: set[str] = set()
+    modules: set[str] = set()
     constants = {f"bounds checks: {numba.config.BOUNDSCHECK}"}
     functions = [root]
     for function in functions:
-        files.add(function.__code__.co_filename)
+        modules.add(function.__module__)
         for name, target in _references(function):
             target = getattr(target, "py_func", getattr(target, "_defn", target))
             if isinstance(target, FunctionType):
@@ -132,7 +133,9 @@ def _digest(root: Callable[..., Any]) -> str:
                 constants.add(f"{name} = {target.tobytes().hex()}")
             elif isinstance(target, int | float | str | tuple | np.generic | np.dtype):
                 constants.add(f"{name} = {target!r}")
-    parts = sorted([*(Path(file).read_bytes() for file in files), *map(str.encode, constants)])
+    # Unlike a path, this finds the source in a zip or a frozen program too.
+    sources = [inspect.getsource(sys.modules[name]) for name in modules]
+    parts = sorted(map(str.encode, [*sources, *constants]))
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 import re
 from collections.abc import Callable
@@ -32,6 +31,7 @@ from bt_critters.base.errors import Error, FileError, Findings, Position, Source
 from bt_critters.base.files import PathLike, neighbour, read_source
 from bt_critters.base.limits import MAX_SAVED_BYTES
 from bt_critters.base.numbers import whole_seed
+from bt_critters.base.signatures import annotations_of, signature_of
 from bt_critters.language.file_kinds import stored_kind, wrong_kind
 from bt_critters.language.kinds import standard_kinds
 from bt_critters.language.nodes import Definition
@@ -233,7 +233,7 @@ class ActorWorldFile:
         if self._code is None and name not in BUILT_IN_MODULES:
             return partial(Unknown, name)
         kind, settings = module_class(as_code(self._code), name), plain(mapping)
-        signature = inspect.signature(kind)
+        signature = signature_of(kind)
         shared = {"catalogue": self.catalogue} if "catalogue" in signature.parameters else {}
         if shared and self.catalogue is None:
             raise Error(f"{name} needs templates", "add `catalogue: FILE` at the top of this file")
@@ -285,9 +285,9 @@ def _names(entry: ActorPlan) -> list[str]:
 
 def _check_setting(kind: type[Module], key: str, value: object, position: Position) -> None:
     """Text where the class has a number, or `no` where it has a bool, would go wrong much later or never."""
-    parameter = inspect.signature(kind).parameters.get(key)
+    parameter = signature_of(kind).parameters.get(key)
     default = getattr(kind, key, None) if parameter is None else parameter.default
-    notes = [vars(base).get("__annotations__", {}).get(key) for base in kind.__mro__]
+    notes = [annotations_of(base).get(key) for base in kind.__mro__]
     is_noted = any(_TRUTH.fullmatch(str(note)) for note in (*notes, parameter and parameter.annotation))
     if (isinstance(default, bool) and not isinstance(value, bool)) or (is_noted and isinstance(value, str)):
         raise FileError(position, f"`{key}` cannot be {value!r:.40}", "write true or false")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-import inspect
 from collections import deque
 from functools import lru_cache
 from types import MethodType
 from typing import TYPE_CHECKING, Any, Self
+
+from bt_critters.base.signatures import signature_of
 
 if TYPE_CHECKING:
     from bt_critters.agents.code import Code
@@ -42,7 +43,7 @@ def needs_no_arguments(kind: type[Any]) -> bool:
 @lru_cache(maxsize=256)
 def _binds_to_one(constructor: Any) -> bool:
     try:
-        inspect.signature(constructor).bind(None)
+        signature_of(constructor).bind(None)
     except TypeError:
         return False
     return True

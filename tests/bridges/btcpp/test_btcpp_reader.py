@@ -231,7 +231,7 @@ def test_on_halted_survives_a_snapshot():
 
 
 def test_files_as_people_save_them():
-    body = '<!-- a -- b -->\n<ScriptCondition\tcode="1 < 2 && 2 &lt; 3"/>'
+    body = '<!-- a -- b -->\n<ScriptCondition\tname="a"code="1 < 2 && 2 &lt; 3"/>'
     text = '\ufeff\n<?xml version="1.0" encoding="UTF-16"?>\n' + xml(body)
     assert bt.loads(text.replace("\n", "\r\n")).spawn().tick() == bt.SUCCESS
 
