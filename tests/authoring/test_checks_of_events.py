@@ -59,6 +59,11 @@ CAREFULLY = "carefully: {params: [work], tree: {retry: 2, child: {use: work}}}"
         (HIT + "blackboard: {x: 0}\ntree: {wait_for: hit(x)}", ["`x` is never read"]),
         (HIT + "subtrees: {a: {params: [out], wait_for: hit(out)}}\ntree: success", []),
         (HIT + "blackboard: {ally: null}\ntree: {send: hit(1), to: ally}", []),
+        ("blackboard: {pos: {type: vec2}, hp: 1}\ntree: {check: any(it.hp > 1 for it in near(3))}", []),
+        (
+            "blackboard: {pos: {type: vec2}, foe: {type: agent}}\ntree: {pick: foe in near(3)}",
+            ["`foe` is never"],
+        ),
         ("groups: {pack: {x: 0}}\ntree: {check: pack.x > 1}", []),
         ("subtrees: {a: {locals: {n: 0}, sequence: [{set: n += 1}, {check: n > 1}]}}\ntree: {use: a}", []),
         (

@@ -18,7 +18,7 @@ from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.language.expressions import parse_call
 from bt_critters.language.file_kinds import language_of
-from bt_critters.language.kinds import NodeKind, standard_kinds
+from bt_critters.language.kinds import Form, NodeKind, standard_kinds
 from bt_critters.language.libraries import alone, is_library
 from bt_critters.language.nodes import Definition, Node, Subtree
 from bt_critters.language.outline import outline
@@ -77,7 +77,9 @@ def _without_unknown_subtrees(definition: Definition, findings: Findings) -> Def
 
 
 def _unknown(kind: NodeKind) -> NodeKind:
-    return replace(kind, name="unknown subtree", family="constant", lower=Lowering.answer_anything)
+    return replace(
+        kind, name="unknown subtree", family="constant", form=Form.NOTHING, lower=Lowering.answer_anything
+    )
 
 
 def _using(subtree: Subtree, definition: Definition) -> Definition:

@@ -20,6 +20,7 @@ from bt_critters.compiler.plan import Assign, Plan
 from bt_critters.compiler.values import Const, Device
 from bt_critters.language.expressions import dotted_name
 from bt_critters.language.nodes import Definition, Node
+from bt_critters.language.variables import AGENT, VECTORS
 from bt_critters.nodes.events import wait_for
 
 MAX_NEIGHBOURS_SEARCHED = 200
@@ -45,6 +46,10 @@ def warn_of_unread_variables(
                 message = f"the {what} `{name}` of `{subtree.name}` is never read"
                 findings.warn(position, message, "use it, or remove it")
     declared = variables_by_name(definition)
+    if "near" in read or any(AGENT in (each.type, each.type.item) for each in declared.values()):
+        # Other agents of this tree read `other.speed`, and `near` reads whichever vector is the position.
+        read |= {name.rpartition(".")[2] for name in read}
+        read |= {name for name, each in declared.items() if each.type in VECTORS and "near" in read}
     unread = {
         name: each for name, each in declared.items() if name not in read and is_in(each.position, source)
     }
