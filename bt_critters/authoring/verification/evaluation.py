@@ -1,0 +1,242 @@
+"""The Plan's values as symbols, read from a state that is itself symbolic."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from bt_critters.authoring.verification.calculation import Calculator, unfollowed
+from bt_critters.authoring.verification.doubts import Doubts
+from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.script import Script
+from bt_critters.authoring.verification.slots import Slots
+from bt_critters.authoring.verification.survey import is_familiar, is_port, name_of, unwatched, values_in
+from bt_critters.authoring.verification.symbols import (
+    Items,
+    Known,
+    Open,
+    Piece,
+    Symbol,
+    any_among,
+    as_formula,
+    boolean,
+    certain,
+    constant,
+    is_true,
+    select,
+)
+from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, choice, free
+from bt_critters.compiler.faults import Fault
+from bt_critters.compiler.operations import OPERATIONS
+from bt_critters.compiler.plan import Site
+from bt_critters.compiler.values import Cell, Const, Lifetime, Op, Query, Value, Var, Watch
+from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
+from bt_critters.language.variables import FLOAT, NUMBERS, OBJECT, Type
+
+_MOST_LANDMARKS = 8
+_MOST_DRAWS_LISTED = 8
+_STRICT = ("list", "index", "contains", "is_null", "idle", "attribute", "random_below", "random_between")
+
+
+class Raising(NamedTuple):
+    """The tick raises at `site` if `when` holds. It `is_told` unless it is only of the host's wrong type.
+
+    It `stops` the run unless a real leaf might spare it: a generator's arguments are worked out only once.
+    """
+
+    when: Term
+    site: Site
+    is_told: bool
+    stops: bool
+
+
+class Evaluator:
+    """`ticks` is the number of the tick in hand. `constants` are those that promises compare with.
+
+    `tests` has the latest result of each of the trace's tests.
+    """
+
+    def __init__(self, host: Host, ticks: Term, constants: Iterable[Any]) -> None:
+        self._host, self._ticks, self._step = host, ticks, to_flicks(host.dt)
+        constants = [*constants, *host.survey.constants]
+        self.doubts = Doubts([*(text for text in constants if isinstance(text, str)), *host.texts()])
+        floats = [it for it in constants if type(it) is float and 0 < abs(it) < FLICKS_PER_UNIT]
+        self.calculator = Calculator(self.doubts, [*dict.fromkeys(floats)][:_MOST_LANDMARKS], self._raise)
+        self.script = Script(host, self.doubts, self.calculator)
+        self.variables: dict[str, Symbol] = {}
+        self.slots = Slots([])
+        self.temporaries: dict[int, Symbol] = {}
+        self.tests: dict[int, Term] = {}
+        self.raisings: list[Raising] = []
+        self.site, self.is_argument = Site(host.plan.places[0]), False
+
+    def _raise(self, kind: Fault | None, when: Term) -> None:
+        if (when := self.doubts.here & when) is not FALSE:
+            self.raisings.append(Raising(when, self.site, kind is not None, not self.is_argument))
+
+    def note_test(self, event: int, result: Symbol) -> None:
+        if self._host.plan.events[event].kind == "test":
+            self.tests[event] = choice(self.doubts.here, is_true(result), self.tests.get(event, TRUE))
+
+    def value(self, value: Value) -> Symbol:
+        match value if is_familiar(value) else None:
+            case Const(value=known):
+                return constant(known)
+            case Var() as variable:
+                return self.variables[name_of(variable)]
+            case Cell(lifetime=Lifetime.TICK, number=number):
+                if number in self.temporaries:
+                    return self.temporaries[number]
+            case Cell(number=number):
+                return self.slots[number]
+            case Watch(event=event, value=watched):
+                self.note_test(event, result := self.value(watched))
+                return result
+            case Query() as query:
+                return self._query(query)
+            case Op() as operation:
+                if (found := self._operation(operation)) is not None:
+                    return found
+        return self._unknown(value)
+
+    def _unknown(self, value: Value) -> Symbol:
+        """It may or may not work out its parts, so none of them is taken to raise, and any cell may change."""
+        for part in values_in(value):
+            if isinstance(part, Cell) and part.lifetime is Lifetime.TICK:
+                self.temporaries = {key: it for key, it in self.temporaries.items() if key != part.number}
+        return self.doubts.unknown(value.type, f"`{getattr(value, 'name', type(value).__name__)}`")
+
+    def _operation(self, operation: Op) -> Symbol | None:
+        name, arguments, result, calculator = operation.name, operation.arguments, operation.type, self.calculator
+        match name, *arguments:
+            case ("clock",):
+                return certain(Open("int", self._ticks * self._step))
+            case ("step",):
+                return constant(self._step)
+            case "float_div", Op("float", (Op("clock"),)), Const(unit) if unit == FLICKS_PER_UNIT and (
+                self._step % FLICKS_PER_UNIT == 0
+            ):
+                # Below MAX_TIME, a whole number of units is a number of flicks that a float holds exactly.
+                return certain(Open("float", self._ticks * (self._step // FLICKS_PER_UNIT)))
+            case ("context",):
+                return certain(Open("object", free()))
+            case "attribute", *_ if path := _path_in_context(operation):
+                return self.script.of_context(path)
+            case "and" | "or", *parts:
+                return self._first_deciding(parts, deciding=name == "or")
+            case "if", condition, yes, no:
+                holds = is_true(self.value(condition))
+                return select(holds, self._value_if(holds, yes), self._value_if(~holds, no))
+            case "bind", Cell(number=number), bound:
+                self.temporaries = {**self.temporaries, number: (found := self.value(bound))}
+                return found
+            case "convert", converted, Const(Type() as target):
+                return calculator.convert(self.value(converted), target)
+        if name not in OPERATIONS and name not in _STRICT:
+            return None
+        operands = [self.value(argument) for argument in arguments]
+        before = len(self.raisings)
+        found = self._strict(operation, operands)
+        if name != "attribute" or not isinstance(unwatched(arguments[0]), Var):
+            return calculator.apply(name, result, *operands) if found is None else found
+        self.raisings[before:] = [raising._replace(is_told=True) for raising in self.raisings[before:]]
+        return found
+
+    def _strict(self, operation: Op, operands: list[Symbol]) -> Symbol | None:
+        calculator, arguments = self.calculator, operation.arguments
+        match operation.name, *operands:
+            case "list", *items:
+                return certain(Items(tuple(map(unfollowed, items) if self._host.survey.writes_items else items)))
+            case "index", items, index:
+                return calculator.item(items, index, operation.type)
+            case "contains", wanted, items:
+                as_floats = arguments[0].type == FLOAT and arguments[1].type.item in NUMBERS
+                return calculator.contains(wanted, items, as_floats)
+            case "is_null", held:
+                return boolean(calculator.equal(held, constant(None)))
+            case "idle", slot:
+                return boolean(~is_true(slot))
+            case "attribute", holder, _ if isinstance(arguments[1], Const):
+                return self._attribute(holder, arguments[1].value)
+            case "random_below", limit:
+                return calculator.by_cases(self._random_below, limit)
+            case "random_between", low, high:
+                return self._random_between(low, high)
+        return None
+
+    def _value_if(self, condition: Term, value: Value) -> Symbol:
+        with self.calculator.assuming(condition):
+            return () if self.doubts.here is FALSE else self.value(value)
+
+    def _first_deciding(self, parts: list[Value], deciding: bool) -> Symbol:
+        operands, undecided = [], TRUE
+        for part in parts:
+            operand = self._value_if(undecided, part)
+            decides = is_true(operand) if deciding else ~is_true(operand)
+            operands.append((decides, operand))
+            undecided &= ~decides
+        if all(part.type.name == "bool" for part in parts):
+            return boolean(~undecided if deciding else undecided)
+        result = operands[-1][1]
+        for decides, operand in operands[-2::-1]:
+            result = select(decides, operand, result)
+        return result
+
+    def _attribute(self, holder: Symbol, name: str) -> Symbol:
+        is_null = self.calculator.equal(holder, constant(None))
+        self._raise(None, is_null)
+        for when, piece in holder:
+            if not (isinstance(piece, Open) and piece.kind == "object"):
+                self.doubts.note("an attribute of a plain value", when & ~is_null, avoidable=True)
+            else:
+                self.doubts.note("the host's own objects", when & ~piece.term, avoidable=True)
+        return self.script.read(f".{name}", "", OBJECT)
+
+    def _query(self, query: Query) -> Symbol:
+        leaf, plan = query.leaf, self._host.plan
+        arguments = [self.value(argument) for argument in query.arguments]
+        if is_port(query, plan):
+            return certain(Open("object", TRUE))
+        if leaf is plan.leaves.get(leaf.name):
+            self.let_any_leaf_write()
+            return self.calculator.convert(
+                self.script.query(leaf.name, arguments, query.keywords, query.type), query.type
+            )
+        return self.doubts.unknown(query.type, f"`{leaf.name}`")
+
+    def let_any_leaf_write(self, more: Iterable[str] = ()) -> None:
+        """A leaf runs where a scenario cannot script its writes to the ports that it may hold."""
+        for name in sorted({*self._host.ports.get(None, ()), *more}):
+            write = self.script.may_write(name, free())
+            self.doubts.note(f"a write to the port `{name}`", write.when, avoidable=True)
+            self.variables[name] = select(self.doubts.here & write.when, write.value, self.variables[name])
+
+    def _note_draw(self) -> None:
+        self.script.draws = True
+        self.doubts.note("chance")
+
+    def _random_below(self, limit: Piece) -> Symbol:
+        self._note_draw()
+        if isinstance(limit, Known) and limit.value <= _MOST_DRAWS_LISTED:
+            return any_among([constant(drawn) for drawn in range(max(limit.value, 1))])
+        drawn, bound = free("Int", 0), as_formula(limit)
+        drawn.facts = (drawn <= 0) | (drawn < bound.term) if bound else None
+        return certain(Open("int", drawn))
+
+    def _random_between(self, low: Symbol, high: Symbol) -> Symbol:
+        self._note_draw()
+        fraction = certain(Open("float", free("Real", 0, 1 - 2**-53)))
+        if [case.piece for case in (*low, *high)] == [Known(0.0), Known(1.0)]:
+            return fraction
+        apply = self.calculator.apply
+        width = apply("float_sub", FLOAT, high, low)
+        return apply("float_add", FLOAT, low, apply("float_mul", FLOAT, width, fraction))
+
+
+def _path_in_context(value: Value) -> list[str] | None:
+    match unwatched(value):
+        case Op("context"):
+            return []
+        case Op("attribute", (holder, Const(str() as name))) if (path := _path_in_context(holder)) is not None:
+            return [*path, name]
+    return None

@@ -1,0 +1,185 @@
+"""What a scenario file assumes of the host: what it writes, and what its leaves may give."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from bt_critters.agents.tracing import show
+from bt_critters.authoring.scenarios.calls import Pattern, parse_pattern
+from bt_critters.authoring.scenarios.file import ScenarioFile
+from bt_critters.authoring.scenarios.format import Reply, is_range
+from bt_critters.authoring.syntax import variables_by_name
+from bt_critters.authoring.verification.doubts import Doubts
+from bt_critters.authoring.verification.survey import Survey
+from bt_critters.authoring.verification.symbols import Open, Symbol, any_among, certain, constant
+from bt_critters.authoring.verification.terms import free
+from bt_critters.base.limits import INT_MAX, INT_MIN
+from bt_critters.compiler.leaves import Style
+from bt_critters.compiler.plan import Plan
+from bt_critters.language.time import MAX_TIME
+from bt_critters.language.variables import BOOL, FLOAT, INT, OBJECT, Type, convert
+
+# An int with no more values than this is followed value by value, which makes all arithmetic on it exact.
+_MOST_VALUES_LISTED = 8
+_MOST_NAMES_TOLD = 8
+
+Range = list[Any] | None
+
+
+class Host:
+    """`inputs` are the variables that may change between ticks, and `steady` the queries and attributes of
+    `context` that keep one value through a tick. Each has its range, or None for any value.
+
+    `bound` is the Plan with the real leaves, if they were given. It tells of the ports that they write.
+    """
+
+    def __init__(self, file: ScenarioFile, plan: Plan, bound: Plan | None = None) -> None:
+        self.file, self.plan, self.content = file, plan, file.content
+        self.survey = Survey(plan, bare_ports=bound is None and str(file.tree.path).lower().endswith(".xml"))
+        self.ports = self.survey.ports
+        for place, names in Survey(bound).ports.items() if bound else ():
+            self.ports[place] |= names
+        self.variables = variables_by_name(plan.definition)
+        self.dt = 1 if self.content.dt is None else self.content.dt
+        self.replies = _by_name(self.content.answers)
+        self.values = _by_name(self.content.values)
+
+        self._ported = {name for names in self.ports.values() for name in names}
+        listed = {name.removesuffix("()"): span for name, span in (self.content.inputs or {}).items()}
+        written = self.survey.written
+        unlisted = {name for name in written if "." in name} | self._ported
+        if self.content.inputs is None:
+            unlisted |= self.variables.keys() - written
+        self.inputs = {name: listed.get(name) for name in self.variables if name in listed or name in unlisted}
+        self.steady = {name: span for name, span in listed.items() if name not in self.variables}
+        replies = [reply for replies in self.content.answers.values() for reply in replies]
+        self._changed = written | self._ported | {name for reply in replies for name in reply.set}
+        ends = {text: {reply.answer for reply in it} for text, it in self.content.answers.items()}
+        self.endless_actions = {text.partition("(")[0] for text, words in ends.items() if words == {"running"}}
+        self.slow_actions = {text for text, it in self.content.answers.items() if it[0].answer == "running"}
+        self.slow_actions |= {
+            name for name, leaf in (bound.leaves if bound else {}).items() if leaf.style is Style.GENERATOR
+        }
+
+    def steady_answers(self, word: str) -> dict[str, Any]:
+        """For each action, this answer if it may give it, and else one that it may."""
+        answers: dict[str, Any] = dict.fromkeys(sorted(self.file.actions - self.file.queries), word)
+        for text, replies in self.content.answers.items():
+            reply = next((reply for reply in replies if reply.answer == word), replies[0])
+            answers[text] = reply.model_dump() if reply.set else reply.answer
+        return answers
+
+    def first_value(self, name: str) -> Any:
+        variable = self.variables[name]
+        return convert(self.content.set.get(name, variable.default), variable.type)
+
+    def is_forgotten(self, name: str) -> bool:
+        """Whether an input's old value never matters, since the host could as well have written it again."""
+        if name not in self.inputs or name in self._changed:
+            return False
+        span, first = self.inputs[name], self.first_value(name)
+        if span is not None and is_range(span):
+            is_of_kind = type(first) is int or (type(first) is float and self._is_fractional(name, span))
+            return is_of_kind and bool(span[0] <= first <= span[1])
+        return span is None or repr(first) in (repr(convert(it, self.variables[name].type)) for it in span)
+
+    def chosen(self, name: str, doubts: Doubts) -> Symbol:
+        """Any value that the host may give to a variable, a query or an attribute of `context`."""
+        of_type = self._type(name)
+        span = self.inputs.get(name) if name in self.variables else self.steady.get(name)
+        if span is None:
+            return doubts.anything(of_type)
+        if not is_range(span) or of_type == BOOL:
+            return any_among([constant(convert(option, of_type)) for option in span])
+        low, high = span
+        if self._is_fractional(name, span):
+            ends = [constant(end) for end in span if math.isinf(end)]
+            return doubts.plain(any_among([certain(Open("float", free("Real", low, high))), *ends]), span)
+        low, high = math.ceil(max(low, INT_MIN)), math.floor(min(high, INT_MAX))
+        if high - low < _MOST_VALUES_LISTED:
+            return any_among([constant(value) for value in range(low, high + 1)])
+        return doubts.plain(certain(Open("int", free("Int", low, high))), span)
+
+    def _type(self, name: str) -> Type:
+        return self.variables[name].type if name in self.variables else OBJECT
+
+    def _is_fractional(self, name: str, span: list[Any]) -> bool:
+        of_type = self._type(name)
+        return of_type == FLOAT or (of_type != INT and float in map(type, span))
+
+    def texts(self) -> Iterator[str]:
+        """Those that the file itself brings in."""
+        spans = [span for span in (self.content.inputs or {}).values() if span]
+        given = [*map(self.first_value, self.variables), *self.content.values.values(), *spans]
+        given += [pattern.arguments for entries in self.replies.values() for pattern, _ in entries]
+        given += [pattern.arguments for entries in self.values.values() for pattern, _ in entries]
+        for value in given:
+            yield from (it for it in (value if isinstance(value, list) else [value]) if isinstance(it, str))
+
+    def assumptions(self) -> list[str]:
+        """All that a proof takes on trust, in sentences."""
+        ranged = [f"{name} ({_told(span)})" for name, span in self.inputs.items() if span]
+        unranged = [name for name, span in self.inputs.items() if not span]
+        writes = [*ranged, *([f"any value to {_listing(unranged)}"] if unranged else [])]
+        between = "the host or another agent" if any("." in name for name in self.inputs) else "the host"
+        sentences = [
+            f"Between ticks, {between} may write {', '.join(writes)}, and nothing else."
+            if writes
+            else "The host writes no variable."
+        ]
+        if self.content.set:
+            sentences.append(f"The agent starts with {_pairs(self.content.set)}.")
+        if self.file.actions:
+            narrowed = [
+                f"{text} ({' or '.join(dict.fromkeys(map(_reply, replies)))})"
+                for text, replies in self.content.answers.items()
+            ]
+            sentences.append(f"Actions may give any answer{_except(narrowed)}.")
+        if self.file.queries or self.steady or self.content.context:
+            fixed = self.content.values | {f"context.{key}": it for key, it in self.content.context.items()}
+            narrowed = [f"{name} ({_told(span)}, steady through a tick)" for name, span in self.steady.items()]
+            narrowed += [f"{text} ({show(value)})" for text, value in fixed.items() if text not in self.steady]
+            sentences.append(f"Queries and attributes may give any value{_except(narrowed)}.")
+        if self.plan.leaves:
+            ports = [f"the ports {_listing(sorted(self._ported))}"] if self._ported else []
+            sentences.append(f"Leaves raise nothing, and write no variable{_except(ports)}.")
+        sentences.append(f"Each tick lasts {self.dt:g}, and the clock stays below {MAX_TIME:,}.")
+        sentences.append("The host does not halt, reset or reload the agent, or go on after a tick has raised.")
+        return sentences
+
+
+def _by_name(entries: dict[str, Any]) -> dict[str, list[tuple[Pattern, Any]]]:
+    """Each name's entries, with those that win last."""
+    by_name = defaultdict(list)
+    for pattern, entry in sorted(
+        ((parse_pattern(text), entry) for text, entry in entries.items()),
+        key=lambda pair: pair[0].arguments is not None,
+    ):
+        by_name[pattern.name].append((pattern, entry))
+    return dict(by_name)
+
+
+def _told(span: Range) -> str:
+    if span is None:
+        return "any value"
+    return (" to " if is_range(span) else " or ").join(map(show, span))
+
+
+def _reply(reply: Reply) -> str:
+    return reply.answer + (f" writing {_pairs(reply.set)}" if reply.set else "")
+
+
+def _pairs(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {show(value)}" for name, value in values.items())
+
+
+def _except(exceptions: list[str]) -> str:
+    return f", except {', '.join(exceptions)}" if exceptions else ""
+
+
+def _listing(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMES_TOLD
+    return ", ".join(names[:_MOST_NAMES_TOLD]) + f" and {more:,} more" * (more > 0)

@@ -1,0 +1,198 @@
+"""Proves that goals are never reached, in runs of any length.
+
+Two methods take turns. `Lemmas` is IC3, which learns facts about the state. `deep_induction` shows that no
+long stretch of ticks can end in a goal for the first time, which suits promises about how soon things happen.
+"""
+
+from __future__ import annotations
+
+import heapq
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from bt_critters.authoring.verification.goals import Goal
+from bt_critters.authoring.verification.model import Model
+from bt_critters.authoring.verification.solver import Circuit, Formula, Solver, Turns, Workspace
+
+# Facts about the state, which stand for the states in which all hold.
+Cube = list[Formula]
+
+
+class _StuckError(Exception):
+    """The solver could not answer a question."""
+
+
+@dataclass(eq=False)
+class _Lemma:
+    """No state of `cube` is reached within `level` ticks. `switch` brings that fact in."""
+
+    cube: Cube
+    level: int
+    switch: Formula
+
+
+class Lemmas:
+    """The learning only makes guesses. A goal is impossible by `_certify` alone, which needs no trust in it."""
+
+    def __init__(self, space: Workspace, model: Model, goals: list[Goal]) -> None:
+        self._space, self._model, self._goals = space, model, goals
+        self._lemmas: list[_Lemma] = []
+        self._switches: dict[tuple[bool, int], Formula] = {}
+
+    def turns(self) -> Turns[None]:
+        space, model = self._space, self._model
+        goals = [goal for goal in self._goals if goal.may_be_impossible]
+        self._circuit = circuit = Circuit(space, model, [model.completes, *(goal.when for goal in goals)])
+        self._solver, self._at_start = Solver(space), Solver(space)
+        self._solver.add(space.make("and", circuit.facts, circuit.truths))
+        first = space.make("and", *map(space.make, ["="] * len(circuit.state), circuit.state, circuit.first_state()))
+        self._at_start.add(first)
+        self._is_first = self._solver.switch(first)
+        self._completes = self._solver.switch(circuit.formula(model.completes))
+        self._one_tick_on = space.replacing(circuit.state, circuit.after)
+        self._reaches = {goal: self._solver.switch(circuit.formula(goal.when)) for goal in goals}
+        try:
+            yield from self._rule_out(goals)
+            for level in count():
+                for goal in goals:
+                    yield from self._keep_out(goal, level)
+                if not (goals := [goal for goal in goals if goal.may_be_impossible]):
+                    return
+                if (yield from self._certify(level)):
+                    yield from self._rule_out(goals)
+        except _StuckError:
+            return
+
+    def _allows(self, *assumptions: Formula, solver: Solver | None = None) -> Turns[bool]:
+        answer = yield from (solver or self._solver).allows(*assumptions)
+        if answer is None:
+            raise _StuckError
+        return answer
+
+    def _rule_out(self, goals: list[Goal]) -> Turns[None]:
+        """The solver holds only certified lemmas, unless others are assumed."""
+        for goal in goals:
+            if goal.may_be_impossible and not (yield from self._allows(self._reaches[goal])):
+                goal.is_impossible = True
+
+    def _certify(self, level: int) -> Turns[bool]:
+        """Keep for good the lemmas that hold at the start, and that together no tick can break."""
+        for step in range(1, level + 1):
+            for lemma in [lemma for lemma in self._lemmas if lemma.level == step]:
+                lemma.level += not (yield from self._leads_into(lemma.cube, self._within(step)))
+        group, is_settled = [lemma for lemma in self._lemmas if lemma.level > level], False
+        while not is_settled:
+            is_settled = True
+            for lemma in list(group):
+                if (yield from self._leads_into(lemma.cube, [each.switch for each in group])):
+                    group.remove(lemma)
+                    is_settled = False
+        for lemma in group:
+            if (yield from self._has_start(lemma.cube)):
+                raise _StuckError
+        for lemma in group:
+            self._solver.add(lemma.switch)
+            self._lemmas.remove(lemma)
+        return bool(group)
+
+    def _within(self, ticks: int) -> list[Formula]:
+        """What is known of the states that this many ticks can reach."""
+        return [lemma.switch for lemma in self._lemmas if lemma.level >= ticks] if ticks else [self._is_first]
+
+    def _switch(self, fact: Formula, is_after: bool) -> Formula:
+        key = is_after, self._space.identity(fact)
+        if key not in self._switches:
+            solver, formula = (self._solver, self._one_tick_on(fact)) if is_after else (self._at_start, fact)
+            self._switches[key] = solver.switch(formula)
+        return self._switches[key]
+
+    def _leads_into(self, cube: Cube, known: list[Formula]) -> Turns[bool]:
+        return self._allows(self._completes, *known, *(self._switch(fact, True) for fact in cube))
+
+    def _has_start(self, cube: Cube) -> Turns[bool]:
+        return self._allows(*(self._switch(fact, False) for fact in cube), solver=self._at_start)
+
+    def _blamed(self, cube: Cube, is_after: bool) -> Cube:
+        blamed = (self._solver if is_after else self._at_start).blamed
+        return [fact for fact in cube if self._space.identity(self._switch(fact, is_after)) in blamed]
+
+    def _excluding(self, cube: Cube) -> Formula:
+        return self._solver.switch(self._space.make("not", self._space.make("and", *cube)))
+
+    def _states_like(self, solution: Any, wanted: Formula) -> Cube:
+        return self._space.cube(solution, self._space.make("and", wanted, self._circuit.facts), self._circuit.choices)
+
+    def _keep_out(self, goal: Goal, level: int) -> Turns[None]:
+        """Learn lemmas until the goal cannot follow `level` ticks, or the model turns out to reach it."""
+        space, circuit, order = self._space, self._circuit, count()
+        while goal.may_be_impossible and (yield from self._allows(self._reaches[goal], *self._within(level))):
+            duties = [(level, next(order), self._states_like(self._solver.solution, circuit.formula(goal.when)))]
+            while duties and goal.may_be_impossible:
+                ticks, _, cube = duties[0]
+                if ticks == 0 or (yield from self._has_start(cube)):
+                    goal.is_in_model = True
+                elif (smaller := (yield from self._blocked(cube, ticks))) is not None:
+                    heapq.heappop(duties)
+                    yield from self._learn(smaller, ticks, level)
+                else:
+                    leading = self._one_tick_on(space.make("and", *cube))
+                    wanted = space.make("and", leading, circuit.formula(self._model.completes))
+                    heapq.heappush(duties, (ticks - 1, next(order), self._states_like(self._solution, wanted)))
+
+    def _blocked(self, cube: Cube, ticks: int) -> Turns[Cube | None]:
+        """If the last of `ticks` cannot enter the cube, the part of it that shows so. It has just been found
+        to have no first state."""
+        not_at_start = self._blamed(cube, is_after=False)
+        outside = self._excluding(cube)
+        is_entered = yield from self._leads_into(cube, [outside, *self._within(ticks - 1)])
+        self._solution = self._solver.solution if is_entered else None
+        needed = [] if is_entered else self._blamed(cube, is_after=True)
+        self._solver.add(self._space.make("not", outside))
+        if is_entered:
+            return None
+        if (yield from self._has_start(needed)):
+            kept = set(map(self._space.identity, [*needed, *not_at_start]))
+            return [fact for fact in cube if self._space.identity(fact) in kept]
+        return needed
+
+    def _learn(self, cube: Cube, ticks: int, level: int) -> Turns[None]:
+        for fact in list(cube):
+            fewer = [each for each in cube if each is not fact]
+            if len(fewer) < len(cube) and not (yield from self._has_start(fewer)):
+                cube = (yield from self._blocked(fewer, ticks)) or cube
+        lemma = _Lemma(cube, ticks, self._excluding(cube))
+        facts = set(map(self._space.identity, cube))
+        self._lemmas.append(lemma)
+        while lemma.level < level and not (yield from self._leads_into(cube, self._within(lemma.level))):
+            lemma.level += 1
+        self._lemmas = [
+            other
+            for other in self._lemmas
+            if other is lemma or other.level > lemma.level or not facts <= set(map(self._space.identity, other.cube))
+        ]
+
+
+def deep_induction(space: Workspace, model: Model, goal: Goal) -> Turns[None]:
+    """If `length` ticks that miss the goal are never followed by one that reaches it, from whatever state,
+    then it is enough that the first `length` ticks miss it."""
+    circuit = Circuit(space, model, [model.completes, goal.when])
+    from_anywhere, from_start = Solver(space), Solver(space)
+    length, state = 0, circuit.any_state()
+    while goal.may_be_impossible:
+        from_anywhere.add((tick := circuit.tick_from(state)).formula)
+        is_reached = yield from from_anywhere.allows(tick.variables[goal.when])
+        if is_reached is False:
+            break
+        from_anywhere.add(space.make("and", tick.variables[model.completes], space.make("not", tick.variables[goal.when])))
+        length, state = length + 1, tick.after
+    else:
+        return
+    state = circuit.first_state()
+    for _ in range(length):
+        from_start.add((tick := circuit.tick_from(state)).formula)
+        if (yield from from_start.allows(tick.variables[goal.when])) is not False:
+            return
+        from_start.add(tick.variables[model.completes])
+        state = tick.after
+    goal.is_impossible = True

@@ -1,0 +1,260 @@
+"""A tree and its host as a transition system: registers, and formulas for what one tick does to them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from bt_critters.authoring.verification.evaluation import Evaluator
+from bt_critters.authoring.verification.execution import Execution
+from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.promises import Claim
+from bt_critters.authoring.verification.shapes import Shape
+from bt_critters.authoring.verification.slots import ZERO, Slots
+from bt_critters.authoring.verification.survey import name_of, values_in
+from bt_critters.authoring.verification.symbols import Items, Open, Symbol, any_among, boolean, constant, is_true, key_of, select
+from bt_critters.authoring.verification.terms import FALSE, TRUE, Sort, Term, all_of, any_of, free, number
+from bt_critters.base.errors import Findings
+from bt_critters.compiler.compilation import Compilation
+from bt_critters.compiler.leaves import Host as Leaves
+from bt_critters.compiler.translation import Translator
+from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Var
+from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
+from bt_critters.language.variables import BOOL
+
+MAX_LEAP = 100_000
+# Each widening of a shape runs the whole Plan again, so a large one gets fewer.
+_MOST_WIDENINGS, _FEWEST_WIDENINGS, _PARTS_FOR_WIDENING = 8, 2, 4000
+
+
+@dataclass(eq=False)
+class Register:
+    """`now` is free. It starts as `first`, or as anything if that is None, and each tick makes it `after`."""
+
+    now: Term
+    first: Term | None
+    after: Term = FALSE
+
+
+class Model:
+    """Every real run is a run of the model. A run goes on only from a tick for which `completes` holds.
+
+    `truths` hold of the registers in every state. On a tick that `is_playable`, a scenario can make the
+    host's choices, and on one that `is_plain` they are everyday ones too. `leap` is a number of ticks that
+    pass before this one with nothing happening; only a search for long runs lets it be other than 0.
+    """
+
+    def __init__(self, host: Host, claims: Sequence[Claim] = (), pause: Callable[[], None] = lambda: None) -> None:
+        self.host, self._places = host, host.plan.places
+        self._is_unchanged: Term | None = None
+        self._conditions = {claim: self._translated(claim) for claim in claims}
+        self._constants = [
+            part.value
+            for condition, _ in self._conditions.values()
+            for part in values_in(condition)
+            if isinstance(part, Const)
+        ]
+        first: dict[str | int, Symbol] = {slot.number: ZERO for slot in host.plan.slots}
+        first |= {name: constant(host.first_value(name)) for name in host.variables if not host.is_forgotten(name)}
+        shapes = self._first_shapes(first)
+        while True:
+            pause()
+            before, after = self._tick(shapes)
+            if not any([shape.widen(after[key]) for key, shape in shapes.items()]):  # noqa: C419
+                break
+        for key, shape in shapes.items():
+            starts = dict(shape.wires(before[key], first[key]))
+            for now, then in shape.wires(before[key], after[key]):
+                self.registers.append(Register(now, starts[now] if starts[now].op == "constant" else None, then))
+        self._follow_rest()
+        self._follow_nodes()
+        self._readings = {claim: self._read(claim) for claim in claims}
+
+        self.raisings = self._evaluator.raisings
+        self.completes = self._lost | ~any_of(raising.when for raising in self.raisings if raising.stops)
+        self.doubts, self.script = self._evaluator.doubts.listed, self._evaluator.script
+        self.is_playable = ~any_of(doubt.when for doubt in self.doubts if doubt.avoidable)
+        self.is_plain = self.is_playable & ~any_of(self._evaluator.doubts.odd)
+
+    def register(self, sort: Sort = "Bool") -> Register:
+        """A new register, false or 0 at first, for the caller to give an `after`. A number is a count."""
+        is_truth = sort == "Bool"
+        self.registers.append(Register(free() if is_truth else free(sort, 0), FALSE if is_truth else number(0)))
+        return self.registers[-1]
+
+    def _first_shapes(self, first: dict[str | int, Symbol]) -> dict[str | int, Shape]:
+        """The constants that the Plan assigns are a head start."""
+        survey = self.host.survey
+        assigned = defaultdict(list)
+        for assignment in survey.assignments:
+            match assignment.target, assignment.value:
+                case Var() as variable, Const(value):
+                    assigned[name_of(variable)] += constant(value)
+                case Cell(lifetime=lifetime, number=slot), Const(value) if lifetime is not Lifetime.TICK:
+                    assigned[slot] += constant(value)
+        for start in self.host.plan.actions:
+            assigned[start.slot.number] += constant(1)
+        patience = min(max(_PARTS_FOR_WIDENING // len(survey.parts), _FEWEST_WIDENINGS), _MOST_WIDENINGS)
+        texts = Evaluator(self.host, number(0), self._constants).doubts.texts
+        shapes = {key: Shape(texts, 1 + patience) for key in first}
+        for key, shape in shapes.items():
+            shape.widen((*first[key], *assigned[key]))
+        return shapes
+
+    def _tick(self, shapes: dict[str | int, Shape]) -> tuple[dict[str | int, Symbol], dict[str | int, Symbol]]:
+        host = self.host
+        self.registers: list[Register] = []
+        self.truths: list[Term] = []
+        self.clock, self.leap = self.register("Int"), free("Int", 0, MAX_LEAP)
+        self.clock.after = self.clock.now + self.leap + 1
+        self._evaluator = evaluator = Evaluator(host, self.clock.after, self._constants)
+        before = {key: shape.symbol(self.truths) for key, shape in shapes.items()}
+        evaluator.slots = Slots([before[slot.number] for slot in host.plan.slots])
+        evaluator.variables = {name: before.get(name, ()) for name in host.variables}
+        for name in host.inputs:
+            write = evaluator.script.may_write(name, free() if name in before else TRUE)
+            evaluator.script.writes.append(write)
+            evaluator.variables[name] = select(write.when, write.value, evaluator.variables[name])
+        self._at_start = dict(evaluator.variables)
+        self._execution = Execution(host, evaluator)
+        self._lost = lost = self._execution.lost
+
+        after: dict[str | int, Symbol] = {slot.number: evaluator.slots[slot.number] for slot in host.plan.slots}
+        if lost is not FALSE:
+            anything = evaluator.doubts.anything
+            for slot in host.plan.slots:
+                wild = any_among([ZERO, anything(slot.type, is_result=True)])
+                after[slot.number] = select(lost, wild, after[slot.number])
+            for name, variable in host.variables.items():
+                wild = anything(variable.type, is_result=True)
+                evaluator.variables[name] = select(lost, wild, evaluator.variables[name])
+        self.at_end = evaluator.variables
+        return before, after | self.at_end
+
+    def _follow_rest(self) -> None:
+        """`is_at_rest` says that the last tick changed nothing but numbers. It is only a hint, for leaps."""
+        is_same = all_of(it.now.equals(it.after) for it in self.registers if it.now.sort == "Bool")
+        (rest := self.register()).after = is_same
+        self.is_at_rest = rest.now
+
+    def _follow_nodes(self) -> None:
+        """This must say what `TickTrace` says."""
+        guards = {
+            event.place.index: number
+            for number, event in enumerate(self.host.plan.events)
+            if event.kind == "test" and event.place.node.when
+        }
+        self._answers: list[dict[Answer, Term]] = []
+        self.barred: list[Term] = []
+        self.running: list[Term] = []
+        self.running_before: list[Term] = []
+        for place in self._places:
+            answers = self._execution.answers[place.index]
+            barred = ~self._evaluator.tests.get(guards.get(place.index, -1), TRUE)
+            if self._lost is not FALSE:
+                options = (FAILURE, SUCCESS, RUNNING, SKIPPED)
+                answers = {it: self._unless_lost(answers.get(it, FALSE)) for it in options}
+                barred = self._unless_lost(barred)
+            self._answers.append(answers)
+            self.barred.append(barred)
+            above = self.running[place.parent.index] if place.parent else TRUE
+            self.running.append(above & answers.get(RUNNING, FALSE))
+            if self.running[-1] is FALSE:
+                self.running_before.append(FALSE)
+            else:
+                (register := self.register()).after = self.running[-1]
+                self.running_before.append(register.now)
+
+    def _unless_lost(self, truth: Term) -> Term:
+        return (self._lost & free()) | (~self._lost & truth)
+
+    def answered(self, place: int, *answers: Answer) -> Term:
+        """Whether a node gave one of these answers, or by default any."""
+        return any_of(when for answer, when in self._answers[place].items() if answer in answers or not answers)
+
+    def ran(self, place: int) -> Term:
+        return self.answered(place) & ~self.barred[place]
+
+    def halted(self, place: int) -> Term:
+        cut_short = self.answered(place, RUNNING) & ~self.running[place]
+        return cut_short | (self.running_before[place] & ~self.ran(place))
+
+    def keeps(self, name: str) -> Term:
+        """Whether the tick leaves a variable as it found it. It is only a hint."""
+        return _is_same(self._at_start[name], self.at_end[name])
+
+    def stands_still(self, word: str) -> Term:
+        """Whether the host gives what it gave on the last tick, with each action answering `word` if it may."""
+        if self._is_unchanged is None:
+            kept = [write.when for write in self.script.writes if write.when is not TRUE]
+            given = [write.value for write in self.script.writes if write.when is TRUE]
+            given += [symbol for _, symbol in self.script.readings.values()]
+            registers = []
+            for term in (term for symbol in given for term in _terms_of(symbol)):
+                registers.append(Register(free(term.sort), None, term))
+            self.registers += registers
+            same = [register.now.equals(register.after) for register in registers]
+            self._is_unchanged = all_of(same) & ~any_of(kept)
+        status = Status[word.upper()]
+        answers = [
+            it.when.implies(it.is_status(status) & ~any_of(write.when for write in it.writes))
+            for it in self.script.answers
+            if it.is_status(status) is not FALSE
+        ]
+        return self._is_unchanged & all_of(answers)
+
+    def _translated(self, claim: Claim) -> tuple[Value, list[Cell]]:
+        compilation = Compilation(self.host.plan.definition, Leaves({}), Findings())
+        questions = {name: compilation.cell(BOOL, Lifetime.TICK, 0) for name in claim.questions}
+        translator = Translator(compilation, self._places[0], questions, claim.expression)
+        condition = translator.condition(claim.expression.syntax)
+        for position, cell in enumerate(compilation.cells):
+            cell.number = position
+        return condition, [*questions.values()]
+
+    def _read(self, claim: Claim) -> tuple[Term, Term]:
+        states: dict[str, Callable[[int], Term]] = {
+            "running": self.running.__getitem__,
+            "succeeded": lambda place: self.answered(place, SUCCESS),
+            "failed": lambda place: self.answered(place, FAILURE),
+            "halted": self.halted,
+        }
+        evaluator, (condition, cells) = self._evaluator, self._conditions[claim]
+        evaluator.temporaries = {
+            cell.number: boolean(any_of(map(states[state], places)))
+            for cell, (state, places) in zip(cells, claim.questions.values(), strict=True)
+        }
+        of_the_tree, evaluator.raisings = evaluator.raisings, []
+        holds = is_true(evaluator.value(condition))
+        raises, evaluator.raisings = any_of(raising.when for raising in evaluator.raisings), of_the_tree
+        return holds & ~raises, raises
+
+    def holds(self, claim: Claim) -> Term:
+        """Whether a claim is true once the tick has ended."""
+        return self._readings[claim][0]
+
+    def raises(self, claim: Claim) -> Term:
+        return self._readings[claim][1]
+
+
+def _terms_of(symbol: Symbol) -> Iterator[Term]:
+    for when, piece in symbol:
+        if when is not TRUE:
+            yield when
+        if isinstance(piece, Open):
+            yield piece.term
+        for item in piece.items if isinstance(piece, Items) else ():
+            yield from _terms_of(item)
+
+
+def _is_same(one: Symbol, other: Symbol) -> Term:
+    if one is other:
+        return TRUE
+    others = {key_of(piece): (when, piece) for when, piece in other}
+    matches = []
+    for when, piece in one:
+        also, twin = others.get(key_of(piece), (FALSE, piece))
+        is_equal = piece.term.equals(twin.term) if isinstance(piece, Open) and isinstance(twin, Open) else TRUE
+        matches.append(when & also & is_equal)
+    return any_of(matches)

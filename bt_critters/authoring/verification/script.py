@@ -1,0 +1,182 @@
+"""The host's part in one tick: the choices that it makes, and how they read as a scenario's step."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from bt_critters.authoring.scenarios.calls import Call, Pattern
+from bt_critters.authoring.scenarios.format import Reply
+from bt_critters.authoring.verification.calculation import Calculator
+from bt_critters.authoring.verification.doubts import Doubts
+from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.symbols import (
+    Items,
+    Known,
+    Symbol,
+    any_among,
+    constant,
+    is_exactly,
+    select,
+)
+from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, Valuation, all_of, free
+from bt_critters.compiler.values import Const
+from bt_critters.language.status import Status
+from bt_critters.language.variables import OBJECT, Type
+
+_ANY_REPLY = [Reply(answer=word) for word in ("success", "failure", "running")]
+_DEEPEST_OBJECT = 2
+
+Step = dict[str, Any]
+
+
+class Write(NamedTuple):
+    name: str
+    when: Term
+    value: Symbol
+
+
+class Answer(NamedTuple):
+    """One call of an action. `picked` is the position of its reply in `replies`."""
+
+    name: str
+    when: Term
+    replies: list[Reply]
+    picked: Symbol
+    writes: list[Write]
+
+    def is_status(self, status: Status) -> Term:
+        found = FALSE
+        for position, reply in enumerate(self.replies):
+            if reply.answer == status.name.lower():
+                found |= is_exactly(self.picked, position)
+        return found
+
+
+class Script:
+    """`readings` has, for each query or attribute as a scenario names it, when it is read and its value."""
+
+    def __init__(self, host: Host, doubts: Doubts, calculator: Calculator) -> None:
+        self._host, self._doubts, self._calculator = host, doubts, calculator
+        self.writes: list[Write] = []
+        self.answers: list[Answer] = []
+        self.readings: dict[str, tuple[Term, Symbol]] = {}
+        self.draws = False
+        self._with_variable_arguments = {
+            query.leaf.name
+            for query in host.survey.queries
+            if not all(isinstance(argument, Const) for argument in query.arguments)
+        }
+
+    def may_write(self, name: str, when: Term) -> Write:
+        return Write(name, when, self._host.chosen(name, self._doubts))
+
+    def answer(self, name: str, arguments: Sequence[Symbol], keywords: Sequence[str]) -> Answer:
+        entries = self._host.replies.get(name, [])
+        replies: list[Reply] = []
+        picked: Symbol = ()
+        if not entries or entries[0][0].arguments is not None:
+            entries = [(Pattern(name, None, {}), _ANY_REPLY), *entries]
+        for pattern, allowed in entries:
+            among = any_among([constant(len(replies) + offset) for offset in range(len(allowed))])
+            picked = select(self._matches(pattern, arguments, keywords), among, picked)
+            replies += allowed
+        self.answers.append(Answer(name, self._doubts.here, replies, picked, []))
+        return self.answers[-1]
+
+    def query(self, name: str, arguments: Sequence[Symbol], keywords: Sequence[str], of_type: Type) -> Symbol:
+        entries = [] if name in self._host.steady else self._host.values.get(name, [])
+        matches = [self._matches(pattern, arguments, keywords) for pattern, _ in entries]
+        value: Symbol = ()
+        if TRUE not in matches:
+            known = [it[0].piece.value for it in arguments if len(it) == 1 and isinstance(it[0].piece, Known)]
+            is_plain = name not in self._with_variable_arguments and len(known) == len(arguments)
+            split = len(known) - len(keywords)
+            named = dict(zip(keywords, known[split:], strict=False))
+            key = str(Call(name, *known[:split], **named)) if is_plain else name
+            with self._calculator.assuming(all_of(~match for match in matches)):
+                value = self.read(key, name, of_type, is_steady=is_plain and name in self._host.steady)
+        for match, (_, fixed) in zip(matches, entries, strict=True):
+            value = select(match, constant(fixed), value)
+        return value
+
+    def of_context(self, path: list[str]) -> Symbol:
+        name, held = ".".join(["context", *path]), self._host.content.context
+        for attribute in path:
+            if name in self._host.steady or not (isinstance(held, dict) and attribute in held):
+                return self.read(name, name, OBJECT, is_steady=name in self._host.steady)
+            held = held[attribute]
+        return constant(held)
+
+    def read(self, key: str, name: str, of_type: Type, is_steady: bool = False) -> Symbol:
+        """A scenario gives a key one value for a whole tick, but the real host need not."""
+
+        def chosen() -> Symbol:
+            is_ranged = self._host.steady.get(name) is not None
+            return self._host.chosen(name, self._doubts) if is_ranged else self._doubts.anything(of_type)
+
+        is_first = key not in self.readings
+        when, usual = (FALSE, chosen()) if is_first else self.readings[key]
+        self.readings[key] = when | self._doubts.here, usual
+        if is_first or is_steady:
+            return usual
+        differs = free()
+        self._doubts.note(f"`{key.lstrip('.')}` changing within a tick", differs, avoidable=True)
+        with self._calculator.assuming(differs):
+            return select(differs, chosen(), usual)
+
+    def _matches(self, pattern: Pattern, arguments: Sequence[Symbol], keywords: Sequence[str]) -> Term:
+        if pattern.arguments is None:
+            return TRUE
+        if len(pattern.arguments) + len(keywords) != len(arguments) or pattern.keywords.keys() != {*keywords}:
+            return FALSE
+        wanted = [*pattern.arguments, *(pattern.keywords[keyword] for keyword in keywords)]
+        return all_of(map(self._calculator.equal, map(constant, wanted), arguments))
+
+    def step(self, value: Valuation) -> Step:
+        """The step that makes the host choose as it does in this valuation."""
+        step: Step = {"set": self._written(self.writes, value), "values": {}, "context": {}}
+        answers = defaultdict(list)
+        for answer in self.answers:
+            if value(answer.when):
+                reply = answer.replies[self._plain(answer.picked, value)]
+                writes = reply.set | self._written(answer.writes, value)
+                if answer.name in self._host.file.queries:
+                    step["values"][answer.name] = reply.answer == "success"
+                else:
+                    answers[answer.name].append({"answer": reply.answer, "set": writes} if writes else reply.answer)
+        for key, (when, symbol) in sorted(self.readings.items()):
+            if key.startswith("context.") and value(when):
+                *owners, attribute = key.split(".")
+                held = step
+                for owner in owners:
+                    held[owner] = held[owner] if isinstance(held.get(owner), dict) else {}
+                    held = held[owner]
+                held[attribute] = self._plain(symbol, value)
+            elif not key.startswith((".", "context.")) and value(when):
+                step["values"][key] = self._plain(symbol, value)
+        step["answers"] = {name: replies if replies[1:] else replies[0] for name, replies in answers.items()}
+        return {key: entries for key, entries in step.items() if entries}
+
+    def _written(self, writes: list[Write], value: Valuation) -> dict[str, Any]:
+        return {write.name: self._plain(write.value, value) for write in writes if value(write.when)}
+
+    def _plain(self, symbol: Symbol, value: Valuation, depth: int = 0) -> Any:
+        piece = next((piece for when, piece in symbol if value(when)), Known(0))
+        if isinstance(piece, Known):
+            return piece.value
+        if isinstance(piece, Items):
+            return [self._plain(item, value, depth) for item in piece.items]
+        held = value(piece.term)
+        match piece.kind:
+            case "int":
+                return int(held)
+            case "float":
+                return float(max(min(held, 10**308), -(10**308)))
+            case "text":
+                return f"other{held or ''}" + "_" * (f"other{held or ''}" in self._doubts.texts)
+            case "object" if held:
+                attributes = [key for key in self.readings if key[0] == "." and depth < _DEEPEST_OBJECT]
+                return {key[1:]: self._plain(self.readings[key][1], value, depth + 1) for key in attributes}
+        return []

@@ -1,0 +1,133 @@
+"""Looks for runs that reach goals, one tick longer at a time, so that the first found is a shortest."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from bt_critters.authoring.verification.goals import Goal
+from bt_critters.authoring.verification.model import Model
+from bt_critters.authoring.verification.replay import Player, cut
+from bt_critters.authoring.verification.script import Step
+from bt_critters.authoring.verification.solver import Circuit, Formula, Solver, Tick, Turns, Workspace
+from bt_critters.authoring.verification.terms import Term, Valuation
+
+# Once the model has reached a goal that a real agent did not, this many longer runs are tried.
+_TICKS_AFTER_A_MISS = 12
+_MOST_TICKS_WITH_LEAPS = 24
+_TICKS_BETWEEN_SETTLINGS = 40
+
+
+class Search:
+    """With `leaps`, a tick after which nothing had changed may be repeated many times at no cost.
+
+    That is only a guess at a long run, so it shows nothing about the goals that it does not reach.
+    """
+
+    def __init__(self, space: Workspace, model: Model, player: Player, goals: list[Goal], leaps: bool) -> None:
+        self._space, self._model, self._player, self._goals, self._leaps = space, model, player, goals, leaps
+        self._ticks: list[Tick] = []
+
+    def turns(self) -> Turns[None]:
+        model, space = self._model, self._space
+        self._goals = [goal for goal in self._goals if goal.is_sought and not (self._leaps and goal.run)]
+        self._modes = [model.is_plain, model.is_playable]
+        if self._leaps:
+            self._modes = [model.is_plain & (model.is_at_rest | (model.leap <= 0))]
+        outputs = [model.completes, *self._modes, *(goal.when for goal in self._goals)]
+        self._circuit = circuit = Circuit(space, model, outputs, self._leaps)
+        if self._leaps and not circuit.has(model.clock.now):
+            return
+        self._solver = solver = Solver(space)
+        switches = [space.variable() for _ in self._modes]
+        state = circuit.first_state()
+        while self._sought() and not (self._leaps and len(self._ticks) >= _MOST_TICKS_WITH_LEAPS):
+            self._ticks.append(tick := circuit.tick_from(state))
+            solver.add(tick.formula)
+            for switch, mode in zip(switches, self._modes, strict=True):
+                solver.add(space.make("=>", switch, tick.variables[mode]))
+            yield from self._all_within(switches[0], self._sought()) if self._leaps else self._deepen(*switches)
+            solver.add(tick.variables[model.completes])
+            state = tick.after
+
+    def _sought(self) -> list[Goal]:
+        return [goal for goal in self._goals if goal.is_sought and not (self._leaps and goal.run)]
+
+    def _deepen(self, plain: Formula, playable: Formula) -> Turns[None]:
+        """Runs with everyday values are tried first, and those that the model is unsure of last."""
+        goals, depth = self._sought(), len(self._ticks)
+        sure = [goal for goal in goals if not goal.doubts]
+        is_any_reached = bool(sure) and (yield from self._solver.allows(self._any_of(sure))) is not False
+        if is_any_reached or len(sure) < len(goals):
+            yield from self._all_within(plain, goals)
+            yield from self._all_within(playable, [goal for goal in goals if not goal.is_plain])
+        if is_any_reached:
+            for goal in (yield from self._all_within(None, [goal for goal in sure if not goal.is_plain])):
+                goal.horizon = min(goal.horizon or depth + _TICKS_AFTER_A_MISS, depth + _TICKS_AFTER_A_MISS)
+        for goal in goals:
+            goal.depth = depth
+            goal.is_shortest |= goal.run is not None and goal.run.ticks <= depth + 1
+
+    def _any_of(self, goals: list[Goal]) -> Formula:
+        last = self._ticks[-1].variables
+        return self._solver.switch(self._space.make("or", *(last[goal.when] for goal in goals)))
+
+    def _all_within(self, mode: Formula | None, goals: list[Goal]) -> Turns[list[Goal]]:
+        """Try each goal that can be reached on the last tick. Gives those that no real agent then reached."""
+        missed, last = [], self._ticks[-1].variables
+        while goals := [goal for goal in goals if goal.is_sought and not (self._leaps and goal.run)]:
+            assumptions = [self._any_of(goals)] + [mode] * (mode is not None)
+            if not (yield from self._solver.allows(*assumptions, tries=1_000 if mode is None else 3)):
+                break
+            solution = self._solver.solution
+            values = self._valuations(solution)
+            aimed = [goal for goal in goals if self._space.value(solution, last[goal.when])]
+            self._play(values, aimed)
+            for goal in aimed:
+                goal.is_in_model |= not self._leaps
+                if mode is None and goal.is_sought:
+                    goal.doubts = self._doubts(values)
+                    missed.append(goal)
+            goals = [goal for goal in goals if goal not in aimed]
+        return missed
+
+    def _valuations(self, solution: Any) -> list[Valuation]:
+        registers = {register.now: register for register in self._model.registers}
+        values: list[Valuation] = []
+
+        def given(at: int, term: Term) -> Any:
+            if (variable := self._ticks[at].variables.get(term)) is not None:
+                return self._space.value(solution, variable, term.sort)
+            if (register := registers.get(term)) is None:
+                return None
+            return values[at - 1](register.after) if at else register.first and register.first.value
+
+        for at in range(len(self._ticks)):
+            values.append(Valuation(partial(given, at)))
+            # Otherwise a register that the solver never saw would be worked out by a very deep recursion.
+            for term in registers if at % _TICKS_BETWEEN_SETTLINGS == _TICKS_BETWEEN_SETTLINGS - 1 else ():
+                values[at](term)
+        return values
+
+    def _play(self, values: list[Valuation], aimed: list[Goal]) -> None:
+        steps: list[Step] = []
+        for value in values:
+            if steps and (leap := value(self._model.leap)):
+                steps[-1] |= {"ticks": 1 + leap}
+            steps.append(self._model.script.step(value))
+        attempts = [(longer, [goal]) for goal in aimed if goal.extend for longer in goal.extend(steps)]
+        if simple := [goal for goal in aimed if not goal.extend]:
+            attempts.append((steps, simple))
+        for played, wanted in attempts:
+            if not any(goal.is_sought for goal in wanted):
+                continue
+            if run := self._player.lucky(played, wanted, self._model.script.draws):
+                others = [goal for goal in self._sought() if not (goal.extend or goal.is_plain)]
+                for goal, ticks in self._player.reached(run, dict.fromkeys([*wanted, *others])).items():
+                    if goal.run is None or ticks < goal.run.ticks:
+                        goal.run, goal.is_shortest = cut(run, ticks), ticks <= goal.depth + 1
+
+    def _doubts(self, values: list[Valuation]) -> list[str]:
+        met = [doubt for doubt in self._model.doubts if any(value(doubt.when) for value in values)]
+        reasons = [doubt.reason for doubt in sorted(met, key=lambda doubt: not doubt.avoidable)]
+        return list(dict.fromkeys(reasons)) or ["the limits of numbers"]

@@ -1,0 +1,138 @@
+"""What can be read off a Plan without running it, including whether the model knows all that is in it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from functools import cache
+from typing import Any
+
+from bt_critters.compiler.plan import Assign, Block, Call, Plan, Start
+from bt_critters.compiler.values import Cell, Const, Op, Query, Value, Var, Watch
+
+# The fields whose meaning the model has. A part with any other field in use may do anything.
+_FAMILIAR = {
+    "Assign": "target value site is_locked",
+    "Start": "leaf arguments keywords slot site",
+    "Halt": "places pointer actions_only site",
+    "Note": "event value site",
+    "Jump": "targets",
+    "Branch": "targets condition site",
+    "Call": "targets leaf arguments keywords slot site",
+    "Act": "targets action arguments forced site",
+    "Run": "targets routine",
+    "Finish": "targets status",
+    "Block": "statements exit number",
+    "Const": "value type unrounded",
+    "Cell": "type lifetime place role pointer child number",
+    "Var": "variable shared type",
+    "Op": "name arguments type unrounded",
+    "Query": "leaf arguments keywords type is_compared",
+    "Device": "name arguments type",
+    "Watch": "event value type",
+}
+
+
+def is_familiar(part: object) -> bool:
+    kind = type(part)
+    return kind.__name__ in _FAMILIAR and not any(_is_in_use(getattr(part, it)) for it in _strange_fields(kind))
+
+
+def _is_in_use(field: object) -> bool:
+    return isinstance(field, Value) or bool(field) or type(field) is int
+
+
+@cache
+def _field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else tuple(kind.__slots__)
+
+
+@cache
+def _strange_fields(kind: Any) -> set[str]:
+    return set(_field_names(kind)) - set(_FAMILIAR[kind.__name__].split())
+
+
+def has_hidden_code(plan: Plan) -> bool:
+    """Whether a Plan keeps blocks anywhere that the model does not look."""
+
+    def holds_blocks(held: object) -> bool:
+        items = held.values() if isinstance(held, dict) else held if isinstance(held, list | tuple) else ()
+        return isinstance(held, Block) or any(map(holds_blocks, items))
+
+    return any(holds_blocks(held) for name, held in vars(plan).items() if name not in ("blocks", "routines"))
+
+
+def values_in(part: object) -> Iterator[Value]:
+    """The values within a statement, an exit or a value, at any depth."""
+    for name in _field_names(type(part)):
+        held = getattr(part, name) if name != "unrounded" else None
+        for item in held if isinstance(held, tuple | list) else (held,):
+            if isinstance(item, Value):
+                yield item
+                yield from values_in(item)
+
+
+def unwatched(value: Value) -> Value:
+    return unwatched(value.value) if isinstance(value, Watch) else value
+
+
+def name_of(variable: Var) -> str:
+    """As an expression writes it."""
+    return f"shared.{variable.variable.name}" if variable.shared else variable.variable.name
+
+
+def holder_of(target: Value) -> Value:
+    """The variable or cell that a write to `target` changes."""
+    is_item = isinstance(target, Op) and target.name == "index"
+    return holder_of(target.arguments[0]) if is_item and isinstance(target, Op) else unwatched(target)
+
+
+def is_port(value: Value, plan: Plan) -> bool:
+    return isinstance(value, Query) and value.leaf.name == "port" and value.leaf is not plan.leaves.get("port")
+
+
+class Survey:
+    """`calls` maps a place to its Call. `ports` maps a place to the variables that it lets a leaf write.
+
+    Those under None are kept where any leaf may get them. With `bare_ports`, as in XML that has no model of
+    its leaves, a variable that is simply passed to an action counts too.
+    """
+
+    def __init__(self, plan: Plan, bare_ports: bool = False) -> None:
+        blocks = [block for code in (plan.blocks, *getattr(plan, "routines", ())) for block in code]
+        self.parts: list[Any] = [part for block in blocks for part in (*block.statements, block.exit)]
+        self.assignments = [part for part in self.parts if isinstance(part, Assign)]
+        self.calls = {part.site.place.index: part for part in self.parts if isinstance(part, Call)}
+        holders = [holder_of(assignment.target) for assignment in self.assignments]
+        self.written = {name_of(holder) for holder in holders if isinstance(holder, Var)}
+        self.writes_items = any(isinstance(assignment.target, Op) for assignment in self.assignments)
+        self.ports: dict[int | None, set[str]] = defaultdict(set)
+        self.constants: list[Any] = []
+        self.queries: list[Query] = []
+        self.read: set[str] = set()
+        for part in self.parts:
+            for value in values_in(part):
+                if isinstance(value, Const) and not self.is_argument(part):
+                    self.constants.append(value.value)
+                elif isinstance(value, Var) and value is not getattr(part, "target", None):
+                    self.read.add(name_of(value))
+                elif isinstance(value, Query) and is_port(value, plan):
+                    self._add_port(part, value, plan)
+                elif isinstance(value, Query):
+                    self.queries.append(value)
+            if bare_ports and self.is_argument(part):
+                passed = map(unwatched, [part.value] if isinstance(part, Assign) else part.arguments)
+                self.ports[part.site.place.index] |= {name_of(it) for it in passed if isinstance(it, Var)}
+
+    def is_argument(self, part: object) -> bool:
+        """Whether a part does nothing but work out what an action is passed."""
+        if not isinstance(part, Assign | Start | Call) or part.site.place.index not in self.calls:
+            return False
+        is_own = part.site.expression is self.calls[part.site.place.index].site.expression
+        return is_own and (not isinstance(part, Assign) or isinstance(part.target, Cell))
+
+    def _add_port(self, part: Any, port: Query, plan: Plan) -> None:
+        name, definition = getattr(port.arguments[0], "value", None), plan.definition
+        names = [name] * (name in definition.blackboard) + [f"shared.{name}"] * (name in definition.shared)
+        self.ports[part.site.place.index if self.is_argument(part) else None].update(map(str, names))

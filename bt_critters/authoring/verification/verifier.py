@@ -1,0 +1,182 @@
+"""Verifies a file: settles its promises, and looks for mistakes that need none."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from bt_critters.agents.tree import Tree
+from bt_critters.authoring.scenarios.file import ScenarioFile, read_scenarios
+from bt_critters.authoring.searching import scenarios_of
+from bt_critters.authoring.verification.findings import Audit, Flaw
+from bt_critters.authoring.verification.flips import Flips
+from bt_critters.authoring.verification.goals import Goal, Run, Watcher
+from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.model import Model
+from bt_critters.authoring.verification.promises import PromiseCheck
+from bt_critters.authoring.verification.replay import Player, cut
+from bt_critters.authoring.verification.report import Mistake, Report, Verdict
+from bt_critters.authoring.verification.settling import settle
+from bt_critters.authoring.verification.story import scenario, tell
+from bt_critters.authoring.verification.terms import choice, number
+from bt_critters.base.errors import Error, Source
+from bt_critters.base.files import PathLike, read_source
+from bt_critters.base.numbers import counted
+from bt_critters.compiler.planner import make_plan
+from bt_critters.language.file_kinds import TREE_KINDS, kind_of, wrong_kind
+from bt_critters.language.kinds import NodeKind
+from bt_critters.language.yaml.writer import spell_data
+
+DEFAULT_SECONDS = 60.0
+# Nobody asked for the findings, so the search for them ends once it has stopped getting anywhere.
+_PATIENCE_SECONDS, _PATIENCE_FOR_A_NODE = 1.5, 0.01
+_TICKS_OF_A_FLIP_TOLD = 5
+
+
+class Progress(NamedTuple):
+    """`stage` is "promises", "findings" or "coverage". `depth` is the length of the runs being searched."""
+
+    stage: str
+    done: int
+    total: int
+    depth: int
+
+
+class Job:
+    """One file, with the host that it assumes. `progress` is called often, and may raise to stop the work."""
+
+    def __init__(
+        self,
+        path: PathLike,
+        leaves: object,
+        kinds: Iterable[NodeKind],
+        seconds: float,
+        progress: Callable[[Progress], object] | None,
+    ) -> None:
+        if not seconds > 0:
+            raise Error(f"the time limit must be above 0 seconds, not {seconds}")
+        self.deadline, self._progress = time.monotonic() + seconds, progress or (lambda _: None)
+        self.file = _read(Path(path), kinds)
+        self.player = Player(self.file)
+        staged = self.player.stage.tree
+        bound = None if leaves is None else Tree(staged.definition, leaves).plan
+        self.host = Host(self.file, make_plan(staged.definition, staged.host, tracing=True), bound)
+        self.patience = _PATIENCE_SECONDS + _PATIENCE_FOR_A_NODE * len(staged.plan.places)
+
+    def settle(
+        self, stage: str, model: Model, goals: list[Goal], patience: float = math.inf, share: float = 1
+    ) -> None:
+        """`share` is the part of the time left that these goals may take."""
+        due = 0.0
+
+        def pause() -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                sought, due = [goal for goal in goals if goal.is_sought], time.monotonic() + 0.05
+                depth = max((goal.depth for goal in sought), default=0)
+                self._progress(Progress(stage, len(goals) - len(sought), len(goals), depth + 1))
+
+        deadline = time.monotonic() + share * (self.deadline - time.monotonic())
+        settle(model, self.player, goals, deadline, patience, pause)
+
+
+def verify(
+    path: PathLike,
+    leaves: object = None,
+    *,
+    kinds: Iterable[NodeKind] = (),
+    seconds: float = DEFAULT_SECONDS,
+    findings: bool = True,
+    progress: Callable[[Progress], object] | None = None,
+) -> Report:
+    """Verify a scenario file, or a tree with the scenario file of its name if there is one.
+
+    `leaves` are only read, to learn of their ports. What is not settled within `seconds` is unknown.
+    """
+    job = Job(path, leaves, kinds, seconds, progress)
+    checks = job.file.promise_checks()
+    model = Model(job.host, [claim for check in checks for claim in check.claims.values()])
+    goals = [_goal_of(model, check) for check in checks]
+    job.settle("promises", model, goals, share=0.9 if findings else 1)
+    verdicts = [_verdict(job.player, *pair) for pair in zip(checks, goals, strict=True)]
+    mistakes, unsettled = [], 0
+    if findings:
+        audit, flips = Audit(model, job.player), Flips(model)
+        job.settle("findings", model, audit.goals, job.patience, share=0.7)
+        job.settle("findings", model, flips.goals, job.patience)
+        mistakes = [_mistake(job.player, flaw) for flaw in (*audit.flaws(), *flips.flaws())]
+        mistakes = list({mistake.finding: mistake for mistake in mistakes}.values())
+        mistakes.sort(key=lambda it: (it.finding.position.line if it.finding.position else 0))
+        unsettled = audit.unsettled
+    tree = str(job.file.tree.path)
+    return Report(tree, verdicts, mistakes, job.host.assumptions(), unsettled, job.player.setting)
+
+
+def _read(path: Path, kinds: Iterable[NodeKind]) -> ScenarioFile:
+    source = read_source(scenarios_of(path))
+    if (kind := kind_of(source)) in TREE_KINDS:
+        source = Source(f"{path}.scenario.yaml", f"tree: {spell_data(path.name)}\npromises: []")
+    elif kind != "scenario":
+        raise wrong_kind(source, kind, "a tree or a scenario file")
+    return read_scenarios(source, kinds)
+
+
+def _goal_of(model: Model, check: PromiseCheck) -> Goal:
+    """The goal is to break the promise, or to fulfil a `possibly`."""
+    claims = check.claims
+    if "possibly" in claims:
+        when = model.holds(claims["possibly"])
+    elif "always" in claims:
+        when = ~model.holds(claims["always"])
+    elif "never" in claims:
+        when = model.holds(claims["never"]) | model.raises(claims["never"])
+    else:
+        is_due, waited = model.holds(claims["whenever"]), model.register("Int")
+        is_waiting = is_due & ~model.holds(claims["then"])
+        waited.after = choice(is_waiting, waited.now + model.leap + 1, number(0))
+        is_late = waited.after >= check.promise.within if check.promise.within > 1 else is_waiting
+        when = is_late | model.raises(claims["whenever"]) | (is_due & model.raises(claims["then"]))
+
+    def watch() -> Watcher:
+        check.restart()
+        return lambda moment: not moment.error and (check.breach(moment.agent, moment.tick) or check.is_met)
+
+    return Goal(model.completes & when, watch, needs_shortest="possibly" not in claims)
+
+
+def _verdict(player: Player, check: PromiseCheck, goal: Goal) -> Verdict:
+    is_possibly = "possibly" in check.claims
+    known = check.position, check.promise.model_dump(exclude_defaults=True), goal.depth
+    if goal.run:
+        run = player.simplified(goal.run, [goal])
+        watcher = goal.watch()
+        breach = [watcher(moment) for moment in player.moments(run)][-1]
+        reason = f"It comes true on tick {run.ticks:,}." if is_possibly else f"So on tick {run.ticks:,}, {breach}."
+        if not (is_possibly or goal.is_shortest):
+            reason += f" There may be a shorter run, of over {counted(goal.depth, 'tick')}."
+        shown = tuple(tell(player, run)), scenario(check.name if is_possibly else f"Breaks: {check.name}", run)
+        return Verdict(check.name, "proved" if is_possibly else "broken", reason, *known, *shown)
+    if goal.is_impossible and is_possibly:
+        return Verdict(check.name, "broken", "No run of any length makes it true.", *known)
+    if goal.is_impossible:
+        return Verdict(check.name, "proved", "It holds in every run, of any length.", *known)
+    verb = "fulfils" if is_possibly else "breaks"
+    reason = f"No run of up to {counted(goal.depth, 'tick')} was found that {verb} it"
+    if goal.doubts:
+        reason += f". It depends on {' and '.join(goal.doubts[:3])}, which `verify` does not follow exactly."
+    else:
+        reason += ", and the time ran out."
+    return Verdict(check.name, "unknown", reason, *known)
+
+
+def _mistake(player: Player, flaw: Flaw) -> Mistake:
+    if not (flaw.goal and flaw.goal.run):
+        return Mistake(flaw.kind, flaw.finding)
+    run = player.simplified(flaw.goal.run, [flaw.goal])
+    if flaw.goal.extend:
+        run = cut(run, Run(flaw.goal.run.steps[:-1]).ticks + _TICKS_OF_A_FLIP_TOLD)
+    story = (*tell(player, run), *["And so on."] * bool(flaw.goal.extend))
+    return Mistake(flaw.kind, flaw.finding, story, scenario(flaw.finding.message, run))
