@@ -23,7 +23,7 @@ _OF_A_TREE = re.compile(
 
 def find_scenario_files(paths: Iterable[Path]) -> list[Path]:
     """A folder stands for the scenario files under it, and a tree for the one of its name."""
-    named = [path if os.path.isdir(path) else _scenarios_of(path) for path in paths]
+    named = [path if os.path.isdir(path) else scenarios_of(path) for path in paths]
     return _expanded(named, _is_scenario_file, "*.scenario.yaml file")
 
 
@@ -52,7 +52,7 @@ def files_under(root: Path, most_folders: int | None = None) -> Iterator[Path]:
         yield from filter(os.path.isfile, paths)
 
 
-def _scenarios_of(tree: Path) -> Path:
+def scenarios_of(tree: Path) -> Path:
     beside = (tree.with_name(tree.stem + suffix) for suffix in SCENARIO_SUFFIXES)
     return next(filter(os.path.isfile, beside), tree)
 

@@ -20,6 +20,7 @@ COMMANDS = (
     "draw",
     "check",
     "test",
+    "verify",
     "convert",
     "schema",
     "console",

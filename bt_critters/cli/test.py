@@ -14,6 +14,7 @@ from bt_critters.base.errors import Error, FileError, printable
 from bt_critters.base.numbers import counted
 from bt_critters.cli.options import Kinds
 from bt_critters.cli.outputs import DIAGRAMS, Destination, Outputs
+from bt_critters.cli.verify import TimeLimit, write_coverage
 
 if TYPE_CHECKING:
     from bt_critters.agents.tree import Tree
@@ -31,8 +32,18 @@ def command(
         Path | None, typer.Option(help="Draw the tree's coverage to this .svg, .png, .pdf or .dot file.")
     ] = None,
     kinds: Kinds = None,
+    generate: Annotated[
+        Path | None,
+        typer.Option(help="First write scenarios that reach every node of one tree to this file."),
+    ] = None,
+    time_limit: TimeLimit = 60,
 ) -> None:
     """Run scenario files, and report which nodes they reach."""
+    if generate:
+        if len(paths or ()) != 1:
+            raise typer.BadParameter("name one tree or scenario file", param_hint="--generate")
+        write_coverage((paths or [])[0], generate, kinds, time_limit)
+        paths = [generate]
     with Outputs({"--draw": Destination(draw, DIAGRAMS)}) as outputs:
         _test(paths or [Path()], kinds, outputs)
 

@@ -21,7 +21,6 @@ from bt_critters.cli.progress import progress
 
 if TYPE_CHECKING:
     from bt_critters.authoring.verification.verifier import Progress
-    from bt_critters.language.kinds import NodeKind
 
 SCENARIO_FILES = (".yaml", ".yml")
 TimeLimit = Annotated[float, typer.Option(metavar="SECONDS", help="Stop the solver after this long.")]
@@ -62,13 +61,14 @@ def command(
         raise typer.Exit(1)
 
 
-def generate(file: Path, output: Path, kinds: list[NodeKind], time_limit: float) -> None:
+def write_coverage(file: Path, output: Path, kinds: Path | None, time_limit: float) -> None:
     """The first half of `test --generate`."""
     from bt_critters.authoring.verification.coverage import cover
+    from bt_critters.cli.user_code import kinds_in, load_code
 
     with Outputs({"--generate": Destination(output, SCENARIO_FILES)}) as outputs:
         with _showing_progress(outputs) as show:
-            coverage = cover(file, kinds=kinds, seconds=time_limit, progress=show)
+            coverage = cover(file, kinds=kinds_in(load_code(kinds)), seconds=time_limit, progress=show)
         if not coverage.scenarios:
             raise Error("no run was found that does not raise; try `bt-critters verify`")
         outputs.write("--generate", lambda path: write_atomically(path, coverage.text(path)), announce=True)

@@ -49,7 +49,7 @@ def same(expected: Any, actual: Any) -> bool:
     return bool(expected == actual)
 
 
-class Call:
+class LeafCall:
     """A call that the tree made. Lists and ports are read at once, as the tree may change them later."""
 
     def __init__(self, name: str, /, *arguments: Any, **keywords: Any) -> None:
@@ -76,7 +76,7 @@ class Pattern(NamedTuple):
     arguments: list[Any] | None
     keywords: dict[str, Any]
 
-    def matches(self, call: Call) -> bool:
+    def matches(self, call: LeafCall) -> bool:
         return self.name == call.name and (
             self.arguments is None or same([self.arguments, self.keywords], [call.arguments, call.keywords])
         )
@@ -117,7 +117,7 @@ class Script(Generic[Entry]):
             )
             self._by_name[pattern.name][key] = pattern, entry
 
-    def get(self, call: Call, default: Entry) -> Entry:
+    def get(self, call: LeafCall, default: Entry) -> Entry:
         entries = self._by_name[call.name]
         for key, (pattern, entry) in reversed(entries.items()):
             if key and pattern.matches(call):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +23,10 @@ from bt_critters.authoring.scenarios.format import (
     Scenario,
     Setting,
     Step,
+    is_range,
 )
 from bt_critters.authoring.syntax import callee, is_leaf_call, names_read, parts_read, variables_by_name
+from bt_critters.authoring.verification.promises import PromiseCheck
 from bt_critters.base.documents import Mapping, Value, check_format, parse_document, plain
 from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
 from bt_critters.base.validation import locate, validate
@@ -47,14 +51,31 @@ class ScenarioFile:
     def at(self, *key: str | int) -> Position:
         return locate(self.document, *key)
 
+    def promise_checks(self) -> list[PromiseCheck]:
+        findings, checks = Findings(), []
+        for number, promise in enumerate(self.content.promises):
+            with findings.catching():
+                checks.append(PromiseCheck(promise, self.tree, partial(self._value_at, "promises", number)))
+        findings.raise_errors()
+        return checks
+
+    def _value_at(self, *key: str | int) -> Position:
+        value: Any = self.document
+        for step in key:
+            value = value.items[step] if isinstance(step, int) else value.folded().entries.get(step, value)
+        position: Position = getattr(value, "text_position", value.position)
+        return position
+
 
 def read_scenarios(source: Source, kinds: Iterable[NodeKind] = ()) -> ScenarioFile:
     document = parse_document(source, "it needs `scenarios:`")
-    if not isinstance(document, Mapping) or "scenarios" not in document.folded().entries:
+    if not isinstance(document, Mapping) or not {"scenarios", "promises"} & document.folded().entries.keys():
         fix = "list them under `scenarios:`, in a file named after its tree, such as guard.scenario.yaml"
         raise FileError(document.position, "this file has no scenarios", fix)
     check_format(document.folded(), FORMAT_VERSION, "scenario files")
     content = validate(Content, document, plain(document, scripted_value))
+    if not (content.scenarios or "promises" in content.model_fields_set):
+        raise FileError(locate(document, "scenarios"), "this file has no scenarios", "add one")
     tree = load(_tree_path(source, content, locate(document, "tree")), kinds=kinds)
     nodes = [place.node for place in tree.plan.places]
     actions = frozenset(callee(node) for node in nodes if is_leaf_call(node))
@@ -96,7 +117,7 @@ class _Checker:
         ticks = 0
         for key, setting in self._settings():
             self._check_setting(setting, key)
-            if isinstance(setting, Scenario) and all(step.expect == Expectation() for step in setting.steps):
+            if isinstance(setting, Scenario) and self._cannot_fail(setting):
                 message = "this scenario expects nothing, so it cannot fail"
                 self._report(key, message, "add `expect:` to a step")
             if isinstance(setting, Step):
@@ -105,7 +126,26 @@ class _Checker:
             if ticks > MAX_TICKS:
                 self._report(key, f"this file is over the limit of {MAX_TICKS:,} ticks", "use a larger `dt`")
                 break
+        for name, span in (self._file.content.inputs or {}).items():
+            self._check_input(name.removesuffix("()"), span, ("inputs", name))
+        with self._findings.catching():
+            self._file.promise_checks()
         self._findings.raise_errors()
+
+    def _cannot_fail(self, scenario: Scenario) -> bool:
+        is_watched = any(promise.possibly is None for promise in self._file.content.promises)
+        return not is_watched and all(step.expect == Expectation() for step in scenario.steps)
+
+    def _check_input(self, name: str, span: list[Any] | None, key: Key) -> None:
+        read = {name for node in self._file.tree.definition.nodes() for name in names_read(node)}
+        known = {*self._types, *self._file.queries, *(name for name in read if name.startswith("context."))}
+        if not self._is_known(name, known, "variable or query", key) or span is None:
+            return
+        if not span or (is_range(span) and not span[0] <= span[1]):
+            self._report(key, f"this gives `{name}` no value", "write [lowest, highest], or list its values")
+        for value in span if name in self._types else ():
+            if not (is_range(span) and value in (-math.inf, math.inf) and self._types[name] == INT):
+                self._check_value(name, value, self._types[name], key)
 
     def _settings(self) -> Iterator[tuple[Key, Setting]]:
         yield (), self._file.content

@@ -14,8 +14,10 @@ MAX_TICKS = 1_000_000
 _WHEN_BLANK: dict[str, object] = {
     "actions": [],
     "halted": [],
-    **{key: {} for key in ("set", "answers", "values", "context", "expect", "variables", "nodes")},
+    **{key: {} for key in ("set", "answers", "values", "context", "expect", "variables", "nodes", "inputs")},
+    **{key: [] for key in ("promises", "scenarios")},
 }
+_FORMS_OF_PROMISE = ({"never"}, {"always"}, {"whenever", "then"}, {"possibly"})
 
 
 def _listed(value: Any) -> Any:
@@ -38,6 +40,16 @@ def _by_name(value: Any) -> Any:
     return value
 
 
+def _with_ranges(value: Any) -> Any:
+    """A bare name, or the word `any`, leaves the value open."""
+    if isinstance(value, list) and all(isinstance(name, str) for name in value):
+        return dict.fromkeys(value)
+    if isinstance(value, dict) and all(isinstance(it, list | None) or it == "any" for it in value.values()):
+        return {name: span if isinstance(span, list) else None for name, span in value.items()}
+    raise ValueError("give each a range, its values or `any`, as in {health: [0, 100], mood: [calm, angry]}")
+
+
+Condition = Annotated[str, BeforeValidator(lambda it: str(it).lower() if isinstance(it, bool) else it)]
 ByName = Annotated[dict[str, Any], BeforeValidator(_by_name)]
 StatusWord = Annotated[Literal["success", "failure", "running"], BeforeValidator(_word)]
 Calls = Annotated[list[str], BeforeValidator(_listed)]
@@ -67,6 +79,10 @@ class Reply(_Model):
 
     answer: StatusWord = "success"
     set: ByName = {}
+
+    @property
+    def as_written(self) -> object:
+        return self.model_dump() if self.set else self.answer
 
 
 Replies = Annotated[
@@ -109,7 +125,42 @@ class Scenario(Setting):
     steps: Annotated[list[Step], Field(min_length=1)]
 
 
+class Promise(_Model):
+    """docs/verifying.md says what each form means."""
+
+    name: str | None = None
+    never: Condition | None = None
+    always: Condition | None = None
+    whenever: Condition | None = None
+    within: Annotated[int, Field(ge=1, le=MAX_TICKS, strict=True)] = 1
+    then: Condition | None = None
+    possibly: Condition | None = None
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        keys = ("never", "always", "whenever", "then", "possibly")
+        return {key: text for key in keys if (text := getattr(self, key)) is not None}
+
+    @property
+    def title(self) -> str:
+        return self.name or " ".join(f"{key} {text}" for key, text in self.conditions.items())
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Promise:
+        is_timed = "within" in self.model_fields_set
+        if self.conditions.keys() not in _FORMS_OF_PROMISE or (is_timed and self.whenever is None):
+            raise ValueError("give it one of `never`, `always`, `possibly`, or `whenever` with `then`")
+        return self
+
+
+def is_range(span: list[Any]) -> bool:
+    """Under `inputs`, two numbers are the lowest and the highest value. Any other list has all the values."""
+    return len(span) == 2 and all(type(end) in (int, float) for end in span)
+
+
 class Content(Setting):
     format: int = FORMAT_VERSION
     tree: str | None = None
-    scenarios: Annotated[list[Scenario], Field(min_length=1)]
+    inputs: Annotated[dict[str, list[Any] | None], BeforeValidator(_with_ranges)] | None = None
+    promises: list[Promise] = []
+    scenarios: list[Scenario] = []

@@ -10,7 +10,7 @@ from bt_critters.agents.agent import Agent
 from bt_critters.agents.blackboard import holder_of
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.checks.critter_memory import first_memory, slots_by_name
-from bt_critters.authoring.scenarios.calls import Call, Script, Thing, as_objects
+from bt_critters.authoring.scenarios.calls import LeafCall, Script, Thing, as_objects
 from bt_critters.authoring.scenarios.file import ScenarioFile
 from bt_critters.authoring.scenarios.format import Reply, Setting
 from bt_critters.authoring.syntax import callee, is_leaf_call
@@ -41,8 +41,8 @@ class Stage:
         }
         self.tree = Tree(file.tree.definition, leaves)
         self._actions = file.actions
-        self.ran: dict[object, Call] = {}
-        self.halted: list[Call] = []
+        self.ran: dict[object, LeafCall] = {}
+        self.halted: list[LeafCall] = []
 
     def start(self, seed: int) -> None:
         """Begin a scenario, with a new agent and nothing scripted."""
@@ -74,21 +74,21 @@ class Stage:
     def _locate(self, name: str) -> tuple[Any, str | int]:
         return holder_of(self.agent, name)
 
-    def _answer(self, call: Call) -> Status:
+    def _answer(self, call: LeafCall) -> Status:
         if not (replies := self._replies.get(call, deque())):
             return SUCCESS
         reply = replies.popleft() if len(replies) > 1 else replies[0]
         self._write(reply.set)
         return Status[reply.answer.upper()]
 
-    def _value(self, call: Call) -> Any:
+    def _value(self, call: LeafCall) -> Any:
         if (value := self._values.get(call, _UNSCRIPTED)) is _UNSCRIPTED:
             raise Error(f"the tree reads `{call}`, which has no value; add `values: {{{call.name}: ...}}`")
         return as_objects(value)
 
     def _function(self, name: str, is_query: bool) -> Callable[..., Any]:
         def leaf(agent: Agent, /, *arguments: Any, **keywords: Any) -> Any:
-            call = Call(name, *arguments, **keywords)
+            call = LeafCall(name, *arguments, **keywords)
             if name in self._actions:
                 self.ran[call] = call
             return self._value(call) if is_query else self._answer(call)
@@ -100,7 +100,7 @@ class Stage:
 
         class Scripted(Action):
             def update(self, agent: Agent, /, *arguments: Any, **keywords: Any) -> Status:
-                self.call = Call(name, *arguments, **keywords)
+                self.call = LeafCall(name, *arguments, **keywords)
                 stage.ran.setdefault(self, self.call)
                 return stage._answer(self.call)
 
@@ -135,7 +135,7 @@ class CritterStage(Stage):
 
     def _read(self, name: str, *arguments: int) -> Any:
         if name in SENSORS:
-            return self._value(Call(name, *arguments))
+            return self._value(LeafCall(name, *arguments))
         slot = PASS if name == "pass" else arguments[0]
         return self._memory[slot] if 0 <= slot < len(self._memory) else 0
 
@@ -148,7 +148,7 @@ class CritterStage(Stage):
     def _act(self, name: str, forced: bool, *arguments: int) -> Status:
         if self._has_acted:
             return RUNNING
-        call = Call(name, *arguments)
+        call = LeafCall(name, *arguments)
         self.ran[call] = call
         self._has_acted = self._answer(call) is not FAILURE or forced
         return SUCCESS if self._has_acted else FAILURE

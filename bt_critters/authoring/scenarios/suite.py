@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from bt_critters.agents.tracing import show
 from bt_critters.agents.tree import Tree
-from bt_critters.authoring.scenarios.calls import Call, Pattern, parse_pattern, same
+from bt_critters.authoring.scenarios.calls import LeafCall, Pattern, parse_pattern, same
 from bt_critters.authoring.scenarios.file import Key, read_scenarios
 from bt_critters.authoring.scenarios.format import Step
 from bt_critters.authoring.scenarios.stage import CritterStage, Stage
@@ -45,6 +45,8 @@ class Suite:
         self.tree: Tree = self._file.tree
         self._stage = (CritterStage if self.tree.definition.critter else Stage)(self._file)
         self.names = [scenario.name for scenario in self._file.content.scenarios]
+        self._promises = self._file.promise_checks()
+        self._breaches: list[Finding] = []
         self._ticked: Counter[int] = Counter()
         self._barred = {place.index for place in self.tree.plan.places if place.node.when}
 
@@ -66,7 +68,10 @@ class Suite:
         trace = self._stage.agent.trace()
         self._stage.arrange(self._file.content)
         self._stage.arrange(scenario)
+        for promise in self._promises:
+            promise.restart()
         failures: list[Finding] = []
+        self._breaches = []
         for at, step in enumerate(scenario.steps):
             if failures := list(self._failures(step, ("scenarios", number, "steps", at))):
                 break
@@ -75,7 +80,11 @@ class Suite:
         return Result(scenario.name, self.position(number), failures, explanation)
 
     def _tick(self) -> Status:
-        status = self._stage.tick()
+        status, agent = self._stage.tick(), self._stage.agent
+        for promise in self._promises:
+            if breach := promise.breach(agent):
+                message = f"at time {agent.now:g}, the promise `{promise.name}` is broken: {breach}"
+                self._breaches.append(Finding(promise.position, message))
         if self._barred:
             tick = self._stage.agent.trace().last
             self._barred -= {
@@ -89,13 +98,14 @@ class Suite:
         if step.halt:
             agent.halt()
         try:
-            statuses = [self._tick() for _ in range(step.tick_count)]
+            statuses = [self._tick() for _ in range(step.tick_count) if not self._breaches]
         except (Error, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             # What a tree reads of the scenario's objects can raise Python's own errors.
             told = "\n".join([str(error), *getattr(error, "__notes__", ())])
             yield Finding(self._file.at(*key), f"this step's tick stopped with an error:\n{told}")
             return
-        for part, expected, actual in self._differences(step, statuses):
+        yield from self._breaches
+        for part, expected, actual in () if self._breaches else self._differences(step, statuses):
             message = f"at time {agent.now:g}, expected {expected}, but got {actual}"
             yield Finding(self._file.at(*key, "expect", *part), message)
 
@@ -129,5 +139,5 @@ def unvisited(tree: Tree, visits: Counter[int]) -> list[Place]:
     return [place for place in missed if place.parent is None or visits[place.parent.index]]
 
 
-def _listing(calls: list[str] | list[Call], most: int = 20) -> str:
+def _listing(calls: list[str] | list[LeafCall], most: int = 20) -> str:
     return f"[{', '.join(map(str, calls[:most]))}{f', and {len(calls) - most} more' * (len(calls) > most)}]"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from bt_critters.authoring.scenarios.calls import Call, parse_pattern
+from bt_critters.authoring.scenarios.calls import LeafCall, parse_pattern
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.authoring.verification.findings import running_goals
 from bt_critters.authoring.verification.goals import Goal, Run
@@ -108,7 +108,7 @@ def _is_plain(value: Any) -> bool:
     return value is None or isinstance(value, int | str) or (type(value) is float and value - value == 0)
 
 
-def _pattern(call: Call) -> str:
+def _pattern(call: LeafCall) -> str:
     """With its arguments, if they read back as themselves."""
     try:
         return str(call) if parse_pattern(str(call)).matches(call) else call.name

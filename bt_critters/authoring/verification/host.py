@@ -69,7 +69,7 @@ class Host:
         answers: dict[str, Any] = dict.fromkeys(sorted(self.file.actions - self.file.queries), word)
         for text, replies in self.content.answers.items():
             reply = next((reply for reply in replies if reply.answer == word), replies[0])
-            answers[text] = reply.model_dump() if reply.set else reply.answer
+            answers[text] = reply.as_written
         return answers
 
     def first_value(self, name: str) -> Any:

@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+from bt_critters.authoring.verification.cubes import Cube, Cubes
 from bt_critters.authoring.verification.goals import Goal
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.solver import Circuit, Formula, Solver, Turns, Workspace
-
-# Facts about the state, which stand for the states in which all hold.
-Cube = list[Formula]
+from bt_critters.authoring.verification.terms import Term, Valuation
 
 
 class _StuckError(Exception):
@@ -38,12 +37,13 @@ class Lemmas:
     def __init__(self, space: Workspace, model: Model, goals: list[Goal]) -> None:
         self._space, self._model, self._goals = space, model, goals
         self._lemmas: list[_Lemma] = []
-        self._switches: dict[tuple[bool, int], Formula] = {}
+        self._switches: dict[tuple[bool, Term], Formula] = {}
 
     def turns(self) -> Turns[None]:
         space, model = self._space, self._model
         goals = [goal for goal in self._goals if goal.may_be_impossible]
         self._circuit = circuit = Circuit(space, model, [model.completes, *(goal.when for goal in goals)])
+        self._cubes = Cubes(circuit.registers, lambda term: term is model.leap)
         self._solver, self._at_start = Solver(space), Solver(space)
         self._solver.add(space.make("and", circuit.facts, circuit.truths))
         first = space.make("and", *map(space.make, ["="] * len(circuit.state), circuit.state, circuit.first_state()))
@@ -100,11 +100,11 @@ class Lemmas:
         """What is known of the states that this many ticks can reach."""
         return [lemma.switch for lemma in self._lemmas if lemma.level >= ticks] if ticks else [self._is_first]
 
-    def _switch(self, fact: Formula, is_after: bool) -> Formula:
-        key = is_after, self._space.identity(fact)
-        if key not in self._switches:
-            solver, formula = (self._solver, self._one_tick_on(fact)) if is_after else (self._at_start, fact)
-            self._switches[key] = solver.switch(formula)
+    def _switch(self, fact: Term, is_after: bool) -> Formula:
+        if (key := (is_after, fact)) not in self._switches:
+            formula = self._circuit.formula(fact)
+            solver = self._solver if is_after else self._at_start
+            self._switches[key] = solver.switch(self._one_tick_on(formula) if is_after else formula)
         return self._switches[key]
 
     def _leads_into(self, cube: Cube, known: list[Formula]) -> Turns[bool]:
@@ -118,16 +118,18 @@ class Lemmas:
         return [fact for fact in cube if self._space.identity(self._switch(fact, is_after)) in blamed]
 
     def _excluding(self, cube: Cube) -> Formula:
-        return self._solver.switch(self._space.make("not", self._space.make("and", *cube)))
+        return self._solver.switch(self._space.make("not", self._space.make("and", *map(self._circuit.formula, cube))))
 
-    def _states_like(self, solution: Any, wanted: Formula) -> Cube:
-        return self._space.cube(solution, self._space.make("and", wanted, self._circuit.facts), self._circuit.choices)
+    def _states_like(self, solution: Any, truths: list[Term]) -> Cube:
+        circuit = self._circuit
+        value = Valuation(lambda term: self._space.value(solution, circuit.formula(term), term.sort))
+        return self._cubes.around(value, truths)
 
     def _keep_out(self, goal: Goal, level: int) -> Turns[None]:
         """Learn lemmas until the goal cannot follow `level` ticks, or the model turns out to reach it."""
-        space, circuit, order = self._space, self._circuit, count()
+        order = count()
         while goal.may_be_impossible and (yield from self._allows(self._reaches[goal], *self._within(level))):
-            duties = [(level, next(order), self._states_like(self._solver.solution, circuit.formula(goal.when)))]
+            duties = [(level, next(order), self._states_like(self._solver.solution, [goal.when]))]
             while duties and goal.may_be_impossible:
                 ticks, _, cube = duties[0]
                 if ticks == 0 or (yield from self._has_start(cube)):
@@ -136,8 +138,7 @@ class Lemmas:
                     heapq.heappop(duties)
                     yield from self._learn(smaller, ticks, level)
                 else:
-                    leading = self._one_tick_on(space.make("and", *cube))
-                    wanted = space.make("and", leading, circuit.formula(self._model.completes))
+                    wanted = [self._model.completes, *map(self._cubes.one_tick_on, cube)]
                     heapq.heappush(duties, (ticks - 1, next(order), self._states_like(self._solution, wanted)))
 
     def _blocked(self, cube: Cube, ticks: int) -> Turns[Cube | None]:
@@ -152,8 +153,7 @@ class Lemmas:
         if is_entered:
             return None
         if (yield from self._has_start(needed)):
-            kept = set(map(self._space.identity, [*needed, *not_at_start]))
-            return [fact for fact in cube if self._space.identity(fact) in kept]
+            return [fact for fact in cube if fact in needed or fact in not_at_start]
         return needed
 
     def _learn(self, cube: Cube, ticks: int, level: int) -> Turns[None]:
@@ -162,14 +162,13 @@ class Lemmas:
             if len(fewer) < len(cube) and not (yield from self._has_start(fewer)):
                 cube = (yield from self._blocked(fewer, ticks)) or cube
         lemma = _Lemma(cube, ticks, self._excluding(cube))
-        facts = set(map(self._space.identity, cube))
         self._lemmas.append(lemma)
         while lemma.level < level and not (yield from self._leads_into(cube, self._within(lemma.level))):
             lemma.level += 1
         self._lemmas = [
             other
             for other in self._lemmas
-            if other is lemma or other.level > lemma.level or not facts <= set(map(self._space.identity, other.cube))
+            if other is lemma or other.level > lemma.level or not {*cube} <= {*other.cube}
         ]
 
 

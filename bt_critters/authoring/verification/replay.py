@@ -30,11 +30,7 @@ class Player:
             "set": content.set,
             "context": content.context,
             "values": {text: it for text, it in content.values.items() if text.partition("(")[0] not in self._ranges},
-            "answers": {
-                name: replies[0].model_dump(exclude_defaults=True) if replies[0].set else replies[0].answer
-                for name, replies in content.answers.items()
-                if name in self._narrowed
-            },
+            "answers": {text: it[0].as_written for text, it in content.answers.items() if "(" not in text},
         }
         self.setting = {key: entries for key, entries in setting.items() if entries not in (None, {})}
         self._setting = Setting.model_validate(self.setting)

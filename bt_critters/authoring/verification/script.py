@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
-from bt_critters.authoring.scenarios.calls import Call, Pattern
+from bt_critters.authoring.scenarios.calls import LeafCall, Pattern
 from bt_critters.authoring.scenarios.format import Reply
 from bt_critters.authoring.verification.calculation import Calculator
 from bt_critters.authoring.verification.doubts import Doubts
@@ -14,6 +16,7 @@ from bt_critters.authoring.verification.host import Host
 from bt_critters.authoring.verification.symbols import (
     Items,
     Known,
+    Piece,
     Symbol,
     any_among,
     constant,
@@ -25,8 +28,9 @@ from bt_critters.compiler.values import Const
 from bt_critters.language.status import Status
 from bt_critters.language.variables import OBJECT, Type
 
-_ANY_REPLY = [Reply(answer=word) for word in ("success", "failure", "running")]
+ANY_REPLY = [Reply(answer=word) for word in ("success", "failure", "running")]
 _DEEPEST_OBJECT = 2
+_LARGEST_FLOAT = sys.float_info.max
 
 Step = dict[str, Any]
 
@@ -77,7 +81,7 @@ class Script:
         replies: list[Reply] = []
         picked: Symbol = ()
         if not entries or entries[0][0].arguments is not None:
-            entries = [(Pattern(name, None, {}), _ANY_REPLY), *entries]
+            entries = [(Pattern(name, None, {}), ANY_REPLY), *entries]
         for pattern, allowed in entries:
             among = any_among([constant(len(replies) + offset) for offset in range(len(allowed))])
             picked = select(self._matches(pattern, arguments, keywords), among, picked)
@@ -94,7 +98,7 @@ class Script:
             is_plain = name not in self._with_variable_arguments and len(known) == len(arguments)
             split = len(known) - len(keywords)
             named = dict(zip(keywords, known[split:], strict=False))
-            key = str(Call(name, *known[:split], **named)) if is_plain else name
+            key = str(LeafCall(name, *known[:split], **named)) if is_plain else name
             with self._calculator.assuming(all_of(~match for match in matches)):
                 value = self.read(key, name, of_type, is_steady=is_plain and name in self._host.steady)
         for match, (_, fixed) in zip(matches, entries, strict=True):
@@ -136,47 +140,54 @@ class Script:
 
     def step(self, value: Valuation) -> Step:
         """The step that makes the host choose as it does in this valuation."""
-        step: Step = {"set": self._written(self.writes, value), "values": {}, "context": {}}
-        answers = defaultdict(list)
+
+        def pick(symbol: Symbol) -> Piece:
+            return next((piece for when, piece in symbol if value(when)), Known(0))
+
+        step, answers = self.choices(value, pick, value), defaultdict(list)
         for answer in self.answers:
-            if value(answer.when):
-                reply = answer.replies[self._plain(answer.picked, value)]
-                writes = reply.set | self._written(answer.writes, value)
-                if answer.name in self._host.file.queries:
-                    step["values"][answer.name] = reply.answer == "success"
-                else:
-                    answers[answer.name].append({"answer": reply.answer, "set": writes} if writes else reply.answer)
+            if not value(answer.when):
+                continue
+            reply = answer.replies[self._plain(answer.picked, pick, value)]
+            writes = {it.name: self._plain(it.value, pick, value) for it in answer.writes if value(it.when)}
+            if answer.name in self._host.file.queries:
+                step.setdefault("values", {})[answer.name] = reply.answer == "success"
+            else:
+                answers[answer.name].append(reply.model_copy(update={"set": reply.set | writes}).as_written)
+        if answers:
+            step["answers"] = {name: replies if replies[1:] else replies[0] for name, replies in answers.items()}
+        return step
+
+    def choices(self, holds: Callable[[Term], bool], pick: Callable[[Symbol], Piece], value: Valuation) -> Step:
+        """A step with all but the actions' answers."""
+        writes = {write.name: self._plain(write.value, pick, value) for write in self.writes if holds(write.when)}
+        step: Step = {"set": writes, "values": {}, "context": {}}
         for key, (when, symbol) in sorted(self.readings.items()):
-            if key.startswith("context.") and value(when):
-                *owners, attribute = key.split(".")
-                held = step
-                for owner in owners:
-                    held[owner] = held[owner] if isinstance(held.get(owner), dict) else {}
-                    held = held[owner]
-                held[attribute] = self._plain(symbol, value)
-            elif not key.startswith((".", "context.")) and value(when):
-                step["values"][key] = self._plain(symbol, value)
-        step["answers"] = {name: replies if replies[1:] else replies[0] for name, replies in answers.items()}
+            if key.startswith(".") or not holds(when):
+                continue
+            *owners, name = key.split(".") if key.startswith("context.") else ("values", key)
+            held = step
+            for owner in owners:
+                held[owner] = held[owner] if isinstance(held.get(owner), dict) else {}
+                held = held[owner]
+            held[name] = self._plain(symbol, pick, value)
         return {key: entries for key, entries in step.items() if entries}
 
-    def _written(self, writes: list[Write], value: Valuation) -> dict[str, Any]:
-        return {write.name: self._plain(write.value, value) for write in writes if value(write.when)}
-
-    def _plain(self, symbol: Symbol, value: Valuation, depth: int = 0) -> Any:
-        piece = next((piece for when, piece in symbol if value(when)), Known(0))
+    def _plain(self, symbol: Symbol, pick: Callable[[Symbol], Piece], value: Valuation, depth: int = 0) -> Any:
+        piece = pick(symbol)
         if isinstance(piece, Known):
             return piece.value
         if isinstance(piece, Items):
-            return [self._plain(item, value, depth) for item in piece.items]
+            return [self._plain(item, pick, value, depth) for item in piece.items]
         held = value(piece.term)
         match piece.kind:
             case "int":
                 return int(held)
             case "float":
-                return float(max(min(held, 10**308), -(10**308)))
+                return float(max(min(held, _LARGEST_FLOAT), -_LARGEST_FLOAT))
             case "text":
-                return f"other{held or ''}" + "_" * (f"other{held or ''}" in self._doubts.texts)
+                return next(text for n in count() if (text := f"other{held or ''}{'_' * n}") not in self._doubts.texts)
             case "object" if held:
-                attributes = [key for key in self.readings if key[0] == "." and depth < _DEEPEST_OBJECT]
-                return {key[1:]: self._plain(self.readings[key][1], value, depth + 1) for key in attributes}
+                keys = [key for key in self.readings if key[0] == "." and depth < _DEEPEST_OBJECT]
+                return {key[1:]: self._plain(self.readings[key][1], pick, value, depth + 1) for key in keys}
         return []

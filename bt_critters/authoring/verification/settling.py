@@ -11,6 +11,7 @@ from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.replay import Player
 from bt_critters.authoring.verification.search import Search
 from bt_critters.authoring.verification.solver import Turns, Workspace
+from bt_critters.authoring.verification.wandering import wander
 
 # Most goals are reached within a few ticks, and proving is wasted on those.
 _TICKS_BEFORE_PROVING, _TICKS_BEFORE_LEAPING = 2, 6
@@ -25,6 +26,7 @@ def settle(
     space = Workspace(deadline)
     search = Search(space, model, player, goals, leaps=False).turns()
     later: list[tuple[int, Turns[None]]] = [(_TICKS_BEFORE_PROVING, Lemmas(space, model, goals).turns())]
+    later += [(_TICKS_BEFORE_PROVING, wander(model, player, goals))]
     later += [(_TICKS_BEFORE_LEAPING, deep_induction(space, model, goal)) for goal in goals if goal.needs_shortest]
     later += [(_TICKS_BEFORE_LEAPING, Search(space, model, player, goals, leaps=True).turns())]
     # Each method's time so far. A later one starts level with the search, so that it does not hold it up.

@@ -86,26 +86,6 @@ class Workspace:
         exact = Fraction(z3.Z3_get_numeral_string(self._handle, found[0]))
         return exact.numerator if exact.denominator == 1 else exact
 
-    def cube(self, solution: Any, formula: Formula, hidden: Sequence[Formula]) -> list[Formula]:
-        """Facts that hold in a solution, under which some values for `hidden` make `formula` true."""
-        handle = self._handle
-        relevant = self._kept(z3.Z3_model_extrapolate(handle, solution.model, formula))
-        projected = z3.Z3_qe_model_project(handle, solution.model, len(hidden), _array(hidden), relevant)
-        waiting, facts = [self._kept(z3.Z3_simplify(handle, self._kept(projected)))], []
-        while waiting:
-            fact = waiting.pop()
-            kind = z3.Z3_get_decl_kind(handle, z3.Z3_get_app_decl(handle, fact))
-            parts = range(z3.Z3_get_app_num_args(handle, fact) if kind in (z3.Z3_OP_AND, z3.Z3_OP_EQ) else 0)
-            sides = [z3.Z3_get_app_arg(handle, fact, part) for part in parts]
-            if kind == z3.Z3_OP_AND:
-                waiting += sides
-            elif sides and z3.Z3_get_sort_kind(handle, z3.Z3_get_sort(handle, sides[0])) != z3.Z3_BOOL_SORT:
-                # One half of an equation is often enough.
-                facts += [self.make("<=", *sides), self.make("<=", *reversed(sides))]
-            elif kind != z3.Z3_OP_TRUE:
-                facts.append(fact)
-        return facts
-
 
 def _array(formulas: Sequence[Formula]) -> Any:
     return (z3.Ast * len(formulas))(*formulas)
@@ -167,7 +147,7 @@ class Tick(NamedTuple):
 class Circuit:
     """The part of a model that some `outputs` depend on, over any number of ticks, as formulas.
 
-    `facts` can be met in every state. `state` has a variable for each of `registers`, and `choices` the rest.
+    `facts` can be met in every state. `state` has a variable for each of `registers`.
     """
 
     def __init__(self, space: Workspace, model: Model, outputs: Iterable[Term], leaps: bool = False) -> None:
@@ -193,7 +173,6 @@ class Circuit:
         self.state = [self._formulas[register.now] for register in self.registers]
         self.after = [self._as_sort(register.after, register.now.sort) for register in self.registers]
         self._choices = [term for term in self._frees if term not in by_term]
-        self.choices = [self._formulas[term] for term in self._choices]
         self._template: tuple[Formula, list[Formula]] | None = None
 
     def _limit(self, term: Term, end: Any) -> Formula:
@@ -243,6 +222,6 @@ class Circuit:
         template, named = self._template
         choices = [space.variable(term.sort) for term in self._choices]
         outputs, after = [space.variable() for _ in self.outputs], self.any_state()
-        renamed = space.replacing([*self.state, *self.choices, *named], [*state, *choices, *outputs, *after])
+        renamed = space.replacing([*self.state, *map(self.formula, self._choices), *named], [*state, *choices, *outputs, *after])
         terms = [*self.outputs, *(register.now for register in self.registers), *self._choices]
         return Tick(renamed(template), dict(zip(terms, [*outputs, *state, *choices], strict=True)), after)
