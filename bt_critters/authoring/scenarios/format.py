@@ -110,6 +110,7 @@ class Expectation(_Model):
 
 class Step(Setting):
     halt: StrictBool = False
+    send: Annotated[list[str | dict[str, ByName]], BeforeValidator(_listed)] = []
     ticks: Annotated[int, Field(ge=0, le=MAX_TICKS)] | None = None
     expect: Expectation = Expectation()
 

@@ -127,7 +127,7 @@ class Calculator:
 
     def _convert(self, piece: Piece, target: Type) -> Symbol:
         if isinstance(piece, Known):
-            return self._concretely("convert", piece.value, target)
+            return self.call(OPERATIONS["convert"], piece.value, target)
         if isinstance(piece, Items) and target.item:
             return certain(Items(tuple(self.convert(item, target.item) for item in piece.items)))
         if isinstance(piece, Open) and piece.kind == target.name:
@@ -192,7 +192,7 @@ class Calculator:
         if len(known) == len(pieces):
             if name == "object_mul" and any(isinstance(value, str) for value in known):
                 return self._doubts.unknown(result, "text that is put together")
-            return self._concretely(name, *known)
+            return self.call(OPERATIONS[name], *known)
         kinds = [_kind(piece) for piece in pieces]
         if "object" in kinds:
             return self._of_objects(result)
@@ -205,13 +205,13 @@ class Calculator:
         assert isinstance(pieces[0], Open)
         return self._one_number(name, result, pieces[0])
 
-    def _concretely(self, name: str, *values: object) -> Symbol:
+    def call(self, function: Callable[..., object], *values: object) -> Symbol:
         try:
-            result = OPERATIONS[name](*values)
+            result = function(*values)
         except ZeroDivisionError:
             self._fault(Fault.DIVISION_BY_ZERO, TRUE)
         except ValueFault as fault:
-            self._fault(None if name == "convert" else _FAULTS.get(fault.message), TRUE)
+            self._fault(None if function is OPERATIONS["convert"] else _FAULTS.get(fault.message), TRUE)
         except (Error, ArithmeticError, TypeError, ValueError):
             self._fault(None, TRUE)
         else:
@@ -258,6 +258,8 @@ class Calculator:
             return self.by_cases(lambda *known: self._apply(name, result, known), _signs(left), _signs(right))
         if name in _ORDERINGS:
             return boolean(_ORDERINGS[name](one, other))
+        if name.endswith("32") and name[:-2] in _ARITHMETIC:
+            return self.numbers.wrapping(name[:-2], one, other)
         are_ints = not name.startswith("float_") and not (_is_float(left) or _is_float(right))
         if plain == "pow" and other.value == 2 and (are_ints or _is_float(left)):
             plain, right, other = "mul", left, one

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 from bt_critters.authoring.verification.calculation import Calculator, unfollowed
 from bt_critters.authoring.verification.doubts import Doubts
 from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.devices import read_memory
+from bt_critters.authoring.verification.queues import Queue
 from bt_critters.authoring.verification.script import Script
 from bt_critters.authoring.verification.slots import Slots
 from bt_critters.authoring.verification.survey import is_familiar, is_port, name_of, unwatched, values_in
@@ -19,6 +22,7 @@ from bt_critters.authoring.verification.symbols import (
     Symbol,
     any_among,
     as_formula,
+    as_int,
     boolean,
     certain,
     constant,
@@ -27,11 +31,12 @@ from bt_critters.authoring.verification.symbols import (
 )
 from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, choice, free
 from bt_critters.compiler.faults import Fault
+from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.operations import OPERATIONS
 from bt_critters.compiler.plan import Site
-from bt_critters.compiler.values import Cell, Const, Lifetime, Op, Query, Value, Var, Watch
+from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Query, Value, Var, Watch
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
-from bt_critters.language.variables import FLOAT, NUMBERS, OBJECT, Type
+from bt_critters.language.variables import FLOAT, INT, NUMBERS, OBJECT, TEXT, Type
 
 _MOST_LANDMARKS = 8
 _MOST_DRAWS_LISTED = 8
@@ -66,6 +71,7 @@ class Evaluator:
         self.variables: dict[str, Symbol] = {}
         self.slots = Slots([])
         self.temporaries: dict[int, Symbol] = {}
+        self.queues: dict[int, Queue] = {}
         self.tests: dict[int, Term] = {}
         self.raisings: list[Raising] = []
         self.site, self.is_argument = Site(host.plan.places[0]), False
@@ -87,8 +93,13 @@ class Evaluator:
             case Cell(lifetime=Lifetime.TICK, number=number):
                 if number in self.temporaries:
                     return self.temporaries[number]
-            case Cell(number=number):
+            case Cell(number=number) if number not in self.queues:
                 return self.slots[number]
+            case Device("memory" | "pass", arguments):
+                return read_memory(self.variables, self.value(arguments[0]) if arguments else None)
+            case Device(name, arguments):
+                reading = self.script.query(name, [self.value(argument) for argument in arguments], (), INT)
+                return self.calculator.convert(reading, INT)
             case Watch(event=event, value=watched):
                 self.note_test(event, result := self.value(watched))
                 return result
@@ -127,6 +138,10 @@ class Evaluator:
             case "if", condition, yes, no:
                 holds = is_true(self.value(condition))
                 return select(holds, self._value_if(holds, yes), self._value_if(~holds, no))
+            case "queued", Cell(number=number):
+                return certain(Open("int", self.queues[number].length))
+            case "event_field", Cell(number=number), index, Const(position):
+                return self.queues[number].at(as_int(self.value(index)))[position]
             case "bind", Cell(number=number), bound:
                 self.temporaries = {**self.temporaries, number: (found := self.value(bound))}
                 return found
@@ -202,13 +217,25 @@ class Evaluator:
             return self.calculator.convert(
                 self.script.query(leaf.name, arguments, query.keywords, query.type), query.type
             )
-        return self.doubts.unknown(query.type, f"`{leaf.name}`")
+        if leaf.style is not Style.PURE or query.keywords or len(arguments) > 2:
+            return self.doubts.unknown(query.type, f"`{leaf.name}`")
+        return self.calculator.by_cases(partial(self._own_function, query), *arguments)
+
+    def _own_function(self, query: Query, *pieces: Piece) -> Symbol:
+        """One that a kind of node brought with it, such as the test that a text is among an enum's labels."""
+        known = [piece.value for piece in pieces if isinstance(piece, Known)]
+        if len(known) == len(pieces):
+            return self.calculator.convert(self.calculator.call(query.leaf.target, *known), query.type)
+        if query.leaf.name == "label" and query.type == TEXT:
+            self._raise(None, TRUE)
+            return ()
+        return self.doubts.unknown(query.type, f"`{query.leaf.name}`")
 
     def let_any_leaf_write(self, more: Iterable[str] = ()) -> None:
         """A leaf runs where a scenario cannot script its writes to the ports that it may hold."""
         for name in sorted({*self._host.ports.get(None, ()), *more}):
             write = self.script.may_write(name, free())
-            self.doubts.note(f"a write to the port `{name}`", write.when, avoidable=True)
+            self.doubts.note(f"a leaf's write to `{name}`", write.when, avoidable=True)
             self.variables[name] = select(self.doubts.here & write.when, write.value, self.variables[name])
 
     def _note_draw(self) -> None:

@@ -4,27 +4,33 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bt_critters.authoring.verification.calculation import unfollowed
+from bt_critters.authoring.verification.devices import HAS_ACTED, WRITTEN_BY_THE_WORLD, write_memory
+from bt_critters.authoring.verification.queues import MAX_EVENTS_FOLLOWED
+from bt_critters.authoring.verification.script import Answering
 from bt_critters.authoring.verification.evaluation import Evaluator
 from bt_critters.authoring.verification.host import Host
 from bt_critters.authoring.verification.slots import ZERO
 from bt_critters.authoring.verification.survey import has_hidden_code, is_familiar, name_of, unwatched
 from bt_critters.authoring.verification.symbols import (
     Symbol,
+    as_int,
+    boolean,
     constant,
     is_exactly,
     is_true,
     select,
 )
-from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, any_of, choice, free
-from bt_critters.compiler.plan import Assign, Block, Branch, Call, Finish, Halt, Jump, Note, Start
-from bt_critters.compiler.values import Cell, Lifetime, Op, Value, Var
-from bt_critters.language.status import RUNNING, Answer, Status
+from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, any_of, choice, free, number
+from bt_critters.compiler.plan import Act, Assign, Block, Branch, Call, Drop, Finish, Halt, Jump, Note, Run, Send, Start
+from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Value, Var
+from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Answer, Status
 from bt_critters.language.variables import OBJECT, convert
 
-_FEWEST_ROUNDS = 8
+_MOST_ROUNDS_IN_FULL, _ROUNDS_BEFORE_A_PAUSE = 40, 3
 _MOST_BLOCKS_REPEATED = 30_000
 _MAKES_A_LIST = ("convert", "list", "object_items", "object_add")
 _ONE = constant(1)
@@ -38,13 +44,18 @@ class Path(NamedTuple):
 class Execution:
     """`answers` has, for each place, the condition for each answer that it gave last on this tick.
 
+    A loop that may go round many times is followed for a few rounds. The tick then pauses at its top, and
+    goes on in the model's next step. `entries` and `pauses` have paths by block number.
     Where `lost` holds, the tick met something that the model cannot follow, so it may have done anything.
     """
 
-    def __init__(self, host: Host, evaluator: Evaluator) -> None:
+    def __init__(
+        self, host: Host, evaluator: Evaluator, entries: dict[int, list[Path]], answers: dict[int, dict[Answer, Term]]
+    ) -> None:
         self._host, self._plan, self._evaluator = host, host.plan, evaluator
         self._doubts, self._calculator = evaluator.doubts, evaluator.calculator
-        self.answers: dict[int, dict[Answer, Term]] = defaultdict(dict)
+        self.answers: dict[int, dict[Answer, Term]] = defaultdict(dict, answers)
+        self.pauses: dict[int, list[Path]] = defaultdict(list)
         self.lost = FALSE
         self._blocks_left = len(host.survey.parts) + _MOST_BLOCKS_REPEATED
         self._ports_by_slot = {
@@ -54,14 +65,14 @@ class Execution:
         }
         if has_hidden_code(self._plan):
             self._lose("code that `verify` does not know")
-        self._run(self._plan.blocks, Path(TRUE, {}))
+        self._run(self._plan.blocks, entries)
         self._doubts.here = TRUE
 
     def _lose(self, reason: str) -> None:
         self._doubts.note(reason, avoidable=True)
         self.lost |= self._doubts.here
 
-    def _run(self, blocks: list[Block], entry: Path) -> dict[Status, list[Path]]:
+    def _run(self, blocks: list[Block], entries: dict[int, list[Path]]) -> dict[Status, list[Path]]:
         """Paths exclude each other, so any order is right. This one lets them merge as early as they can."""
         numbers = {block: number for number, block in enumerate(blocks)}
         loop_ends = {
@@ -71,20 +82,18 @@ class Execution:
             if numbers[target] <= number
         }
         # A jump back waits for the rest of its loop, and an inner loop goes round before an outer one.
-        first = (0, False, 0)
-        arrivals, waiting, rounds = {first: [entry]}, [first], Counter[int]()
+        arrivals = {(number, False, number): paths for number, paths in entries.items()}
+        waiting, rounds = sorted(arrivals), Counter[int]()
         finished: dict[Status, list[Path]] = defaultdict(list)
         while waiting:
             turn = heapq.heappop(waiting)
             _, is_again, number = turn
             block = blocks[number := abs(number)]
-            self._enter(_merged(arrivals.pop(turn)))
+            self._enter(merged(arrivals.pop(turn)))
             rounds[number] = rounds[number] + 1 if is_again else 0
             self._blocks_left -= 1
-            if is_again and (
-                self._blocks_left < 0 or rounds[number] > max(_FEWEST_ROUNDS, (loop_ends[number] - number) // 2)
-            ):
-                self._lose("a long loop within one tick")
+            if is_again and (self._blocks_left < 0 or rounds[number] >= _rounds(blocks[number : loop_ends[number] + 1])):
+                self._pause(number, is_in_routine=blocks is not self._plan.blocks)
                 continue
             for target, path in zip(block.exit.targets, self._block(block), strict=False):
                 to = numbers[target]
@@ -97,6 +106,13 @@ class Execution:
             if isinstance(block.exit, Finish):
                 finished[block.exit.status].append(self._path())
         return finished
+
+    def _pause(self, number: int, is_in_routine: bool) -> None:
+        if is_in_routine:
+            self._lose("a long loop within a clean-up")
+        else:
+            self._doubts.note("a long loop within one tick", avoidable=True)
+            self.pauses[number].append(self._path())
 
     def _enter(self, path: Path) -> None:
         self._doubts.here, self._evaluator.temporaries = path
@@ -118,9 +134,11 @@ class Execution:
             return [self._path(holds), self._path(~holds)]
         if isinstance(way_out, Call) and len(way_out.targets) == len(Status):
             return self._call(way_out)
-        if type(way_out).__name__ == "Run":
-            finished = self._run(self._plan.routines[way_out.routine], self._path())
-            return [_merged(finished[status]) for status in Status]
+        if isinstance(way_out, Act):
+            return self._act(way_out)
+        if isinstance(way_out, Run):
+            finished = self._run(way_out.routine.blocks, {0: [self._path()]})
+            return [merged(finished[status]) for status in Status]
         self._lose(f"`{type(block.exit).__name__}`")
         return []
 
@@ -141,14 +159,19 @@ class Execution:
                 evaluator.slots.write(slot.number, _ONE, here)
             case Halt():
                 self._halt(statement)
-            case Note(event=number, value=value):
-                event = self._plan.events[number]
+            case Send():
+                self._send(statement)
+            case Drop(queue, count):
+                dropped = as_int(evaluator.value(count))
+                evaluator.queues[queue.number] = evaluator.queues[queue.number].dropped(dropped, here)
+            case Note(event=noted, value=value):
+                event = self._plan.events[noted]
                 if event.answer is not None:
                     given = self.answers[event.place.index]
                     for answer in {*given, event.answer}:
                         given[answer] = choice(here, TRUE if answer is event.answer else FALSE, given.get(answer, FALSE))
                 elif event.kind == "test" and value is not None:
-                    evaluator.note_test(number, evaluator.value(value))
+                    evaluator.note_test(noted, evaluator.value(value))
             case _:
                 self._lose("a statement that `verify` does not know")
 
@@ -164,15 +187,32 @@ class Execution:
             case Var() as variable:
                 name = name_of(variable)
                 evaluator.variables[name] = select(here, value, evaluator.variables[name])
-            case Cell(lifetime=Lifetime.TICK, number=number):
-                evaluator.temporaries = {**evaluator.temporaries, number: value}
-            case Cell(number=number):
-                evaluator.slots.write(number, value, here)
+            case Cell(lifetime=Lifetime.TICK) as cell:
+                evaluator.temporaries = {**evaluator.temporaries, cell.number: value}
+            case Cell() as cell if cell.number not in evaluator.queues:
+                evaluator.slots.write(cell.number, value, here)
+            case Device("memory" | "pass", arguments):
+                slot = evaluator.value(arguments[0]) if arguments else None
+                write_memory(evaluator.variables, slot, value, here)
+            case Device("last_rule"):
+                pass
             case Op("index", (Var() | Cell() as holder, index)) if holder.type.item:
                 items, at = evaluator.value(holder), evaluator.value(index)
                 self._write(holder, self._calculator.with_item(items, at, value))
             case _:
                 self._lose(f"a write to {target.type.name} that `verify` does not follow")
+
+    def _send(self, send: Send) -> None:
+        """What goes to a group comes to the sender too. An agent in a variable may be this very one."""
+        evaluator, arrives = self._evaluator, self._doubts.here
+        fields = [self._kept(value, value) for value in send.values]
+        if isinstance(send.to, Value):
+            evaluator.value(send.to)
+            self._doubts.note("an event for another agent")
+            arrives &= free()
+        slot = self._plan.queues[send.event.name].number
+        count = choice(arrives, number(1), number(0))
+        evaluator.queues[slot] = evaluator.script.sent(evaluator.queues[slot], count, [fields] * MAX_EVENTS_FOLLOWED)
 
     def _halt(self, halt: Halt) -> None:
         evaluator, here = self._evaluator, self._doubts.here
@@ -193,26 +233,44 @@ class Execution:
                 evaluator.slots.clear(span.slots, when)
 
     def _call(self, call: Call) -> list[Path]:
-        evaluator, host, here = self._evaluator, self._host, self._doubts.here
-        arguments = [evaluator.value(argument) for argument in call.arguments]
-        answer = evaluator.script.answer(call.leaf.name, arguments, call.keywords)
-        variables = evaluator.variables
-        for position, reply in enumerate(answer.replies):
-            for name, value in reply.set.items():
-                written = constant(convert(value, host.variables[name].type))
-                variables[name] = select(here & is_exactly(answer.picked, position), written, variables[name])
-        for name in sorted({*host.ports.get(call.site.place.index, ()), *host.ports.get(None, ())}):
+        evaluator, ports, here = self._evaluator, self._host.ports, self._doubts.here
+        answer = self._answer(call.leaf.name, call.arguments, call.keywords)
+        for name in sorted({*ports.get(call.site.place.index, ()), *ports.get(None, ())}):
             answer.writes.append(write := evaluator.script.may_write(name, free()))
-            variables[name] = select(here & write.when, write.value, variables[name])
-        is_running, succeeds = answer.is_status(RUNNING), answer.is_status(Status.SUCCESS)
+            evaluator.variables[name] = select(here & write.when, write.value, evaluator.variables[name])
+        is_running = answer.is_status(RUNNING)
         if call.slot is not None:
             evaluator.slots.write(call.slot.number, select(is_running, _ONE, ZERO), here)
-        ends = here & ~is_running
-        whens = (ends & ~succeeds, ends & succeeds, here & is_running)
-        return [Path(when, evaluator.temporaries) for when in whens]
+        return self._by_status(is_running, answer.is_status(SUCCESS))
+
+    def _act(self, act: Act) -> list[Path]:
+        """A critter has one action in a turn, and that may change its size and its energy."""
+        variables, here = self._evaluator.variables, self._doubts.here
+        has_acted = is_true(variables[HAS_ACTED])
+        with self._calculator.assuming(~has_acted):
+            works = ~self._answer(act.action, act.arguments, ()).is_status(FAILURE) | (TRUE if act.forced else FALSE)
+            self._evaluator.let_any_leaf_write(WRITTEN_BY_THE_WORLD)
+        variables[HAS_ACTED] = boolean(has_acted | (here & works))
+        return self._by_status(has_acted, works)
+
+    def _answer(self, name: str, arguments: Sequence[Value], keywords: Sequence[str]) -> Answering:
+        evaluator, host = self._evaluator, self._host
+        answer = evaluator.script.answer(name, [evaluator.value(argument) for argument in arguments], keywords)
+        for position, reply in enumerate(answer.replies):
+            is_picked = self._doubts.here & is_exactly(answer.picked, position)
+            for key, value in reply.set.items():
+                written = host.aliases.get(key, key)
+                new = constant(convert(value, host.variables[written].type))
+                evaluator.variables[written] = select(is_picked, new, evaluator.variables[written])
+        return answer
+
+    def _by_status(self, is_running: Term, succeeds: Term) -> list[Path]:
+        ends = self._doubts.here & ~is_running
+        whens = (ends & ~succeeds, ends & succeeds, self._doubts.here & is_running)
+        return [Path(when, self._evaluator.temporaries) for when in whens]
 
 
-def _merged(paths: list[Path]) -> Path:
+def merged(paths: list[Path]) -> Path:
     """A temporary that some path lacks is dropped, and would then be read as unknown."""
     if not paths:
         return Path(FALSE, {})
@@ -221,3 +279,12 @@ def _merged(paths: list[Path]) -> Path:
         if others is not temporaries:
             temporaries = {key: select(when, others[key], it) for key, it in temporaries.items() if key in others}
     return Path(any_of(path.when for path in paths), temporaries)
+
+
+def _rounds(loop: list[Block]) -> int:
+    """How many rounds to follow. A loop ends with a test of its counter against its limit."""
+    for block in reversed(loop):
+        match block.exit:
+            case Branch(condition=Op("lt", (_, Const(int() as limit)))):
+                return limit if limit <= _MOST_ROUNDS_IN_FULL else _ROUNDS_BEFORE_A_PAUSE
+    return _ROUNDS_BEFORE_A_PAUSE

@@ -57,14 +57,13 @@ class Flips:
         model = self._model
         goes_on, done = self._stillness[word] & ~breaks, TRUE
         for turn in turns:
-            register = model.register()
-            register.after, done = goes_on & (register.now | (done & turn)), register.now
+            done, is_done = model.memory("Bool", partial(_has_happened, goes_on, done & turn))
         answers = model.host.steady_answers(word)
 
         def extend(steps: list[Step]) -> list[list[Step]]:
             return [[*steps, {"ticks": _TICKS_ALLOWED} | ({"answers": answers} if answers else {})]]
 
-        when = FALSE if FALSE in turns else model.completes & register.after
+        when = FALSE if FALSE in turns else model.completes & is_done
         return Goal(when, watch, is_plain=True, horizon=MAX_TICKS_FOR_FINDINGS, extend=extend)
 
     def _finishes(self, places: list[Place]) -> Term:
@@ -137,6 +136,10 @@ class Flips:
                 if earlier.index < above.index and not earlier.children and not earlier.node.when:
                     tests += self._tests[earlier.index]
         return {id(test): test for test in tests}
+
+
+def _has_happened(goes_on: Term, happens: Term, before: Term) -> Term:
+    return goes_on & (before | happens)
 
 
 def _names_read(condition: Condition) -> set[str]:

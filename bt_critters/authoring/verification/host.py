@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from bt_critters.agents.tracing import show
+from bt_critters.authoring.checks.critter_memory import slots_by_name
 from bt_critters.authoring.scenarios.calls import Pattern, parse_pattern
 from bt_critters.authoring.scenarios.file import ScenarioFile
 from bt_critters.authoring.scenarios.format import Reply, is_range
 from bt_critters.authoring.syntax import variables_by_name
+from bt_critters.authoring.verification.devices import WRITTEN_BY_THE_WORLD, memory_of
 from bt_critters.authoring.verification.doubts import Doubts
 from bt_critters.authoring.verification.survey import Survey
 from bt_critters.authoring.verification.symbols import Open, Symbol, any_among, certain, constant
@@ -42,20 +44,27 @@ class Host:
         self.ports = self.survey.ports
         for place, names in Survey(bound).ports.items() if bound else ():
             self.ports[place] |= names
-        self.variables = variables_by_name(plan.definition)
+        self.variables = variables_by_name(plan.definition) | memory_of(plan.definition)
+        events = plan.definition.events.items()
+        self._fields = {f"{name}.{key}": field for name, event in events for key, field in event.fields.items()}
+        slots = {name: f"mem[{slot}]" for name, slot in slots_by_name(plan.definition).items()}
+        self.first_values = {slots.get(name, name): value for name, value in self.content.set.items()}
         self.dt = 1 if self.content.dt is None else self.content.dt
         self.replies = _by_name(self.content.answers)
         self.values = _by_name(self.content.values)
 
         self._ported = {name for names in self.ports.values() for name in names}
-        listed = {name.removesuffix("()"): span for name, span in (self.content.inputs or {}).items()}
-        written = self.survey.written
-        unlisted = {name for name in written if "." in name} | self._ported
+        inputs = (self.content.inputs or {}).items()
+        self._ranges = listed = {slots.get(name, name).removesuffix("()"): span for name, span in inputs}
+        self.events = [name for name in plan.definition.events if listed.get(name) != []]
+        written = self.survey.written | memory_of(plan.definition).keys()
+        unlisted = {name for name in written if "." in name or name in WRITTEN_BY_THE_WORLD} | self._ported
         if self.content.inputs is None:
             unlisted |= self.variables.keys() - written
         self.inputs = {name: listed.get(name) for name in self.variables if name in listed or name in unlisted}
-        self.steady = {name: span for name, span in listed.items() if name not in self.variables}
+        self.steady = {name: span for name, span in listed.items() if name in file.queries or name.startswith("context.")}
         replies = [reply for replies in self.content.answers.values() for reply in replies]
+        self.aliases = slots
         self._changed = written | self._ported | {name for reply in replies for name in reply.set}
         ends = {text: {reply.answer for reply in it} for text, it in self.content.answers.items()}
         self.endless_actions = {text.partition("(")[0] for text, words in ends.items() if words == {"running"}}
@@ -74,7 +83,7 @@ class Host:
 
     def first_value(self, name: str) -> Any:
         variable = self.variables[name]
-        return convert(self.content.set.get(name, variable.default), variable.type)
+        return convert(self.first_values.get(name, variable.default), variable.type)
 
     def is_forgotten(self, name: str) -> bool:
         """Whether an input's old value never matters, since the host could as well have written it again."""
@@ -87,11 +96,17 @@ class Host:
         return span is None or repr(first) in (repr(convert(it, self.variables[name].type)) for it in span)
 
     def chosen(self, name: str, doubts: Doubts) -> Symbol:
-        """Any value that the host may give to a variable, a query or an attribute of `context`."""
-        of_type = self._type(name)
-        span = self.inputs.get(name) if name in self.variables else self.steady.get(name)
-        if span is None:
-            return doubts.anything(of_type)
+        """Any value that the host may give to a variable, a query, an attribute or an event's field."""
+        of_type, span = self._type(name), self._ranges.get(name)
+        return self.any_value(name, doubts) if span is None else self._within(name, span, of_type, doubts)
+
+    def any_value(self, name: str, doubts: Doubts) -> Symbol:
+        variable = self.variables.get(name) or self._fields.get(name)
+        if variable and variable.is_closed:
+            return any_among([constant(label) for label in variable.labels])
+        return doubts.anything(self._type(name))
+
+    def _within(self, name: str, span: list[Any], of_type: Type, doubts: Doubts) -> Symbol:
         if not is_range(span) or of_type == BOOL:
             return any_among([constant(convert(option, of_type)) for option in span])
         low, high = span
@@ -104,7 +119,8 @@ class Host:
         return doubts.plain(certain(Open("int", free("Int", low, high))), span)
 
     def _type(self, name: str) -> Type:
-        return self.variables[name].type if name in self.variables else OBJECT
+        variable = self.variables.get(name) or self._fields.get(name)
+        return variable.type if variable else OBJECT
 
     def _is_fractional(self, name: str, span: list[Any]) -> bool:
         of_type = self._type(name)
@@ -114,6 +130,8 @@ class Host:
         """Those that the file itself brings in."""
         spans = [span for span in (self.content.inputs or {}).values() if span]
         given = [*map(self.first_value, self.variables), *self.content.values.values(), *spans]
+        cells = [slot.variable for slot in self.plan.slots if slot.variable]
+        given += [list(it.labels) for it in (*self.variables.values(), *self._fields.values(), *cells)]
         given += [pattern.arguments for entries in self.replies.values() for pattern, _ in entries]
         given += [pattern.arguments for entries in self.values.values() for pattern, _ in entries]
         for value in given:
@@ -130,6 +148,10 @@ class Host:
             if writes
             else "The host writes no variable."
         ]
+        if self.events:
+            fields = [f"{name} ({_told(span)})" for name, span in self._ranges.items() if name in self._fields]
+            any_fields = f"with any fields{_except(fields)}"
+            sentences.append(f"Any number of {_listing(self.events)} may be sent between ticks, {any_fields}.")
         if self.content.set:
             sentences.append(f"The agent starts with {_pairs(self.content.set)}.")
         if self.file.actions:

@@ -42,14 +42,14 @@ class Lemmas:
     def turns(self) -> Turns[None]:
         space, model = self._space, self._model
         goals = [goal for goal in self._goals if goal.may_be_impossible]
-        self._circuit = circuit = Circuit(space, model, [model.completes, *(goal.when for goal in goals)])
+        self._circuit = circuit = Circuit(space, model, [model.goes_on, *(goal.when for goal in goals)])
         self._cubes = Cubes(circuit.registers, lambda term: term is model.leap)
         self._solver, self._at_start = Solver(space), Solver(space)
         self._solver.add(space.make("and", circuit.facts, circuit.truths))
         first = space.make("and", *map(space.make, ["="] * len(circuit.state), circuit.state, circuit.first_state()))
         self._at_start.add(first)
         self._is_first = self._solver.switch(first)
-        self._completes = self._solver.switch(circuit.formula(model.completes))
+        self._goes_on = self._solver.switch(circuit.formula(model.goes_on))
         self._one_tick_on = space.replacing(circuit.state, circuit.after)
         self._reaches = {goal: self._solver.switch(circuit.formula(goal.when)) for goal in goals}
         try:
@@ -108,7 +108,7 @@ class Lemmas:
         return self._switches[key]
 
     def _leads_into(self, cube: Cube, known: list[Formula]) -> Turns[bool]:
-        return self._allows(self._completes, *known, *(self._switch(fact, True) for fact in cube))
+        return self._allows(self._goes_on, *known, *(self._switch(fact, True) for fact in cube))
 
     def _has_start(self, cube: Cube) -> Turns[bool]:
         return self._allows(*(self._switch(fact, False) for fact in cube), solver=self._at_start)
@@ -138,7 +138,7 @@ class Lemmas:
                     heapq.heappop(duties)
                     yield from self._learn(smaller, ticks, level)
                 else:
-                    wanted = [self._model.completes, *map(self._cubes.one_tick_on, cube)]
+                    wanted = [self._model.goes_on, *map(self._cubes.one_tick_on, cube)]
                     heapq.heappush(duties, (ticks - 1, next(order), self._states_like(self._solution, wanted)))
 
     def _blocked(self, cube: Cube, ticks: int) -> Turns[Cube | None]:
@@ -175,7 +175,7 @@ class Lemmas:
 def deep_induction(space: Workspace, model: Model, goal: Goal) -> Turns[None]:
     """If `length` ticks that miss the goal are never followed by one that reaches it, from whatever state,
     then it is enough that the first `length` ticks miss it."""
-    circuit = Circuit(space, model, [model.completes, goal.when])
+    circuit = Circuit(space, model, [model.goes_on, goal.when])
     from_anywhere, from_start = Solver(space), Solver(space)
     length, state = 0, circuit.any_state()
     while goal.may_be_impossible:
@@ -183,7 +183,7 @@ def deep_induction(space: Workspace, model: Model, goal: Goal) -> Turns[None]:
         is_reached = yield from from_anywhere.allows(tick.variables[goal.when])
         if is_reached is False:
             break
-        from_anywhere.add(space.make("and", tick.variables[model.completes], space.make("not", tick.variables[goal.when])))
+        from_anywhere.add(space.make("and", tick.variables[model.goes_on], space.make("not", tick.variables[goal.when])))
         length, state = length + 1, tick.after
     else:
         return
@@ -192,6 +192,6 @@ def deep_induction(space: Workspace, model: Model, goal: Goal) -> Turns[None]:
         from_start.add((tick := circuit.tick_from(state)).formula)
         if (yield from from_start.allows(tick.variables[goal.when])) is not False:
             return
-        from_start.add(tick.variables[model.completes])
+        from_start.add(tick.variables[model.goes_on])
         state = tick.after
     goal.is_impossible = True

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from bt_critters.authoring.verification.evaluation import Evaluator
-from bt_critters.authoring.verification.execution import Execution
 from bt_critters.authoring.verification.host import Host
 from bt_critters.authoring.verification.promises import Claim
 from bt_critters.authoring.verification.shapes import Shape
-from bt_critters.authoring.verification.slots import ZERO, Slots
+from bt_critters.authoring.verification.stepping import NOTHING, PAUSED_AT, Key, Step, begins_a_tick, first_state
 from bt_critters.authoring.verification.survey import name_of, values_in
-from bt_critters.authoring.verification.symbols import Items, Open, Symbol, any_among, boolean, constant, is_true, key_of, select
-from bt_critters.authoring.verification.terms import FALSE, TRUE, Sort, Term, all_of, any_of, free, number
+from bt_critters.authoring.verification.symbols import Case, Items, Open, Symbol, any_among, boolean, constant, is_true, key_of, select
+from bt_critters.authoring.verification.terms import FALSE, TRUE, Sort, Term, all_of, any_of, choice, free, number
 from bt_critters.base.errors import Findings
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.leaves import Host as Leaves
@@ -34,13 +33,14 @@ class Register:
 
     now: Term
     first: Term | None
-    after: Term = FALSE
+    after: Term
 
 
 class Model:
-    """Every real run is a run of the model. A run goes on only from a tick for which `completes` holds.
+    """Every real run is a run of the model. A run goes on only from a step for which `goes_on` holds, and
+    one that `completes` has also finished a tick.
 
-    `truths` hold of the registers in every state. On a tick that `is_playable`, a scenario can make the
+    `truths` hold of the registers in every state. On a step that `is_playable`, a scenario can make the
     host's choices, and on one that `is_plain` they are everyday ones too. `leap` is a number of ticks that
     pass before this one with nothing happening; only a search for long runs lets it be other than 0.
     """
@@ -49,44 +49,61 @@ class Model:
         self.host, self._places = host, host.plan.places
         self._is_unchanged: Term | None = None
         self._conditions = {claim: self._translated(claim) for claim in claims}
-        self._constants = [
-            part.value
-            for condition, _ in self._conditions.values()
-            for part in values_in(condition)
-            if isinstance(part, Const)
-        ]
-        first: dict[str | int, Symbol] = {slot.number: ZERO for slot in host.plan.slots}
-        first |= {name: constant(host.first_value(name)) for name in host.variables if not host.is_forgotten(name)}
-        shapes = self._first_shapes(first)
-        while True:
-            pause()
-            before, after = self._tick(shapes)
-            if not any([shape.widen(after[key]) for key, shape in shapes.items()]):  # noqa: C419
-                break
-        for key, shape in shapes.items():
-            starts = dict(shape.wires(before[key], first[key]))
-            for now, then in shape.wires(before[key], after[key]):
-                self.registers.append(Register(now, starts[now] if starts[now].op == "constant" else None, then))
+        parts = [part for condition, _ in self._conditions.values() for part in values_in(condition)]
+        self._constants = [part.value for part in parts if isinstance(part, Const)]
+        self._build(pause)
+        step = self._step
+        self._evaluator, self._lost, self.at_end = step.evaluator, step.lost, step.evaluator.variables
         self._follow_rest()
         self._follow_nodes()
         self._readings = {claim: self._read(claim) for claim in claims}
 
         self.raisings = self._evaluator.raisings
-        self.completes = self._lost | ~any_of(raising.when for raising in self.raisings if raising.stops)
+        self.goes_on = self._lost | ~any_of(raising.when for raising in self.raisings if raising.stops)
+        self.completes = self.goes_on & step.ends
         self.doubts, self.script = self._evaluator.doubts.listed, self._evaluator.script
         self.is_playable = ~any_of(doubt.when for doubt in self.doubts if doubt.avoidable)
         self.is_plain = self.is_playable & ~any_of(self._evaluator.doubts.odd)
 
-    def register(self, sort: Sort = "Bool") -> Register:
-        """A new register, false or 0 at first, for the caller to give an `after`. A number is a count."""
-        is_truth = sort == "Bool"
-        self.registers.append(Register(free() if is_truth else free(sort, 0), FALSE if is_truth else number(0)))
-        return self.registers[-1]
+    def memory(self, sort: Sort, after: Callable[[Term], Term]) -> tuple[Term, Term]:
+        """A new register, false or 0 at first, which each tick changes by a rule. A number is a count.
 
-    def _first_shapes(self, first: dict[str | int, Symbol]) -> dict[str | int, Shape]:
+        Gives its value before this tick and after it.
+        """
+        now, first = (free(), FALSE) if sort == "Bool" else (free(sort, 0), number(0))
+        then = after(now)
+        self.registers.append(Register(now, first, choice(self._step.ends, then, now)))
+        return now, then
+
+    def _build(self, pause: Callable[[], None]) -> None:
+        """Run the Plan on ever wider shapes, until the state after a step has room in the state before."""
+        first = first_state(self.host)
+        texts = Evaluator(self.host, number(0), self._constants).doubts.texts
+        shapes = self._first_shapes(first, texts)
+        is_settled = False
+        while not is_settled:
+            pause()
+            self.truths: list[Term] = []
+            before = {key: shape.symbol(self.truths) for key, shape in shapes.items()}
+            self.begins, self.leap, ticks = begins_a_tick(before), free("Int", 0, MAX_LEAP), free("Int", 0)
+            self.clock = Register(ticks, number(0), ticks + self.leap + choice(self.begins, number(1), number(0)))
+            self._step = Step(self.host, before, self.clock.after, self._constants)
+            after, is_settled = self._step.after, self._step.after.keys() <= shapes.keys()
+            for key in after:
+                if key not in shapes:
+                    first[key], shapes[key] = NOTHING, Shape(texts, 1 + _FEWEST_WIDENINGS)
+                    shapes[key].widen(NOTHING)
+                is_settled &= not shapes[key].widen(after[key])
+        self.registers = [self.clock]
+        for key, shape in shapes.items():
+            starts = dict(shape.wires(before[key], first[key]))
+            for now, then in shape.wires(before[key], after[key]):
+                self.registers.append(Register(now, starts[now] if starts[now].op == "constant" else None, then))
+
+    def _first_shapes(self, first: dict[Key, Symbol], texts: Collection[str]) -> dict[Key, Shape]:
         """The constants that the Plan assigns are a head start."""
         survey = self.host.survey
-        assigned = defaultdict(list)
+        assigned: dict[Key, list[Case]] = defaultdict(list)
         for assignment in survey.assignments:
             match assignment.target, assignment.value:
                 case Var() as variable, Const(value):
@@ -96,47 +113,17 @@ class Model:
         for start in self.host.plan.actions:
             assigned[start.slot.number] += constant(1)
         patience = min(max(_PARTS_FOR_WIDENING // len(survey.parts), _FEWEST_WIDENINGS), _MOST_WIDENINGS)
-        texts = Evaluator(self.host, number(0), self._constants).doubts.texts
         shapes = {key: Shape(texts, 1 + patience) for key in first}
+        # Where a tick has paused must always be known, so each block's number counts as a text to keep.
+        shapes[PAUSED_AT] = Shape([str(number) for number in range(len(self.host.plan.blocks))], 1)
         for key, shape in shapes.items():
             shape.widen((*first[key], *assigned[key]))
         return shapes
 
-    def _tick(self, shapes: dict[str | int, Shape]) -> tuple[dict[str | int, Symbol], dict[str | int, Symbol]]:
-        host = self.host
-        self.registers: list[Register] = []
-        self.truths: list[Term] = []
-        self.clock, self.leap = self.register("Int"), free("Int", 0, MAX_LEAP)
-        self.clock.after = self.clock.now + self.leap + 1
-        self._evaluator = evaluator = Evaluator(host, self.clock.after, self._constants)
-        before = {key: shape.symbol(self.truths) for key, shape in shapes.items()}
-        evaluator.slots = Slots([before[slot.number] for slot in host.plan.slots])
-        evaluator.variables = {name: before.get(name, ()) for name in host.variables}
-        for name in host.inputs:
-            write = evaluator.script.may_write(name, free() if name in before else TRUE)
-            evaluator.script.writes.append(write)
-            evaluator.variables[name] = select(write.when, write.value, evaluator.variables[name])
-        self._at_start = dict(evaluator.variables)
-        self._execution = Execution(host, evaluator)
-        self._lost = lost = self._execution.lost
-
-        after: dict[str | int, Symbol] = {slot.number: evaluator.slots[slot.number] for slot in host.plan.slots}
-        if lost is not FALSE:
-            anything = evaluator.doubts.anything
-            for slot in host.plan.slots:
-                wild = any_among([ZERO, anything(slot.type, is_result=True)])
-                after[slot.number] = select(lost, wild, after[slot.number])
-            for name, variable in host.variables.items():
-                wild = anything(variable.type, is_result=True)
-                evaluator.variables[name] = select(lost, wild, evaluator.variables[name])
-        self.at_end = evaluator.variables
-        return before, after | self.at_end
-
     def _follow_rest(self) -> None:
         """`is_at_rest` says that the last tick changed nothing but numbers. It is only a hint, for leaps."""
         is_same = all_of(it.now.equals(it.after) for it in self.registers if it.now.sort == "Bool")
-        (rest := self.register()).after = is_same
-        self.is_at_rest = rest.now
+        self.is_at_rest, _ = self.memory("Bool", lambda _: is_same)
 
     def _follow_nodes(self) -> None:
         """This must say what `TickTrace` says."""
@@ -150,7 +137,7 @@ class Model:
         self.running: list[Term] = []
         self.running_before: list[Term] = []
         for place in self._places:
-            answers = self._execution.answers[place.index]
+            answers = self._step.answers[place.index]
             barred = ~self._evaluator.tests.get(guards.get(place.index, -1), TRUE)
             if self._lost is not FALSE:
                 options = (FAILURE, SUCCESS, RUNNING, SKIPPED)
@@ -158,13 +145,10 @@ class Model:
                 barred = self._unless_lost(barred)
             self._answers.append(answers)
             self.barred.append(barred)
-            above = self.running[place.parent.index] if place.parent else TRUE
+            above = self.running[place.parent.index] if place.parent and place.region != place.index else TRUE
             self.running.append(above & answers.get(RUNNING, FALSE))
-            if self.running[-1] is FALSE:
-                self.running_before.append(FALSE)
-            else:
-                (register := self.register()).after = self.running[-1]
-                self.running_before.append(register.now)
+            can_run = self.running[-1] is not FALSE
+            self.running_before.append(self.memory("Bool", lambda _: self.running[-1])[0] if can_run else FALSE)
 
     def _unless_lost(self, truth: Term) -> Term:
         return (self._lost & free()) | (~self._lost & truth)
@@ -182,13 +166,14 @@ class Model:
 
     def keeps(self, name: str) -> Term:
         """Whether the tick leaves a variable as it found it. It is only a hint."""
-        return _is_same(self._at_start[name], self.at_end[name])
+        return _is_same(self._step.at_start[name], self.at_end[name])
 
     def stands_still(self, word: str) -> Term:
         """Whether the host gives what it gave on the last tick, with each action answering `word` if it may."""
         if self._is_unchanged is None:
-            kept = [write.when for write in self.script.writes if write.when is not TRUE]
-            given = [write.value for write in self.script.writes if write.when is TRUE]
+            kept = [write.when for write in self.script.writes if write.when is not self.begins]
+            kept += [sending.when for sending in self.script.sends]
+            given = [write.value for write in self.script.writes if write.when is self.begins]
             given += [symbol for _, symbol in self.script.readings.values()]
             registers = []
             for term in (term for symbol in given for term in _terms_of(symbol)):
@@ -205,7 +190,7 @@ class Model:
         return self._is_unchanged & all_of(answers)
 
     def _translated(self, claim: Claim) -> tuple[Value, list[Cell]]:
-        compilation = Compilation(self.host.plan.definition, Leaves({}), Findings())
+        compilation = Compilation(replace(self.host.plan.definition, critter=None), Leaves({}), Findings())
         questions = {name: compilation.cell(BOOL, Lifetime.TICK, 0) for name in claim.questions}
         translator = Translator(compilation, self._places[0], questions, claim.expression)
         condition = translator.condition(claim.expression.syntax)

@@ -50,6 +50,16 @@ class Numbers:
         quotient, remainder = self._divided(left, right)
         return _int(quotient if name == "floordiv" else remainder)
 
+    def wrapping(self, name: str, left: Term, right: Term) -> Symbol:
+        """As `whole`, on a critter's 32-bit ints. To divide by zero gives zero."""
+        if name in ("floordiv", "mod"):
+            exact = choice(right.equals(0), number(0), self._divided(left, right)[name == "mod"])
+        else:
+            exact = self._product(left, right) if name == "mul" else left + right * (1 if name == "add" else -1)
+        fits = (abs(exact) < 2**31) & (abs(left) < 2**31)
+        self._doubts.note("numbers that wrap round", ~fits, avoidable=True)
+        return _int(choice(fits, exact, free("Int")))
+
     def fractional(self, name: str, left: Term, right: Term) -> Symbol | None:
         """`name` is add, sub, mul, div, floordiv or mod, on finite floats. None stands for any float."""
         if name in ("add", "sub"):

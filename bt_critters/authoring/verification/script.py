@@ -13,6 +13,7 @@ from bt_critters.authoring.scenarios.format import Reply
 from bt_critters.authoring.verification.calculation import Calculator
 from bt_critters.authoring.verification.doubts import Doubts
 from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.queues import MAX_EVENTS_FOLLOWED, Fields, Queue
 from bt_critters.authoring.verification.symbols import (
     Items,
     Known,
@@ -23,8 +24,8 @@ from bt_critters.authoring.verification.symbols import (
     is_exactly,
     select,
 )
-from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, Valuation, all_of, free
-from bt_critters.compiler.values import Const
+from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, Valuation, all_of, choice, free, number
+from bt_critters.language.events import EventType
 from bt_critters.language.status import Status
 from bt_critters.language.variables import OBJECT, Type
 
@@ -41,7 +42,13 @@ class Write(NamedTuple):
     value: Symbol
 
 
-class Answer(NamedTuple):
+class Sending(NamedTuple):
+    name: str
+    when: Term
+    fields: dict[str, Symbol]
+
+
+class Answering(NamedTuple):
     """One call of an action. `picked` is the position of its reply in `replies`."""
 
     name: str
@@ -64,19 +71,31 @@ class Script:
     def __init__(self, host: Host, doubts: Doubts, calculator: Calculator) -> None:
         self._host, self._doubts, self._calculator = host, doubts, calculator
         self.writes: list[Write] = []
-        self.answers: list[Answer] = []
+        self.answers: list[Answering] = []
         self.readings: dict[str, tuple[Term, Symbol]] = {}
         self.draws = False
-        self._with_variable_arguments = {
-            query.leaf.name
-            for query in host.survey.queries
-            if not all(isinstance(argument, Const) for argument in query.arguments)
-        }
+        self.sends: list[Sending] = []
 
     def may_write(self, name: str, when: Term) -> Write:
         return Write(name, when, self._host.chosen(name, self._doubts))
 
-    def answer(self, name: str, arguments: Sequence[Symbol], keywords: Sequence[str]) -> Answer:
+    def may_send(self, event: EventType, queue: Queue, when: Term) -> Queue:
+        """The queue once the host has sent any number of this event."""
+        count = choice(when, free("Int", 0), number(0))
+        newcomers: list[Fields] = []
+        for position in range(MAX_EVENTS_FOLLOWED):
+            fields = {key: self._host.chosen(f"{event.name}.{key}", self._doubts) for key in event.fields}
+            lands = (queue.length <= position) & (queue.length + count > position)
+            self.sends.append(Sending(event.name, lands, fields))
+            newcomers.append([*fields.values()])
+        return self.sent(queue, count, newcomers)
+
+    def sent(self, queue: Queue, count: Term, newcomers: list[Fields]) -> Queue:
+        longer = queue.extended(count, newcomers)
+        self._doubts.note("many events at once", longer.length > MAX_EVENTS_FOLLOWED, avoidable=True)
+        return longer
+
+    def answer(self, name: str, arguments: Sequence[Symbol], keywords: Sequence[str]) -> Answering:
         entries = self._host.replies.get(name, [])
         replies: list[Reply] = []
         picked: Symbol = ()
@@ -86,7 +105,7 @@ class Script:
             among = any_among([constant(len(replies) + offset) for offset in range(len(allowed))])
             picked = select(self._matches(pattern, arguments, keywords), among, picked)
             replies += allowed
-        self.answers.append(Answer(name, self._doubts.here, replies, picked, []))
+        self.answers.append(Answering(name, self._doubts.here, replies, picked, []))
         return self.answers[-1]
 
     def query(self, name: str, arguments: Sequence[Symbol], keywords: Sequence[str], of_type: Type) -> Symbol:
@@ -95,7 +114,7 @@ class Script:
         value: Symbol = ()
         if TRUE not in matches:
             known = [it[0].piece.value for it in arguments if len(it) == 1 and isinstance(it[0].piece, Known)]
-            is_plain = name not in self._with_variable_arguments and len(known) == len(arguments)
+            is_plain = name not in self._host.survey.with_variable_arguments and len(known) == len(arguments)
             split = len(known) - len(keywords)
             named = dict(zip(keywords, known[split:], strict=False))
             key = str(LeafCall(name, *known[:split], **named)) if is_plain else name
@@ -171,6 +190,11 @@ class Script:
                 held[owner] = held[owner] if isinstance(held.get(owner), dict) else {}
                 held = held[owner]
             held[name] = self._plain(symbol, pick, value)
+        step["send"] = [
+            {it.name: {key: self._plain(field, pick, value) for key, field in it.fields.items()}}
+            for it in self.sends
+            if holds(it.when)
+        ]
         return {key: entries for key, entries in step.items() if entries}
 
     def _plain(self, symbol: Symbol, pick: Callable[[Symbol], Piece], value: Valuation, depth: int = 0) -> Any:

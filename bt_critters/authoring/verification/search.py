@@ -34,7 +34,7 @@ class Search:
         self._modes = [model.is_plain, model.is_playable]
         if self._leaps:
             self._modes = [model.is_plain & (model.is_at_rest | (model.leap <= 0))]
-        outputs = [model.completes, *self._modes, *(goal.when for goal in self._goals)]
+        outputs = [model.goes_on, *self._modes, *(goal.when for goal in self._goals)]
         self._circuit = circuit = Circuit(space, model, outputs, self._leaps)
         if self._leaps and not circuit.has(model.clock.now):
             return
@@ -47,7 +47,7 @@ class Search:
             for switch, mode in zip(switches, self._modes, strict=True):
                 solver.add(space.make("=>", switch, tick.variables[mode]))
             yield from self._all_within(switches[0], self._sought()) if self._leaps else self._deepen(*switches)
-            solver.add(tick.variables[model.completes])
+            solver.add(tick.variables[model.goes_on])
             state = tick.after
 
     def _sought(self) -> list[Goal]:
@@ -112,9 +112,10 @@ class Search:
     def _play(self, values: list[Valuation], aimed: list[Goal]) -> None:
         steps: list[Step] = []
         for value in values:
+            step = self._model.script.step(value)
             if steps and (leap := value(self._model.leap)):
                 steps[-1] |= {"ticks": 1 + leap}
-            steps.append(self._model.script.step(value))
+            steps.append(step if value(self._model.begins) else _continued(steps.pop(), step))
         attempts = [(longer, [goal]) for goal in aimed if goal.extend for longer in goal.extend(steps)]
         if simple := [goal for goal in aimed if not goal.extend]:
             attempts.append((steps, simple))
@@ -131,3 +132,13 @@ class Search:
         met = [doubt for doubt in self._model.doubts if any(value(doubt.when) for value in values)]
         reasons = [doubt.reason for doubt in sorted(met, key=lambda doubt: not doubt.avoidable)]
         return list(dict.fromkeys(reasons)) or ["the limits of numbers"]
+
+
+def _continued(step: Step, rest: Step) -> Step:
+    """One step for both parts of a tick that paused."""
+    answers = dict(step.get("answers", {}))
+    for name, later in rest.get("answers", {}).items():
+        parts = [answers.get(name, []), later]
+        answers[name] = [reply for part in parts for reply in (part if isinstance(part, list) else [part])]
+    values = rest.get("values", {}) | step.get("values", {})
+    return step | {key: entries for key, entries in (("answers", answers), ("values", values)) if entries}

@@ -8,8 +8,8 @@ from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any
 
-from bt_critters.compiler.plan import Assign, Block, Call, Plan, Start
-from bt_critters.compiler.values import Cell, Const, Op, Query, Value, Var, Watch
+from bt_critters.compiler.plan import Assign, Block, Call, Plan, Routine, Send, Start
+from bt_critters.compiler.values import Cell, Const, Device, Op, Query, Value, Var, Watch
 
 # The fields whose meaning the model has. A part with any other field in use may do anything.
 _FAMILIAR = {
@@ -21,12 +21,14 @@ _FAMILIAR = {
     "Branch": "targets condition site",
     "Call": "targets leaf arguments keywords slot site",
     "Act": "targets action arguments forced site",
-    "Run": "targets routine",
+    "Send": "event values to site",
+    "Drop": "queue count site",
+    "Run": "targets routine site",
     "Finish": "targets status",
     "Block": "statements exit number",
     "Const": "value type unrounded",
-    "Cell": "type lifetime place role pointer child number",
-    "Var": "variable shared type",
+    "Cell": "type lifetime place role pointer child number of_tree variable",
+    "Var": "variable shared type group",
     "Op": "name arguments type unrounded",
     "Query": "leaf arguments keywords type is_compared",
     "Device": "name arguments type",
@@ -58,7 +60,7 @@ def has_hidden_code(plan: Plan) -> bool:
 
     def holds_blocks(held: object) -> bool:
         items = held.values() if isinstance(held, dict) else held if isinstance(held, list | tuple) else ()
-        return isinstance(held, Block) or any(map(holds_blocks, items))
+        return isinstance(held, Block | Routine) or any(map(holds_blocks, items))
 
     return any(holds_blocks(held) for name, held in vars(plan).items() if name not in ("blocks", "routines"))
 
@@ -79,7 +81,7 @@ def unwatched(value: Value) -> Value:
 
 def name_of(variable: Var) -> str:
     """As an expression writes it."""
-    return f"shared.{variable.variable.name}" if variable.shared else variable.variable.name
+    return f"{variable.group}.{variable.variable.name}" if variable.shared else variable.variable.name
 
 
 def holder_of(target: Value) -> Value:
@@ -100,16 +102,16 @@ class Survey:
     """
 
     def __init__(self, plan: Plan, bare_ports: bool = False) -> None:
-        blocks = [block for code in (plan.blocks, *getattr(plan, "routines", ())) for block in code]
-        self.parts: list[Any] = [part for block in blocks for part in (*block.statements, block.exit)]
+        self.parts: list[Any] = [part for block in plan.all_blocks for part in (*block.statements, block.exit)]
         self.assignments = [part for part in self.parts if isinstance(part, Assign)]
         self.calls = {part.site.place.index: part for part in self.parts if isinstance(part, Call)}
         holders = [holder_of(assignment.target) for assignment in self.assignments]
         self.written = {name_of(holder) for holder in holders if isinstance(holder, Var)}
+        self.sent = {part.event.name for part in self.parts if isinstance(part, Send)}
         self.writes_items = any(isinstance(assignment.target, Op) for assignment in self.assignments)
         self.ports: dict[int | None, set[str]] = defaultdict(set)
         self.constants: list[Any] = []
-        self.queries: list[Query] = []
+        self.with_variable_arguments: set[str] = set()
         self.read: set[str] = set()
         for part in self.parts:
             for value in values_in(part):
@@ -118,9 +120,9 @@ class Survey:
                 elif isinstance(value, Var) and value is not getattr(part, "target", None):
                     self.read.add(name_of(value))
                 elif isinstance(value, Query) and is_port(value, plan):
-                    self._add_port(part, value, plan)
-                elif isinstance(value, Query):
-                    self.queries.append(value)
+                    self._add_port(part, value)
+                elif isinstance(value, Query | Device) and not all(isinstance(it, Const) for it in value.arguments):
+                    self.with_variable_arguments.add(value.leaf.name if isinstance(value, Query) else value.name)
             if bare_ports and self.is_argument(part):
                 passed = map(unwatched, [part.value] if isinstance(part, Assign) else part.arguments)
                 self.ports[part.site.place.index] |= {name_of(it) for it in passed if isinstance(it, Var)}
@@ -132,7 +134,6 @@ class Survey:
         is_own = part.site.expression is self.calls[part.site.place.index].site.expression
         return is_own and (not isinstance(part, Assign) or isinstance(part.target, Cell))
 
-    def _add_port(self, part: Any, port: Query, plan: Plan) -> None:
-        name, definition = getattr(port.arguments[0], "value", None), plan.definition
-        names = [name] * (name in definition.blackboard) + [f"shared.{name}"] * (name in definition.shared)
-        self.ports[part.site.place.index if self.is_argument(part) else None].update(map(str, names))
+    def _add_port(self, part: Any, port: Query) -> None:
+        name = ".".join(it.value for it in reversed(port.arguments) if isinstance(it, Const))
+        self.ports[part.site.place.index if self.is_argument(part) else None].add(name)

@@ -165,3 +165,12 @@ def is_exactly(symbol: Symbol, value: object) -> Term:
     """Whether it is this known value, of this very type."""
     wanted = key_of(Known(value))
     return next((when for when, piece in symbol if key_of(piece) == wanted), FALSE)
+
+
+def as_int(symbol: Symbol) -> Term:
+    """A symbol that is sure to be an int, as one formula."""
+    formulas = [(when, formula.term) for when, piece in symbol if (formula := as_formula(piece))]
+    found = formulas.pop()[1] if formulas else number(0)
+    for when, term in formulas:
+        found = choice(when, term, found)
+    return found

@@ -134,10 +134,10 @@ def _goal_of(model: Model, check: PromiseCheck) -> Goal:
     elif "never" in claims:
         when = model.holds(claims["never"]) | model.raises(claims["never"])
     else:
-        is_due, waited = model.holds(claims["whenever"]), model.register("Int")
+        is_due = model.holds(claims["whenever"])
         is_waiting = is_due & ~model.holds(claims["then"])
-        waited.after = choice(is_waiting, waited.now + model.leap + 1, number(0))
-        is_late = waited.after >= check.promise.within if check.promise.within > 1 else is_waiting
+        _, waited = model.memory("Int", lambda ticks: choice(is_waiting, ticks + model.leap + 1, number(0)))
+        is_late = waited >= check.promise.within if check.promise.within > 1 else is_waiting
         when = is_late | model.raises(claims["whenever"]) | (is_due & model.raises(claims["then"]))
 
     def watch() -> Watcher:
