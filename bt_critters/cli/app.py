@@ -36,7 +36,7 @@ def build_app(arguments: list[str]) -> typer.Typer:
     app.callback()(_options)
     for name in arguments[:1] if arguments[:1] and arguments[0] in COMMANDS else COMMANDS:
         command = import_module(f"bt_critters.cli.{name}").command
-        if name in ("run", "draw", "check", "test", "convert", "studio"):
+        if name in ("run", "draw", "check", "test", "verify", "convert", "studio"):
             command = import_module("bt_critters.cli.xml_options").with_xml_options(command)
         app.command(name)(command)
     return app

@@ -29,7 +29,8 @@ TimeLimit = Annotated[float, typer.Option(metavar="SECONDS", help="Stop the solv
 def command(
     file: Annotated[Path, typer.Argument(help="A scenario file with promises, or a tree.")],
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write a failing scenario for each broken promise here.")
+        Path | None,
+        typer.Option("--output", "-o", help="Write a failing scenario for each broken promise here."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     time_limit: TimeLimit = 60,
@@ -49,10 +50,15 @@ def command(
         with _showing_progress(outputs) as show:
             report = verify(file, code, kinds=own_kinds, seconds=time_limit, progress=show)
         verdicts = Counter(promise.verdict for promise in report.promises)
-        tally = [f"{verdicts['proved']:,} of {counted(len(report.promises), 'promise')} proved"] * bool(verdicts)
+        tally = [f"{verdicts['proved']:,} of {counted(len(report.promises), 'promise')} proved"] * bool(
+            verdicts
+        )
         tally += [f"{verdicts[word]:,} {word}" for word in ("broken", "unknown") if verdicts[word]]
         tally.append(counted(len(report.findings), "finding"))
-        print(json.dumps(report.as_json(), indent=1) if as_json else f"{report}\n{', '.join(tally)}.", flush=True)
+        print(
+            json.dumps(report.as_json(), indent=1) if as_json else f"{report}\n{', '.join(tally)}.",
+            flush=True,
+        )
         if output and (found := report.found_scenarios(output)):
             outputs.write("--output", lambda path: write_atomically(path, found), announce=True)
         elif output:
@@ -72,7 +78,10 @@ def write_coverage(file: Path, output: Path, kinds: Path | None, time_limit: flo
         if not coverage.scenarios:
             raise Error("no run was found that does not raise; try `bt-critters verify`")
         outputs.write("--generate", lambda path: write_atomically(path, coverage.text(path)), announce=True)
-    for places, verdict in ((coverage.impossible, "can never run"), (coverage.unknown, "may yet be reachable")):
+    for places, verdict in (
+        (coverage.impossible, "can never run"),
+        (coverage.unknown, "may yet be reachable"),
+    ):
         if places:
             print(f"Left out: {counted(len(places), 'node')} that {verdict}.", file=sys.stderr)
 
@@ -88,7 +97,10 @@ def _showing_progress(outputs: Outputs) -> Iterator[Callable[[Progress], None]]:
             if not is_checked:
                 outputs.check()
                 is_checked = True
-            advance(100 * news.done // max(news.total, 1), f"of {news.stage}; runs of {counted(news.depth, 'tick')}")
+            advance(
+                100 * news.done // max(news.total, 1),
+                f"of {news.stage}; runs of {counted(news.depth, 'tick')}",
+            )
 
         yield show
     outputs.check()

@@ -5,13 +5,15 @@ from __future__ import annotations
 import ast
 import math
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from bt_critters.agents.tracing import show
 from bt_critters.base.documents import BareWord, Scalar
-from bt_critters.base.errors import FileError, Position
+from bt_critters.base.errors import Error, FileError, Position
 from bt_critters.compiler.ports import Port
+from bt_critters.language.events import EventType, find_event
 from bt_critters.language.expressions import LITERAL_WORDS, call_parts, parse_call
 
 Entry = TypeVar("Entry")
@@ -123,3 +125,19 @@ class Script(Generic[Entry]):
             if key and pattern.matches(call):
                 return entry
         return entries[""][1] if "" in entries else default
+
+
+def events_in(
+    sent: list[str | dict[str, dict[str, Any]]], declared: Mapping[str, EventType]
+) -> Iterator[tuple[EventType, dict[str, Any]]]:
+    """What a step sends, each written as `damaged(amount=5)` or as `{damaged: {amount: 5}}`."""
+    for entry in sent:
+        patterns = (
+            [parse_pattern(entry)] if isinstance(entry, str) else [Pattern(it, [], entry[it]) for it in entry]
+        )
+        for name, arguments, keywords in patterns:
+            event = find_event(name, declared)
+            fields = dict(zip(event.fields, arguments or (), strict=False)) | keywords
+            if len(fields) < len(arguments or ()) + len(keywords):
+                raise Error(f"the event `{name}` is given too many values", f"it is declared as {event}")
+            yield event, {key: as_objects(value) for key, value in fields.items()}

@@ -14,7 +14,7 @@ from typing import Any
 from bt_critters.agents.loading import load
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.checks.critter_memory import slots_by_name
-from bt_critters.authoring.scenarios.calls import parse_pattern, scripted_value
+from bt_critters.authoring.scenarios.calls import events_in, parse_pattern, scripted_value
 from bt_critters.authoring.scenarios.format import (
     FORMAT_VERSION,
     MAX_TICKS,
@@ -28,7 +28,7 @@ from bt_critters.authoring.scenarios.format import (
 from bt_critters.authoring.syntax import callee, is_leaf_call, names_read, parts_read, variables_by_name
 from bt_critters.authoring.verification.promises import PromiseCheck
 from bt_critters.base.documents import Mapping, Value, check_format, parse_document, plain
-from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
+from bt_critters.base.errors import Error, FileError, Findings, Position, Source, suggest
 from bt_critters.base.validation import locate, validate
 from bt_critters.critters.rules.words import SENSORS
 from bt_critters.language.expressions import call_parts
@@ -122,6 +122,7 @@ class _Checker:
                 self._report(key, message, "add `expect:` to a step")
             if isinstance(setting, Step):
                 self._check_expectation(setting, (*key, "expect"))
+                self._check_events(setting, (*key, "send"))
                 ticks += setting.tick_count
             if ticks > MAX_TICKS:
                 self._report(key, f"this file is over the limit of {MAX_TICKS:,} ticks", "use a larger `dt`")
@@ -136,16 +137,36 @@ class _Checker:
         is_watched = any(promise.possibly is None for promise in self._file.content.promises)
         return not is_watched and all(step.expect == Expectation() for step in scenario.steps)
 
+    def _check_events(self, step: Step, key: Key) -> None:
+        try:
+            for event, fields in events_in(step.send, self._file.tree.definition.events):
+                event.packed(fields)
+        except Error as error:
+            message, fix = error.args[-2:]
+            self._report(key, message, fix)
+
     def _check_input(self, name: str, span: list[Any] | None, key: Key) -> None:
-        read = {name for node in self._file.tree.definition.nodes() for name in names_read(node)}
-        known = {*self._types, *self._file.queries, *(name for name in read if name.startswith("context."))}
-        if not self._is_known(name, known, "variable or query", key) or span is None:
+        definition = self._file.tree.definition
+        events = definition.events.items()
+        declared = variables_by_name(definition)
+        declared |= {f"{event}.{field}": it.fields[field] for event, it in events for field in it.fields}
+        read = {
+            name for node in definition.nodes() for name in names_read(node) if name.startswith("context.")
+        }
+        known = {*self._types, *declared, *self._file.queries, *definition.events, *read}
+        if not self._is_known(name, known, "variable, query or event", key) or span is None:
             return
-        if not span or (is_range(span) and not span[0] <= span[1]):
+        if name in definition.events and name not in self._types:
+            if span:
+                fix = f"write `[]` if the host never sends it, or give a field's range, as `{name}.FIELD`"
+                self._report(key, f"`{name}` is an event, which has no range", fix)
+        elif not span or (is_range(span) and not span[0] <= span[1]):
             self._report(key, f"this gives `{name}` no value", "write [lowest, highest], or list its values")
-        for value in span if name in self._types else ():
-            if not (is_range(span) and value in (-math.inf, math.inf) and self._types[name] == INT):
-                self._check_value(name, value, self._types[name], key)
+        for value in span if name in declared else ():
+            try:
+                declared[name].accepted(0 if is_range(span) and math.isinf(value) else value)
+            except ValueError as error:
+                self._report(key, f"`{name}` cannot hold this: {error}", "change the value")
 
     def _settings(self) -> Iterator[tuple[Key, Setting]]:
         yield (), self._file.content

@@ -10,7 +10,7 @@ from bt_critters.agents.agent import Agent
 from bt_critters.agents.blackboard import holder_of
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.checks.critter_memory import first_memory, slots_by_name
-from bt_critters.authoring.scenarios.calls import LeafCall, Script, Thing, as_objects
+from bt_critters.authoring.scenarios.calls import LeafCall, Script, Thing, as_objects, events_in
 from bt_critters.authoring.scenarios.file import ScenarioFile
 from bt_critters.authoring.scenarios.format import Reply, Setting
 from bt_critters.authoring.syntax import callee, is_leaf_call
@@ -58,6 +58,8 @@ class Stage:
         self._dt = self._dt if setting.dt is None else setting.dt
         vars(self.agent.context).update(vars(as_objects(setting.context)))
         self._write(setting.set)
+        for event, fields in events_in(getattr(setting, "send", []), self.tree.definition.events):
+            self.agent.send(event.name, **fields)
 
     def tick(self) -> Status:
         return self.agent.tick(self._dt)

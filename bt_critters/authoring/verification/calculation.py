@@ -68,7 +68,8 @@ class Calculator:
         """Apply a rule to each combination of the operands' pieces."""
         if math.prod(map(len, operands)) > _MOST_COMBINATIONS:
             operands = tuple(
-                union(Case(when, as_formula(piece) or piece) for when, piece in operand) for operand in operands
+                union(Case(when, as_formula(piece) or piece) for when, piece in operand)
+                for operand in operands
             )
         results: list[Case] = []
         for cases in product(*operands):
@@ -134,7 +135,7 @@ class Calculator:
             return certain(piece)
         if isinstance(piece, Open) and piece.kind in ("int", "float") and target in (BOOL, INT, FLOAT):
             return self._one_number(f"exact_{target.name}", target, piece, is_converting=True)
-        if _kind(piece) == "object" or target not in (BOOL, INT, FLOAT, TEXT) and not target.item:
+        if _kind(piece) == "object" or (target not in (BOOL, INT, FLOAT, TEXT) and not target.item):
             return self._of_objects(target)
         return self._wrong_type()
 
@@ -143,7 +144,9 @@ class Calculator:
             at = _index(position)
             if isinstance(holder, Items) and at:
                 hits = self.positions(len(holder.items), at)
-                return union(case for hit, item in zip(hits, holder.items, strict=True) for case in under(hit, item))
+                return union(
+                    case for hit, item in zip(hits, holder.items, strict=True) for case in under(hit, item)
+                )
             if isinstance(holder, Open) and holder.kind == "list" and at:
                 self._fault(Fault.INDEX, (at >= holder.term) | (at + holder.term < 0))
                 return self._doubts.unknown(result, "a long list")

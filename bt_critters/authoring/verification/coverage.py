@@ -46,7 +46,7 @@ def cover(
     progress: Callable[[Progress], object] | None = None,
 ) -> Coverage:
     """`path` is as for `verify`, and the host is the one that it assumes."""
-    job = Job(path, None, kinds, seconds, progress)
+    job = Job(path, None, kinds, seconds, progress, narrows=False)
     model = Model(job.host)
     goals = running_goals(model)
     job.settle("coverage", model, goals, 5 * job.patience)
@@ -78,7 +78,9 @@ def _fewest(player: Player, goals: list[Goal]) -> list[tuple[Run, list[Goal]]]:
 
 def _title(places: list[Place]) -> str:
     named = [place for place in places if place.node.name]
-    labels = list(dict.fromkeys(it.node.label for it in named or [it for it in places if not it.children] or places))
+    labels = list(
+        dict.fromkeys(it.node.label for it in named or [it for it in places if not it.children] or places)
+    )
     shown = labels[-_MOST_NAMES_IN_A_TITLE:]
     return "Reaches " + " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 

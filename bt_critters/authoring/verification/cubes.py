@@ -94,7 +94,9 @@ class Cubes:
                 self._choices.append(term)
                 self._waiting += filter(None, [term.facts])
                 ends = ((term.low, -1), (term.high, 1))
-                self._limits += [_Limit({term: sign, None: -sign * end}, False) for end, sign in ends if abs(end) < 2**62]
+                self._limits += [
+                    _Limit({term: sign, None: -sign * end}, False) for end, sign in ends if abs(end) < 2**62
+                ]
             return {term: 1}
         first, *rest = term.arguments
         if term.op == "+":
@@ -102,7 +104,11 @@ class Cubes:
         if term.op == "*" and rest[0].op == "constant":
             return _combined({}, self._sum(first), rest[0].value)
         inner = self._sum(first)
-        if term.op != "*" and all(part is None or part in self._after for part in inner) and inner.keys() - {None}:
+        if (
+            term.op != "*"
+            and all(part is None or part in self._after for part in inner)
+            and inner.keys() - {None}
+        ):
             key = term.op, self._key(inner), *(part.value for part in rest)
             operand = self._term(inner)
             if operand.sort == first.sort:
@@ -118,16 +124,22 @@ class Cubes:
         self._limits = [limit for limit in self._limits if choice not in limit.sum]
         if choice.sort == "Int":
             with_it = [_whole(limit) for limit in with_it]
-        scaled = [_Limit(_combined({}, it.sum, Fraction(1, abs(it.sum[choice]))), it.is_strict) for it in with_it]
+        scaled = [
+            _Limit(_combined({}, it.sum, Fraction(1, abs(it.sum[choice]))), it.is_strict) for it in with_it
+        ]
         lower = [limit for limit in scaled if limit.sum[choice] < 0]
         if not lower or len(lower) == len(scaled):
             return
         highest = max(lower, key=lambda limit: (self._total(limit.sum), limit.is_strict))
         for limit in scaled:
             if limit.sum[choice] > 0:
-                self._limits.append(_Limit(_combined(limit.sum, highest.sum, 1), limit.is_strict or highest.is_strict))
+                self._limits.append(
+                    _Limit(_combined(limit.sum, highest.sum, 1), limit.is_strict or highest.is_strict)
+                )
             elif limit is not highest:
-                self._limits.append(_Limit(_combined(limit.sum, highest.sum, -1), limit.is_strict and not highest.is_strict))
+                self._limits.append(
+                    _Limit(_combined(limit.sum, highest.sum, -1), limit.is_strict and not highest.is_strict)
+                )
 
     def _total(self, total: Sum) -> Number:
         return sum((factor * (1 if term is None else self._value(term)) for term, factor in total.items()), 0)
@@ -166,7 +178,9 @@ def _whole(limit: _Limit) -> _Limit:
     factors = [Fraction(factor) for term, factor in limit.sum.items() if term is not None]
     if not factors:
         return limit
-    scale = Fraction(math.lcm(*(it.denominator for it in factors)), math.gcd(*(it.numerator for it in factors)))
+    scale = Fraction(
+        math.lcm(*(it.denominator for it in factors)), math.gcd(*(it.numerator for it in factors))
+    )
     total = _combined({}, limit.sum, scale)
     if any(term is not None and term.sort == "Real" for term in total):
         return _Limit(total, limit.is_strict)

@@ -9,7 +9,16 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from bt_critters.authoring.verification.symbols import Items, Known, Open, Symbol, any_among, boolean, certain, constant
+from bt_critters.authoring.verification.symbols import (
+    Items,
+    Known,
+    Open,
+    Symbol,
+    any_among,
+    boolean,
+    certain,
+    constant,
+)
 from bt_critters.authoring.verification.terms import FALSE, TRUE, Sort, Term, free
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.language.variables import BOOL, FLOAT, INT, OBJECT, TEXT, Type

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from bt_critters.authoring.verification.calculation import Calculator, unfollowed
+from bt_critters.authoring.verification.devices import read_memory
 from bt_critters.authoring.verification.doubts import Doubts
 from bt_critters.authoring.verification.host import Host
-from bt_critters.authoring.verification.devices import read_memory
 from bt_critters.authoring.verification.queues import Queue
 from bt_critters.authoring.verification.script import Script
 from bt_critters.authoring.verification.slots import Slots
@@ -114,11 +114,18 @@ class Evaluator:
         """It may or may not work out its parts, so none of them is taken to raise, and any cell may change."""
         for part in values_in(value):
             if isinstance(part, Cell) and part.lifetime is Lifetime.TICK:
-                self.temporaries = {key: it for key, it in self.temporaries.items() if key != part.number}
+                self.temporaries = self.temporaries | {
+                    part.number: self.doubts.anything(part.type, is_result=True)
+                }
         return self.doubts.unknown(value.type, f"`{getattr(value, 'name', type(value).__name__)}`")
 
     def _operation(self, operation: Op) -> Symbol | None:
-        name, arguments, result, calculator = operation.name, operation.arguments, operation.type, self.calculator
+        name, arguments, result, calculator = (
+            operation.name,
+            operation.arguments,
+            operation.type,
+            self.calculator,
+        )
         match name, *arguments:
             case ("clock",):
                 return certain(Open("int", self._ticks * self._step))
@@ -161,7 +168,9 @@ class Evaluator:
         calculator, arguments = self.calculator, operation.arguments
         match operation.name, *operands:
             case "list", *items:
-                return certain(Items(tuple(map(unfollowed, items) if self._host.survey.writes_items else items)))
+                return certain(
+                    Items(tuple(map(unfollowed, items) if self._host.survey.writes_items else items))
+                )
             case "index", items, index:
                 return calculator.item(items, index, operation.type)
             case "contains", wanted, items:
@@ -264,6 +273,8 @@ def _path_in_context(value: Value) -> list[str] | None:
     match unwatched(value):
         case Op("context"):
             return []
-        case Op("attribute", (holder, Const(str() as name))) if (path := _path_in_context(holder)) is not None:
+        case Op("attribute", (holder, Const(str() as name))) if (
+            path := _path_in_context(holder)
+        ) is not None:
             return [*path, name]
     return None

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from bt_critters.authoring.verification.calculation import unfollowed
 from bt_critters.authoring.verification.devices import HAS_ACTED, WRITTEN_BY_THE_WORLD, write_memory
-from bt_critters.authoring.verification.queues import MAX_EVENTS_FOLLOWED
-from bt_critters.authoring.verification.script import Answering
 from bt_critters.authoring.verification.evaluation import Evaluator
 from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.queues import MAX_EVENTS_FOLLOWED
+from bt_critters.authoring.verification.script import Answering
 from bt_critters.authoring.verification.slots import ZERO
 from bt_critters.authoring.verification.survey import has_hidden_code, is_familiar, name_of, unwatched
 from bt_critters.authoring.verification.symbols import (
@@ -25,7 +25,21 @@ from bt_critters.authoring.verification.symbols import (
     select,
 )
 from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, any_of, choice, free, number
-from bt_critters.compiler.plan import Act, Assign, Block, Branch, Call, Drop, Finish, Halt, Jump, Note, Run, Send, Start
+from bt_critters.compiler.plan import (
+    Act,
+    Assign,
+    Block,
+    Branch,
+    Call,
+    Drop,
+    Finish,
+    Halt,
+    Jump,
+    Note,
+    Run,
+    Send,
+    Start,
+)
 from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Value, Var
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Answer, Status
 from bt_critters.language.variables import OBJECT, convert
@@ -50,7 +64,11 @@ class Execution:
     """
 
     def __init__(
-        self, host: Host, evaluator: Evaluator, entries: dict[int, list[Path]], answers: dict[int, dict[Answer, Term]]
+        self,
+        host: Host,
+        evaluator: Evaluator,
+        entries: dict[int, list[Path]],
+        answers: dict[int, dict[Answer, Term]],
     ) -> None:
         self._host, self._plan, self._evaluator = host, host.plan, evaluator
         self._doubts, self._calculator = evaluator.doubts, evaluator.calculator
@@ -92,7 +110,9 @@ class Execution:
             self._enter(merged(arrivals.pop(turn)))
             rounds[number] = rounds[number] + 1 if is_again else 0
             self._blocks_left -= 1
-            if is_again and (self._blocks_left < 0 or rounds[number] >= _rounds(blocks[number : loop_ends[number] + 1])):
+            if is_again and (
+                self._blocks_left < 0 or rounds[number] >= _rounds(blocks[number : loop_ends[number] + 1])
+            ):
                 self._pause(number, is_in_routine=blocks is not self._plan.blocks)
                 continue
             for target, path in zip(block.exit.targets, self._block(block), strict=False):
@@ -169,7 +189,9 @@ class Execution:
                 if event.answer is not None:
                     given = self.answers[event.place.index]
                     for answer in {*given, event.answer}:
-                        given[answer] = choice(here, TRUE if answer is event.answer else FALSE, given.get(answer, FALSE))
+                        given[answer] = choice(
+                            here, TRUE if answer is event.answer else FALSE, given.get(answer, FALSE)
+                        )
                 elif event.kind == "test" and value is not None:
                     evaluator.note_test(noted, evaluator.value(value))
             case _:
@@ -212,7 +234,9 @@ class Execution:
             arrives &= free()
         slot = self._plan.queues[send.event.name].number
         count = choice(arrives, number(1), number(0))
-        evaluator.queues[slot] = evaluator.script.sent(evaluator.queues[slot], count, [fields] * MAX_EVENTS_FOLLOWED)
+        evaluator.queues[slot] = evaluator.script.sent(
+            evaluator.queues[slot], count, [fields] * MAX_EVENTS_FOLLOWED
+        )
 
     def _halt(self, halt: Halt) -> None:
         evaluator, here = self._evaluator, self._doubts.here
@@ -248,14 +272,18 @@ class Execution:
         variables, here = self._evaluator.variables, self._doubts.here
         has_acted = is_true(variables[HAS_ACTED])
         with self._calculator.assuming(~has_acted):
-            works = ~self._answer(act.action, act.arguments, ()).is_status(FAILURE) | (TRUE if act.forced else FALSE)
+            works = ~self._answer(act.action, act.arguments, ()).is_status(FAILURE) | (
+                TRUE if act.forced else FALSE
+            )
             self._evaluator.let_any_leaf_write(WRITTEN_BY_THE_WORLD)
         variables[HAS_ACTED] = boolean(has_acted | (here & works))
         return self._by_status(has_acted, works)
 
     def _answer(self, name: str, arguments: Sequence[Value], keywords: Sequence[str]) -> Answering:
         evaluator, host = self._evaluator, self._host
-        answer = evaluator.script.answer(name, [evaluator.value(argument) for argument in arguments], keywords)
+        answer = evaluator.script.answer(
+            name, [evaluator.value(argument) for argument in arguments], keywords
+        )
         for position, reply in enumerate(answer.replies):
             is_picked = self._doubts.here & is_exactly(answer.picked, position)
             for key, value in reply.set.items():
@@ -271,13 +299,15 @@ class Execution:
 
 
 def merged(paths: list[Path]) -> Path:
-    """A temporary that some path lacks is dropped, and would then be read as unknown."""
+    """A path that has not set a temporary never reads it, so it may take another path's value."""
     if not paths:
         return Path(FALSE, {})
     temporaries = paths[0].temporaries
     for when, others in paths[1:]:
         if others is not temporaries:
-            temporaries = {key: select(when, others[key], it) for key, it in temporaries.items() if key in others}
+            temporaries = others | {
+                key: select(when, others.get(key, it), it) for key, it in temporaries.items()
+            }
     return Path(any_of(path.when for path in paths), temporaries)
 
 

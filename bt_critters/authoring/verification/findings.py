@@ -75,7 +75,9 @@ class Audit:
             return is_over and (not must_resume or index in moment.tick.running_before)
 
         return (
-            on_a_tick(model, model.answered(index, RUNNING), lambda it: it.tick.statuses.get(index) is RUNNING),
+            on_a_tick(
+                model, model.answered(index, RUNNING), lambda it: it.tick.statuses.get(index) is RUNNING
+            ),
             on_a_tick(model, ends & (model.running_before[index] if must_resume else TRUE), has_ended),
         )
 
@@ -93,7 +95,15 @@ class Audit:
             earlier |= raising.when
         for key, site in sites.items():
             watcher = partial(_raises_at, site)
-            yield site, Goal(any_of(by_site[key]), partial(lambda it: it, watcher), is_plain=True, horizon=MAX_TICKS_FOR_FINDINGS)
+            yield (
+                site,
+                Goal(
+                    any_of(by_site[key]),
+                    partial(lambda it: it, watcher),
+                    is_plain=True,
+                    horizon=MAX_TICKS_FOR_FINDINGS,
+                ),
+            )
 
     @property
     def unsettled(self) -> int:
@@ -139,7 +149,10 @@ class Audit:
         """Then that step is the mistake to tell of."""
         siblings = place.parent.children if place.parent else []
         return any(
-            it in siblings and it.index < place.index and starts.run and ends.is_impossible
+            it in siblings
+            and it.index < place.index
+            and starts.run
+            and ends.is_impossible
             and self._is_a_mistake_not_to_end(it)
             for it, (starts, ends) in self._ends.items()
         )
@@ -160,4 +173,6 @@ class Audit:
 
 def _raises_at(site: Site, moment: Moment) -> bool:
     error = moment.error
-    return error is not None and error.position == site.position and error.message.startswith(site.description)
+    return (
+        error is not None and error.position == site.position and error.message.startswith(site.description)
+    )

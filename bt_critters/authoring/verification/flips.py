@@ -69,7 +69,9 @@ class Flips:
     def _finishes(self, places: list[Place]) -> Term:
         model = self._model
         return any_of(
-            model.running_before[it.index] & model.answered(it.index, SUCCESS, FAILURE) & ~model.barred[it.index]
+            model.running_before[it.index]
+            & model.answered(it.index, SUCCESS, FAILURE)
+            & ~model.barred[it.index]
             for it in places
         )
 
@@ -87,7 +89,10 @@ class Flips:
                     f"the children of `{parent.node.label}` can halt each other for ever, "
                     "with none finishing, while the inputs stand still"
                 )
-                yield goal, ([parent], message, "leave a gap between their conditions, or give `utility` a `margin`")
+                yield (
+                    goal,
+                    ([parent], message, "leave a gap between their conditions, or give `utility` a `margin`"),
+                )
 
     def _tugs(self) -> Iterator[tuple[Goal, tuple[list[Place], str, str]]]:
         writes: dict[str, list[Assign]] = defaultdict(list)
@@ -98,12 +103,20 @@ class Flips:
             if name in self._model.host.survey.read:
                 for one, other in combinations(assignments, 2):
                     values = {repr(getattr(write.value, "value", None)) for write in (one, other)}
-                    if len(values) > 1 and not (one.site.place.children or other.site.place.children) and one.site.place is not other.site.place:
+                    if (
+                        len(values) > 1
+                        and not (one.site.place.children or other.site.place.children)
+                        and one.site.place is not other.site.place
+                    ):
                         yield from self._tug(name, one.site.place, other.site.place)
 
-    def _tug(self, name: str, one: Place, other: Place) -> Iterator[tuple[Goal, tuple[list[Place], str, str]]]:
+    def _tug(
+        self, name: str, one: Place, other: Place
+    ) -> Iterator[tuple[Goal, tuple[list[Place], str, str]]]:
         model, tests = self._model, [self._tests_before(place) for place in (one, other)]
-        own = [[test for key, test in mine.items() if key not in theirs] for mine, theirs in (tests, tests[::-1])]
+        own = [
+            [test for key, test in mine.items() if key not in theirs] for mine, theirs in (tests, tests[::-1])
+        ]
         reads = [{read for test in side for read in _names_read(test)} - {name} for side in own]
         common = sorted(reads[0] & reads[1])
         # With a test on one side only, the other is a step that resets the variable, as a flag is cleared.
@@ -112,7 +125,9 @@ class Flips:
         steady = [each for each in common if each in model.at_end]
         turns = [model.answered(place.index, SUCCESS) for place in (one, other, one)]
         fork = [above for above in one.lineage if above in other.lineage][-1]
-        under = [it for it in self._plan.places if fork in it.lineage and not it.children] if not common else []
+        under = (
+            [it for it in self._plan.places if fork in it.lineage and not it.children] if not common else []
+        )
         moves = any_of(~model.keeps(each) for each in steady)
         labels = " and ".join(_with_line(place) for place in (one, other))
         message = f"`{name}` can flip for ever while the inputs stand still: {labels} undo each other"
@@ -124,7 +139,9 @@ class Flips:
 
     def _are_cases(self, one: Place, other: Place) -> bool:
         """Whether they are in branches that have roles, between which a node chooses."""
-        branches = [next(it for it in a.lineage if it not in b.lineage) for a, b in ((one, other), (other, one))]
+        branches = [
+            next(it for it in a.lineage if it not in b.lineage) for a, b in ((one, other), (other, one))
+        ]
         return all(branch.role for branch in branches)
 
     def _tests_before(self, place: Place) -> dict[int, Condition]:
@@ -155,7 +172,9 @@ def _with_line(place: Place) -> str:
 def _has_finished(places: list[Place], moment: Moment) -> bool:
     tick = moment.tick
     return any(
-        it.index in tick.running_before and has_run(it.index, moment) and tick.statuses[it.index] is not RUNNING
+        it.index in tick.running_before
+        and has_run(it.index, moment)
+        and tick.statuses[it.index] is not RUNNING
         for it in places
     )
 

@@ -46,7 +46,9 @@ class Host:
             self.ports[place] |= names
         self.variables = variables_by_name(plan.definition) | memory_of(plan.definition)
         events = plan.definition.events.items()
-        self._fields = {f"{name}.{key}": field for name, event in events for key, field in event.fields.items()}
+        self._fields = {
+            f"{name}.{key}": field for name, event in events for key, field in event.fields.items()
+        }
         slots = {name: f"mem[{slot}]" for name, slot in slots_by_name(plan.definition).items()}
         self.first_values = {slots.get(name, name): value for name, value in self.content.set.items()}
         self.dt = 1 if self.content.dt is None else self.content.dt
@@ -61,13 +63,19 @@ class Host:
         unlisted = {name for name in written if "." in name or name in WRITTEN_BY_THE_WORLD} | self._ported
         if self.content.inputs is None:
             unlisted |= self.variables.keys() - written
-        self.inputs = {name: listed.get(name) for name in self.variables if name in listed or name in unlisted}
-        self.steady = {name: span for name, span in listed.items() if name in file.queries or name.startswith("context.")}
+        self.inputs = {
+            name: listed.get(name) for name in self.variables if name in listed or name in unlisted
+        }
+        self.steady = {
+            name: span for name, span in listed.items() if name in file.queries or name.startswith("context.")
+        }
         replies = [reply for replies in self.content.answers.values() for reply in replies]
         self.aliases = slots
         self._changed = written | self._ported | {name for reply in replies for name in reply.set}
         ends = {text: {reply.answer for reply in it} for text, it in self.content.answers.items()}
-        self.endless_actions = {text.partition("(")[0] for text, words in ends.items() if words == {"running"}}
+        self.endless_actions = {
+            text.partition("(")[0] for text, words in ends.items() if words == {"running"}
+        }
         self.slow_actions = {text for text, it in self.content.answers.items() if it[0].answer == "running"}
         self.slow_actions |= {
             name for name, leaf in (bound.leaves if bound else {}).items() if leaf.style is Style.GENERATOR
@@ -149,9 +157,13 @@ class Host:
             else "The host writes no variable."
         ]
         if self.events:
-            fields = [f"{name} ({_told(span)})" for name, span in self._ranges.items() if name in self._fields]
+            fields = [
+                f"{name} ({_told(span)})" for name, span in self._ranges.items() if name in self._fields
+            ]
             any_fields = f"with any fields{_except(fields)}"
-            sentences.append(f"Any number of {_listing(self.events)} may be sent between ticks, {any_fields}.")
+            sentences.append(
+                f"Any number of {_listing(self.events)} may be sent between ticks, {any_fields}."
+            )
         if self.content.set:
             sentences.append(f"The agent starts with {_pairs(self.content.set)}.")
         if self.file.actions:
@@ -162,14 +174,20 @@ class Host:
             sentences.append(f"Actions may give any answer{_except(narrowed)}.")
         if self.file.queries or self.steady or self.content.context:
             fixed = self.content.values | {f"context.{key}": it for key, it in self.content.context.items()}
-            narrowed = [f"{name} ({_told(span)}, steady through a tick)" for name, span in self.steady.items()]
-            narrowed += [f"{text} ({show(value)})" for text, value in fixed.items() if text not in self.steady]
+            narrowed = [
+                f"{name} ({_told(span)}, steady through a tick)" for name, span in self.steady.items()
+            ]
+            narrowed += [
+                f"{text} ({show(value)})" for text, value in fixed.items() if text not in self.steady
+            ]
             sentences.append(f"Queries and attributes may give any value{_except(narrowed)}.")
         if self.plan.leaves:
             ports = [f"the ports {_listing(sorted(self._ported))}"] if self._ported else []
             sentences.append(f"Leaves raise nothing, and write no variable{_except(ports)}.")
         sentences.append(f"Each tick lasts {self.dt:g}, and the clock stays below {MAX_TIME:,}.")
-        sentences.append("The host does not halt, reset or reload the agent, or go on after a tick has raised.")
+        sentences.append(
+            "The host does not halt, reset or reload the agent, or go on after a tick has raised."
+        )
         return sentences
 
 

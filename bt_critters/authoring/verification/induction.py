@@ -46,7 +46,9 @@ class Lemmas:
         self._cubes = Cubes(circuit.registers, lambda term: term is model.leap)
         self._solver, self._at_start = Solver(space), Solver(space)
         self._solver.add(space.make("and", circuit.facts, circuit.truths))
-        first = space.make("and", *map(space.make, ["="] * len(circuit.state), circuit.state, circuit.first_state()))
+        first = space.make(
+            "and", *map(space.make, ["="] * len(circuit.state), circuit.state, circuit.first_state())
+        )
         self._at_start.add(first)
         self._is_first = self._solver.switch(first)
         self._goes_on = self._solver.switch(circuit.formula(model.goes_on))
@@ -118,7 +120,9 @@ class Lemmas:
         return [fact for fact in cube if self._space.identity(self._switch(fact, is_after)) in blamed]
 
     def _excluding(self, cube: Cube) -> Formula:
-        return self._solver.switch(self._space.make("not", self._space.make("and", *map(self._circuit.formula, cube))))
+        return self._solver.switch(
+            self._space.make("not", self._space.make("and", *map(self._circuit.formula, cube)))
+        )
 
     def _states_like(self, solution: Any, truths: list[Term]) -> Cube:
         circuit = self._circuit
@@ -139,7 +143,9 @@ class Lemmas:
                     yield from self._learn(smaller, ticks, level)
                 else:
                     wanted = [self._model.goes_on, *map(self._cubes.one_tick_on, cube)]
-                    heapq.heappush(duties, (ticks - 1, next(order), self._states_like(self._solution, wanted)))
+                    heapq.heappush(
+                        duties, (ticks - 1, next(order), self._states_like(self._solution, wanted))
+                    )
 
     def _blocked(self, cube: Cube, ticks: int) -> Turns[Cube | None]:
         """If the last of `ticks` cannot enter the cube, the part of it that shows so. It has just been found
@@ -183,7 +189,9 @@ def deep_induction(space: Workspace, model: Model, goal: Goal) -> Turns[None]:
         is_reached = yield from from_anywhere.allows(tick.variables[goal.when])
         if is_reached is False:
             break
-        from_anywhere.add(space.make("and", tick.variables[model.goes_on], space.make("not", tick.variables[goal.when])))
+        from_anywhere.add(
+            space.make("and", tick.variables[model.goes_on], space.make("not", tick.variables[goal.when]))
+        )
         length, state = length + 1, tick.after
     else:
         return

@@ -10,10 +10,36 @@ from bt_critters.authoring.verification.evaluation import Evaluator
 from bt_critters.authoring.verification.host import Host
 from bt_critters.authoring.verification.promises import Claim
 from bt_critters.authoring.verification.shapes import Shape
-from bt_critters.authoring.verification.stepping import NOTHING, PAUSED_AT, Key, Step, begins_a_tick, first_state
+from bt_critters.authoring.verification.stepping import (
+    NOTHING,
+    PAUSED_AT,
+    Key,
+    Step,
+    begins_a_tick,
+    first_state,
+)
 from bt_critters.authoring.verification.survey import name_of, values_in
-from bt_critters.authoring.verification.symbols import Case, Items, Open, Symbol, any_among, boolean, constant, is_true, key_of, select
-from bt_critters.authoring.verification.terms import FALSE, TRUE, Sort, Term, all_of, any_of, choice, free, number
+from bt_critters.authoring.verification.symbols import (
+    Case,
+    Items,
+    Open,
+    Symbol,
+    boolean,
+    constant,
+    is_true,
+    key_of,
+)
+from bt_critters.authoring.verification.terms import (
+    FALSE,
+    TRUE,
+    Sort,
+    Term,
+    all_of,
+    any_of,
+    choice,
+    free,
+    number,
+)
 from bt_critters.base.errors import Findings
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.leaves import Host as Leaves
@@ -45,7 +71,9 @@ class Model:
     pass before this one with nothing happening; only a search for long runs lets it be other than 0.
     """
 
-    def __init__(self, host: Host, claims: Sequence[Claim] = (), pause: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, host: Host, claims: Sequence[Claim] = (), pause: Callable[[], None] = lambda: None
+    ) -> None:
         self.host, self._places = host, host.plan.places
         self._is_unchanged: Term | None = None
         self._conditions = {claim: self._translated(claim) for claim in claims}
@@ -86,7 +114,9 @@ class Model:
             self.truths: list[Term] = []
             before = {key: shape.symbol(self.truths) for key, shape in shapes.items()}
             self.begins, self.leap, ticks = begins_a_tick(before), free("Int", 0, MAX_LEAP), free("Int", 0)
-            self.clock = Register(ticks, number(0), ticks + self.leap + choice(self.begins, number(1), number(0)))
+            self.clock = Register(
+                ticks, number(0), ticks + self.leap + choice(self.begins, number(1), number(0))
+            )
             self._step = Step(self.host, before, self.clock.after, self._constants)
             after, is_settled = self._step.after, self._step.after.keys() <= shapes.keys()
             for key in after:
@@ -98,7 +128,9 @@ class Model:
         for key, shape in shapes.items():
             starts = dict(shape.wires(before[key], first[key]))
             for now, then in shape.wires(before[key], after[key]):
-                self.registers.append(Register(now, starts[now] if starts[now].op == "constant" else None, then))
+                self.registers.append(
+                    Register(now, starts[now] if starts[now].op == "constant" else None, then)
+                )
 
     def _first_shapes(self, first: dict[Key, Symbol], texts: Collection[str]) -> dict[Key, Shape]:
         """The constants that the Plan assigns are a head start."""
@@ -148,14 +180,18 @@ class Model:
             above = self.running[place.parent.index] if place.parent and place.region != place.index else TRUE
             self.running.append(above & answers.get(RUNNING, FALSE))
             can_run = self.running[-1] is not FALSE
-            self.running_before.append(self.memory("Bool", lambda _: self.running[-1])[0] if can_run else FALSE)
+            self.running_before.append(
+                self.memory("Bool", lambda _: self.running[-1])[0] if can_run else FALSE
+            )
 
     def _unless_lost(self, truth: Term) -> Term:
         return (self._lost & free()) | (~self._lost & truth)
 
     def answered(self, place: int, *answers: Answer) -> Term:
         """Whether a node gave one of these answers, or by default any."""
-        return any_of(when for answer, when in self._answers[place].items() if answer in answers or not answers)
+        return any_of(
+            when for answer, when in self._answers[place].items() if answer in answers or not answers
+        )
 
     def ran(self, place: int) -> Term:
         return self.answered(place) & ~self.barred[place]
@@ -240,6 +276,8 @@ def _is_same(one: Symbol, other: Symbol) -> Term:
     matches = []
     for when, piece in one:
         also, twin = others.get(key_of(piece), (FALSE, piece))
-        is_equal = piece.term.equals(twin.term) if isinstance(piece, Open) and isinstance(twin, Open) else TRUE
+        is_equal = (
+            piece.term.equals(twin.term) if isinstance(piece, Open) and isinstance(twin, Open) else TRUE
+        )
         matches.append(when & also & is_equal)
     return any_of(matches)

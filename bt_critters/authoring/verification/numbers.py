@@ -55,7 +55,9 @@ class Numbers:
         if name in ("floordiv", "mod"):
             exact = choice(right.equals(0), number(0), self._divided(left, right)[name == "mod"])
         else:
-            exact = self._product(left, right) if name == "mul" else left + right * (1 if name == "add" else -1)
+            exact = (
+                self._product(left, right) if name == "mul" else left + right * (1 if name == "add" else -1)
+            )
         fits = (abs(exact) < 2**31) & (abs(left) < 2**31)
         self._doubts.note("numbers that wrap round", ~fits, avoidable=True)
         return _int(choice(fits, exact, free("Int")))
@@ -130,7 +132,9 @@ class Numbers:
             return _int(exact)
         result, error = free("Int"), abs(exact) * _RELATIVE_ERROR + 1
         result.guess = floor(exact)
-        result.facts = (result <= exact + error) & (result >= exact - error) & (exact >= 0).implies(result >= 0)
+        result.facts = (
+            (result <= exact + error) & (result >= exact - error) & (exact >= 0).implies(result >= 0)
+        )
         self._doubts.note("rounding", ~result.equals(exact), avoidable=True)
         return _int(result)
 

@@ -46,11 +46,15 @@ class Queue(NamedTuple):
     def extended(self, count: Term, newcomers: list[Fields]) -> Queue:
         """`newcomers` has, for each position, the fields of an event that lands there."""
         pairs = enumerate(zip(newcomers, self.events, strict=True))
-        events = [_either((self.length <= position) & (count > 0), new, old) for position, (new, old) in pairs]
+        events = [
+            _either((self.length <= position) & (count > 0), new, old) for position, (new, old) in pairs
+        ]
         return Queue(self.length + count, events, self.stranger)
 
     def dropped(self, count: Term, when: Term) -> Queue:
-        events = [_either(when, self.at(count + position), event) for position, event in enumerate(self.events)]
+        events = [
+            _either(when, self.at(count + position), event) for position, event in enumerate(self.events)
+        ]
         return Queue(self.length - choice(when, count, number(0)), events, self.stranger)
 
 

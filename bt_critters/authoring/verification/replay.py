@@ -8,6 +8,7 @@ from typing import Any
 
 from bt_critters.authoring.scenarios.file import ScenarioFile
 from bt_critters.authoring.scenarios.format import Setting, is_range
+from bt_critters.authoring.scenarios.format import Step as ScenarioStep
 from bt_critters.authoring.scenarios.stage import CritterStage, Stage
 from bt_critters.authoring.verification.goals import Goal, Moment, Run
 from bt_critters.authoring.verification.script import Step
@@ -29,7 +30,9 @@ class Player:
             "dt": content.dt,
             "set": content.set,
             "context": content.context,
-            "values": {text: it for text, it in content.values.items() if text.partition("(")[0] not in self._ranges},
+            "values": {
+                text: it for text, it in content.values.items() if text.partition("(")[0] not in self._ranges
+            },
             "answers": {text: it[0].as_written for text, it in content.answers.items() if "(" not in text},
         }
         self.setting = {key: entries for key, entries in setting.items() if entries not in (None, {})}
@@ -42,7 +45,7 @@ class Player:
         trace = stage.agent.trace(history=1)
         stage.arrange(self._setting)
         for step in run.steps:
-            stage.arrange(Setting.model_validate({key: it for key, it in step.items() if key != "ticks"}))
+            stage.arrange(ScenarioStep.model_validate(step))
             for _ in range(step.get("ticks", 1)):
                 try:
                     stage.tick()
@@ -79,15 +82,23 @@ class Player:
 
         steps = _without_repeats(run.steps)
         steps = steps if works(steps) else run.steps
-        entries = [(key, name) for step in steps for key in step if key != "ticks" for name in step[key]]
+        entries = [entry for step in steps for entry in _entries(step)]
         droppable = [it for it in dict.fromkeys(entries) if it[0] != "answers" or it[1] not in self._narrowed]
+        for at, position in reversed(
+            [(at, it) for at, step in enumerate(steps) for it in range(len(step.get("send", ())))]
+        ):
+            sent = [event for it, event in enumerate(steps[at]["send"]) if it != position]
+            step = {key: it for key, it in (steps[at] | {"send": sent}).items() if it}
+            steps = fewer if works(fewer := [*steps[:at], step, *steps[at + 1 :]]) else steps
         for entry in droppable:
             if works(fewer := [_replaced(step, *entry) for step in steps]):
                 steps = fewer
         for at, (key, name) in [(at, entry) for at in reversed(range(len(steps))) for entry in droppable]:
             if name in steps[at].get(key, ()):
                 simpler = [(), *((value,) for value in self._rounder(name, steps[at][key][name]))]
-                options = ([*steps[:at], _replaced(steps[at], key, name, *it), *steps[at + 1 :]] for it in simpler)
+                options = (
+                    [*steps[:at], _replaced(steps[at], key, name, *it), *steps[at + 1 :]] for it in simpler
+                )
                 steps = next(filter(works, options), steps)
         return Run(_joined(steps), run.seed)
 
@@ -96,7 +107,11 @@ class Player:
         if type(value) is not float or not math.isfinite(value):
             return []
         span = self._ranges.get(name) or [-math.inf, math.inf]
-        near = [float(math.floor(value)), float(math.ceil(value)), *(round(value, digits) for digits in (1, 2, 4))]
+        near = [
+            float(math.floor(value)),
+            float(math.ceil(value)),
+            *(round(value, digits) for digits in (1, 2, 4)),
+        ]
         near = near[: near.index(value)] if value in near else near
         return [it for it in near if is_range(span) and span[0] <= it <= span[1]]
 
@@ -110,11 +125,17 @@ def cut(run: Run, ticks: int) -> Run:
     return Run(steps, run.seed)
 
 
+def _entries(step: Step) -> list[tuple[str, str]]:
+    return [(key, name) for key, entries in step.items() if isinstance(entries, dict) for name in entries]
+
+
 def _replaced(step: Step, key: str, name: str, *value: Any) -> Step:
     """A step with a new value for one entry, or with none."""
     if name not in step.get(key, ()):
         return step
-    entries = {each: value[0] if each == name else it for each, it in step[key].items() if value or each != name}
+    entries = {
+        each: value[0] if each == name else it for each, it in step[key].items() if value or each != name
+    }
     return {each: entries if each == key else it for each, it in step.items() if entries or each != key}
 
 
@@ -123,7 +144,7 @@ def _without_repeats(steps: list[Step]) -> list[Step]:
     said: dict[tuple[str, str], str] = {}
     shorter = []
     for step in steps:
-        for key, name in [(key, name) for key in step if key != "ticks" for name in step[key]]:
+        for key, name in _entries(step):
             text, before = repr(step[key][name]), said.get((key, name))
             said[key, name] = text
             if text == before and not text.startswith("["):

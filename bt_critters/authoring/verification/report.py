@@ -67,7 +67,10 @@ class Report:
         """The text of a scenario file that fails, for each broken promise and each tick that raises."""
         broken = [it for it in self.promises if it.verdict == "broken" and it.scenario]
         raising = [it.scenario for it in self.findings if it.kind == "raises"]
-        content = {"promises": [it.promise for it in broken], "scenarios": [it.scenario for it in broken] + raising}
+        content = {
+            "promises": [it.promise for it in broken],
+            "scenarios": [it.scenario for it in broken] + raising,
+        }
         if not content["scenarios"]:
             return None
         if not broken:
@@ -93,7 +96,10 @@ class Report:
             lines.append(f"  {promise.verdict if is_proved else promise.verdict.upper():7}  {promise.name}")
             lines += [] if is_proved else [f"{'':11}{line}" for line in (*promise.story, promise.reason)]
         for mistake in self.findings:
-            lines += [textwrap.indent(str(mistake.finding), "  "), *(f"      {line}" for line in mistake.story)]
+            lines += [
+                textwrap.indent(str(mistake.finding), "  "),
+                *(f"      {line}" for line in mistake.story),
+            ]
         if self.unsettled:
             lines.append(f"  It is still open whether {counted(self.unsettled, 'node')} can run and finish.")
         lines += ["  Assumed:", *(f"    {assumption}" for assumption in self.assumptions)]

@@ -24,7 +24,16 @@ from bt_critters.authoring.verification.symbols import (
     is_exactly,
     select,
 )
-from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, Valuation, all_of, choice, free, number
+from bt_critters.authoring.verification.terms import (
+    FALSE,
+    TRUE,
+    Term,
+    Valuation,
+    all_of,
+    choice,
+    free,
+    number,
+)
 from bt_critters.language.events import EventType
 from bt_critters.language.status import Status
 from bt_critters.language.variables import OBJECT, Type
@@ -174,12 +183,18 @@ class Script:
             else:
                 answers[answer.name].append(reply.model_copy(update={"set": reply.set | writes}).as_written)
         if answers:
-            step["answers"] = {name: replies if replies[1:] else replies[0] for name, replies in answers.items()}
+            step["answers"] = {
+                name: replies if replies[1:] else replies[0] for name, replies in answers.items()
+            }
         return step
 
-    def choices(self, holds: Callable[[Term], bool], pick: Callable[[Symbol], Piece], value: Valuation) -> Step:
+    def choices(
+        self, holds: Callable[[Term], bool], pick: Callable[[Symbol], Piece], value: Valuation
+    ) -> Step:
         """A step with all but the actions' answers."""
-        writes = {write.name: self._plain(write.value, pick, value) for write in self.writes if holds(write.when)}
+        writes = {
+            write.name: self._plain(write.value, pick, value) for write in self.writes if holds(write.when)
+        }
         step: Step = {"set": writes, "values": {}, "context": {}}
         for key, (when, symbol) in sorted(self.readings.items()):
             if key.startswith(".") or not holds(when):
@@ -197,7 +212,9 @@ class Script:
         ]
         return {key: entries for key, entries in step.items() if entries}
 
-    def _plain(self, symbol: Symbol, pick: Callable[[Symbol], Piece], value: Valuation, depth: int = 0) -> Any:
+    def _plain(
+        self, symbol: Symbol, pick: Callable[[Symbol], Piece], value: Valuation, depth: int = 0
+    ) -> Any:
         piece = pick(symbol)
         if isinstance(piece, Known):
             return piece.value
@@ -210,7 +227,9 @@ class Script:
             case "float":
                 return float(max(min(held, _LARGEST_FLOAT), -_LARGEST_FLOAT))
             case "text":
-                return next(text for n in count() if (text := f"other{held or ''}{'_' * n}") not in self._doubts.texts)
+                return next(
+                    text for n in count() if (text := f"other{held or ''}{'_' * n}") not in self._doubts.texts
+                )
             case "object" if held:
                 keys = [key for key in self.readings if key[0] == "." and depth < _DEEPEST_OBJECT]
                 return {key[1:]: self._plain(self.readings[key][1], pick, value, depth + 1) for key in keys}

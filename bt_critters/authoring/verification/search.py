@@ -24,7 +24,9 @@ class Search:
     That is only a guess at a long run, so it shows nothing about the goals that it does not reach.
     """
 
-    def __init__(self, space: Workspace, model: Model, player: Player, goals: list[Goal], leaps: bool) -> None:
+    def __init__(
+        self, space: Workspace, model: Model, player: Player, goals: list[Goal], leaps: bool
+    ) -> None:
         self._space, self._model, self._player, self._goals, self._leaps = space, model, player, goals, leaps
         self._ticks: list[Tick] = []
 
@@ -46,7 +48,9 @@ class Search:
             solver.add(tick.formula)
             for switch, mode in zip(switches, self._modes, strict=True):
                 solver.add(space.make("=>", switch, tick.variables[mode]))
-            yield from self._all_within(switches[0], self._sought()) if self._leaps else self._deepen(*switches)
+            yield from (
+                self._all_within(switches[0], self._sought()) if self._leaps else self._deepen(*switches)
+            )
             solver.add(tick.variables[model.goes_on])
             state = tick.after
 

@@ -19,7 +19,12 @@ _SECONDS_FOR_SHORTENING = 10
 
 
 def settle(
-    model: Model, player: Player, goals: list[Goal], deadline: float, patience: float, pause: Callable[[], None]
+    model: Model,
+    player: Player,
+    goals: list[Goal],
+    deadline: float,
+    patience: float,
+    pause: Callable[[], None],
 ) -> None:
     """`deadline` is by the monotonic clock. It also gives up after `patience` seconds of its own work in
     which no goal was settled. `pause` is called often, and may raise to stop it."""
@@ -27,7 +32,9 @@ def settle(
     search = Search(space, model, player, goals, leaps=False).turns()
     later: list[tuple[int, Turns[None]]] = [(_TICKS_BEFORE_PROVING, Lemmas(space, model, goals).turns())]
     later += [(_TICKS_BEFORE_PROVING, wander(model, player, goals))]
-    later += [(_TICKS_BEFORE_LEAPING, deep_induction(space, model, goal)) for goal in goals if goal.needs_shortest]
+    later += [
+        (_TICKS_BEFORE_LEAPING, deep_induction(space, model, goal)) for goal in goals if goal.needs_shortest
+    ]
     later += [(_TICKS_BEFORE_LEAPING, Search(space, model, player, goals, leaps=True).turns())]
     # Each method's time so far. A later one starts level with the search, so that it does not hold it up.
     spent: dict[Turns[None], float] = {search: 0.0}

@@ -82,7 +82,9 @@ class Shape:
             return piece
         general = self._generalised(piece)
         room = self._rooms.get(key_of(general))
-        fits = isinstance(general, Open) and isinstance(room, Room) and room.sort in (general.term.sort, "Real")
+        fits = (
+            isinstance(general, Open) and isinstance(room, Room) and room.sort in (general.term.sort, "Real")
+        )
         return general if fits else None
 
     def symbol(self, truths: list[Term]) -> Symbol:
@@ -95,7 +97,9 @@ class Shape:
                 is_count = room.kind in ("list", "text")
                 pieces.append(Open(room.kind, free(room.sort, 0) if is_count else free(room.sort)))
             else:
-                pieces.append(room if isinstance(room, Known) else Items(tuple(it.symbol(truths) for it in room)))
+                pieces.append(
+                    room if isinstance(room, Known) else Items(tuple(it.symbol(truths) for it in room))
+                )
         return tuple(map(Case, [~any_of(flags), *flags], pieces))
 
     def wires(self, kept: Symbol, value: Symbol) -> Iterator[tuple[Term, Term]]:

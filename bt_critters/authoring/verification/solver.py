@@ -46,7 +46,9 @@ class Workspace:
         self.deadline = deadline
         self.context = z3.Context()
         self._handle = self.context.ref()
-        self._sorts = {kind.__name__[:-4]: kind(self.context) for kind in (z3.BoolSort, z3.IntSort, z3.RealSort)}
+        self._sorts = {
+            kind.__name__[:-4]: kind(self.context) for kind in (z3.BoolSort, z3.IntSort, z3.RealSort)
+        }
 
     def _kept(self, formula: Formula) -> Formula:
         z3.Z3_inc_ref(self._handle, formula)
@@ -165,7 +167,9 @@ class Circuit:
                 self.registers.append(register)
                 self.formula(register.after)
             limits = [self._limit(term, end) for end in (term.low, term.high) if not isinstance(end, float)]
-            (state_truths if register else facts).extend([*limits, *map(self.formula, filter(None, [term.facts]))])
+            (state_truths if register else facts).extend(
+                [*limits, *map(self.formula, filter(None, [term.facts]))]
+            )
         for truth in dict.fromkeys(truths[term] for term in self._frees if term in truths):
             flags = [self._formulas[flag] for flag in truth.arguments if flag in self._formulas]
             state_truths.append(space.make("at_most_one", *flags))
@@ -205,7 +209,9 @@ class Circuit:
 
     def first_state(self) -> list[Formula]:
         return [
-            self.space.variable(it.now.sort) if it.first is None else self.space.constant(it.first.value, it.now.sort)
+            self.space.variable(it.now.sort)
+            if it.first is None
+            else self.space.constant(it.first.value, it.now.sort)
             for it in self.registers
         ]
 
@@ -222,6 +228,8 @@ class Circuit:
         template, named = self._template
         choices = [space.variable(term.sort) for term in self._choices]
         outputs, after = [space.variable() for _ in self.outputs], self.any_state()
-        renamed = space.replacing([*self.state, *map(self.formula, self._choices), *named], [*state, *choices, *outputs, *after])
+        renamed = space.replacing(
+            [*self.state, *map(self.formula, self._choices), *named], [*state, *choices, *outputs, *after]
+        )
         terms = [*self.outputs, *(register.now for register in self.registers), *self._choices]
         return Tick(renamed(template), dict(zip(terms, [*outputs, *state, *choices], strict=True)), after)

@@ -36,8 +36,12 @@ NOTHING = constant(False)
 
 def first_state(host: Host) -> dict[Key, Symbol]:
     first: dict[Key, Symbol] = {PAUSED_AT: NOTHING, **{slot.number: ZERO for slot in host.plan.slots}}
-    first |= {slot.number: empty_queue(host.plan.definition.events[name]) for name, slot in host.plan.queues.items()}
-    return first | {name: constant(host.first_value(name)) for name in host.variables if not host.is_forgotten(name)}
+    first |= {
+        slot.number: empty_queue(host.plan.definition.events[name]) for name, slot in host.plan.queues.items()
+    }
+    return first | {
+        name: constant(host.first_value(name)) for name in host.variables if not host.is_forgotten(name)
+    }
 
 
 def begins_a_tick(state: Mapping[Key, Symbol]) -> Term:
@@ -50,7 +54,9 @@ class Step:
     `at_start` has the variables once the host has written, and `after` is the next state.
     """
 
-    def __init__(self, host: Host, before: Mapping[Key, Symbol], ticks: Term, constants: Sequence[Any]) -> None:
+    def __init__(
+        self, host: Host, before: Mapping[Key, Symbol], ticks: Term, constants: Sequence[Any]
+    ) -> None:
         self._host, self._before, self._is_new = host, before, begins_a_tick(before)
         self.evaluator = evaluator = Evaluator(host, ticks, constants)
         evaluator.slots = Slots([before[slot.number] for slot in host.plan.slots])
@@ -59,11 +65,15 @@ class Step:
         answers: dict[int, dict[Answer, Term]] = defaultdict(dict)
         for (place, answer), was_given in self._kept("answer"):
             answers[place][answer] = ~self._is_new & is_true(was_given)
-        evaluator.tests = {event: self._is_new | ~is_true(failed) for (event,), failed in self._kept("failed")}
+        evaluator.tests = {
+            event: self._is_new | ~is_true(failed) for (event,), failed in self._kept("failed")
+        }
         execution = Execution(host, evaluator, self._entries(), answers)
         self.answers, self.lost = execution.answers, execution.lost
 
-        self.after: dict[Key, Symbol] = {slot.number: evaluator.slots[slot.number] for slot in host.plan.slots}
+        self.after: dict[Key, Symbol] = {
+            slot.number: evaluator.slots[slot.number] for slot in host.plan.slots
+        }
         self.after |= {slot: queue.as_symbol() for slot, queue in evaluator.queues.items()}
         if self.lost is not FALSE:
             self._forget_all()
@@ -71,7 +81,9 @@ class Step:
         self.ends = ~self._pause(execution.pauses)
 
     def _kept(self, word: str) -> Iterator[tuple[tuple[Any, ...], Symbol]]:
-        return ((key[1:], it) for key, it in self._before.items() if isinstance(key, tuple) and key[0] == word)
+        return (
+            (key[1:], it) for key, it in self._before.items() if isinstance(key, tuple) and key[0] == word
+        )
 
     def _let_the_host_write(self) -> None:
         host, before, script = self._host, self._before, self.evaluator.script
@@ -79,13 +91,17 @@ class Step:
         variables |= {name: held for (name,), held in self._kept("input")}
         variables[HAS_ACTED] = select(self._is_new, NOTHING, variables.get(HAS_ACTED, NOTHING))
         for name in host.inputs:
-            script.writes.append(write := script.may_write(name, self._is_new & (free() if name in before else TRUE)))
+            script.writes.append(
+                write := script.may_write(name, self._is_new & (free() if name in before else TRUE))
+            )
             variables[name] = select(write.when, write.value, variables[name])
         for name, slot in host.plan.queues.items():
             event = host.plan.definition.events[name]
             queue = Queue.from_symbol(before[slot.number], partial(self._stranger, event))
             is_sent = name in host.events
-            self.evaluator.queues[slot.number] = script.may_send(event, queue, self._is_new) if is_sent else queue
+            self.evaluator.queues[slot.number] = (
+                script.may_send(event, queue, self._is_new) if is_sent else queue
+            )
 
     def _stranger(self, event: EventType) -> Fields:
         """The ranges under `inputs` bind the host, and not the tree's own `send`."""
@@ -97,7 +113,9 @@ class Step:
         entries: dict[int, list[Path]] = defaultdict(list, {0: [Path(self._is_new, {})]})
         for when, piece in self._before[PAUSED_AT]:
             if isinstance(piece, Known) and isinstance(piece.value, str):
-                temporaries = {number: it for (top, number), it in self._kept("temporary") if top == piece.value}
+                temporaries = {
+                    number: it for (top, number), it in self._kept("temporary") if top == piece.value
+                }
                 entries[int(piece.value)].append(Path(when, temporaries))
         return entries
 
@@ -109,10 +127,16 @@ class Step:
         for top, (when, temporaries) in paths.items():
             when &= ~self.lost
             after[PAUSED_AT] = select(when, constant(top), after[PAUSED_AT])
-            after |= {("temporary", top, number): select(when, it, NOTHING) for number, it in temporaries.items()}
+            after |= {
+                ("temporary", top, number): select(when, it, NOTHING) for number, it in temporaries.items()
+            }
         is_paused = any_of(path.when for path in paths.values()) & ~self.lost
         if is_paused is not FALSE:
-            kept |= {("input", name): it for name, it in self.evaluator.variables.items() if name not in self._before}
+            kept |= {
+                ("input", name): it
+                for name, it in self.evaluator.variables.items()
+                if name not in self._before
+            }
             kept |= {("failed", event): boolean(~held) for event, held in self.evaluator.tests.items()}
             for place, answers in self.answers.items():
                 kept |= {("answer", place, answer): boolean(when) for answer, when in answers.items()}
@@ -127,7 +151,10 @@ class Step:
                 self.after[slot.number] = select(self.lost, wild, self.after[slot.number])
         for name, slot in host.plan.queues.items():
             fields = host.plan.definition.events[name].fields
-            events: list[Fields] = [[host.any_value(f"{name}.{key}", doubts) for key in fields] for _ in evaluator.queues[slot.number].events]
+            events: list[Fields] = [
+                [host.any_value(f"{name}.{key}", doubts) for key in fields]
+                for _ in evaluator.queues[slot.number].events
+            ]
             wild = Queue(free("Int", 0), events, list).as_symbol()
             self.after[slot.number] = select(self.lost, wild, self.after[slot.number])
         for name, variable in host.variables.items():

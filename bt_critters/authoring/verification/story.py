@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bt_critters.agents.tracing import TickTrace, show
+from bt_critters.authoring.scenarios.calls import LeafCall
 from bt_critters.authoring.scenarios.format import FORMAT_VERSION
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.authoring.verification.goals import Run
@@ -38,12 +39,16 @@ def tell(player: Player, run: Run) -> list[str]:
         events = [*_events(tick), *changes, *([f"it raises: {error.message}"] if error else [])]
         if len(events) > _MOST_EVENTS_IN_A_TICK:
             events[_MOST_EVENTS_IN_A_TICK // 2 : -_MOST_EVENTS_IN_A_TICK // 2] = ["..."]
-        sentences.append(" ".join(_sentence(part) for part in (list(_given(step)), events or [_going_on(tick)]) if part))
+        sentences.append(
+            " ".join(_sentence(part) for part in (list(_given(step)), events or [_going_on(tick)]) if part)
+        )
         held = now
     lines, first = [], 1
     for sentence, alike in groupby(sentences):
         last = first + len(list(alike)) - 1
-        lines.append(f"Tick {first:,}: {sentence}" if first == last else f"Ticks {first:,} to {last:,}: {sentence}")
+        lines.append(
+            f"Tick {first:,}: {sentence}" if first == last else f"Ticks {first:,} to {last:,}: {sentence}"
+        )
         first = last + 1
     if len(lines) > _MOST_LINES:
         lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END] = ["..."]
@@ -59,6 +64,8 @@ def _given(step: Step) -> Iterator[str]:
     given += [f"context.{name} = {show(value)}" for name, value in step.get("context", {}).items()]
     if given:
         yield f"The host sets {', '.join(given)}"
+    if sent := [str(LeafCall(name, **it[name])) for it in step.get("send", ()) for name in it]:
+        yield f"{'it' if given else 'The host'} sends {' and '.join(sent)}"
     for call, value in step.get("values", {}).items():
         yield f"`{call if '(' in call else call + '()'}` gives {show(value)}"
 
@@ -72,7 +79,9 @@ def _events(tick: TickTrace) -> Iterator[str]:
 
     halted = sorted(filter(is_told, tick.halted))
     for index in halted:
-        if index in tick.running_before and not any(above.index in halted for above in places[index].lineage[:-1]):
+        if index in tick.running_before and not any(
+            above.index in halted for above in places[index].lineage[:-1]
+        ):
             yield f"{_label(places[index])} is halted"
     started: set[int] = set()
     for index, answer in tick.statuses.items():

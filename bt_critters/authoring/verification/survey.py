@@ -38,7 +38,9 @@ _FAMILIAR = {
 
 def is_familiar(part: object) -> bool:
     kind = type(part)
-    return kind.__name__ in _FAMILIAR and not any(_is_in_use(getattr(part, it)) for it in _strange_fields(kind))
+    return kind.__name__ in _FAMILIAR and not any(
+        _is_in_use(getattr(part, it)) for it in _strange_fields(kind)
+    )
 
 
 def _is_in_use(field: object) -> bool:
@@ -91,7 +93,9 @@ def holder_of(target: Value) -> Value:
 
 
 def is_port(value: Value, plan: Plan) -> bool:
-    return isinstance(value, Query) and value.leaf.name == "port" and value.leaf is not plan.leaves.get("port")
+    return (
+        isinstance(value, Query) and value.leaf.name == "port" and value.leaf is not plan.leaves.get("port")
+    )
 
 
 class Survey:
@@ -102,7 +106,9 @@ class Survey:
     """
 
     def __init__(self, plan: Plan, bare_ports: bool = False) -> None:
-        self.parts: list[Any] = [part for block in plan.all_blocks for part in (*block.statements, block.exit)]
+        self.parts: list[Any] = [
+            part for block in plan.all_blocks for part in (*block.statements, block.exit)
+        ]
         self.assignments = [part for part in self.parts if isinstance(part, Assign)]
         self.calls = {part.site.place.index: part for part in self.parts if isinstance(part, Call)}
         holders = [holder_of(assignment.target) for assignment in self.assignments]
@@ -121,8 +127,12 @@ class Survey:
                     self.read.add(name_of(value))
                 elif isinstance(value, Query) and is_port(value, plan):
                     self._add_port(part, value)
-                elif isinstance(value, Query | Device) and not all(isinstance(it, Const) for it in value.arguments):
-                    self.with_variable_arguments.add(value.leaf.name if isinstance(value, Query) else value.name)
+                elif isinstance(value, Query | Device) and not all(
+                    isinstance(it, Const) for it in value.arguments
+                ):
+                    self.with_variable_arguments.add(
+                        value.leaf.name if isinstance(value, Query) else value.name
+                    )
             if bare_ports and self.is_argument(part):
                 passed = map(unwatched, [part.value] if isinstance(part, Assign) else part.arguments)
                 self.ports[part.site.place.index] |= {name_of(it) for it in passed if isinstance(it, Var)}

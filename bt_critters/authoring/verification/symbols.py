@@ -90,7 +90,9 @@ def union(cases: Iterable[Case]) -> Symbol:
         if case.when is not FALSE:
             groups.setdefault(key_of(case.piece), []).append(case)
     if len(groups) > _MOST_KNOWN:
-        opened = [Case(when, as_formula(piece) or piece) for group in groups.values() for when, piece in group]
+        opened = [
+            Case(when, as_formula(piece) or piece) for group in groups.values() for when, piece in group
+        ]
         if len({key_of(case.piece) for case in opened}) < len(groups):
             return union(opened)
     return tuple(map(_merged, groups.values()))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,7 +47,10 @@ class Progress(NamedTuple):
 
 
 class Job:
-    """One file, with the host that it assumes. `progress` is called often, and may raise to stop the work."""
+    """One file, with the host that it assumes. `progress` is called often, and may raise to stop the work.
+
+    Unless it `narrows`, a tree takes no answers or values from the scenario file beside it.
+    """
 
     def __init__(
         self,
@@ -55,11 +59,12 @@ class Job:
         kinds: Iterable[NodeKind],
         seconds: float,
         progress: Callable[[Progress], object] | None,
+        narrows: bool = True,
     ) -> None:
         if not seconds > 0:
             raise Error(f"the time limit must be above 0 seconds, not {seconds}")
         self.deadline, self._progress = time.monotonic() + seconds, progress or (lambda _: None)
-        self.file = _read(Path(path), kinds)
+        self.file = _read(Path(path), kinds, narrows)
         self.player = Player(self.file)
         staged = self.player.stage.tree
         bound = None if leaves is None else Tree(staged.definition, leaves).plan
@@ -109,19 +114,28 @@ def verify(
         job.settle("findings", model, flips.goals, job.patience)
         mistakes = [_mistake(job.player, flaw) for flaw in (*audit.flaws(), *flips.flaws())]
         mistakes = list({mistake.finding: mistake for mistake in mistakes}.values())
-        mistakes.sort(key=lambda it: (it.finding.position.line if it.finding.position else 0))
+        mistakes.sort(key=lambda it: it.finding.position.line if it.finding.position else 0)
         unsettled = audit.unsettled
     tree = str(job.file.tree.path)
     return Report(tree, verdicts, mistakes, job.host.assumptions(), unsettled, job.player.setting)
 
 
-def _read(path: Path, kinds: Iterable[NodeKind]) -> ScenarioFile:
-    source = read_source(scenarios_of(path))
-    if (kind := kind_of(source)) in TREE_KINDS:
-        source = Source(f"{path}.scenario.yaml", f"tree: {spell_data(path.name)}\npromises: []")
-    elif kind != "scenario":
+def _read(path: Path, kinds: Iterable[NodeKind], narrows: bool) -> ScenarioFile:
+    """A tree takes its host from the scenario file of its name, if that says anything about verifying."""
+    source = read_source(path)
+    if (kind := kind_of(source)) == "scenario":
+        return read_scenarios(source, kinds)
+    if kind not in TREE_KINDS:
         raise wrong_kind(source, kind, "a tree or a scenario file")
-    return read_scenarios(source, kinds)
+    if (beside := scenarios_of(path)) != path:
+        file = read_scenarios(read_source(beside), kinds)
+        is_for_it = path.samefile(file.tree.path or path)
+        if is_for_it and (file.content.promises or file.content.inputs is not None):
+            open_ended = {"answers": {}, "values": {}, "context": {}}
+            return file if narrows else replace(file, content=file.content.model_copy(update=open_ended))
+    return read_scenarios(
+        Source(f"{path}.scenario.yaml", f"tree: {spell_data(path.name)}\npromises: []"), kinds
+    )
 
 
 def _goal_of(model: Model, check: PromiseCheck) -> Goal:
@@ -154,10 +168,15 @@ def _verdict(player: Player, check: PromiseCheck, goal: Goal) -> Verdict:
         run = player.simplified(goal.run, [goal])
         watcher = goal.watch()
         breach = [watcher(moment) for moment in player.moments(run)][-1]
-        reason = f"It comes true on tick {run.ticks:,}." if is_possibly else f"So on tick {run.ticks:,}, {breach}."
-        if not (is_possibly or goal.is_shortest):
-            reason += f" There may be a shorter run, of over {counted(goal.depth, 'tick')}."
-        shown = tuple(tell(player, run)), scenario(check.name if is_possibly else f"Breaks: {check.name}", run)
+        reason = (
+            f"It comes true on tick {run.ticks:,}." if is_possibly else f"So on tick {run.ticks:,}, {breach}."
+        )
+        if not is_possibly and (goal.doubts or not goal.is_shortest):
+            reason += " There may be a shorter run."
+        shown = (
+            tuple(tell(player, run)),
+            scenario(check.name if is_possibly else f"Breaks: {check.name}", run),
+        )
         return Verdict(check.name, "proved" if is_possibly else "broken", reason, *known, *shown)
     if goal.is_impossible and is_possibly:
         return Verdict(check.name, "broken", "No run of any length makes it true.", *known)

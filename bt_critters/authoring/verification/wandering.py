@@ -54,7 +54,9 @@ class _RandomHost:
 
         def pick(symbol: Symbol) -> Piece:
             if id(symbol) not in picked:
-                picked[id(symbol)] = draw.choice([it for _, it in symbol if _is_plain(it)] or [symbol[0].piece])
+                picked[id(symbol)] = draw.choice(
+                    [it for _, it in symbol if _is_plain(it)] or [symbol[0].piece]
+                )
             return picked[id(symbol)]
 
         step = script.choices(lambda when: draw.random() < share, pick, Valuation(self._free))
@@ -69,7 +71,9 @@ class _RandomHost:
         if term.sort == "Bool":
             return True
         ends = [end for end in (term.low, term.high) if abs(end) <= _LARGEST_PLAIN]
-        numbers = [it for it in self._numbers if term.low <= it <= term.high and (term.sort == "Real" or it % 1 == 0)]
+        numbers = [
+            it for it in self._numbers if term.low <= it <= term.high and (term.sort == "Real" or it % 1 == 0)
+        ]
         return self._draw.choice([*numbers, *ends] or [None])
 
 

@@ -9,10 +9,11 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from copy import deepcopy
+from copy import copy
 from pathlib import Path
 
 import bt_critters as bt
+from bt_critters.authoring.verification.queues import MAX_EVENTS_FOLLOWED
 from bt_critters.authoring.verification.verifier import verify
 
 BLACKBOARD = {"a": 0, "b": False, "n": 0, "x": 0.0, "mood": "calm", "items": [2, 0, 1]}
@@ -30,8 +31,10 @@ TIMES = ["1", "2", "1.5", "3", "a"]
 LISTS = ["sequence", "selector", "reactive_sequence", "reactive_selector"] * 2
 LISTS += ["parallel", "utility", "round_robin", "ordered_sequence", "ordered_selector", "random_selector"]
 WITH_CHILD = {
-    **{"repeat": ["2", "forever", "a"], "retry": ["2", "forever"], "while": CONDITIONS},
-    **{"for_each": ["i in range(a)", "n in items"]},
+    "repeat": ["2", "forever", "a"],
+    "retry": ["2", "forever"],
+    "while": CONDITIONS,
+    "for_each": ["i in range(a)", "n in items"],
     **dict.fromkeys(["timeout", "delay", "cooldown", "every"], TIMES),
 }
 MOST_TICKS = 40_000
@@ -42,15 +45,20 @@ _TURN_COUNTERS = {"reached": "ticks", "last turn": "clean-up turn"}
 class Maker:
     def __init__(self, seed):
         self.draw, self.names = random.Random(seed), []
+        self.has_clean_ups, self.has_events = seed % 4 == 1, seed % 8 == 2
         self.tree = {"blackboard": BLACKBOARD, "tree": self.node(self.draw.choice([2, 2, 3]), is_root=True)}
         inputs = {name: span for name, span in INPUTS.items() if name != "near" or "near()" in str(self.tree)}
         self.file = {"tree": "tree.json", "inputs": inputs, "promises": [self.promise() for _ in range(3)]}
+        if "hit" in str(self.tree):
+            self.tree["events"], inputs["hit.amount"] = {"hit": {"amount": "int"}}, [1, 2]
         self.file["dt"] = self.draw.choice([1, 1, 1, 0.5, 2])
 
     def node(self, depth, is_root=False):
         self.names.append(name := f"n{len(self.names)}")
         is_leaf = depth == 0 or len(self.names) > 10 or (not is_root and self.draw.random() < 0.3)
         node = {"name": name, **(self.leaf() if is_leaf else self.branch(depth - 1))}
+        if self.has_clean_ups and depth and self.draw.random() < 0.3:
+            node["finally"] = self.node(self.draw.choice([0, 0, 1]))
         if self.draw.random() < 0.2:
             node["when"] = self.draw.choice(CONDITIONS)
         return node
@@ -62,17 +70,24 @@ class Maker:
                 *[{"do": pick(["walk", "work"])}, {"set": pick(ASSIGNMENTS)}] * 3,
                 *[{"check": pick(CONDITIONS)}, {"wait": pick(TIMES)}] * 2,
                 {"wait_until": pick(CONDITIONS)},
+                *[{"wait_for": "hit(n)"}, {"send": "hit(3)"}] * self.has_events,
             ]
         )
 
     def branch(self, depth):
         pick = self.draw.choice
+        if self.has_events and self.draw.random() < 0.4:
+            child = {"sequence": [{"set": pick(["n = amount", "n = (n + amount) % 4"])}, self.node(depth)]}
+            return {"on": "hit(amount)", "restart": pick([False, True]), "child": child}
         kind = pick([*LISTS * 2, *WITH_CHILD, "invert", "force_success", "once", "if", "switch"])
         if kind in LISTS:
             children = [self.node(depth) for _ in range(pick([2, 2, 3]))]
             for child in children if kind == "utility" else ():
                 child["score"] = pick(["a", "n", "x", "1"])
-            options = {"sequence": {"resume": pick([False, False, True])}, "parallel": {"successes": pick([1, 2])}}
+            options = {
+                "sequence": {"resume": pick([False, False, True])},
+                "parallel": {"successes": pick([1, 2])},
+            }
             return {kind: children, **options.get(kind, {})}
         if kind in WITH_CHILD:
             return {kind: pick(WITH_CHILD[kind]), "child": self.node(depth)}
@@ -138,7 +153,9 @@ def explore(maker):
     agent = tree.spawn(seed=0, trace=True)
     type(agent)._random_below = lambda _, limit: choose(range(limit))
     type(agent)._random_between = lambda *_: choose([0.1, 0.4, 0.6, 0.9])
-    codes = [{key: compile(text, key, "eval") for key, text in it.items() if key != "within"} for it in promises]
+    codes = [
+        {key: compile(text, key, "eval") for key, text in it.items() if key != "within"} for it in promises
+    ]
     index = {place.node.name: place.index for place in tree.plan.places if place.node.name}
     frontier = [(list(agent._state), 0, dict(BLACKBOARD), [], [0] * len(promises))]
     seen, found, ran, depth, ticks = set(), [None] * len(promises), set(), 0, 0
@@ -148,7 +165,12 @@ def explore(maker):
             for _ in choose.all():
                 if (ticks := ticks + 1) > MOST_TICKS:
                     return None
-                agent._state[:], agent._clock, agent._dt = slots, clock, 0
+                agent._state[:], agent._clock, agent._dt = map(copy, slots), clock, 0
+                for queue in tree.plan.queues.values():
+                    while len(agent._state[queue.number] or ()) < MAX_EVENTS_FOLLOWED and (
+                        amount := choose(range(3))
+                    ):
+                        agent.send("hit", amount=amount)
                 for name, value in (variables | {"a": choose(range(3)), "b": choose([False, True])}).items():
                     agent.blackboard[name] = value
                 try:
@@ -166,12 +188,17 @@ def explore(maker):
                     if truth.get("whenever") and not truth["then"] and found[number] is None:
                         waited[number] = waits[number] + 1
                     is_late = waited[number] >= promises[number].get("within", 1)
-                    if truth.get("never") or truth.get("possibly") or not truth.get("always", True) or is_late:
+                    if (
+                        truth.get("never")
+                        or truth.get("possibly")
+                        or not truth.get("always", True)
+                        or is_late
+                    ):
                         found[number] = found[number] or depth
                 key = repr((_timeless(agent), now | {"a": 0, "b": 0}, sorted(tick.running), waited))
                 if key not in seen:
                     seen.add(key)
-                    frontier.append((deepcopy(agent._state), agent._clock, now, last.notes, waited))
+                    frontier.append((list(agent._state), agent._clock, now, last.notes, waited))
     return found, {name for name, at in index.items() if at in ran}
 
 
@@ -189,12 +216,16 @@ def _timeless(agent):
     slots = list(zip(agent.tree.plan.slots, agent._state, strict=True))
     counters = {slot.role: value for slot, value in slots if slot.role in _TURN_COUNTERS.values()}
 
+    first = next((value for slot, value in slots if slot.role.startswith("first of")), 0)
+
     def timeless(role, value):
         if role in _TIMERS:
             return value and max(value - agent._clock, -1) - 0.5
         if role in _LAST_TURNS:
             return value == counters[_TURN_COUNTERS[role]]
-        return None if role in counters else value
+        if role.endswith(" of hit(amount: int)") and not role.startswith(("queue", "backlog")):
+            return max(value - first, 0)
+        return None if role in counters else value or 0
 
     return [timeless(slot.role, value) for slot, value in slots]
 
@@ -210,11 +241,13 @@ def compare(seed, folder, findings=True):
     tally = Counter(["trees"])
     for promise, shortest, verdict in zip(maker.file["promises"], truth[0], report.promises, strict=True):
         tally[verdict.verdict] += 1
-        if verdict.verdict != "unknown":
+        # The search sends only a few events at a time, so with more a real agent may go further.
+        has_more_runs = "events" in maker.tree
+        if verdict.verdict != "unknown" and not (has_more_runs and verdict.scenario):
             is_kept = (shortest is not None) == ("possibly" in promise)
             assert verdict.verdict == ("proved" if is_kept else "broken"), (seed, promise)
         if verdict.verdict == "broken" and shortest:
-            assert verdict.ticks >= shortest, (seed, promise)
+            assert verdict.ticks >= shortest or has_more_runs, (seed, promise)
             tally["longer than need be"] += verdict.ticks > shortest
     for mistake in report.findings:
         if mistake.kind == "never-runs":
@@ -227,7 +260,7 @@ def compare(seed, folder, findings=True):
 if __name__ == "__main__":
     total = Counter()
     with tempfile.TemporaryDirectory() as scratch:
-        for seed in range(int(sys.argv[1]), int(sys.argv[2])):
+        for seed in range(*map(int, sys.argv[1:])):
             start = time.process_time()
             total += (tally := compare(seed, Path(scratch), findings=seed % 10 == 0))
             if tally["unknown"] or tally["longer than need be"] or time.process_time() - start > 3:
