@@ -140,7 +140,7 @@ class _Checker:
     def _check_events(self, step: Step, key: Key) -> None:
         try:
             for event, fields in events_in(step.send, self._file.tree.definition.events):
-                event.packed(fields)
+                event.pack(fields)
         except Error as error:
             message, fix = error.args[-2:]
             self._report(key, message, fix)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 from bt_critters.agents.agent import Agent
@@ -15,12 +15,23 @@ from bt_critters.authoring.scenarios.file import ScenarioFile
 from bt_critters.authoring.scenarios.format import Reply, Setting
 from bt_critters.authoring.syntax import callee, is_leaf_call
 from bt_critters.base.errors import Error
+from bt_critters.bridges.btcpp.kinds.generators import ChildNode, control
 from bt_critters.compiler.leaves import Action
 from bt_critters.critters.rules.words import PASS, SENSORS, takes_write
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_critters.nodes.rules import rules
 
 _UNSCRIPTED = object()
+
+
+def _in_turn(
+    agent: Agent, /, *_: Any, children: Sequence[ChildNode], **__: Any
+) -> Generator[Any, Any, Status]:
+    """Stands in for the host's own control node, as a sequence."""
+    for child in children:
+        if (yield from child.run()) is FAILURE:
+            return FAILURE
+    return SUCCESS
 
 
 class Stage:
@@ -39,6 +50,8 @@ class Stage:
             name: self._function(name, name in file.queries) if name in instant else self._action_class(name)
             for name in file.tree.plan.leaves
         }
+        controls = (place.node for place in file.tree.plan.places if place.node.kind is control)
+        leaves |= {callee(node): _in_turn for node in controls}
         self.tree = Tree(file.tree.definition, leaves)
         self._actions = file.actions
         self.ran: dict[object, LeafCall] = {}

@@ -88,7 +88,7 @@ class Suite:
         if self._barred:
             tick = self._stage.agent.trace().last
             self._barred -= {
-                index for index in self._barred & tick.statuses.keys() if tick.reasons(index)[0].result
+                index for index in self._barred & tick.statuses.keys() if not tick.was_barred(index)
             }
         return status
 

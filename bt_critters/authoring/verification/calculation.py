@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
 
 from bt_critters.authoring.verification.doubts import Doubts
@@ -84,14 +84,18 @@ class Calculator:
         if name in ("eq", "ne"):
             return boolean(self.equal(*operands) if name == "eq" else ~self.equal(*operands))
         if name in ("min", "max"):
-            # As in Python, the second wins only if it beats the first, which a NaN never does.
-            first, second = operands
-            return select(self.compare("lt" if name == "min" else "gt", second, first), second, first)
+            return self.by_cases(partial(self._extreme, "lt" if name == "min" else "gt"), *operands)
         if name in _ORDERINGS:
             return boolean(self.compare(name, *operands))
         if name not in OPERATIONS or len(operands) > 2:
             return self._doubts.unknown(result, f"`{name}`")
         return self.by_cases(lambda *pieces: self._apply(name, result, pieces), *operands)
+
+    def _extreme(self, ordering: str, first: Piece, second: Piece) -> Symbol:
+        """As in Python, the second wins only if it beats the first, which a NaN never does."""
+        return select(
+            self.compare(ordering, certain(second), certain(first)), certain(second), certain(first)
+        )
 
     def compare(self, name: str, left: Symbol, right: Symbol) -> Term:
         return is_true(self.by_cases(lambda *pieces: self._apply(name, BOOL, pieces), left, right))

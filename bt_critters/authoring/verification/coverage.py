@@ -51,7 +51,8 @@ def cover(
     goals = running_goals(model)
     job.settle("coverage", model, goals, 5 * job.patience)
     places = dict(zip(goals, job.host.plan.places, strict=True))
-    scenarios, titles = [], set()
+    scenarios: list[dict[str, Any]] = []
+    titles = set()
     for run, reached in _fewest(job.player, [goal for goal in goals if goal.run]):
         title = _title([places[goal] for goal in reached])
         title += f" ({len(scenarios) + 1})" * (title in titles)

@@ -35,7 +35,6 @@ class Cubes:
         self._after = {register.now: register.after for register in registers}
         self._is_fixed = is_fixed
         self._made: dict[object, Term] = {}
-        self._ranks: dict[Term | None, int] = {}
 
     def one_tick_on(self, fact: Term) -> Term:
         if fact.op in ("free", "constant"):
@@ -95,7 +94,9 @@ class Cubes:
                 self._waiting += filter(None, [term.facts])
                 ends = ((term.low, -1), (term.high, 1))
                 self._limits += [
-                    _Limit({term: sign, None: -sign * end}, False) for end, sign in ends if abs(end) < 2**62
+                    _Limit({term: sign, None: -sign * end}, False)
+                    for end, sign in ends
+                    if not isinstance(end, float) and -(2**62) < end < 2**62
                 ]
             return {term: 1}
         first, *rest = term.arguments
@@ -109,7 +110,7 @@ class Cubes:
             and all(part is None or part in self._after for part in inner)
             and inner.keys() - {None}
         ):
-            key = term.op, self._key(inner), *(part.value for part in rest)
+            key = term.op, frozenset(inner.items()), *(part.value for part in rest)
             operand = self._term(inner)
             if operand.sort == first.sort:
                 return {self._made.setdefault(key, Term(term.op, "Int", (operand, *rest))): 1}
@@ -125,7 +126,7 @@ class Cubes:
         if choice.sort == "Int":
             with_it = [_whole(limit) for limit in with_it]
         scaled = [
-            _Limit(_combined({}, it.sum, Fraction(1, abs(it.sum[choice]))), it.is_strict) for it in with_it
+            _Limit(_combined({}, it.sum, 1 / abs(Fraction(it.sum[choice]))), it.is_strict) for it in with_it
         ]
         lower = [limit for limit in scaled if limit.sum[choice] < 0]
         if not lower or len(lower) == len(scaled):
@@ -147,20 +148,17 @@ class Cubes:
     def _tightest(self) -> list[Term]:
         tightest: dict[object, tuple[Number, bool, Sum]] = {}
         for limit in map(_whole, self._limits):
-            if total := {term: factor for term, factor in limit.sum.items() if term is not None}:
-                bound = (-limit.sum.get(None, 0), not limit.is_strict, total)
-                key = self._key(total)
-                tightest[key] = min(tightest.get(key, bound), bound, key=lambda it: it[:2])
+            total: Sum = {term: factor for term, factor in limit.sum.items() if term is not None}
+            if total:
+                new, key = (-limit.sum.get(None, 0), not limit.is_strict, total), frozenset(total.items())
+                tightest[key] = min(tightest.get(key, new), new, key=lambda it: it[:2])
         facts = []
-        for key, (bound, may_equal, total) in tightest.items():
-            if (key, bound, may_equal) not in self._made:
+        for terms, (bound, may_equal, total) in tightest.items():
+            if (terms, bound, may_equal) not in self._made:
                 term = self._term(total)
-                self._made[key, bound, may_equal] = term <= bound if may_equal else term < bound
-            facts.append(self._made[key, bound, may_equal])
+                self._made[terms, bound, may_equal] = term <= bound if may_equal else term < bound
+            facts.append(self._made[terms, bound, may_equal])
         return [fact for fact in facts if fact.op != "constant"]
-
-    def _key(self, total: Sum) -> object:
-        return frozenset((self._ranks.setdefault(term, len(self._ranks)), it) for term, it in total.items())
 
     def _term(self, total: Sum) -> Term:
         return sum((number(it) if term is None else term * it for term, it in total.items()), number(0))

@@ -40,7 +40,7 @@ class Doubt(NamedTuple):
 
 
 class Doubts:
-    """`here` is the condition for reaching the code in hand. `odd` holds where a value is out of the ordinary.
+    """`here` is the condition for reaching the code in hand. `odd` holds where a value is a strange one.
 
     `texts` are those that the tree compares with.
     """
@@ -65,7 +65,7 @@ class Doubts:
         return self.anything(of_type, is_result=True)
 
     def anything(self, of_type: Type, is_result: bool = False) -> Symbol:
-        """Any value of a type. Unless it `is_result`, the host chooses it, and had best choose a plain one."""
+        """Any value of a type. Unless it `is_result`, the host chooses it, and plain ones come first."""
         if of_type == BOOL:
             return boolean(free())
         symbol = any_among(self._options(of_type, is_result))

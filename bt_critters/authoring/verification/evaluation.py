@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -40,7 +40,7 @@ from bt_critters.language.variables import FLOAT, INT, NUMBERS, OBJECT, TEXT, Ty
 
 _MOST_LANDMARKS = 8
 _MOST_DRAWS_LISTED = 8
-_STRICT = ("list", "index", "contains", "is_null", "idle", "attribute", "random_below", "random_between")
+_STRICT = ("list", "index", "contains", "is_null", "idle", "random_below", "random_between")
 
 
 class Raising(NamedTuple):
@@ -76,9 +76,9 @@ class Evaluator:
         self.raisings: list[Raising] = []
         self.site, self.is_argument = Site(host.plan.places[0]), False
 
-    def _raise(self, kind: Fault | None, when: Term) -> None:
+    def _raise(self, kind: Fault | None, when: Term, is_told: bool = False) -> None:
         if (when := self.doubts.here & when) is not FALSE:
-            self.raisings.append(Raising(when, self.site, kind is not None, not self.is_argument))
+            self.raisings.append(Raising(when, self.site, is_told or kind is not None, not self.is_argument))
 
     def note_test(self, event: int, result: Symbol) -> None:
         if self._host.plan.events[event].kind == "test":
@@ -111,7 +111,7 @@ class Evaluator:
         return self._unknown(value)
 
     def _unknown(self, value: Value) -> Symbol:
-        """It may or may not work out its parts, so none of them is taken to raise, and any cell may change."""
+        """It need not work out its parts, so none is taken to raise, and any temporary may change."""
         for part in values_in(value):
             if isinstance(part, Cell) and part.lifetime is Lifetime.TICK:
                 self.temporaries = self.temporaries | {
@@ -120,79 +120,69 @@ class Evaluator:
         return self.doubts.unknown(value.type, f"`{getattr(value, 'name', type(value).__name__)}`")
 
     def _operation(self, operation: Op) -> Symbol | None:
-        name, arguments, result, calculator = (
-            operation.name,
-            operation.arguments,
-            operation.type,
-            self.calculator,
-        )
-        match name, *arguments:
-            case ("clock",):
+        """Gives None for one that it does not know."""
+        match operation:
+            case Op("clock"):
                 return certain(Open("int", self._ticks * self._step))
-            case ("step",):
+            case Op("step"):
                 return constant(self._step)
-            case "float_div", Op("float", (Op("clock"),)), Const(unit) if unit == FLICKS_PER_UNIT and (
-                self._step % FLICKS_PER_UNIT == 0
+            case Op("float_div", (Op("float", (Op("clock"),)), Const(unit))) if (
+                unit == FLICKS_PER_UNIT and self._step % FLICKS_PER_UNIT == 0
             ):
                 # Below MAX_TIME, a whole number of units is a number of flicks that a float holds exactly.
                 return certain(Open("float", self._ticks * (self._step // FLICKS_PER_UNIT)))
-            case ("context",):
+            case Op("context"):
                 return certain(Open("object", free()))
-            case "attribute", *_ if path := _path_in_context(operation):
+            case Op("attribute") if path := _path_in_context(operation):
                 return self.script.of_context(path)
-            case "and" | "or", *parts:
-                return self._first_deciding(parts, deciding=name == "or")
-            case "if", condition, yes, no:
+            case Op("attribute", (holder, Const(str() as name))):
+                return self._attribute(holder, name)
+            case Op("and" | "or", parts):
+                return self._first_deciding(parts, deciding=operation.name == "or")
+            case Op("if", (condition, yes, no)):
                 holds = is_true(self.value(condition))
                 return select(holds, self._value_if(holds, yes), self._value_if(~holds, no))
-            case "queued", Cell(number=number):
-                return certain(Open("int", self.queues[number].length))
-            case "event_field", Cell(number=number), index, Const(position):
-                return self.queues[number].at(as_int(self.value(index)))[position]
-            case "bind", Cell(number=number), bound:
-                self.temporaries = {**self.temporaries, number: (found := self.value(bound))}
+            case Op("queued", (Cell() as queue,)):
+                return certain(Open("int", self.queues[queue.number].length))
+            case Op("event_field", (Cell() as queue, index, Const(int() as position))):
+                return self.queues[queue.number].at(as_int(self.value(index)))[position]
+            case Op("bind", (Cell() as cell, bound)):
+                found = self.value(bound)
+                self.temporaries = self.temporaries | {cell.number: found}
                 return found
-            case "convert", converted, Const(Type() as target):
-                return calculator.convert(self.value(converted), target)
-        if name not in OPERATIONS and name not in _STRICT:
-            return None
-        operands = [self.value(argument) for argument in arguments]
-        before = len(self.raisings)
-        found = self._strict(operation, operands)
-        if name != "attribute" or not isinstance(unwatched(arguments[0]), Var):
-            return calculator.apply(name, result, *operands) if found is None else found
-        self.raisings[before:] = [raising._replace(is_told=True) for raising in self.raisings[before:]]
-        return found
+            case Op("convert", (converted, Const(Type() as target))):
+                return self.calculator.convert(self.value(converted), target)
+        is_known = operation.name in OPERATIONS or operation.name in _STRICT
+        return self._strict(operation, [*map(self.value, operation.arguments)]) if is_known else None
 
-    def _strict(self, operation: Op, operands: list[Symbol]) -> Symbol | None:
+    def _strict(self, operation: Op, operands: list[Symbol]) -> Symbol:
+        """An operation that always works out all its operands."""
         calculator, arguments = self.calculator, operation.arguments
-        match operation.name, *operands:
-            case "list", *items:
+        match operation.name:
+            case "list":
                 return certain(
-                    Items(tuple(map(unfollowed, items) if self._host.survey.writes_items else items))
+                    Items(tuple(map(unfollowed, operands) if self._host.survey.writes_items else operands))
                 )
-            case "index", items, index:
-                return calculator.item(items, index, operation.type)
-            case "contains", wanted, items:
+            case "index":
+                return calculator.item(operands[0], operands[1], operation.type)
+            case "contains":
                 as_floats = arguments[0].type == FLOAT and arguments[1].type.item in NUMBERS
-                return calculator.contains(wanted, items, as_floats)
-            case "is_null", held:
-                return boolean(calculator.equal(held, constant(None)))
-            case "idle", slot:
-                return boolean(~is_true(slot))
-            case "attribute", holder, _ if isinstance(arguments[1], Const):
-                return self._attribute(holder, arguments[1].value)
-            case "random_below", limit:
-                return calculator.by_cases(self._random_below, limit)
-            case "random_between", low, high:
-                return self._random_between(low, high)
-        return None
+                return calculator.contains(operands[0], operands[1], as_floats)
+            case "is_null":
+                return boolean(calculator.equal(operands[0], constant(None)))
+            case "idle":
+                return boolean(~is_true(operands[0]))
+            case "random_below":
+                return calculator.by_cases(self._random_below, *operands)
+            case "random_between":
+                return self._random_between(*operands)
+        return calculator.apply(operation.name, operation.type, *operands)
 
     def _value_if(self, condition: Term, value: Value) -> Symbol:
         with self.calculator.assuming(condition):
             return () if self.doubts.here is FALSE else self.value(value)
 
-    def _first_deciding(self, parts: list[Value], deciding: bool) -> Symbol:
+    def _first_deciding(self, parts: Sequence[Value], deciding: bool) -> Symbol:
         operands, undecided = [], TRUE
         for part in parts:
             operand = self._value_if(undecided, part)
@@ -206,9 +196,9 @@ class Evaluator:
             result = select(decides, operand, result)
         return result
 
-    def _attribute(self, holder: Symbol, name: str) -> Symbol:
-        is_null = self.calculator.equal(holder, constant(None))
-        self._raise(None, is_null)
+    def _attribute(self, owner: Value, name: str) -> Symbol:
+        is_null = self.calculator.equal(holder := self.value(owner), constant(None))
+        self._raise(None, is_null, is_told=isinstance(unwatched(owner), Var))
         for when, piece in holder:
             if not (isinstance(piece, Open) and piece.kind == "object"):
                 self.doubts.note("an attribute of a plain value", when & ~is_null, avoidable=True)
@@ -226,7 +216,11 @@ class Evaluator:
             return self.calculator.convert(
                 self.script.query(leaf.name, arguments, query.keywords, query.type), query.type
             )
-        if leaf.style is not Style.PURE or query.keywords or len(arguments) > 2:
+        holds_an_action = any(
+            isinstance(it, Cell) and it.lifetime is Lifetime.ACTION for it in query.arguments
+        )
+        if leaf.style is not Style.PURE or holds_an_action or query.keywords or len(arguments) > 2:
+            self.let_any_leaf_write()
             return self.doubts.unknown(query.type, f"`{leaf.name}`")
         return self.calculator.by_cases(partial(self._own_function, query), *arguments)
 

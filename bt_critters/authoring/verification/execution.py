@@ -82,7 +82,7 @@ class Execution:
             if call.slot is not None and host.ports.get(place)
         }
         if has_hidden_code(self._plan):
-            self._lose("code that `verify` does not know")
+            self._lose("unfamiliar code")
         self._run(self._plan.blocks, entries)
         self._doubts.here = TRUE
 
@@ -143,7 +143,7 @@ class Execution:
     def _block(self, block: Block) -> list[Path]:
         """Gives the path to each target."""
         if not is_familiar(block):
-            self._lose("a block that `verify` does not know")
+            self._lose("unfamiliar code")
         for statement in block.statements:
             self._statement(self._begin(statement))
         way_out = self._begin(block.exit)
@@ -159,7 +159,7 @@ class Execution:
         if isinstance(way_out, Run):
             finished = self._run(way_out.routine.blocks, {0: [self._path()]})
             return [merged(finished[status]) for status in Status]
-        self._lose(f"`{type(block.exit).__name__}`")
+        self._lose("unfamiliar code")
         return []
 
     def _begin(self, part: Any) -> Any:
@@ -195,7 +195,7 @@ class Execution:
                 elif event.kind == "test" and value is not None:
                     evaluator.note_test(noted, evaluator.value(value))
             case _:
-                self._lose("a statement that `verify` does not know")
+                self._lose("unfamiliar code")
 
     def _kept(self, target: Value, value: Value) -> Symbol:
         """A list that two places may hold is not followed, since a write to an item would change both."""
@@ -222,7 +222,7 @@ class Execution:
                 items, at = evaluator.value(holder), evaluator.value(index)
                 self._write(holder, self._calculator.with_item(items, at, value))
             case _:
-                self._lose(f"a write to {target.type.name} that `verify` does not follow")
+                self._lose("a write into an object")
 
     def _send(self, send: Send) -> None:
         """What goes to a group comes to the sender too. An agent in a variable may be this very one."""

@@ -21,7 +21,7 @@ MAX_TICKS_FOR_FINDINGS = 24
 
 
 class Flaw(NamedTuple):
-    """`kind` is never-runs, never-finishes, raises or flips. `goal` has the run that shows it, if any does."""
+    """`kind` is never-runs, never-finishes, raises or flips. `goal` has any run that shows it."""
 
     kind: str
     finding: Finding
@@ -167,7 +167,7 @@ class Audit:
         message = f"`{place.node.label}` can start, but can never finish"
         fix = "see what halts it or keeps it waiting"
         if guards:
-            fix = f"see whether a step before it makes {' or '.join(guards)} false; if so, move that step after it"
+            fix = f"if a step before it makes {' or '.join(guards)} false, move that step after it"
         return Flaw("never-finishes", warning(place.node.position, message, fix))
 
 

@@ -32,7 +32,7 @@ class _Lemma:
 
 
 class Lemmas:
-    """The learning only makes guesses. A goal is impossible by `_certify` alone, which needs no trust in it."""
+    """The learning only makes guesses. A proof rests on `_certify` alone, which does not trust it."""
 
     def __init__(self, space: Workspace, model: Model, goals: list[Goal]) -> None:
         self._space, self._model, self._goals = space, model, goals

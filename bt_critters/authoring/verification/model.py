@@ -205,7 +205,7 @@ class Model:
         return _is_same(self._step.at_start[name], self.at_end[name])
 
     def stands_still(self, word: str) -> Term:
-        """Whether the host gives what it gave on the last tick, with each action answering `word` if it may."""
+        """Whether the host gives what it gave last tick, with each action answering `word` if it may."""
         if self._is_unchanged is None:
             kept = [write.when for write in self.script.writes if write.when is not self.begins]
             kept += [sending.when for sending in self.script.sends]

@@ -18,6 +18,8 @@ EXACT_IN_A_FLOAT = 2**53
 _LARGEST_FLOAT = int(sys.float_info.max)
 # Both are well above the true limits, 2**-53 and 2**-1074, which keeps the solver's fractions short.
 _RELATIVE_ERROR, _UNDERFLOW = Fraction(1, 2**48), Fraction(1, 2**100)
+# A product or a quotient is exact where one side is among these.
+_SMALL = (-4, -3, -2, -1, 1, 2, 3, 4)
 _HALF = Fraction(1, 2)
 
 
@@ -163,6 +165,9 @@ class Numbers:
             for one, other in ((left, right), (right, left)):
                 size, scaled = abs(other), abs(result)
                 facts += [(abs(one) <= 1).implies(scaled <= size), (abs(one) >= 1).implies(scaled >= size)]
+                facts += [
+                    one.equals(it).implies(result.equals(other * it)) for it in _SMALL if one.sort == "Int"
+                ]
             result.facts = all_of(facts)
             self._doubts.note("a product of two variables", ~result.equals(exact), avoidable=True)
         return self._products[left, right]
@@ -188,8 +193,11 @@ class Numbers:
         is_inside = choice(
             right > 0, (remainder >= 0) & (remainder < right), (remainder <= 0) & (remainder > right)
         )
-        remainder.facts = right.equals(0) | is_inside
-        quotient.facts = abs(quotient) <= abs(left)
+        cases = [(right.equals(it), *self._divided(left, number(it))) for it in _SMALL]
+        remainders = all_of(holds.implies(remainder.equals(rest)) for holds, _, rest in cases)
+        quotients = all_of(holds.implies(quotient.equals(times)) for holds, times, _ in cases)
+        remainder.facts = (right.equals(0) | is_inside) & remainders
+        quotient.facts = (abs(quotient) <= abs(left)) & quotients
         is_wrong = ~right.equals(0) & ~(quotient * right + remainder).equals(left)
         self._doubts.note("a division by a variable", is_wrong, avoidable=True)
         return quotient, remainder
@@ -206,6 +214,6 @@ def _has_sign_of_product(result: Term, left: Term, right: Term) -> Term:
 
 def _outwards(bound: float | Fraction, direction: int) -> float:
     """A bound on a number, as a whole one that still holds once the number has been rounded."""
-    if abs(bound) > EXACT_IN_A_FLOAT:
+    if not -EXACT_IN_A_FLOAT <= bound <= EXACT_IN_A_FLOAT:
         return direction * math.inf
     return math.ceil(bound) if direction > 0 else math.floor(bound)

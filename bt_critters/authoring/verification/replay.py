@@ -19,14 +19,14 @@ _TICKS_FOR_SIMPLIFYING = 20_000
 
 
 class Player:
-    """`setting` is what each run takes from the file. An action whose answers it narrows is always scripted."""
+    """`setting` is what each run takes from the file. An action that it narrows is always scripted."""
 
     def __init__(self, file: ScenarioFile) -> None:
         self.stage = (CritterStage if file.tree.definition.critter else Stage)(file)
         content = file.content
         self._ranges = {name.removesuffix("()"): span for name, span in (content.inputs or {}).items()}
         self._narrowed = {text.partition("(")[0].strip() for text in content.answers}
-        setting = {
+        setting: dict[str, Any] = {
             "dt": content.dt,
             "set": content.set,
             "context": content.context,

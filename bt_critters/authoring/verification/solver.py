@@ -94,7 +94,7 @@ def _array(formulas: Sequence[Formula]) -> Any:
 
 
 class Solver:
-    """After a yes from `allows`, `solution` is an example. After a no, `blamed` has the assumptions at fault."""
+    """After a yes from `allows`, `solution` is an example. After a no, see `blamed`."""
 
     def __init__(self, space: Workspace) -> None:
         self._space, self._handle = space, space.context.ref()
@@ -159,7 +159,8 @@ class Circuit:
         by_term = {register.now: register for register in model.registers}
         truths = {flag: truth for truth in model.truths for flag in truth.arguments}
         self.registers: list[Register] = []
-        facts, state_truths = [], []
+        facts: list[Formula] = []
+        state_truths: list[Formula] = []
         for output in self.outputs:
             self.formula(output)
         for term in self._frees:

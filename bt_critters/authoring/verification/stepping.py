@@ -1,4 +1,4 @@
-"""One step of the model: from the state before it, through the host's writes and the Plan, to the state after."""
+"""One step of the model: from one state, through the host's writes and the Plan, to the next."""
 
 from __future__ import annotations
 

@@ -17,12 +17,12 @@ from bt_critters.authoring.verification.replay import Player
 from bt_critters.authoring.verification.script import Step
 from bt_critters.base.files import PathLike
 from bt_critters.language.outline import Place
-from bt_critters.language.status import FAILURE, RUNNING, SUCCESS
+from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Answer
 from bt_critters.language.yaml.writer import spell_data
 
 _MOST_LINES, _LINES_AT_EACH_END = 24, 10
 _MOST_EVENTS_IN_A_TICK = 12
-_VERBS = {SUCCESS: "succeeds", FAILURE: "fails"}
+_VERBS: dict[Answer, str] = {SUCCESS: "succeeds", FAILURE: "fails"}
 
 
 def tell(player: Player, run: Run) -> list[str]:
@@ -120,7 +120,7 @@ def scenario(name: str, run: Run) -> dict[str, Any]:
 
 def scenario_file(tree: PathLike, destination: PathLike, content: dict[str, Any], comment: str) -> str:
     """The text of a scenario file that is to be written at `destination`."""
-    path = Path(os.path.relpath(os.path.abspath(tree), Path(os.path.abspath(destination)).parent)).as_posix()
+    path = Path(os.path.relpath(Path(tree).resolve(), Path(destination).resolve().parent)).as_posix()
     lines = [f"# {comment}", f"format: {FORMAT_VERSION}", f"tree: {spell_data(path)}"]
     for key, value in content.items():
         if key in ("promises", "scenarios") and value:

@@ -27,7 +27,6 @@ _FAMILIAR = {
     "Finish": "targets status",
     "Block": "statements exit number",
     "Const": "value type unrounded",
-    "Cell": "type lifetime place role pointer child number of_tree variable",
     "Var": "variable shared type group",
     "Op": "name arguments type unrounded",
     "Query": "leaf arguments keywords type is_compared",
@@ -37,7 +36,10 @@ _FAMILIAR = {
 
 
 def is_familiar(part: object) -> bool:
-    kind = type(part)
+    """A cell is just a place to keep a value, whatever else is noted of it."""
+    kind: Any = type(part)
+    if kind is Cell:
+        return True
     return kind.__name__ in _FAMILIAR and not any(
         _is_in_use(getattr(part, it)) for it in _strange_fields(kind)
     )
@@ -69,7 +71,8 @@ def has_hidden_code(plan: Plan) -> bool:
 
 def values_in(part: object) -> Iterator[Value]:
     """The values within a statement, an exit or a value, at any depth."""
-    for name in _field_names(type(part)):
+    kind: Any = type(part)
+    for name in _field_names(kind):
         held = getattr(part, name) if name != "unrounded" else None
         for item in held if isinstance(held, tuple | list) else (held,):
             if isinstance(item, Value):

@@ -131,7 +131,7 @@ def _read(path: Path, kinds: Iterable[NodeKind], narrows: bool) -> ScenarioFile:
         file = read_scenarios(read_source(beside), kinds)
         is_for_it = path.samefile(file.tree.path or path)
         if is_for_it and (file.content.promises or file.content.inputs is not None):
-            open_ended = {"answers": {}, "values": {}, "context": {}}
+            open_ended: dict[str, object] = {"answers": {}, "values": {}, "context": {}}
             return file if narrows else replace(file, content=file.content.model_copy(update=open_ended))
     return read_scenarios(
         Source(f"{path}.scenario.yaml", f"tree: {spell_data(path.name)}\npromises: []"), kinds

@@ -70,7 +70,7 @@ class _RandomHost:
     def _free(self, term: Term) -> Any:
         if term.sort == "Bool":
             return True
-        ends = [end for end in (term.low, term.high) if abs(end) <= _LARGEST_PLAIN]
+        ends = [end for end in (term.low, term.high) if -_LARGEST_PLAIN <= end <= _LARGEST_PLAIN]
         numbers = [
             it for it in self._numbers if term.low <= it <= term.high and (term.sort == "Real" or it % 1 == 0)
         ]
