@@ -62,7 +62,8 @@ class Stage:
         self._replies: Script[deque[Reply]] = Script()
         self._values: Script[Any] = Script()
         self._dt: float = 1
-        self.agent = self.tree.spawn(Thing(), seed=seed, shared=self.tree.new_group())
+        groups = {name: self.tree.new_group(name=name) for name in self.tree.definition.groups}
+        self.agent = self.tree.spawn(Thing(), seed=seed, shared=self.tree.new_group(), groups=groups)
 
     def arrange(self, setting: Setting) -> None:
         self.ran, self.halted = {}, []
