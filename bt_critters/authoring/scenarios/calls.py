@@ -139,5 +139,5 @@ def events_in(
             event = find_event(name, declared)
             fields = dict(zip(event.fields, arguments or (), strict=False)) | keywords
             if len(fields) < len(arguments or ()) + len(keywords):
-                raise Error(f"the event `{name}` is given too many values", f"it is declared as {event}")
+                raise Error(f"the event `{name}` is given too many values; it is declared as {event}")
             yield event, {key: as_objects(value) for key, value in fields.items()}

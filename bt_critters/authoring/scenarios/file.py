@@ -142,8 +142,8 @@ class _Checker:
             for event, fields in events_in(step.send, self._file.tree.definition.events):
                 event.pack(fields)
         except Error as error:
-            message, fix = error.args[-2:]
-            self._report(key, message, fix)
+            message, _, fix = str(error).partition("; ")
+            self._report(key, getattr(error, "message", message), getattr(error, "fix", fix))
 
     def _check_input(self, name: str, span: list[Any] | None, key: Key) -> None:
         definition = self._file.tree.definition

@@ -63,7 +63,8 @@ class Stage:
         self._values: Script[Any] = Script()
         self._dt: float = 1
         groups = {name: self.tree.new_group(name=name) for name in self.tree.definition.groups}
-        self.agent = self.tree.spawn(Thing(), seed=seed, shared=self.tree.new_group(), groups=groups)
+        shared, space = self.tree.new_group(), self.tree.new_space()
+        self.agent = self.tree.spawn(Thing(), seed=seed, shared=shared, groups=groups, space=space)
 
     def arrange(self, setting: Setting) -> None:
         self.ran, self.halted = {}, []
