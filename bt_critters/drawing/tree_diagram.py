@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from bt_critters.agents.tracing import TickTrace
 
 # The shape says what these are, so their nodes show only what follows the key.
-_UNSPOKEN_KINDS = (leaves.check, leaves.do, leaves.set_variables)
+_UNSPOKEN_MEANINGS = (leaves.check.lower, leaves.do.lower, leaves.set_variables.lower)
 _RULE_GUARD = Shape("box", "rounded,filled")
 _RULE_COLUMNS = 56
 _SMALL_COLUMNS = 34
@@ -247,7 +247,7 @@ class TreeDiagram:
 
 def _lines(node: Node) -> list[Line]:
     kind = node.kind
-    heading = captions.argument(node) if kind in _UNSPOKEN_KINDS else captions.heading(node)
+    heading = captions.argument(node) if kind.lower in _UNSPOKEN_MEANINGS else captions.heading(node)
     sign, steers = captions.sign(kind), FAMILY_LOOKS[kind.family].solid
     details = captions.options(node)
     if kind.form is Form.CALL and len(heading) > WRAP_COLUMNS and "(" in heading:
