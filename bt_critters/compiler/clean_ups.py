@@ -109,10 +109,10 @@ class Closing:
         is_own_slow = (self._plan.node.kind.cleans_up or not self.children) and self._is_own_slow
         return is_own_slow or any(closing is None or closing._is_slow for closing in closings)
 
-    def clean_up(self, plan: Lowering) -> None:
+    def clean_up(self, plan: Lowering, routine: Routine | None = None) -> None:
         """Write this after a halt: run what has fallen due, and wait if that takes time."""
-        self.is_used = True
-        for _ in plan.unless_finished(self.routine):
+        self.is_used |= routine is None
+        for _ in plan.unless_finished(routine or self.routine):
             if self._is_slow:
                 self.begin_waiting(plan)
 

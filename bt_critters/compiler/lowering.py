@@ -260,9 +260,7 @@ class Lowering(Emitter):
         if child.ticked:
             raise ValueFault("this kind ticks one child at two places", "tick it once, inside `plan.loop`")
         child.ticked = True
-        if self.closing and self.closing.may_wait:
-            with self.when(self.closing.waiting):
-                self.answer(RUNNING)
+        self.pause_for_clean_ups()
         self._loops = max(self._loops, self._open_loops + child.loops)
         reached = self.reachable
         if reached:
@@ -299,6 +297,12 @@ class Lowering(Emitter):
             yield answer
             self.leave(end)
         self.begin(end)
+
+    def pause_for_clean_ups(self) -> None:
+        """Answer RUNNING if a halt of this node's has left a clean-up unfinished."""
+        if self.closing and self.closing.may_wait:
+            with self.when(self.closing.waiting):
+                self.answer(RUNNING)
 
     def relay(self, child: Child) -> None:
         """Tick a child and give its answer."""
@@ -357,6 +361,7 @@ class Lowering(Emitter):
             yield next_round
         self._open_loops -= 1
         with self.when(counter < rounds):
+            self.pause_for_clean_ups()
             self.assign(counter, counter + 1)
             self.leave(top)
 

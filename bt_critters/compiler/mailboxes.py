@@ -33,10 +33,12 @@ class Mailbox:
     """The events numbered from `first` are in the queue, and those from `fresh` up to `arrived` are news.
 
     Those before `heard` have been taken by some node. The last `backlog` before `arrived` are still needed.
+    `handlers` has, for each `on`, whether it is running and the number of its next event.
     """
 
     def __init__(self, compilation: Compilation, event: EventType) -> None:
         self.event = event
+        self.handlers: list[tuple[Value, Value]] = []
         self.queue = compilation.tree_slot(f"queue of {event}", Lifetime.QUEUE, OBJECT)
         self.first, self.fresh, self.arrived, self.heard, self.backlog = (
             compilation.tree_slot(f"{role} of {event}")
@@ -49,10 +51,6 @@ class Mailbox:
             "event_field", (self.queue, number - self.first, lift(position)), self.event.fields[name].type
         )
 
-    def keep_from(self, plan: Lowering, number: Value) -> None:
-        with plan.when(number < self.arrived):
-            plan.assign(self.backlog, larger(self.backlog, self.arrived - number))
-
     def begin_tick(self, plan: Lowering) -> None:
         queued = Op("queued", (self.queue,), INT)
         with plan.when(queued):
@@ -61,6 +59,9 @@ class Mailbox:
     def end_tick(self, plan: Lowering) -> None:
         with plan.when(self.arrived > self.first):
             with plan.when(self.backlog < _HOLD_ALL):
+                for is_running, following in self.handlers:
+                    with plan.when(is_running & (following < self.arrived)):
+                        plan.assign(self.backlog, larger(self.backlog, self.arrived - following))
                 kept = plan.temporary(self.arrived - self.backlog)
                 if plan.compilation.tracing:
                     unheard = kept - larger(self.first, self.heard)

@@ -2,32 +2,57 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from functools import cached_property, reduce
 
 from bt_critters.compiler.lowering import Child, Context, Guard, Lowering
-from bt_critters.compiler.plan import Halt, Routine
+from bt_critters.compiler.plan import Block, Branch, Finish, Halt, Jump, Routine
 from bt_critters.compiler.values import Cell, Value, lift
-from bt_critters.language.status import RUNNING, Answer
+from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, Answer
 
 
 class Contest:
-    """One child's chance to displace its rivals. `tried` has a slot for each step that may do so."""
+    """One child's chance to displace its rivals. `tried` has a slot for each step that may do so.
+
+    `tests` are the blocks that decide whether a step displaces, and `waits` those that hold one up.
+    """
 
     def __init__(self, plan: Lowering, rivals: Rivals, position: int) -> None:
         self.rivals, self.position = rivals, position
         self.tried: list[Cell] = []
         self.begun = Guard(plan, f"contest {position}")
+        self.tests: list[Block] = []
+        self.waits: set[Block] = set()
+
+    def spare_needless_halts(self, taking_over: list[Block]) -> None:
+        """A step displaces nothing if no path leads from it to one of these exits of its branch."""
+        sources, unseen = defaultdict(list), list(self.tests)
+        seen, found = set(unseen), list(taking_over)
+        while unseen:
+            block = unseen.pop()
+            found += [block] * isinstance(block.exit, Finish)
+            for target in block.exit.targets[block in self.waits :]:
+                sources[target].append(block)
+                unseen += [target] * (target not in seen)
+                seen.add(target)
+        while found:
+            seen.discard(block := found.pop())
+            found += sources.pop(block, ())
+        for test in seen.intersection(self.tests):
+            if isinstance(test.exit, Branch):
+                test.exit = Jump(test.exit.targets[1:])
 
 
 class Rivals:
     """Tracks which child is running, and halts it when another takes over.
 
     With `in_order`, children are tried from the first on every tick, so only a later one can be displaced.
+    A child that answers `carry_on` displaces none.
     """
 
-    def __init__(self, plan: Lowering, in_order: bool) -> None:
+    def __init__(self, plan: Lowering, in_order: bool, carry_on: Answer = FAILURE) -> None:
         self._plan = plan
-        self._in_order = in_order
+        self._in_order, self._carry_on = in_order, carry_on
         self._is_read = False
         self.closing = plan.closing
         self._giving_way: Routine | None = None
@@ -51,10 +76,12 @@ class Rivals:
             context = context._replace(armed=(*context.armed, contest))
         elif halt_first and position < len(self._plan.place.children):
             context = context._replace(pending=(*context.pending, contest))
-        self.children.append(self._plan.child(self._plan.place.children[position - 1], context))
+        self.children.append(child := self._plan.child(self._plan.place.children[position - 1], context))
+        passing = (self._carry_on, SKIPPED)
+        contest.spare_needless_halts([way for answer, way in child.exits.items() if answer not in passing])
         if position == len(self._plan.place.children) and self._giving_way:
             self._write_giving_way(self._giving_way)
-        return self.children[-1]
+        return child
 
     def settle(self, position: int, answer: Answer) -> None:
         """Halt the child that the one at `position` displaces by giving `answer`."""
@@ -99,9 +126,15 @@ class Rivals:
         return held > 1 or (held > 0 and ("current" in vars(self) or self.closing is not None))
 
     def _halt_running(self) -> None:
-        self._plan.emit(Halt(self._plan.place.children, self.current, False, self._plan.site))
-        if self.closing:
-            self.closing.clean_up(self._plan)
+        """Only that child's clean-ups are waited for, since those of its successor hold up no one."""
+        plan = self._plan
+        if self.closing and self._owing:
+            if self._giving_way is None:
+                self._giving_way = Routine()
+                self._write_giving_way(self._giving_way)
+            self.closing.clean_up(plan, self._giving_way)
+        with plan.when(self.current if self.closing and self._owing else lift(True)):
+            plan.emit(Halt(plan.place.children, self.current, False, plan.site))
 
     @cached_property
     def _owing(self) -> list[int]:
@@ -163,6 +196,7 @@ def halt_first(plan: Lowering, is_action: bool = False) -> None:
         is_contested = (
             has_rival | contest.begun.slot if contest.rivals.may_owe(contest.position) else has_rival
         )
+        contest.tests += plan.blocks[-1:] * plan.reachable
         with plan.when(is_contested & ~is_only_tried):
             for slot, mark in marks:
                 plan.assign(slot, mark)
@@ -180,7 +214,18 @@ def take_over(plan: Lowering) -> None:
 
 
 def _wait_for_rivals(plan: Lowering) -> None:
-    for contest in (*plan.context.armed, *plan.context.pending):
-        if (closing := contest.rivals.closing) and closing.may_wait:
-            with plan.when(closing.waiting):
-                plan.answer(RUNNING)
+    if is_waiting := _waiting_rivals(plan):
+        for contest in (*plan.context.armed, *plan.context.pending):
+            contest.waits.update(plan.blocks[-1:] * plan.reachable)
+        with plan.when(reduce(Value.__or__, is_waiting)):
+            plan.answer(RUNNING)
+
+
+def is_held_up(plan: Lowering) -> Value:
+    """Whether the steps here must wait for the clean-up of a branch that they displace."""
+    return reduce(Value.__or__, _waiting_rivals(plan), lift(False))
+
+
+def _waiting_rivals(plan: Lowering) -> list[Value]:
+    closings = [contest.rivals.closing for contest in (*plan.context.armed, *plan.context.pending)]
+    return [closing.waiting for closing in closings if closing and closing.may_wait]

@@ -95,7 +95,7 @@ def _resuming(plan: Lowering, current: Value | None, positions: range, restarts:
 
 
 def _reactive(plan: Lowering, carry_on: Status) -> None:
-    rivals = Rivals(plan, in_order=True)
+    rivals = Rivals(plan, in_order=True, carry_on=carry_on)
     walk = _Walk(
         plan, carry_on, lambda _, context: rivals.add(context, plan.node.fields.get("halt_first", True))
     )

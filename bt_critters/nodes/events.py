@@ -9,16 +9,16 @@ from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.lowering import Guard, Lowering
 from bt_critters.compiler.mailboxes import Mailbox, larger
 from bt_critters.compiler.plan import Send
-from bt_critters.compiler.rivals import halt_first
-from bt_critters.compiler.values import Op, Value, article, living
+from bt_critters.compiler.rivals import halt_first, is_held_up
+from bt_critters.compiler.values import Const, Op, Value, article, living
 from bt_critters.language.events import EventType, find_event
 from bt_critters.language.expressions import call_parts, dotted_name
 from bt_critters.language.kinds import CHILD, Field, Form, node_kind
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS
 from bt_critters.language.variables import AGENT, BOOL, OBJECT, identifier
 
-# What an `on` that is running is doing.
-_HANDLING, _BETWEEN = 1, 2
+# What an `on` that is running is doing. A child that is held up by a clean-up has not had its turn yet.
+_HANDLING, _BETWEEN, _HELD_UP = 1, 2, 3
 RESTART = Field(
     "restart", Form.FLAG, "Halt the child and start it again for each event, in place of waiting."
 )
@@ -38,6 +38,7 @@ def on(plan: Lowering) -> None:
     context = plan.context.behind_guard(guard)
     child = plan.child(context=context._replace(scope={**context.scope, **dict(bound.values())}))
     following, is_busy = plan.hint(f"next of {mailbox.event}", midway=None), plan.slot("busy")
+    mailbox.handlers.append((is_busy, following))
     with plan.when(~is_busy):
         with plan.when((mailbox.arrived <= mailbox.fresh) | (mailbox.arrived <= following)):
             guard.failed()
@@ -52,10 +53,8 @@ def on(plan: Lowering) -> None:
                 plan.halt(child)
                 plan.assign(is_busy, _BETWEEN)
         with plan.when(is_busy == _BETWEEN):
-            if plan.closing and plan.closing.may_wait:
-                # The clean-up of the last event may still read its fields.
-                with plan.when(plan.closing.waiting):
-                    plan.answer(RUNNING)
+            # The clean-up of the last event may still read its fields.
+            plan.pause_for_clean_ups()
             plan.remark(f"`{mailbox.event.name}` came")
             for field, (name, slot) in bound.items():
                 plan.assign(slot, mailbox.field(following, field))
@@ -67,9 +66,12 @@ def on(plan: Lowering) -> None:
             if answer is not RUNNING:
                 plan.end_round(child)
                 plan.assign(is_busy, _BETWEEN)
-            if answer is RUNNING and not restarts:
-                mailbox.keep_from(plan, following)
-            else:
+            elif restarts and not isinstance(must_wait := is_held_up(plan), Const):
+                with plan.when(must_wait):
+                    plan.assign(is_busy, _HELD_UP)
+                    plan.answer(RUNNING)
+                plan.assign(is_busy, _HANDLING)
+            if answer is not RUNNING or restarts:
                 with plan.when(has_more):
                     plan.leave(next_event)
             plan.answer(answer)

@@ -189,3 +189,23 @@ def test_a_full_queue_is_an_error_and_loses_nothing(spawn):
 def test_the_author_s_mistakes_have_a_line(tree, message):
     with pytest.raises(bt.FileError, match=f"<text>:4:.*{message}"):
         bt.loads(f"{HEADING}tree: {tree}")
+
+
+def test_a_restart_passes_over_no_event_that_a_clean_up_has_held_up(spawn):
+    restarting = FLINCH.replace("child:", "restart: true, child:")
+    agent = spawn(f"{{reactive_selector: [{restarting}, {{wait: 99, finally: {{wait: 2}}}}]}}")
+    agent.tick()
+    hit(agent, 1, 2)
+    agent.tick()
+    hit(agent, 3)
+    ticks(agent, 2)
+    assert agent.context == [1, 2, 3]
+
+
+def test_events_wait_for_a_running_listener_that_a_tick_passes_over(spawn):
+    agent = spawn(f"{{while_do_else: {{wait_until: not alarm}}, then: {FLINCH}}}")
+    hit(agent, 1, 2)
+    for alarm in (False, True, False, False):
+        agent.blackboard.alarm = alarm
+        agent.tick()
+    assert agent.context == [1, 2]

@@ -189,3 +189,36 @@ def test_it_is_written_back_on_its_node():
     )
     assert bt.loads(tree.to_yaml()).definition == tree.definition
     assert tree.to_yaml().count("child") == 1
+
+
+def test_a_branch_that_cannot_take_over_leaves_the_running_one_alone(spawn):
+    agent = spawn(
+        f"{{reactive_sequence: [{{force_success: {{when: alarm, set: n += 1}}}}, {HAUL}]}}",
+        carry="R",
+        release="S",
+    )
+    agent.tick()
+    agent.blackboard.alarm = True
+    assert (ticks(agent, 2), agent.blackboard.n, begun(agent.context)) == ("RR", 2, ["start carry"])
+
+
+def test_a_successor_s_own_clean_up_holds_up_nothing_beside_it(spawn):
+    both = "{when: alarm, parallel: [{do: look}, {success: null, finally: {wait: 5}}]}"
+    agent = spawn(f"{{reactive_selector: [{both}, {{wait: 9}}]}}", look="R")
+    agent.tick()
+    agent.blackboard.alarm = True
+    ticks(agent, 3)
+    assert agent.context.count("look") == 3
+
+
+def test_a_reset_runs_the_outer_one_although_the_inner_one_is_slow(spawn):
+    agent = spawn(
+        "{sequence: [{do: carry, finally: {do: stow}}], finally: {do: release}}",
+        carry="R",
+        stow="R",
+        release="S",
+    )
+    agent.tick()
+    agent.reset()
+    assert begun(agent.context)[1:] == ["halt carry", "start stow", "halt stow", "start release"]
+    assert agent.is_idle
