@@ -5,6 +5,7 @@ from .agents.crowd.crowd import Crowd as Crowd
 from .agents.crowd.member import Member as Member
 from .agents.loading import load as load
 from .agents.loading import loads as loads
+from .agents.migration import Report as Report
 from .agents.space.space import Space as Space
 from .agents.tracing import TickTrace as TickTrace
 from .agents.tracing import Trace as Trace
@@ -34,6 +35,7 @@ from .bridges.py_trees.importing import from_py_trees as from_py_trees
 from .bridges.py_trees.leaf import py_trees_leaf as py_trees_leaf
 from .compiler.leaves import Action as Action
 from .compiler.leaves import function as function
+from .compiler.leaves import restartable as restartable
 from .compiler.leaves import vectorized as vectorized
 from .compiler.lowering import Lowering as Lowering
 from .compiler.ports import Port as Port
@@ -68,6 +70,7 @@ from .worlds.actor import Actor as Actor
 from .worlds.indefinite_world import IndefiniteWorld as IndefiniteWorld
 from .worlds.loading.loader import CachedLoader as CachedLoader
 from .worlds.loading.world_file import load_world as load_world
+from .worlds.loading.world_file import migrate_world as migrate_world
 from .worlds.module import Module as Module
 from .worlds.module import action as action
 from .worlds.module import sensor as sensor

@@ -82,10 +82,10 @@ class Standard:
 
         return load_brain(path, code)
 
-    def resume_critter_world(self, source: Source, code: Any, decode: Any) -> Any:
+    def resume_critter_world(self, source: Source, code: Any, asked: Any) -> Any:
         from bt_critters.critters.resuming import resume
 
-        return resume(source, {"leaves": code}, decode)
+        return resume(source, {"leaves": code}, asked)
 
     def catalogue(self, sources: Iterable[Source], code: Any) -> Any:
         from bt_critters.components.catalogue import Catalogue

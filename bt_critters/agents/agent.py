@@ -12,9 +12,10 @@ from copy import deepcopy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn
 
-from bt_critters.agents.blackboard import Blackboard, copied_values, variables_of, with_layout
+from bt_critters.agents.blackboard import Blackboard, copied_values, with_layout
 from bt_critters.agents.groups import Group
-from bt_critters.agents.migration import Migration, carried_values
+from bt_critters.agents.handover import Handover
+from bt_critters.agents.migration import Migration, carried_values, moved
 from bt_critters.agents.random_stream import AgentRandom
 from bt_critters.agents.sending import Inboxes, deliver
 from bt_critters.agents.tracing import DEFAULT_HISTORY, Trace
@@ -198,7 +199,7 @@ class Agent:
         """Send an event, which the next tick sees. Any thread or leaf may call this."""
         slot, kind = self._inboxes[event]
         if (queue := self._state[slot]) is life_cycle.IDLE:
-            queue = self._queue(slot)
+            queue = self._queue(event)
         if len(queue) >= MAX_WAITING_EVENTS:
             raise kind.overflow()
         queue.append(kind.pack(fields))
@@ -239,7 +240,7 @@ class Agent:
         if self._trace is None or not self._trace.active:
             agent = weakref.ref(self)
             self._trace = Trace(self._classes.traced_plan, history, lambda: _stop_tracing(agent()))
-            self.__class__ = self._classes.traced
+            self._become(self._classes.traced)
         return self._trace.claim(history)
 
     def explain(self) -> str:
@@ -277,6 +278,10 @@ class Agent:
         if failures:
             raise failures[0]
 
+    def _become(self, agent_class: type[Agent], state: list[Any] | None = None) -> None:
+        """In one step, since another thread's `send` finds its queue by the class."""
+        self.__class__, self._state = agent_class, self._state if state is None else state
+
     def _recover(self, error: BaseException) -> None:
         """Called when a tick raises. What is owed cannot wait for a next tick, which may never come."""
         self._is_running = True
@@ -286,8 +291,9 @@ class Agent:
             except Exception as later:
                 error.add_note(f"While cleaning up, another error followed: {later!r}")
 
-    def _queue(self, slot: int) -> deque[Any]:
+    def _queue(self, event: str) -> deque[Any]:
         with _MAKING_A_QUEUE:
+            slot = self._inboxes[event][0]
             if self._state[slot] is life_cycle.IDLE:
                 self._state[slot] = deque()
             queue: deque[Any] = self._state[slot]
@@ -361,28 +367,28 @@ def halt_for_good(agent: Agent) -> None:
     agent._halt(FOR_GOOD)
 
 
-def halt_dropped(agent: Agent, migration: Migration) -> list[Exception]:
-    """Halt the actions that have no place in the new tree, and give the errors that they raise."""
-    return agent._halt_actions(migration.dropped)
+refuse_mid_tick = Agent._refuse_mid_tick
 
 
-def move(agent: Agent, migration: Migration, classes: AgentClasses, board_class: type[Blackboard]) -> None:
-    """Make the agent one of the new tree, once `halt_dropped` has been called."""
-    values = carried_values(agent.blackboard, migration.variables, variables_of(board_class))
-    agent._state = migration.apply(agent._state)
-    agent.blackboard = with_layout(agent.blackboard, board_class, values)
+def move(agent: Agent, tree: Tree, classes: AgentClasses, migration: Migration, handover: Handover) -> None:
+    """Make the agent one of the new tree, once it has taken its `leave` of the old."""
+    values = carried_values(agent.blackboard, migration.variables, tree.definition.blackboard)
+    agent.blackboard = with_layout(agent.blackboard, tree.blackboard_class, values)
     stream, first = agent._origin
     if first:
         agent._origin = stream, {new: first[old] for new, old in migration.variables.items() if old in first}
-    agent.__class__ = classes.plain
+    agent_class, switch = classes.traced if agent.is_traced else classes.plain, tree.plan.clean_up_switch
+    with _MAKING_A_QUEUE:
+        agent._become(agent_class, moved(handover, agent._state, len(tree.plan.slots)))
+    if switch is not None and agent._state[switch.number]:
+        agent._is_running = True
     if agent._trace is not None and agent._trace.active:
         agent._trace.clear(classes.traced_plan)
-        agent.__class__ = classes.traced
 
 
 def _stop_tracing(agent: Agent | None) -> None:
     if agent is not None:
-        agent.__class__ = agent._classes.plain
+        agent._become(agent._classes.plain)
 
 
 def tick_and_tell(agent: Any, dt: float = 1) -> Status:

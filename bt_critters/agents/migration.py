@@ -1,265 +1,176 @@
 """The one place that decides which state survives when a tree is replaced by an edited one.
 
-State never goes to a node that does something else. A node's work is the set of deeds of the leaves under
-it. A run carries on in a node that keeps some of its work. What outlives a run, such as a cooldown, needs
-the same work, give or take steps that were only added or only removed, unless the node keeps its name.
+State never goes to a node that does something else. `pairing` says which nodes are the same, a Migration
+which of their slots are, and a `handover` what follows for an agent at one point in its run.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
-from dataclasses import dataclass
-from difflib import SequenceMatcher
-from typing import Any, NamedTuple
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from bt_critters.agents.blackboard import Blackboard, variables_of
-from bt_critters.agents.description import Description, PlaceFacts, SlotFacts, describe
-from bt_critters.base.errors import FileError
+from bt_critters.agents.description import Description, SlotFacts, describe, leaf_in
+from bt_critters.agents.handover import Handover
+from bt_critters.agents.pairing import Branch, Pairing
+from bt_critters.base.errors import Error, FileError
 from bt_critters.compiler.life_cycle import IDLE
-from bt_critters.compiler.lowering import GUARDED
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.values import Lifetime
 from bt_critters.language.variables import Variable
 
+_REMEMBERED_HANDOVERS = 1000
 
-class Pointer(NamedTuple):
-    """Sets the new pointer in `slot` to `positions[old value of source]`, or to 0 with no source.
 
-    Then, if any slot in one of the ranges of a `busy` entry is in use, it is set to that entry's position:
-    the old tree may have had no need to note which child was running.
+@dataclass
+class Report:
+    """What an edit cost the agents that went through it. It is false if that is nothing.
+
+    `restarted` has the nodes whose run was ended, each by its id, name or heading. `dropped` has the
+    variables, events, clean-ups and nodes whose state found no place. A restore refuses those in `losses`.
     """
 
-    slot: int
-    source: int | None
-    positions: list[int]
-    busy: list[tuple[int, tuple[range, range]]]
+    restarted: list[str] = field(default_factory=list)
+    dropped: list[str] = field(default_factory=list)
+    losses: list[str] = field(default_factory=list, repr=False, compare=False)
 
+    def __bool__(self) -> bool:
+        return bool(self.restarted or self.dropped)
 
-@dataclass(eq=False, slots=True)
-class _Branch:
-    """Only branches with the same meaning share a `shape`. `acts` is `work` without its mere tests."""
+    def add(self, other: Report | Handover) -> None:
+        for name in ("restarted", "dropped", "losses"):
+            if more := getattr(other, name):
+                setattr(self, name, list(dict.fromkeys([*getattr(self, name), *more])))
 
-    index: int
-    facts: PlaceFacts
-    children: list[_Branch]
-    slots: list[SlotFacts]
-    shape: int
-    work: frozenset[str]
-    acts: frozenset[str]
+    def drop(self, names: Iterable[str]) -> None:
+        if names := list(names):
+            self.add(Report([], names, names))
 
-
-_Pairs = dict[_Branch, _Branch]
+    def refuse_losses(self, accepting: str) -> None:
+        """`accepting` is the call that does not refuse them."""
+        if self.losses:
+            parts = [
+                f"{verb} {', '.join(f'`{name}`' for name in lost)}"
+                for verb, listed in (("restart", self.restarted), ("drop", self.dropped))
+                if (lost := [name for name in listed if name in self.losses])
+            ]
+            fix = f"use {accepting} to accept that, or give a renamed variable a `was`"
+            raise Error(
+                f"this was saved from a different tree, and loading it would {' and '.join(parts)}", fix
+            )
 
 
 class Migration:
-    """Halt the old actions in `dropped`, copy the (old, new) slots in `copies`, then set the `pointers`.
+    """From a tree of which only a description is left, to the one with this Plan.
 
-    `variables` has the old name of each variable that keeps its value. Of the old tree, a description is
-    enough.
+    It `is_live` if it has the old Plan as well, so that the old actions and clean-ups can still be run.
+    `variables` has the old name of each of the agent's own that keeps its value, `names` has the same for
+    all as expressions name them, and `removed` has the rest of the old ones.
     """
 
-    def __init__(self, old: Description, new: Plan) -> None:
-        described = describe(new)
-        self._spans, self._size = new.spans, len(new.slots)
-        self._sources: dict[int, int] = {}
-        self._pointers: dict[int, Pointer] = {}
-        self._in_place: _Pairs = {}
-        shapes: dict[Hashable, int] = {}
-        before, after = _branches(old, shapes), _branches(described, shapes)
-        self._carry_run(before[0], after[0], is_running=True)
-        self._carry_memories(before, after)
-        of_tree = {(slot.role, slot.type): slot.number for slot in old.slots if slot.place is None}
-        for slot in described.slots:
-            if slot.place is None and (slot.role, slot.type) in of_tree:
-                self._sources[slot.number] = of_tree[slot.role, slot.type]
-
-        self.copies = [(source, slot) for slot, source in self._sources.items()]
-        self.pointers = list(self._pointers.values())
-        actions = {slot.number for slot in old.slots if slot.lifetime == Lifetime.ACTION.name}
-        self.dropped = sorted(actions.difference(self._sources.values()))
-        self.variables = carried_variables(set(old.variables), new.definition.blackboard)
+    def __init__(self, old: Description, plan: Plan, old_plan: Plan | None = None) -> None:
+        self.old, self.plan, self._old_plan, self.is_live = old, plan, old_plan, old_plan is not None
+        self.variables = carried_variables(old.variables, plan.definition.blackboard)
+        self.names = self.variables | {
+            f"{group}.{name}": f"{group}.{source}"
+            for group, variables in plan.definition.all_groups.items()
+            for name, source in carried_variables(_in_group(old.variables, group), variables).items()
+        }
+        self.removed = [name for name in old.variables if name not in self.names.values()]
+        self._new = describe(plan, {name: source for name, source in self.names.items() if name != source})
+        self.pairing = Pairing(old, self._new)
+        self.of_old_tree = {slot.role: number for number, slot in enumerate(old.slots) if slot.place is None}
+        self._of_new_tree = {it.role: number for number, it in enumerate(self._new.slots) if it.place is None}
+        self.tree_copies = {
+            self._of_new_tree[role]: number
+            for role, number in self.of_old_tree.items()
+            if role in self._of_new_tree and self._are_alike(number, self._of_new_tree[role])
+        }
+        self._targets: dict[Branch, dict[int, int]] = {}
+        self._handovers: dict[object, Handover] = {}
 
     @classmethod
     def between(cls, old: Plan, new: Plan) -> Migration:
-        return cls(describe(old), new)
+        return cls(describe(old), new, old)
 
-    def apply(self, old_state: list[Any]) -> list[Any]:
-        state: list[Any] = [IDLE] * self._size
-        for old, new in self.copies:
-            state[new] = old_state[old]
-        for slot, source, positions, busy in self.pointers:
-            state[slot] = 0 if source is None else positions[old_state[source]]
-            for position, spans in busy:
-                if not state[slot] and any(state[number] is not IDLE for span in spans for number in span):
-                    state[slot] = position
-        return state
+    def handover(
+        self, values: Mapping[int, int], spoiled: Collection[int] = (), emptied: Collection[int] = ()
+    ) -> Handover:
+        key = (tuple(values.items()), tuple(spoiled), tuple(emptied))
+        if key not in self._handovers:
+            if len(self._handovers) == _REMEMBERED_HANDOVERS:
+                self._handovers.clear()
+            self._handovers[key] = Handover(self, values, spoiled, emptied)
+        return self._handovers[key]
 
-    def _carry_run(self, old: _Branch, new: _Branch, is_running: bool) -> None:
-        """Pair nodes from the root down. Under one whose own slots have changed, nothing runs on."""
-        if not _is_same_node(old, new):
-            return
-        self._in_place[old] = new
-        is_running = is_running and _roles_in_a_run(old) == _roles_in_a_run(new)
-        pairs = _paired_children(old, new)
-        for old_child, new_child in pairs.items():
-            self._carry_run(old_child, new_child, is_running)
-        # What a node remembers of one child goes wherever that child goes.
-        slots = [
-            slot
-            for slot in new.slots
-            if (slot.pointer or slot.child is not None if _lasts(slot) else is_running)
-        ]
-        self._carry(slots, old, new, pairs)
+    def handover_for(self, state: list[Any]) -> Handover:
+        """For the slots of an Agent."""
+        slots = self.old.slots
+        return self.handover(
+            {
+                number: value if slots[number].pointer else type(value) not in (float, deque) or bool(value)
+                for number, value in enumerate(state)
+                if value is not IDLE
+            }
+        )
 
-    def _carry_memories(self, before: list[_Branch], after: list[_Branch]) -> None:
-        """What outlives a run follows its work, even to another parent."""
-        olds, news = ([each for each in side if any(map(_lasts, each.slots))] for side in (before, after))
-        pairs = {old: new for old, new in self._in_place.items() if old.shape == new.shape}
-        _pair(pairs, olds, news, lambda each: (each.facts.name, each.shape, each.work))
-        taken = set(pairs.values())
-        pairs = {
-            old: new for old, new in self._in_place.items() if old.acts == new.acts and new not in taken
-        } | pairs
-        _pair(pairs, olds, news, lambda each: (each.facts.kind, each.facts.settings, each.acts))
-        _pair(pairs, olds, news, lambda each: (each.facts.kind, each.acts))
-        taken = set(pairs.values())
-        for old, new in self._in_place.items():
-            is_named_alike = old.facts.name and old.facts.name == new.facts.name and old.acts & new.acts
-            if new not in taken and (old.acts <= new.acts or old.acts >= new.acts or is_named_alike):
-                pairs.setdefault(old, new)
-        for old in olds:
-            if old in pairs and _is_same_node(old, new := pairs[old]):
-                self._carry(filter(_lasts, new.slots), old, new, _paired_children(old, new))
+    def targets(self, old: Branch) -> dict[int, int]:
+        """For each of a node's slots that its partner has too, the number there."""
+        if old not in self._targets:
+            self._targets[old] = found = {}
+            new, pairing = self.pairing.partner.get(old), self.pairing
+            for (role, child), number in old.slots.items() if new else ():
+                if child is not None:
+                    after = pairing.stand_in.get(before := pairing.olds[child])
+                    child = after.index if after and not after.work.isdisjoint(before.work) else -1
+                target = new.slots.get((role, child)) if new else None
+                if new and target is not None and self._are_alike(number, target):
+                    is_action = self.old.slots[number].lifetime == Lifetime.ACTION.name
+                    if not is_action or old.facts.settings == new.facts.settings:
+                        found[number] = target
+        return self._targets[old]
 
-    def _carry(self, slots: Iterable[SlotFacts], old: _Branch, new: _Branch, pairs: _Pairs) -> None:
-        sources = {(slot.role, slot.child): slot for slot in old.slots}
-        old_children = {
-            after.index: before.index for before, after in pairs.items() if _is_same_node(before, after)
-        }
-        for slot in slots:
-            source = sources.get(
-                (slot.role, None if slot.child is None else old_children.get(slot.child, -1))
-            )
-            if slot.pointer:
-                self._pointers.setdefault(slot.number, self._pointer(slot, source, old, new, pairs))
-            elif source is not None and source.type == slot.type:
-                self._sources.setdefault(slot.number, source.number)
+    def _are_alike(self, old: int, new: int) -> bool:
+        before, after = self.old.slots[old], self._new.slots[new]
+        if (event := self.event_of(before)) and self.old.events[event] != self._new.events.get(event):
+            return False
+        if self._old_plan and before.lifetime == after.lifetime == Lifetime.ACTION.name:
+            return bool(leaf_in(self._old_plan, old).target == leaf_in(self.plan, new).target)
+        return before.type == after.type
 
-    def _pointer(
-        self, slot: SlotFacts, source: SlotFacts | None, old: _Branch, new: _Branch, pairs: _Pairs
-    ) -> Pointer:
-        if slot.role == GUARDED:
-            return Pointer(slot.number, None, [], [(1, self._spans[new.index])])
-        position_of = {child: position for position, child in enumerate(new.children, 1)}
-        positions = [position_of[pairs[child]] if child in pairs else 0 for child in old.children]
-        busy: list[tuple[int, tuple[range, range]]] = [
-            (position, self._spans[child.index]) for child, position in position_of.items()
-        ]
-        return Pointer(slot.number, source.number if source else None, [0, *positions, slot.pointer], busy)
+    def event_of(self, slot: SlotFacts) -> str:
+        """The event that a slot such as `queue of hit(amount: int)` is about, if any."""
+        name, bracket, _ = slot.role.partition(" of ")[2].partition("(")
+        return name if bracket and name in self.old.events else ""
+
+    def rewind_events(self, old: Branch, copies: dict[int, int]) -> None:
+        """Make the events that were waiting at a listener, whose run has ended, news again."""
+        for number in old.slots.values():
+            about = self.old.slots[number].role.partition(" of ")[2]
+            if (fresh := self._of_new_tree.get(f"fresh of {about}")) in copies:
+                copies[fresh] = self.of_old_tree[f"first of {about}"]
 
 
-def _branches(description: Description, shapes: dict[Hashable, int]) -> list[_Branch]:
-    slots = defaultdict(list)
-    for slot in description.slots:
-        slots[slot.place].append(slot)
-    tests = {facts.deed for facts in description.places if facts.family in ("condition", "constant")}
-    made: dict[int, _Branch] = {}
-    for index, facts in reversed(list(enumerate(description.places))):
-        children = [made[child] for child in facts.children]
-        meaning = (facts.settings, facts.when, *((child.facts.role, child.shape) for child in children))
-        own = frozenset([facts.deed] if facts.deed else [])
-        work = own.union(*(child.work for child in children))
-        shape = shapes.setdefault(meaning, len(shapes))
-        made[index] = _Branch(index, facts, children, slots[index], shape, work, work - tests or work)
-    return list(reversed(made.values()))
+def moved(handover: Handover, old_state: list[Any], size: int) -> list[Any]:
+    """An Agent's new slots."""
+    state: list[Any] = [IDLE] * size
+    for number, source in handover.copies.items():
+        state[number] = old_state[source]
+    for number, value in handover.constants.items():
+        state[number] = value
+    return state
 
 
-def _is_same_node(old: _Branch, new: _Branch) -> bool:
-    """A parent may change its numbers and carry on, so that its children can. A leaf or `use` may not."""
-    if old.facts.kind != new.facts.kind or old.work.isdisjoint(new.work):
-        return False
-    return not new.facts.is_call or (old.facts.settings, old.facts.code) == (
-        new.facts.settings,
-        new.facts.code,
-    )
-
-
-def _paired_children(old: _Branch, new: _Branch) -> _Pairs:
-    """Each old child with its successor: the most alike, or at worst whatever now stands in its place."""
-    before, after = (
-        [(child.facts.role, child.facts.name, child.shape) for child in parent.children]
-        for parent in (old, new)
-    )
-    if before == after:
-        return dict(zip(old.children, new.children, strict=True))
-    pairs: _Pairs = {}
-    gaps: dict[_Branch, Hashable] = {}
-    for gap, (edit, old_start, old_stop, new_start, new_stop) in enumerate(
-        SequenceMatcher(None, before, after).get_opcodes()
-    ):
-        olds, news = old.children[old_start:old_stop], new.children[new_start:new_stop]
-        gaps |= {child: (gap, child.facts.role) for child in (*olds, *news)}
-        if edit == "equal":
-            pairs.update(zip(olds, news, strict=True))
-
-    def pair(likeness: Callable[[_Branch], Hashable], by_overlap: bool = False) -> None:
-        _pair(pairs, old.children, new.children, likeness, by_overlap)
-
-    pair(lambda child: child.facts.name or child, by_overlap=True)
-    pair(lambda child: (child.facts.role, child.shape))
-    pair(lambda child: (child.facts.role, child.facts.kind, child.acts))
-    pair(lambda child: (child.facts.role, child.facts.kind), by_overlap=True)
-    pair(lambda child: child.facts.name or child)
-    pair(lambda child: (gaps[child], child.facts.kind))
-    pair(gaps.__getitem__)
-    return pairs
-
-
-def _pair(
-    pairs: _Pairs,
-    olds: list[_Branch],
-    news: list[_Branch],
-    likeness: Callable[[_Branch], Hashable],
-    by_overlap: bool = False,
-) -> None:
-    """Add unpaired branches of equal likeness to `pairs`: in order, or those that share most work first."""
-    free: dict[Hashable, list[_Branch]] = defaultdict(list)
-    taken = set(pairs.values())
-    for new in reversed(news):
-        if new not in taken:
-            free[likeness(new)].append(new)
-    waiting = [old for old in olds if old not in pairs]
-    if not by_overlap:
-        pairs |= {old: free[likeness(old)].pop() for old in waiting if free[likeness(old)]}
-        return
-    overlaps = [
-        (len(old.acts & new.acts) / len(old.acts | new.acts), old, new)
-        for old in waiting
-        for new in reversed(free[likeness(old)])
-        if not old.acts.isdisjoint(new.acts)
-    ]
-    for _, old, new in sorted(overlaps, key=lambda overlap: -overlap[0]):
-        if old not in pairs and new not in taken:
-            pairs[old] = new
-            taken.add(new)
-
-
-def _lasts(slot: SlotFacts) -> bool:
-    return slot.lifetime == Lifetime.AGENT.name
-
-
-def _roles_in_a_run(branch: _Branch) -> set[Hashable]:
-    return {
-        (slot.role, slot.type)
-        for slot in branch.slots
-        if not (slot.pointer or _lasts(slot)) and slot.child is None
-    }
+def _in_group(names: Iterable[str], group: str) -> list[str]:
+    return [name.removeprefix(f"{group}.") for name in names if name.startswith(f"{group}.")]
 
 
 def carried_variables(old: Collection[str], new: Mapping[str, Variable]) -> dict[str, str]:
-    """For each new variable that takes an old one's value, that one's name."""
-    return {name: name for name in new if name in old}
+    """For each new variable that takes an old one's value, that one's name. A `was` moves the value."""
+    renamed = {name: it.was for name, it in new.items() if it.was in old and name not in old}
+    return {name: name for name in new if name in old and name not in renamed.values()} | renamed
 
 
 def carried_values(

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import warnings
+from _thread import RLock
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack
 from copy import deepcopy
-from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakKeyDictionary, WeakSet
 
-from bt_critters.agents.agent import Agent, halt_dropped, join_groups, move
+from bt_critters.agents.agent import Agent, join_groups, move, refuse_mid_tick
 from bt_critters.agents.blackboard import Blackboard, board_class, copied_values
 from bt_critters.agents.code import gather
 from bt_critters.agents.groups import (
@@ -27,7 +27,9 @@ from bt_critters.agents.groups import (
     redeclaring,
     remove_member,
 )
-from bt_critters.agents.migration import Migration, carried_values
+from bt_critters.agents.handover import Handover
+from bt_critters.agents.migration import Migration, Report, carried_values
+from bt_critters.agents.parting import leave
 from bt_critters.agents.ticking import AgentClasses
 from bt_critters.base import extensions
 from bt_critters.base.collector import without_collection
@@ -57,7 +59,7 @@ Groups = Mapping[str, Blackboard]
 class Follower(Sharer, Protocol):
     """Rows of agents that follow a tree's reloads: a crowd, or the critters that run one program."""
 
-    def reloading(self, edited: Tree) -> AbstractContextManager[Callable[[], list[Exception]]]:
+    def reloading(self, edited: Tree) -> AbstractContextManager[Callable[[Report], list[Exception]]]:
         """Hold off ticks, and check the edit. What it gives makes the move, and lists the halts' errors."""
 
 
@@ -84,6 +86,9 @@ class Tree(Drawable):
         self._group_classes = GroupClasses(definition)
         self._classes = AgentClasses(self)
         self._latest_migration: tuple[Plan, Migration] | None = None
+        # A reload holds this, so that no newcomer misses it.
+        self._joining = RLock()
+        self._bound: WeakSet[Tree] = WeakSet()
         # Weak sets that keep their order.
         self._agents: WeakKeyDictionary[Agent, None] = WeakKeyDictionary()
         self._followers: WeakKeyDictionary[Follower, None] = WeakKeyDictionary()
@@ -139,6 +144,7 @@ class Tree(Drawable):
         """This tree compiled for other leaves. In groups, its agents count as those of its `original`."""
         bound = Tree(self.definition, leaves, self.host.functions)
         bound.original = self.original
+        self.original._bound.add(bound)
         return bound
 
     def spawn(
@@ -158,26 +164,28 @@ class Tree(Drawable):
                 f"`{self.name}` is a critter, which needs a world; use CritterWorld.add_critters(tree, 1)"
             )
         stream = stream_start(whole_seed(seed), 0) if seed is not None else int.from_bytes(os.urandom(8))
-        joined = self.groups if shared is None and groups is None else self.groups_for(shared, groups)
         first_values = copied_values(blackboard) if blackboard else None
-        agent = self._classes.plain(
-            context, self.blackboard_class(blackboard), joined["shared"], stream, first_values
-        )
-        if space is not None:
-            space.add(agent)
-        self._agents[agent] = None
-        if self.definition.uses_groups:
-            join_groups(agent, joined)
-            add_member(agent)
-        if trace:
-            agent.trace()
+        with self._joining:
+            joined = self.groups if shared is None and groups is None else self.groups_for(shared, groups)
+            agent = self._classes.plain(
+                context, self.blackboard_class(blackboard), joined["shared"], stream, first_values
+            )
+            if space is not None:
+                space.add(agent)
+            self._agents[agent] = None
+            if self.definition.uses_groups:
+                join_groups(agent, joined)
+                add_member(agent)
+            if trace:
+                agent.trace()
         return agent
 
     def spawn_many(self, count: int, **options: Any) -> Crowd:
         """A crowd of `count` agents, ticked in machine code. `Crowd` lists the options."""
         from bt_critters.agents.crowd.crowd import Crowd
 
-        return Crowd(self, count, **options)
+        with self._joining:
+            return Crowd(self, count, **options)
 
     def restore(
         self,
@@ -194,22 +202,38 @@ class Tree(Drawable):
 
         Its groups are chosen as in `spawn`, and take the saved values. With `join`, one in use keeps its own.
         """
-        if groups is not None:
-            options["groups"] = groups
-        if isinstance(snapshot, Mapping) and snapshot.get("format") == "bt-critters/crowd-snapshot":
-            from bt_critters.agents.crowd.snapshot import restore
+        options |= {"context": context, "shared": shared, "groups": groups}
+        return self._load(snapshot, None, decode, join, options)
 
-            return restore(self, snapshot, decode, join, context=context, shared=shared, **options)
-        from bt_critters.agents.snapshot import restore_agent
+    def migrate(
+        self,
+        snapshot: Mapping[str, Any],
+        context: Any = None,
+        *,
+        join: bool = False,
+        decode: Callable[[Any], Any] | None = None,
+        **options: Any,
+    ) -> tuple[Any, Report]:
+        """As `restore`, with a report of what had no place in this tree, where `restore` would refuse."""
+        report = Report()
+        return self._load(snapshot, report, decode, join, options | {"context": context}), report
 
-        return restore_agent(self, snapshot, decode, join, context=context, shared=shared, **options)
+    def _load(
+        self,
+        snapshot: Mapping[str, Any],
+        report: Report | None,
+        decode: Callable[[Any], Any] | None,
+        join: bool,
+        options: dict[str, Any],
+    ) -> Any:
+        with self._joining:
+            if isinstance(snapshot, Mapping) and snapshot.get("format") == "bt-critters/crowd-snapshot":
+                from bt_critters.agents.crowd.snapshot import restore
 
-    @cached_property
-    def fingerprint(self) -> str:
-        """Equal for trees whose agents can take each other's snapshots."""
-        from bt_critters.agents.snapshot import fingerprint
+                return restore(self, snapshot, report, decode, join, **options)
+            from bt_critters.agents.snapshot import restore_agent
 
-        return fingerprint(self.plan)
+            return restore_agent(self, snapshot, report, decode, join, **options)
 
     def to_yaml(self) -> str:
         from bt_critters.language.yaml.writer import write_yaml_tree
@@ -293,18 +317,17 @@ class Tree(Drawable):
 
     def reload(
         self, source: PathLike | Tree | None = None, *, text: str | None = None, leaves: object = None
-    ) -> None:
+    ) -> Report:
         """Swap an edited tree in under the running agents: this tree's file, another file or Tree, or `text`.
 
-        Variables are kept, unchanged branches keep their state, and removed actions are halted. An edit
-        with an error raises it and changes nothing. Pass `leaves` to replace those too.
+        Variables are kept, unchanged branches keep their state, and removed ones are halted and cleaned up.
+        An edit with an error raises it and changes nothing. Pass `leaves` to replace those too.
         """
         leaves, functions = self.host.leaves if leaves is None else leaves, self.host.functions
         if isinstance(source, Tree):
-            self._swap(
+            return self._swap(
                 Tree(source.definition, source.host.leaves or leaves, source.host.functions or functions)
             )
-            return
         path = self.path if source is None else os.fspath(source)
         if path is None and text is None:
             raise Error("this tree did not come from a file; pass reload() a path, or text=")
@@ -313,13 +336,14 @@ class Tree(Drawable):
             with noting_files(stamps), choosing(self.xml_choices):
                 read = read_source(path or "") if text is None else source_from_text(text, path or "<text>")
                 edited = tree_from(read, leaves, functions, self.kinds)
-            self._swap(edited)
+            report = self._swap(edited)
         except Error:
             if source is None and text is None:
                 # The fix may be made in a file that only the broken edit includes.
                 self.stamps |= stamps
             raise
         self.path, self.stamps = path, stamps if path else {}
+        return report
 
     def reload_if_changed(self) -> bool:
         """Reload if the tree's file, or one that it includes, has changed. A broken edit raises only once."""
@@ -334,9 +358,9 @@ class Tree(Drawable):
         """Move an agent to this tree, as a reload would, and into the groups that `spawn` would choose."""
         migration, joined = self._migration_from(agent.tree.plan), self.groups_for(shared, groups)
         self._check_arrivals([agent], migration)
-        failures = halt_dropped(agent, migration)
+        failures = leave(agent, handover := migration.handover_for(agent.progress.slots), self.definition)
         agent.tree.withdraw(agent)
-        move(agent, migration, self._classes, self.blackboard_class)
+        move(agent, self, self._classes, migration, handover)
         self._agents[agent] = None
         join_groups(agent, joined)
         add_member(agent)
@@ -353,40 +377,66 @@ class Tree(Drawable):
         if agents:
             self._classes.plain  # noqa: B018  Compiling it refuses leaves that are missing.
         for agent in agents:
+            refuse_mid_tick(agent, "reload the tree of")
             if agent.space is not None:
                 agent.space.admit(self.definition)
             carried_values(agent.blackboard, migration.variables, self.definition.blackboard)
 
-    def _swap(self, edited: Tree) -> None:
+    def _report_for(self, edited: Tree) -> Report:
+        """What the edit will cost the actors, each of which takes it up when it next thinks."""
+        report = Report()
+        for bound in list(self._bound):
+            if agents := bound.agents:
+                offered = {name: leaf for name, leaf in (bound.host.leaves or {}).items() if "." in name}
+                host = Host(offered | dict(edited.host.leaves or {}), edited.host.functions)
+                migration = Migration.between(
+                    bound.plan, make_plan(edited.definition, host, findings=Findings())
+                )
+                for agent in agents:
+                    report.add(migration.handover_for(agent.progress.slots))
+        return report
+
+    def _swap(self, edited: Tree) -> Report:
         """Behave as `edited` does. All that can be refused is checked before anything changes."""
         with ExitStack() as held:
             held.enter_context(self._classes.paused())
-            agents, followers = self.agents, self.followers
-            migration = Migration.between(self.plan, edited.plan)
-            edited._check_arrivals(agents, migration)
-            finishers = [held.enter_context(follower.reloading(edited)) for follower in followers]
+            # A crowd's tick may be spawning, so it is waited for before spawns are held off.
+            finishers = {each: held.enter_context(each.reloading(edited)) for each in self.followers}
+            held.enter_context(self._joining)
+            for late in [each for each in self.followers if each not in finishers]:
+                finishers[late] = held.enter_context(late.reloading(edited))
+            migration, report = Migration.between(self.plan, edited.plan), self._report_for(edited)
+            edited._check_arrivals(self.agents, migration)
             redeclare = redeclaring(self._groups, self, edited.definition)
 
-            failures = [failure for agent in agents for failure in halt_dropped(agent, migration)]
+            failures: list[Exception] = []
+            agents: dict[Agent, Handover] = {}
+            # A clean-up may spawn more.
+            while staying := [agent for agent in self.agents if agent not in agents]:
+                for agent in staying:
+                    agents[agent] = migration.handover_for(agent.progress.slots)
+                    failures += leave(agent, agents[agent], edited.definition)
             redeclare()
             has_other_groups = self.groups.keys() != edited.groups.keys()
             self.definition, self.host, self.plan = edited.definition, edited.host, edited.plan
             self.blackboard_class, self._group_classes = edited.blackboard_class, edited._group_classes
             self._complete_groups()
-            vars(self).pop("fingerprint", None)
             self._latest_migration = None
             self._classes = self._classes.replaced_by(edited._classes)
-            for agent in agents:
+            for agent, handover in agents.items():
+                report.add(handover)
                 if has_other_groups:
                     remove_member(agent)
                     join_groups(agent, self.regrouped(agent.groups))
-                move(agent, migration, self._classes, self.blackboard_class)
-            for member in (*agents, *followers):
+                move(agent, self, self._classes, migration, handover)
+            for member in (*agents, *finishers):
                 add_member(member)
-            for finish in finishers:
-                failures += finish()
+            for finish in finishers.values():
+                failures += finish(report)
         if failures:
             raise failures[0]
+        report.drop(migration.removed)
+        return report
 
 
 @without_collection()

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from bt_critters.compiler.lowering import Child, Lowering
 
 TURN, SWITCH = "clean-up turn", "clean up first"
+WAITING, ENTERED, OWED = "waiting for a clean-up", "protected", "owed"
 # What `owed` holds. A clean-up that is found UNDER_WAY raised an exception, and is not run again.
 _OWED, _UNDER_WAY = 1, 2
 # What `waiting` holds: the node is to go on, or to give the answer whose number is added to _TO_ANSWER.
@@ -98,7 +99,7 @@ class Closing:
     def waiting(self) -> Cell:
         """Not zero while the node waits for a clean-up."""
         self.is_used = self.may_wait = True
-        return self._plan.slot("waiting")
+        return self._plan.slot(WAITING, midway=0)
 
     @cached_property
     def _is_slow(self) -> bool:
@@ -121,7 +122,7 @@ class Closing:
 
     def protect(self, plan: Lowering, child: Child, place: Place) -> None:
         """Tick `child`, and owe the clean-up at `place` for each run of it."""
-        entered, owed = plan.slot("entered"), plan.slot("owed", lifetime=Lifetime.AGENT)
+        entered, owed = plan.slot(ENTERED, midway=1), plan.slot(OWED, lifetime=Lifetime.AGENT, midway=_OWED)
         writer = plan.routine_writer()
         steps = writer.child(place)
         self.owed, self._is_own_slow = owed, steps.can_run
@@ -138,7 +139,7 @@ class Closing:
 
     def owe_stopping(self, plan: Lowering, stop: Call) -> Cell:
         """Owe this call, which stops an async leaf. Zero the slot that this gives as the leaf ends."""
-        entered, owed = plan.slot("entered"), plan.slot("owed", lifetime=Lifetime.AGENT)
+        entered, owed = plan.slot(ENTERED, midway=0), plan.slot(OWED, lifetime=Lifetime.AGENT)
         self.owed, self.is_used, self._own = owed, True, lambda: None
         writer = plan.routine_writer()
         with writer.when(entered):
@@ -210,7 +211,7 @@ class Closing:
             if steps.can_run:
                 # Several nodes may come to wait for it, and it has one tick for all of them.
                 turn, switch = map(plan.compilation.tree_slot, (TURN, SWITCH))
-                last_turn = self._plan.slot("last turn", lifetime=Lifetime.AGENT)
+                last_turn = self._plan.hint("last turn")
                 with plan.when(last_turn == turn):
                     plan.answer(RUNNING)
             plan.assign(owed, _UNDER_WAY)

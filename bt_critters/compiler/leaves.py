@@ -73,6 +73,13 @@ def function(target: Function) -> Function:
     return cast("Function", marked)
 
 
+def restartable(leaf: Function) -> Function:
+    """Mark a leaf as one to start again when a save is loaded, so that none of its run is saved."""
+    marked: Any = update_wrapper(partial(leaf), leaf, updated=()) if inspect.ismethod(leaf) else leaf
+    marked.restarts_on_load = True
+    return cast("Function", marked)
+
+
 def takes_no_agent(target: object) -> bool:
     return getattr(target, "takes_no_agent", None) is True
 

@@ -8,6 +8,7 @@ from random import Random
 from threading import RLock
 from typing import TYPE_CHECKING
 
+from bt_critters.agents.migration import Report
 from bt_critters.agents.rows.requests import halt_actions, read_argument, serve
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import TickError
@@ -99,7 +100,7 @@ class Engine:
     def reprogram(self, critter: Critter, program: CritterProgram) -> int:
         with self.lock:
             change = Reprogramming(self, critter.row.entry, program)
-            if failures := change.finish(program if isinstance(program, Tree) else None):
+            if failures := change.finish(program if isinstance(program, Tree) else None, Report()):
                 raise failures[0]
         return change.count
 

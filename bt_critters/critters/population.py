@@ -16,6 +16,7 @@ from bt_critters.worlds.actor import Actor
 if TYPE_CHECKING:
     from bt_critters.agents.code import Code
     from bt_critters.agents.json_values import Codec
+    from bt_critters.agents.migration import Report
     from bt_critters.critters.kernel.board import Board
     from bt_critters.critters.world import CritterWorld
 
@@ -92,14 +93,10 @@ class CritterPopulation:
     def save(self, codec: Codec) -> dict[str, Any]:
         return describe(self, codec)
 
-    def load_states(self, section: Mapping[str, Any], codec: Codec) -> None:
-        from bt_critters.critters.resuming import restore_state
+    def load_states(self, section: Mapping[str, Any], codec: Codec, report: Report) -> None:
+        from bt_critters.critters.resuming import restore_states
 
-        for number, state in section["states"].items():
-            critter = self.world.critter(int(number))
-            restore_state(critter, state, codec)
-            if critter.row.actions:
-                self.engine.roster.keep(critter)
+        restore_states(self, section, codec, report)
 
     def attributes_of(self, member: Critter) -> dict[str, Any]:
         attributes = {name: value for name, value in vars(member).items() if name not in self._own_attributes}

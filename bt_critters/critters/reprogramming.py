@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,10 +12,11 @@ from weakref import WeakSet
 
 import numpy as np
 
-from bt_critters.agents.migration import Migration, carried_variables, misfit
+from bt_critters.agents.handover import Handover
+from bt_critters.agents.migration import Migration, Report, carried_variables, misfit
 from bt_critters.agents.rows.arrays import Array, label_numbers, label_texts
 from bt_critters.agents.rows.blackboard import repoint
-from bt_critters.agents.rows.moving import move_actions, move_slots, retyped
+from bt_critters.agents.rows.moving import alike_rows, check_labels, move_actions, move_slots, retyped
 from bt_critters.agents.rows.requests import halt_actions
 from bt_critters.base.errors import Error
 from bt_critters.compiler.faults import ValueFault
@@ -45,7 +47,7 @@ class Followers:
         self.trees: WeakSet[Tree] = WeakSet()
 
     @contextmanager
-    def reloading(self, edited: Tree) -> Iterator[Callable[[], list[Exception]]]:
+    def reloading(self, edited: Tree) -> Iterator[Callable[[Report], list[Exception]]]:
         engine, entry = self._engine, self._entry
         with engine.lock:
             if entry.followers is not self or not engine.board.rows_with(entry).size:
@@ -59,7 +61,7 @@ class Followers:
                 (tree,) = self.trees
                 yield partial(Reprogramming(engine, entry, edited).finish, tree)
 
-    def _stop(self) -> list[Exception]:
+    def _stop(self, _: Report) -> list[Exception]:
         if self._entry.followers is self:
             self._entry.followers = None
         return []
@@ -95,18 +97,22 @@ class Reprogramming:
         )
         engine.board.check_room(0, self._growth * self.count)
         self._migration = Migration.between(before.plan, after.plan) if before and after else None
-        self._new_cells(rows)
+        self._new_cells(rows, {})
         self._shared_cells()
 
-    def finish(self, tree: Tree | None) -> list[Exception]:
+    def finish(self, tree: Tree | None, report: Report) -> list[Exception]:
         """Make the change, and have the critters follow `tree`. Gives the errors of halted actions."""
         engine, old, genome, migration = self._engine, self._old, self._after, self._migration
         board, library = engine.board, engine.board.library
         critters = [each for each in engine.roster.made() if each.row.entry is old and each.alive]
-        failures = []
+        failures, rows = [], board.rows_with(old)
+        handovers: dict[int, Handover] = {}
+        for handover, positions in self._handovers(self._slots(rows), len(rows)):
+            report.add(handover)
+            handovers |= dict.fromkeys(board.table["id"][rows[positions]].tolist(), handover)
         for critter in critters:
             if program := self._before.program:
-                dropped = migration.dropped if migration else sorted(critter.row.actions)
+                dropped = handovers[critter.id].halted if migration else sorted(critter.row.actions)
                 failures += halt_actions(program, critter, critter.row, critter.row.actions, dropped)
         # A clean-up may have removed some.
         critters = [each for each in critters if each.alive]
@@ -115,7 +121,7 @@ class Reprogramming:
             critter.row.record_to(None)
 
         rows = board.rows_with(old)
-        cells, new = self._new_cells(rows), self._load()
+        cells, new = self._new_cells(rows, handovers), self._load()
         board.splice(rows, layout.CRITTER_CELLS, cells.shape[1] - self._growth, cells.shape[1])
         rows = board.rows_with(old)
         board.cells[rows[:, None] + layout.CRITTER_CELLS + np.arange(cells.shape[1])] = cells
@@ -125,10 +131,9 @@ class Reprogramming:
         library.records[new.number].alive += len(rows)
         board.header.alive_cells += self._growth * len(rows)
 
-        moves = dict(migration.copies if migration else ())
         for critter in critters:
             critter.row.take_program(new)
-            move_actions(moves, critter.row.actions)
+            move_actions(handovers.get(critter.id), critter.row.actions)
             if critter.is_traced:
                 critter.trace().clear(genome.traced.program.plan)
             if critter in recordings:
@@ -156,18 +161,37 @@ class Reprogramming:
                 repoint(held, self._after.shared_class, family.cells)
         return new
 
-    def _new_cells(self, rows: Array) -> Array:
+    def _slots(self, rows: Array) -> dict[int, Array]:
+        """For each old slot, its cell in each of these rows."""
+        cells, before = self._engine.board.cells, self._before.program
+        return (
+            {it.number: cells[rows + before.first_slot + it.number] for it in before.plan.slots}
+            if before
+            else {}
+        )
+
+    def _handovers(self, slots: Mapping[int, Array], count: int) -> list[tuple[Handover, Array]]:
+        if (migration := self._migration) is None:
+            return []
+        alike = alike_rows(migration.old.slots, slots, np.arange(count))
+        return [(migration.handover(values), positions) for values, positions in alike]
+
+    def _new_cells(self, rows: Array, handovers: Mapping[int, Handover]) -> Array:
         """For each row, its registers from CRITTER_CELLS on, and then its variables."""
         board, before, after = self._engine.board, self._before.program, self._after.program
         cells = np.zeros((len(rows), self._after.registers + len(self._after.defaults)), np.int64)
         variables = cells[:, self._after.registers :]
         variables[:] = self._after.defaults
         if before and after and (migration := self._migration):
-            slots = board.cells[rows[:, None] + before.first_slot + np.arange(len(before.plan.slots))]
-            for source, _ in migration.copies:
-                if before.plan.slots[source].type == TEXT:
-                    slots[:, source] = self._relabelled(slots[:, source])
-            move_slots(migration, slots, cells[:, after.first_slot :])
+            slots, alike = self._slots(rows), defaultdict(list)
+            for position, number in enumerate(board.table["id"][rows].tolist() if handovers else ()):
+                alike[handovers[number]].append(position)
+            for slot in before.plan.slots:
+                # A text that is left behind need not be one that the new program knows.
+                if slot.type == TEXT and slot.number in migration.targets(migration.pairing.olds[slot.place]):
+                    slots[slot.number] = self._relabelled(slots[slot.number])
+            moves = [(handover, np.array(positions)) for handover, positions in alike.items()]
+            move_slots(moves, slots, lambda number: cells[:, after.first_slot + number])
             starts = rows + board.library.programs["variables"][board.table["runs"][rows]]
             values = board.cells[starts[:, None] + np.arange(len(self._before.defaults))]
             self._carry(migration.variables, before.blackboard, values, after.blackboard, variables)
@@ -193,6 +217,7 @@ class Reprogramming:
             old, new = before[old_name], after[name]
             values = source[:, old.cells.start : old.cells.stop]
             values = retyped(values.view(np.float64) if old.cell_type == FLOAT else values, old, new)
+            check_labels(values, self._before.program.labels if self._before.program else (), new.variable)
             try:
                 values = self._relabelled(values) if new.cell_type == TEXT else values
             except ValueFault as fault:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 import numpy as np
 from pydantic import Field
 
+from bt_critters.agents.arrival import Arrival
 from bt_critters.agents.code import as_code
 from bt_critters.agents.json_values import Codec
-from bt_critters.base.errors import Source
+from bt_critters.agents.migration import Report
+from bt_critters.agents.rows.slots import known_to_row, restore_slots
+from bt_critters.base.errors import Error, Source
 from bt_critters.base.files import source_from_text
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.base.numbers import whole
@@ -22,8 +25,9 @@ from bt_critters.critters.genetics.library import Descent
 from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.geometry import hex_at
 from bt_critters.critters.limits import MAX_ENERGY, SLOT_RANGE
-from bt_critters.critters.loading import Options, offers_of_modules, reporting
+from bt_critters.critters.loading import Options, compile_critter, offers_of_modules, reporting
 from bt_critters.critters.population import CritterPopulation
+from bt_critters.critters.reprogramming import follow
 from bt_critters.critters.roster import TOTALS
 from bt_critters.critters.rules.header import MAX_ATTRIBUTE, MAX_MEMSIZE, MIN_MEMSIZE
 from bt_critters.critters.rules.parser import parse_rules
@@ -37,6 +41,7 @@ from bt_critters.language.yaml.reader import read_yaml_tree
 from bt_critters.worlds.module import module_class
 from bt_critters.worlds.saving.resuming import (
     Count,
+    Resumption,
     SavedHeader,
     SavedPart,
     blank_world,
@@ -49,10 +54,10 @@ if TYPE_CHECKING:
 
     from bt_critters.agents.blackboard import Blackboard
     from bt_critters.agents.code import Code
+    from bt_critters.agents.tree import Tree
     from bt_critters.critters.critter import Critter
-    from bt_critters.critters.genetics.library import LoadedProgram
+    from bt_critters.critters.genetics.library import Family, LoadedProgram
     from bt_critters.critters.kernel.board import Board
-    from bt_critters.worlds.world import Convert
 
 # Counters are kept this far below 64 bits, so that they can count on.
 _MOST = 2**62
@@ -79,6 +84,8 @@ _COLUMNS = {
 
 class _Ancestor(SavedPart):
     species: Count
+    name: str | None = None
+    nodes: str | None = None
     language: Literal["rules", "yaml"]
     header: dict[str, Any]
     text: str
@@ -116,7 +123,7 @@ class _Section(SavedPart):
 
 
 def resume(
-    source: Source, options: Options, decode: Convert | None, kind: type[CritterWorld] | None = None
+    source: Source, options: Options, asked: Resumption, kind: type[CritterWorld] | None = None
 ) -> Any:
     """A world of `kind`, or else of the saved class. Options that are given replace the saved ones."""
     data = FORMAT.parse(source)
@@ -133,15 +140,17 @@ def resume(
             world = blank_world(header, CritterWorld, as_code(options.get("leaves")))
             CritterWorld.__init__(world, saved.width, saved.height, **chosen)
         population = cast(CritterPopulation, world.native_population)
-        _populate(population, header, saved, source.name)
-        fill_world(world, header, data, population.code, decode)
+        _populate(population, header, saved, source.name, asked)
+        fill_world(world, header, data, population.code, asked)
         if world.seed != header.seed:
             population.board.seed(world.seed)
             world.random.seed(world.seed)
         return world
 
 
-def _populate(population: CritterPopulation, header: SavedHeader, saved: _Section, name: str) -> None:
+def _populate(
+    population: CritterPopulation, header: SavedHeader, saved: _Section, name: str, asked: Resumption
+) -> None:
     board, species = population.board, saved.species
     board.header.steps, board.header.stream = whole(header.step_count, "`step_count`", 0, _MOST), saved.random
     _claim(board, saved.rocks, layout.ROCK)
@@ -151,31 +160,54 @@ def _populate(population: CritterPopulation, header: SavedHeader, saved: _Sectio
     board.library.species = species
     totals = [_numbers(saved.totals_of_the_dead[key], key, 0, _MOST, len(species)) for key in TOTALS]
     population.engine.roster.swept = np.array(totals)
-    _place_critters(population, saved.critters, _programs(population, saved, name))
+    _place_critters(population, saved.critters, _programs(population, saved, name, asked), bool(asked.trees))
+    for critter_id, tree in _first_users(saved, asked):
+        follow(population.engine, population.world.critter(critter_id).row.entry, tree)
     next_id = whole(header.next_id, "`next_id`", 1, _MOST)
     if (np.diff(board.table["id"][board.all_rows()], append=next_id) <= 0).any():
         raise ValueError("the critters' ids are out of order")
 
 
-def _programs(population: CritterPopulation, section: _Section, name: str) -> list[LoadedProgram]:
-    library, code = population.board.library, population.code
-    families, entries = [], []
-    for number, first in enumerate(section.ancestors, 1):
+def _programs(
+    population: CritterPopulation, section: _Section, name: str, asked: Resumption
+) -> list[LoadedProgram]:
+    """Today's tree goes to the critters that have their ancestor's program. Mutants keep their own."""
+    library, code, entries = population.board.library, population.code, []
+
+    @cache
+    def family_of(number: int, tree: Tree | None) -> Family:
+        first = section.ancestors[number]
         header = CritterHeader(**first.header)
         if not isinstance(header.species, str):
             raise TypeError("a species is not text")
         for key in _SLOTS.keys() - {"passes", "energy"}:
             _numbers([getattr(header, key)], key, *_SLOTS[key])
         _numbers([header.energy], "energy", 1, INT_MAX)
-        source = source_from_text(first.text, f"{name} (ancestor {number})")
-        genome = _genome(first.language, source, header, _host(code, first), (), code)
-        families.append(library.family(genome, library.species[first.species]))
-        _restore_variables(families[-1].shared, first.shared)
+        if tree:
+            offered = [_offered(code, first.offers), code]
+            genome = compile_critter(tree, offered, energy_per_size=population.board.header.energy_per_size)
+        else:
+            source = source_from_text(first.text, f"{name} (ancestor {number + 1})")
+            genome = _genome(first.language, source, header, _host(code, first), (), code)
+        family = library.family(genome, library.species[first.species])
+        if genome.program:
+            arrival = Arrival(genome.program.plan, first.nodes, asked.report)
+            _restore_variables(family.shared, first.shared, arrival, is_shared=True)
+        else:
+            asked.report.drop(f"shared.{name}" for name in first.shared)
+        return family
+
+    for number, first in enumerate(section.ancestors):
+        if not asked.todays(first.name, first.text):
+            family_of(number, None)
     lineage: list[Descent] = []
     for parent, step, mutations, is_crossed in section.lineage:
         lineage.append(Descent(None if parent is None else lineage[parent], step, mutations, is_crossed))
     for number, saved in enumerate(section.programs, 1):
-        family = families[saved.ancestor]
+        first = section.ancestors[saved.ancestor]
+        family = family_of(
+            saved.ancestor, asked.todays(first.name, first.text) if saved.text is None else None
+        )
         genome = ancestor = family.ancestor
         if saved.text is not None:
             source = source_from_text(saved.text, f"{name} (program {number})")
@@ -187,6 +219,14 @@ def _programs(population: CritterPopulation, section: _Section, name: str) -> li
         entries.append(library.entry(family, genome, saved.mutations, descent))
         library.records[entries[-1].number].born = saved.born
     return entries
+
+
+def _first_users(section: _Section, asked: Resumption) -> list[tuple[int, Tree]]:
+    """For each program that is one of today's trees, a critter that has it."""
+    users = dict(zip(section.critters["program"], section.critters["id"], strict=True)) if asked.trees else {}
+    programs = [(critter, section.programs[number]) for number, critter in users.items()]
+    names = [(critter, section.ancestors[it.ancestor].name) for critter, it in programs if it.text is None]
+    return [(critter, asked.trees[name]) for critter, name in names if name in asked.trees]
 
 
 def _host(code: Code, ancestor: _Ancestor) -> Host:
@@ -221,7 +261,7 @@ def _genome(
 
 
 def _place_critters(
-    population: CritterPopulation, saved: Mapping[str, Any], entries: list[LoadedProgram]
+    population: CritterPopulation, saved: Mapping[str, Any], entries: list[LoadedProgram], is_edited: bool
 ) -> None:
     board, memories = population.board, saved["memory"]
     count = len(memories)
@@ -242,6 +282,8 @@ def _place_critters(
     which = _numbers(saved["program"], "program", 0, len(entries) - 1, count)
     facts = [(each.number, each.family.species, each.genome.numbered_rules) for each in entries]
     fields["program"], fields["species"], rules = np.array(facts, np.int64).reshape(-1, 3)[which].T
+    if is_edited:
+        fields["last_rule"][fields["last_rule"] > rules] = 0
     if (fields["last_rule"] > rules).any():
         raise ValueError("a critter's last rule is not in its program")
     hexes = _claim(board, saved, np.full(count, layout.ROCK))
@@ -253,20 +295,42 @@ def _place_critters(
     board.cells[np.repeat(starts, lengths) + np.arange(len(free))] = _numbers(free, "memory", *SLOT_RANGE)
 
 
-def restore_state(critter: Critter, state: Mapping[str, Any], codec: Codec) -> None:
-    # The first version of the format calls these by name.
-    codec.known = {"agent": critter, "world": critter.world}
-    if "name" in state:
-        critter.name = str(state["name"])
-    if "order" in state:
-        critter.drive(*state["order"])
-    _restore_variables(critter.blackboard, state.get("blackboard", {}))
-    critter.row.restore_slots(state.get("slots", {}), codec)
+def restore_states(
+    population: CritterPopulation, section: Mapping[str, Any], codec: Codec, report: Report
+) -> None:
+    programs = dict(zip(section["critters"]["id"], section["critters"]["program"], strict=True))
+    for number, state in section["states"].items():
+        critter, saved = population.world.critter(int(number)), section["programs"][programs[int(number)]]
+        # The first version of the format calls the world by name.
+        codec.known = known_to_row(critter) | {"world": critter.world} if "slots" in state else {}
+        if "name" in state:
+            critter.name = str(state["name"])
+        if "order" in state:
+            critter.drive(*state["order"])
+        variables, slots, row = state.get("blackboard", {}), state.get("slots", {}), critter.row
+        if program := row.runs.genome.program:
+            nodes = (section["ancestors"][saved["ancestor"]] if saved["text"] is None else saved).get("nodes")
+            arrival = Arrival(program.plan, nodes, report)
+            _restore_variables(critter.blackboard, variables, arrival)
+            restore_slots(program, row, row.actions, arrival.slots(slots, codec))
+        else:
+            report.drop([*variables, *[f"the run of {critter.species}"] * bool(slots)])
+        if row.actions:
+            population.engine.roster.keep(critter)
+    codec.known = {}
 
 
-def _restore_variables(variables: Blackboard, saved: Mapping[str, Any]) -> None:
-    for name, value in saved.items():
-        variables[name] = Codec().decode(value)
+def _restore_variables(
+    board: Blackboard, saved: Mapping[str, Any], arrival: Arrival, is_shared: bool = False
+) -> None:
+    for name, value in arrival.variables(saved, Codec(), is_shared, is_partial=not arrival.migration).items():
+        try:
+            board[name] = value
+        except Error:
+            # A row has no room for a list of another length, or a text that its program never names.
+            if arrival.migration is None:
+                raise
+            arrival.report.drop([f"shared.{name}" if is_shared else name])
 
 
 def _claim(board: Board, saved: Mapping[str, Any], content: Any) -> NDArray[np.int64]:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.json_values import Codec
 from bt_critters.agents.rows.blackboard import RowBlackboard, repoint
-from bt_critters.agents.rows.slots import restore_slot, saved_slots
-from bt_critters.agents.snapshot import slot_key
+from bt_critters.agents.rows.slots import saved_slots
 from bt_critters.critters.kernel import layout
 
 if TYPE_CHECKING:
@@ -92,9 +90,3 @@ class CritterRow:
     def saved_slots(self, codec: Codec) -> dict[str, Any]:
         program = self.runs.genome.program
         return saved_slots(program, self, self.actions, program.plan.slots, codec) if program else {}
-
-    def restore_slots(self, saved: Mapping[str, Any], codec: Codec) -> None:
-        if program := self.runs.genome.program:
-            slots = {slot_key(slot): slot for slot in program.plan.slots}
-            for key, data in saved.items():
-                restore_slot(program, self, self.actions, slots[key], data, codec)

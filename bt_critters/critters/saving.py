@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from bt_critters.agents.arrival import Edition
 from bt_critters.agents.json_values import Codec
+from bt_critters.agents.rows.slots import known_to_row
 from bt_critters.base.stored import Data, Format
 from bt_critters.compiler.leaves import Style
 from bt_critters.critters.critter import Critter
@@ -19,6 +21,7 @@ from bt_critters.language.time import FLICKS_PER_UNIT
 if TYPE_CHECKING:
     from bt_critters.agents.blackboard import Blackboard
     from bt_critters.critters.genetics.genomes import Genome
+    from bt_critters.critters.genetics.library import LoadedProgram
     from bt_critters.critters.population import CritterPopulation
 
 PLAIN_COLUMNS = (
@@ -74,6 +77,8 @@ def describe(population: CritterPopulation, codec: Codec) -> dict[str, Any]:
         "ancestors": [
             {
                 "species": family.species,
+                "name": family.ancestor.definition.name,
+                "nodes": _nodes(family.ancestor),
                 "language": family.ancestor.language,
                 "header": asdict(family.ancestor.header),
                 "text": family.ancestor.text,
@@ -87,6 +92,7 @@ def describe(population: CritterPopulation, codec: Codec) -> dict[str, Any]:
             {
                 "ancestor": families[entry.family],
                 "text": None if entry.genome is entry.family.ancestor else entry.genome.text,
+                **({"nodes": _nodes(entry.genome)} if _has_leaves(entry) else {}),
                 "mutations": entry.mutations,
                 "descent": entry.descent and lineage[entry.descent],
                 "born": library.records[entry.number].born,
@@ -108,6 +114,16 @@ def describe(population: CritterPopulation, codec: Codec) -> dict[str, Any]:
     }
 
 
+def _nodes(genome: Genome) -> str | None:
+    return Edition.of(genome.program.plan).nodes if genome.program else None
+
+
+def _has_leaves(entry: LoadedProgram) -> bool:
+    """Whether it is a mutant whose slots today's leaves could change. Its tree itself is never replaced."""
+    program = entry.genome.program
+    return bool(program and program.plan.leaves and entry.genome is not entry.family.ancestor)
+
+
 def _values(variables: Blackboard) -> dict[str, Any]:
     values = {name: variables[name] for name in variables}
     return {
@@ -118,12 +134,14 @@ def _values(variables: Blackboard) -> dict[str, Any]:
 
 def _state(critter: Critter, codec: Codec) -> Mapping[str, Any]:
     """What few critters have: a tree's variables and place, a name, or an order from `drive`."""
+    codec.known = known_to_row(critter) if critter.row.actions else {}
     state = {
         "blackboard": _values(critter.blackboard),
         "slots": critter.row.saved_slots(codec),
         "name": critter.name,
         "order": critter.row.order,
     }
+    codec.known = {}
     return {name: part for name, part in state.items() if part}
 
 

@@ -114,8 +114,9 @@ class CritterWorld(World):
         kind = kind_of(source)
         if kind == "saved-critter-world":
             from bt_critters.critters.resuming import resume
+            from bt_critters.worlds.saving.resuming import Resumption
 
-            return cast(Self, resume(source, options, decode, cls))
+            return cast(Self, resume(source, options, Resumption(decode), cls))
         settings = options["settings"] = as_settings(options.get("settings"))
         if kind == "critter-world":
             source = source_from_text(source.text, source.name, MAX_WORLD_FILE_BYTES)

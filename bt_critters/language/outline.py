@@ -98,6 +98,7 @@ def outline(definition: Definition) -> list[Place]:
     """Every place, parents before children and left to right. The root is at index 0."""
     places: list[Place] = []
     parts = 0
+    ids: dict[str, Place] = {}
 
     def add(node: Node, role: str, parent: Place | None, names: _Names, depth: int) -> Place:
         nonlocal parts
@@ -105,6 +106,8 @@ def outline(definition: Definition) -> list[Place]:
         places.append(place)
         parts += sum(map(_parts, node.fields.values()))
         _check_size(node, len(places), depth, parts)
+        if "id" in node.fields:
+            _check_id(place, ids.setdefault(node.fields["id"], place))
         if parent:
             place.region = place.index if role and parent.node.kind.cleans_up else parent.region
         branches = node.branches
@@ -167,6 +170,18 @@ def _resolve(place: Place, names: _Names, definition: Definition) -> _Names:
         },
     }
     return _Names(arguments, (*seen.using, name))
+
+
+def _check_id(place: Place, first: Place) -> None:
+    """Each use of a subtree has the ids that are written in it."""
+
+    def nearest_use(inner: Place) -> Place | None:
+        return next((it for it in reversed(inner.lineage[:-1]) if it.subtree), None)
+
+    if place is not first and (place.node is not first.node or nearest_use(place) is nearest_use(first)):
+        where = f" at {first.node.position}" if first.node.position else ""
+        message = f"the id `{place.node.fields['id']}` already belongs to the node{where}"
+        raise FileError(place.node.position, message, "give each node an id of its own")
 
 
 def _check_size(node: Node, count: int, depth: int, parts: int) -> None:

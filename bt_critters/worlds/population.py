@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from bt_critters.agents.json_values import Codec
+    from bt_critters.agents.migration import Report
     from bt_critters.base.stored import Format
     from bt_critters.worlds.actor import Actor
 
@@ -71,7 +72,7 @@ class NativePopulation(Protocol):
     def save(self, codec: Codec) -> dict[str, Any]:
         """The `population` section of a saved world, from which its world and members are made again."""
 
-    def load_states(self, section: Mapping[str, Any], codec: Codec) -> None:
+    def load_states(self, section: Mapping[str, Any], codec: Codec, report: Report) -> None:
         """Read what `save` wrote with `codec`, which may refer to the world's other objects."""
 
     def attributes_of(self, member: Any) -> dict[str, Any]:

@@ -1,10 +1,6 @@
-import json
-
 import pytest
 
 import bt_critters as bt
-from bt_critters.agents.description import Description, PlaceFacts, SlotFacts, describe
-from bt_critters.agents.migration import Migration
 from tests.compiler.stage import spawn, ticks
 
 SPELLS = "subtrees: {spell: {params: [word], tree: {cooldown: 99, child: {do: cast(word)}}}}\n"
@@ -64,16 +60,3 @@ def test_a_deadline_does_not_pass_to_another_action():
     assert ticks(agent, 2) == "RR"
     agent.tree.reload(text="tree: {timeout: 2, child: {do: C}}")
     assert ticks(agent, 3) == "RRF"
-
-
-def test_a_description_that_has_been_through_json_is_enough():
-    text = "blackboard: {n: 0}\ntree: {sequence: [%s{cooldown: 9, reset_when_left: true, child: {wait: 3}}]}"
-    old, new = bt.loads(text % "").plan, bt.loads(text % "{wait: 1}, ").plan
-    places, slots, variables = json.loads(json.dumps(describe(old)))
-    stored = Description(
-        [PlaceFacts(*each) for each in places], [SlotFacts(*each) for each in slots], variables
-    )
-    migration = Migration(stored, new)
-    roles = sorted((old.slots[source].role, new.slots[slot].role) for source, slot in migration.copies)
-    assert roles == [(role, role) for role in ("deadline", "reached", "ready", "ticks")]
-    assert migration.variables == {"n": "n"}

@@ -74,14 +74,11 @@ def test_a_running_generator_is_named_with_what_to_use():
         agent.snapshot()
 
 
-def test_only_the_same_tree_takes_a_snapshot():
-    saved = spawn("tree: {sequence: [{wait: 1}, {wait: 2}]}").snapshot()
-    assert (
-        ticks(bt.loads("tree:\n  name: Renamed\n  sequence: [{wait: (1)}, {wait: 2}]").restore(saved)) == "R"
-    )
-    for other in ("sequence: [{wait: 2}, {wait: 1}]", "selector: [{wait: 1}, {wait: 2}]"):
-        with pytest.raises(bt.Error, match="different tree"):
-            bt.loads(f"tree: {{{other}}}").restore(saved)
+def test_version_1_needs_its_own_tree_and_a_later_version_is_refused():
+    saved = json.loads((STORED / "snapshot-1.json").read_text())
+    edited = bt.loads((STORED / "patrol.yaml").read_text().replace("9", "8"), {"walk": Walk})
+    with pytest.raises(bt.Error, match=r"version 1.*the tree that it came from"):
+        edited.migrate(saved, [])
     with pytest.raises(bt.Error, match="format version 3"):
         bt.loads("tree: success").restore(saved | {"version": 3})
 
@@ -123,5 +120,5 @@ def test_a_damaged_snapshot_is_refused_or_runs():
             ran.append(key)
         except bt.Error:
             refused.append(key)
-    assert ran.count("tree") == refused.count("format") == refused.count("fingerprint") == len(damages)
+    assert ran.count("tree") == refused.count("format") == refused.count("nodes") == len(damages)
     assert len(ran) > len(refused) / 10

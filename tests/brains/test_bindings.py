@@ -113,10 +113,10 @@ def test_a_missing_binding_is_an_error_on_loading(load, tree, mind, message):
 def test_to_yaml_carries_the_brain_and_an_edit_to_it_is_reloaded(load, tmp_path):
     tree = load()
     assert bt.loads(tree.to_yaml()).definition == tree.definition
-    agent, before = tree.spawn(), tree.fingerprint
+    agent, before = tree.spawn(), tree.definition
     os.utime(write(tmp_path, "mind.yaml", MIND.replace("0.5", "-0.5")), (1, 1))
     assert tree.reload_if_changed()
-    assert tree.fingerprint != before
+    assert tree.definition != before
     assert (agent.tick(), agent.blackboard.did) == (bt.SUCCESS, "flee")
 
 

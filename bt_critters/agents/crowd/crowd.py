@@ -31,6 +31,7 @@ from bt_critters.compiler.native.header import INTERRUPTED, LEAVING, READY
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 
 if TYPE_CHECKING:
+    from bt_critters.agents.migration import Report
     from bt_critters.agents.tree import Tree
 
 Chosen = ArrayLike | Member | Collection[Member] | Collection[int]
@@ -297,15 +298,15 @@ class Crowd:
             return save(self, encode)
 
     @contextmanager
-    def reloading(self, edited: Tree) -> Iterator[Callable[[], list[Exception]]]:
+    def reloading(self, edited: Tree) -> Iterator[Callable[[Report], list[Exception]]]:
         """For `Tree.reload`: wait for any tick, check the edit, and give what makes the move."""
         if not self._lock.acquire(timeout=MAX_TICK_WAIT_SECONDS):
             raise Error("a tick of this tree's crowd on another thread has not ended; reload once it has")
 
-        def finish() -> list[Exception]:
+        def finish(report: Report) -> list[Exception]:
             try:
                 with self._busy("reload the tree of"):
-                    move(self)
+                    move(self, report)
             except Exception as error:
                 return [error]
             return []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,10 +18,10 @@ from bt_critters.agents.crowd.runner import Runner
 from bt_critters.agents.crowd.slots import Slots
 from bt_critters.agents.crowd.storage import Storage
 from bt_critters.agents.groups import Group, add_member, remove_member
-from bt_critters.agents.migration import Migration
-from bt_critters.agents.rows.arrays import Array, Ids
+from bt_critters.agents.migration import Migration, Report
+from bt_critters.agents.rows.arrays import Ids
 from bt_critters.agents.rows.blackboard import RowBlackboard, repoint, row_class
-from bt_critters.agents.rows.moving import move_actions, move_slots
+from bt_critters.agents.rows.moving import alike_rows, move_actions, move_slots
 from bt_critters.agents.tracing import Trace
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.native.header import READY
@@ -113,7 +113,7 @@ class CrowdRows:
         self.storage.relabel(code.layout.labels)
         self.connect()
 
-    def prepare_reload(self, edited: Tree) -> Callable[[Crowd], None]:
+    def prepare_reload(self, edited: Tree) -> Callable[[Crowd, Report], None]:
         """Check the edit, changing nothing. The result makes the move."""
         runner, code = self.runner, new_code(edited, self.storage.labels)
         migration, slots = (
@@ -122,22 +122,32 @@ class CrowdRows:
         )
         self.storage.check_move(code.layout, migration.variables, self.roster.alive())
 
-        def move(crowd: Crowd) -> None:
-            ids = crowd.ids
-            for slot in migration.dropped:
-                halt_action(crowd, slot, ids)
+        def move(crowd: Crowd, report: Report) -> None:
+            old = runner.slots.first(self.roster.extent)
+            before = {number: old.column(number) for number in range(len(runner.plan.slots))}
+            alike = alike_rows(migration.old.slots, before, crowd.ids)
+            handovers = [(migration.handover(values), ids) for values, ids in alike]
+            for slot in sorted({slot for handover, _ in handovers for slot in handover.halted}):
+                halted = [ids for handover, ids in handovers if slot in handover.halted]
+                halt_action(crowd, slot, np.sort(np.concatenate(halted)))
             self.storage.move(code.layout, migration.variables, self.roster.alive())
-            rows, moves = self.roster.extent, dict(migration.copies)
-            move_slots(migration, cast("Array", runner.slots.first(rows)), cast("Array", slots.first(rows)))
-            for member in self.members.values():
-                move_actions(moves, member.actions)
+            move_slots(handovers, before, slots.column)
+            for handover, ids in handovers:
+                report.add(handover)
+                for member in self.members.keys() & ids.tolist() if self.members else ():
+                    move_actions(handover, self.members[member].actions)
             for trace in self.traces.values():
                 trace.clear(code.traced_plan)
             forget(self.tree)
             remove_member(crowd)
             self.groups = self.tree.regrouped(self.groups)
             add_member(crowd)
+            moves = {old: new for new, old in migration.tree_copies.items()}
             queues = {moves.get(slot.number): self.inboxes[name] for name, slot in runner.plan.queues.items()}
+            lost = [name for name, slot in runner.plan.queues.items() if slot.number not in moves]
+            report.drop(
+                f"event {name}" for name in lost if len(self.inboxes[name].waiting(self.roster.extent)[0])
+            )
             self._load(code, slots, queues)
             self.connect()
 

@@ -3,40 +3,45 @@
 from __future__ import annotations
 
 import base64
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bt_critters.agents.blackboard import variables_of
-from bt_critters.agents.crowd.crowd import Crowd
-from bt_critters.agents.json_values import Codec
-from bt_critters.agents.references import Hook, LinkReader
-from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
-from bt_critters.agents.snapshot import (
-    check_tree,
-    decode_slot,
+from bt_critters.agents.arrival import (
+    Arrival,
+    Edition,
     encode_slot,
-    known_to,
-    restoring,
+    is_action,
+    nodes_of,
     slot_key,
     whole_number,
-    with_group_and_links,
 )
+from bt_critters.agents.crowd.crowd import Crowd
+from bt_critters.agents.description import SlotFacts, describe
+from bt_critters.agents.json_values import Codec
+from bt_critters.agents.migration import Report
+from bt_critters.agents.references import Hook, LinkReader
+from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
+from bt_critters.agents.rows.moving import alike_rows, check_labels, move_slots
+from bt_critters.agents.rows.slots import known_to_row
+from bt_critters.agents.snapshot import restoring, with_group_and_links
+from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX
 from bt_critters.base.stored import Format
+from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Style
+from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.native.header import ABSENT, INTERRUPTED, RUNNING
-from bt_critters.compiler.values import Cell, Lifetime
-from bt_critters.language.variables import BOOL, TEXT
+from bt_critters.language.variables import BOOL, FLOAT, TEXT, TYPE_NAMES
 
 if TYPE_CHECKING:
-    from bt_critters.agents.crowd.member import Member
     from bt_critters.agents.tree import Tree
 
-# Version 2 only adds, as that of an agent's snapshot does.
+# Version 2 differs from the first as that of an agent's snapshot does.
 FORMAT = Format("bt-critters/crowd-snapshot", 2, "snapshot", migrations={1: dict})
 
 _REGISTERS = {"random": op.RANDOM, "clock": op.CLOCK, "step": op.STEP}
@@ -57,7 +62,7 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
     def actions(codec: Codec) -> dict[str, Any]:
         listed = []
         for member, view in running.items():
-            codec.known = _known(view)
+            codec.known = known_to_row(view)
             for number, action in sorted(view.actions.items()):
                 slot = plan.slots[number]
                 listed.append([member, slot_key(slot), encode_slot(plan, slot, action, codec)])
@@ -66,7 +71,7 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
 
     content = {
         "tree": tree.name,
-        "fingerprint": tree.fingerprint,
+        "nodes": Edition.of(plan).nodes,
         "rows": rows,
         "seed": f"{roster.seed % 2**64:016x}",
         "spread_ticks": roster.spread_ticks,
@@ -91,11 +96,13 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
     return FORMAT.stamped(content | with_group_and_links(actions, crowd, _contexts(crowd, running), encode))
 
 
-def restore(tree: Tree, data: Mapping[str, Any], decode: Hook, join: bool, **options: Any) -> Crowd:
+def restore(
+    tree: Tree, data: Mapping[str, Any], report: Report | None, decode: Hook, join: bool, **options: Any
+) -> Crowd:
     """`options` are a Crowd's. The group and the host's columns are set last, so damage changes nothing."""
     data = FORMAT.opened(data)
-    check_tree(data, tree.name, tree.fingerprint)
     with FORMAT.reading():
+        nodes = nodes_of(data, tree.plan)
         states = _unpacked(data["states"], np.uint8, (whole_number(data["rows"]),), INTERRUPTED)
         seed = int(data["seed"], 16)
     crowd = Crowd(tree, len(states), seed=seed, **options)
@@ -107,10 +114,21 @@ def restore(tree: Tree, data: Mapping[str, Any], decode: Hook, join: bool, **opt
         if not all(member in crowd for member in running):
             raise ValueError("it has an action of no member")
         codec = LinkReader(data.get("objects", []), _contexts(crowd, running), {}, decode)
-        with restoring(crowd, data, codec, join) as codec.shared:
-            _restore_registers(crowd, data, codec)
-            _restore_events(crowd, data)
-            _restore_columns(crowd, data)
+        arrival = Arrival(crowd.rows.runner.plan, nodes, Report() if report is None else report)
+        with restoring(crowd, data, arrival, codec, join):
+            for name, register in _REGISTERS.items():
+                highest = None if name == "random" else INT_MAX
+                crowd.rows.registers[register][: len(states)] = _unpacked(
+                    data[name], np.int64, states.shape, highest
+                )
+            _restore_slots(crowd, data, arrival, codec)
+            _restore_events(crowd, data, arrival)
+            columns, first_values = (
+                _columns(crowd, data, key, arrival) for key in ("blackboard", "spawned_with")
+            )
+            if report is None:
+                arrival.report.refuse_losses("tree.migrate()")
+            _restore_columns(crowd, columns, first_values)
     tree.enrol(crowd)
     return crowd
 
@@ -138,66 +156,139 @@ def _restore_roster(crowd: Crowd, data: Mapping[str, Any], states: Array) -> Non
         roster.synced[:rows] = _unpacked(data["synced"], np.int64, (rows,), roster.waited)
 
 
-def _restore_registers(crowd: Crowd, data: Mapping[str, Any], codec: Codec) -> None:
-    plan, rows = crowd.rows.runner.plan, crowd.rows.roster.extent
-    held = crowd.rows.runner.slots.first(rows)
-    for name, register in _REGISTERS.items():
-        crowd.rows.registers[register][:rows] = _unpacked(
-            data[name], np.int64, (rows,), None if name == "random" else INT_MAX
-        )
-    slots = {slot_key(slot): slot for slot in plan.slots}
-    for key, text in data["state"].items():
-        slot = slots[key]
-        column = held.column(slot.number)
-        dtype = np.float64 if column.dtype.kind == "f" else np.int64
-        cells = _unpacked(text, dtype, column.shape, _highest(slot, len(crowd.rows.storage.labels)))
-        if slot.lifetime is not Lifetime.ACTION:
-            column[:] = cells
-        elif plan.actions[slot.number].leaf.style is Style.VECTORIZED:
-            column[:] = RUNNING * (cells != 0)
-    for member, key, fields in data["actions"]:
-        if slots[key].lifetime is not Lifetime.ACTION:
-            raise ValueError("it has an action that no member can be running")
-        codec.known, slot = _known(view := crowd[member]), slots[key]
-        view.actions[slot.number] = decode_slot(plan, slot, fields, codec)
-        held[member, slot.number] = 1
+def _restore_slots(crowd: Crowd, data: Mapping[str, Any], arrival: Arrival, codec: Codec) -> None:
+    plan, migration, rows = crowd.rows.runner.plan, arrival.migration, crowd.rows.roster.extent
+    held, old = crowd.rows.runner.slots.first(rows), (migration.old if migration else describe(plan)).slots
+    before = {
+        arrival.numbers[key]: _saved_slot(text, old[arrival.numbers[key]], rows, len(data["labels"]))
+        for key, text in data["state"].items()
+    }
     # Version 1 does not say who is running.
-    crowd.rows.roster.is_running[:rows] = (
-        _unpacked(data["running"], np.uint8, (rows,))
-        if "running" in data
-        else held[:, 0 : plan.spans[0].slots.stop].any(axis=1)
-    )
-
-
-def _restore_events(crowd: Crowd, data: Mapping[str, Any]) -> None:
-    for name, (members, fields) in data.get("events", {}).items():
-        inbox, ids = (
-            crowd.rows.inboxes[name],
-            _unpacked(members, np.int64, (-1,), crowd.rows.roster.extent - 1),
+    is_running = crowd.rows.roster.is_running[:rows]
+    if "running" in data:
+        is_running[:] = _unpacked(data["running"], np.uint8, (rows,))
+    else:
+        is_running[:] = np.any(
+            [cells != 0 for it, cells in before.items() if it < plan.spans[0].slots.stop], axis=0
         )
+    running: dict[int, dict[int, Any]] = {}
+    for member, key, fields in data["actions"]:
+        if not is_action(old[number := arrival.numbers[key]]):
+            raise ValueError("it has an action that no member can be running")
+        running.setdefault(member, {})[number] = fields
+    # A member's Action is running only if its fields are here.
+    for number, slot in enumerate(old):
+        if is_action(slot) and slot.type != Style.VECTORIZED.name:
+            before[number] = np.zeros(rows, np.int64)
+    for member, actions in running.items():
+        for number in actions:
+            before[number][member] = 1
+
+    def take_actions(member: int, copies: Mapping[int, int]) -> None:
+        codec.known = known_to_row(view := crowd[member])
+        for number, source in copies.items():
+            if source in running[member]:
+                action = arrival.decoded(source, number, running[member][source], codec)
+                held[member, number] = action is not IDLE
+                view.actions.update({} if action is IDLE else {number: action})
+
+    if migration is None:
+        for number, cells in before.items():
+            held.column(number)[:] = cells
+        for member, actions in running.items():
+            take_actions(member, {number: number for number in actions})
+        return
+    for values, members in alike_rows(old, before, crowd.ids):
+        parts = defaultdict(list)
+        for member in members.tolist() if members.item(0) in running else ():
+            codec.known = known_to_row(crowd[member])
+            parts[arrival.handover(values, running[member], codec)].append(member)
+        for handover, part in (parts or {arrival.handover(values, {}, codec): members}).items():
+            move_slots([(handover, np.asarray(part))], before, held.column)
+            for member in part if parts else ():
+                take_actions(member, handover.copies)
+
+
+def _restore_events(crowd: Crowd, data: Mapping[str, Any], arrival: Arrival) -> None:
+    rows, migration = crowd.rows, arrival.migration
+    for name, (members, fields) in data.get("events", {}).items():
+        ids, queue = (
+            _unpacked(members, np.int64, (-1,), rows.roster.extent - 1),
+            rows.runner.plan.queues.get(name),
+        )
+        if migration and (queue is None or queue.number not in migration.tree_copies):
+            arrival.report.drop([f"event {name}"] if len(ids) else [])
+            continue
+        inbox = rows.inboxes[name]
         cells = _unpacked(fields, np.int64, (len(ids), inbox.size))
         for numbers in inbox.texts(cells):
-            if ((numbers < 0) | (numbers >= len(crowd.rows.storage.labels))).any():
+            if ((numbers < 0) | (numbers >= len(rows.storage.labels))).any():
                 raise ValueError("an event has a text that is not among its labels")
         inbox.add(ids, cells)
 
 
-def _restore_columns(crowd: Crowd, data: Mapping[str, Any]) -> None:
-    storage = crowd.rows.storage
+def _saved_slot(text: str, slot: SlotFacts, rows: int, labels: int) -> Array:
+    item = _item_type(slot.type)
+    highest = labels - 1 if _is_text(item) else 1 if item == BOOL.name else slot.pointer or None
+    dtype = np.float64 if item == FLOAT.name else np.int64
+    cells = _unpacked(text, dtype, (rows,) if item == slot.type else (rows, -1), highest)
+    return RUNNING * (cells != 0) if is_action(slot) else cells
 
-    def column(name: str, text: str) -> Array:
+
+def _item_type(type_name: str) -> str:
+    return type_name[len("list[") : -1] if type_name.startswith("list[") else type_name
+
+
+def _is_text(type_name: str) -> bool:
+    return type_name.startswith((TEXT.name, "enum"))
+
+
+def _columns(crowd: Crowd, data: Mapping[str, Any], key: str, arrival: Arrival) -> dict[str, Array]:
+    """The saved columns under `key`, as today's variables hold them. One that does not fit is dropped."""
+    storage, migration, saved, found = crowd.rows.storage, arrival.migration, data[key], {}
+    for name, source in (
+        migration.variables if migration else {name: name for name in storage.layout}
+    ).items():
+        if key == "spawned_with" and source not in saved:
+            continue
         layout = storage.layout[name]
-        highest = len(storage.labels) - 1 if layout.cell_type == TEXT else None
-        shape = (storage.extent, *layout.item_shape)
-        if layout.cell_type == BOOL:
-            return _unpacked(text, np.uint8, shape).astype(bool)
-        return _unpacked(text, DTYPES[layout.cell_type], shape, highest)
+        type_name = migration.old.variables[source] if migration else str(layout.variable.type)
+        item = _item_type(type_name)
+        shape = (
+            (storage.extent, *([-1] if migration else layout.item_shape))
+            if item != type_name
+            else (storage.extent,)
+        )
+        if item == BOOL.name:
+            values = _unpacked(saved[source], np.uint8, shape).astype(bool)
+        else:
+            dtype = DTYPES[TEXT if _is_text(item) else TYPE_NAMES[item]]
+            values = _unpacked(
+                saved[source], dtype, shape, len(data["labels"]) - 1 if _is_text(item) else None
+            )
+        try:
+            if values.shape[1:] != layout.item_shape or _is_text(item) != (layout.cell_type == TEXT):
+                raise ValueFault("it has another shape, or is no longer text", "")
+            if arrival.is_retyped(layout.variable, source):
+                living = fitted(values[crowd.alive], DTYPES[layout.cell_type])
+                check_labels(living, storage.labels, layout.variable)
+                values = np.zeros(values.shape, living.dtype)
+                values[crowd.alive] = living
+            found[name] = values
+        except Error:
+            arrival.report.drop([source] if key == "blackboard" else [])
+    return found
 
-    for name in data["spawned_with"].keys() - storage.borrowed:
+
+def _restore_columns(crowd: Crowd, saved: dict[str, Array], first_values: Mapping[str, Array]) -> None:
+    storage = crowd.rows.storage
+    for name in first_values.keys() - storage.borrowed:
         storage.first_values[name] = storage.reserved(name)
-        storage.first_values[name][: storage.extent] = column(name, data["spawned_with"][name])
-    saved = {name: column(name, data["blackboard"][name]) for name in storage.layout}
-    for name in storage.borrowed:
+        storage.first_values[name][: storage.extent] = first_values[name]
+    # Its texts may have been numbered again since the defaults were written.
+    for name in storage.layout.keys() - saved.keys() - storage.borrowed:
+        saved[name] = storage.default(name)
+    for name in storage.borrowed & saved.keys():
         if storage.arrays[name].flags.writeable:
             saved[name] = storage.checked(name, saved[name], storage.extent)
         else:
@@ -206,20 +297,8 @@ def _restore_columns(crowd: Crowd, data: Mapping[str, Any]) -> None:
         storage.arrays[name][: storage.extent] = values
 
 
-def _highest(slot: Cell, labels: int) -> int | None:
-    return labels - 1 if slot.type == TEXT else 1 if slot.type == BOOL else slot.pointer or None
-
-
 def _contexts(crowd: Crowd, members: Iterable[int]) -> dict[int, object]:
     return {member: crowd[member].context for member in members}
-
-
-def _known(member: Member) -> dict[str, object]:
-    board = member.blackboard
-    lists = {
-        f"blackboard.{name}": board[name] for name, each in variables_of(board).items() if each.type.item
-    }
-    return known_to(member) | lists
 
 
 def _packed(array: Array) -> str:

@@ -19,7 +19,7 @@ from bt_critters.agents.rows.arrays import (
     label_numbers,
 )
 from bt_critters.agents.rows.blackboard import Access
-from bt_critters.agents.rows.moving import retyped
+from bt_critters.agents.rows.moving import check_labels, retyped
 from bt_critters.base.errors import Error, suggest
 from bt_critters.compiler.columns import Column
 from bt_critters.compiler.faults import ValueFault
@@ -167,6 +167,10 @@ class Storage:
     def check_move(self, layout: Layout, names: Mapping[str, str], alive: Array) -> None:
         for arrays in (self.arrays, self.first_values):
             self._retyped(arrays, layout, names, alive)
+        for name, old in names.items():
+            check_labels(
+                self.arrays[old][: self.extent][alive], self.labels, layout.blackboard[name].variable
+            )
 
     def move(self, layout: Layout, names: Mapping[str, str], alive: Array) -> None:
         """Take on an edited tree's layout. `names` has the old name of each variable that carries over.

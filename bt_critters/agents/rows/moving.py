@@ -2,33 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from bt_critters.agents.migration import Migration, misfit
-from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
+from bt_critters.agents.description import SlotFacts
+from bt_critters.agents.handover import Handover
+from bt_critters.agents.migration import misfit
+from bt_critters.agents.rows.arrays import DTYPES, Array, Ids, fitted
 from bt_critters.compiler.columns import Column
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.language.variables import TEXT
+from bt_critters.language.variables import TEXT, Variable
 
 
-def move_slots(migration: Migration, before: Array, after: Array) -> None:
-    """Fill in `after`, which is zeros. Both have a row for each agent and a column for each slot."""
-    for source, slot in migration.copies:
-        after[:, slot] = before[:, source]
-    for slot, pointed, positions, busy in migration.pointers:
-        pointer = after[:, slot]
-        pointer[:] = 0 if pointed is None else np.take(positions, before[:, pointed])
-        for position, spans in busy:
-            for span in spans:
-                pointer[(pointer == 0) & after[:, span.start : span.stop].any(axis=1)] = position
+def alike_rows(
+    slots: list[SlotFacts], columns: Mapping[int, Array], rows: Ids
+) -> list[tuple[dict[int, int], Ids]]:
+    """These rows in groups that are at the same point, each with the `values` that a Handover takes."""
+    marks = {
+        number: cells if slots[number].pointer else (cells != 0).reshape(len(rows), -1).any(axis=1)
+        for number, column in columns.items()
+        if (cells := column[rows]).any()
+    }
+    point = np.zeros(len(rows), np.int64)
+    for number, mark in marks.items():
+        if point.max() > 2**40:
+            point = np.unique(point, return_inverse=True)[1]
+        point = point * (max(slots[number].pointer, 1) + 1) + mark
+    order = np.argsort(point, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(point[order])) + 1) if len(rows) else []
+    return [
+        ({number: int(mark[group[0]]) for number, mark in marks.items() if mark[group[0]]}, rows[group])
+        for group in groups
+    ]
 
 
-def move_actions(moves: Mapping[int, int], actions: dict[int, Any]) -> None:
-    """Renumber one row's running actions by `dict(migration.copies)`, once the dropped ones are halted."""
-    moved = {moves[slot]: action for slot, action in actions.items()}
+def move_slots(
+    handovers: Iterable[tuple[Handover, Ids]], before: Mapping[int, Array], after: Callable[[int], Array]
+) -> None:
+    """Fill in the columns that `after` gives, which are zeros."""
+    for handover, rows in handovers:
+        for number, source in handover.copies.items():
+            if source in before:
+                after(number)[rows] = before[source][rows]
+        for number, value in handover.constants.items():
+            after(number)[rows] = value
+
+
+def move_actions(handover: Handover | None, actions: dict[int, Any]) -> None:
+    """Renumber one row's running actions, once those that have no place are halted."""
+    copies = handover.copies.items() if handover else ()
+    moved = {number: actions[source] for number, source in copies if source in actions}
     actions.clear()
     actions.update(moved)
 
@@ -42,3 +67,13 @@ def retyped(values: Array, old: Column, new: Column) -> Array:
         return fitted(values, DTYPES[new.cell_type])
     except ValueFault as fault:
         raise misfit(new.variable, fault.message) from None
+
+
+def check_labels(numbers: Array, labels: Iterable[str], variable: Variable) -> None:
+    """Refuse to make an enum of a variable that holds, by these numbers, a text that the enum lacks."""
+    texts = list(labels)
+    for number in np.unique(numbers).tolist() if variable.is_closed else ():
+        try:
+            variable.accepted(texts[number])
+        except ValueError as error:
+            raise misfit(variable, str(error)) from None

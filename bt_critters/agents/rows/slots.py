@@ -5,14 +5,30 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from bt_critters.agents.arrival import encode_slot, slot_key
+from bt_critters.agents.blackboard import variables_of
 from bt_critters.agents.json_values import Codec
-from bt_critters.agents.snapshot import decode_slot, encode_slot, slot_key
+from bt_critters.agents.rows.blackboard import RowBlackboard
+from bt_critters.agents.snapshot import known_to
+from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.values import Lifetime
 
 if TYPE_CHECKING:
+    from bt_critters.agents.contract import AnyAgent
     from bt_critters.agents.rows.requests import Actions, Row
     from bt_critters.compiler.machine.program import Program
     from bt_critters.compiler.values import Cell
+
+
+def known_to_row(agent: AnyAgent) -> dict[str, object]:
+    """The objects that are saved by name. A list in a row is a view of its cells, and so is one of them."""
+    known = known_to(agent)
+    for owner in ("blackboard", "shared"):
+        if isinstance(board := known[owner], RowBlackboard):
+            known |= {
+                f"{owner}.{name}": board[name] for name, it in variables_of(board).items() if it.type.item
+            }
+    return known
 
 
 def saved_slots(
@@ -28,8 +44,10 @@ def saved_slots(
     return saved
 
 
-def restore_slot(program: Program, row: Row, actions: Actions, slot: Cell, data: Any, codec: Codec) -> None:
-    value = decode_slot(program.plan, slot, data, codec)
-    if slot.lifetime is Lifetime.ACTION:
-        actions[slot.number], value = value, 1
-    row[program.first_slot + slot.number] = program.labels.encode(value, slot.type)
+def restore_slots(program: Program, row: Row, actions: Actions, values: Iterable[tuple[int, Any]]) -> None:
+    for number, value in values:
+        if value is not IDLE:
+            slot = program.plan.slots[number]
+            if slot.lifetime is Lifetime.ACTION:
+                actions[number], value = value, 1
+            row[program.first_slot + number] = program.labels.encode(value, slot.type)

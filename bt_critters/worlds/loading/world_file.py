@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +15,7 @@ from pydantic import Field, NonNegativeInt
 
 from bt_critters.agents.code import Code, as_code
 from bt_critters.agents.loading import load
+from bt_critters.agents.migration import Report
 from bt_critters.agents.tree import Tree
 from bt_critters.base import extensions
 from bt_critters.base.documents import (
@@ -49,6 +50,7 @@ FORMAT_VERSION = 1
 MAX_ACTORS = 1_000_000
 _TRUTH = re.compile(r"<class 'bool'>|bool( \| None)?|(typing\.)?Optional\[bool\]")
 DEFAULT_STEPS = 100
+Trees = Tree | Iterable[Tree] | dict[str, Tree]
 
 
 class _WorldKeys(FileModel):
@@ -92,18 +94,44 @@ class Unknown(Module):
 
 
 def load_world(
-    path: PathLike, leaves: object = None, *, seed: int | None = None, decode: Convert | None = None
+    path: PathLike,
+    leaves: object = None,
+    *,
+    seed: int | None = None,
+    decode: Convert | None = None,
+    trees: Trees = (),
 ) -> World:
     """Make the world that a YAML file describes, or resume a saved one of any sort.
 
     `leaves` is a Python module, a mapping or a list, with the classes, leaves and processors that the
     file names; or a CachedLoader, which is then attached. `seed` overrides a YAML file's, and `decode`
-    undoes the `encode` that a world was saved with.
+    undoes the `encode` that a world was saved with. `trees` take the places of the saved ones of their names.
     """
-    from bt_critters.worlds.saving.resuming import resume
+    return _load(path, leaves, seed, decode, trees, None)
+
+
+def migrate_world(
+    path: PathLike, leaves: object = None, *, decode: Convert | None = None, trees: Trees = ()
+) -> tuple[World, Report]:
+    """As `load_world`, with a report of what had no place in today's trees, where that would refuse."""
+    report = Report()
+    return _load(path, leaves, None, decode, trees, report), report
+
+
+def _load(
+    path: PathLike,
+    leaves: object,
+    seed: int | None,
+    decode: Convert | None,
+    trees: Trees,
+    report: Report | None,
+) -> World:
+    from bt_critters.worlds.saving.resuming import Resumption, resume
 
     source = read_source(path, MAX_SAVED_BYTES)
     if (kind := stored_kind(source.text)) is None:
+        if trees:
+            raise Error(f"{source.name} is not a saved world, and names its own trees", "leave `trees` out")
         return ActorWorldFile(read_source(path), as_code(leaves)).build(seed)
     if kind not in ("saved-world", "saved-critter-world"):
         raise wrong_kind(source, kind, "a world")
@@ -112,7 +140,7 @@ def load_world(
             f"{source.name} is a saved world, which carries on with its own seed", "leave the seed out"
         )
     reader = resume if kind == "saved-world" else extensions.installed.resume_critter_world
-    return reader(source, as_code(leaves), decode)
+    return reader(source, as_code(leaves), Resumption(decode, trees, report))
 
 
 def check_actor_world(source: Source, findings: Findings, code: object = None) -> None:

@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import dataclasses
 from collections import defaultdict, deque
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from copy import copy
 from datetime import datetime
 from enum import Enum
 from functools import cached_property
 from random import Random
-from typing import Annotated, Any, TypeVar, cast
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from bt_critters.agents import snapshot
-from bt_critters.agents.blackboard import Blackboard
+from bt_critters.agents.arrival import Arrival, nodes_of, whole_number
+from bt_critters.agents.blackboard import Blackboard, variables_of
 from bt_critters.agents.code import Code
 from bt_critters.agents.groups import Group
 from bt_critters.agents.json_values import MAX_VALUE_DEPTH, Codec
 from bt_critters.agents.loading import loads
-from bt_critters.agents.snapshot import whole_number
+from bt_critters.agents.migration import Report, carried_variables
 from bt_critters.agents.tree import Tree
 from bt_critters.base import extensions
 from bt_critters.base.collector import without_collection
@@ -71,15 +75,57 @@ class SavedHeader(SavedPart):
     start_date: str | None = None
 
 
+class Resumption:
+    """What the caller has asked of a load. With no `report` to take the losses, they are refused.
+
+    `trees` are to take the places of the saved ones that have their names, or the keys of a mapping.
+    """
+
+    def __init__(
+        self,
+        decode: Convert | None = None,
+        trees: Tree | Iterable[Tree] | Mapping[str, Tree] = (),
+        report: Report | None = None,
+    ) -> None:
+        self.decode, self.is_strict, self.report = (
+            decode,
+            report is None,
+            Report() if report is None else report,
+        )
+        given = list(
+            trees.values()
+            if isinstance(trees, Mapping)
+            else [trees]
+            if isinstance(trees, Tree | str)
+            else trees
+        )
+        if not all(isinstance(tree, Tree) for tree in given):
+            raise Error("`trees` must hold bt.Tree objects", "pass what bt.load() gives")
+        self.trees = dict(trees) if isinstance(trees, Mapping) else {tree.name: tree for tree in given}
+        if len(self.trees) < len(given):
+            raise Error("two of `trees` have one name", "pass a mapping from each saved name to its tree")
+        self._replaced: dict[str, str] = {}
+
+    def todays(self, name: str | None, text: str) -> Tree | None:
+        """The tree that replaces the saved one with this name and text, if any does."""
+        if name is None and self.trees:
+            message = "this world was saved in format version 1, which does not describe its trees"
+            raise Error(message, "load it without `trees`, and then reload() each of its own")
+        if name and name in self.trees and self._replaced.setdefault(name, text) != text:
+            message = f"this saved world has different trees that are named `{name}`"
+            raise Error(message, "leave that one out of `trees`, and reload() each once the world is loaded")
+        return self.trees.get(name or "")
+
+
 @without_collection()
-def resume(source: Source, code: Code, decode: Convert | None = None) -> World:
+def resume(source: Source, code: Code, asked: Resumption) -> World:
     data = FORMAT.parse(source)
     with FORMAT.reading(source):
         header = SavedHeader.model_validate(data)
         base, dt = _WORLDS[header.base], header.dt_flicks / FLICKS_PER_UNIT
         world = blank_world(header, base, code)
         base.__init__(world, *([0] if base is FiniteWorld else []), seed=header.seed, dt=dt)
-        fill_world(world, header, data, code, decode)
+        fill_world(world, header, data, code, asked)
         return world
 
 
@@ -93,11 +139,13 @@ def blank_world(header: SavedHeader, base: type[AnyWorld], code: Code) -> AnyWor
 
 
 def fill_world(
-    world: World, header: SavedHeader, data: dict[str, Any], code: Code, decode: Convert | None
+    world: World, header: SavedHeader, data: dict[str, Any], code: Code, asked: Resumption
 ) -> None:
     """Read everything else into a new world that already has its native population."""
     world.step_count = header.step_count
-    _WorldReader(world, data, code, decode).read(header.next_id)
+    _WorldReader(world, data, code, asked).read(header.next_id)
+    if asked.is_strict:
+        asked.report.refuse_losses("bt.migrate_world()")
 
 
 def refuse_includes(saved_tree: Source) -> None:
@@ -119,9 +167,9 @@ def _group_numbers(record: dict[str, Any]) -> dict[str, int]:
 
 
 class _WorldReader(Codec):
-    def __init__(self, world: World, data: dict[str, Any], code: Code, decode: Convert | None) -> None:
-        super().__init__(decode_object=decode)
-        self._data, self._code = data, code
+    def __init__(self, world: World, data: dict[str, Any], code: Code, asked: Resumption) -> None:
+        super().__init__(decode_object=asked.decode)
+        self._data, self._code, self._asked = data, code, asked
         self._records: list[dict[str, Any]] = data["objects"]
         self._objects: dict[int, Any] = {}
         self._memories: dict[int, tuple[Any, Any]] = {}  # Under NumPy arrays: the bytes in use, and as saved.
@@ -136,8 +184,9 @@ class _WorldReader(Codec):
         for number in range(len(self._records)):
             self._object(number)
         for number, record in enumerate(self._records):
-            for name, group in self._groups_of(record).items() if record["is"] == "tree" else ():
-                world.tree_groups.note_resumed(self._objects[number], name, group)
+            if record["is"] == "tree":
+                for name, group in self._groups_of(record, tree := self._objects[number]).items():
+                    world.tree_groups.note_resumed(tree, name, group)
         # `initialize` must find settings in place, but whatever it changes must not last.
         order = list(reversed(range(len(self._records))))
         order.sort(key=lambda number: isinstance(self._objects[number], Saveable))
@@ -245,6 +294,9 @@ class _WorldReader(Codec):
         return CONTAINERS[record["is"]]()
 
     def _tree(self, record: dict[str, Any]) -> Tree:
+        if todays := self._asked.todays(record.get("name"), record["yaml"]):
+            # Two saved trees had two sets of groups, even if they were equal.
+            return copy(todays) if any(todays is made for made in self._objects.values()) else todays
         refuse_includes(source_from_text(record["yaml"]))
         functions = {name: each for name, each in self._code.functions.items() if name in record["functions"]}
         leaves = {name: leaf for name, leaf in self._code.leaves.items() if name not in functions}
@@ -262,12 +314,17 @@ class _WorldReader(Codec):
             self.decode(record["first_values"]),
             name=record["name"],
             seed=record["seed"],
-            groups=self._groups_of(record),
+            groups=self._groups_of(record, tree),
         )
         return module
 
-    def _groups_of(self, record: dict[str, Any]) -> dict[str, Group]:
-        return {name: _expect(self._object(it), Group) for name, it in _group_numbers(record).items()}
+    def _groups_of(self, record: dict[str, Any], tree: Tree) -> dict[str, Group]:
+        """Those that its tree still has."""
+        return {
+            name: _expect(self._object(it), Group)
+            for name, it in _group_numbers(record).items()
+            if name in tree.groups
+        }
 
     @cached_property
     def _group_users(self) -> dict[int, list[tuple[int, str]]]:
@@ -281,9 +338,17 @@ class _WorldReader(Codec):
         """A tree's own group, or else one with the variables of all the trees that use it."""
         trees: list[Tree] = []
         for user, name in self._group_users[number]:
-            if self._records[user]["is"] == "tree":
-                return cast(Tree, self._object(user)).groups[name]
-            trees.append(_expect(self._object(self._records[user]["tree"]), Tree))
+            is_own = self._records[user]["is"] == "tree"
+            tree: Tree = _expect(self._object(user if is_own else self._records[user]["tree"]), Tree)
+            if name in tree.groups:
+                if is_own:
+                    # The caller's tree may have agents, whose group must be left as it is.
+                    return (
+                        tree.new_group(name=name) if tree in self._asked.trees.values() else tree.groups[name]
+                    )
+                trees.append(tree)
+        if not trees and self._asked.trees:
+            return Blackboard()
         widest = max(trees, key=lambda tree: len(tree.definition.all_groups[name]))
         variables = {key: it for tree in trees for key, it in tree.definition.all_groups[name].items()}
         if len(widest.definition.all_groups[name]) < len(variables):
@@ -331,21 +396,35 @@ class _WorldReader(Codec):
                 if last and record["agent"] is not None:
                     self._resume_tree(value, record)
             elif isinstance(value, Blackboard):
-                for name in record.get("values", {}).keys() & set(value):
-                    setattr(value, name, self.decode(record["values"][name]))
+                self._fill_group(value, record.get("values", {}), number)
             elif "state" in record and (last or not isinstance(value, Module) or saves_attributes(value)):
                 _fill(value, self.decode(record["state"]))
         if population:
-            population.load_states(self._data["population"], self)
+            population.load_states(self._data["population"], self, self._asked.report)
+
+    def _fill_group(self, group: Blackboard, saved: dict[str, Any], number: int) -> None:
+        variables, kept = variables_of(group), set()
+        for name, source in carried_variables(saved, variables).items():
+            value = self.decode(saved[source])
+            with suppress(ValueError):
+                fitting = variables[name].accepted(value) if self._asked.trees else value
+                # A list must stay the object that others may hold.
+                setattr(group, name, value if type(value) is list else fitting)
+                kept.add(source)
+        if self._asked.trees:
+            role = self._group_users[number][0][1]
+            self._asked.report.drop(f"{role}.{name}" for name in saved if name not in kept)
 
     def _resume_tree(self, module: TreeModule, record: dict[str, Any]) -> None:
         module.status = self.decode(record["status"])
         saved, is_waiting = record["agent"], module.agent is None
         agent = module.agent_to_resume()
-        if is_waiting:
-            # The fingerprint covers the kinds of leaf, which are unknown until the modules are back.
-            saved = saved | {"fingerprint": agent.tree.fingerprint}
-        snapshot.resume(agent, saved, self)
+        # Version 1 has a hash that covers the kinds of leaf, which are unknown until the modules are back.
+        if "nodes" in saved:
+            nodes = self._data["nodes"][whole_number(saved["nodes"])]
+        else:
+            nodes = None if is_waiting else nodes_of(saved, agent.tree.plan)
+        snapshot.resume(agent, saved, Arrival(agent.tree.plan, nodes, self._asked.report), self)
 
     def _wire_up(self) -> None:
         world = self._world

@@ -87,6 +87,7 @@ class _WorldWriter(Codec):
         self._seen: dict[int, object] = {}  # Holding them keeps their ids from being used again.
         self._objects: list[tuple[Any, str]] = []
         self._numbers: dict[int, int] = {}
+        self._nodes: dict[str, int] = {}  # Each description of a tree is written once.
         self._encoded: dict[int, Any] = {}  # What the caller's `encode` was used for.
 
     def write(self) -> dict[str, Any]:
@@ -113,6 +114,7 @@ class _WorldWriter(Codec):
                     self._number(member, "the world")
         # Describing one object may add more to the list.
         data["objects"] = [self._describe(value, owner) for value, owner in self._objects]
+        data["nodes"] = list(self._nodes)
         for kind in {type(value) for value, _ in self._objects}:
             if issubclass(kind, Module):
                 refuse_changed_class_data(kind)
@@ -186,7 +188,8 @@ class _WorldWriter(Codec):
         if isinstance(value, Tree):
             names = value.groups if value.definition.uses_groups else ()
             group = self._groups({name: self._world.tree_groups.usual(value, name) for name in names}, owner)
-            return {"is": "tree", "functions": list(value.host.functions), "yaml": value.to_yaml()} | group
+            functions = list(value.host.functions)
+            return {"is": "tree", "name": value.name, "functions": functions, "yaml": value.to_yaml()} | group
         if isinstance(value, Blackboard):
             return {"is": "group", "values": self._state(contents(value), f"the shared variables of {owner}")}
         if type(value) is Random:
@@ -241,6 +244,8 @@ class _WorldWriter(Codec):
     def _tree_module(self, module: TreeModule, owner: str) -> dict[str, Any]:
         agent = None if module.agent is None else snapshot.save(module.agent, self)
         self.known = {}
+        if agent:
+            agent["nodes"] = self._nodes.setdefault(agent["nodes"], len(self._nodes))
         attributes = {k: v for k, v in Module.save_state(module).items() if k not in TREE_ATTRIBUTES}
         usual = partial(self._world.tree_groups.usual, module.tree)
         groups = {name: it for name, it in module.groups_in(module.world).items() if it is not usual(name)}
@@ -284,7 +289,7 @@ def _readings(actor: Actor) -> dict[str, Any]:
     """The plain data that its public attributes and properties give."""
     readings = {}
     for name in dir(actor):
-        if not (name.startswith("_") or hasattr(Actor, name) or name in ACTOR_ATTRIBUTES):
+        if not (name.startswith("_") or hasattr(Actor, name) or name in ACTOR_ATTRIBUTES or name == "groups"):
             with suppress(Error):
                 if isinstance(value := getattr(actor, name), DATA):
                     readings[name] = value
