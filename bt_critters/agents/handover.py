@@ -44,13 +44,18 @@ class Handover:
     ) -> None:
         self._migration, self._values, self._spoiled, self._emptied = migration, values, spoiled, emptied
         self._old, self._plan = migration.old.slots, migration.plan
-        self._partner, self._stand_in = migration.pairing.partner, migration.pairing.stand_in
         self.copies: dict[int, int] = dict(migration.tree_copies)
         self.constants: dict[int, int] = {}
         self.restarted: list[str] = []
         self.dropped: list[str] = []
         self.losses: list[str] = []
+        self.halted: list[int] = []
+        self.parting: list[Branch] = []
+        if migration.is_unchanged and not (spoiled or emptied):
+            self.copies |= {number: number for number in values}
+            return
 
+        self._partner, self._stand_in = migration.pairing.partner, migration.pairing.stand_in
         # The old nodes that hold any slot in use, with those slots.
         self._held: dict[Branch, list[int]] = defaultdict(list)
         for number in values:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from bt_critters.agents.blackboard import Blackboard, variables_of
@@ -80,7 +81,6 @@ class Migration:
         }
         self.removed = [name for name in old.variables if name not in self.names.values()]
         self._new = describe(plan, {name: source for name, source in self.names.items() if name != source})
-        self.pairing = Pairing(old, self._new)
         self.of_old_tree = {slot.role: number for number, slot in enumerate(old.slots) if slot.place is None}
         self._of_new_tree = {it.role: number for number, it in enumerate(self._new.slots) if it.place is None}
         self.tree_copies = {
@@ -88,12 +88,19 @@ class Migration:
             for role, number in self.of_old_tree.items()
             if role in self._of_new_tree and self._are_alike(number, self._of_new_tree[role])
         }
+        self.is_unchanged = (old.places, old.slots) == (self._new.places, self._new.slots) and all(
+            self._are_alike(number, number) for number in range(len(old.slots))
+        )
         self._targets: dict[Branch, dict[int, int]] = {}
         self._handovers: dict[object, Handover] = {}
 
     @classmethod
     def between(cls, old: Plan, new: Plan) -> Migration:
         return cls(describe(old), new, old)
+
+    @cached_property
+    def pairing(self) -> Pairing:
+        return Pairing(self.old, self._new)
 
     def handover(
         self, values: Mapping[int, int], spoiled: Collection[int] = (), emptied: Collection[int] = ()

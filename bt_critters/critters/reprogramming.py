@@ -134,8 +134,8 @@ class Reprogramming:
         for critter in critters:
             critter.row.take_program(new)
             move_actions(handovers.get(critter.id), critter.row.actions)
-            if critter.is_traced:
-                critter.trace().clear(genome.traced.program.plan)
+            if (trace := critter.active_trace) is not None:
+                trace.clear(genome.traced.program.plan)
             if critter in recordings:
                 critter.row.record_to(recordings[critter])
         old.followers = None
