@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
-from bt_critters.language.expressions import LITERAL_WORDS, Expression, call_parts
+from bt_critters.language.expressions import LITERAL_WORDS, Expression, call_parts, dotted_name
 from bt_critters.language.kinds import Form
 from bt_critters.language.nodes import Definition
 
@@ -23,6 +24,7 @@ A parameter annotated `bt.Port` is the variable itself: read or write its `value
 import bt_critters as bt
 '''
 _ANNOTATIONS = {"bool": "bool", "int": "int", "float": "float", "text": "str", "list": "list"}
+_ANNOTATIONS |= {"vec2": "bt.vec2", "vec3": "bt.vec3"}
 
 
 @dataclass
@@ -44,7 +46,8 @@ def write_leaf_stubs(definition: Definition, from_xml: bool = False) -> str:
     """
     plan = make_plan(definition)
     calls = list(_calls(plan))
-    annotations = {name: _ANNOTATIONS.get(each.type.name, "") for name, each in definition.blackboard.items()}
+    variables = variables_by_name(definition)
+    annotations = {name: _ANNOTATIONS.get(each.type.name, "") for name, each in variables.items()}
     if from_xml and not any(call_parts(call)[0] == "port" for call, _ in calls):
         annotations = {name: annotation or "bt.Port" for name, annotation in annotations.items()}
     signatures = {name: _Signature() for name in plan.leaves if name.isidentifier()}
@@ -94,9 +97,7 @@ def _annotation(argument: ast.expr, variables: dict[str, str]) -> str:
             return "" if value is None else type(value).__name__
         case ast.Name(id="true" | "false"):
             return "bool"
-        case ast.Name(id=name):
-            return variables.get(name, "")
-    return ""
+    return variables.get(dotted_name(argument), "")
 
 
 def _stub(name: str, signature: _Signature) -> str:

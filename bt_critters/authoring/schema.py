@@ -182,6 +182,7 @@ def _variable() -> Schema:
         "labels": {"type": "array", "description": "More texts that it may hold in a crowd."},
         "enum": {
             "type": "array",
+            "minItems": 1,
             "description": "The only texts that it may hold. The first is the default.",
         },
         "was": {
@@ -189,7 +190,11 @@ def _variable() -> Schema:
             "description": "Its earlier name, whose value saves and reloads move here.",
         },
     }
-    return {"if": {"type": "object"}, "then": _only(stated)}
+    rules = {
+        "anyOf": [{"required": [key]} for key in ("type", "default", "enum")],
+        "dependencies": {"enum": {"properties": {"type": False, "labels": False}}},
+    }
+    return {"if": {"type": "object"}, "then": _only(stated) | rules}
 
 
 def _only(properties: dict[str, Any], required: Iterable[str] = ()) -> Schema:

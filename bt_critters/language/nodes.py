@@ -54,7 +54,8 @@ class Node:
 
     @property
     def label(self) -> str:
-        return self.name or self.heading
+        """A node with a clean-up is known by what it does, and not by the word `finally`."""
+        return self.name or (self.children[0].label if self.kind.cleans_up else self.heading)
 
     @cached_property
     def branches(self) -> tuple[tuple[str, Node], ...]:

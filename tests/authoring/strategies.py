@@ -1,11 +1,15 @@
 """Definitions of every kind of node, full of text that YAML likes to misread. They need not run."""
 
+from dataclasses import replace
+
 from hypothesis import strategies as st
 
+from bt_critters.language.data import checked_data
+from bt_critters.language.events import EventType
 from bt_critters.language.expressions import parse_expression
 from bt_critters.language.kinds import Form, standard_kinds
 from bt_critters.language.nodes import Case, CritterHeader, Definition, Node, Subtree, spell
-from bt_critters.language.variables import declare
+from bt_critters.language.variables import TYPE_NAMES, declare, declare_enum
 from bt_critters.language.yaml.nodes import parse_field
 
 TRAPS = [
@@ -54,6 +58,11 @@ def nodes(draw, kind=None, inherited=(), depth=2):
         elif field.form is Form.CASES:
             values = draw(st.lists(scalars, max_size=2, unique_by=(spell, lambda value: value)))
             fields[field.key] = tuple(Case(value, draw(child)) for value in values)
+        elif field.form is Form.NAMES:
+            fields[field.key] = checked_data(field, draw(st.lists(names, min_size=1, max_size=2)), None)
+        elif field.form is Form.NUMBERS:
+            amounts = st.dictionaries(st.sampled_from(field.words), st.sampled_from([0, 2, 0.5, 1e-7, 1e30]))
+            fields[field.key] = checked_data(field, draw(amounts), None)
         else:
             written = st.sampled_from(field.words) if field.words else WRITTEN.get(field.form, expressions)
             fields[field.key] = parse_field(field, draw(written), None)
@@ -70,14 +79,32 @@ def variables(draw):
         | st.tuples(texts, st.just("text"))
     )
     drawn = draw(st.dictionaries(names, st.tuples(typed, st.lists(texts, max_size=2)), max_size=3))
-    return {name: declare(name, *stated, labels) for name, (stated, labels) in drawn.items()}
+    declared = {name: declare(name, *stated, labels) for name, (stated, labels) in drawn.items()}
+    declared |= {name: draw(enums(name, with_default=True)) for name in draw(st.sets(names, max_size=1))}
+    declared |= {name: declare(name, [1.5, -2], "vec2") for name in draw(st.sets(names, max_size=1))}
+    return {name: replace(each, was=draw(st.just("") | names)) for name, each in declared.items()}
+
+
+@st.composite
+def enums(draw, name, with_default=False):
+    labels = draw(st.lists(texts.filter(str.strip), min_size=1, max_size=3, unique=True))
+    return declare_enum(name, labels, draw(st.sampled_from(labels)) if with_default else None, None)
+
+
+@st.composite
+def events(draw, name):
+    def field(key):
+        return enums(key) | st.sampled_from([*TYPE_NAMES]).map(lambda stated: declare(key, None, stated))
+
+    return EventType(name, {key: draw(field(key)) for key in sorted(draw(st.sets(names, max_size=2)))})
 
 
 @st.composite
 def definitions(draw):
     params = st.dictionaries(names, st.none() | lists.map(repr).map(parse_expression), max_size=3)
     subtrees = {
-        name: Subtree(name, draw(params), draw(nodes(depth=0))) for name in draw(st.sets(names, max_size=2))
+        name: Subtree(name, draw(params), draw(nodes(depth=0)), None, draw(variables()))
+        for name in draw(st.sets(names, max_size=2))
     }
     species = st.sampled_from(["no", "010", "Red: #2", "é"])
     critter = st.none() | st.builds(CritterHeader, species, st.integers(7, 20), posture=st.integers(0, 99))
@@ -89,4 +116,6 @@ def definitions(draw):
         subtrees,
         draw(critter),
         draw(texts),
+        {name: draw(events(name)) for name in sorted(draw(st.sets(names | st.just("go"), max_size=2)))},
+        draw(st.dictionaries(names, variables(), max_size=1)),
     )

@@ -1,4 +1,6 @@
 import json
+import re
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -18,9 +20,12 @@ def test_it_is_a_valid_schema_with_descriptions():
     assert "Keep the place across halts." in json.dumps(VALIDATOR.schema)
 
 
-@pytest.mark.parametrize("path", TREES, ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", [*TREES, Path(__file__).with_name("everything.yaml")], ids=lambda it: it.name
+)
 def test_it_accepts_the_shipped_trees(path):
-    VALIDATOR.validate(yaml.safe_load(path.read_text()))
+    # Editors read YAML 1.2, in which `on` is text. PyYAML takes it for true.
+    VALIDATOR.validate(yaml.safe_load(re.sub(r"\bon:", "'on':", path.read_text())))
 
 
 @pytest.mark.parametrize(
@@ -44,6 +49,17 @@ def test_it_accepts_the_shipped_trees(path):
         "{tree: success, blackboard: {x: {type: integer}}}",
         "{tree: success, subtrees: {a: {parms: [], tree: success}}}",
         "{tree: success, format: 2}",
+        "tree: {do: a, finally: [success]}",
+        "tree: {finally: success}",
+        "tree: {do: a, key: k}",
+        "{events: {hit: {}}, tree: {'on': hit}}",
+        "{events: {hit: {}}, tree: {send: hit, too: shared}}",
+        "{tree: success, events: {hit: {n: integer}}}",
+        "{tree: success, groups: {colony: 1}}",
+        "{tree: success, blackboard: {x: {enum: []}}}",
+        "{tree: success, blackboard: {x: {enum: [a], type: int}}}",
+        "{tree: success, blackboard: {x: {was: y}}}",
+        "{tree: success, subtrees: {a: {locals: [x], tree: success}}}",
     ],
 )
 def test_it_rejects_what_loading_rejects(text):
