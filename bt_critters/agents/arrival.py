@@ -84,7 +84,8 @@ class Arrival:
         migration = self.migration
         assert migration is not None
         target = migration.targets(migration.pairing.olds[migration.old.slots[number].place or 0]).get(number)
-        if target is None:
+        holds_removed = any(repr(_known_as(name)) in repr(data) for name in migration.removed)
+        if target is None or holds_removed:
             return False
         kind = self._plan.actions[target].leaf.target
         if not (gained := self._gained(number, kind, data)) or hasattr(kind, "upgrade_fields"):
@@ -128,6 +129,10 @@ class Arrival:
         action = leaf.target()
         if self.migration and not (hasattr(action, "__dict__") or hasattr(action, "__setstate__")):
             data = {name: value for name, value in data.items() if hasattr(leaf.target, name)}
+        if self.migration:
+            # A row's lists are saved by their names.
+            known, names = codec.known, [map(_known_as, pair) for pair in self.migration.names.items()]
+            codec.known = {was: known[now] for now, was in names if now in known} | dict(known)
         codec.decode_fields(action, data)
         if hasattr(action, "upgrade_fields") and self._gained(old, leaf.target, data):
             action.upgrade_fields()
@@ -160,6 +165,10 @@ class Arrival:
 def _migration(plan: Plan, nodes: str) -> tuple[Migration, dict[str, int]]:
     old = Description.unpacked(nodes)
     return Migration(old, plan), {slot_key(slot): number for number, slot in enumerate(old.slots)}
+
+
+def _known_as(variable: str) -> str:
+    return variable if "." in variable else f"blackboard.{variable}"
 
 
 def is_action(slot: SlotFacts) -> bool:

@@ -7,7 +7,7 @@ the root down, each with the most alike in or under its place, and at last with 
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
@@ -139,7 +139,9 @@ class Pairing:
             [(child.facts.role, child.facts.id, child.facts.name, child.shape) for child in parent.children]
             for parent in (old, new)
         )
-        if before == after:
+        # Twins can be told apart only by their order, which tuning or wrapping one of them does not change.
+        is_reordered = before != after and Counter(before) == Counter(after)
+        if not is_reordered and [*map(_by_work, old.children)] == [*map(_by_work, new.children)]:
             take(zip(old.children, new.children, strict=True))
         if len(found) == len(old.children) or not free:
             return found
@@ -202,6 +204,10 @@ def _branches(description: Description, shapes: dict[Hashable, int]) -> list[Bra
         branch.acts = branch.work - tests or branch.work
         branch.end = children[-1].end if children else branch.index + 1
     return made
+
+
+def _by_work(branch: Branch) -> Hashable:
+    return branch.facts.role, branch.work
 
 
 def _by_acts(branch: Branch) -> Hashable:

@@ -301,8 +301,6 @@ def restore_states(
     programs = dict(zip(section["critters"]["id"], section["critters"]["program"], strict=True))
     for number, state in section["states"].items():
         critter, saved = population.world.critter(int(number)), section["programs"][programs[int(number)]]
-        # The first version of the format calls the world by name.
-        codec.known = known_to_row(critter) | {"world": critter.world} if "slots" in state else {}
         if "name" in state:
             critter.name = str(state["name"])
         if "order" in state:
@@ -312,6 +310,8 @@ def restore_states(
             nodes = (section["ancestors"][saved["ancestor"]] if saved["text"] is None else saved).get("nodes")
             arrival = Arrival(program.plan, nodes, report)
             _restore_variables(critter.blackboard, variables, arrival)
+            # The first version of the format calls the world by name.
+            codec.known = known_to_row(critter) | {"world": critter.world} if slots else {}
             restore_slots(program, row, row.actions, arrival.slots(slots, codec))
         else:
             report.drop([*variables, *[f"the run of {critter.species}"] * bool(slots)])
