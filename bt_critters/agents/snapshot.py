@@ -68,7 +68,7 @@ def _own_part(agent: Agent, codec: Codec) -> dict[str, Any]:
         },
     }
     if agent.space is not None:
-        content["space"] = agent.space.saved_place(agent)
+        content["space"] = agent.space.saved_place(seat_of(agent.blackboard).number)
     return FORMAT.stamped(content)
 
 

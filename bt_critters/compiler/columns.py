@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bt_critters.base.errors import FileError, Findings, suggest
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.values import article
-from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, TEXT, Type, Variable
+from bt_critters.language.variables import AGENT, BOOL, FLOAT, INT, NUMBERS, TEXT, VECTORS, Type, Variable
 
 SCALARS = (*NUMBERS, TEXT)
 # The NumPy type of a column of each. Text is held as the number of its label.
@@ -29,6 +29,7 @@ class Form(NamedTuple):
 
 # By the type's name. A list is as many of its items' cells as it starts with.
 FORMS: dict[str, Form] = {scalar.name: Form(scalar) for scalar in SCALARS}
+FORMS |= {AGENT.name: Form(INT), **{vector.name: Form(FLOAT, length) for vector, length in VECTORS.items()}}
 
 
 def form_of(of_type: Type) -> Form | None:

@@ -53,3 +53,7 @@ _WORDING = {
 def no_such_variable(name: str) -> ValueFault:
     fix = "declare it there too, or first test a variable that tells the two apart"
     return ValueFault(f"the other agent's tree has no variable `{name}`", fix)
+
+
+def no_space() -> ValueFault:
+    return ValueFault("`near` needs a space, and this agent is in none", "spawn it with space=bt.Space()")

@@ -14,11 +14,11 @@ from bt_critters.base.errors import AsksForCode, suggest
 from bt_critters.base.signatures import signature_of
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.language.status import Status
-from bt_critters.language.variables import BOOL, FLOAT, INT, OBJECT, TEXT, Type
+from bt_critters.language.variables import BOOL, FLOAT, INT, OBJECT, TEXT, VEC2, VEC3, Type
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_RETURN_TYPES = {"bool": BOOL, "int": INT, "float": FLOAT, "str": TEXT}
+_RETURN_TYPES = {"bool": BOOL, "int": INT, "float": FLOAT, "str": TEXT, "vec2": VEC2, "vec3": VEC3}
 
 
 ASYNC_FIX = "run it with `do`, and have it write its result to a variable"
@@ -131,7 +131,7 @@ class Leaf:
     @property
     def returns(self) -> Type:
         annotation = self.signature and self.signature.return_annotation
-        return _RETURN_TYPES.get(getattr(annotation, "__name__", str(annotation)), OBJECT)
+        return _RETURN_TYPES.get(getattr(annotation, "__name__", str(annotation).rpartition(".")[2]), OBJECT)
 
     def parameters_for(self, count: int, keywords: Iterable[str]) -> list[inspect.Parameter | None]:
         """The parameter that takes each of `count` positional arguments and these keywords, where known."""

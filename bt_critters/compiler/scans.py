@@ -14,12 +14,12 @@ from bt_critters.compiler.values import (
     Query,
     Temp,
     Value,
-    Watch,
     apply,
     article,
     choose,
     coerce,
     lift,
+    parts_of,
     truth,
 )
 from bt_critters.compiler.vectors import (
@@ -62,16 +62,10 @@ def each(steps: Steps, items: Value, going_on: Value) -> Iterator[tuple[Value, S
     item, body = Temp(items.type.item or OBJECT, is_near), Steps()
     yield item, body
     # A query may remove a neighbour before its turn.
-    if is_near and any(isinstance(part, Query) for step in body.done for part in _walk(step)):
+    if is_near and any(isinstance(part, Query) for step in body.done for part in parts_of(step)):
         inner, body = body, Steps()
         body.when(Op("living", (item,), AGENT), inner)
     steps.done.append(Op("each", (item, items, going_on, *body.done), BOOL))
-
-
-def _walk(value: Value) -> Iterator[Value]:
-    yield value
-    for part in (value.value,) if isinstance(value, Watch) else getattr(value, "arguments", ()):
-        yield from _walk(part)
 
 
 def spatial_call(translator: Translator, call: ast.Call, is_hosts: bool, may_be_hosts: bool) -> Value | None:

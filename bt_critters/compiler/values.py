@@ -6,7 +6,7 @@ Values overload Python's operators, so a node's lowering can say `plan.clock >= 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import partial
@@ -235,6 +235,8 @@ def apply(name: str, result: Type, *arguments: Value) -> Value:
 def truth(value: Value) -> Value:
     if value.type in VECTORS:
         raise ValueFault("a vector is neither true nor false", "test its length(), or compare it with `==`")
+    if isinstance(value, Op) and value.name == "near":
+        value = apply("len", INT, value)
     return value if value.type == BOOL else apply("truth", BOOL, living(value))
 
 
@@ -376,6 +378,13 @@ def choose(condition: Value, if_true: Operand, if_false: Operand) -> Value:
     if isinstance(condition, Const):
         return yes if condition.value else no
     return with_unrounded(Op("if", (truth(condition), yes, no), result), partial(choose, condition), yes, no)
+
+
+def parts_of(value: Value) -> Iterator[Value]:
+    """`value`, and all that it is made from."""
+    yield value
+    for part in (value.value,) if isinstance(value, Watch) else getattr(value, "arguments", ()):
+        yield from parts_of(part)
 
 
 def article(of: Type) -> str:

@@ -32,6 +32,7 @@ from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 
 if TYPE_CHECKING:
     from bt_critters.agents.migration import Report
+    from bt_critters.agents.space.space import Space
     from bt_critters.agents.tree import Tree
 
 Chosen = ArrayLike | Member | Collection[Member] | Collection[int]
@@ -59,6 +60,7 @@ class Crowd:
         contexts: Sequence[Any] | None = None,
         shared: Blackboard | None = None,
         groups: Mapping[str, Blackboard] | None = None,
+        space: Space | None = None,
         capacity: int | None = None,
         threads: int | None = None,
         round_to_float32: bool = False,
@@ -85,7 +87,14 @@ class Crowd:
         self._dt: float = 1
         self._step = FLICKS_PER_UNIT
         self.rows.connect(count)
-        self.add(count, blackboard, contexts)
+        with self.locked_with(space):
+            self.rows.enter(self, space)
+            try:
+                self.add(count, blackboard, contexts)
+            except BaseException:
+                if self.rows.presence:
+                    self.rows.presence.close()
+                raise
         tree.enrol(self)
 
     def __repr__(self) -> str:
@@ -118,6 +127,11 @@ class Crowd:
     def groups(self) -> Mapping[str, Group]:
         """The groups that all its members are in, by name."""
         return self.rows.groups
+
+    @property
+    def space(self) -> Space | None:
+        presence = self.rows.presence
+        return presence.space if presence and presence.space.position else None
 
     @property
     def capacity(self) -> int:
@@ -221,6 +235,8 @@ class Crowd:
             if contexts is not None:
                 self.rows.contexts.update(zip(ids.tolist(), contexts, strict=True))
             self.rows.rewind(ids)
+            if self.rows.presence:
+                self.rows.presence.arrive(ids)
             return ids
 
     def remove(self, ids: Chosen) -> None:
@@ -228,7 +244,9 @@ class Crowd:
         if ids is None:
             raise Error("say which members to remove; crowd.ids is all of them")
         with self._lock:
-            self._roster.dismiss(in_order(self._checked(ids)))
+            self._roster.dismiss(leaving := in_order(self._checked(ids)))
+            if self.rows.presence:
+                self.rows.presence.leave(leaving)
             if not self._is_busy and (error := self._settle()) is not None:
                 raise error
 
@@ -317,6 +335,12 @@ class Crowd:
             yield finish
         finally:
             self._lock.release()
+
+    def locked_with(self, space: Space | None) -> RLock:
+        """For a crowd that is being made. All in a space share its lock, as they share its index."""
+        if space is not None:
+            self._lock = space.lock
+        return self._lock
 
     def _tick_whole(self, dt: float, ids: Chosen | None, every: int) -> NDArray[np.int8]:
         interrupts: list[None] = []

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from bt_critters.agents.crowd.handles import Handles
 from bt_critters.agents.crowd.memory import reserve
 from bt_critters.agents.rows.arrays import DTYPES, Array, Ids, as_array, describe, fitted, label_numbers
 from bt_critters.base.errors import Error
@@ -21,14 +22,15 @@ from bt_critters.compiler.native.jit import Entry
 from bt_critters.compiler.native.layout import Layout
 from bt_critters.compiler.native.queues import Inbox
 from bt_critters.language.events import EventType
-from bt_critters.language.variables import FLOAT, TEXT
+from bt_critters.language.variables import AGENT, FLOAT, TEXT
 
 
 class EventInbox:
     """The queues of one kind of event. Machine code reaches them at `address`, which never changes."""
 
-    def __init__(self, event: EventType, layout: Layout, states: Array) -> None:
+    def __init__(self, event: EventType, layout: Layout, states: Array, handles: Handles) -> None:
         self.declare(event, layout)
+        self._handles = handles
         self._states, self._lasts = states, reserve((len(states),), np.uint32)
         # The cells in a row of fields.
         self.size = sum(len(column.cells) for column in self._columns.values())
@@ -66,7 +68,9 @@ class EventInbox:
     def send_one(self, member: int, fields: Mapping[str, Any]) -> None:
         """As `send`, in a fraction of the time."""
         cells = [
-            self._labels.encode(item, column.cell_type)
+            self._handles.of(item)
+            if column.variable.type == AGENT
+            else self._labels.encode(item, column.cell_type)
             for column, value in zip(self._columns.values(), self.event.pack(fields), strict=True)
             for item in (value if column.item_shape else (value,))
         ]
@@ -97,6 +101,8 @@ class EventInbox:
         try:
             if column.cell_type == TEXT:
                 held = label_numbers(values, column.allowed(self._labels))
+            elif column.variable.type == AGENT:
+                held = self._handles.array(values)
             else:
                 held = fitted(as_array(values), DTYPES[column.cell_type])
             if held.shape not in (column.item_shape, (count, *column.item_shape)):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from bt_critters.agents.blackboard import Blackboard
     from bt_critters.agents.crowd.crowd import Crowd
+    from bt_critters.agents.space.space import Space
     from bt_critters.agents.tracing import Trace
     from bt_critters.agents.tree import Tree
 
@@ -62,6 +63,10 @@ class Member(RowAgent):
     @property
     def groups(self) -> Mapping[str, Blackboard]:
         return self.crowd.groups
+
+    @property
+    def space(self) -> Space | None:
+        return self.crowd.space
 
     @property
     def is_idle(self) -> bool:

@@ -18,6 +18,7 @@ NO_ANSWER = -1
 # A removed id is given out again only after at least this many later removals, if there is room to wait.
 RESTING_IDS = 10_000
 _ID_BITS = 32
+_GENERATIONS_IN_A_SPACE = 2**21 - 1
 
 
 class Roster:
@@ -29,6 +30,8 @@ class Roster:
 
     def __init__(self, capacity: int, seed: int) -> None:
         self.seed = seed
+        # In a space, a handle's highest bits say which crowd it is of.
+        self.crowd_bits: int | None = None
         self.extent = self.peak = self._count = 0
         self.states = reserve((capacity,), np.uint8)
         self.statuses = reserve((capacity,), np.int8)
@@ -97,7 +100,10 @@ class Roster:
 
     def handles(self, ids: Ids) -> Ids:
         """The low half is the id. The high half counts from 1, so that no bare id is a handle."""
-        return (self.generations[ids].astype(np.int64) + 1) << _ID_BITS | ids
+        generations = self.generations[ids].astype(np.int64)
+        if self.crowd_bits is None:
+            return (generations + 1) << _ID_BITS | ids
+        return (generations % _GENERATIONS_IN_A_SPACE + 1) << _ID_BITS | ids | self.crowd_bits
 
     def find(self, handles: Any) -> Ids:
         given = np.atleast_1d(as_array(handles))

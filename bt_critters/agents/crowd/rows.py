@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +29,8 @@ from bt_critters.language.events import find_event
 
 if TYPE_CHECKING:
     from bt_critters.agents.crowd.crowd import Crowd
+    from bt_critters.agents.space.presence import Presence
+    from bt_critters.agents.space.space import Space
     from bt_critters.agents.tree import Tree
 
 
@@ -53,6 +55,7 @@ class CrowdRows:
             op.STEP: roster.steps,
         }
         self.runner = Runner(roster, self.storage, self.failures, self.members)
+        self.presence: Presence | None = None
         self.inboxes: dict[str, EventInbox] = {}
         self._load(code, Slots.reserved(code.layout, capacity), {})
 
@@ -67,6 +70,27 @@ class CrowdRows:
     def connect(self, members: int = 0) -> None:
         """Point the machine code and the members' blackboards at the columns. `members` are about to come."""
         self.runner.connect(members)
+        if self.presence:
+            self.presence.connect()
+        self._repoint()
+
+    def enter(self, crowd: Crowd, space: Space | None) -> None:
+        """Join a space with all the members that it has. Code that needs one makes do with a private one."""
+        if self.presence is None and (space is not None or self.runner.layout.uses_space):
+            from bt_critters.agents.space.presence import Presence
+
+            Presence(crowd, space).arrive(self.roster.living)
+
+    def learn_labels(self, texts: Iterable[str]) -> list[int]:
+        """The numbers of texts that are read from other trees' agents, which may be new to this one."""
+        labels = self.runner.layout.labels
+        numbers = [labels.number(text) for text in tuple(texts)]
+        if len(labels) > len(self.storage.labels):
+            self.storage.relabel(labels)
+            self._repoint()
+        return numbers
+
+    def _repoint(self) -> None:
         vars(self).pop("_board_class", None)
         for member, view in self.members.items():
             repoint(view.blackboard, self._board_class, member)
@@ -120,6 +144,8 @@ class CrowdRows:
             Migration.between(runner.plan, code.plan),
             Slots.reserved(code.layout, self.storage.capacity),
         )
+        if self.presence:
+            self.presence.space.admit(edited.definition)
         self.storage.check_move(code.layout, migration.variables, self.roster.alive())
 
         def move(crowd: Crowd, report: Report) -> None:
@@ -150,6 +176,7 @@ class CrowdRows:
             )
             self._load(code, slots, queues)
             self.connect()
+            self.enter(crowd, None)
 
         return move
 
@@ -158,7 +185,9 @@ class CrowdRows:
         inboxes = {}
         for name, queue in code.plan.queues.items():
             event = code.plan.definition.events[name]
-            inboxes[name] = kept.get(queue.number) or EventInbox(event, code.layout, self.roster.states)
+            inboxes[name] = kept.get(queue.number) or EventInbox(
+                event, code.layout, self.roster.states, self.storage.handles
+            )
             inboxes[name].declare(event, code.layout)
         self.inboxes = inboxes
         self.runner.load(code, slots, self.groups, [inbox.address for inbox in inboxes.values()])

@@ -37,6 +37,7 @@ from bt_critters.compiler.requests import Request
 if TYPE_CHECKING:
     from bt_critters.agents.crowd.crowd import Crowd
     from bt_critters.agents.crowd.member import Member
+    from bt_critters.agents.space.presence import Presence
 
 # Starting a thread costs about as much as running this many members, and waking it again costs less.
 MEMBERS_PER_THREAD = 40_000
@@ -72,6 +73,7 @@ class Runner:
         self._batch: tuple[Ids | None, int] = None, 0
         self.traced: list[int] = []
         self._work = 0
+        self.presence: Presence | None = None
         self.header[[Header.CAPACITY, Header.ASKER]] = self._capacity, NOBODY
         self.point(
             {
@@ -100,7 +102,7 @@ class Runner:
     ) -> None:
         """Take on a version of the tree, with the address of each event's inbox. `connect` must follow."""
         self.code, self.layout, self.plan, self.slots = code, code.layout, code.plan, slots
-        self.shared = SharedCells(code.layout, groups)
+        self.shared = SharedCells(code.layout, groups, self._storage.handles)
         self._columns = np.zeros((len(code.layout.blackboard), len(Descriptor)), np.int64)
         self.traced, self._requests, self._work = [], -1, 0
         self.point(
@@ -119,7 +121,7 @@ class Runner:
         for name, number in self.layout.column_numbers.items():
             self._columns[number] = describe(arrays[name], kinds[name])
         expected = self._work + _EXPECTED_TICKS * max(members, len(self._roster))
-        self._native = native = self.code.native(kinds, expected >= self.code.worth_optimising)
+        self.native = native = self.code.native(kinds, expected >= self.code.worth_optimising)
         # From how many members Ctrl-C is held back, which takes several times as long as a small tick.
         # With no requests, Python does not run during a tick, and so cannot be interrupted.
         self.whole_from = 0 if native.groups_written else 1_000 if native.calls_leaves else 100_000
@@ -154,6 +156,7 @@ class Runner:
                 servers[number] = self.shared.outside(partial(_send, *request.message))
             else:
                 servers[number] = self.shared.outside(server(request, layout.labels, keeper))
+            servers[number] = servers[number] and self._storage.handles.serving(request, servers[number])
         self.point(
             {
                 Header.ARGUMENTS: self._arguments,
@@ -172,7 +175,7 @@ class Runner:
 
     def tick(self, crowd: Crowd, ids: Ids, step: int, waited: int) -> None:
         """Tick these members, which must be in rising order. Their errors are left in `Failures`."""
-        numbers, count, native = self._numbers, len(ids), self._native
+        numbers, count, native = self._numbers, len(ids), self.native
         if not native.is_optimised:
             self._work += count
             if self._work + _EXPECTED_TICKS * count >= self.code.worth_optimising:
@@ -182,7 +185,7 @@ class Runner:
             self._batch = ids, ids.ctypes.data
         numbers[_STEP], numbers[_WAITED], numbers[_REQUEST] = step, waited, BEGIN
         numbers[_BATCH], numbers[_FIRST], numbers[_LAST] = self._batch[1], 0, count
-        if native.calls_python or self.traced:
+        if native.calls_python or self.traced or self.presence:
             make_member = partial(crowd.rows.member, crowd)
             numbers[Header.MAKE_MEMBER] = id(make_member)
         try:
@@ -205,8 +208,10 @@ class Runner:
 
         The earliest request is gathered first, so all who will reach a node are there when it is called.
         """
-        if self._native.groups_used:
+        if self.native.groups_used:
             run = partial(self.shared.around, run)
+        if self.presence:
+            run = partial(self.presence.around, run)
         while (request := run()) != NOBODY:
             ids = self._gathered[: self._numbers[_LAST]]
             if call := self._vectorized.get(request):
@@ -224,8 +229,9 @@ class Runner:
 
     def _run(self, native: NativeCode | None = None) -> int:
         """Run the header's batch. A member whose leaf raises is passed over."""
-        numbers, native = self._numbers, native or self._native
+        numbers, native = self._numbers, native or self.native
         is_brief = (numbers[_LAST] - numbers[_FIRST]) * native.weight < _LONG_RUN
+        is_brief |= self.presence is not None and self.presence.has_python
         while True:
             try:
                 return (native.run_briefly if is_brief else native.run)(self.address)
@@ -242,8 +248,8 @@ class Runner:
         batch: Any = (ids if numbers[_REQUEST] == BEGIN else self._gathered).data[:count]
         places = ((bisect_left(batch, member), member) for member in self.traced)
         traced = [place for place, member in places if place < count and batch[place] == member]
-        threads = min(threads, count * self._native.weight // _MEMBERS_PER_STARTED_THREAD)
-        is_threaded = pool is not None and threads > 1
+        threads = min(threads, count * self.native.weight // _MEMBERS_PER_STARTED_THREAD)
+        is_threaded = pool is not None and threads > 1 and not (self.presence and self.presence.is_ordered)
         numbers[Header.IS_PART] = True
         for before, end in pairwise([-1, *traced, count]):
             if not is_threaded:
@@ -264,7 +270,7 @@ class Runner:
         jobs = [
             partial(
                 _run_part,
-                self._native.run,
+                self.native.run,
                 self.header,
                 [first - 1, *(at for at in traced if first <= at < last), last],
             )

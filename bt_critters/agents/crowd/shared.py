@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from bt_critters.agents.crowd.handles import Handles
 from bt_critters.agents.groups import Group, lock_of
 from bt_critters.agents.rows.arrays import Array
 from bt_critters.base.errors import Error
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native.layout import Layout
+from bt_critters.language.variables import AGENT
 
 _UNCHANGING = frozenset({bool, int, float, str})
 
@@ -24,15 +26,15 @@ class UnusableValueError(Error):
 class SharedCells:
     """Others may be in the same groups, so those are read before each run and written after."""
 
-    def __init__(self, layout: Layout, groups: Mapping[str, Group]) -> None:
-        self._layout, self._groups = layout, groups
+    def __init__(self, layout: Layout, groups: Mapping[str, Group], handles: Handles) -> None:
+        self._layout, self._groups, self._handles = layout, groups, handles
         self.cells = np.zeros(layout.shared_size, np.int64)
         self.use((), ())
 
     def use(self, used: Sequence[str], written: Sequence[str]) -> None:
         """Name the groups that the code touches. Locks are always taken in order of name."""
         groups = self._groups
-        self._used = [_Mirror(name, groups[name], self._layout, self.cells) for name in used]
+        self._used = [_Mirror(name, groups[name], self._layout, self.cells, self._handles) for name in used]
         self._written = [mirror for mirror in self._used if mirror.name in written]
         self._locks = [lock_of(groups[name]) for name in written]
 
@@ -88,7 +90,8 @@ class SharedCells:
 class _Mirror:
     """One group, and its part of the cells."""
 
-    def __init__(self, name: str, group: Group, layout: Layout, cells: Array) -> None:
+    def __init__(self, name: str, group: Group, layout: Layout, cells: Array, handles: Handles) -> None:
+        self._handles = handles
         self.name, self._group, self._columns, self._labels = name, group, layout.groups[name], layout.labels
         numbers = [cell for column in self._columns.values() for cell in column.cells] or [0]
         self._first, self._cells = numbers[0], cells[numbers[0] : numbers[-1] + 1]
@@ -104,6 +107,7 @@ class _Mirror:
         for (name, column), source in zip(self._columns.items(), sources, strict=True):
             try:
                 value = column.variable.accepted(source)
+                value = self._handles.of(value) if column.variable.type == AGENT else value
                 items = value if column.item_shape else [value]
                 if len(items) != len(column.cells):
                     raise ValueError(f"in a crowd it always has {len(column.cells)} items")
@@ -123,7 +127,9 @@ class _Mirror:
             part = slice(column.cells.start - self._first, column.cells.stop - self._first)
             if cells[part] != self._read[part]:
                 items = [self._labels.decode(cell, column.cell_type) for cell in cells[part]]
-                if not column.item_shape:
+                if column.variable.type == AGENT:
+                    setattr(group, name, self._handles.find(items[0]))
+                elif not column.item_shape:
                     setattr(group, name, items[0])
                 elif isinstance(held := getattr(group, name), list | np.ndarray):
                     held[:] = items

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,15 +29,20 @@ from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
 from bt_critters.agents.rows.moving import alike_rows, check_labels, move_slots
 from bt_critters.agents.rows.slots import known_to_row
 from bt_critters.agents.snapshot import restoring, with_group_and_links
+from bt_critters.agents.space.index import MAX_CROWDS_IN_A_SPACE
+from bt_critters.agents.space.presence import Presence
+from bt_critters.agents.space.space import Space
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import INT_MAX
 from bt_critters.base.stored import Format
+from bt_critters.compiler.columns import FORMS
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.native.header import ABSENT, INTERRUPTED, RUNNING
-from bt_critters.language.variables import BOOL, FLOAT, TEXT, TYPE_NAMES
+from bt_critters.language.variables import AGENT, BOOL, FLOAT, TEXT
+from bt_critters.language.vectors import VECTOR_CLASSES
 
 if TYPE_CHECKING:
     from bt_critters.agents.tree import Tree
@@ -51,6 +57,8 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
     tree, roster, storage = crowd.tree, crowd.rows.roster, crowd.rows.storage
     rows, plan, slots = roster.extent, crowd.rows.runner.plan, crowd.rows.runner.slots
 
+    presence = crowd.rows.presence
+
     def columns(arrays: Mapping[str, Array]) -> dict[str, str]:
         return {
             name: _packed(fitted(array[:rows], DTYPES[storage.layout[name].cell_type]))
@@ -60,7 +68,7 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
     running = {member: view for member, view in sorted(crowd.rows.members.items()) if view.actions}
 
     def actions(codec: Codec) -> dict[str, Any]:
-        listed = []
+        listed, codec.space = [], presence and presence.space
         for member, view in running.items():
             codec.known = known_to_row(view)
             for number, action in sorted(view.actions.items()):
@@ -93,6 +101,9 @@ def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
         "blackboard": columns(storage.arrays),
         "spawned_with": columns(dict(sorted(storage.first_values.items()))),
     }
+    if presence and crowd.space:
+        turns = presence.part.orders[roster.living]
+        content["space"] = crowd.space.saved_place(presence.number) | {"turns": _packed(turns)}
     return FORMAT.stamped(content | with_group_and_links(actions, crowd, _contexts(crowd, running), encode))
 
 
@@ -105,15 +116,21 @@ def restore(
         nodes = nodes_of(data, tree.plan)
         states = _unpacked(data["states"], np.uint8, (whole_number(data["rows"]),), INTERRUPTED)
         seed = int(data["seed"], 16)
+    space = options.pop("space", None)
+    if space is None and "space" in data:
+        raise Error("this crowd was saved in a space", "pass space= to restore(), such as a new bt.Space")
     crowd = Crowd(tree, len(states), seed=seed, **options)
     tree.withdraw(crowd)
-    with FORMAT.reading():
+    with FORMAT.reading(), ExitStack() as undo:
         _restore_labels(crowd, data["labels"])
         _restore_roster(crowd, data, states)
+        if presence := _restore_presence(crowd, data.get("space"), space):
+            undo.callback(presence.close)
         running = [whole_number(member) for member, *_ in data["actions"]]
         if not all(member in crowd for member in running):
             raise ValueError("it has an action of no member")
         codec = LinkReader(data.get("objects", []), _contexts(crowd, running), {}, decode)
+        codec.space = presence and presence.space
         arrival = Arrival(crowd.rows.runner.plan, nodes, Report() if report is None else report)
         with restoring(crowd, data, arrival, codec, join):
             for name, register in _REGISTERS.items():
@@ -129,6 +146,7 @@ def restore(
             if report is None:
                 arrival.report.refuse_losses("tree.migrate()")
             _restore_columns(crowd, columns, first_values)
+        undo.pop_all()
     tree.enrol(crowd)
     return crowd
 
@@ -154,6 +172,25 @@ def _restore_roster(crowd: Crowd, data: Mapping[str, Any], states: Array) -> Non
     roster.waited = whole_number(data["waited"], INT_MAX // 2)
     if roster.waited:
         roster.synced[:rows] = _unpacked(data["synced"], np.int64, (rows,), roster.waited)
+
+
+def _restore_presence(crowd: Crowd, saved: Mapping[str, Any] | None, space: Space | None) -> Presence | None:
+    """Its members' references hold its number in the space, which is 0 if it was saved in none."""
+    if space is None and crowd.rows.presence is None:
+        return None
+    number, turns = 0 if crowd.rows.presence else None, None
+    if space and saved:
+        number = whole_number(saved["number"], MAX_CROWDS_IN_A_SPACE - 1)
+        turns = _unpacked(saved["turns"], np.int64, (len(crowd),), whole_number(saved["joined"]))
+        if len(np.unique(turns)) < len(turns):
+            raise ValueError("two members have one turn in the order of joining")
+    with crowd.locked_with(space):
+        if space:
+            space.make_room(
+                saved or {"joined": 0, "crowds": 1}, () if turns is None else turns.tolist(), number
+            )
+        (presence := Presence(crowd, space, number)).arrive(crowd.ids, turns)
+    return presence
 
 
 def _restore_slots(crowd: Crowd, data: Mapping[str, Any], arrival: Arrival, codec: Codec) -> None:
@@ -236,6 +273,8 @@ def _saved_slot(text: str, slot: SlotFacts, rows: int, labels: int) -> Array:
 
 
 def _item_type(type_name: str) -> str:
+    if type_name in VECTOR_CLASSES:
+        return FLOAT.name
     return type_name[len("list[") : -1] if type_name.startswith("list[") else type_name
 
 
@@ -262,13 +301,15 @@ def _columns(crowd: Crowd, data: Mapping[str, Any], key: str, arrival: Arrival) 
         if item == BOOL.name:
             values = _unpacked(saved[source], np.uint8, shape).astype(bool)
         else:
-            dtype = DTYPES[TEXT if _is_text(item) else TYPE_NAMES[item]]
+            dtype = DTYPES[TEXT if _is_text(item) else FORMS[item].cell]
             values = _unpacked(
                 saved[source], dtype, shape, len(data["labels"]) - 1 if _is_text(item) else None
             )
         try:
             if values.shape[1:] != layout.item_shape or _is_text(item) != (layout.cell_type == TEXT):
                 raise ValueFault("it has another shape, or is no longer text", "")
+            if (item == AGENT.name) != (layout.variable.type == AGENT):
+                raise ValueFault("it has become an agent, or is no longer one", "")
             if arrival.is_retyped(layout.variable, source):
                 living = fitted(values[crowd.alive], DTYPES[layout.cell_type])
                 check_labels(living, storage.labels, layout.variable)

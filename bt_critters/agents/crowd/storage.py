@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from bt_critters.agents.crowd.columns import TextColumn
+from bt_critters.agents.crowd.handles import Handles
 from bt_critters.agents.crowd.memory import reserve
 from bt_critters.agents.migration import misfit
 from bt_critters.agents.rows.arrays import (
@@ -25,7 +26,8 @@ from bt_critters.compiler.columns import Column
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native.cells import Kind, kind_of
 from bt_critters.compiler.native.layout import Layout
-from bt_critters.language.variables import BOOL, FLOAT, INT, PYTHON_TYPES, TEXT
+from bt_critters.language.variables import AGENT, BOOL, FLOAT, INT, PYTHON_TYPES, TEXT
+from bt_critters.language.vectors import VECTOR_CLASSES
 
 _HOST_DTYPES = {
     BOOL: ("b1",),
@@ -46,6 +48,8 @@ class Storage:
         self.first_values: dict[str, Array] = {}
         self.views: dict[str, Any] = {}
         self.extent = 0
+        self.handles = Handles()
+        self.on_vector_write: Callable[[str, int], None] = lambda name, row: None
 
     def lay_out(self, layout: Layout, kept: Mapping[str, Array]) -> None:
         """Take on a tree's variables. Those that are not `kept` get new columns."""
@@ -91,7 +95,8 @@ class Storage:
             )
         if not isinstance(array, np.ndarray) or isinstance(array, np.ma.MaskedArray):
             raise Error(f"the column `{name}` must be a plain NumPy array; to copy values, use `blackboard`")
-        allowed = [np.dtype(code) for code in _HOST_DTYPES[column.cell_type]]
+        codes = ("i8",) if column.variable.type == AGENT else _HOST_DTYPES[column.cell_type]
+        allowed = [np.dtype(code) for code in codes]
         if array.dtype not in allowed:
             raise Error(
                 f"`{name}` is of type {column.cell_type}, so its column cannot be of {array.dtype};"
@@ -143,6 +148,8 @@ class Storage:
     def as_held(self, name: str, values: Any) -> Array:
         if self.layout[name].cell_type == TEXT:
             return label_numbers(values, self.layout[name].allowed(self.labels))
+        if self.layout[name].variable.type == AGENT:
+            values = self.handles.array(values)
         return fitted(values, self.arrays[name].dtype, self.may_round)
 
     def default(self, name: str) -> Array:
@@ -214,6 +221,14 @@ class Storage:
             is_label = type(value) is str and value in allowed
             array[row] = labels[value] if is_label else self.as_held(name, value)
 
+        def write_vector(row: int, value: Any) -> None:
+            array[row] = value if array.dtype == "f8" else self.as_held(name, value)
+            self.on_vector_write(name, row)
+
+        if kind := VECTOR_CLASSES.get(column.variable.type.name):
+            return Access(lambda row: tuple.__new__(kind, array[row].tolist()), write_vector)
+        if column.variable.type == AGENT:
+            return Access(lambda row: self.handles.find(array.item(row)), write)
         if column.cell_type == TEXT:
             texts = list(labels)
             if column.variable.type.item:

@@ -13,7 +13,7 @@ from bt_critters.agents.migration import misfit
 from bt_critters.agents.rows.arrays import DTYPES, Array, Ids, fitted
 from bt_critters.compiler.columns import Column
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.language.variables import TEXT, Variable
+from bt_critters.language.variables import AGENT, TEXT, Variable
 
 
 def alike_rows(
@@ -61,7 +61,9 @@ def move_actions(handover: Handover | None, actions: dict[int, Any]) -> None:
 def retyped(values: Array, old: Column, new: Column) -> Array:
     """A variable's values as its new type. Refused unless they all stay what they are."""
     before, after = old.variable.type, new.variable.type
-    if before.length != after.length or (old.cell_type == TEXT) != (new.cell_type == TEXT):
+    if AGENT in (before, after):
+        raise misfit(new.variable, "it cannot change to or from an agent")
+    if old.item_shape != new.item_shape or (old.cell_type == TEXT) != (new.cell_type == TEXT):
         raise misfit(new.variable, "it cannot change its length, or change to or from text")
     try:
         return fitted(values, DTYPES[new.cell_type])

@@ -10,44 +10,11 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import product
 from operator import attrgetter
-from typing import NamedTuple
 
 from bt_critters.agents.space.seats import Seat
+from bt_critters.compiler.reach import LARGEST_RADIUS, LAST_CELL, LEAST_MARGIN, RADIUS_MARGIN, axes_for
 
-# Cells farther out than this count as the last one.
-LAST_CELL = 2.0**40
-# A search is widened by these shares of its radius and of the space's size, and by this much, for rounding.
-RADIUS_MARGIN, SIZE_MARGIN, LEAST_MARGIN = 1e-9, 1e-14, 1e-150
-# With a larger radius, a square may overflow, so there is only one cell.
-LARGEST_RADIUS = 2.0**500
-_SIDE_FOR_NO_RADIUS = 2.0**-10
 _IN_ORDER = attrgetter("number")
-
-
-class Axis(NamedTuple):
-    """A coordinate times `scale` is its cell. So many `cells` go round a wrapping space; else it is 0."""
-
-    scale: float
-    cells: int
-    margin: float
-
-
-def axes_for(radius: float, periods: Sequence[float]) -> list[Axis]:
-    """`periods` has the size along each axis, or infinity where it does not wrap."""
-    side = max(radius, LEAST_MARGIN) if radius else _SIDE_FOR_NO_RADIUS
-    if radius >= LARGEST_RADIUS:
-        return [Axis(0.0, 1, 0.0)] * len(periods)
-    axes = []
-    for period in periods:
-        count = 0 if period == math.inf else int(min(max(period / side, 1), LAST_CELL))
-        margin = LEAST_MARGIN + (period * SIZE_MARGIN if count else 0)
-        axes.append(Axis(count / period if count else 1 / side, count, margin))
-    return axes
-
-
-def size_class(radius: float) -> int:
-    """Radii that share a grid differ by less than a factor of two."""
-    return math.frexp(min(radius, LARGEST_RADIUS))[1] if radius else -2000
 
 
 def _cell(scaled: float) -> int:

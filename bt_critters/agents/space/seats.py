@@ -7,17 +7,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error
-from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.faults import no_space
 from bt_critters.compiler.operations import if_alive
 from bt_critters.language.variables import AGENT, Variable
 
 if TYPE_CHECKING:
     from bt_critters.agents.agent import Agent
     from bt_critters.agents.space.space import Space
-
-
-def no_space() -> ValueFault:
-    return ValueFault("`near` needs a space, and this agent is in none", "spawn it with space=bt.Space()")
 
 
 class Seat:

@@ -12,21 +12,25 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from bt_critters.agents.agent import Agent
 from bt_critters.agents.blackboard import seat_of, take_seat
-from bt_critters.agents.space.grids import Grid, size_class
+from bt_critters.agents.space.grids import Grid
 from bt_critters.agents.space.seats import Seat
 from bt_critters.base.errors import Error, FileError, suggest
 from bt_critters.base.numbers import whole
+from bt_critters.compiler.reach import size_class
 from bt_critters.language.expressions import Expression, call_parts
 from bt_critters.language.nodes import Definition
 from bt_critters.language.variables import VEC2, VEC3, VECTORS, Type
 
 if TYPE_CHECKING:
+    from bt_critters.agents.space.index import SpaceIndex
+    from bt_critters.agents.space.presence import Presence
     from bt_critters.agents.tree import Tree
     from bt_critters.compiler.plan import Plan
     from bt_critters.language.vectors import Vector
 
 MAX_SPACE_SIZE = 1e100
 _MOST_JOINED = 2**52
+_DAMAGED = "this save is damaged: a number in it"
 # A grid that nobody has searched during this many moves for each agent is dropped.
 _IDLE_MOVES = 8
 
@@ -64,7 +68,9 @@ class Space:
             raise Error("a space that wraps needs a size", "pass size=(width, height)")
         self.lock = RLock()
         # How many have ever joined.
-        self.joined = 0
+        self.joined = self.crowds_joined = 0
+        # Once a crowd has joined, this index serves everybody.
+        self.index: SpaceIndex | None = None
         # With no size, the first to join decides this.
         self.position_type: Type | None = None if not self.size else VEC2 if len(self.size) == 2 else VEC3
         self.seats: dict[int, Seat] = {}
@@ -76,13 +82,18 @@ class Space:
         return f"<{'Wrapping space' if self.wrap else 'Space'}{size} with {len(self):,} agents>"
 
     def __len__(self) -> int:
-        return len(self.seats)
+        return len(self.seats) + sum(len(presence.crowd) for presence in self._presences)
 
     def __bool__(self) -> bool:
         return True
 
     def __iter__(self) -> Iterator[Any]:
-        return iter([self.seats[number].agent for number in sorted(self.seats)])
+        everybody: dict[int, Any] = {number: seat.agent for number, seat in self.seats.items()}
+        for presence in self._presences:
+            everybody.update(
+                zip(presence.part.orders[presence.crowd.ids].tolist(), presence.crowd, strict=True)
+            )
+        return iter([everybody[number] for number in sorted(everybody)])
 
     def __contains__(self, agent: object) -> bool:
         return self.handle(agent) is not None
@@ -94,6 +105,10 @@ class Space:
     def periods(self) -> tuple[float, ...]:
         """The distance after which each axis repeats."""
         return self.size if self.size and self.wrap else (math.inf,) * VECTORS[self.position_type or VEC2]
+
+    @property
+    def _presences(self) -> list[Presence]:
+        return list(self.index.crowds.values()) if self.index else []
 
     def add(self, agent: Agent, saved: Mapping[str, Any] | None = None) -> None:
         """Have an agent join, as `spawn(space=...)` does. One that comes back has its old turn in the order.
@@ -111,11 +126,8 @@ class Space:
             last = seat_of(agent.blackboard)
             number = last.number if last.space is self and last.number not in self.seats else self.joined + 1
             if saved is not None:
-                number = whole(saved["number"], "this save is damaged: a number in it", 1, _MOST_JOINED)
-                if number in self.seats:
-                    fix = "restore into a new bt.Space before spawning in it, or remove that agent first"
-                    raise Error(f"the saved agent's place in the space is taken by agent {number}", fix)
-                self.note_joined(saved["joined"])
+                number = whole(saved["number"], _DAMAGED, 1, _MOST_JOINED)
+                self.make_room(saved, [number])
             seat = self.seats[number] = Seat()
             seat.agent, seat.space, seat.number, seat.position = agent, self, number, self.position
             seat.halves = (*(period / 2 for period in self.periods), math.inf)[:3]  # type: ignore[assignment]
@@ -124,8 +136,22 @@ class Space:
             agent.blackboard[self.position] = agent.blackboard[self.position]
 
     def remove(self, agent: Any) -> None:
-        """Take an agent out, so that nobody sees it and references to it turn null. A leaf may call this."""
+        """Take an agent out, so that nobody sees it and references to it turn null. A leaf may call this.
+
+        A member is removed from its crowd too. A whole crowd is emptied, and leaves.
+        """
         with self.lock:
+            for presence in self._presences:
+                if agent is presence.crowd:
+                    agent.halt([])  # Its own leaves cannot do this.
+                    try:
+                        agent.remove(agent.ids)
+                    finally:
+                        presence.close()
+                    return
+                if getattr(agent, "crowd", None) is presence.crowd:
+                    presence.crowd.remove(agent)
+                    return
             if agent not in self:
                 raise Error(f"{agent!r:.60} is not in this space", "test `agent in space` first")
             seat = self.seats.pop(seat_of(agent.blackboard).number)
@@ -134,12 +160,19 @@ class Space:
 
     def handle(self, agent: object) -> int | None:
         """A number that no other agent of this space has had or will have. None for one that is not here."""
-        seat = seat_of(agent.blackboard) if isinstance(agent, Agent) else None
-        return seat.number if seat and seat.space is self and seat.alive else None
+        if isinstance(agent, Agent):
+            seat = seat_of(agent.blackboard)
+            return -seat.number if seat.space is self and seat.alive else None
+        for presence in self._presences:
+            if getattr(agent, "crowd", None) is presence.crowd:
+                return presence.part.handles.item(agent.id) if agent.alive else None  # type: ignore[attr-defined]
+        return None
 
     def find(self, handle: int) -> Any:
         """The agent that has this handle, or None if it has gone."""
-        return seat.agent if (seat := self.seats.get(handle)) else None
+        if handle < 0:
+            return seat.agent if (seat := self.seats.get(-handle)) else None
+        return self.index and self.index.member(int(handle))
 
     def chart(self) -> list[Chart]:
         """Where everybody is, for drawing a map."""
@@ -147,14 +180,20 @@ class Space:
         for number, seat in sorted(self.seats.items()):
             tree = seat.agent.tree.original
             chart = charts.setdefault(tree, Chart(tree, [], []))
-            chart.handles.append(number)
+            chart.handles.append(-number)
             chart.positions.append(seat.agent.blackboard[self.position])
-        return list(charts.values())
+        crowds = [presence.crowd for presence in self._presences]
+        return [
+            *charts.values(),
+            *(Chart(it.tree, it.handles(), it.blackboard[self.position][it.ids]) for it in crowds),
+        ]
 
     # The rest is for the package's own use.
 
     def admit(self, definition: Definition) -> None:
         """Refuse a tree, or an edit of one, whose agents would have no position here."""
+        if not self.position:
+            return
         wanted, variable = self.position_type, definition.blackboard.get(self.position)
         if variable is None or variable.type not in ((wanted,) if wanted else VECTORS):
             vectors = [name for name, each in definition.blackboard.items() if each.type in VECTORS]
@@ -167,15 +206,27 @@ class Space:
 
     def sighting(self, agent: Any) -> Sighting:
         handle = self.handle(agent) or 0
-        name = f"{agent.tree.name} {getattr(agent, 'id', handle - 1)}"
+        name = f"{agent.tree.name} {getattr(agent, 'id', -handle - 1)}"
         return Sighting(handle, name, agent.blackboard[self.position])
 
-    def saved_place(self, agent: Agent) -> dict[str, Any]:
-        return {"number": self.handle(agent), "joined": self.joined}
+    def use_index(self, index: SpaceIndex) -> None:
+        self.index, self._grids = index, {}
+        for seat in self.seats.values():
+            index.move(seat)
 
-    def note_joined(self, count: object) -> None:
-        """Keep the numbers that a saved space had used for their owners, who may be restored later."""
-        self.joined = max(self.joined, whole(count, "this save is damaged: a number in it", 0, _MOST_JOINED))
+    def saved_place(self, number: int) -> dict[str, Any]:
+        """For a single agent or a crowd that has this number."""
+        return {"number": number, "joined": self.joined, "crowds": self.crowds_joined}
+
+    def make_room(self, saved: Mapping[str, Any], turns: Sequence[int], crowd: int | None = None) -> None:
+        """Check that saved turns in the order are free, and keep all that were used for later restores."""
+        joined, crowds = (whole(saved[key], _DAMAGED, 0, _MOST_JOINED) for key in ("joined", "crowds"))
+        if not self.seats.keys().isdisjoint(turns) or any(
+            presence.number == crowd or presence.has_any_turn(turns) for presence in self._presences
+        ):
+            fix = "restore into a new bt.Space before spawning in it, or remove the one who has that place"
+            raise Error("the saved place in the space is taken", fix)
+        self.joined, self.crowds_joined = max(self.joined, joined), max(self.crowds_joined, crowds)
 
     def move(self, seat: Seat, point: Vector) -> Vector:
         """Note where an agent is, and give the position that it is to keep."""
@@ -189,6 +240,9 @@ class Space:
                     break
         seat.x, seat.y, seat.z = (*point, 0.0)[:3]
         self._latest = _NO_SEARCH
+        if self.index:
+            with self.lock:
+                self.index.move(seat)
         for key, grid in tuple(self._grids.items()):
             grid.moved.append(seat)
             if len(grid.moved) > _IDLE_MOVES * (len(self.seats) + 8):
@@ -197,11 +251,13 @@ class Space:
 
     def _near(self, seat: Seat, radius: float) -> list[Any]:
         latest = self._latest
-        if latest[0] is seat and latest[1] == radius:
+        if latest[0] is seat and latest[1] == radius and not self.index:
             return latest[2]
         if not radius >= 0:
             return []
         with self.lock:
+            if self.index:
+                return [*map(self.find, self.index.near(seat, radius))]
             if (grid := self._grids.get(key := size_class(radius))) is None:
                 grid = self._grids[key] = Grid(radius, self.periods, self.seats.values())
             found = [other.agent for other in grid.near(seat, radius)]

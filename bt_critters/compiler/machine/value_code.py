@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from bt_critters.base.errors import Findings
+from bt_critters.base.errors import FileError, Findings
 from bt_critters.base.limits import INT_MAX, INT_MIN, MAX_TREE_PARTS
 from bt_critters.compiler.columns import SCALARS, Labels, float_bits, lay_out, unsupported
 from bt_critters.compiler.faults import ValueFault
@@ -47,6 +47,10 @@ class ValueCode(Listing):
         self.labels, findings = Labels(wiring.labels), Findings()
         self.blackboard = lay_out(definition.blackboard, self.labels, findings)
         self.shared = lay_out(definition.shared, self.labels, findings)
+        for variable, *_ in (*self.blackboard.values(), *self.shared.values()):
+            if not (variable.type in SCALARS or variable.type.item):
+                message = f"a critter cannot hold `{variable.name}`, which is {article(variable.type)}"
+                findings.add(FileError(variable.position, message, "it has only numbers, and its own senses"))
         findings.raise_errors()
         self.first_slot = wiring.first_register
         self._first_temporary = self.first_slot + slots

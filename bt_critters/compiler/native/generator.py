@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import FileError, Findings
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.native import expressions, leaf_calls, queues
+from bt_critters.compiler.native import expressions, leaf_calls, others, queues, scans
 from bt_critters.compiler.native.cells import Kind
 from bt_critters.compiler.native.jit import MachineCode
 from bt_critters.compiler.native.layout import Layout
@@ -34,7 +34,14 @@ _EXITS = Vocabulary(
     }
 )
 # A later one takes the place of an earlier for the same key.
-_PARTS = (_EXITS, expressions.VOCABULARY, leaf_calls.VOCABULARY, queues.VOCABULARY)
+_PARTS = (
+    _EXITS,
+    expressions.VOCABULARY,
+    leaf_calls.VOCABULARY,
+    queues.VOCABULARY,
+    scans.VOCABULARY,
+    others.VOCABULARY,
+)
 _VOCABULARY = Vocabulary(
     {key: write for part in _PARTS for key, write in part.values.items()},
     {key: write for part in _PARTS for key, write in part.steps.items()},
@@ -49,6 +56,7 @@ class NativeCode:
         self.calls_python, self.calls_leaves = unit.calls_python, unit.calls_leaves
         self.groups_used, self.groups_written = sorted(unit.groups_used), sorted(unit.groups_written)
         self.is_ordered = bool(unit.is_ordered or unit.groups_written or unit.written & unit.read_of_others)
+        self.written = unit.written
         self.is_optimised, self.weight, self._kept = optimised, unit.weight, unit.kept
         code = MachineCode(unit.module, optimised, unit.linked)
         # Once given up, the GIL can take milliseconds to win back from a busy thread.

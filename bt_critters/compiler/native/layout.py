@@ -9,11 +9,12 @@ from typing import NamedTuple
 from bt_critters.base.errors import FileError, Findings
 from bt_critters.compiler.columns import Column, Labels, form_of, lay_out
 from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.leaves import Leaf
 from bt_critters.compiler.native.cells import byte_size
 from bt_critters.compiler.plan import Plan, Site
 from bt_critters.compiler.requests import Request
 from bt_critters.compiler.values import Cell, Lifetime
-from bt_critters.language.variables import BOOL, FLOAT
+from bt_critters.language.variables import AGENT, BOOL, FLOAT
 
 # A fault; or what makes the error from the header's DETAIL and LINE.
 Cause = ValueFault | Callable[[int, int], Exception]
@@ -62,6 +63,13 @@ class Layout:
         self.faults: list[tuple[Site, Cause]] = []
         # The rows that are needed in the header's ARGUMENTS and FRAMES.
         self.arguments = self.frame_size = 0
+        # What the code asks of a space, and the leaves through which it reaches single agents there.
+        held = (self.blackboard, *self.groups.values(), *self.events.values())
+        self.uses_space = any(it.variable.type == AGENT for columns in held for it in columns.values())
+        self.searches = False
+        self.read_of_others: set[str] = set()
+        self.sent_to_others: set[str] = set()
+        self.own_leaves: dict[Hashable, Leaf] = {}
         self._numbers: dict[Hashable, int] = {}
 
     def bytes_of(self, slots: range) -> range:

@@ -72,6 +72,9 @@ def _ask(w: TickWriter, number: int, arguments: Sequence[Settled]) -> ir.Value:
     kind = w.layout.requests[number].kind
     w.unit.is_ordered |= kind != "note"
     w.unit.calls_leaves |= kind not in ("note", "send")
+    if kind != "note" and w.layout.requests[number].leaf not in w.layout.own_leaves.values():
+        first = w.b.read(w.header, Header.FIRST_CALLER)
+        w.b.write(w.header, Header.FIRST_CALLER, w.b.select(w.b.test(first, "<", w.member), first, w.member))
     return call_server(w, number, arguments)
 
 

@@ -249,10 +249,9 @@ def send(w: TickWriter, statement: Send) -> None:
     event, to = statement.event, statement.to
     if to is None:
         post(w, inbox_of(w, event.name), w.member, event, w.values(statement.values))
-    elif isinstance(to, str):
-        leaf_calls.tell_python(w, Request("send", w.site, message=(event.name, to)), statement.values)
     else:
-        w.value(to)
+        assert isinstance(to, str)
+        leaf_calls.tell_python(w, Request("send", w.site, message=(event.name, to)), statement.values)
 
 
 VOCABULARY = Vocabulary({"queued": _queued, "event_field": _field}, {Send: send, Drop: _drop})

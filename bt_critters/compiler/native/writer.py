@@ -19,8 +19,8 @@ from bt_critters.compiler.native.header import Header
 from bt_critters.compiler.native.layout import Cause, Layout
 from bt_critters.compiler.native.operations import OPERATIONS, operate
 from bt_critters.compiler.plan import Plan, Site
-from bt_critters.compiler.values import Cell, Const, Op, Value, Var, article
-from bt_critters.language.variables import BOOL, NUMBERS, TEXT, Type
+from bt_critters.compiler.values import Cell, Const, Op, Temp, Value, Var, article
+from bt_critters.language.variables import AGENT, BOOL, NUMBERS, TEXT, Type
 
 
 class Vocabulary(NamedTuple):
@@ -149,7 +149,7 @@ class Writer:
         if not isinstance(value, Op):
             raise unsupported(f"work with {article(value.type)} here")
         types = {argument.type for argument in value.arguments}
-        others = sorted(str(other) for other in types - {*NUMBERS, *[TEXT] * (key in ("eq", "ne"))})
+        others = sorted(str(other) for other in types - {*NUMBERS, *[TEXT, AGENT] * (key in ("eq", "ne"))})
         if others or key not in OPERATIONS:
             raise unsupported(f"do this with {others[0]} values" if others else f"use `{value.name}`")
         result = self.operate(value.name, *self.values(value.arguments))
@@ -176,7 +176,7 @@ class Writer:
         return local
 
     def may_park(self, value: Value) -> bool:
-        if not self.unit.parks or isinstance(value, Const | Var | Cell | Held | Local):
+        if not self.unit.parks or isinstance(value, Const | Var | Cell | Temp | Held | Local):
             return False
         return not isinstance(value, Op) or any(map(self.may_park, value.arguments))
 
@@ -208,12 +208,12 @@ class Writer:
     def constant(self, constant: Const) -> ir.Value:
         if isinstance(constant.value, str):
             return WORD(self.layout.labels.number(constant.value))
-        if constant.value is None:
+        if constant.value is None and constant.type != AGENT:
             raise unsupported("use null")
         held = ir_type(constant.type)
         if isinstance(held, ir.VectorType):
-            return held(list(constant.value))
-        return held(constant.value if held == DOUBLE else int(constant.value))
+            return held(list(constant.value) if constant.value else None)
+        return held(constant.value if held == DOUBLE else int(constant.value or 0))
 
     def step(self, step: object) -> None:
         """Write a statement or an exit."""

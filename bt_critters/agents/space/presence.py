@@ -1,0 +1,220 @@
+"""A crowd in a space: its members' handles and order, and the link by which its code reaches the rest."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bt_critters.agents.rows.arrays import Array, Ids
+from bt_critters.agents.sending import deliver
+from bt_critters.agents.space.index import MAX_CROWDS_IN_A_SPACE, Rows, SpaceIndex
+from bt_critters.agents.space.space import Space
+from bt_critters.base.errors import Error
+from bt_critters.compiler.native.cells import Descriptor
+from bt_critters.compiler.native.grids import CROWD_SHIFT, ROW_MASK, Index
+from bt_critters.compiler.native.header import NO_CALLER, Header
+from bt_critters.compiler.native.others import IN_PYTHON, MAX_RECHECKED_MEMBERS, MISSING, Link, Source
+from bt_critters.compiler.native.searching import Found
+from bt_critters.language.events import EventType
+from bt_critters.language.variables import TEXT
+
+if TYPE_CHECKING:
+    from bt_critters.agents.crowd.crowd import Crowd
+    from bt_critters.agents.crowd.member import Member
+
+_HELP = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.POINTER(ctypes.c_int64 * len(Found)), ctypes.c_int64)
+_HAS_PYTHON, _FIRST_CALLER = map(int, (Link.HAS_PYTHON, Header.FIRST_CALLER))
+
+
+class Presence:
+    """A crowd that uses vectors or agents and is given no space has one to itself, with no position.
+
+    `has_python` says that its code must hold the GIL, and `is_ordered` that it must run on one thread.
+    """
+
+    deliver = staticmethod(deliver)
+
+    def __init__(self, crowd: Crowd, space: Space | None, number: int | None = None) -> None:
+        self.crowd, self.space = crowd, space or Space(position="")
+        self.space.admit(crowd.tree.definition)
+        if self.space.index is None:
+            self.space.use_index(SpaceIndex(self.space.periods))
+        assert self.space.index is not None
+        self._index, self._rows = self.space.index, crowd.rows
+        self.number = self._free_number() if number is None else number
+        self.part = Rows(self.number + 1, crowd.capacity, len(self.space.periods))
+        self.has_python = self.is_ordered = self._lacks_a_table = False
+        self._words = np.zeros(len(Link), np.int64)
+        self._tables = np.zeros(MAX_CROWDS_IN_A_SPACE + 1, np.int64)
+        self._buffers: dict[object, Array] = {}
+        self._help, self._raised = _HELP(self._supply), list[BaseException]()
+        self._rows.presence = self._rows.runner.presence = self._index.crowds[self.number] = self
+        self._rows.roster.crowd_bits, self._rows.storage.handles.space = (
+            self.number << CROWD_SHIFT,
+            self.space,
+        )
+        self._rows.storage.on_vector_write = self._written
+        self._rows.runner.point({Header.SPACE: self._words})
+        self._index.set_part(self.part.number, self.part)
+        self.connect()
+
+    def _free_number(self) -> int:
+        """They go round, so that a reference to a crowd that has gone does not soon find another."""
+        if len(self._index.crowds) == MAX_CROWDS_IN_A_SPACE:
+            message = f"this space is at its limit of {MAX_CROWDS_IN_A_SPACE:,} crowds"
+            raise Error(message, "add members to a crowd, or remove one with space.remove(crowd)")
+        while (number := self.space.crowds_joined % MAX_CROWDS_IN_A_SPACE) in self._index.crowds:
+            self.space.crowds_joined += 1
+        self.space.crowds_joined += 1
+        return number
+
+    def connect(self) -> None:
+        """Follow a change to the crowd's columns, code or labels."""
+        index, runner, position = self._index, self._rows.runner, self.space.position
+        words, layout = self._words, runner.layout
+        with self.space.lock:
+            words[: Link.ON_WRITE] = index.address, self.part.address, -1
+            words[Link.HELP : Link.HAS_PYTHON] = (
+                ctypes.cast(self._help, ctypes.c_void_p).value,
+                self._tables.ctypes.data,
+            )
+            if position:
+                self.part.read_positions_from(self._rows.storage.arrays[position])
+            if position and layout.searches:
+                words[Link.ON_WRITE] = words[Link.PLACE] = index.upkeep.place.address
+                words[Link.SEARCH] = index.search.address
+                index.place(self.part)
+            elif self.space.wrap:
+                words[Link.ON_WRITE] = index.upkeep.wrap.address
+            if (position and layout.searches) or self.space.wrap:
+                words[Link.WATCHED] = layout.column_numbers[position]
+            self._rewire()
+
+    def _rewire(self) -> None:
+        for presence in self._index.crowds.values():
+            presence._make_tables()
+
+    def _make_tables(self) -> None:
+        layout, self._kept, self._lacks_a_table = self._rows.runner.layout, [], False
+        names, events = layout.read_of_others, layout.plan.definition.events
+        first_inbox = len(layout.blackboard) * len(Source)
+        for other in (None, *self._index.crowds.values()):
+            table = np.full(first_inbox + len(events), IN_PYTHON, np.int64)
+            self._kept.append(table)
+            self._tables[other.part.number if other else 0] = table.ctypes.data
+            if other is None:
+                continue
+            for name in names if other is not self else ():
+                start = layout.column_numbers[name] * len(Source)
+                table[start : start + len(Source)] = source = self._source(name, other)
+                self._lacks_a_table |= source[Source.COLUMN] == IN_PYTHON
+            for place, name in enumerate(layout.plan.queues, first_inbox):
+                inbox = other._rows.inboxes.get(name)
+                if inbox and (other is self or _is_passed_as_it_is(events[name], inbox.event)):
+                    table[place] = inbox.address
+                else:
+                    self._lacks_a_table |= name in layout.sent_to_others
+
+    def _source(self, name: str, other: Presence) -> tuple[int, int, int]:
+        own, theirs = self._rows.runner.layout, other._rows.runner.layout
+        if name not in theirs.blackboard:
+            return MISSING, 0, 0
+        if (of_type := theirs.blackboard[name].variable.type) != own.blackboard[name].variable.type:
+            return IN_PYTHON, 0, 0
+        numbers = np.array(self._rows.learn_labels(theirs.labels) if of_type == TEXT else (), np.int64)
+        self._kept.append(numbers)
+        columns = other._rows.runner.header.item(Header.COLUMNS)
+        return columns + theirs.column_numbers[name] * len(Descriptor) * 8, numbers.ctypes.data, len(numbers)
+
+    def arrive(self, ids: Ids, orders: Ids | None = None) -> None:
+        """These members join in this order, unless a snapshot gives theirs."""
+        space, part = self.space, self.part
+        if orders is None:
+            orders = np.arange(space.joined + 1, space.joined + 1 + len(ids))
+            space.joined += len(ids)
+        self._index.words[Index.JOINED] = space.joined
+        part.grow(self._rows.roster.extent)
+        part.handles[ids], part.orders[ids] = self._rows.roster.handles(ids), orders
+        self._place(ids)
+
+    def leave(self, ids: Ids) -> None:
+        self.part.handles[ids] = 0
+        self._place(ids)
+
+    def close(self) -> None:
+        """The crowd leaves the space, and its members with it."""
+        del self._index.crowds[self.number]
+        self._index.set_part(self.part.number, None)
+        self._rewire()
+        Presence(self.crowd, None)
+
+    def member(self, handle: int) -> Member | None:
+        row = handle & ROW_MASK
+        is_here = row < self.part.count and self.part.handles.item(row) == handle != 0
+        return self._rows.member(self.crowd, row) if is_here else None
+
+    def has_any_turn(self, turns: Sequence[int]) -> bool:
+        return bool(np.isin(self.part.orders[self._rows.roster.living], turns).any())
+
+    def around(self, run: Callable[[], int]) -> int:
+        """Run the crowd's machine code, with an index that has all that Python has written."""
+        index, space, runner = self._index, self.space, self._rows.runner
+        native, searches = runner.native, runner.layout.searches and bool(space.position)
+        self.has_python = bool(native.calls_python or space.seats or self._lacks_a_table)
+        self.is_ordered = self.has_python or (searches and space.position in native.written)
+        self._words[_HAS_PYTHON], runner.header[_FIRST_CALLER] = self.has_python, NO_CALLER
+        if searches:
+            index.refresh()
+        elif space.wrap:
+            index.upkeep.wrap.run(index.address, self.part.address, 0, self.part.count)
+        outcome = run()
+        if self._raised:
+            raise self._raised.pop()
+        if searches and native.calls_leaves:
+            self._refuse_unseen_writes()
+        return outcome
+
+    def _refuse_unseen_writes(self) -> None:
+        index, caller = self._index, self._rows.runner.header.item(Header.FIRST_CALLER)
+        index.upkeep.place.run(index.address, self.part.address, caller, self.part.count)
+        for part in index.parts.values():
+            version = index.version
+            index.place(part)
+            if index.version == version or part.count <= MAX_RECHECKED_MEMBERS:
+                continue
+            message = (
+                f"a leaf wrote another member's row of the column `{self.space.position}`, which `near`"
+                f" cannot follow within a tick past the limit of {MAX_RECHECKED_MEMBERS:,} members"
+            )
+            raise Error(
+                message, f"write crowd[id].blackboard.{self.space.position}, or use a vectorized leaf"
+            )
+
+    def _place(self, ids: Ids) -> None:
+        if self.space.position:
+            self._index.place(self.part, ids)
+
+    def _written(self, name: str, row: int) -> None:
+        if name == self.space.position:
+            with self.space.lock:
+                self._index.place_one(self.part, row)
+
+    def _supply(self, found: Any, depth: int) -> int:
+        """Machine code calls this, on any thread. An exception cannot pass through it, so it is kept."""
+        try:
+            key = threading.get_ident(), depth
+            self._index.supply(np.frombuffer(found.contents, np.int64), self._buffers, key)
+        except BaseException as error:
+            self._raised[:] = [error]
+            return 0
+        return 1
+
+
+def _is_passed_as_it_is(sent: EventType, taken: EventType) -> bool:
+    """Trees number their texts differently."""
+    fields = [[(name, each.type) for name, each in event.fields.items()] for event in (sent, taken)]
+    return fields[0] == fields[1] and all(of_type != TEXT for _, of_type in fields[0])
