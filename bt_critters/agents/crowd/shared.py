@@ -106,7 +106,7 @@ class _Mirror:
         cells: list[int] = []
         for (name, column), source in zip(self._columns.items(), sources, strict=True):
             try:
-                value = column.variable.accepted(source)
+                value: Any = column.variable.accepted(source)
                 value = self._handles.of(value) if column.variable.type == AGENT else value
                 items = value if column.item_shape else [value]
                 if len(items) != len(column.cells):

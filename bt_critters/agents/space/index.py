@@ -187,7 +187,7 @@ class SpaceIndex:
         found.view(np.float64)[Found.RADIUS] = radius
         while self.search.run(self.address, self.parts[0].address, self._seats[seat], found.ctypes.data):
             self.supply(found, self._buffers, None)
-        return self._buffers[None][: found[Found.COUNT]].tolist() if found[Found.COUNT] else []  # type: ignore[no-any-return]
+        return self._buffers[None][: found[Found.COUNT]].tolist() if found[Found.COUNT] else []
 
     def supply(self, found: Array, buffers: dict[object, Array], key: object) -> None:
         """Give a search the room or the grid that it lacks. Any of a tick's threads may call this."""

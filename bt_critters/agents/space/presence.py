@@ -79,7 +79,7 @@ class Presence:
         with self.space.lock:
             words[: Link.ON_WRITE] = index.address, self.part.address, -1
             words[Link.HELP : Link.HAS_PYTHON] = (
-                ctypes.cast(self._help, ctypes.c_void_p).value,
+                ctypes.cast(self._help, ctypes.c_void_p).value or 0,
                 self._tables.ctypes.data,
             )
             if position:

@@ -1,6 +1,8 @@
+import json
 import math
 import random
 
+import numpy as np
 import pytest
 
 import bt_critters as bt
@@ -169,7 +171,7 @@ def test_any_bits_in_a_column_of_agents_are_safe():
     expected = [getattr(it.blackboard.target, "crowd", None) for it in crowd]
     assert crowd.blackboard.got.tolist() == [{others: 7, crowd: 5, None: -1}[it] for it in expected]
     assert others.find(crowd.blackboard.target[:4]).tolist() == [0, -1, 2, -1]
-    with pytest.raises(bt.Error, match="crowd.handles"):
+    with pytest.raises(bt.Error, match="not an agent"):
         crowd.blackboard.target = 3
 
 
