@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from bt_critters.base.errors import FileError
 from bt_critters.language.expressions import Expression, call_parts, dotted_name, parse_expression
 from bt_critters.language.kinds import Form
 from bt_critters.language.nodes import Definition, Node
+from bt_critters.language.outline import Place
 from bt_critters.language.variables import Variable
 from bt_critters.nodes.events import on, send, wait_for
 
@@ -63,6 +64,24 @@ def variables_by_name(definition: Definition) -> dict[str, Variable]:
 def names_read(node: Node) -> set[str]:
     """Such as `health`, `shared.alarm`, or the name of a query."""
     return {dotted_name(part) for part in parts_read(node)} - {""}
+
+
+def under(place: Place) -> Iterator[Place]:
+    for child in place.children:
+        yield child
+        yield from under(child)
+
+
+def functions_called(places: Iterable[Place]) -> set[str]:
+    """What expressions call for a value. A subtree that is passed to another may be written as a call too."""
+    called: set[str] = set()
+    for place in places:
+        passed = (
+            {each.subtree.name for each in under(place) if each.subtree} if place.subtree_params else set()
+        )
+        calls = (part for part in parts_read(place.node) if isinstance(part, ast.Call))
+        called |= {dotted_name(call.func) for call in calls} - passed
+    return called
 
 
 def _holder(target: ast.AST) -> ast.AST:

@@ -61,16 +61,16 @@ def _test(paths: list[Path], kinds: Path | None, outputs: Outputs) -> None:
             suites.append(Suite(file, own_kinds))
         except FileError as error:
             print(error, file=sys.stderr)
-    trees = {Path(suite.tree.path or "").resolve(): suite.tree for suite in suites}
+    trees = {_identity(suite.tree): suite.tree for suite in suites}
     outputs.check()
     if "--draw" in outputs and len(trees) > 1:
         raise typer.BadParameter(f"these scenarios test {len(trees)} trees; name one", param_hint="--draw")
     failed = 0
-    for path, tree in trees.items():
-        print(printable(str(tree.path)))
+    for identity, tree in trees.items():
+        print(printable(": ".join(filter(None, (tree.path, tree.xml_choices.main)))))
         visits: Counter[int] = Counter()
         for suite in suites:
-            if Path(suite.tree.path or "").resolve() == path:
+            if _identity(suite.tree) == identity:
                 failed += _run(suite)
                 visits += suite.visits
         _print_coverage(tree, visits)
@@ -82,6 +82,10 @@ def _test(paths: list[Path], kinds: Path | None, outputs: Outputs) -> None:
         raise Error(f"{counted(len(files) - len(suites), 'scenario file')} could not be read")
     if failed:
         raise typer.Exit(1)
+
+
+def _identity(tree: Tree) -> tuple[Path, str | None]:
+    return Path(tree.path or "").resolve(), tree.xml_choices.main
 
 
 def _run(suite: Suite) -> int:

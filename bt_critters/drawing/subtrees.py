@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING
 
+from bt_critters.authoring.syntax import under
 from bt_critters.base.errors import Error, suggest
 from bt_critters.language.expressions import Expression, call_parts, dotted_name
 from bt_critters.language.kinds import WHEN, Form
@@ -19,12 +20,6 @@ if TYPE_CHECKING:
 
 # An argument that is handed down through many subtrees may double in length at each.
 _MOST_PARTS_SPELT_OUT = 12
-
-
-def under(place: Place) -> Iterator[Place]:
-    for child in place.children:
-        yield child
-        yield from under(child)
 
 
 class Folding:

@@ -56,9 +56,48 @@ def test_a_fault_in_the_leaves_gives_its_line_and_no_traceback(cli, project, cod
     assert "Traceback" not in outcome.err
 
 
-def test_missing_leaves_name_the_option(cli, project):
-    outcome = cli("run", "tree.yaml")
-    assert (outcome.code, "--leaves FILE.py" in outcome.err) == (1, True)
+OGRE = """
+blackboard: {health: 100}
+groups: {pack: {hits: 0}}
+events: {damaged: {amount: int}}
+tree:
+  reactive_selector:
+    - {name: Flinch, on: damaged(amount), child: {set: health -= amount; pack.hits += 1}}
+    - {when: enemies() > context.courage, do: flee}
+    - {do: patrol, finally: {do: stop}}
+"""
+
+
+def test_with_no_leaves_stand_ins_answer_and_the_command_plays_the_host(cli, project):
+    (project / "ogre.yaml").write_text(OGRE)
+    cues = ("--set=patrol=running", "--send=3: damaged(7)", "--set=5:enemies=2", "--set=6: context.courage=3")
+    outcome = cli("run", "ogre.yaml", "--steps", 6, *cues)
+    assert "patrol=running" in outcome.err
+    assert [line.split(None, 2)[::2] for line in outcome.out.splitlines()[:-1]] == [
+        ["1", "do: patrol"],
+        ["3", "finally do: stop, set: health -= amount; pack.hits += 1"],
+        ["4", "do: patrol"],
+        ["5", "finally do: stop, do: flee"],
+        ["6", "do: patrol"],
+    ]
+    assert outcome.out.endswith("health = 93, pack.hits = 1\n")
+    assert "Flinch: `damaged` came" in cli("run", "ogre.yaml", "--explain", *cues).out
+
+
+@pytest.mark.parametrize(
+    ("option", "told"),
+    [
+        ("--send=9: damged(1)", "did you mean `damaged`"),
+        ("--send=9: damaged(much)", "does not fit"),
+        ("--send=21: damaged(1)", "no tick 21"),
+        ("--set=9: patrl=running", "did you mean `patrol`"),
+        ("--set=patrol=runing", "did you mean `running`"),
+    ],
+)
+def test_a_mistaken_cue_is_refused_before_the_run(cli, project, option, told):
+    (project / "ogre.yaml").write_text(OGRE)
+    outcome = cli("run", "ogre.yaml", option)
+    assert (outcome.code > 0, outcome.out, told in outcome.err) == (True, "", True)
 
 
 def test_help_lists_every_command_and_wrong_usage_exits_with_2(cli):

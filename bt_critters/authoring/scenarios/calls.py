@@ -28,6 +28,9 @@ class Thing(SimpleNamespace):
     def __contains__(self, key: str) -> bool:
         return key in vars(self)
 
+    def send(self, event: str, /, **fields: Any) -> None:
+        """It may stand for another agent, to which the tree sends events."""
+
 
 def scripted_value(scalar: Scalar) -> Any:
     return BareWord(scalar.text, scalar.position) if scalar.is_bare_truth_word else scalar.value
@@ -42,6 +45,7 @@ def as_objects(data: Any) -> Any:
 def same(expected: Any, actual: Any) -> bool:
     """Equality that forgives the rounding of floats."""
     actual = vars(actual) if isinstance(actual, Thing) else actual
+    actual = list(actual) if isinstance(actual, tuple) else actual
     if isinstance(expected, dict) and isinstance(actual, dict):
         return expected.keys() == actual.keys() and all(same(expected[key], actual[key]) for key in expected)
     if isinstance(expected, list) and isinstance(actual, list):

@@ -25,9 +25,17 @@ from bt_critters.authoring.scenarios.format import (
     Step,
     is_range,
 )
-from bt_critters.authoring.syntax import callee, is_leaf_call, names_read, parts_read, variables_by_name
+from bt_critters.authoring.scenarios.signs import Sign
+from bt_critters.authoring.syntax import (
+    callee,
+    functions_called,
+    is_leaf_call,
+    names_read,
+    parts_read,
+    variables_by_name,
+)
 from bt_critters.authoring.verification.promises import PromiseCheck
-from bt_critters.base.documents import Mapping, Value, check_format, parse_document, plain
+from bt_critters.base.documents import Mapping, Sequence, Value, check_format, parse_document, plain
 from bt_critters.base.errors import Error, FileError, Findings, Position, Source, suggest
 from bt_critters.base.validation import locate, validate
 from bt_critters.critters.rules.words import SENSORS
@@ -59,10 +67,21 @@ class ScenarioFile:
         findings.raise_errors()
         return checks
 
+    def signs(self, texts: list[str] | str | None, *key: str | int) -> list[Sign]:
+        """Those of the `until` or `never` at this key."""
+        listed = [texts] if isinstance(texts, str) else texts or []
+        return [
+            Sign(text, self.tree, self.actions, self._value_at(*key, number))
+            for number, text in enumerate(listed)
+        ]
+
     def _value_at(self, *key: str | int) -> Position:
         value: Any = self.document
         for step in key:
-            value = value.items[step] if isinstance(step, int) else value.folded().entries.get(step, value)
+            if isinstance(step, str):
+                value = value.folded().entries.get(step, value)
+            elif isinstance(value, Sequence):
+                value = value.items[step]
         position: Position = getattr(value, "text_position", value.position)
         return position
 
@@ -76,10 +95,15 @@ def read_scenarios(source: Source, kinds: Iterable[NodeKind] = ()) -> ScenarioFi
     content = validate(Content, document, plain(document, scripted_value))
     if not (content.scenarios or "promises" in content.model_fields_set):
         raise FileError(locate(document, "scenarios"), "this file has no scenarios", "add one")
-    tree = load(_tree_path(source, content, locate(document, "tree")), kinds=kinds)
+    try:
+        tree = load(_tree_path(source, content, locate(document, "tree")), kinds=kinds, main=content.main)
+    except FileError as error:
+        if content.main and error.position and error.position.source.text == content.main:
+            raise FileError(locate(document, "main"), error.message, error.fix) from None
+        raise
     nodes = [place.node for place in tree.plan.places]
     actions = frozenset(callee(node) for node in nodes if is_leaf_call(node))
-    read = {name for node in nodes for name in names_read(node) if name in tree.plan.leaves}
+    read = functions_called(tree.plan.places) & tree.plan.leaves.keys()
     queries = frozenset(read | (tree.plan.leaves.keys() - actions))
     if tree.definition.critter:
         actions, queries = actions | {"wait"}, queries.union(SENSORS)
@@ -104,7 +128,8 @@ class _Checker:
         self._file = file
         self._findings = Findings()
         definition, nodes = file.tree.definition, [place.node for place in file.tree.plan.places]
-        self._types = {name: variable.type for name, variable in variables_by_name(definition).items()}
+        self._declared = variables_by_name(definition)
+        self._types = {name: variable.type for name, variable in self._declared.items()}
         self._types |= dict.fromkeys(slots_by_name(definition), INT)
         self._nodes = {name for node in nodes for name in (node.label, node.heading)}
         calls = [node.value.syntax for node in nodes if is_leaf_call(node)]
@@ -120,7 +145,12 @@ class _Checker:
             if isinstance(setting, Scenario) and self._cannot_fail(setting):
                 message = "this scenario expects nothing, so it cannot fail"
                 self._report(key, message, "add `expect:` to a step")
+            if isinstance(setting, Scenario | Step):
+                with self._findings.catching():
+                    self._check_signs(self._file.signs(setting.never, *key, "never"))
             if isinstance(setting, Step):
+                with self._findings.catching():
+                    self._check_signs(self._file.signs(setting.until, *key, "until"))
                 self._check_expectation(setting, (*key, "expect"))
                 self._check_events(setting, (*key, "send"))
                 ticks += setting.tick_count
@@ -135,7 +165,13 @@ class _Checker:
 
     def _cannot_fail(self, scenario: Scenario) -> bool:
         is_watched = any(promise.possibly is None for promise in self._file.content.promises)
-        return not is_watched and all(step.expect == Expectation() for step in scenario.steps)
+        asks = (step.never or step.until or step.expect != Expectation() for step in scenario.steps)
+        return not (is_watched or scenario.never or any(asks))
+
+    def _check_signs(self, signs: list[Sign]) -> None:
+        for sign in signs:
+            if sign.is_action:
+                self._check_shape(sign.text, sign.position)
 
     def _check_events(self, step: Step, key: Key) -> None:
         try:
@@ -190,18 +226,24 @@ class _Checker:
 
     def _check_scripted(self, text: str, known: frozenset[str], what: str, key: Key) -> None:
         with self._findings.catching():
-            name, arguments, keywords = parse_pattern(text, self._file.at(*key))
-            calls = self._calls[name]
-            if self._is_known(name, known, what, key) and arguments is not None and calls:
-                shapes = ((len(passed), named.keys()) for _, passed, named in map(call_parts, calls))
-                if (len(arguments), keywords.keys()) not in shapes:
-                    fix = f"pass them as it does: `{ast.unparse(calls[0])}`"
-                    self._report(key, f"the tree never passes these arguments to `{name}`", fix)
+            if self._is_known(parse_pattern(text, self._file.at(*key)).name, known, what, key):
+                self._check_shape(text, self._file.at(*key))
+
+    def _check_shape(self, text: str, position: Position) -> None:
+        name, arguments, keywords = parse_pattern(text, position)
+        calls = self._calls[name]
+        shapes = ((len(passed), named.keys()) for _, passed, named in map(call_parts, calls))
+        if arguments is not None and calls and (len(arguments), keywords.keys()) not in shapes:
+            fix = f"pass them as it does: `{ast.unparse(calls[0])}`"
+            raise FileError(position, f"the tree never passes these arguments to `{name}`", fix)
 
     def _check_expectation(self, step: Step, key: Key) -> None:
         expect = step.expect
         self._check_variables(expect.variables, (*key, "variables"))
-        if expect.status and (not step.tick_count or len(expect.status) not in (1, step.tick_count)):
+        if step.until is not None and len(expect.status or ()) > 1:
+            message = "a step with `until` may take any number of ticks"
+            self._report((*key, "status"), message, "expect only the last status")
+        elif expect.status and (not step.tick_count or len(expect.status) not in (1, step.tick_count)):
             message = f"this step has {step.tick_count} ticks, but expects {len(expect.status)} statuses"
             self._report((*key, "status"), message, "give one for each tick, or only the last")
         for section, calls in (("actions", expect.actions), ("halted", expect.halted)):
@@ -219,7 +261,7 @@ class _Checker:
 
     def _check_value(self, name: str, value: Any, of_type: Type, key: Key) -> None:
         try:
-            convert(value, of_type)
+            self._declared[name].accepted(value) if name in self._declared else convert(value, of_type)
         except ValueError as error:
             self._report(
                 key,

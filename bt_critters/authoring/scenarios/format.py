@@ -10,12 +10,13 @@ from bt_critters.language.time import MAX_TIME
 
 FORMAT_VERSION = 1
 MAX_TICKS = 1_000_000
+DEFAULT_PATIENCE = 1_000
 
 _WHEN_BLANK: dict[str, object] = {
     "actions": [],
     "halted": [],
     **{key: {} for key in ("set", "answers", "values", "context", "expect", "variables", "nodes", "inputs")},
-    **{key: [] for key in ("promises", "scenarios")},
+    **{key: [] for key in ("promises", "scenarios", "send")},
 }
 _FORMS_OF_PROMISE = ({"never"}, {"always"}, {"whenever", "then"}, {"possibly"})
 
@@ -50,6 +51,7 @@ def _with_ranges(value: Any) -> Any:
 
 
 Condition = Annotated[str, BeforeValidator(lambda it: str(it).lower() if isinstance(it, bool) else it)]
+Conditions = Annotated[list[Condition], BeforeValidator(_listed)]
 ByName = Annotated[dict[str, Any], BeforeValidator(_by_name)]
 StatusWord = Annotated[Literal["success", "failure", "running"], BeforeValidator(_word)]
 Calls = Annotated[list[str], BeforeValidator(_listed)]
@@ -112,17 +114,22 @@ class Step(Setting):
     halt: StrictBool = False
     send: Annotated[list[str | dict[str, ByName]], BeforeValidator(_listed)] = []
     ticks: Annotated[int, Field(ge=0, le=MAX_TICKS)] | None = None
+    until: Condition | None = None
+    never: Conditions = []
     expect: Expectation = Expectation()
 
     @property
     def tick_count(self) -> int:
-        """By default, one tick for each expected status."""
-        return self.ticks if self.ticks is not None else len(self.expect.status or [None])
+        """By default, one tick for each expected status. With `until`, this is the most."""
+        if self.ticks is not None:
+            return self.ticks
+        return len(self.expect.status or [None]) if self.until is None else DEFAULT_PATIENCE
 
 
 class Scenario(Setting):
     name: str
     seed: int = 0
+    never: Conditions = []
     steps: Annotated[list[Step], Field(min_length=1)]
 
 
@@ -162,6 +169,7 @@ def is_range(span: list[Any]) -> bool:
 class Content(Setting):
     format: int = FORMAT_VERSION
     tree: str | None = None
+    main: str | None = None
     inputs: Annotated[dict[str, list[Any] | None], BeforeValidator(_with_ranges)] | None = None
     promises: list[Promise] = []
     scenarios: list[Scenario] = []

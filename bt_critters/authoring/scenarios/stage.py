@@ -35,7 +35,10 @@ def _in_turn(
 
 
 class Stage:
-    """Plays a tree's leaves, for one agent at a time. `ran` and `halted` cover the current step."""
+    """Plays a tree's leaves, for one agent at a time. `ran` and `halted` cover the current step.
+
+    `latest_calls` has every call of an action since it was last emptied.
+    """
 
     agent: Agent
 
@@ -56,6 +59,7 @@ class Stage:
         self._actions = file.actions
         self.ran: dict[object, LeafCall] = {}
         self.halted: list[LeafCall] = []
+        self.latest_calls: list[LeafCall] = []
 
     def start(self, seed: int) -> None:
         """Begin a scenario, with a new agent and nothing scripted."""
@@ -67,7 +71,7 @@ class Stage:
         self.agent = self.tree.spawn(Thing(), seed=seed, shared=shared, groups=groups, space=space)
 
     def arrange(self, setting: Setting) -> None:
-        self.ran, self.halted = {}, []
+        self.ran, self.halted, self.latest_calls = {}, [], []
         self._replies.update({text: deque(replies) for text, replies in setting.answers.items()})
         self._values.update(setting.values)
         self._dt = self._dt if setting.dt is None else setting.dt
@@ -92,6 +96,7 @@ class Stage:
         return holder_of(self.agent, name)
 
     def _answer(self, call: LeafCall) -> Status:
+        self.latest_calls.append(call)
         if not (replies := self._replies.get(call, deque())):
             return SUCCESS
         reply = replies.popleft() if len(replies) > 1 else replies[0]

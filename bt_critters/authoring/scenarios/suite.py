@@ -12,9 +12,11 @@ from bt_critters.agents.tree import Tree
 from bt_critters.authoring.scenarios.calls import LeafCall, Pattern, parse_pattern, same
 from bt_critters.authoring.scenarios.file import Key, read_scenarios
 from bt_critters.authoring.scenarios.format import Step
+from bt_critters.authoring.scenarios.signs import Sign
 from bt_critters.authoring.scenarios.stage import CritterStage, Stage
 from bt_critters.base.errors import Error, Finding, Position, printable
 from bt_critters.base.files import PathLike, read_source
+from bt_critters.base.numbers import counted
 from bt_critters.language.kinds import NodeKind
 from bt_critters.language.outline import Place
 from bt_critters.language.status import Status
@@ -72,8 +74,9 @@ class Suite:
             promise.restart()
         failures: list[Finding] = []
         self._breaches = []
+        banned = self._file.signs(scenario.never, "scenarios", number, "never")
         for at, step in enumerate(scenario.steps):
-            if failures := list(self._failures(step, ("scenarios", number, "steps", at))):
+            if failures := list(self._failures(step, ("scenarios", number, "steps", at), banned)):
                 break
         self._ticked += trace.visits
         explanation = trace.explain() if failures and len(trace) and 0 in trace.last.statuses else ""
@@ -92,13 +95,41 @@ class Suite:
             }
         return status
 
-    def _failures(self, step: Step, key: Key) -> Iterator[Finding]:
+    def _ticks(self, step: Step, key: Key, banned: list[Sign]) -> Iterator[Status]:
+        """They stop at the first breach, or when the step's `until` shows."""
+        stage = self._stage
+        banned = banned + self._file.signs(step.never, *key, "never")
+        goals = self._file.signs(step.until, *key, "until")
+        if step.halt:
+            stage.agent.halt()
+            self._watch_for([sign for sign in banned if sign.is_action])
+        for _ in range(step.tick_count):
+            if self._breaches:
+                return
+            stage.latest_calls.clear()
+            yield self._tick()
+            self._watch_for(banned)
+            if any(goal.shows(stage.agent, stage.latest_calls) for goal in goals):
+                return
+        for goal in () if self._breaches else goals:
+            message = f"after {counted(step.tick_count, 'tick')}, `{goal.text}` has still not "
+            message += "run" if goal.is_action else "come true"
+            self._breaches.append(Finding(goal.position, f"at time {stage.agent.now:g}, {message}"))
+
+    def _watch_for(self, banned: list[Sign]) -> None:
+        agent = self._stage.agent
+        for sign in banned:
+            if sign.shows(agent, self._stage.latest_calls):
+                fault = (
+                    "ran, which it never should" if sign.is_action else "is true, which it never should be"
+                )
+                self._breaches.append(Finding(sign.position, f"at time {agent.now:g}, `{sign.text}` {fault}"))
+
+    def _failures(self, step: Step, key: Key, banned: list[Sign]) -> Iterator[Finding]:
         agent = self._stage.agent
         self._stage.arrange(step)
-        if step.halt:
-            agent.halt()
         try:
-            statuses = [self._tick() for _ in range(step.tick_count) if not self._breaches]
+            statuses = list(self._ticks(step, key, banned))
         except (Error, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             # What a tree reads of the scenario's objects can raise Python's own errors.
             told = "\n".join([str(error), *getattr(error, "__notes__", ())])

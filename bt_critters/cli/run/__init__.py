@@ -26,7 +26,7 @@ _CRITTERS = (
     "save manna mutation coordinates settings csv chart every picture animation export top",
 )
 _OWN_OPTIONS = {
-    "tree": ("a plain tree", "main search written_for dt first_values"),
+    "tree": ("a plain tree", "main search written_for dt writes events explain"),
     **dict.fromkeys(("actor-world", "saved-world"), _ACTORS),
     **dict.fromkeys(("critter", "critter-world", "saved-critter-world"), _CRITTERS),
 }
@@ -45,10 +45,21 @@ def command(
     leaves: Leaves = None,
     as_json: AsJson = False,
     dt: Annotated[float | None, typer.Option(min=0, help="How long each tick of a plain tree takes.")] = None,
-    first_values: Annotated[
+    writes: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="A plain tree's starting value. May be repeated."),
+        typer.Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="Set a plain tree's variable or stand-in. With `5: ` first, before tick 5. May be repeated.",
+        ),
     ] = None,
+    events: Annotated[
+        list[str] | None,
+        typer.Option("--send", metavar="EVENT", help="Send a plain tree an event, timed as for --set."),
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Say why, for each tick that is listed.")
+    ] = False,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE.json", help="Save the world at the end; run that to resume.")
     ] = None,
@@ -97,7 +108,7 @@ def command(
         if kind == "tree":
             from bt_critters.cli.run.tree import run_tree
 
-            run_tree(file, load_code(leaves), first_values or [], steps, seed, dt, as_json)
+            run_tree(file, load_code(leaves), writes or [], events or [], steps, seed, dt, as_json, explain)
         elif _OWN_OPTIONS[kind] is _ACTORS:
             from bt_critters.cli.run.actors import run_actors
 
