@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import random
+import sys
 import weakref
 from _thread import allocate_lock
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from copy import deepcopy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn
@@ -259,9 +261,10 @@ class Agent:
         return take_snapshot(self, encode)
 
     def _halt(self, how: int = AFTER_HALT) -> None:
-        if self._trace is not None:
-            self._trace.note_halt()
         plan = self.tree.plan
+        is_recorded = self.is_traced and self._is_running and plan.clean_up_switch is not None
+        if self._trace is not None and not is_recorded:
+            self._trace.note_halt()
         failures = self._halt_actions(plan.spans[0].actions)
         cleared = plan.spans[0].slots
         self._state[cleared.start : cleared.stop] = [0] * len(cleared)
@@ -271,7 +274,7 @@ class Agent:
             switch = plan.clean_up_switch.number
             self._state[switch] = FOR_GOOD if self._state[switch] == FOR_GOOD else how
             try:
-                self._classes.plain._unpaused(self, 0)
+                (self._classes.traced if is_recorded else self._classes.plain)._unpaused(self, 0)
             except Exception as error:
                 failures.append(error)
             self._step, self._dt, self.dt = step, math.nan, step / _UNIT
@@ -285,11 +288,13 @@ class Agent:
     def _recover(self, error: BaseException) -> None:
         """Called when a tick raises. What is owed cannot wait for a next tick, which may never come."""
         self._is_running = True
-        if self.tree.plan.clean_up_switch is not None:
-            try:
-                self._halt()
-            except Exception as later:
-                error.add_note(f"While cleaning up, another error followed: {later!r}")
+        trace = self._trace if self.is_traced else None
+        with trace.recovering(sys.exception() or error) if trace else nullcontext():
+            if self.tree.plan.clean_up_switch is not None:
+                try:
+                    self._halt()
+                except Exception as later:
+                    error.add_note(f"While cleaning up, another error followed: {later!r}")
 
     def _queue(self, event: str) -> deque[Any]:
         with _MAKING_A_QUEUE:

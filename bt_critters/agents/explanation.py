@@ -12,6 +12,7 @@ from bt_critters.language.outline import Place
 from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer
 
 _LONGEST_CALL = 80
+_MOST_EVENTS = 5
 _VERBS: dict[Answer, str] = {
     FAILURE: "failed",
     SUCCESS: "succeeded",
@@ -23,9 +24,11 @@ _VERBS: dict[Answer, str] = {
 def explain(name: str, tick: TickTrace, earlier: Iterator[TickTrace]) -> str:
     """`earlier` gives the ticks before, latest first: a stateful node made some of its choices then."""
     outcome = _VERBS[tick.statuses[0]] if 0 in tick.statuses else "was interrupted"
-    lines = [f"At time {tick.time:g}, {name} {outcome}."]
-    lines += [f"Doing: {_path(place)}" for place in _innermost(tick, tick.running)]
-    lines += [f"Halted: {_path(place)}" for place in _innermost(tick, tick.halted)]
+    if tick.follows_a_halt and 0 in tick.statuses:
+        outcome = (
+            f"has been halted, and {'is cleaning up' if tick.statuses[0] is RUNNING else 'has cleaned up'}"
+        )
+    lines = [f"At time {tick.time:g}, {name} {outcome}.", *_summary(tick)]
     sentences = {index: list(_sentences(tick, index)) for index in tick.reached}
     for past, index in _earlier_decisions(tick, earlier):
         sentences[index] = [f"{sentence} (at time {past.time:g})" for sentence in _sentences(past, index)]
@@ -33,6 +36,20 @@ def explain(name: str, tick: TickTrace, earlier: Iterator[TickTrace]) -> str:
             sentences[index][0] += "; only a `reactive_selector` would test it again"
     reasons = [f"  {sentence}" for index in sorted(sentences) for sentence in sentences[index]]
     return printable("\n".join([*lines, *(["Because:", *reasons] if reasons else [])]))
+
+
+def _summary(tick: TickTrace) -> Iterator[str]:
+    yield from (f"Error: {error}" for error in tick.errors)
+    waiting = tick.frozen | tick.held_up
+    for place in _innermost(tick, tick.running):
+        if place.index not in waiting:
+            yield f"{'Cleaning up' if place.region else 'Doing'}: {_path(place)}"
+        elif place.index:
+            yield f"Waiting: {_path(place)}"
+    yield from (f"Halted: {_path(place)}" for place in _innermost(tick, tick.halted))
+    finished = (tick.places[index] for index, answer in tick.statuses.items() if answer is not RUNNING)
+    yield from (f"Cleaned up after: {_path(it.parent)}" for it in finished if it.is_clean_up and it.parent)
+    yield from (f"Events: {news}" for news in tick.event_news)
 
 
 def _is_passed_guard(past: TickTrace, index: int, tick: TickTrace) -> bool:
@@ -48,10 +65,21 @@ def _innermost(tick: TickTrace, indexes: set[int]) -> list[Place]:
 
 
 def _path(place: Place) -> str:
-    return " > ".join([*filter(None, map(_name, place.lineage)), _heading(place)])
+    names = (
+        name for above in place.lineage for name in ("finally" * above.is_clean_up, _call_or_name(above))
+    )
+    return " > ".join([*filter(None, names), _heading(place)])
+
+
+def _call_or_name(place: Place) -> str | None:
+    """Arguments tell one use of a subtree from another."""
+    call = str(place.call.place.node.value) if place.call and place.call.place is place else ""
+    return call if "(" in call and len(call) <= _LONGEST_CALL / 2 and not place.node.name else _name(place)
 
 
 def _heading(place: Place) -> str:
+    if place.node.kind.wraps:
+        return _heading(place.children[0])
     heading = place.node.heading
     is_long_call = len(heading) > _LONGEST_CALL and place.node.kind.form is Form.CALL
     return f"{heading.partition('(')[0]}(...)" if is_long_call and "(" in heading else heading
@@ -68,10 +96,12 @@ def _sentences(tick: TickTrace, index: int) -> Iterator[str]:
     subject = next(filter(None, map(_name, reversed(place.lineage))), None)
     if subject is None and place.node.position:
         subject = f"line {place.node.position.line}"
-    prefix = f"{subject}: " if subject else ""
+    prefix = f"{subject}{', finally' * bool(place.region)}: " if subject else ""
     reasons = tick.reasons(index)
-    for reason in reasons:
-        yield prefix + _clause(reason)
+    clauses = [_clause(reason) for reason in reasons]
+    if place.node.kind.name == "on" and len(clauses) > _MOST_EVENTS + 2:
+        clauses[_MOST_EVENTS:-1] = [f"and so on, {len(clauses) - _MOST_EVENTS - 1:,} more times"]
+    yield from (prefix + clause for clause in clauses)
     yield from (prefix + sentence for sentence in pick_sentences(tick, index, show))
     spoke_for_itself = len(reasons) > bool(place.node.when) or any(
         reason.result is False for reason in reasons
@@ -103,6 +133,7 @@ def _earlier_decisions(tick: TickTrace, earlier: Iterator[TickTrace]) -> Iterato
         sibling.index
         for index in tick.running
         if (parent := tick.places[index].parent) and not parent.node.kind.reactive
+        if not tick.places[index].is_clean_up
         for sibling in parent.children
         if sibling.index < index and sibling.index not in tick.statuses
     }

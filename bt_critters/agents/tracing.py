@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 from bt_critters.agents.space.picks import Pick, picks_in
-from bt_critters.base.errors import Error
-from bt_critters.compiler.plan import Plan
+from bt_critters.base.errors import Error, TickError
+from bt_critters.compiler.plan import ABOUT_EVENTS, BY_THE_HOST, EACH_TIME, HELD_UP, Event, Plan
 from bt_critters.language.nodes import spell
 from bt_critters.language.outline import Place
 from bt_critters.language.status import RUNNING, Answer
@@ -36,12 +38,24 @@ class _Decoded:
     answers: list[tuple[int, Answer]] = field(default_factory=list)
     statuses: dict[int, Answer] = field(default_factory=dict)
     reasons: dict[int, dict[int, Reason]] = field(default_factory=dict)
+    # For each node, how many answers the tick had had by its last answer, and by its last halt.
+    answered: dict[int, int] = field(default_factory=dict)
+    halts: dict[int, int] = field(default_factory=dict)
+    held_up: set[int] = field(default_factory=set)
+    event_news: dict[str, None] = field(default_factory=dict)
+    follows_a_halt: bool = False
 
 
 class TickTrace:
-    """One tick. Nodes are known by their index in `places`; `status(name)` finds one by name."""
+    """One tick. Nodes are known by their index in `places`; `status(name)` finds one by name.
 
-    def __init__(self, plan: Plan, clock: int, notes: Notes, notes_before: Notes) -> None:
+    `errors` describes each exception that ended it, or that a clean-up then raised.
+    """
+
+    def __init__(
+        self, plan: Plan, clock: int, notes: Notes, notes_before: Notes, errors: tuple[str, ...] = ()
+    ) -> None:
+        self.errors = errors
         self.places: list[Place] = plan.places
         self.time = clock / FLICKS_PER_UNIT
         self.plan, self.notes, self._notes_before = plan, notes, notes_before
@@ -76,16 +90,46 @@ class TickTrace:
 
     @cached_property
     def running(self) -> set[int]:
-        """The nodes still running when the tick ended."""
+        """The nodes still running when the tick ended. A clean-up may run under a node that does not."""
         running: set[int] = set()
-        for index in sorted(self.statuses):
+        held_up = self.held_up
+        for index in sorted(self.statuses.keys() | (self.running_before if held_up else ())):
             place = self.places[index]
-            parent = place.parent
-            if self.statuses[index] is RUNNING and (
-                parent is None or parent.index in running or place.region == index
-            ):
+            parent = place.parent.index if place.parent else None
+            if index in self.statuses:
+                runs = self.statuses[index] is RUNNING and (parent in running or place.region == index)
+            else:
+                runs = parent in running and (parent in held_up or parent not in self.statuses)
+            if runs and not self._was_stopped(place):
                 running.add(index)
         return running
+
+    @property
+    def held_up(self) -> set[int]:
+        """The nodes that said that they wait for a clean-up."""
+        return self._decoded.held_up
+
+    @property
+    def frozen(self) -> set[int]:
+        """The running nodes that were not ticked, because a node above them waits for a clean-up."""
+        return self.running - self.statuses.keys()
+
+    @property
+    def follows_a_halt(self) -> bool:
+        """Whether the host had halted the agent, so that only clean-ups ran."""
+        return self._decoded.follows_a_halt
+
+    @property
+    def event_news(self) -> list[str]:
+        """What became of the events that no node took."""
+        return list(self._decoded.event_news)
+
+    def _was_stopped(self, place: Place) -> bool:
+        """Whether a halt reached it after its last answer."""
+        halts, answered = self._decoded.halts, self._decoded.answered
+        lineage = place.lineage if halts else ()
+        since = answered.get(place.index, 0)
+        return any(halts.get(above.index, -1) >= since for above in lineage if above.region == place.region)
 
     @cached_property
     def running_before(self) -> set[int]:
@@ -97,7 +141,9 @@ class TickTrace:
         """The running nodes that this tick abandoned."""
         cut_short = {index for index, answer in self.statuses.items() if answer is RUNNING} - self.running
         return cut_short | {
-            index for index in self.running_before if index not in self.statuses or self.was_barred(index)
+            index
+            for index in self.running_before - self.running
+            if index not in self.statuses or self.was_barred(index)
         }
 
     @cached_property
@@ -116,7 +162,7 @@ class TickTrace:
     def _decoded(self) -> _Decoded:
         decoded = _Decoded()
         read: dict[str, Any] = {}
-        for note in self.notes:
+        for at, note in enumerate(self.notes):
             number, value = note if isinstance(note, tuple) else (note, None)
             event = self.plan.events[number]
             if event.kind == "value":
@@ -126,13 +172,23 @@ class TickTrace:
             if event.answer is not None:
                 decoded.statuses[event.place.index] = event.answer
                 decoded.answers.append((event.place.index, event.answer))
-            else:
+                decoded.answered[event.place.index] = len(decoded.answers)
+            elif event.kind == "halt":
+                for place in [event.place] if value is None else event.place.children[value - 1 : value]:
+                    decoded.halts[place.index] = len(decoded.answers)
+                decoded.follows_a_halt |= event.subject == BY_THE_HOST
+            elif event.subject == ABOUT_EVENTS:
+                decoded.event_news[_filled(event.text, value)] = None
+            elif event.kind != "barred":
                 if event.kind == "test":
                     reason = Reason(event.text, bool(value), read)
                 else:
-                    reason = Reason(show(value).join(event.text.rsplit("{}", 1)), None, read)
+                    reason = Reason(_filled(event.text, value), None, read)
                 # A loop within the tick may come here again; its last visit counts.
-                decoded.reasons.setdefault(event.place.index, {})[number] = reason
+                key = ~at if event.subject == EACH_TIME else number
+                decoded.reasons.setdefault(event.place.index, {})[key] = reason
+                if event.subject == HELD_UP:
+                    decoded.held_up.add(event.place.index)
             read = {}
         return decoded
 
@@ -157,13 +213,14 @@ class Trace:
         self.after_stop: Callable[[], object] | None = None
         self._on_stop = on_stop
         # Each has its clock, its notes, and those of the tick before, on which its halts depend.
-        self._ticks: deque[tuple[int, Notes, Notes]] = deque(maxlen=history)
+        self._ticks: deque[tuple[int, Notes, Notes, tuple[str, ...]]] = deque(maxlen=history)
         self.clear(plan)
 
     def clear(self, plan: Plan | None = None) -> None:
         """Forget all ticks. After a reload, pass the new Plan."""
         self.plan: Plan = plan or self.plan
         self.counts = [0] * len(self.plan.events)
+        self._waits = {number for number, event in enumerate(self.plan.events) if event.subject == HELD_UP}
         self._ticks.clear()
         self.note_halt()
 
@@ -191,22 +248,43 @@ class Trace:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def begin(self, clock: int, slots: Any = ()) -> Notes:
+    def begin(self, clock: int, slots: Iterable[object] = ()) -> Notes:
         before = self._running_in(slots) if self._latest is None else self._latest
+        if self._waits and any(type(note) is int and note in self._waits for note in before):
+            # A frozen node has no note, so the tick after next would not know of it.
+            running = self.last.running
+            before = [number for number, it in self._running_events() if it.place.index in running]
         notes: Notes = []
         self._latest = notes
-        self._ticks.append((clock, notes, before))
+        self._ticks.append((clock, notes, before, ()))
         return notes
 
-    def _running_in(self, slots: Any) -> Notes:
+    def _running_in(self, slots: Iterable[object]) -> Notes:
         """The notes of a tick that left these slots. A node that keeps no state is not seen to run."""
-        used = [slot for slot, held in enumerate(slots[: len(self.plan.slots)]) if held != 0]
+        used = [slot for slot, held in zip(range(len(self.plan.slots)), slots, strict=False) if held != 0]
         return [
             number
-            for number, event in enumerate(self.plan.events if used else ())
-            if event.answer is RUNNING
-            and any(slot in part for part in self.plan.spans[event.place.index] for slot in used)
+            for number, event in (self._running_events() if used else ())
+            if any(slot in part for part in self.plan.spans[event.place.index] for slot in used)
         ]
+
+    def _running_events(self) -> Iterator[tuple[int, Event]]:
+        return ((number, event) for number, event in enumerate(self.plan.events) if event.answer is RUNNING)
+
+    @contextmanager
+    def recovering(self, error: BaseException) -> Iterator[None]:
+        """The latest tick has raised. The clean-ups that run in this block count as its end."""
+        clock, notes, before, _ = interrupted = self._ticks.pop()
+        kept, self._ticks, errors = self._ticks, deque([interrupted]), [_in_words(error)]
+        try:
+            yield
+        finally:
+            for _, later, _, later_errors in list(self._ticks)[1:]:
+                numbers = (note[0] if isinstance(note, tuple) else note for note in later)
+                notes += compress(later, (self.plan.events[number].place.region for number in numbers))
+                errors += later_errors
+            self._ticks = kept
+            kept.append((clock, notes, before, tuple(errors)))
 
     def note(self, event: int, *value: Any) -> None:
         self._ticks[-1][1].append((event, value[0]) if value else event)
@@ -238,11 +316,8 @@ class Trace:
 
     @property
     def visits(self) -> Counter[int]:
-        """How often each node has been ticked."""
-        visits: Counter[int] = Counter()
-        for (index, _), count in self.outcomes.items():
-            visits[index] += count
-        return visits
+        """How often each node has been ticked, not counting the times when its `when` was false."""
+        return visits_in(self.plan.events, self.counts)
 
     def explain(self, index: int = -1) -> str:
         """Why the agent did what it did on the latest tick, or on the one at `index`."""
@@ -252,6 +327,25 @@ class Trace:
         return explain(
             self.plan.definition.name, latest, (self[at] for at in reversed(range(index % len(self))))
         )
+
+
+def visits_in(events: Iterable[Event], counts: Iterable[int]) -> Counter[int]:
+    visits: Counter[int] = Counter()
+    for event, count in zip(events, counts, strict=False):
+        visits[event.place.index] += {"answer": count, "barred": -count}.get(event.kind, 0)
+    return +visits
+
+
+def _filled(sentence: str, value: object) -> str:
+    return show(value).join(sentence.rsplit("{}", 1))
+
+
+def _in_words(error: BaseException) -> str:
+    """The tree's own faults name their node, and the host's exceptions have been given a note that does."""
+    if isinstance(error, TickError):
+        return error.message
+    blamed = [note.partition("raised by ")[2] for note in getattr(error, "__notes__", ())]
+    return f"{next(filter(None, reversed(blamed)), 'the tick')} raised {error!r:.200}"
 
 
 def show(value: object) -> str:

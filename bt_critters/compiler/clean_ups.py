@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from bt_critters.base.errors import Error
 from bt_critters.compiler.leaves import Host, Style
-from bt_critters.compiler.plan import FOR_GOOD, Block, Call, Routine
+from bt_critters.compiler.plan import FOR_GOOD, HELD_UP, Block, Call, Routine
 from bt_critters.compiler.values import Cell, Lifetime, Op, Value, lift
 from bt_critters.language.expressions import call_parts
 from bt_critters.language.kinds import Form
@@ -196,7 +196,7 @@ class Closing:
 
     @staticmethod
     def wait(plan: Lowering) -> None:
-        plan.remark("waiting for a clean-up to finish")
+        plan.remark("waiting for a clean-up to finish", subject=HELD_UP)
         plan.compilation.listeners.hold(plan)
         plan.answer(RUNNING)
 

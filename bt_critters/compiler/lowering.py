@@ -312,12 +312,12 @@ class Lowering(Emitter):
     def halt(self, child: Child) -> None:
         """Stop whatever runs under a child, and make it start afresh. An idle action is left alone."""
         if child.held:
-            self.emit(Halt([child.place], None, False, self.site))
+            self.emit_halt([child.place])
             if self.closing and child.can_run and child.place.index in self.compilation.clean_ups.owing:
                 self.closing.clean_up(self)
 
     def halt_self(self) -> None:
-        self.emit(Halt([self.place], None, False, self.site))
+        self.emit_halt([self.place])
         if self.closing:
             self.closing.clean_up(self)
 
@@ -389,9 +389,19 @@ class Lowering(Emitter):
 
     def remark(self, sentence: str, value: Value | None = None, subject: str = "") -> None:
         """Give `explain()` a reason for what this node does. `{}` in the sentence stands for `value`."""
+        self.note(Event(self.place, "remark", sentence, subject=subject), value)
+
+    def note(self, event: Event, value: Value | None = None) -> None:
         if self.compilation.tracing:
-            event = self.compilation.event(Event(self.place, "remark", sentence, subject=subject))
-            self.emit(Note(event, value, self.site))
+            self.emit(Note(self.compilation.event(event), value, self.site))
+
+    def emit_halt(self, places: list[Place], pointer: Cell | None = None, actions_only: bool = False) -> None:
+        """With a `pointer`, `places` are all the children of one node."""
+        if self.compilation.clean_ups.owing:
+            self.note(
+                Event(places[0] if pointer is None else places[0].parent or self.place, "halt"), pointer
+            )
+        self.emit(Halt(places, pointer, actions_only, self.site))
 
     def note_answer(self, place: Place, answer: Answer) -> None:
         if self.compilation.tracing:
@@ -449,6 +459,8 @@ class Lowering(Emitter):
         running = self.pointer(GUARDED) if body.can_run and body.held > 1 else None
         with self.when(~self.condition(guard)):
             passed.failed()
+            if self.compilation.tracing:
+                self.note(Event(self.place, "barred"))
             if running is not None:
                 with self.when(running):
                     self.halt(body)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from bt_critters.base.limits import MAX_WAITING_EVENTS
-from bt_critters.compiler.plan import Drop
+from bt_critters.compiler.plan import ABOUT_EVENTS, Drop
 from bt_critters.compiler.values import Lifetime, Op, Value, apply, lift
 from bt_critters.language.events import EventType
 from bt_critters.language.outline import Place
@@ -66,7 +66,8 @@ class Mailbox:
                 if plan.compilation.tracing:
                     unheard = kept - larger(self.first, self.heard)
                     with plan.when(unheard > 0):
-                        plan.remark(f"dropped {{}} `{self.event.name}`, as no node was listening", unheard)
+                        sentence = f"dropped {{}} `{self.event.name}`, as no node was listening"
+                        plan.remark(sentence, unheard, ABOUT_EVENTS)
                 plan.emit(Drop(self.queue, kept - self.first, plan.site))
                 plan.assign(self.first, kept)
                 plan.assign(self.fresh, self.arrived)
@@ -100,3 +101,8 @@ class Listeners:
         for mailbox in self.under(plan.place):
             with plan.when(mailbox.arrived > mailbox.first):
                 plan.assign(mailbox.backlog, _HOLD_ALL)
+                if plan.compilation.tracing:
+                    count = mailbox.arrived - larger(mailbox.first, mailbox.heard)
+                    with plan.when(count > 0):
+                        sentence = f"keeping {{}} `{mailbox.event.name}` until the clean-up has finished"
+                        plan.remark(sentence, count, ABOUT_EVENTS)

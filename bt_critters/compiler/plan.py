@@ -21,6 +21,9 @@ from bt_critters.language.status import Answer, Status
 
 AFTER_HALT, AFTER_RELOAD, FOR_GOOD = 1, 2, 3
 
+# The subjects of events that a trace treats specially.
+HELD_UP, BY_THE_HOST, EACH_TIME, ABOUT_EVENTS = "(held up)", "(by the host)", "(each time)", "(events)"
+
 
 class Site(NamedTuple):
     """Where in the author's tree an operation comes from."""
@@ -218,6 +221,8 @@ class Event(NamedTuple):
 
     `kind` is "answer"; "test", a condition's result; "value", a part of one; or "remark", a sentence
     with `{}` where its value goes. A remark's `subject` names that value, for tools that show it.
+    "barred" says that the node's `when` was false. "halt" says that it was halted, or with a value, its child
+    at that position. Only trees with clean-ups have those, since in others the answers show every halt.
     """
 
     place: Place

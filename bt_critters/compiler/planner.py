@@ -14,7 +14,7 @@ from bt_critters.compiler.leaves import Host
 from bt_critters.compiler.lowering import IN_ROUTINE, TICKS, Child, Context, Lowering
 from bt_critters.compiler.mailboxes import Listeners, Mailbox
 from bt_critters.compiler.names import check_group_names
-from bt_critters.compiler.plan import AFTER_RELOAD, Plan, Span
+from bt_critters.compiler.plan import AFTER_RELOAD, BY_THE_HOST, HELD_UP, Event, Plan, Span
 from bt_critters.compiler.tidying import reachable, tidy
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.language.nodes import Definition
@@ -95,15 +95,17 @@ def _after_a_halt(plan: Lowering) -> None:
     """The host's halt leaves no node to wait for what is owed, so the tree does before it starts again."""
     switch = plan.compilation.tree_slot(SWITCH)
     with plan.when(switch):
+        if plan.compilation.tracing:
+            with plan.when(switch != AFTER_RELOAD):
+                plan.note(Event(plan.place, "halt", subject=BY_THE_HOST))
         with plan.when(plan.compilation.clean_ups.run(plan, [plan.place])):
             plan.note_answer(plan.place, RUNNING)
-            plan.remark("waiting for a clean-up to finish")
+            plan.remark("waiting for a clean-up to finish", subject=HELD_UP)
             plan.answer(RUNNING)
         for is_halted in plan.either(switch != AFTER_RELOAD):
             plan.assign(switch, 0)
             if is_halted:
                 plan.note_answer(plan.place, FAILURE)
-                plan.remark("the run was halted, and its clean-ups have finished")
                 plan.answer(FAILURE)
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cached_property, reduce
 
 from bt_critters.compiler.lowering import Child, Context, Guard, Lowering
-from bt_critters.compiler.plan import Block, Branch, Finish, Halt, Jump, Routine
+from bt_critters.compiler.plan import HELD_UP, Block, Branch, Finish, Jump, Routine
 from bt_critters.compiler.values import Cell, Value, lift
 from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, Answer
 
@@ -134,7 +134,7 @@ class Rivals:
                 self._write_giving_way(self._giving_way)
             self.closing.clean_up(plan, self._giving_way)
         with plan.when(self.current if self.closing and self._owing else lift(True)):
-            plan.emit(Halt(plan.place.children, self.current, False, plan.site))
+            plan.emit_halt(plan.place.children, self.current)
 
     @cached_property
     def _owing(self) -> list[int]:
@@ -152,7 +152,7 @@ class Rivals:
     def give_way(self, plan: Lowering, position: int, is_action: bool) -> None:
         """Halt the running child's actions, or all of it if it owes a clean-up. `plan` is the newcomer's."""
         if is_action:
-            plan.emit(Halt(self._plan.place.children, self.current, True, plan.site))
+            plan.emit_halt(self._plan.place.children, self.current, actions_only=True)
         if self.closing and self.may_owe(position):
             self._giving_way = self._giving_way or Routine()
             for _ in plan.unless_finished(self._giving_way):
@@ -163,7 +163,7 @@ class Rivals:
         clean_ups = plan.compilation.clean_ups
         for position in self._owing:
             with plan.when((self.current == position) & clean_ups.is_owed(children[position - 1])):
-                plan.emit(Halt([children[position - 1]], None, False, plan.site))
+                plan.emit_halt([children[position - 1]])
                 plan.assign(self.current, 0)
                 with plan.when(clean_ups.run(plan, [children[position - 1]])):
                     plan.answer(RUNNING)
@@ -218,6 +218,7 @@ def _wait_for_rivals(plan: Lowering) -> None:
         for contest in (*plan.context.armed, *plan.context.pending):
             contest.waits.update(plan.blocks[-1:] * plan.reachable)
         with plan.when(reduce(Value.__or__, is_waiting)):
+            plan.remark(f"`{plan.node.heading}` starts once a clean-up has finished", subject=HELD_UP)
             plan.answer(RUNNING)
 
 

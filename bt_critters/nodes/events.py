@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 
 from bt_critters.base.limits import MAX_WAITING_EVENTS
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.lowering import Guard, Lowering
 from bt_critters.compiler.mailboxes import Mailbox, larger
-from bt_critters.compiler.plan import Send
+from bt_critters.compiler.plan import EACH_TIME, Event, Send
 from bt_critters.compiler.rivals import halt_first, is_held_up
 from bt_critters.compiler.values import Const, Op, Value, article, living
 from bt_critters.language.events import EventType, find_event
@@ -47,18 +48,21 @@ def on(plan: Lowering) -> None:
         plan.assign(following, larger(following, mailbox.fresh))
         plan.assign(is_busy, _BETWEEN)
     has_more = following < mailbox.arrived
+    if plan.compilation.tracing:
+        with plan.when((is_busy == _HANDLING) & ~has_more if restarts else is_busy == _HANDLING):
+            _tell(plan, f"still handling `{mailbox.event.name}`", bound.values())
     with plan.loop(MAX_WAITING_EVENTS + 1) as next_event:
         if restarts:
             with plan.when((is_busy == _HANDLING) & has_more):
+                plan.remark(f"starts again for a new `{mailbox.event.name}`")
                 plan.halt(child)
                 plan.assign(is_busy, _BETWEEN)
         with plan.when(is_busy == _BETWEEN):
             # The clean-up of the last event may still read its fields.
             plan.pause_for_clean_ups()
-            plan.remark(f"`{mailbox.event.name}` came")
-            for field, (name, slot) in bound.items():
+            for field, (_, slot) in bound.items():
                 plan.assign(slot, mailbox.field(following, field))
-                plan.remark(f"{name} = {{}}", slot)
+            _tell(plan, f"`{mailbox.event.name}` came", bound.values(), EACH_TIME)
             plan.assign(following, following + 1)
             plan.assign(mailbox.heard, larger(mailbox.heard, following))
             plan.assign(is_busy, _HANDLING)
@@ -74,6 +78,9 @@ def on(plan: Lowering) -> None:
             if answer is not RUNNING or restarts:
                 with plan.when(has_more):
                     plan.leave(next_event)
+            elif plan.compilation.tracing:
+                with plan.when(has_more):
+                    plan.remark(f"{{}} more `{mailbox.event.name}` waiting", mailbox.arrived - following)
             plan.answer(answer)
     plan.answer(FAILURE)
 
@@ -92,7 +99,10 @@ def wait_for(plan: Lowering) -> None:
         writes.append((target, translator.written(syntax, mailbox.field(number, field), target)))
     plan.assign_together(writes)
     plan.assign(mailbox.heard, number + 1)
-    plan.remark(f"`{mailbox.event.name}` came")
+    told = [
+        (ast.unparse(syntax), target) for syntax, (target, _) in zip(written.values(), writes, strict=True)
+    ]
+    _tell(plan, f"`{mailbox.event.name}` came", told, EACH_TIME)
     plan.answer(SUCCESS)
 
 
@@ -115,6 +125,12 @@ def send(plan: Lowering) -> None:
             plan.answer(FAILURE)
     plan.emit(Send(event, values, receiver, plan.site._replace(expression=plan.node.value)))
     plan.answer(SUCCESS)
+
+
+def _tell(plan: Lowering, sentence: str, fields: Iterable[tuple[str, Value]], subject: str = "") -> None:
+    for name, value in fields:
+        plan.note(Event(plan.place, "value", name), value)
+    plan.remark(sentence, subject=subject)
 
 
 def _listen(plan: Lowering, by_position: bool) -> tuple[Mailbox, dict[str, ast.expr]]:

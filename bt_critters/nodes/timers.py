@@ -87,7 +87,7 @@ def cooldown(plan: Lowering) -> None:
             plan.assign(ready, 0)
     child = plan.child()
     with plan.when(plan.clock < ready):
-        plan.remark("cooling down for {} more", _time_until(plan, ready))
+        plan.remark(f"`{key}` is " * bool(key) + "cooling down for {} more", _time_until(plan, ready))
         if key:
             # Another node may have started the timer while this one's child was running.
             plan.halt(child)

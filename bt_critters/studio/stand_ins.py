@@ -12,7 +12,7 @@ from typing import Any
 from bt_critters.agents.agent import Agent
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.scenarios.calls import as_objects
-from bt_critters.authoring.syntax import callee, functions_called, is_leaf_call
+from bt_critters.authoring.syntax import callee, is_leaf_call, names_read
 from bt_critters.base.documents import parse_document, plain
 from bt_critters.base.errors import Error, suggest
 from bt_critters.base.files import source_from_text
@@ -33,9 +33,7 @@ class StandIns:
 
     play: Play
 
-    def __init__(self, is_played: bool = True) -> None:
-        """Those that are played keep a record, from `spawn` on, of which a scenario can be made."""
-        self._is_played = is_played
+    def __init__(self) -> None:
         self._actions: dict[str, type[Action]] = {}
         self._answers: dict[str, str] = {}
         self._values: dict[str, tuple[str, Any]] = {}
@@ -45,7 +43,7 @@ class StandIns:
         plan = Tree(definition).plan
         nodes = [place.node for place in plan.places]
         actions = {callee(node) for node in nodes if is_leaf_call(node)}
-        actions -= functions_called(plan.places)
+        actions -= {name for node in nodes for name in names_read(node)}
         for name in _object_queries(definition, nodes):
             self._values.setdefault(name, ("null", None))
         leaves: dict[str, Any] = {
@@ -119,8 +117,7 @@ class StandIns:
                 return stand_ins._answer(name, self)
 
             def halt(self, agent: Agent) -> None:
-                if stand_ins._is_played:
-                    stand_ins.play.turn.halted.append(name)
+                stand_ins.play.turn.halted.append(name)
 
         return self._actions.setdefault(name, StandIn)
 
@@ -128,8 +125,7 @@ class StandIns:
         return self._answer(name, object())
 
     def _answer(self, name: str, run: object) -> Status:
-        if self._is_played:
-            self.play.turn.ran[run] = name
+        self.play.turn.ran[run] = name
         return ANSWERS[self._answers.get(name, "success")]
 
     def _query(self, name: str) -> Callable[..., Any]:

@@ -12,7 +12,7 @@ from itertools import islice, takewhile, zip_longest
 from typing import Any
 
 from bt_critters.agents.explanation import explain
-from bt_critters.agents.tracing import DEFAULT_HISTORY, Notes, TickTrace, show
+from bt_critters.agents.tracing import DEFAULT_HISTORY, Notes, TickTrace, show, visits_in
 from bt_critters.compiler.plan import Event, Plan
 from bt_critters.compiler.python.host_objects import UNCHANGING, Shown
 from bt_critters.language.kinds import Form
@@ -253,13 +253,11 @@ class Timeline:
 
     def visits(self, later: Sequence[Moment] = ()) -> list[int]:
         """For each place, leaving out the `later` moments."""
-        visits, counts = [0] * len(self.scene.places), self._all_counts()
+        counts = self._all_counts()
         for note in (note for moment in later for note in moment.tick.notes if isinstance(note, int)):
             counts[note] -= 1
-        for event, count in zip(self._plan.events if self._plan else (), counts, strict=False):
-            if event.answer is not None:
-                visits[event.place.index] += count
-        return visits
+        visits = visits_in(self._plan.events if self._plan else (), counts)
+        return [visits[place.index] for place in self.scene.places]
 
     def _all_counts(self) -> list[int]:
         return [now - start + earlier for now, start, earlier in zip_longest(*self._counts, fillvalue=0)]

@@ -62,7 +62,7 @@ def test_history_is_bounded_and_counts_are_not(guard):
         bt.RUNNING,
         None,
     ]
-    assert trace.visits == {0: 10, 1: 10, 2: 10, 4: 10, 6: 10}
+    assert trace.visits == {0: 10, 1: 10, 2: 10, 6: 10}
 
 
 def test_a_stopped_trace_records_no_more(guard):

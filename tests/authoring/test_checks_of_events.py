@@ -27,6 +27,11 @@ def assert_says(found, expected):
         ("{reactive_selector: [{on: hit, child: {wait: 2}}, {on: fell, child: {wait: 2}}]}", []),
         ("{reactive_sequence: [{wait_for: hit}, {wait: 5}]}", ["needs a new `hit` on every tick"]),
         ("{sequence: [{wait_for: hit}, {wait: 5}]}", []),
+        (
+            "{repeat: 9, child: {sequence: [{wait_for: hit}, {set: x += 1}]}}",
+            ["takes one event on each tick"],
+        ),
+        ("{repeat: 9, child: {sequence: [{wait_for: hit}, {do: a}]}}", []),
         ("{sequence: [{send: hit}, {wait: 3}, {wait_for: hit}]}", ["misses its event if `wait: 3`"]),
         ("{sequence: [{send: hit}, {do: a}, {wait_for: hit}]}", []),
         ("{reactive_sequence: [{wait: 2, finally: {do: a}}, {do: b}]}", ["restarted for ever"]),

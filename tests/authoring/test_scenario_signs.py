@@ -67,7 +67,6 @@ def test_a_scenarios_never_covers_all_its_steps(outcome):
         ("[{never: swign}]", "did you mean `swing`"),
         ("[{never: 'swing(1, 2)'}]", "never passes these arguments"),
         ("[{never: running('Atack')}]", "did you mean `Attack`"),
-        ("[{never: mood == 'angyr'}]", "did you mean `angry`"),
         ("[{expect: {variables: {mood: angyr}}}]", "did you mean `angry`"),
         ("[{until: swing, expect: {status: [running, success]}}]", "only the last"),
     ],

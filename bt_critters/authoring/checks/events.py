@@ -56,6 +56,13 @@ def warn_of_missed_events(plan: Plan, rehearsal: Rehearsal, findings: Findings) 
                 cause = f"`{slow.parent.node.label}` above it is handling one of its own"
                 yield f"loses its events while {cause}", "put it first, or beside the rest in a `parallel`"
         if kind.name == "sequence" and not is_on:
+            loop = step.parent.parent
+            can_run = (RUNNING in plan.answers[each.index] for each in siblings if each is not step)
+            if loop and loop.node.kind.name in ("repeat", "while") and not any(can_run):
+                yield (
+                    "takes one event on each tick, and loses any that come with it",
+                    "use `on`, which takes all",
+                )
             sent = [number for number, each in enumerate(siblings[:at]) if _sends_to_itself(each, event)]
             if sent and (slow := next(filter(takes_time, siblings[sent[-1] + 1 : at]), None)):
                 cause = f"if `{slow.node.label}` is still running on the tick after the `send`"

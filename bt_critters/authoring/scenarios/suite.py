@@ -49,13 +49,12 @@ class Suite:
         self.names = [scenario.name for scenario in self._file.content.scenarios]
         self._promises = self._file.promise_checks()
         self._breaches: list[Finding] = []
-        self._ticked: Counter[int] = Counter()
-        self._barred = {place.index for place in self.tree.plan.places if place.node.when}
+        self._visits: Counter[int] = Counter()
 
     @property
     def visits(self) -> Counter[int]:
-        """Each node's ticks over the scenarios run so far. One whose `when` never held has none."""
-        return Counter({index: count for index, count in self._ticked.items() if index not in self._barred})
+        """Each node's ticks over the scenarios run so far, counted as a trace counts them."""
+        return self._visits.copy()
 
     def run_all(self) -> list[Result]:
         return [self.run(number) for number in range(len(self.names))]
@@ -78,7 +77,7 @@ class Suite:
         for at, step in enumerate(scenario.steps):
             if failures := list(self._failures(step, ("scenarios", number, "steps", at), banned)):
                 break
-        self._ticked += trace.visits
+        self._visits += trace.visits
         explanation = trace.explain() if failures and len(trace) and 0 in trace.last.statuses else ""
         return Result(scenario.name, self.position(number), failures, explanation)
 
@@ -88,11 +87,6 @@ class Suite:
             if breach := promise.breach(agent):
                 message = f"at time {agent.now:g}, the promise `{promise.name}` is broken: {breach}"
                 self._breaches.append(Finding(promise.position, message))
-        if self._barred:
-            tick = self._stage.agent.trace().last
-            self._barred -= {
-                index for index in self._barred & tick.statuses.keys() if not tick.was_barred(index)
-            }
         return status
 
     def _ticks(self, step: Step, key: Key, banned: list[Sign]) -> Iterator[Status]:

@@ -26,7 +26,10 @@ from bt_critters.base.errors import Error, printable, suggest
 from bt_critters.base.files import source_from_text
 from bt_critters.cli.progress import progress
 from bt_critters.cli.user_code import kinds_in
+from bt_critters.drawing.subtrees import Arguments
+from bt_critters.language.outline import Place
 from bt_critters.language.status import Status
+from bt_critters.studio.playing import Play
 from bt_critters.studio.stand_ins import StandIns
 
 DEFAULT_TICKS = 20
@@ -38,13 +41,19 @@ class _Host:
 
     def __init__(self, path: Path, code: Code | None, seed: int | None) -> None:
         tree = load(path, code, kinds=kinds_in(code))
-        self._stand_ins = None if code else StandIns(is_played=False)
+        self._stand_ins = None if code else StandIns()
         if self._stand_ins:
             tree = Tree(tree.definition, self._stand_ins.leaves_for(tree.definition))
         # The leaves file may define `make_context()`, for leaves that need `agent.context`.
         make_context = code.members.get("make_context", lambda: None) if code else lambda: None
         context = self._stand_ins.context if self._stand_ins else make_context()
         self.agent: Agent = tree.spawn(context, seed=seed, space=tree.new_space())
+
+    def tick(self, dt: float) -> Status:
+        if self._stand_ins:
+            # Nothing is made of the play, so a long run need not keep it.
+            self._stand_ins.play = Play(0, {})
+        return self.agent.tick(dt)
 
     def tell_of_stand_ins(self) -> None:
         if described := self._stand_ins and self._stand_ins.describe(self.agent.tree):
@@ -111,7 +120,7 @@ def run_tree(
             for done in range(1, steps + 1):
                 for cue in cues.get(done, ()):
                     cue()
-                status = agent.tick(1 if dt is None else dt)
+                status = host.tick(1 if dt is None else dt)
                 advance(done)
                 if trace is None or not trace.active:
                     continue
@@ -161,8 +170,14 @@ def _context_names(tree: Tree) -> set[str]:
 def _describe(tick: TickTrace, status: Status) -> str:
     """The actions that ran, and whatever else the tree is waiting at."""
     places = [tick.places[index] for index in tick.statuses if not tick.was_barred(index)]
+    arguments = Arguments()
+
+    def said(place: Place) -> str:
+        values = "" if place.node.name else ", ".join(arguments.of_body(place))
+        return "finally " * bool(place.region) + place.node.label + f" ({values})" * bool(values)
+
     actions = [
-        "finally " * bool(place.region) + place.node.label
+        said(place)
         for place in places
         if place.node.kind.family == "action" or (place.index in tick.running and not place.children)
     ]
