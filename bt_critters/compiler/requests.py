@@ -37,9 +37,11 @@ class Request(NamedTuple):
     halt   Halt the action whose slot is the argument, and zero that slot.
     note   Record the Plan's event number `event`, with the argument if there is one.
     send   Send the event that `message` names to the group that it names. The arguments are the fields.
+    drop   Remove so many events from the queue that `message` names. A query with a `message` reads a field
+           there, by the event's position and its own. Only the machine makes these two.
     """
 
-    kind: Literal["call", "start", "query", "halt", "note", "send"]
+    kind: Literal["call", "start", "query", "halt", "note", "send", "drop"]
     site: Site
     leaf: Leaf | None = None
     arguments: tuple[Argument, ...] = ()

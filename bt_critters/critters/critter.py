@@ -14,6 +14,7 @@ from bt_critters.compiler.machine.opcodes import RANDOM
 from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.linking import acting, sensing
 from bt_critters.critters.limits import SLOT_RANGE
+from bt_critters.critters.mail import post
 from bt_critters.critters.reprogramming import follow
 from bt_critters.critters.row import CritterRow
 from bt_critters.critters.rules.header import MAX_ATTRIBUTE
@@ -143,12 +144,17 @@ class Critter(RowAgent, Actor):
 
     @property
     def shared(self) -> Blackboard:
-        """The variables common to all that descend from the same loaded tree."""
-        return self.row.entry.family.shared
+        return self.groups["shared"]
 
     @property
     def groups(self) -> Mapping[str, Blackboard]:
-        return {"shared": self.shared}
+        """Each group is common to all that descend from the same loaded tree."""
+        return self.row.entry.family.groups
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether nothing is running, and no clean-up is owed."""
+        return not (self.alive and self.row.fields.is_running)
 
     @property
     def context(self) -> Any:
@@ -165,8 +171,22 @@ class Critter(RowAgent, Actor):
     def reset(self) -> None:
         self._refuse("reset")
 
+    def send(self, event: str, /, **fields: Any) -> None:
+        """Send an event to its program, and to those of its modules' trees that declare it."""
+        with self._engine.lock:
+            self._check_alive()
+            if (program := self.genome.program) and event in program.plan.queues:
+                post(self._engine, self, program, event, fields)
+                for tree in self.trees_hearing(event):
+                    tree.send(event, **fields)
+            else:
+                super().send(event, **fields)
+
+    def known_events(self) -> list[str]:
+        return [*self.genome.definition.events, *super().known_events()]
+
     def halt(self) -> None:
-        """Stop what is running. Its next turn starts from the root; cooldowns and variables are kept."""
+        """As `Agent.halt`. A clean-up's own actions, such as `forward`, wait for the critter's turn."""
         if self._engine.current is self:
             raise Error("a leaf cannot halt the critter whose turn it is; use world.between_steps(...)")
         if self.alive:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from operator import attrgetter
 from random import Random
 from threading import RLock
 from typing import TYPE_CHECKING
@@ -14,11 +15,13 @@ from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import TickError
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.compiler.machine.program import Program
+from bt_critters.compiler.plan import AFTER_HALT, FOR_GOOD
 from bt_critters.critters.genetics.library import Descent
 from bt_critters.critters.kernel import layout
 from bt_critters.critters.kernel.board import Board
 from bt_critters.critters.kernel.clockwork import critter_world
 from bt_critters.critters.kernel.linking import acting
+from bt_critters.critters.mail import serve_mail
 from bt_critters.critters.reprogramming import Reprogramming, follow
 from bt_critters.critters.roster import CritterRoster
 
@@ -41,12 +44,19 @@ class Engine:
         # The critter whose own Python code is running, if any.
         self.current: Critter | None = None
         self.is_compiled = False
+        # The dead, until the step ends. Their clean-ups need their rows, so a sweep runs those first.
+        self._unhalted: set[Critter] = set()
         self._random, self._seeded_in = Random(0), -1
 
     def run(self, last_step: int) -> None:
         """Take whole steps towards `last_step`, but return within a moment, or when a sweep is due."""
         board = self.board
         if layout.needs_sweeping(board.header.count, board.header.alive):
+            for critter in sorted(self._unhalted, key=attrgetter("id")):
+                try:
+                    self._halt_the_dead(critter)
+                except Exception as error:
+                    self.failure = self.failure or error
             self.roster.sweep()
         board.header.last_step = last_step
         while (reason := self._resume()) != layout.BETWEEN_STEPS:
@@ -76,16 +86,48 @@ class Engine:
             (header.row, header.pc), header.is_direct, header.scent = saved, 0, layout.NOT_SMELLED
         return int(board.cells[row + op.ANSWER])
 
-    def halt(self, critter: Critter) -> None:
-        """Stop the critter's running leaves, so that its next tick starts from the root."""
-        if program := critter.row.runs.genome.program:
-            row, cleared = critter.row, program.plan.spans[0].slots
-            if row.recording is not None:
-                row.recording.note_halt()
-            failures = halt_actions(program, critter, row, row.actions, sorted(row.actions))
-            row.cells[program.first_slot :][cleared.start : cleared.stop] = 0
-            if failures:
-                raise failures[0]
+    def halt(self, critter: Critter, how: int = AFTER_HALT) -> None:
+        """Stop the critter's running leaves and give each clean-up a tick, as for an agent."""
+        if not (program := critter.row.runs.genome.program):
+            return
+        row, cleared, failures = critter.row, program.plan.spans[0].slots, []
+        if row.recording is not None:
+            row.recording.note_halt()
+        while True:
+            failures += halt_actions(program, critter, row, row.actions, program.plan.spans[0].actions)
+            row.cells[program.first_slot :][cleared.start : cleared.stop] = row.fields.is_running = 0
+            try:
+                self.clean_up(critter, how)
+                break
+            except Exception as error:
+                # The clean-up that raised is not run again, so this ends.
+                failures.append(error)
+        for failure in failures:
+            if not _is_mutants_own(critter, failure):
+                raise failure
+
+    def clean_up(self, critter: Critter, how: int) -> None:
+        """Give its due clean-ups a tick outside its turn, in no time, and with its action already spent."""
+        row, header, program = critter.row, self.board.header, critter.row.runs.genome.program
+        if not program or (switch := program.plan.clean_up_switch) is None:
+            return
+        saved = header.row, header.pc, header.reason, header.acted, row.fields.step, self.current
+        row[program.first_slot + switch.number], row.fields.step, self.current, place = how, 0, critter, 0
+        try:
+            while True:
+                header, entry = self.board.header, self.board.library.records[row.runs.number].entry
+                header.row, header.pc, header.scent = row.start, entry + place, layout.NOT_SMELLED
+                header.is_direct = header.acted = 1
+                if self._resume() == layout.DIRECT_DONE:
+                    break
+                place = header.pc - entry
+                self._answer(critter, program, place, header.reason, takes_notes=False)
+                place += 1
+        finally:
+            header = self.board.header
+            header.row, header.pc, header.reason, header.acted, row.fields.step, self.current = saved
+            header.is_direct, header.scent = 0, layout.NOT_SMELLED
+        row.fields.is_running = bool(row[program.first_slot + switch.number])
 
     def follow(self, program: CritterProgram, number: int) -> None:
         """If the new critter with this id was made from a Tree, its program follows that one's reloads.
@@ -94,8 +136,9 @@ class Engine:
         """
         if isinstance(program, Tree) and (critter := self.roster.find(number)):
             follow(self, critter.row.entry, program)
-            for name in critter.shared if critter.row.entry.family.founder == number else ():
-                critter.shared[name] = program.shared[name]
+            for name, group in critter.groups.items() if critter.row.entry.family.founder == number else ():
+                for key in group:
+                    group[key] = program.groups[name][key]
 
     def reprogram(self, critter: Critter, program: CritterProgram) -> int:
         with self.lock:
@@ -108,18 +151,24 @@ class Engine:
         """Tell a critter that has just died or been removed, and then the world's listeners."""
         critter = self.roster.at(row)
         self.roster.release(critter)
+        self._unhalted.add(critter)
 
         def leave() -> None:
             try:
                 try:
-                    if critter.row.actions:
-                        self.halt(critter)
+                    self._halt_the_dead(critter)
                 finally:
                     critter.leave_world()
             finally:
                 self.world.emit("actor_removed", critter)
 
         self.world.between_steps(leave)
+
+    def _halt_the_dead(self, critter: Critter) -> None:
+        if critter in self._unhalted:
+            self._unhalted.remove(critter)
+            if critter.row.actions or critter.genome.cleans_up:
+                self.halt(critter, FOR_GOOD)
 
     def _resume(self) -> int:
         board, library = self.board, self.board.library
@@ -203,15 +252,20 @@ class Engine:
         board.header.pc = pc + 1
         self._in_turn(critter, partial(self._answer, critter, program, place, board.header.reason))
 
-    def _answer(self, critter: Critter, program: Program, pc: int, reason: int) -> None:
+    def _answer(
+        self, critter: Critter, program: Program, pc: int, reason: int, takes_notes: bool = True
+    ) -> None:
         if reason != op.PAUSED:
             raise program.error(pc, reason)
         request = program.requests[program.code[pc]["low"]]
         if request.kind == "note":
-            assert critter.row.recording is not None
-            critter.row.recording.note(
-                request.event, *[read_argument(program, it, critter.row) for it in request.arguments]
-            )
+            if takes_notes and (recording := critter.row.recording) is not None:
+                recording.note(
+                    request.event, *[read_argument(program, it, critter.row) for it in request.arguments]
+                )
+            return
+        if request.message:
+            serve_mail(self, critter, program, request)
             return
         if critter.id not in self.roster.kept:
             self.roster.keep(critter)
@@ -231,8 +285,7 @@ class Engine:
     def _abandon_turn(self, critter: Critter, error: BaseException) -> None:
         header = self.board.header
         header.pc = layout.END_TURN
-        # A mutation may well divide by zero. That costs the mutant its turn, and is no fault of the author's.
-        if not (critter.is_mutant and isinstance(error, TickError)):
+        if not _is_mutants_own(critter, error):
             error.add_note(f"in the turn of {critter!r}, in step {header.steps + 1}")
             self.failure = self.failure or error
             header.last_step = 0
@@ -240,3 +293,8 @@ class Engine:
             self.halt(critter)
         except Exception as second:
             self.failure = self.failure or second
+
+
+def _is_mutants_own(critter: Critter, error: BaseException) -> bool:
+    """A mutation may well divide by zero. That costs the mutant its turn, and is no fault of the author's."""
+    return critter.is_mutant and isinstance(error, TickError)

@@ -66,7 +66,7 @@ class CritterPopulation:
 
     @property
     def needs_python(self) -> bool:
-        return bool(self.engine.roster.kept or self.board.library.calls_leaves)
+        return bool(self.engine.roster.kept or self.board.library.needs_python)
 
     def prepare(self) -> None:
         if not self.engine.is_compiled:

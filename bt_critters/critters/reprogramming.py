@@ -23,6 +23,7 @@ from bt_critters.compiler.faults import ValueFault
 from bt_critters.critters.genetics.genomes import default_cells
 from bt_critters.critters.kernel import layout
 from bt_critters.critters.loading import CritterProgram, compile_critter
+from bt_critters.language.nodes import shared_key
 from bt_critters.language.variables import FLOAT, TEXT
 
 if TYPE_CHECKING:
@@ -156,9 +157,11 @@ class Reprogramming:
             family.cells()[: shared.size] = shared
             if old.family not in others and family is not old.family:
                 # A generator may be holding it.
-                held = vars(family)["shared"] = old.family.shared
-                del old.family.shared
-                repoint(held, self._after.shared_class, family.cells)
+                held, classes = vars(old.family).pop("groups", {}), self._after.group_classes
+                kept = {name: board for name, board in held.items() if name in classes}
+                for name, board in kept.items():
+                    repoint(board, classes[name], family.cells)
+                vars(family)["groups"] = MappingProxyType({**family.groups, **kept})
         return new
 
     def _slots(self, rows: Array) -> dict[int, Array]:
@@ -201,7 +204,12 @@ class Reprogramming:
         before, after = self._before.program, self._after.program
         cells = np.array([default_cells(after, after.shared) if after else []], np.int64)
         if before and after:
-            names = carried_variables(before.shared, after.plan.definition.shared)
+            old = before.plan.definition.all_groups
+            names = {
+                shared_key(group, name): shared_key(group, source)
+                for group, variables in after.plan.definition.all_groups.items()
+                for name, source in carried_variables(old.get(group, ()), variables).items()
+            }
             self._carry(names, before.shared, self._old.family.cells()[None], after.shared, cells)
         return cells.ravel()
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
@@ -35,7 +35,7 @@ from bt_critters.critters.rules.words import MAX_POSTURE
 from bt_critters.critters.rules.world_file import MAX_FOOD
 from bt_critters.critters.saving import FORMAT
 from bt_critters.critters.world import CritterWorld
-from bt_critters.language.nodes import CritterHeader
+from bt_critters.language.nodes import CritterHeader, group_and_name
 from bt_critters.language.time import FLICKS_PER_UNIT, MAX_TIME
 from bt_critters.language.yaml.reader import read_yaml_tree
 from bt_critters.worlds.module import module_class
@@ -52,7 +52,6 @@ from bt_critters.worlds.saving.resuming import (
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from bt_critters.agents.blackboard import Blackboard
     from bt_critters.agents.code import Code
     from bt_critters.agents.tree import Tree
     from bt_critters.critters.critter import Critter
@@ -192,9 +191,9 @@ def _programs(
         family = library.family(genome, library.species[first.species])
         if genome.program:
             arrival = Arrival(genome.program.plan, first.nodes, asked.report)
-            _restore_variables(family.shared, first.shared, arrival, is_shared=True)
+            _restore_variables(family.set_shared, first.shared, arrival, is_shared=True)
         else:
-            asked.report.drop(f"shared.{name}" for name in first.shared)
+            asked.report.drop(".".join(group_and_name(key)) for key in first.shared)
         return family
 
     for number, first in enumerate(section.ancestors):
@@ -213,7 +212,7 @@ def _programs(
             source = source_from_text(saved.text, f"{name} (program {number})")
             genome = _genome(ancestor.language, source, ancestor.header, ancestor.host, ancestor.labels, code)
             has_new_text = genome.program and genome.labels != ancestor.labels and shares_text(genome.program)
-            if has_new_text or genome.definition.shared != ancestor.definition.shared:
+            if has_new_text or genome.definition.all_shared != ancestor.definition.all_shared:
                 raise ValueError(f"program {number} does not have its ancestor's variables")
         descent = None if saved.descent is None else lineage[saved.descent]
         entries.append(library.entry(family, genome, saved.mutations, descent))
@@ -309,10 +308,11 @@ def restore_states(
         if program := row.runs.genome.program:
             nodes = (section["ancestors"][saved["ancestor"]] if saved["text"] is None else saved).get("nodes")
             arrival = Arrival(program.plan, nodes, report)
-            _restore_variables(critter.blackboard, variables, arrival)
+            _restore_variables(critter.blackboard.__setitem__, variables, arrival)
             # The first version of the format calls the world by name.
             codec.known = known_to_row(critter) | {"world": critter.world} if slots else {}
             restore_slots(program, row, row.actions, arrival.slots(slots, codec))
+            row.fields.is_running = bool(state.get("running"))
         else:
             report.drop([*variables, *[f"the run of {critter.species}"] * bool(slots)])
         if row.actions:
@@ -321,16 +321,16 @@ def restore_states(
 
 
 def _restore_variables(
-    board: Blackboard, saved: Mapping[str, Any], arrival: Arrival, is_shared: bool = False
+    write: Callable[[str, Any], None], saved: Mapping[str, Any], arrival: Arrival, is_shared: bool = False
 ) -> None:
     for name, value in arrival.variables(saved, Codec(), is_shared, is_partial=not arrival.migration).items():
         try:
-            board[name] = value
+            write(name, value)
         except Error:
             # A row has no room for a list of another length, or a text that its program never names.
             if arrival.migration is None:
                 raise
-            arrival.report.drop([f"shared.{name}" if is_shared else name])
+            arrival.report.drop([".".join(group_and_name(name)) if is_shared else name])
 
 
 def _claim(board: Board, saved: Mapping[str, Any], content: Any) -> NDArray[np.int64]:

@@ -84,7 +84,7 @@ def describe(population: CritterPopulation, codec: Codec) -> dict[str, Any]:
                 "text": family.ancestor.text,
                 "offers": _offers(family.ancestor),
                 "functions": _functions(family.ancestor),
-                "shared": _values(family.shared),
+                "shared": _values(family.shared_values),
             }
             for family in families
         ],
@@ -124,7 +124,7 @@ def _has_leaves(entry: LoadedProgram) -> bool:
     return bool(program and program.plan.leaves and entry.genome is not entry.family.ancestor)
 
 
-def _values(variables: Blackboard) -> dict[str, Any]:
+def _values(variables: Blackboard | Mapping[str, Any]) -> dict[str, Any]:
     values = {name: variables[name] for name in variables}
     return {
         name: Codec().encode(it.tolist() if hasattr(it, "tolist") else it, name)
@@ -138,6 +138,7 @@ def _state(critter: Critter, codec: Codec) -> Mapping[str, Any]:
     state = {
         "blackboard": _values(critter.blackboard),
         "slots": critter.row.saved_slots(codec),
+        "running": not critter.is_idle,
         "name": critter.name,
         "order": critter.row.order,
     }

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, suggest
 from bt_critters.base.extensions import Drawable
@@ -200,16 +200,17 @@ class Actor(Drawable):
 
     def send(self, event: str, /, **fields: Any) -> None:
         """Send an event to each of its trees that declares it."""
-        for tree in self._hearing(event) or self._refuse_event(event):
+        if not (trees := self.trees_hearing(event)):
+            fix = suggest(str(event), self.known_events(), "declare it under `events:` in one of its trees")
+            raise Error(f"actor {self.label} has no event `{event}`", fix)
+        for tree in trees:
             tree.send(event, **fields)
 
-    def _hearing(self, event: str) -> list[Any]:
+    def trees_hearing(self, event: str) -> list[Any]:
         return [module for module in self.modules.values() if event in _events_of(module)]
 
-    def _refuse_event(self, event: str) -> NoReturn:
-        known = [name for module in self.modules.values() for name in _events_of(module)]
-        fix = suggest(str(event), known, "declare it under `events:` in one of its trees")
-        raise Error(f"actor {self.label} has no event `{event}`", fix)
+    def known_events(self) -> list[str]:
+        return [name for module in self.modules.values() for name in _events_of(module)]
 
     def think(self) -> None:
         """Run every module's `think`."""

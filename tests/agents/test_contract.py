@@ -1,5 +1,6 @@
 """One set of cases for an Agent, a crowd's Member and a Critter."""
 
+import contextlib
 import copy
 import gc
 import json
@@ -9,7 +10,7 @@ import pytest
 import yaml
 
 import bt_critters as bt
-from tests.compiler.random_trees import LEAVES, TreeMaker, inputs
+from tests.compiler.random_trees import LEAVES, FullTreeMaker, TreeMaker, inputs
 
 COOLDOWN = "blackboard: {hits: %s}\ntree: {cooldown: 50, child: {set: hits += 1}}"
 
@@ -345,3 +346,119 @@ def test_one_of_two_equal_trees_cannot_change_their_critters():
         world.add_critters(tree, 1)
     with pytest.raises(bt.Error, match=r"world\.reprogram"):
         trees[1].reload(text="critter: {}\ntree: {do: right}")
+
+
+FLINCH = """
+blackboard: {felt: 0, mood: {enum: [calm, hurt]}}
+groups: {squad: {alarms: 0, order: {enum: [work, rest]}}}
+events: {hit: {amount: int}, whistle: {}}
+tree:
+  parallel:
+    - repeat: forever
+      child:
+        force_success:
+          on: hit(amount)
+          child: {sequence: [{set: felt = felt * 10 + amount}, {send: whistle, to: squad}, {wait: 1}]}
+    - {repeat: forever, child: {force_success: {on: whistle, child: {set: squad.alarms += 1}}}}
+"""
+CLAIM = """
+shared: {log: 0}
+tree:
+  sequence:
+    - {do: work, finally: {sequence: [{set: shared.log = shared.log * 10 + 1}, {wait: 2}]}}
+  finally: {set: shared.log = shared.log * 10 + 2}
+"""
+
+
+def test_events_wait_their_turn_through_a_reload_and_reach_a_group(editable):
+    it = editable(FLINCH)
+    for amount in (1, 2, 3):
+        it.agent.send("hit", amount=amount)
+    it.tick()
+    assert it.board.felt == 1
+    it.reload(FLINCH.replace("alarms: 0", "size: 5, alarms: 0"))
+    it.tick(4)
+    assert (it.board.felt, dict(it.agent.groups["squad"])) == (123, {"size": 5, "alarms": 3, "order": "work"})
+
+
+def test_a_faulty_event_is_refused_and_a_full_queue_is_an_error(make):
+    agent = make(FLINCH).agent
+    with pytest.raises(bt.Error, match=r"no event `hitt`.*`hit`"):
+        agent.send("hitt", amount=1)
+    with pytest.raises(bt.Error, match="`amount` of `hit` does not fit"):
+        agent.send("hit", amount="1")
+    for _ in range(10_000):
+        agent.send("whistle")
+    with pytest.raises(bt.Error, match="limit of 10,000"):
+        agent.send("whistle")
+
+
+def test_another_tree_can_send_to_it(make):
+    it = make(FLINCH)
+    sender = bt.loads("blackboard: {foe: null}\nevents: {hit: {amount: int}}\ntree: {send: hit(7), to: foe}")
+    assert sender.spawn(blackboard={"foe": it.agent}).tick() is bt.SUCCESS
+    it.tick()
+    assert it.board.felt == 7
+
+
+def test_an_enum_refuses_other_texts_at_once(make):
+    agent = make(FLINCH).agent
+    for board, name, good in ((agent.blackboard, "mood", "hurt"), (agent.groups["squad"], "order", "rest")):
+        for write in (setattr, type(board).__setitem__):
+            write(board, name, good)
+            for bad in ("work" if name == "mood" else "calm", "", 1, None):
+                with pytest.raises(bt.Error, match=f"cannot set `{name}`.*not one of its labels"):
+                    write(board, name, bad)
+            assert board[name] == good
+
+
+@pytest.mark.parametrize("raises", [False, True])
+def test_after_a_halt_or_an_exception_clean_ups_finish_before_the_tree_starts_again(make, raises):
+    def work(agent):
+        if raises and agent.now == 2:
+            raise OSError
+        return bt.RUNNING
+
+    it = make(CLAIM, [work])
+    assert it.agent.is_idle
+    it.tick()
+    with pytest.raises(OSError) if raises else contextlib.nullcontext():  # noqa: PT011
+        it.tick() if raises else it.agent.halt()
+    seen = []
+    for _ in range(4):
+        seen.append((it.agent.shared.log, it.agent.is_idle))
+        it.tick()
+    assert seen == [(1, False), (1, False), (12, True), (12, False)]
+
+
+def test_leaving_for_good_runs_every_clean_up_once(make):
+    it = make(CLAIM, {"work": lambda agent: bt.RUNNING})
+    it.tick()
+    shared = it.agent.shared
+    if it.sort == "agent":
+        it.agent.reset()
+    else:
+        (it.world if it.header else it.agent.crowd).remove(it.agent)
+    assert shared.log == 12
+
+
+@pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
+@pytest.mark.parametrize(("sort", "trees"), [("member", 8), ("critter", 30)])
+def test_random_trees_with_clean_ups_and_events_run_as_on_an_agent(sort, trees):
+    def run(sort, seed):
+        file = FullTreeMaker(seed).file(3)
+        # A critter's arithmetic and its `random` are its own.
+        text = yaml.safe_dump(file, sort_keys=False).replace("random(3)", "b").replace("random()", "c")
+        it, log = Subject(sort, text, LEAVES), []
+        it.agent.context = log
+        for step, values in enumerate(inputs(seed, 15)):
+            for name, value in values.items():
+                it.board[name] = value
+            if "a" in values:
+                it.agent.send("hit", amount=step, by="busy")
+            it.agent.halt() if step == 9 else it.tick()
+            log.append((it.agent.is_idle, it.board.n, it.board.phase, it.agent.groups["squad"].calls))
+        return log
+
+    for seed in range(trees):
+        assert run(sort, seed) == run("agent", seed), f"seed {seed}"

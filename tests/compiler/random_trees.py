@@ -132,6 +132,43 @@ class TreeMaker:
         return node
 
 
+class FullTreeMaker(TreeMaker):
+    """Adds clean-ups, events, enums, locals and a further group. A clean-up's actions may outlast a tick."""
+
+    def file(self, depth=4):
+        return super().file(depth) | {
+            "blackboard": BLACKBOARD | {"phase": {"enum": ["idle", "busy", "done"]}},
+            "groups": {"squad": {"calls": 0}},
+            "events": {"hit": {"amount": "int", "by": {"enum": ["busy", "done"]}}, "ping": {}},
+        }
+
+    def node(self, depth):
+        node = super().node(depth)
+        return node | {"finally": self.node(max(depth - 2, 0))} if self.draw.random() < 0.15 else node
+
+    def leaf(self):
+        others = [
+            {"send": "hit(a, 'done')"},
+            {"send": "ping", "to": "squad"},
+            {"wait_for": self.draw.choice(["ping", "hit(n, phase)"])},
+            {"set": "phase = 'busy' if a else 'idle'; squad.calls += 1"},
+            {"check": "phase != 'idle'"},
+        ]
+        return self.draw.choice(others) if self.draw.random() < 0.3 else super().leaf()
+
+    def branch(self, depth):
+        if self.draw.random() < 0.75:
+            return super().branch(depth)
+        child, restart = self.node(depth), self.draw.random() < 0.5
+        if self.draw.random() < 0.7:
+            noted = {"sequence": [{"set": "n = amount; phase = by"}, child]}
+            return {"on": "hit(amount, by)", "restart": restart, "child": noted}
+        counting = {"repeat": 3, "child": {"sequence": [{"set": "rounds += 1"}, child]}}
+        name = f"part{len(self.subtrees)}"
+        self.subtrees[name] = {"locals": {"rounds": 0}, "tree": counting | {"finally": {"set": "n = rounds"}}}
+        return {"use": name}
+
+
 def random_tree(seed, depth=4, **options):
     return json.dumps(TreeMaker(seed, **options).file(depth), indent=1)
 

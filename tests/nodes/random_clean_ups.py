@@ -149,17 +149,17 @@ class Lasting(bt.Action):
 LEAVES = {"mark": mark, "plain": plain, "lasting": Lasting}
 
 
-def disturb(agent, seed, leave, ticks=30, between=lambda agent: agent):
+def disturb(agent, seed, leave, tick=None, between=lambda agent: agent):
     """Tick it under random writes, events and halts, then call `leave`. Gives all that happened."""
     draw, log = random.Random(seed), agent.context
-    for _ in range(ticks):
+    for _ in range(30):
         for name in "ab":
             if draw.random() < 0.3:
                 agent.blackboard[name] = draw.randrange(4)
         for _ in range(draw.choice([0, 0, 0, 1, 1, 3])):
             agent.send("hit", amount=draw.randrange(100)) if draw.random() < 0.6 else agent.send("ping")
         try:
-            log.append(("halted", agent.halt()) if draw.random() < 0.05 else ("tick", agent.tick()))
+            log.append(("halted", agent.halt()) if draw.random() < 0.05 else ("tick", (tick or agent.tick)()))
         except OSError:
             log.append(("raised", None))
         log.append(("idle", agent.is_idle))

@@ -41,6 +41,16 @@ def test_each_sort_keeps_the_rules_and_agrees_with_the_reference(run, every):
     assert min(seen[what] for what in ("cleaned", "halt", "raised")) > TREES / every / 4
 
 
+def test_a_critter_does_too_although_its_answers_cannot_be_seen():
+    for seed in range(0, TREES, 4):
+        file, world = Maker(seed).file(), bt.CritterWorld(9, 15, manna=False, mutation=False)
+        critter = world.add_critter(bt.loads(json.dumps(file | {"critter": {}}), LEAVES), 2, 2)
+        critter.context = []
+        expected = disturb(Reference(file, LEAVES, []), seed, Reference.leave)
+        log = disturb(critter, seed, world.remove, tick=world.step)
+        assert log == [("tick", None) if entry[0] == "tick" else entry for entry in expected], f"seed {seed}"
+
+
 def test_other_kinds_keep_the_rules_too():
     refused = 0
     for seed in range(TREES // 2):

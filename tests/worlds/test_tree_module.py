@@ -111,3 +111,44 @@ def test_actors_follow_a_reload_and_share_the_tree_s_group():
 def test_a_variable_may_be_called_keys():
     module = bt.Actor(bt.loads("blackboard: {keys: 2}\ntree: success"))["Tree"]
     assert module.summary()["blackboard"] == {"keys": 2}
+
+
+CLAIMING = """
+groups: {colony: {claims: 0, felt: 0}}
+events: {hit: {amount: int}}
+tree:
+  reactive_selector:
+    - {on: hit(amount), child: {set: colony.felt += amount}}
+    - sequence:
+        - set: colony.claims += 1
+        - {wait: 99, finally: {wait: 2}}
+      finally: {set: colony.claims -= 1}
+"""
+
+
+@pytest.mark.parametrize("leaving", ["actor", "module"])
+def test_one_that_is_removed_gives_back_its_claim_and_hears_its_group_no_more(leaving):
+    tree, world = bt.loads(CLAIMING), bt.World()
+    gone, staying = (world.add(bt.Actor(tree)) for _ in range(2))
+    world.step()
+    agent, colony = gone["Tree"].agent, world.group_of(tree, "colony")
+    world.remove(gone) if leaving == "actor" else gone.remove("Tree")
+    assert colony.claims == 1
+    wolf = bt.loads("groups: {colony: {}}\nevents: {hit: {amount: int}}\ntree: {send: hit(1), to: colony}")
+    wolf.spawn(groups={"colony": colony}).tick()
+    staying.send("hit", amount=10)
+    world.step(3)
+    agent.tick()
+    assert colony.felt == 11
+
+
+def test_an_actor_passes_an_event_to_the_trees_that_declare_it():
+    tree, world = bt.loads(CLAIMING), bt.World()
+    others = [bt.TreeModule(tree, name="Second"), bt.TreeModule(bt.loads("tree: success"), name="Deaf")]
+    actor = world.add(bt.Actor(tree, *others))
+    wolf = bt.loads("blackboard: {prey: null}\nevents: {hit: {amount: int}}\ntree: {send: hit(2), to: prey}")
+    wolf.spawn(blackboard={"prey": actor}).tick()
+    world.step()
+    assert world.group_of(tree, "colony").felt == 4
+    with pytest.raises(bt.Error, match=r"no event `hitt`.*`hit`"):
+        actor.send("hitt")

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
 from bt_critters.agents.rows.blackboard import Items
@@ -65,11 +64,18 @@ def read_argument(program: Program, argument: Argument, row: Row) -> Any:
 def _passer(request: Request, argument: VariableItems) -> Callable[[AnyAgent], Any]:
     """Gives a list variable in such a way that a leaf's changes reach it."""
     source = argument.source
-    variable = attrgetter(f"{'shared' if source.shared else 'blackboard'}.{source.variable.name}")
+
+    def variable(agent: AnyAgent) -> Any:
+        return getattr(_holder(source, agent), source.variable.name)
+
     # A lasting action keeps what it is given, and must see later changes to the items.
     if request.kind == "start":
         return variable
     return lambda agent: it.as_argument() if type(it := variable(agent)) is Items else it
+
+
+def _holder(variable: Var, agent: AnyAgent) -> Any:
+    return agent.groups[variable.group] if variable.shared else agent.blackboard
 
 
 def with_lists_replaced(plan: Plan) -> Plan:
@@ -79,7 +85,7 @@ def with_lists_replaced(plan: Plan) -> Plan:
     """
     if any(start.leaf.style is not Style.VECTORIZED for start in plan.actions):
         ignored = Cell(BOOL, Lifetime.TICK, 0, number=plan.temporaries)
-        for block in plan.blocks:
+        for block in plan.all_blocks:
             for at, step in reversed(list(enumerate(block.statements))):
                 if isinstance(step, Assign) and isinstance(step.target, Var) and step.target.type.item:
                     leaf = Leaf("=", Style.FUNCTION, partial(_replace_list, step.target))
@@ -89,7 +95,7 @@ def with_lists_replaced(plan: Plan) -> Plan:
 
 
 def _replace_list(target: Var, agent: AnyAgent) -> bool:
-    board, name = agent.shared if target.shared else agent.blackboard, target.variable.name
+    board, name = _holder(target, agent), target.variable.name
     setattr(board, name, list(getattr(board, name)))
     return True
 
@@ -220,7 +226,7 @@ def halt_actions(
 ) -> list[Exception]:
     """Halt those of these actions that are running, even if one's clean-up raises. Gives the errors."""
     failures = []
-    for slot in filter(actions.__contains__, slots):
+    for slot in [slot for slot in slots if slot in actions and slot < len(program.plan.actions)]:
         row[program.first_slot + slot] = 0
         try:
             halt_slot(agent, actions, slot)

@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 def known_to_row(agent: AnyAgent) -> dict[str, object]:
     """The objects that are saved by name. A list in a row is a view of its cells, and so is one of them."""
     known = known_to(agent)
-    for owner in ("blackboard", "shared"):
-        if isinstance(board := known[owner], RowBlackboard):
+    for owner, board in list(known.items()):
+        if isinstance(board, RowBlackboard):
             known |= {
                 f"{owner}.{name}": board[name] for name, it in variables_of(board).items() if it.type.item
             }
@@ -38,8 +38,8 @@ def saved_slots(
     saved = {}
     for slot in slots:
         if cell := int(row[program.first_slot + slot.number]):
-            is_action = slot.lifetime is Lifetime.ACTION
-            value = actions[slot.number] if is_action else program.labels.decode(cell, slot.type)
+            is_object = slot.lifetime in (Lifetime.ACTION, Lifetime.QUEUE)
+            value = actions[slot.number] if is_object else program.labels.decode(cell, slot.type)
             saved[slot_key(slot)] = encode_slot(program.plan, slot, value, codec)
     return saved
 
@@ -48,6 +48,6 @@ def restore_slots(program: Program, row: Row, actions: Actions, values: Iterable
     for number, value in values:
         if value is not IDLE:
             slot = program.plan.slots[number]
-            if slot.lifetime is Lifetime.ACTION:
-                actions[number], value = value, 1
+            if slot.lifetime in (Lifetime.ACTION, Lifetime.QUEUE):
+                actions[number], value = value, 1 if slot.lifetime is Lifetime.ACTION else len(value)
             row[program.first_slot + number] = program.labels.encode(value, slot.type)

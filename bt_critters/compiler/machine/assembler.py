@@ -17,6 +17,7 @@ from bt_critters.compiler.plan import (
     Assign,
     Branch,
     Call,
+    Drop,
     Exit,
     Finish,
     Halt,
@@ -25,6 +26,7 @@ from bt_critters.compiler.plan import (
     Plan,
     Rescue,
     Run,
+    Send,
     Site,
     Start,
     Statement,
@@ -66,7 +68,7 @@ class _Assembler(ValueCode):
     def __init__(self, plan: Plan, wiring: Wiring) -> None:
         super().__init__(Site(plan.places[0]), plan.definition, wiring, len(plan.slots), plan.temporaries)
         self.branches: list[tuple[Branch, int, int]] = []
-        self._plan = plan
+        self._plan, self.queues = plan, {queue.number: name for name, queue in plan.queues.items()}
         self._tables: dict[tuple[int, int], tuple[Label, list[range]]] = {}
 
     def write(self) -> None:
@@ -87,6 +89,13 @@ class _Assembler(ValueCode):
         match statement:
             case Assign(target=target, value=value):
                 self._assign(target, value)
+            case Drop(queue=queue, count=count):
+                self.pause(self.about_queue("drop", queue, count))
+            case Send(event=sent, values=values, to=to):
+                if isinstance(to, Value):
+                    raise ValueFault("a critter cannot hold an agent", "make `to` a group, or use a leaf")
+                fields = tuple(map(self.argument, values))
+                self.pause(Request("send", self.site, arguments=fields, message=(sent.name, to or "")))
             case Halt():
                 self._halt(statement)
             case Note(event=event, value=noted):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from bt_critters.base.errors import FileError, Findings
 from bt_critters.base.limits import INT_MAX, INT_MIN, MAX_TREE_PARTS
@@ -28,7 +29,7 @@ from bt_critters.compiler.values import (
     coerce,
     lift,
 )
-from bt_critters.language.nodes import Definition
+from bt_critters.language.nodes import Definition, shared_key
 from bt_critters.language.variables import BOOL, FLOAT, INT, NUMBERS, Type
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
@@ -46,12 +47,15 @@ class ValueCode(Listing):
         self.requests: list[Request] = []
         self.labels, findings = Labels(wiring.labels), Findings()
         self.blackboard = lay_out(definition.blackboard, self.labels, findings)
-        self.shared = lay_out(definition.shared, self.labels, findings)
-        for variable, *_ in (*self.blackboard.values(), *self.shared.values()):
+        self.shared = lay_out(definition.all_shared, self.labels, findings)
+        fields = [lay_out(event.fields, self.labels, findings) for event in definition.events.values()]
+        for variable, *_ in (it for each in (self.blackboard, self.shared, *fields) for it in each.values()):
             if not (variable.type in SCALARS or variable.type.item):
                 message = f"a critter cannot hold `{variable.name}`, which is {article(variable.type)}"
                 findings.add(FileError(variable.position, message, "it has only numbers, and its own senses"))
         findings.raise_errors()
+        # For each queue's slot, its event's name.
+        self.queues: dict[int, str] = {}
         self.first_slot = wiring.first_register
         self._first_temporary = self.first_slot + slots
         self.first_scratch = self.next_scratch = self.row_size = self._first_temporary + temporaries
@@ -66,7 +70,7 @@ class ValueCode(Listing):
         if isinstance(value, Register):
             return value.number
         if isinstance(value, Cell):
-            if value.type not in SCALARS and value.lifetime is not Lifetime.ACTION:
+            if value.type not in SCALARS and value.lifetime not in (Lifetime.ACTION, Lifetime.QUEUE):
                 raise unsupported(f"keep {article(value.type)} here")
             return value.number + (
                 self._first_temporary if value.lifetime is Lifetime.TICK else self.first_slot
@@ -103,6 +107,12 @@ class ValueCode(Listing):
         pause.low = len(self.requests)
         self.requests.append(request)
         return pause
+
+    def about_queue(self, kind: Literal["query", "drop"], queue: Value, *values: Value) -> Request:
+        """The host keeps a queue's events, and keeps their number in its register."""
+        assert isinstance(queue, Cell)
+        arguments = tuple(map(self.argument, values))
+        return Request(kind, self.site, arguments=arguments, message=(self.queues[queue.number], ""))
 
     def operate(self, code: int, operands: Sequence[Value]) -> Instruction:
         """The last operand is y, and may be an immediate; one before it is x."""
@@ -149,7 +159,10 @@ class ValueCode(Listing):
 
     def access(self, variable: Var, index: Value | None, stored: Register | None) -> Instruction:
         """Load a variable or one of its items, or store to it."""
-        cells = (self.shared if variable.shared else self.blackboard)[variable.variable.name].cells
+        name = variable.variable.name
+        cells = (
+            self.shared[shared_key(variable.group, name)] if variable.shared else self.blackboard[name]
+        ).cells
         code = (op.LOAD_SHARED if variable.shared else op.LOAD) + (stored is not None)
         a = op.ZERO if stored is None else stored.number
         if index is None:
@@ -188,6 +201,11 @@ class ValueCode(Listing):
             return self.compute(self._chosen(value))
         if name == "index":
             return self._item(*arguments)
+        if name == "queued":
+            return self.compute(arguments[0])
+        if name == "event_field" and value.type in SCALARS:
+            self.pause(self.about_queue("query", *arguments)._replace(result=value.type))
+            return self.emit(op.MOVE, b=op.ANSWER)
         if name == "len":
             return self.compute(lift(len(self.items(arguments[0]))))
         if name in _LIST_FOLDS:

@@ -27,7 +27,7 @@ from bt_critters.critters.rules.critter_file import write_critter
 from bt_critters.critters.rules.printer import print_rules
 from bt_critters.critters.rules.syntax import Syntax
 from bt_critters.critters.rules.trees import program_definition, program_of
-from bt_critters.language.nodes import CritterHeader, Definition, Node
+from bt_critters.language.nodes import CritterHeader, Definition, Node, shared_key
 from bt_critters.language.outline import Place, outline
 from bt_critters.language.variables import TEXT
 from bt_critters.language.yaml.writer import write_yaml_tree
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from bt_critters.critters.kernel.linking import Fragment
 
 # What a tree's child has from its parent, unless it is compiled afresh.
-_INHERITED = ("header", "host", "labels", "defaults", "rules", "numbered_rules", "kin")
+_INHERITED = ("header", "host", "labels", "defaults", "rules", "numbered_rules", "kin", "cleans_up")
 
 
 class Genome(ABC):
@@ -62,6 +62,7 @@ class Genome(ABC):
     registers: int
     defaults: list[int]
     labels: tuple[str, ...] = ()
+    cleans_up = False
     # What serves the code's pauses and faults. Linked rules have neither.
     program: Program | None
 
@@ -97,8 +98,14 @@ class Genome(ABC):
         return _board_class(self.program, self.program.blackboard) if self.program else RowBlackboard
 
     @cached_property
-    def shared_class(self) -> type[RowBlackboard]:
-        return _board_class(self.program, self.program.shared) if self.program else RowBlackboard
+    def group_classes(self) -> dict[str, type[RowBlackboard]]:
+        """For each group's name, a class whose row gives the cells of all the groups."""
+        if not (program := self.program):
+            return {"shared": RowBlackboard}
+        return {
+            group: _board_class(program, {name: program.shared[shared_key(group, name)] for name in names})
+            for group, names in program.plan.definition.all_groups.items()
+        }
 
     @cached_property
     def traced(self) -> TracedGenome:
@@ -237,6 +244,7 @@ class TreeGenome(Genome):
         self.code = self._patchable.code if self._patchable else program.code.tobytes()
         self.registers, self.labels = program.row_size, tuple(program.labels)
         self.defaults = default_cells(program, program.blackboard)
+        self.cleans_up = program.plan.clean_up_switch is not None
         self.numbered_rules = len(_rules_in(places))
         self.rules = self.numbered_rules + sum(
             place.node.kind.name == "do" and all(above.node.kind.name != "rules" for above in place.lineage)

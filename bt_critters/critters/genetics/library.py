@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from bt_critters.compiler.machine import opcodes as op
 from bt_critters.critters.genetics.genomes import Genome, default_cells
 from bt_critters.critters.kernel import layout
+from bt_critters.language.nodes import group_and_name, shared_key
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -24,7 +26,7 @@ _SIZE = op.INSTRUCTION.itemsize
 
 @dataclass(eq=False)
 class Family:
-    """A program that was added to the world and all that descends from it, with their `shared:` cells."""
+    """A program that was added to the world and all that descends from it, with their groups' cells."""
 
     species: int
     ancestor: Genome
@@ -37,8 +39,17 @@ class Family:
         return self.library.shared[self.shared_at :]
 
     @cached_property
-    def shared(self) -> RowBlackboard:
-        return self.ancestor.shared_class(self.cells)
+    def groups(self) -> Mapping[str, RowBlackboard]:
+        return MappingProxyType({name: it(self.cells) for name, it in self.ancestor.group_classes.items()})
+
+    @property
+    def shared_values(self) -> dict[str, Any]:
+        """Each under its `shared_key`."""
+        return {shared_key(name, key): group[key] for name, group in self.groups.items() for key in group}
+
+    def set_shared(self, key: str, value: Any) -> None:
+        group, name = group_and_name(key)
+        self.groups[group][name] = value
 
 
 @dataclass(eq=False, slots=True)
@@ -85,7 +96,7 @@ class ProgramLibrary:
         self.species: list[str] = []
         self.families: dict[Hashable, Family] = {}
         self.entries: dict[int, LoadedProgram] = {}
-        self.calls_leaves = False
+        self.needs_python = False
         # The longest row that any program here needs, less its memory.
         self.widest = layout.CRITTER_CELLS
         self._by_key: dict[Hashable, LoadedProgram] = {}
@@ -104,7 +115,7 @@ class ProgramLibrary:
                 self.shared = np.append(
                     self.shared, np.array(default_cells(program, program.shared), np.int64)
                 )
-            self.calls_leaves |= bool(leaves)
+            self.needs_python |= bool(leaves) or genome.cleans_up
         return self.families[key]
 
     def living(self) -> list[LoadedProgram]:
@@ -148,6 +159,7 @@ class ProgramLibrary:
         if entry.number == len(self.programs):
             self._use_programs(grown(self.programs, entry.number, entry.number + 1))
         record = self.records[entry.number]
+        record.cleans_up = genome.cleans_up
         record.entry, record.shared = self._write_code(genome), entry.family.shared_at
         record.variables, record.memory = genome.registers, genome.registers + len(genome.defaults)
         record.rules, record.kin, record.alive, record.born = genome.rules, genome.kin, 0, 0

@@ -173,5 +173,5 @@ def die(cells: NDArray[Any], grid: NDArray[Any], programs: NDArray[Any], row: in
     program.alive -= 1
     world.alive -= 1
     world.alive_cells -= program.memory + me.memsize
-    if me.is_kept or world.watch_all:
+    if me.is_kept or world.watch_all or program.cleans_up:
         world.news, world.also_died, world.died = 1, world.died, row

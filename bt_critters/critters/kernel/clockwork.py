@@ -81,10 +81,12 @@ def critter_world(
                 return layout.THINK
 
         me = critter_at(cells, row)
-        while pc >= 0 and me.energy > 0:
+        while pc >= 0 and (me.energy > 0 or world.is_direct):
             pc, reason, y = _run(code, pc, cells, row, (grid, programs, shared, space))
             pause = code[uint64(pc)]
             if reason < op.PAUSED:
+                if not world.is_direct:
+                    me.is_running = reason == RUNNING
                 break
             if reason > op.PAUSED or pause.low >= 0:
                 world.row, world.pc, world.reason = row, pc, reason

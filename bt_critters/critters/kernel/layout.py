@@ -38,19 +38,20 @@ def _record(**names_by_type: str) -> np.dtype[Any]:
 # It starts with the machine's registers and memory slots 0 to 6, in their order. `program` is the one that
 # children inherit, and `runs` is the same unless the critter is traced. A turn that `needs_python` starts and
 # ends there. Python hears of the death of one that `is_kept`. `willing` is when it chose to mate.
+# One `is_running` if that was its tree's latest answer.
 CRITTER = _record(
     int64="""zero stream clock step answer memsize defense offense size energy passes posture last_rule
              id willing eaten served""",
-    int32="""hex x y direction runs program species generation offense_bonus defense_bonus needs_python
-             is_kept""",
+    int32="hex x y direction runs program species generation offense_bonus defense_bonus",
+    int16="needs_python is_kept is_running",
 )
 CRITTER_CELLS = CRITTER.itemsize // 8
 FIRST_SLOT = op.FIRST_FREE_REGISTER
 LAST_RULE = FIRST_SLOT + FIXED_SLOTS
 
 # `variables` and `memory` are offsets within a row, and `shared` is one into its array. Critters mate only
-# if their programs have the same `kin`.
-PROGRAM = _record(int64="entry variables memory shared rules kin alive born")
+# if their programs have the same `kin`. Python hears of the death of each whose program `cleans_up`.
+PROGRAM = _record(int64="entry variables memory shared rules kin alive born cleans_up")
 
 WHOLE_SETTINGS = """min_memory max_rules_per_turn initial_energy energy_per_size food_per_size solar_flux
     move_cost attack_cost grow_cost bud_cost mate_cost rule_cost ability_cost base_damage max_smell_distance
@@ -59,7 +60,7 @@ FRACTIONAL_SETTINGS = "damage_inc mutation_probability"
 _WORLD = "stream width height stride hexes manna_drops mutation steps next_id alive alive_cells count top"
 # A birth that would leave less room than this calls Python.
 _ROOM = "count_limit top_limit"
-# A run `is_direct` when Python has asked for one reading or one action, outside any program.
+# A run `is_direct` when Python has asked for one reading, one action or the clean-ups after a halt.
 _RUN = "last_step work turn turns row pc reason is_direct watch_all"
 _TURN = "mother father acted cost scent scent_floor changed stream_at_pass"
 # What the action just taken needs Python for. Critters are given as rows, or 0 for none.
