@@ -174,7 +174,9 @@ class Critter(RowAgent, Actor):
     def send(self, event: str, /, **fields: Any) -> None:
         """Send an event to its program, and to those of its modules' trees that declare it."""
         with self._engine.lock:
-            self._check_alive()
+            # Its own clean-up may send it one as it dies.
+            if self._engine.current is not self:
+                self._check_alive()
             if (program := self.genome.program) and event in program.plan.queues:
                 post(self._engine, self, program, event, fields)
                 for tree in self.trees_hearing(event):
