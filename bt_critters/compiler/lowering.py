@@ -351,6 +351,7 @@ class Lowering(Emitter):
             )
         if counter is None:
             counter = self.temporary(Const(1, INT))
+            counter.is_count = True
         else:
             self.assign(counter, 1)
         top = Block()

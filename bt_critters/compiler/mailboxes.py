@@ -10,7 +10,6 @@ from bisect import bisect_left, insort
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from bt_critters.base.limits import MAX_WAITING_EVENTS
 from bt_critters.compiler.plan import ABOUT_EVENTS, Drop
 from bt_critters.compiler.values import Lifetime, Op, Value, apply, lift
 from bt_critters.language.events import EventType
@@ -21,18 +20,20 @@ if TYPE_CHECKING:
     from bt_critters.compiler.compilation import Compilation
     from bt_critters.compiler.lowering import Lowering
 
-# More events than a queue holds: none is to be dropped, and those that nothing heard are still news.
-_HOLD_ALL = MAX_WAITING_EVENTS + 1
-
 
 def larger(left: Value, right: Value) -> Value:
     return apply("max", INT, left, right)
 
 
+def raise_to(plan: Lowering, slot: Value, least: Value) -> None:
+    with plan.when(slot < least):
+        plan.assign(slot, least)
+
+
 class Mailbox:
     """The events numbered from `first` are in the queue, and those from `fresh` up to `arrived` are news.
 
-    Those before `heard` have been taken by some node. The last `backlog` before `arrived` are still needed.
+    Those before `heard` have been taken by some node. On a tick when they are `held`, none is dropped.
     `handlers` has, for each `on`, whether it is running and the number of its next event.
     """
 
@@ -40,10 +41,12 @@ class Mailbox:
         self.event = event
         self.handlers: list[tuple[Value, Value]] = []
         self.queue = compilation.tree_slot(f"queue of {event}", Lifetime.QUEUE, OBJECT)
-        self.first, self.fresh, self.arrived, self.heard, self.backlog = (
+        self.first, self.fresh, self.arrived, self.heard, self.held = (
             compilation.tree_slot(f"{role} of {event}")
-            for role in ("first", "fresh", "arrived", "heard", "backlog")
+            for role in ("first", "fresh", "arrived", "heard", "held")
         )
+        for number in (self.first, self.fresh, self.arrived, self.heard):
+            number.is_count = True
 
     def field(self, number: Value, name: str) -> Value:
         position = list(self.event.fields).index(name)
@@ -57,21 +60,23 @@ class Mailbox:
             plan.assign(self.arrived, self.first + queued)
 
     def end_tick(self, plan: Lowering) -> None:
-        with plan.when(self.arrived > self.first):
-            with plan.when(self.backlog < _HOLD_ALL):
-                for is_running, following in self.handlers:
-                    with plan.when(is_running & (following < self.arrived)):
-                        plan.assign(self.backlog, larger(self.backlog, self.arrived - following))
-                kept = plan.temporary(self.arrived - self.backlog)
-                if plan.compilation.tracing:
-                    unheard = kept - larger(self.first, self.heard)
-                    with plan.when(unheard > 0):
-                        sentence = f"dropped {{}} `{self.event.name}`, as no node was listening"
-                        plan.remark(sentence, unheard, ABOUT_EVENTS)
-                plan.emit(Drop(self.queue, kept - self.first, plan.site))
-                plan.assign(self.first, kept)
-                plan.assign(self.fresh, self.arrived)
-            plan.assign(self.backlog, 0)
+        with plan.when(self.arrived > self.first), plan.block() as end:
+            with plan.when(self.held):
+                plan.assign(self.held, 0)
+                plan.leave(end)
+            kept = plan.temporary(self.arrived)
+            kept.is_count = True
+            for is_running, following in self.handlers:
+                with plan.when(is_running & (following < kept)):
+                    plan.assign(kept, following)
+            if plan.compilation.tracing:
+                unheard = kept - larger(self.first, self.heard)
+                with plan.when(unheard > 0):
+                    sentence = f"dropped {{}} `{self.event.name}`, as no node was listening"
+                    plan.remark(sentence, unheard, ABOUT_EVENTS)
+            plan.emit(Drop(self.queue, kept - self.first, plan.site))
+            plan.assign(self.first, kept)
+            plan.assign(self.fresh, self.arrived)
 
 
 @dataclass
@@ -100,7 +105,7 @@ class Listeners:
         """Keep this tick's events for the listeners under a node that cannot tick them yet."""
         for mailbox in self.under(plan.place):
             with plan.when(mailbox.arrived > mailbox.first):
-                plan.assign(mailbox.backlog, _HOLD_ALL)
+                plan.assign(mailbox.held, 1)
                 if plan.compilation.tracing:
                     count = mailbox.arrived - larger(mailbox.first, mailbox.heard)
                     with plan.when(count > 0):

@@ -76,6 +76,7 @@ def lower_tree(compilation: Compilation, places: list[Place]) -> Child:
 
     def count(role: str) -> None:
         if (counter := compilation.tree_slots.get(role)) is not None:
+            counter.is_count = True
             plan.assign(counter, counter + 1)
 
     count(TURN)

@@ -117,6 +117,7 @@ class Cell(Value):
     `child` ties a slot to one child. A reload uses both to carry the slot over when children move.
     A slot `of_tree` is known by its role alone. A subtree's local has the `variable` that declares it.
     `midway`, `is_hint` and `is_binding` are as `Lowering.slot`, `hint` and `binding` say.
+    One that `is_count` counts ticks, rounds or events, and so never comes near to overflowing.
     """
 
     type: Type
@@ -133,6 +134,7 @@ class Cell(Value):
     midway: int | None = None
     is_hint: bool = False
     is_binding: bool = False
+    is_count: bool = False
 
 
 @dataclass(eq=False, slots=True)

@@ -54,7 +54,12 @@ class EventType:
                 values += (value,)
             return values if len(given) == count else converted(given)
 
-        return pack
+        if count != 1:
+            return pack
+        [(only, its_kind)] = usual
+        return lambda given: (
+            (value,) if type(value := given.get(only)) is its_kind and len(given) == 1 else converted(given)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "pack"}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.lowering import Child, Context, Guard, Lowering
-from bt_critters.compiler.mailboxes import larger
+from bt_critters.compiler.mailboxes import raise_to
 from bt_critters.compiler.rivals import Rivals
 from bt_critters.compiler.values import Const, Lifetime, Value, lift
 from bt_critters.language.kinds import Field, Form, node_kind
@@ -221,7 +221,7 @@ def _side_by_side(plan: Lowering, children: list[Child]) -> Iterator[Child]:
     for child in children:
         yield child
         for cursor, start, furthest in kept:
-            plan.assign(furthest, larger(furthest, cursor))
+            raise_to(plan, furthest, cursor)
             plan.assign(cursor, furthest if child is children[-1] else start)
 
 

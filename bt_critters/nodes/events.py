@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from bt_critters.base.limits import MAX_WAITING_EVENTS
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.lowering import Guard, Lowering
-from bt_critters.compiler.mailboxes import Mailbox, larger
+from bt_critters.compiler.mailboxes import Mailbox, larger, raise_to
 from bt_critters.compiler.plan import EACH_TIME, Event, Send
 from bt_critters.compiler.rivals import halt_first, is_held_up
 from bt_critters.compiler.values import Const, Op, Value, article, living
@@ -39,13 +39,14 @@ def on(plan: Lowering) -> None:
     context = plan.context.behind_guard(guard)
     child = plan.child(context=context._replace(scope={**context.scope, **dict(bound.values())}))
     following, is_busy = plan.hint(f"next of {mailbox.event}", midway=None), plan.slot("busy")
+    following.is_count = True
     mailbox.handlers.append((is_busy, following))
     with plan.when(~is_busy):
         with plan.when((mailbox.arrived <= mailbox.fresh) | (mailbox.arrived <= following)):
             guard.failed()
             plan.remark(f"no `{mailbox.event.name}` has come")
             plan.answer(FAILURE)
-        plan.assign(following, larger(following, mailbox.fresh))
+        raise_to(plan, following, mailbox.fresh)
         plan.assign(is_busy, _BETWEEN)
     has_more = following < mailbox.arrived
     if plan.compilation.tracing:
@@ -64,7 +65,7 @@ def on(plan: Lowering) -> None:
                 plan.assign(slot, mailbox.field(following, field))
             _tell(plan, f"`{mailbox.event.name}` came", bound.values(), EACH_TIME)
             plan.assign(following, following + 1)
-            plan.assign(mailbox.heard, larger(mailbox.heard, following))
+            raise_to(plan, mailbox.heard, following)
             plan.assign(is_busy, _HANDLING)
         for answer in plan.tick(child):
             if answer is not RUNNING:

@@ -178,7 +178,9 @@ class _Writer(PythonHalts):
         if isinstance(statement, Send):
             return [self.run(self._send(statement))]
         if isinstance(statement, Drop):
-            return [self.run(self.call(self.refer(drop), [], (statement.queue, statement.count)))]
+            several = self.run(self.call(self.refer(drop), [], (statement.queue, statement.count)))
+            one = self.run(self.call(self.attribute(self.value(statement.queue), "popleft"), []))
+            return [self.branch(self.test(statement.count == 1), [one], [several])]
         if statement.value is None:
             event = self.constant(statement.event)
             count = ast.Subscript(self.name("counts"), event, STORE, **self.at)

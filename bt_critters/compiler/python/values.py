@@ -358,6 +358,8 @@ class PythonValues:
 
     def _checked(self, operation: Op, result: ast.expr) -> ast.expr:
         """Test for overflow in line; adding or taking away a constant can overflow at one end only."""
+        if operation.name != "mul" and all(map(_is_small, operation.arguments)):
+            return result
         result, right = self._bind("result", result), operation.arguments[1]
         if operation.name == "mul" or not isinstance(right, Const):
             fits: ast.expr = ast.Compare(
@@ -406,3 +408,9 @@ def _is_whole_float(exponent: Value) -> bool:
         case Const(value=float() as number):
             return number >= 0 and number.is_integer()
     return False
+
+
+def _is_small(value: Value) -> bool:
+    if isinstance(value, Const):
+        return bool(value.value == 1)
+    return value.is_count if isinstance(value, Cell) else isinstance(value, Op) and value.name == "queued"

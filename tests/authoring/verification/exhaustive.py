@@ -223,7 +223,7 @@ def _timeless(agent):
             return value and max(value - agent._clock, -1) - 0.5
         if role in _LAST_TURNS:
             return value == counters[_TURN_COUNTERS[role]]
-        if role.endswith(" of hit(amount: int)") and not role.startswith(("queue", "backlog")):
+        if role.endswith(" of hit(amount: int)") and not role.startswith(("queue", "held")):
             return max(value - first, 0)
         return None if role in counters else value or 0
 
