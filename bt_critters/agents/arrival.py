@@ -20,7 +20,7 @@ from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.language.nodes import group_and_name, shared_key
-from bt_critters.language.variables import Variable, convert
+from bt_critters.language.variables import INT, Variable, convert
 
 # What is saved of a running leaf that is `restartable`.
 RESTART = {"$": "restart"}
@@ -107,6 +107,8 @@ class Arrival:
     def decoded(self, old: int, new: int, data: Any, codec: Codec) -> Any:
         """The value for today's slot `new` of what was saved from slot `old`."""
         plan, slot = self._plan, self._plan.slots[new]
+        if type(data) is int and slot.type is INT and not slot.pointer:
+            return data
         if slot.lifetime is Lifetime.ACTION:
             return self._action(old, slot, data, codec)
         if slot.pointer:
@@ -181,9 +183,9 @@ def slot_key(slot: Cell | SlotFacts) -> str:
 
 
 def encode_slot(plan: Plan, slot: Cell, value: Any, codec: Codec) -> Any:
+    if type(value) is int:
+        return value
     if slot.lifetime is not Lifetime.ACTION:
-        if type(value) is int:
-            return value
         if slot.lifetime is Lifetime.QUEUE:
             value = list(value)
         return codec.encode(value, f"the state of `{plan.places[slot.place].node.label}`")
@@ -200,6 +202,8 @@ def encode_slot(plan: Plan, slot: Cell, value: Any, codec: Codec) -> Any:
 
 
 def whole_number(value: Any, highest: int = INT_MAX) -> int:
+    if type(value) is int and 0 <= value <= highest:
+        return value
     return whole(value, "this save is damaged: a number in it", 0, highest)
 
 

@@ -11,7 +11,7 @@ from __future__ import annotations
 import gc
 from _thread import RLock
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from copy import deepcopy
 from functools import partial
 from operator import attrgetter
@@ -116,11 +116,16 @@ def lock_of(group: Group) -> RLock:
     return group._lock
 
 
-@contextmanager
-def all_locked(member: Sharer) -> Iterator[None]:
+def all_locked(member: Sharer) -> AbstractContextManager[object]:
     """Hold the locks of all its groups, taken in order of name as a `set` takes them."""
+    groups = member.groups
+    return lock_of(groups["shared"]) if len(groups) == 1 else _each_locked(groups)
+
+
+@contextmanager
+def _each_locked(groups: Mapping[str, Group]) -> Iterator[None]:
     with ExitStack() as held:
-        for _, group in sorted(member.groups.items()):
+        for _, group in sorted(groups.items()):
             held.enter_context(group._lock)
         yield
 
@@ -236,16 +241,20 @@ def _declare(group: Group, new_class: type[Group], values: Mapping[str, Any]) ->
 
 def shared_values(member: Sharer) -> dict[str, Any]:
     """The values of all the groups' variables that its tree declares, each under its `shared_key`."""
-    groups = member.groups
-    places = {key: group_and_name(key) for key in member.tree.definition.all_shared}
-    return {key: groups[group][name] for key, (group, name) in places.items()}
+    values = {}
+    for key in member.tree.definition.all_shared:
+        group, name = group_and_name(key)
+        values[key] = getattr(member.groups[group], name)
+    return values
 
 
 def saved_group(member: Sharer, codec: Codec) -> dict[str, Any]:
     """The groups' part of a snapshot."""
     with all_locked(member):
         values = {
-            key: codec.encode(value, "the variable `{}.{}`".format(*group_and_name(key)))
+            key: value
+            if type(value) is int
+            else codec.encode(value, "the variable `{}.{}`".format(*group_and_name(key)))
             for key, value in shared_values(member).items()
         }
     is_default = {name: group._is_main for name, group in member.groups.items()}
@@ -272,7 +281,7 @@ def restoring_groups(
         elif is_in_use and defaults.get(role) is False and group is owner.groups.get(role):
             _refuse_to_mix_teams(group, member, saved)
         loaded |= {shared_key(role, name): value for name, value in saved.items()}
-        if defaults.get(role) and not (is_in_use or join) and role in owner.groups:
+        if defaults.get(role) and not (is_in_use or join) and owner.groups.get(role, group) is not group:
             new_defaults.append(group)
     yield shared_values(member) | loaded
     set_shared_values(member, loaded)

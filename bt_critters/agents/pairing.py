@@ -69,9 +69,10 @@ class Pairing:
         self.stand_in: dict[Branch, Branch] = {self.olds[0]: self.news[0]}
         self._pair_sole(lambda each: (each.facts.kind, each.facts.id or each))
         self._pair_sole(lambda each: (each.facts.kind, each.facts.name or each))
-        self._pair_sole(lambda each: each.shape)
         self._pair_sole(_by_acts)
         self._pair_from_the_root()
+        # Numbers come last, since tuning one node may give it the number that another had.
+        self._pair_sole(lambda each: each.shape)
         for likeness in (lambda each: each.shape, _by_acts):
             if self._pair_anywhere(likeness):
                 self._pair_from_the_root()

@@ -55,7 +55,7 @@ class LinkWriter(Codec):
         identity = id(value)
         if type(value) is int:
             return value
-        if type(value) in _SCALARS or any(value is known for known in self.known.values()):
+        if type(value) in _SCALARS or identity in map(id, self.known.values()):
             return super().encode(value, owner, depth)
         if value is self._host_data:
             self._host_data = None

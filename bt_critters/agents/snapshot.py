@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from bt_critters.agents.agent import Agent, Progress
 from bt_critters.agents.arrival import Arrival, Edition, encode_slot, nodes_of, whole_number
-from bt_critters.agents.blackboard import Blackboard, seat_of
+from bt_critters.agents.blackboard import contents, seat_of
 from bt_critters.agents.groups import (
     Sharer,
     all_locked,
@@ -27,12 +28,12 @@ from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.language.nodes import group_and_name, shared_key
 
 if TYPE_CHECKING:
-    from bt_critters.agents.agent import Agent
     from bt_critters.agents.contract import AnyAgent
     from bt_critters.agents.tree import Tree
 
 # Version 2 has `nodes` for `fingerprint`, and adds `default_group`, `objects`, `space` and more tags.
 FORMAT = Format("bt-critters/snapshot", 2, "snapshot", migrations={1: dict})
+_AS_IN_JSON = frozenset({bool, int, str, type(None)})
 
 
 def take_snapshot(agent: Agent, encode: Hook) -> dict[str, Any]:
@@ -61,7 +62,7 @@ def _own_part(agent: Agent, codec: Codec) -> dict[str, Any]:
             for number, value in enumerate(progress.slots)
             if value is not IDLE
         },
-        "blackboard": _encode_variables(agent.blackboard, codec),
+        "blackboard": _encode_variables(contents(agent.blackboard), codec),
         "spawned_with": {
             "random": f"{progress.first_random:016x}",
             "blackboard": _encode_variables(progress.first_values or {}, codec),
@@ -125,7 +126,9 @@ def restore_agent(
             arrival = Arrival(tree.plan, nodes_of(data, tree.plan), Report() if report is None else report)
             if space is not None:
                 space.add(agent, data.get("space"))
-            with restoring(agent, data, arrival, codec, join):
+            # Most trees share nothing, and the group that such an agent has joined is then as it should be.
+            is_alone = not (data["shared"] or tree.definition.uses_groups) and agent.shared is tree.shared
+            with nullcontext() if is_alone else restoring(agent, data, arrival, codec, join):
                 _fill(agent, data, arrival, codec)
                 if report is None:
                     arrival.report.refuse_losses("tree.migrate()")
@@ -152,7 +155,7 @@ def _fill(agent: Agent, data: Mapping[str, Any], arrival: Arrival, codec: Codec)
     for name, value in arrival.variables(data["blackboard"], codec).items():
         setattr(board, name, value)
     is_running = data["running"] if "running" in data else any(state[: plan.spans[0].slots.stop])
-    agent.progress = agent.progress._replace(
+    agent.progress = Progress(
         slots=state,
         clock=whole_number(data["clock"], 2**127),
         step=whole_number(data["step"]),
@@ -166,10 +169,14 @@ def _fill(agent: Agent, data: Mapping[str, Any], arrival: Arrival, codec: Codec)
 
 def known_to(agent: AnyAgent) -> dict[str, object]:
     """The objects that are saved by name."""
-    return {"agent": agent, "context": agent.context, "blackboard": agent.blackboard} | {
-        name if name == "shared" else f"group {name}": group for name, group in agent.groups.items()
+    known = {"agent": agent, "context": agent.context, "blackboard": agent.blackboard}
+    for name, group in agent.groups.items():
+        known[name if name == "shared" else f"group {name}"] = group
+    return known
+
+
+def _encode_variables(values: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
+    return {
+        name: value if type(value) in _AS_IN_JSON else codec.encode(value, f"the variable `{name}`")
+        for name, value in values.items()
     }
-
-
-def _encode_variables(values: Blackboard | Mapping[str, Any], codec: Codec) -> dict[str, Any]:
-    return {name: codec.encode(values[name], f"the variable `{name}`") for name in values}

@@ -227,7 +227,10 @@ class Tree(Drawable):
         options: dict[str, Any],
     ) -> Any:
         with self._joining:
-            if isinstance(snapshot, Mapping) and snapshot.get("format") == "bt-critters/crowd-snapshot":
+            if (
+                isinstance(snapshot, (dict, Mapping))
+                and snapshot.get("format") == "bt-critters/crowd-snapshot"
+            ):
                 from bt_critters.agents.crowd.snapshot import restore
 
                 return restore(self, snapshot, report, decode, join, **options)
