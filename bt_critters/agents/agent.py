@@ -12,9 +12,10 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from copy import deepcopy
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, NoReturn
 
 from bt_critters.agents.blackboard import Blackboard, copied_values, with_layout
+from bt_critters.agents.contract import Context
 from bt_critters.agents.groups import Group
 from bt_critters.agents.handover import Handover
 from bt_critters.agents.migration import Migration, carried_values, moved
@@ -54,7 +55,7 @@ class Progress(NamedTuple):
     is_running: bool = False
 
 
-class Agent:
+class Agent(Generic[Context]):
     """Made by `Tree.spawn`. Each tree has a subclass whose `tick` is that tree's compiled function.
 
     `_dt` is the latest tick's argument, or TICKING or INTERRUPTED, so one comparison tests for all three.
@@ -73,7 +74,7 @@ class Agent:
 
     def __init__(
         self,
-        context: Any,
+        context: Context,
         blackboard: Blackboard,
         shared: Group,
         stream: int,
@@ -97,13 +98,13 @@ class Agent:
     def __repr__(self) -> str:
         return f"<Agent of {self.tree.name!r} at time {self.now:g}>"
 
-    def __copy__(self) -> Agent:
+    def __copy__(self) -> Agent[Context]:
         """A twin that carries on from here by itself, with the same context and group."""
         from bt_critters.agents.references import left_uncopied
 
         return deepcopy(self, left_uncopied(self.context, self._holders))
 
-    def __deepcopy__(self, copied: dict[int, Any]) -> Agent:
+    def __deepcopy__(self, copied: dict[int, Any]) -> Agent[Context]:
         """The twin stays with this tree and group, unless the same call has already copied those."""
         from bt_critters.agents.references import left_uncopied
 

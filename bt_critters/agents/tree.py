@@ -16,6 +16,7 @@ from weakref import WeakKeyDictionary, WeakSet
 from bt_critters.agents.agent import Agent, join_groups, move, refuse_mid_tick
 from bt_critters.agents.blackboard import Blackboard, board_class, copied_values
 from bt_critters.agents.code import gather
+from bt_critters.agents.contract import Context
 from bt_critters.agents.groups import (
     Group,
     GroupClasses,
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
 
 Functions = Mapping[str, Callable[..., Any]]
 Groups = Mapping[str, Blackboard]
+_NO_CONTEXT: Any = None
 
 
 class Follower(Sharer, Protocol):
@@ -149,7 +151,7 @@ class Tree(Drawable):
 
     def spawn(
         self,
-        context: Any = None,
+        context: Context = _NO_CONTEXT,
         blackboard: Mapping[str, Any] | None = None,
         seed: int | None = None,
         *,
@@ -157,7 +159,7 @@ class Tree(Drawable):
         groups: Groups | None = None,
         space: Space | None = None,
         trace: bool = False,
-    ) -> Agent:
+    ) -> Agent[Context]:
         """A new agent. It joins `shared` and `groups`, and this tree's own group for each other name."""
         if self.definition.critter and context is None:
             raise Error(
@@ -190,30 +192,31 @@ class Tree(Drawable):
     def restore(
         self,
         snapshot: Mapping[str, Any],
-        context: Any = None,
+        context: Context = _NO_CONTEXT,
         *,
         shared: Blackboard | None = None,
         groups: Groups | None = None,
         join: bool = False,
         decode: Callable[[Any], Any] | None = None,
         **options: Any,
-    ) -> Any:
+    ) -> Agent[Context]:
         """The Agent or Crowd that carries on from a `snapshot()`. `decode` undoes that call's `encode`.
 
         Its groups are chosen as in `spawn`, and take the saved values. With `join`, one in use keeps its own.
         """
         options |= {"context": context, "shared": shared, "groups": groups}
-        return self._load(snapshot, None, decode, join, options)
+        restored: Agent[Context] = self._load(snapshot, None, decode, join, options)
+        return restored
 
     def migrate(
         self,
         snapshot: Mapping[str, Any],
-        context: Any = None,
+        context: Context = _NO_CONTEXT,
         *,
         join: bool = False,
         decode: Callable[[Any], Any] | None = None,
         **options: Any,
-    ) -> tuple[Any, Report]:
+    ) -> tuple[Agent[Context], Report]:
         """As `restore`, with a report of what had no place in this tree, where `restore` would refuse."""
         report = Report()
         return self._load(snapshot, report, decode, join, options | {"context": context}), report

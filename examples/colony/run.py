@@ -17,7 +17,7 @@ class Quarry:
     claimed: set[int] = field(default_factory=set)
 
 
-def claim(agent: bt.Agent, stone: bt.Port[int]):
+def claim(agent: bt.Agent[Quarry], stone: bt.Port[int]):
     free = [number for number in range(STONES) if number not in agent.context.claimed]
     if not free:
         return bt.FAILURE
@@ -26,7 +26,7 @@ def claim(agent: bt.Agent, stone: bt.Port[int]):
     return bt.SUCCESS
 
 
-def release(agent: bt.Agent, stone: bt.Port[int]):
+def release(agent: bt.Agent[Quarry], stone: bt.Port[int]):
     agent.context.claimed.remove(stone.value)
     stone.value = -1
 
@@ -52,7 +52,7 @@ class Colony:
 
     tree: bt.Tree
     quarry: Quarry
-    workers: list[bt.Agent] = field(default_factory=list)
+    workers: list[bt.Agent[Quarry]] = field(default_factory=list)
 
     @classmethod
     def found(cls, tree):
