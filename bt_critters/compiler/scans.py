@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.fusing import tidied
 from bt_critters.compiler.values import (
     Const,
     Op,
@@ -65,7 +66,7 @@ def each(steps: Steps, items: Value, going_on: Value) -> Iterator[tuple[Value, S
     if is_near and any(isinstance(part, Query) for step in body.done for part in parts_of(step)):
         inner, body = body, Steps()
         body.when(Op("living", (item,), AGENT), inner)
-    steps.done.append(Op("each", (item, items, going_on, *body.done), BOOL))
+    steps.done += tidied(Op("each", (item, items, going_on, *body.done), BOOL))
 
 
 def spatial_call(translator: Translator, call: ast.Call, is_hosts: bool, may_be_hosts: bool) -> Value | None:

@@ -34,7 +34,6 @@ from bt_critters.compiler.values import (
     choose,
     coerce,
     comparable,
-    compare,
     lift,
     living,
     logical,
@@ -409,7 +408,7 @@ class Translator:
             )
             test = test if isinstance(operator, ast.In) else ~test
         else:
-            test = compare(_COMPARISONS[type(operator)], left, right)
+            test = vectors.compared(_COMPARISONS[type(operator)], left, right)
         if not comparable(left.type, other):
             self.mismatch(position, left, right, "compare like with like")
         return test

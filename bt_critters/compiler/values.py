@@ -149,10 +149,14 @@ class Var(Value):
 
 @dataclass(eq=False, slots=True)
 class Temp(Value):
-    """A value within one `then`, which a `bind` or an `each` sets. An agent that `is_there` has not gone."""
+    """A value within one `then`, which a `bind` or an `each` sets, in one place only if it `is_fixed`.
+
+    An agent that `is_there` has not gone.
+    """
 
     type: Type
     is_there: bool = False
+    is_fixed: bool = True
 
 
 @dataclass(eq=False, slots=True)

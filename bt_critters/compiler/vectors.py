@@ -5,11 +5,13 @@ A vector that is built only to be taken apart is never built, so a long formula 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 
 from bt_critters.base.errors import suggest
 from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.fusing import fused
 from bt_critters.compiler.values import (
     Const,
     Op,
@@ -20,6 +22,7 @@ from bt_critters.compiler.values import (
     article,
     choose,
     coerce,
+    compare,
     lift,
     living,
     logical,
@@ -42,13 +45,19 @@ class Steps:
 
     def keep(self, value: Value) -> Value:
         """Work out a value now, so that it can be used several times, or later."""
+        if not isinstance(value := self._ending(value), Const | Temp):
+            self.set(kept := Temp(value.type), value)
+            return kept
+        return value
+
+    def _ending(self, value: Value) -> Value:
         if isinstance(value, Op) and value.name == "then":
             self.done += value.arguments[:-1]
-            value = value.arguments[-1]
-        return value if isinstance(value, Const | Temp) else self.variable(value)
+            return value.arguments[-1]
+        return value
 
     def variable(self, first: Value) -> Temp:
-        self.set(kept := Temp(first.type), first)
+        self.set(kept := Temp(first.type, is_fixed=False), first)
         return kept
 
     def set(self, kept: Temp, value: Value) -> None:
@@ -58,13 +67,12 @@ class Steps:
         self.done.append(Op("require", (condition, Const(fault, OBJECT)), BOOL))
 
     def when(self, condition: Value, body: Steps) -> None:
+        condition = self._ending(condition)
         self.done.append(Op("when", (truth(condition), *body.done), BOOL))
 
     def parts(self, vector: Value) -> Parts:
         """Work out a vector now, and give its numbers."""
-        if isinstance(vector, Op) and vector.name == "then":
-            self.done += vector.arguments[:-1]
-            vector = vector.arguments[-1]
+        vector = self._ending(vector)
         if isinstance(vector, Op) and vector.name == "vector":
             return [self.keep(part) for part in vector.arguments]
         whole = self.keep(vector)
@@ -72,7 +80,7 @@ class Steps:
 
     def giving(self, result: Value | Parts) -> Value:
         value = result if isinstance(result, Value) else vector_of(*result)
-        return Op("then", (*self.done, value), value.type) if self.done else value
+        return Op("then", (*fused(self.done), value), value.type) if self.done else value
 
 
 def vector_of(*parts: Value) -> Value:
@@ -134,6 +142,19 @@ def vectors_equal(left: Value, right: Value) -> Value:
     steps = Steps()
     lefts, rights = map(steps.parts, _alike(left, right))
     return steps.giving(logical("and", [a == b for a, b in zip(lefts, rights, strict=True)]))
+
+
+def compared(name: str, length: Value, bound: Value) -> Value:
+    """`compare`; but to order a length against a number, its square and an exactly moved bound will do."""
+    match length, bound:
+        case Op(name="then", arguments=(*steps, Op(name="sqrt", arguments=(square,)))), Const(
+            value=int() | float() as limit
+        ) if 1e-100 < limit < 2**53 and name in ("lt", "le", "gt", "ge"):
+            near = [limit * limit + step * math.ulp(limit * limit) / 2 for step in range(-8, 9)]
+            same = [each for each in near if math.sqrt(each) == limit]
+            bound = lift(min(same) if name in ("lt", "ge") else max(same))
+            return Op("then", (*steps, compare(name, square, bound)), BOOL)
+    return compare(name, length, bound)
 
 
 def _dot(steps: Steps, first: Parts, second: Parts) -> Value:

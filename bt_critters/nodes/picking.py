@@ -50,7 +50,7 @@ def pick(plan: Lowering) -> None:
         passed, better = Steps(), Steps()
         score = passed.variable(coerce(score, INT if score.type in (BOOL, INT) else FLOAT))
         _note(plan, passed, SCORE, score)
-        best = Temp(score.type)
+        best = Temp(score.type, is_fixed=False)
         steps.done.insert(before, Op("bind", (best, coerce(lift(0), best.type)), best.type))
         better.set(best, score)
         better.set(chosen, translator.written(loop.left, item, target))

@@ -15,7 +15,7 @@ from bt_critters.agents.space.seats import Seat
 from bt_critters.compiler.native import grids
 from bt_critters.compiler.native.cells import describe, kind_of
 from bt_critters.compiler.native.grids import Grid, Index, Part
-from bt_critters.compiler.native.searching import SPARE, WORDS_EACH, Found, search
+from bt_critters.compiler.native.searching import MOST_CACHED_ROWS, SPARE, WORDS_EACH, Found, search
 from bt_critters.compiler.reach import axes_for, size_class
 
 if TYPE_CHECKING:
@@ -31,7 +31,6 @@ _FEW_NEIGHBOURS = 2
 # Irrational shares of the table spread rows and layers of cells evenly. The remainders keep near cells apart.
 _STRIDES = ((0.0, 1), (0.6180339887, 5), (0.4142135624, 21))
 _LEAST_BUCKETS, _LEAST_SPARE_ENTRIES = 1024, 16_384
-_SIDE = 1.0
 
 
 class Rows:
@@ -61,42 +60,45 @@ class Rows:
 
 class _Grid:
     def __init__(self, index: SpaceIndex, radius: float) -> None:
-        rows = sum(part.count for part in index.parts.values())
-        size = max(1 << (rows * 3 // 2).bit_length(), _LEAST_BUCKETS)
         self.radius, self.words = radius, np.zeros(grids.GRID_WORDS, np.int64)
         self.address: int = self.words.ctypes.data
-        words, floats = self.words, self.words.view(np.float64)
-        for number, (scale, cells, margin) in enumerate(axes_for(radius * _SIDE, index.periods)):
-            floats[Grid.SCALES + number], floats[Grid.MARGINS + number] = scale, margin
-            share, remainder = _STRIDES[number]
-            words[Grid.CELLS + number], words[Grid.STRIDES + number] = (
-                cells,
-                int(size * share) // 64 * 64 + remainder,
-            )
-        self._buckets, self._rooms = np.zeros((size, 2), np.uint32), np.zeros(size, np.uint32)
-        self._entries = {
-            number: reserve((len(part.handles),), np.uint32) for number, part in index.parts.items()
-        }
+        words, floats, rows = (
+            self.words,
+            self.words.view(np.float64),
+            sum(it.count for it in index.parts.values()),
+        )
+        words[Grid.LAST_USED] = index.version
+        for number, axis in enumerate(axes_for(radius, index.periods)):
+            floats[Grid.SCALES + number], words[Grid.CELLS + number], floats[Grid.MARGINS + number] = axis
+        counts = self._counted(index, rows)
+        if rows > MOST_CACHED_ROWS:
+            counts = self._counted(index, max(rows // 4, int(np.count_nonzero(counts))))
+        crowding = np.einsum("i,i", counts, counts, dtype=np.float64)
+        self.is_sparse = crowding <= (_FEW_NEIGHBOURS + 1) * counts.sum()
+        counts += counts // 4 + (counts > 0)
+        self._buckets = np.zeros((len(counts), 2), np.uint32)
+        np.cumsum(counts[:-1], out=self._buckets[1:, grids.START])
+        self._entries = {number: reserve((len(it.handles),), np.uint32) for number, it in index.parts.items()}
         self._where = np.zeros(max(index.parts) + 1, np.int64)
         self._where[[*self._entries]] = [entries.ctypes.data for entries in self._entries.values()]
-        words[Grid.LAST_USED : Grid.ARENA] = (
-            index.version,
-            size - 1,
-            self._buckets.ctypes.data,
-            self._rooms.ctypes.data,
-        )
-        index.upkeep.fill.run(index.address, self.address, True)
-        counts = self._rooms
-        self.is_sparse = (
-            np.einsum("i,i", counts, counts, dtype=np.float64) <= (_FEW_NEIGHBOURS + 1) * counts.sum()
-        )
-        counts += counts // 4 + (counts > 0)
-        np.cumsum(counts[:-1], out=self._buckets[1:, grids.START])
-        used = int(counts.sum())
-        room = min(used + max(rows, _LEAST_SPARE_ENTRIES), grids.ROW_MASK)
+        words[Grid.USED] = used = int(counts.sum())
+        words[Grid.ROOM] = room = min(used + max(rows, _LEAST_SPARE_ENTRIES), grids.ROW_MASK)
         self._arena = np.empty((room, grids.POINT + len(index.periods)), np.int64)
-        words[Grid.ARENA : Grid.SCALES] = self._arena.ctypes.data, used, room, self._where.ctypes.data
+        words[[Grid.BUCKETS, Grid.ARENA, Grid.WHERE]] = [
+            array.ctypes.data for array in (self._buckets, self._arena, self._where)
+        ]
         index.upkeep.fill.run(index.address, self.address, False)
+
+    def _counted(self, index: SpaceIndex, cells: int) -> Array:
+        """How many there are in each bucket, of a table with room for about this many cells."""
+        size = max(1 << (cells * 3 // 2).bit_length(), _LEAST_BUCKETS)
+        self._rooms = np.zeros(size, np.uint32)
+        self.words[Grid.MASK], self.words[Grid.ROOMS] = size - 1, self._rooms.ctypes.data
+        self.words[Grid.STRIDES :] = [
+            int(size * share) // 64 * 64 + remainder for share, remainder in _STRIDES
+        ]
+        index.upkeep.fill.run(index.address, self.address, True)
+        return self._rooms
 
 
 class SpaceIndex:

@@ -99,7 +99,7 @@ def is_somewhere(b: Builder, point: Sequence[ir.Value]) -> ir.Value:
     return b.fcmp_ordered("==", point[0], point[0])
 
 
-def _bucket_of(b: Builder, grid: ir.Value, point: Sequence[ir.Value]) -> ir.Value:
+def bucket_of(b: Builder, grid: ir.Value, point: Sequence[ir.Value]) -> ir.Value:
     mixed = WORD(0)
     for axis, at in enumerate(point):
         cell, cells = cell_of(b, grid, axis, at), b.read(grid, Grid.CELLS + axis)
@@ -132,7 +132,7 @@ def _remove(b: Builder, grid: ir.Value, number: ir.Value, where: ir.Value, axes:
 
 
 def _insert(b: Builder, grid: ir.Value, part: ir.Value, row: ir.Value, point: Sequence[ir.Value]) -> None:
-    number, axes, done = _bucket_of(b, grid, point), len(point), b.new_block()
+    number, axes, done = bucket_of(b, grid, point), len(point), b.new_block()
     bucket, rooms = _bucket(b, grid, number), b.read_pointer(grid, Grid.ROOMS)
     count = half_at(b, bucket, COUNT)
     with b.if_then(b.test(count, "==", half_at(b, rooms, number)), likely=False):
@@ -197,8 +197,8 @@ def _place(b: Builder, index: ir.Value, part: ir.Value, row: ir.Value, axes: int
             grid, done = b.read_pointer(b.read_pointer(index, Index.GRIDS), number), b.new_block()
             b.leave_if(b.test(b.read(grid, Grid.IS_BROKEN), "!=", 0), done)
             with b.if_then(was_here, likely=True):
-                bucket, where = _bucket_of(b, grid, old), _where(b, grid, b.read(part, Part.NUMBER), row)
-                with b.if_then(b.and_(is_here, b.test(bucket, "==", _bucket_of(b, grid, point)))):
+                bucket, where = bucket_of(b, grid, old), _where(b, grid, b.read(part, Part.NUMBER), row)
+                with b.if_then(b.and_(is_here, b.test(bucket, "==", bucket_of(b, grid, point)))):
                     for axis, at in enumerate(point):
                         b.write(entry_at(b, grid, half_at(b, where, 0), axes), POINT + axis, at)
                     b.branch(done)
@@ -245,7 +245,7 @@ def upkeep(axes: int) -> Upkeep:
             point = seen_point(b, part, row, axes)
             with b.if_then(is_somewhere(b, point)), b.if_else(b.test(only_counts, "!=", 0)) as (count, put):
                 with count:
-                    rooms, number = b.read_pointer(grid, Grid.ROOMS), _bucket_of(b, grid, point)
+                    rooms, number = b.read_pointer(grid, Grid.ROOMS), bucket_of(b, grid, point)
                     b.write(rooms, number, b.add(b.read(rooms, number, HALF), HALF(1)))
                 with put:
                     _insert(b, grid, part, row, point)

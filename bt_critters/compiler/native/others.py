@@ -6,8 +6,7 @@ through Python.
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum
 from functools import partial
@@ -23,11 +22,18 @@ from bt_critters.compiler.native.building import BIT, DOUBLE, POINTER, WORD, Bui
 from bt_critters.compiler.native.grids import Index, Part
 from bt_critters.compiler.native.header import NO_CALLER, Header
 from bt_critters.compiler.native.jit import routine
-from bt_critters.compiler.native.searching import LACKING, SPARE, WORDS_EACH, Found
+from bt_critters.compiler.native.searching import (
+    LACKING,
+    MOST_CACHED_ROWS,
+    SPARE,
+    WORDS_EACH,
+    Found,
+    prefetch,
+)
 from bt_critters.compiler.native.ticking import TickWriter
 from bt_critters.compiler.native.writer import Held, Vocabulary, Writer
 from bt_critters.compiler.plan import Send
-from bt_critters.compiler.values import Const, Op, Query, Value, Var, article
+from bt_critters.compiler.values import Const, Op, Query, Value, Var, article, parts_of
 from bt_critters.language.variables import AGENT, BOOL, FLOAT, INT, TEXT, VECTORS, Type
 
 
@@ -240,6 +246,19 @@ def _near(
     b.ret(WORD(LACKING))
 
 
+def fetch_early(w: Writer, count: ir.Value, handles: ir.Value, steps: Sequence[Value]) -> None:
+    """In a large crowd, ask memory for all the neighbours' variables at once, and not for one after another."""
+    b, parts = w.b, (part for step in steps for part in parts_of(step))
+    names = {it.arguments[1].value for it in parts if isinstance(it, Op) and it.name == "field"}  # type: ignore[attr-defined]
+    columns = [
+        variables.descriptor(w, column) for name, column in w.layout.blackboard.items() if name in names
+    ]
+    is_large = b.test(b.read(_pointer(w, Link.PART), Part.ROWS), ">", MOST_CACHED_ROWS)
+    with b.if_then(b.and_(is_large, BIT(bool(columns)))), b.counting(0, count) as place:
+        for column in columns:
+            prefetch(b, cells.address_in(b, column, grids.row_of(b, b.read(handles, place)), 0))
+
+
 @contextmanager
 def neighbours(w: Writer, near: Op) -> Iterator[tuple[ir.Value, ir.Value]]:
     """Their count, and the address of their handles. A `near` within this block has a list of its own."""
@@ -271,12 +290,6 @@ def neighbours(w: Writer, near: Op) -> Iterator[tuple[ir.Value, ir.Value]]:
         unit.memo[Found] = depth
 
 
-@routine(DOUBLE, DOUBLE, result=DOUBLE)
-def _remainder(b: Builder, gap: ir.Value, period: ir.Value) -> None:
-    is_endless = b.fcmp_ordered("==", period, DOUBLE(math.inf))
-    b.ret(b.select(is_endless, gap, call_named(b, "remainder", DOUBLE, gap, period)))
-
-
 def _short_way(w: Writer, way: Op) -> ir.Value:
     assert isinstance(way.arguments[1], Const)
     b, axis, gap, index = w.b, way.arguments[1].value, w.value(way.arguments[0]), _link(w, Link.INDEX)
@@ -285,10 +298,11 @@ def _short_way(w: Writer, way: Op) -> ir.Value:
     )
     half = w.once((Index, axis, "half"), lambda: b.fmul(period, DOUBLE(0.5)))
     size, result = grids.absolute(b, gap), b.variable(DOUBLE)
-    around = b.fsub(gap, call_named(b, "llvm.copysign.f64", DOUBLE, period, gap))
-    b.store(b.select(b.fcmp_ordered(">", size, half), around, gap), result)
-    with b.if_then(b.fcmp_ordered(">=", size, period), likely=False):
-        b.store(_remainder(b, gap, period), result)
+    b.store(gap, result)
+    with b.if_then(b.fcmp_ordered(">", size, half), likely=False):
+        b.store(b.fsub(gap, call_named(b, "llvm.copysign.f64", DOUBLE, period, gap)), result)
+        with b.if_then(b.fcmp_ordered(">=", size, period), likely=False):
+            b.store(call_named(b, "remainder", DOUBLE, gap, period), result)
     return b.load(result)
 
 

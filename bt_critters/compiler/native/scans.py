@@ -58,7 +58,7 @@ def _take(w: TickWriter, steps: Sequence[Value], lasts: bool) -> None:
                     message = f"the vectorized leaf `{name}` cannot be called for each item"
                     raise ValueFault(message, "call it beforehand, or make it a @bt.compiled leaf")
                 done = b.new_block()
-                with _items(w, items) as (count, item_at), b.counting(0, count) as index:
+                with _items(w, items, inside) as (count, item_at), b.counting(0, count) as index:
                     _keep(w, item, item_at(index), lasts=False)
                     _take(w, inside, lasts=False)
                     if not isinstance(going_on, Const):
@@ -78,10 +78,13 @@ def _keep(w: Writer, kept: Temp, value: ir.Value, lasts: bool) -> None:
 
 
 @contextmanager
-def _items(w: TickWriter, items: Value) -> Iterator[tuple[ir.Value, Callable[[ir.Value], ir.Value]]]:
+def _items(
+    w: TickWriter, items: Value, steps: Sequence[Value]
+) -> Iterator[tuple[ir.Value, Callable[[ir.Value], ir.Value]]]:
     """How many there are, and a way to get one."""
     if others.is_near(items):
         with others.neighbours(w, items) as (count, handles):
+            others.fetch_early(w, count, handles, steps)
             yield count, lambda index: w.b.read(handles, index)
     elif isinstance(items, Var) and items.type.item:
         yield WORD(len(variables.column_of(w, items).cells)), lambda at: variables.read_item(w, items, at)

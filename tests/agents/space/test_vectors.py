@@ -26,6 +26,8 @@ VALUES = [
     ("-pos * 2 / 4 + 0.5 * pos", "vec2", (0, 0)),
     ("pos.x + pos[1] + up.z + (pos * 2).y", "float", 17),
     ("length(pos)", "float", 5),
+    ("length(pos) <= 5 and length(pos) >= 5 and not (length(pos) < 5 or length(pos) > 5)", "bool", True),
+    ("length(vec2(1, 1)) <= sqrt(2) and not length(vec2(1, 1)) < sqrt(2)", "bool", True),
     ("distance(pos, [0, 0])", "float", 5),
     ("normalized(pos)", "vec2", (0.6, 0.8)),
     ("normalized(zero)", "vec2", (0, 0)),
