@@ -31,6 +31,8 @@ _FEW_NEIGHBOURS = 2
 # Irrational shares of the table spread rows and layers of cells evenly. The remainders keep near cells apart.
 _STRIDES = ((0.0, 1), (0.6180339887, 5), (0.4142135624, 21))
 _LEAST_BUCKETS, _LEAST_SPARE_ENTRIES = 1024, 16_384
+# Plain ints, which index more quickly.
+_IS_BROKEN, _LAST_USED = int(Grid.IS_BROKEN), int(Grid.LAST_USED)
 
 
 class Rows:
@@ -62,6 +64,7 @@ class _Grid:
     def __init__(self, index: SpaceIndex, radius: float) -> None:
         self.radius, self.words = radius, np.zeros(grids.GRID_WORDS, np.int64)
         self.address: int = self.words.ctypes.data
+        self.numbers: Any = self.words.data
         words, floats, rows = (
             self.words,
             self.words.view(np.float64),
@@ -165,8 +168,11 @@ class SpaceIndex:
             self.place(part)
             rows += part.count + 8
         idle = self.version - _IDLE_MOVES * rows
-        if any(grid.words[Grid.IS_BROKEN] or grid.words[Grid.LAST_USED] < idle for grid in self._grids):
-            self._keep([grid for grid in self._grids if grid.words[Grid.LAST_USED] >= idle])
+        kept = [
+            grid for grid in self._grids if grid.numbers[_LAST_USED] >= idle and not grid.numbers[_IS_BROKEN]
+        ]
+        if len(kept) < len(self._grids):
+            self._keep(kept)
 
     def move(self, seat: Seat) -> None:
         """A single agent has come, gone or moved."""

@@ -247,8 +247,9 @@ def _near(
 
 
 def fetch_early(w: Writer, count: ir.Value, handles: ir.Value, steps: Sequence[Value]) -> None:
-    """In a large crowd, ask memory for all the neighbours' variables at once, and not for one after another."""
-    b, parts = w.b, (part for step in steps for part in parts_of(step))
+    """In a large crowd, ask memory at once for the variables that these steps read of every neighbour."""
+    always = (it.arguments[0] if isinstance(it, Op) and it.name == "when" else it for it in steps)
+    b, parts = w.b, (part for step in always for part in parts_of(step))
     names = {it.arguments[1].value for it in parts if isinstance(it, Op) and it.name == "field"}  # type: ignore[attr-defined]
     columns = [
         variables.descriptor(w, column) for name, column in w.layout.blackboard.items() if name in names

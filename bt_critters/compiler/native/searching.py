@@ -43,8 +43,8 @@ def prefetch(b: Builder, address: ir.Value) -> None:
 
 
 def _look_ahead(b: Builder, grid: ir.Value, part: ir.Value, row: ir.Value, axes: int) -> None:
-    """The next row is likely to search next, so have the entries around it on their way from memory."""
-    rows, row = b.read(part, Part.ROWS), b.add(row, WORD(1))
+    """Rows search in turn, so have the entries around the next but one on their way from memory."""
+    rows, row = b.read(part, Part.ROWS), b.add(row, WORD(2))
     with b.if_then(b.and_(b.test(rows, ">", MOST_CACHED_ROWS), b.test(row, "<", rows))):
         centre = grids.bucket_of(b, grid, grids.seen_point(b, part, row, axes))
         mask, table, stride = (
@@ -200,7 +200,6 @@ def search(axes: int) -> Routine:
         b.return_if(b.test(total, ">", room := b.read(found, Found.ROOM)), LACKING)
         handles, room = b.read_pointer(found, Found.BUFFER), b.add(room, WORD(SPARE))
         hits, keys = b.at(handles, room, WORD), b.at(handles, b.shl(room, WORD(1)), WORD)
-        _look_ahead(b, grid, part, row, axes)
         limit, count = _largest_square(b, radius), b.variable(WORD)
         points = ir.VectorType(DOUBLE, axes)
         periods, centre = (
@@ -234,6 +233,7 @@ def search(axes: int) -> Routine:
             b, index, hits, b.read(count), b.read(b.read_pointer(part, Part.ORDERS), row), keys, handles
         )
         b.write(found, Found.COUNT, b.sub(b.read(count), b.zext(b.test(b.read(count), ">", 0), WORD)))
+        _look_ahead(b, grid, part, row, axes)
         b.ret(WORD(0))
 
     return write
