@@ -1,0 +1,226 @@
+"""A leaf's bytecode as Numba's IR, changed so that it means what it does in Python.
+
+The functions that it calls are copied in, so that they get the same treatment. Globals become reads of the
+host's live values, texts become labels, and each assignment to a variable keeps its value's own type.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
+from types import FunctionType, ModuleType
+from typing import Any
+
+from numba.core import ir
+from numba.core.compiler import run_frontend
+from numba.core.errors import UnsupportedError
+from numba.core.inline_closurecall import InlineWorker
+from numba.core.ir_utils import build_definitions, get_definition, guard
+
+from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.native.numba_leaves import views
+from bt_critters.compiler.native.numba_leaves.crossing import label
+from bt_critters.compiler.native.numba_leaves.services import Needs
+from bt_critters.compiler.native.outside import Path
+
+# What these hold is Numba's to compile, or never changes.
+_KNOWN_PACKAGES = ("builtins", "math", "cmath", "operator", "numpy", "numba", "bt_critters")
+_MOST_CALLS = 200
+_UNSEEDED = ValueFault("that would not be the agent's own random stream", "use agent.random")
+
+
+def _root(agent: Any) -> None:
+    """What the leaf is copied into."""
+
+
+def rewritten(
+    needs: Needs, leaf: FunctionType, arguments: Sequence[Any], keywords: Sequence[str], give: Any
+) -> ir.FunctionIR:
+    """Each of `arguments` is a function of the agent, or None. `give(agent, value)` takes what is returned."""
+    return _Rewriter(needs).whole(leaf, arguments, keywords, give)
+
+
+class _Rewriter:
+    def __init__(self, needs: Needs) -> None:
+        self._needs, self._ir = needs, run_frontend(_root)
+        [self._first] = self._ir.blocks.values()
+        self._scope, self._loc = self._first.scope, self._first.loc
+        self._agent = self._first.body[0].target
+        self._body: list[ir.Stmt] = []
+        self._calls = 0
+        # The variables that stood for `agent.send`, and now stand for the agent.
+        self._senders: set[str] = set()
+
+    def whole(self, leaf: FunctionType, arguments: Sequence[Any], keywords: Sequence[str], give: Any) -> Any:
+        self._body = self._first.body[:1]
+        values = [self._call(each, self._agent) if each else self._constant(None) for each in arguments]
+        count = len(values) - len(keywords)
+        self._call(leaf, *values[:count], **dict(zip(keywords, values[count:], strict=True)))
+        place, self._first.body = len(self._body) - 1, self._body + self._first.body[1:]
+        self._inline(self._first, place, leaf, give)
+        while call := self._next_call():
+            self._inline(*call)
+        self._change(self._ir, self._with_labels)
+        self._change(self._ir, self._with_views)
+        return self._ir
+
+    def _refuse(self, fault: ValueFault) -> UnsupportedError:
+        self._needs.refusal = fault
+        return UnsupportedError(fault.message, self._loc)
+
+    def _kept(self, value: Any) -> ir.Var:
+        self._body.append(ir.Assign(value, kept := self._scope.make_temp(self._loc), self._loc))
+        return kept
+
+    def _constant(self, value: object) -> ir.Var:
+        return self._kept(ir.Const(value, self._loc))
+
+    def _call(self, function: object, /, *values: ir.Var, **named: ir.Var) -> ir.Var:
+        called = self._kept(ir.Global("called", function, self._loc))
+        return self._kept(ir.Expr.call(called, list(values), list(named.items()), self._loc))
+
+    def _change(self, code: ir.FunctionIR, change: Callable[[ir.FunctionIR, Any], Any], only: Any = None) -> None:
+        """`change` gives each statement's replacement, and may add others before it."""
+        code._definitions = build_definitions(code.blocks)
+        for block in code.blocks.values() if only is None else only:
+            self._body = []
+            for statement in block.body:
+                self._loc = statement.loc
+                replacement = change(code, statement)
+                self._body.append(replacement)
+            block.body = self._body
+        code._definitions = build_definitions(code.blocks)
+
+    def _next_call(self) -> tuple[ir.Block, int, FunctionType] | None:
+        for block in self._ir.blocks.values():
+            for place, statement in enumerate(block.body):
+                if _is(statement, "call"):
+                    called = guard(get_definition, self._ir, statement.value.func)
+                    if isinstance(called, ir.Global) and _is_the_hosts(called.value):
+                        self._loc = statement.loc
+                        return block, place, called.value
+        return None
+
+    def _inline(self, block: ir.Block, place: int, function: FunctionType, give: Any = None) -> None:
+        self._calls += 1
+        if self._calls > _MOST_CALLS:
+            raise self._refuse(ValueFault(f"`{function.__name__}` calls itself, or too much else", "use a loop"))
+        callee = run_frontend(function, inline_closures=True)
+        self._ir._definitions = build_definitions(self._ir.blocks)
+        result = block.body[place].target
+        *_, added = InlineWorker().inline_ir(self._ir, block, place, callee, function.__code__.co_freevars)
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+
+        def change(code: ir.FunctionIR, statement: Any) -> Any:
+            if isinstance(statement, ir.Assign) and statement.target is result and give:
+                given = statement.value.value if _is(statement, "cast") else statement.value
+                statement.value = self._call(give, self._agent, given)
+            elif isinstance(statement, ir.Assign):
+                statement.value = self._with_globals(statement.value, function.__globals__, cells)
+            return statement
+
+        # The first is the rest of the caller's block.
+        self._change(self._ir, change, [copied for _, copied in added[1:]])
+        self._change(self._ir, self._with_modules)
+
+    def _with_globals(self, value: Any, names: dict[str, Any], cells: Mapping[str, Any]) -> Any:
+        if isinstance(value, ir.Expr) and value.op == "make_function":
+            raise self._refuse(ValueFault("it cannot make a function or a generator", "write a `for` loop"))
+        if not isinstance(value, ir.Global | ir.FreeVar):
+            return value
+        name = value.name
+        if isinstance(value, ir.FreeVar):
+            path = Path(name, lambda _: cells[name].cell_contents, id(cells[name]))
+        else:
+            path = Path(name, lambda _: names[name], id(names))
+        return self._outside(path, value.value)
+
+    def _with_modules(self, code: ir.FunctionIR, statement: Any) -> Any:
+        """A module of the host's holds more globals."""
+        if _is(statement, "getattr"):
+            module, name = guard(get_definition, code, statement.value.value), statement.value.attr
+            if isinstance(module, ir.Global) and isinstance(held := module.value, ModuleType):
+                path = Path(f"{module.name}.{name}", lambda _: getattr(held, name), id(held))
+                if hasattr(held, name) and (not _is_known(held.__name__) or name == "random"):
+                    statement.value = self._outside(path, getattr(held, name))
+        return statement
+
+    def _outside(self, path: Path, value: Any) -> Any:
+        value = getattr(value, "py_func", value)
+        owner = getattr(value, "__self__", value)
+        origin = owner.__name__ if isinstance(owner, ModuleType) else type(owner).__module__
+        if origin == "random" or origin.startswith("numpy.random"):
+            raise self._refuse(_UNSEEDED)
+        if value is ir.UNDEFINED:
+            raise self._refuse(ValueFault(f"`{path.written}` is not defined", "define it before spawn_many()"))
+        if isinstance(value, str):
+            return ir.Const(value, self._loc)
+        is_class_of_values = isinstance(value, type) and not (
+            _is_known(value.__module__) or issubclass(value, BaseException | Enum | tuple)
+        )
+        if value is None or isinstance(value, ModuleType | Enum) or (callable(value) and not is_class_of_values):
+            return ir.Global(path.written, value, self._loc)
+        self._needs.paths.append(path)
+        return ir.Expr.getattr(self._agent, str(len(self._needs.paths) - 1), self._loc)
+
+    def _with_labels(self, code: ir.FunctionIR, statement: Any) -> Any:
+        """A text stays as it is only as a key, or as what a call or a `raise` is given."""
+
+        def labelled(given: Any) -> Any:
+            constant = code._definitions.get(given.name, ()) if isinstance(given, ir.Var) else [given]
+            if len(constant) != 1 or not isinstance(constant[0], ir.Const):
+                return given
+            if isinstance(text := constant[0].value, str):
+                return self._call(label, self._constant(self._needs.label(text)))
+            if isinstance(text, tuple | frozenset) and text and all(isinstance(it, str) for it in text):
+                items = [labelled(ir.Const(it, self._loc)) for it in text]
+                return self._kept(ir.Expr.build_tuple(items, self._loc))
+            return given
+
+        if isinstance(statement, ir.SetAttr | ir.SetItem):
+            statement.value = labelled(statement.value)
+        elif _is(statement, "binop") and statement.value.fn in (operator.eq, operator.ne, operator.contains):
+            statement.value.lhs, statement.value.rhs = map(labelled, (statement.value.lhs, statement.value.rhs))
+        elif _is(statement, "call"):
+            called = guard(get_definition, code, statement.value.func)
+            statement.value.kws = [(name, labelled(value)) for name, value in statement.value.kws]
+            if getattr(called, "name", None) == "called" or getattr(called, "attr", None) == "choice":
+                statement.value.args = [*map(labelled, statement.value.args)]
+        elif _is(statement, "getitem"):
+            statement.value.value = labelled(statement.value.value)
+        elif _is(statement, "cast"):
+            statement.value.value = labelled(statement.value.value)
+        elif isinstance(statement, ir.Assign):
+            is_name = not statement.target.is_temp or len(code._definitions[statement.target.name]) > 1
+            statement.value = labelled(statement.value) if is_name else statement.value
+        return statement
+
+    def _with_views(self, code: ir.FunctionIR, statement: Any) -> Any:
+        if isinstance(statement, ir.SetAttr):
+            self._call(views.assign, statement.target, self._constant(statement.attr), statement.value)
+            return self._body.pop()
+        if _is(statement, "getattr") and statement.value.attr == "send":
+            statement.value = ir.Expr.cast(statement.value.value, self._loc)
+            self._senders.add(statement.target.name)
+        elif _is(statement, "call") and statement.value.func.name in self._senders:
+            call = statement.value
+            event = guard(get_definition, code, call.args[0]) if len(call.args) == 1 else None
+            if not isinstance(event, ir.Const) or call.vararg or call.varkwarg:
+                raise self._refuse(ValueFault("it cannot tell what is sent", 'write agent.send("hit", amount=1)'))
+            names = self._constant(" ".join([str(event.value), *(name for name, _ in call.kws)]))
+            fields = self._kept(ir.Expr.build_tuple([value for _, value in call.kws], self._loc))
+            statement.value = self._call(views.send, call.func, names, fields)
+        return statement
+
+
+def _is(statement: ir.Stmt, operation: str) -> bool:
+    return isinstance(statement, ir.Assign) and getattr(statement.value, "op", None) == operation
+
+
+def _is_known(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _KNOWN_PACKAGES
+
+
+def _is_the_hosts(function: object) -> bool:
+    return isinstance(function, FunctionType) and not _is_known(function.__module__)
