@@ -33,6 +33,7 @@ from .bridges.gymnasium.policy import Policy as Policy
 from .bridges.py_trees.behaviour import AgentBehaviour as AgentBehaviour
 from .bridges.py_trees.importing import from_py_trees as from_py_trees
 from .bridges.py_trees.leaf import py_trees_leaf as py_trees_leaf
+from .compiler.compiled import compiled as compiled
 from .compiler.leaves import Action as Action
 from .compiler.leaves import function as function
 from .compiler.leaves import restartable as restartable

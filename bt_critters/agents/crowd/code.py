@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from weakref import WeakKeyDictionary
 from bt_critters.agents.rows.requests import with_lists_replaced
 from bt_critters.base.errors import Findings
 from bt_critters.compiler.columns import OWN_DTYPES
+from bt_critters.compiler.compiled import is_compiled
 from bt_critters.compiler.flattening import flattened
 from bt_critters.compiler.leaves import Host, Style
 from bt_critters.compiler.native.cells import Kind
@@ -38,68 +40,80 @@ class CrowdCode:
     """
 
     def __init__(
-        self, definition: Definition, host: Host, labels: Iterable[str] = (), findings: Findings | None = None
+        self,
+        definition: Definition,
+        host: Host,
+        context: object,
+        labels: Iterable[str] = (),
+        findings: Findings | None = None,
     ) -> None:
         self._definition, self._host = definition, host
         self.plan, found = self._planned(tracing=False), findings or Findings()
         self.layout = Layout(self.plan, labels, found)
         # An ordinary leaf may replace a column while the code that has called it is running.
         kinds = {name: Kind(OWN_DTYPES[it.cell_type]) for name, it in self.layout.blackboard.items()}
-        is_fixed = all(leaf.style is Style.VECTORIZED for leaf in self.plan.leaves.values())
-        first = write_unit(self.plan, self.layout, kinds if is_fixed else None, found)
+        is_fixed = all(
+            leaf.style is Style.VECTORIZED or is_compiled(leaf) for leaf in self.plan.leaves.values()
+        )
+        first = write_unit(self.plan, self.layout, kinds if is_fixed else None, False, context, found)
         if findings is None:
             found.raise_errors()
         self._is_fixed = is_fixed and not first.calls_leaves
-        self._first: Unit | None = first
-        self._natives: dict[Hashable, NativeCode] = {}
+        # It serves the first crowd, unless that needs other code. It must not keep that one's context alive.
+        self._first: Unit | None = None if first.outside else first
+        first.context = None
+        self._natives: dict[Hashable, list[NativeCode]] = defaultdict(list)
         size = sum(len(block.instructions) for it in first.module.functions for block in it.blocks)
         # A crowd that has had, or can expect, this many members' ticks is better off with optimised code.
         self.worth_optimising = (
             size * _TICKS_TO_REPAY // first.weight if size <= _LARGEST_OPTIMISED else 2**63
         )
 
-    def native(self, kinds: Mapping[str, Kind], optimised: bool) -> NativeCode:
+    def native(self, kinds: Mapping[str, Kind], context: object, optimised: bool) -> NativeCode:
         """Code for columns of these kinds. It is optimised in any case if that has been done already."""
-        assumed = dict(kinds) if self._is_fixed else None
-        key = None if assumed is None else tuple(assumed.items())
-        with compiling:
-            if key not in self._natives or optimised > self._natives[key].is_optimised:
-                unit, self._first = self._first, None
-                if unit is None or unit.kinds != assumed:
-                    unit = self._written(self.plan, assumed)
-                self._natives[key] = NativeCode(unit, optimised)
-            return self._natives[key]
+        return self._native(self.plan, dict(kinds) if self._is_fixed else None, context, optimised)
+
+    def traced(self, context: object) -> NativeCode:
+        """It has the same slots, and suits any columns."""
+        return self._native(self.traced_plan, None, context, False)
 
     @cached_property
     def traced_plan(self) -> Plan:
         return self._planned(tracing=True)
 
-    @cached_property
-    def traced(self) -> NativeCode:
-        """It has the same slots, and suits any columns."""
-        with compiling:
-            return NativeCode(self._written(self.traced_plan, None), optimised=False)
-
     def _planned(self, tracing: bool) -> Plan:
         plan = make_plan(self._definition, self._host, numeric=True, tracing=tracing)
         return with_lists_replaced(flattened(plan))
 
-    def _written(self, plan: Plan, kinds: Mapping[str, Kind] | None) -> Unit:
-        unit = write_unit(plan, self.layout, kinds, findings := Findings())
-        findings.raise_errors()
-        return unit
+    def _native(
+        self, plan: Plan, kinds: dict[str, Kind] | None, context: object, optimised: bool
+    ) -> NativeCode:
+        with compiling:
+            made = self._natives[plan is self.plan, None if kinds is None else tuple(kinds.items())]
+            for native in reversed(made):
+                if native.is_optimised >= optimised and native.suits(context):
+                    return native
+            unit, self._first = self._first, None
+            is_usable = unit and unit.plan is plan and unit.kinds == kinds
+            if unit and is_usable and not (optimised and unit.has_compiled_leaves):
+                unit.is_optimised = optimised
+            else:
+                unit = write_unit(plan, self.layout, kinds, optimised, context, findings := Findings())
+                findings.raise_errors()
+            made.append(NativeCode(unit))
+            return made[-1]
 
 
-def new_code(tree: Tree, labels: Iterable[str] = ()) -> CrowdCode:
+def new_code(tree: Tree, context: object, labels: Iterable[str] = ()) -> CrowdCode:
     tree.require_leaves()
-    return CrowdCode(tree.definition, tree.host, labels)
+    return CrowdCode(tree.definition, tree.host, context, labels)
 
 
-def code_of(tree: Tree) -> CrowdCode:
+def code_of(tree: Tree, context: object) -> CrowdCode:
     """The code that a new crowd starts with, which is made once for each version of a tree."""
     plan, code = _COMPILED.get(tree, (None, None))
     if code is None or plan is not tree.plan:
-        _COMPILED[tree] = tree.plan, (code := new_code(tree))
+        _COMPILED[tree] = tree.plan, (code := new_code(tree, context))
     return code
 
 

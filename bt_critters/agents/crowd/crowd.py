@@ -66,17 +66,17 @@ class Crowd:
         round_to_float32: bool = False,
     ) -> None:
         count = whole(count, "`count`", 0, MAX_MEMBERS)
-        self.tree, self.context = tree, context
+        self.tree = tree
         joined = tree.groups_for(shared, groups)
         self.shared = joined["shared"]
         self.threads: int = _cores() if threads is None else whole(threads, "`threads`", 1, MAX_MEMBERS)
         capacity = (
-            default_capacity(code_of(tree).layout, count)
+            default_capacity(code_of(tree, context).layout, count)
             if capacity is None
             else whole(capacity, "`capacity`", 1, MAX_MEMBERS)
         )
         seed = int.from_bytes(os.urandom(8)) if seed is None else whole_seed(seed)
-        self.rows = CrowdRows(tree, capacity, seed, round_to_float32, joined)
+        self.rows = CrowdRows(tree, capacity, seed, round_to_float32, joined, context)
         self._roster, self._storage = self.rows.roster, self.rows.storage
         self.blackboard = Columns(self._storage)
         for name, array in (columns or {}).items():
@@ -124,6 +124,14 @@ class Crowd:
         raise Error("a crowd cannot be copied or pickled; use tree.restore(crowd.snapshot())")
 
     @property
+    def context(self) -> Any:
+        return self.rows.outside.context
+
+    @context.setter
+    def context(self, context: Any) -> None:
+        self.rows.outside.context = context
+
+    @property
     def groups(self) -> Mapping[str, Group]:
         """The groups that all its members are in, by name."""
         return self.rows.groups
@@ -168,7 +176,7 @@ class Crowd:
                 return self._tick_whole(dt, ids, every)
             if dt is not self._dt:
                 self._step, self._dt = to_flicks(dt), dt
-            rows.runner.shared.read()
+            rows.runner.prepare()
             step, chosen = self._step, None
             if every != 1:
                 if ids is not None:

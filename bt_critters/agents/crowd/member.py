@@ -75,8 +75,8 @@ class Member(RowAgent):
     @property
     def context(self) -> Any:
         """Its own context if it was given one, else the crowd's."""
-        crowd = self.crowd
-        return crowd.rows.contexts.get(self.id, crowd.context)
+        outside = self.crowd.rows.outside
+        return outside.contexts.get(self.id, outside.context)
 
     @context.setter
     def context(self, context: Any) -> None:

@@ -22,7 +22,9 @@ class OutsideWords:
     def use(self, places: Mapping[tuple[Path, Shape], int]) -> None:
         """Say where each value goes in `words`, which is then a new array."""
         self.places = [(path, shape, first) for (path, shape), first in places.items()]
-        self.words = np.zeros(max((first + shape.size for _, shape, first in self.places), default=0), np.int64)
+        self.words = np.zeros(
+            max((first + shape.size for _, shape, first in self.places), default=0), np.int64
+        )
         # What the words were made from, which also keeps the arrays alive.
         self._values: list[object] = [None] * len(places)
         self._uses_context = any(not path.root for path, _ in places)

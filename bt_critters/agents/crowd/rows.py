@@ -13,6 +13,7 @@ from bt_critters.agents.crowd.failures import Failures
 from bt_critters.agents.crowd.halting import halt_action
 from bt_critters.agents.crowd.inboxes import EventInbox
 from bt_critters.agents.crowd.member import Member
+from bt_critters.agents.crowd.outside import OutsideWords
 from bt_critters.agents.crowd.roster import Roster
 from bt_critters.agents.crowd.runner import Runner
 from bt_critters.agents.crowd.slots import Slots
@@ -38,15 +39,16 @@ class CrowdRows:
     """`crowd.rows`, for the package's own use. `members` has only those that Python has asked for."""
 
     def __init__(
-        self, tree: Tree, capacity: int, seed: int, may_round: bool, groups: Mapping[str, Group]
+        self, tree: Tree, capacity: int, seed: int, may_round: bool, groups: Mapping[str, Group], context: Any
     ) -> None:
-        code = code_of(tree)
+        code = code_of(tree, context)
         self.tree, self.groups = tree, groups
         self.roster, self.storage = Roster(capacity, seed), Storage(capacity, may_round)
         self.storage.lay_out(code.layout, {})
         self.failures = Failures()
         self.members: dict[int, Member] = {}
-        self.contexts: dict[int, Any] = {}
+        self.outside = OutsideWords(context)
+        self.contexts = self.outside.contexts
         self.traces: dict[int, Trace] = {}
         roster = self.roster
         self.registers = {
@@ -54,7 +56,7 @@ class CrowdRows:
             op.CLOCK: roster.clocks,
             op.STEP: roster.steps,
         }
-        self.runner = Runner(roster, self.storage, self.failures, self.members)
+        self.runner = Runner(roster, self.storage, self.failures, self.members, self.outside)
         self.presence: Presence | None = None
         self.inboxes: dict[str, EventInbox] = {}
         self._load(code, Slots.reserved(code.layout, capacity), {})
@@ -132,14 +134,14 @@ class CrowdRows:
 
     def relabel(self, labels: list[str]) -> None:
         """Number the texts in this way. It is only for a crowd that has not yet ticked."""
-        code = new_code(self.tree, labels)
+        code = new_code(self.tree, self.outside.context, labels)
         self._load(code, Slots.reserved(code.layout, self.storage.capacity), {})
         self.storage.relabel(code.layout.labels)
         self.connect()
 
     def prepare_reload(self, edited: Tree) -> Callable[[Crowd, Report], None]:
         """Check the edit, changing nothing. The result makes the move."""
-        runner, code = self.runner, new_code(edited, self.storage.labels)
+        runner, code = self.runner, new_code(edited, self.outside.context, self.storage.labels)
         migration, slots = (
             Migration.between(runner.plan, code.plan),
             Slots.reserved(code.layout, self.storage.capacity),

@@ -17,6 +17,7 @@ from bt_critters.agents.crowd.failures import Failures
 from bt_critters.agents.crowd.halting import halt_action
 from bt_critters.agents.crowd.leaves import VectorizedCall
 from bt_critters.agents.crowd.memory import reserve
+from bt_critters.agents.crowd.outside import OutsideWords
 from bt_critters.agents.crowd.roster import NO_ANSWER, Roster
 from bt_critters.agents.crowd.shared import SharedCells, UnusableValueError
 from bt_critters.agents.crowd.slots import Slots
@@ -61,9 +62,15 @@ class Runner:
     """
 
     def __init__(
-        self, roster: Roster, storage: Storage, failures: Failures, members: Mapping[int, Member]
+        self,
+        roster: Roster,
+        storage: Storage,
+        failures: Failures,
+        members: Mapping[int, Member],
+        outside: OutsideWords,
     ) -> None:
         self._roster, self._storage, self._failures = roster, storage, failures
+        self._outside = outside
         self.header = np.zeros(len(Header), np.int64)
         self.address: int = self.header.ctypes.data
         self._numbers: Any = self.header.data
@@ -121,21 +128,35 @@ class Runner:
         for name, number in self.layout.column_numbers.items():
             self._columns[number] = describe(arrays[name], kinds[name])
         expected = self._work + _EXPECTED_TICKS * max(members, len(self._roster))
-        self.native = native = self.code.native(kinds, expected >= self.code.worth_optimising)
+        self.native = native = self.code.native(
+            kinds, self._outside.context, expected >= self.code.worth_optimising
+        )
+        self._tracing = self.code.traced(self._outside.context) if self.traced else native
+        self._outside.use(native.outside | self._tracing.outside)
+        self.point({Header.OUTSIDE: self._outside.words})
         # From how many members Ctrl-C is held back, which takes several times as long as a small tick.
         # With no requests, Python does not run during a tick, and so cannot be interrupted.
         self.whole_from = 0 if native.groups_written else 1_000 if native.calls_leaves else 100_000
         if not self.layout.requests:
             self.whole_from = self._capacity + 1
         if self._requests < 0:
-            self.shared.use(native.groups_used, native.groups_written)
+            readers = [partial(_read, self._outside)] if native.outside else []
+            self.shared.use(native.groups_used, native.groups_written, *readers)
             self._take_requests()
 
     def record(self, members: Iterable[int]) -> None:
         """Have these members run the tracing code. Never call this during a tick."""
         self.traced = sorted(members)
-        if self.traced and self.code.traced and self._requests != len(self.layout.requests):
+        if self.traced and self._tracing is self.native:
+            self.connect()
             self._take_requests()
+
+    def prepare(self) -> None:
+        """Before a tick: make sure that the code suits the host's values, and that it can use the groups'."""
+        if self.shared.readers:
+            if self._outside.refresh():
+                self.connect()
+            self.shared.read()
 
     def _take_requests(self) -> None:
         layout, requests = self.layout, list(self.layout.requests)
@@ -208,7 +229,7 @@ class Runner:
 
         The earliest request is gathered first, so all who will reach a node are there when it is called.
         """
-        if self.native.groups_used:
+        if self.shared.readers:
             run = partial(self.shared.around, run)
         if self.presence:
             run = partial(self.presence.around, run)
@@ -257,7 +278,7 @@ class Runner:
                 self._run()
             if end < count:
                 numbers[_FIRST], numbers[_LAST] = end, end + 1
-                self._run(self.code.traced)
+                self._run(self._tracing)
         if pool and is_threaded:
             starts = [
                 bisect_left(batch, batch[n * count // threads] // _BLOCK * _BLOCK) for n in range(threads)
@@ -303,6 +324,14 @@ def _run_part(run: Entry, header: Array, gaps: list[int]) -> Array:
         header[_FIRST], header[_LAST] = before + 1, end
         run(header.ctypes.data)
     return header
+
+
+def _read(outside: OutsideWords) -> None:
+    if path := outside.refresh():
+        raise UnusableValueError(
+            f"a leaf has given `{path.written}` another type, while compiled leaves are using it",
+            "keep its type, or change it between ticks",
+        )
 
 
 def _keeper(slots: Slots) -> Keeper:

@@ -31,16 +31,17 @@ class SharedCells:
         self.cells = np.zeros(layout.shared_size, np.int64)
         self.use((), ())
 
-    def use(self, used: Sequence[str], written: Sequence[str]) -> None:
-        """Name the groups that the code touches. Locks are always taken in order of name."""
+    def use(self, used: Sequence[str], written: Sequence[str], *readers: Callable[[], None]) -> None:
+        """Name the groups that the code touches, in order. `readers` are called whenever those are read."""
         groups = self._groups
-        self._used = [_Mirror(name, groups[name], self._layout, self.cells, self._handles) for name in used]
-        self._written = [mirror for mirror in self._used if mirror.name in written]
+        mirrors = [_Mirror(name, groups[name], self._layout, self.cells, self._handles) for name in used]
+        self._written = [mirror for mirror in mirrors if mirror.name in written]
+        self.readers = [*(mirror.read for mirror in mirrors), *readers]
         self._locks = [lock_of(groups[name]) for name in written]
 
     def read(self) -> None:
-        for mirror in self._used:
-            mirror.read()
+        for read in self.readers:
+            read()
 
     def around(self, run: Callable[[], int]) -> int:
         """Run machine code with the groups' values, and put back any that it changes."""
@@ -69,10 +70,10 @@ class SharedCells:
             finally:
                 if self._locks:
                     self._acquire()
-                for mirror in self._used:
-                    mirror.read()
+                for read in self.readers:
+                    read()
 
-        return serve if self._used else server
+        return serve if self.readers else server
 
     def _acquire(self) -> None:
         for lock in self._locks:

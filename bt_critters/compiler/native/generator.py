@@ -11,6 +11,7 @@ from bt_critters.compiler.native import expressions, leaf_calls, others, queues,
 from bt_critters.compiler.native.cells import Kind
 from bt_critters.compiler.native.jit import MachineCode
 from bt_critters.compiler.native.layout import Layout
+from bt_critters.compiler.native.outside import found
 from bt_critters.compiler.native.ticking import TickWriter
 from bt_critters.compiler.native.variables import AlreadyRefusedError
 from bt_critters.compiler.native.writer import Unit, Vocabulary
@@ -52,22 +53,32 @@ _VOCABULARY = Vocabulary(
 class NativeCode:
     """A Plan's `run(header)`, and what a host must know to call it. The code is freed with this object."""
 
-    def __init__(self, unit: Unit, optimised: bool) -> None:
+    def __init__(self, unit: Unit) -> None:
         self.calls_python, self.calls_leaves = unit.calls_python, unit.calls_leaves
         self.groups_used, self.groups_written = sorted(unit.groups_used), sorted(unit.groups_written)
         self.is_ordered = bool(unit.is_ordered or unit.groups_written or unit.written & unit.read_of_others)
-        self.written = unit.written
-        self.is_optimised, self.weight, self._kept = optimised, unit.weight, unit.kept
-        code = MachineCode(unit.module, optimised, unit.linked)
+        self.is_optimised, self.weight, self._kept = unit.is_optimised, unit.weight, unit.kept
+        self.outside, self.written = unit.outside, unit.written
+        code = MachineCode(unit.module, unit.is_optimised, unit.linked)
         # Once given up, the GIL can take milliseconds to win back from a busy thread.
         self.run_briefly = code.entry("run")
         self.run = self.run_briefly if unit.calls_python else code.entry("run", holds_gil=False)
 
+    def suits(self, context: object) -> bool:
+        return all(found(path, shape, context) is not None for path, shape in self.outside)
+
 
 @without_collection()
-def write_unit(plan: Plan, layout: Layout, kinds: Mapping[str, Kind] | None, findings: Findings) -> Unit:
+def write_unit(
+    plan: Plan,
+    layout: Layout,
+    kinds: Mapping[str, Kind] | None,
+    is_optimised: bool,
+    context: object,
+    findings: Findings,
+) -> Unit:
     """`plan` must have been made with `numeric=True`. All that machine code cannot do goes to `findings`."""
-    w = TickWriter(Unit(plan, layout, _VOCABULARY, kinds))
+    w = TickWriter(Unit(plan, layout, _VOCABULARY, kinds, is_optimised, context))
     w.blocks.update((block, w.b.new_block()) for block in plan.blocks)
     w.b.branch(w.blocks[plan.blocks[0]])
     for block, start in w.blocks.items():

@@ -29,6 +29,8 @@ class Header(IntEnum):
     # Addresses of a `cells.Descriptor` for each variable, and of the cells of the groups' variables.
     COLUMNS = auto()
     SHARED = auto()
+    # The address of the words of the host's values that compiled leaves read.
+    OUTSIDE = auto()
     # The address of the addresses of a `queues.Inbox` for each event.
     INBOXES = auto()
     # The address of an `others.Link`; and the lowest member to call a leaf since the last search.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import threading
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property
 
 import llvmlite.binding as llvm
@@ -22,18 +22,19 @@ compiling = threading.RLock()
 class MachineCode:
     """A compiled module, which is freed with this object. Optimised code is faster, and slower to make.
 
-    `linked` holds the text of further modules, whose functions the optimiser may copy into this one's.
+    `linked` names functions for the optimiser to copy in, each with the text of the module that has it.
     """
 
-    def __init__(self, module: ir.Module, optimised: bool, linked: Iterable[str] = ()) -> None:
+    def __init__(self, module: ir.Module, optimised: bool, linked: Mapping[str, str] = {}) -> None:
         target, processor, features = _host()
         machine = target.create_target_machine(processor, features, opt=2 * optimised, jit=True)
         module.triple, module.data_layout = target.triple, str(machine.target_data)
         # The shared context would keep every constant of every tree for good.
         context = llvm.create_context()
         parsed = llvm.parse_assembly(str(module), context)
-        for text in linked:
+        for name, text in linked.items():
             parsed.link_in(llvm.parse_assembly(text, context))
+            parsed.get_function(name).linkage = "internal"
         parsed.verify()
         if optimised:
             _optimise(parsed, machine)

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from llvmlite import ir
 
 from bt_critters.compiler.columns import SCALARS, unsupported
+from bt_critters.compiler.compiled import is_compiled
 from bt_critters.compiler.labels import LabelCheck
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.native import batches, cells, variables
@@ -19,8 +20,8 @@ from bt_critters.compiler.native.writer import Held, Vocabulary, Writer
 from bt_critters.compiler.plan import Call, Halt, Note, Start
 from bt_critters.compiler.requests import Argument, Register, Request, VariableItems
 from bt_critters.compiler.values import Const, Query, Value, Var, Watch, article
-from bt_critters.language.status import SUCCESS, Status
-from bt_critters.language.variables import INT
+from bt_critters.language.status import FAILURE, SUCCESS, Status
+from bt_critters.language.variables import INT, Type
 
 Settled = Value | list[Value]
 
@@ -89,8 +90,20 @@ def tell_python(w: TickWriter, request: Request, values: Sequence[Value]) -> Non
     _go_on(w, take_status(w.b, w.header, w.member, number, _ask(w, number, arguments)))
 
 
+def _call_compiled(w: Writer, call: Call | Query, result: Type | None) -> ir.Value:
+    # Numba takes most of a second to import.
+    from bt_critters.compiler.native.numba_leaves import calling
+
+    return calling.call(w, call.leaf, call.arguments, call.keywords, result)
+
+
 def _call(w: TickWriter, call: Call) -> None:
     slot, targets = None if call.slot is None else call.slot.number, [w.blocks[it] for it in call.targets]
+    if is_compiled(call.leaf):
+        switch = w.b.switch(_call_compiled(w, call, None), targets[RUNNING])
+        for status in (FAILURE, SUCCESS):
+            switch.add_case(WORD(int(status)), targets[status])
+        return
     number, arguments = _prepare(
         w, Request("call", w.site, call.leaf, (), call.keywords, slot), call.arguments
     )
@@ -106,6 +119,8 @@ def _query(w: TickWriter, query: Query) -> ir.Value:
     if isinstance(query.leaf.target, LabelCheck):
         variables.check_label(w, query.leaf.target.variable, label := w.value(query.arguments[0]))
         return label
+    if is_compiled(query.leaf):
+        return _call_compiled(w, query, query.type)
     b, request = w.b, Request("query", w.site, query.leaf, (), query.keywords, result=query.type)
     request = request._replace(is_compared=query.is_compared)
     held = cells.ir_type(query.type)

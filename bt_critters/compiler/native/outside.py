@@ -16,6 +16,8 @@ from bt_critters.compiler.columns import float_bits
 
 # The context of a tree that is only being checked.
 UNKNOWN = object()
+# A list or tuple is copied for each run, so a longer one should be an array.
+_LONGEST_ROW = 64
 _SCALARS = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
 
 
@@ -57,8 +59,10 @@ def shape_of(value: Any) -> Shape | None:
     if type(value) in (np.ndarray, np.memmap, np.recarray):
         is_usable = value.dtype.isnative and not value.dtype.hasobject
         flags = value.flags
-        return Shape(value.dtype, None, value.ndim, flags.c_contiguous, flags.writeable) if is_usable else None
-    if isinstance(value, tuple | list):
+        return (
+            Shape(value.dtype, None, value.ndim, flags.c_contiguous, flags.writeable) if is_usable else None
+        )
+    if isinstance(value, tuple | list) and len(value) <= _LONGEST_ROW:
         shapes = set(map(shape_of, value))
         if not shapes or not all(shape and shape.size == 1 and shape.length is None for shape in shapes):
             return None
@@ -76,10 +80,10 @@ def words_of(value: Any, shape: Shape) -> list[int]:
     return [*map(float_bits if shape.dtype.kind == "f" else int, value if shape.length else [value])]
 
 
-def found(path: Path, shape: Shape, context: Any) -> Any:
-    """The value at `path` if it still has this shape, and else None."""
+def found(path: Path, shape: Shape, context: Any, known: object = None) -> Any:
+    """The value at `path` if it still has this shape, as `known` had, and else None."""
     try:
         value = path.find(context)
     except (AttributeError, LookupError, TypeError, ValueError):
         return None
-    return value if shape_of(value) == shape else None
+    return value if (value is known and type(value) is not list) or shape_of(value) == shape else None

@@ -7,7 +7,7 @@ from functools import partial
 
 from llvmlite import ir
 
-from bt_critters.base.errors import Error
+from bt_critters.base.errors import Error, FileError
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf
 from bt_critters.compiler.native import cells
@@ -18,6 +18,7 @@ from bt_critters.compiler.native.layout import Cause
 from bt_critters.compiler.native.numba_leaves.compilation import Compilation, Usage, compilation_for, raised
 from bt_critters.compiler.native.numba_leaves.crossing import FAULT, LINE, VALUES
 from bt_critters.compiler.native.numba_leaves.services import Name, Service
+from bt_critters.compiler.native.variables import AlreadyRefusedError
 from bt_critters.compiler.native.writer import Unit, Writer
 from bt_critters.compiler.plan import Site
 from bt_critters.compiler.values import Const, Value, Var, Watch
@@ -27,14 +28,23 @@ from bt_critters.language.variables import Type
 _LONGEST_LINKED = 40_000
 
 
-def call(w: Writer, leaf: Leaf, arguments: Sequence[Value], keywords: tuple[str, ...], result: Type | None) -> ir.Value:
+def call(
+    w: Writer, leaf: Leaf, arguments: Sequence[Value], keywords: tuple[str, ...], result: Type | None
+) -> ir.Value:
     """Gives a query's value, or with no `result` an action's Status."""
     b, described, passed = w.b, [], []
     for value in arguments:
         description, parts = _prepared(w, value)
         described.append(description)
         passed += parts
-    compilation = compilation_for(leaf, Usage(tuple(described), keywords, result), w.unit)
+    usage = Usage(tuple(described), keywords, result)
+    if (leaf, usage) in w.unit.memo:
+        raise AlreadyRefusedError
+    try:
+        compilation = compilation_for(leaf, usage, w.unit)
+    except (FileError, AlreadyRefusedError):
+        w.unit.memo[leaf, usage] = None
+        raise
     if compilation.name not in w.unit.memo:
         w.unit.memo[compilation.name] = _entry(w, leaf, compilation)
     values, held = [*map(w.value, passed)], cells.ir_type(result) if result else WORD
@@ -73,9 +83,12 @@ def _entry(w: Writer, leaf: Leaf, compilation: Compilation) -> ir.Function:
     table = b.constant_array(POINTER, [service.bitcast(POINTER) for service in services])
     passed = [b.variable(WORD), exception, header, table, words, member]
     unit.kept.append(compilation)
+    unit.has_compiled_leaves = True
     if unit.is_optimised and 0 < len(compilation.text) <= _LONGEST_LINKED:
-        unit.linked.append(compilation.text)
-        function = ir.Function(unit.module, ir.FunctionType(HALF, [it.type for it in passed]), compilation.name)
+        unit.linked[compilation.name] = compilation.text
+        function = ir.Function(
+            unit.module, ir.FunctionType(HALF, [it.type for it in passed]), compilation.name
+        )
         outcome = b.call(function, passed, attrs=("alwaysinline",))
     else:
         outcome = b.call_at(compilation.address, HALF, passed)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import ctypes
+import linecache
 import pickle
 import re
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import numba
 from llvmlite import ir
 from numba import types
 from numba.core import compiler
@@ -17,7 +20,7 @@ from numba.core.errors import NumbaError, NumbaWarning, UnsupportedBytecodeError
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from bt_critters.base.errors import FileError, Position, Source
+from bt_critters.base.errors import FileError, Source
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.native.building import WORD
@@ -38,7 +41,10 @@ from bt_critters.compiler.native.writer import Unit
 from bt_critters.language.status import SUCCESS, Status
 from bt_critters.language.variables import BOOL, OBJECT, Type
 
-_FIX = "a compiled leaf uses only numbers, vectors, variables and arrays; take off `@bt.compiled` for the rest"
+_FIX = (
+    "a compiled leaf uses only numbers, vectors, variables and arrays; take off `@bt.compiled` for the rest"
+)
+_OWN_FOLDERS = (str(Path(numba.__file__).parent), str(Path(__file__).parent), "unknown location")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -94,9 +100,13 @@ def _compile(leaf: Leaf, usage: Usage, needs: Needs) -> Compilation:
     typing.refresh()
     target.refresh()
     flags = compiler.Flags()
-    flags.nrt = flags.boundscheck = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_compile = True
+    flags.nrt = flags.boundscheck = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_compile = (
+        True
+    )
     code = rewritten(needs, leaf.target, arguments, usage.keywords, _giver(leaf, usage.result))
-    done = compiler.compile_ir(typing, target, code, (agent,), types.none, flags, {}, pipeline_class=ExactCompiler)
+    done = compiler.compile_ir(
+        typing, target, code, (agent,), types.none, flags, {}, pipeline_class=ExactCompiler
+    )
     name, library = done.fndesc.llvm_func_name, done.library
     address, text = library.get_pointer_to_function(name), library.get_llvm_str()
     target.codegen().set_env(target.get_env_name(done.fndesc), done.environment)
@@ -112,7 +122,9 @@ def _giver(leaf: Leaf, result: Type | None) -> Any:
                 is_test = result == BOOL and leaf.returns == OBJECT
                 service = Convert(plan_type(given), None if is_test else result)
             elif given not in (types.none, types.boolean, types.IntEnumMember(Status, types.int64)):
-                raise ValueFault(f"it answers with {given}, not a status", "return a bt.Status, a bool or None")
+                raise ValueFault(
+                    f"it answers with {given}, not a status", "return a bt.Status, a bool or None"
+                )
 
         def write(context: Any, builder: ir.IRBuilder, called: Any, values: list[ir.Value]) -> ir.Value:
             call, value = values
@@ -120,7 +132,9 @@ def _giver(leaf: Leaf, result: Type | None) -> Any:
                 words = [WORD(int(SUCCESS)) if given == types.none else builder.zext(value, WORD)]
             else:
                 held, words = numba_type(result), to_words(context, builder, value, given)
-                words = to_words(context, builder, ask(context, builder, agent.needs, call, service, words, held), held)
+                words = to_words(
+                    context, builder, ask(context, builder, agent.needs, call, service, words, held), held
+                )
             for place, word in enumerate(words, VALUES):
                 builder.store(word, shared_word(builder, call, place))
             return context.get_dummy_value()
@@ -130,26 +144,22 @@ def _giver(leaf: Leaf, result: Type | None) -> Any:
     return intrinsic(typed)
 
 
-def position_in(file: str, line: int) -> Position:
-    import linecache
-
-    return Source(file, "".join(linecache.getlines(file))).at(line)
-
-
 def _refusal(leaf: Leaf, needs: Needs, error: Exception) -> FileError:
     """On the line of the leaf that Numba stopped at."""
     code, report = leaf.target.__code__, _COLOURS.sub("", str(error))
-    file, line = code.co_filename, code.co_firstlineno
-    for found in re.finditer(r'File "([^"]+)", line (\d+)', report):
-        if (place := getattr(error, "loc", None)) is None or "numba" in place.filename:
-            file, line = file, int(found[2]) if code.co_filename.endswith(found[1].lstrip("./")) else line
-    if (place := getattr(error, "loc", None)) is not None and "numba" not in place.filename:
+    file, line, place = code.co_filename, code.co_firstlineno, getattr(error, "loc", None)
+    if place is not None and not place.filename.startswith(_OWN_FOLDERS):
         file, line = place.filename, place.line
+    elif named := re.search(rf"{re.escape(Path(file).name)}\S* (?:line )?\(?(\d+)", report):
+        line = int(named[1])
     fault = error if isinstance(error, ValueFault) else needs.refusal
     if fault is None or fault.message not in report:
-        sentences = [it.strip() for it in report.splitlines() if it.strip() and not it.startswith("Failed in")]
+        sentences = [
+            it.strip() for it in report.splitlines() if it.strip() and not it.startswith("Failed in")
+        ]
         fault = ValueFault(" ".join(sentences[: 1 + sentences[0].endswith(":")])[:200], _FIX)
-    return FileError(position_in(file, line), f"`{leaf.name}` cannot be compiled: {fault.message}", fault.fix)
+    position = Source(file, "".join(linecache.getlines(file))).at(line)
+    return FileError(position, f"`{leaf.name}` cannot be compiled: {fault.message}", fault.fix)
 
 
 class _Raised(ctypes.Structure):

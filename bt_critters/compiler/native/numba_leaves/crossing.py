@@ -10,11 +10,13 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.extending import intrinsic
 
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native.building import BIT, DOUBLE, WORD
 from bt_critters.compiler.native.cells import from_word, to_word
 from bt_critters.compiler.native.numba_leaves.services import Needs, Service
+from bt_critters.compiler.native.numba_leaves.vectors import VECTOR_TYPES, floats_of, is_row_of_numbers
 from bt_critters.compiler.native.outside import Shape
 from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT, Type
 
@@ -35,7 +37,12 @@ class _Label(Enum):
 
 
 LABEL = types.EnumMember(_Label, types.int64)
-_NUMBA_TYPES = {BOOL: types.boolean, INT: types.int64, FLOAT: types.float64, TEXT: LABEL}
+_NUMBA_TYPES = {BOOL: types.boolean, INT: types.int64, FLOAT: types.float64, TEXT: LABEL, **VECTOR_TYPES}
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def label(typing_context: Any, number: types.Integer) -> Any:
+    return LABEL(types.int64), lambda context, builder, called, values: values[0]
 
 
 def numba_type(of_type: Type) -> types.Type:
@@ -54,7 +61,12 @@ def plan_type(given: types.Type) -> Type:
             return of_type
     if given == LABEL:
         return TEXT
-    raise ValueFault(f"a tree cannot hold this {given}", "use a bool, a number or one of the tree's texts")
+    for of_type, vector in VECTOR_TYPES.items():
+        if is_row_of_numbers(given) and len(given) == len(vector):
+            return of_type
+    raise ValueFault(
+        f"a tree cannot hold this {given}", "use a bool, a number, a vector or one of the tree's texts"
+    )
 
 
 def shaped_type(shape: Shape) -> types.Type:
@@ -64,20 +76,28 @@ def shaped_type(shape: Shape) -> types.Type:
         return types.Array(item, shape.dimensions, layout, readonly=not shape.is_writable, aligned=False)
     if shape.length is None:
         return item
-    return types.NamedUniTuple(item, shape.length, shape.kind) if shape.kind else types.UniTuple(item, shape.length)
+    return (
+        types.NamedUniTuple(item, shape.length, shape.kind)
+        if shape.kind
+        else types.UniTuple(item, shape.length)
+    )
 
 
 def to_words(context: Any, builder: ir.IRBuilder, value: ir.Value, given: types.Type) -> list[ir.Value]:
+    """The words of its `plan_type`."""
     if isinstance(given, types.BaseTuple):
-        items = zip(cgutils.unpack_tuple(builder, value, len(given)), given, strict=True)
-        return [word for item in items for word in to_words(context, builder, *item)]
+        return [to_word(builder, part) for part in floats_of(context, builder, value, given, len(given))]
     if given == types.uint64:
         with builder.if_then(builder.icmp_signed("<", value, WORD(0)), likely=False):
-            context.call_conv.return_user_exc(builder, OverflowError, ("this is past the limit of a 64-bit int",))
+            context.call_conv.return_user_exc(
+                builder, OverflowError, ("this is past the limit of a 64-bit int",)
+            )
     return [to_word(builder, context.cast(builder, value, given, numba_type(plan_type(given))))]
 
 
-def from_words(context: Any, builder: ir.IRBuilder, words: ir.Value, wanted: types.Type, first: int = 0) -> ir.Value:
+def from_words(
+    context: Any, builder: ir.IRBuilder, words: ir.Value, wanted: types.Type, first: int = 0
+) -> ir.Value:
     def word(place: int) -> ir.Value:
         return builder.load(builder.gep(words, [WORD(first + place)]))
 

@@ -11,10 +11,11 @@ from llvmlite import ir
 from numba import types
 from numba.core import compiler, lowering, typed_passes
 from numba.core.compiler_machinery import register_pass
+from numba.core.errors import UnsupportedError
 
 from bt_critters.compiler.faults import Fault
 from bt_critters.compiler.native.building import WORD
-from bt_critters.compiler.native.numba_leaves.crossing import LINE, shared_word
+from bt_critters.compiler.native.numba_leaves.crossing import LABEL, LINE, shared_word
 from bt_critters.compiler.native.operations import operate
 from bt_critters.compiler.operations import MATHS, ROUNDINGS
 
@@ -44,6 +45,10 @@ class _ExactLower(lowering.Lower):  # type: ignore[misc]
 
     def lower_binop(self, wanted: types.Type, expression: Any, function: Any) -> ir.Value:
         called, name = self.fndesc.calltypes[expression], _OPERATORS.get(function)
+        kinds = {types.unliteral(getattr(given, "dtype", given)) for given in called.args}
+        if LABEL in kinds and len(kinds) > 1:
+            # Numba would take the two for unequal.
+            raise UnsupportedError("it can compare text only with other plain text", self.loc)
         if name is None or called.return_type not in (types.int64, types.float64) or not _are_numbers(called):
             return super().lower_binop(wanted, expression, function)
         b, (x, y) = self.builder, self._values([expression.lhs, expression.rhs], called.return_type)
@@ -82,7 +87,9 @@ class _ExactLower(lowering.Lower):  # type: ignore[misc]
 
     def _fail(self, condition: ir.Value, fault: Fault) -> None:
         with self.builder.if_then(condition, likely=False):
-            self.call_conv.return_user_exc(self.builder, _ERRORS.get(fault, ValueError), (str(fault.error()),))
+            self.call_conv.return_user_exc(
+                self.builder, _ERRORS.get(fault, ValueError), (str(fault.error()),)
+            )
 
 
 def _are_numbers(called: Any) -> bool:

@@ -6,10 +6,11 @@ host's live values, texts become labels, and each assignment to a variable keeps
 
 from __future__ import annotations
 
+import inspect
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from types import FunctionType, ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from numba.core import ir
@@ -22,11 +23,14 @@ from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native.numba_leaves import views
 from bt_critters.compiler.native.numba_leaves.crossing import label
 from bt_critters.compiler.native.numba_leaves.services import Needs
+from bt_critters.compiler.native.numba_leaves.vectors import CONSTRUCTORS
 from bt_critters.compiler.native.outside import Path
+from bt_critters.language.vectors import VECTOR_CLASSES
 
 # What these hold is Numba's to compile, or never changes.
 _KNOWN_PACKAGES = ("builtins", "math", "cmath", "operator", "numpy", "numba", "bt_critters")
-_MOST_CALLS = 200
+_OURS = "a function of bt_critters"
+_MOST_CALLS = 100
 _UNSEEDED = ValueFault("that would not be the agent's own random stream", "use agent.random")
 
 
@@ -37,7 +41,7 @@ def _root(agent: Any) -> None:
 def rewritten(
     needs: Needs, leaf: FunctionType, arguments: Sequence[Any], keywords: Sequence[str], give: Any
 ) -> ir.FunctionIR:
-    """Each of `arguments` is a function of the agent, or None. `give(agent, value)` takes what is returned."""
+    """Each of `arguments` is a function of the agent, or None. `give(agent, value)` takes the result."""
     return _Rewriter(needs).whole(leaf, arguments, keywords, give)
 
 
@@ -77,10 +81,12 @@ class _Rewriter:
         return self._kept(ir.Const(value, self._loc))
 
     def _call(self, function: object, /, *values: ir.Var, **named: ir.Var) -> ir.Var:
-        called = self._kept(ir.Global("called", function, self._loc))
+        called = self._kept(ir.Global(_OURS, function, self._loc))
         return self._kept(ir.Expr.call(called, list(values), list(named.items()), self._loc))
 
-    def _change(self, code: ir.FunctionIR, change: Callable[[ir.FunctionIR, Any], Any], only: Any = None) -> None:
+    def _change(
+        self, code: ir.FunctionIR, change: Callable[[ir.FunctionIR, Any], Any], only: Any = None
+    ) -> None:
         """`change` gives each statement's replacement, and may add others before it."""
         code._definitions = build_definitions(code.blocks)
         for block in code.blocks.values() if only is None else only:
@@ -105,8 +111,13 @@ class _Rewriter:
     def _inline(self, block: ir.Block, place: int, function: FunctionType, give: Any = None) -> None:
         self._calls += 1
         if self._calls > _MOST_CALLS:
-            raise self._refuse(ValueFault(f"`{function.__name__}` calls itself, or too much else", "use a loop"))
+            raise self._refuse(
+                ValueFault(f"`{function.__name__}` calls itself, or too much else", "use a loop")
+            )
         callee = run_frontend(function, inline_closures=True)
+        place = self._bind(block, place, function)
+        # This keeps Numba from matching the arguments again, which it cannot do for keyword-only ones.
+        callee.func_id.func = SimpleNamespace(defaults=None)
         self._ir._definitions = build_definitions(self._ir.blocks)
         result = block.body[place].target
         *_, added = InlineWorker().inline_ir(self._ir, block, place, callee, function.__code__.co_freevars)
@@ -123,6 +134,40 @@ class _Rewriter:
         # The first is the rest of the caller's block.
         self._change(self._ir, change, [copied for _, copied in added[1:]])
         self._change(self._ir, self._with_modules)
+
+    def _bind(self, block: ir.Block, place: int, function: FunctionType) -> int:
+        """Have a call pass every parameter by position. Gives its new place in the block."""
+        call, signature = block.body[place].value, inspect.signature(function, follow_wrapped=False)
+        try:
+            given = signature.bind(*call.args, **dict(call.kws)).arguments
+        except TypeError as error:
+            raise self._refuse(
+                ValueFault(f"`{function.__name__}` is given the wrong arguments", str(error))
+            ) from None
+        if (
+            call.vararg
+            or call.varkwarg
+            or function.__code__.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS)
+        ):
+            raise self._refuse(
+                ValueFault(f"it cannot use `*` or `**` for `{function.__name__}`", "name each argument")
+            )
+
+        def default(parameter: inspect.Parameter) -> ir.Var:
+            path = Path(parameter.name, lambda _: parameter.default, id(function))
+            is_plain = type(parameter.default) in (bool, int, float)
+            return (
+                self._constant(parameter.default)
+                if is_plain
+                else self._kept(self._outside(path, parameter.default))
+            )
+
+        self._body = block.body[:place]
+        call.args = [
+            given[name] if name in given else default(it) for name, it in signature.parameters.items()
+        ]
+        call.kws, block.body = (), self._body + block.body[place:]
+        return len(self._body)
 
     def _with_globals(self, value: Any, names: dict[str, Any], cells: Mapping[str, Any]) -> Any:
         if isinstance(value, ir.Expr) and value.op == "make_function":
@@ -142,7 +187,9 @@ class _Rewriter:
             module, name = guard(get_definition, code, statement.value.value), statement.value.attr
             if isinstance(module, ir.Global) and isinstance(held := module.value, ModuleType):
                 path = Path(f"{module.name}.{name}", lambda _: getattr(held, name), id(held))
-                if hasattr(held, name) and (not _is_known(held.__name__) or name == "random"):
+                if hasattr(held, name) and (
+                    not _is_known(held.__name__) or name in ("random", *VECTOR_CLASSES)
+                ):
                     statement.value = self._outside(path, getattr(held, name))
         return statement
 
@@ -153,25 +200,33 @@ class _Rewriter:
         if origin == "random" or origin.startswith("numpy.random"):
             raise self._refuse(_UNSEEDED)
         if value is ir.UNDEFINED:
-            raise self._refuse(ValueFault(f"`{path.written}` is not defined", "define it before spawn_many()"))
+            raise self._refuse(
+                ValueFault(f"`{path.written}` is not defined", "define it before spawn_many()")
+            )
         if isinstance(value, str):
             return ir.Const(value, self._loc)
+        if isinstance(value, type) and value in CONSTRUCTORS:
+            return ir.Global(path.written, CONSTRUCTORS[value], self._loc)
         is_class_of_values = isinstance(value, type) and not (
             _is_known(value.__module__) or issubclass(value, BaseException | Enum | tuple)
         )
-        if value is None or isinstance(value, ModuleType | Enum) or (callable(value) and not is_class_of_values):
+        if (
+            value is None
+            or isinstance(value, ModuleType | Enum)
+            or (callable(value) and not is_class_of_values)
+        ):
             return ir.Global(path.written, value, self._loc)
         self._needs.paths.append(path)
         return ir.Expr.getattr(self._agent, str(len(self._needs.paths) - 1), self._loc)
 
     def _with_labels(self, code: ir.FunctionIR, statement: Any) -> Any:
-        """A text stays as it is only as a key, or as what a call or a `raise` is given."""
+        """A text stays as it is only as a key, or as what an exception or a library's function is given."""
 
         def labelled(given: Any) -> Any:
-            constant = code._definitions.get(given.name, ()) if isinstance(given, ir.Var) else [given]
-            if len(constant) != 1 or not isinstance(constant[0], ir.Const):
+            constant = guard(get_definition, code, given) if isinstance(given, ir.Var) else given
+            if not isinstance(constant, ir.Const):
                 return given
-            if isinstance(text := constant[0].value, str):
+            if isinstance(text := constant.value, str):
                 return self._call(label, self._constant(self._needs.label(text)))
             if isinstance(text, tuple | frozenset) and text and all(isinstance(it, str) for it in text):
                 items = [labelled(ir.Const(it, self._loc)) for it in text]
@@ -181,22 +236,26 @@ class _Rewriter:
         if isinstance(statement, ir.SetAttr | ir.SetItem):
             statement.value = labelled(statement.value)
         elif _is(statement, "binop") and statement.value.fn in (operator.eq, operator.ne, operator.contains):
-            statement.value.lhs, statement.value.rhs = map(labelled, (statement.value.lhs, statement.value.rhs))
+            statement.value.lhs, statement.value.rhs = map(
+                labelled, (statement.value.lhs, statement.value.rhs)
+            )
         elif _is(statement, "call"):
             called = guard(get_definition, code, statement.value.func)
-            statement.value.kws = [(name, labelled(value)) for name, value in statement.value.kws]
-            if getattr(called, "name", None) == "called" or getattr(called, "attr", None) == "choice":
+            method = called.attr if isinstance(called, ir.Expr) and called.op == "getattr" else ""
+            if method == "send":
+                statement.value.kws = [(name, labelled(value)) for name, value in statement.value.kws]
+            elif method == "choice" or (isinstance(called, ir.Global) and called.name == _OURS):
                 statement.value.args = [*map(labelled, statement.value.args)]
-        elif _is(statement, "getitem"):
+        elif _is(statement, "getitem") or _is(statement, "cast"):
             statement.value.value = labelled(statement.value.value)
-        elif _is(statement, "cast"):
-            statement.value.value = labelled(statement.value.value)
-        elif isinstance(statement, ir.Assign):
-            is_name = not statement.target.is_temp or len(code._definitions[statement.target.name]) > 1
-            statement.value = labelled(statement.value) if is_name else statement.value
+        elif isinstance(statement, ir.Assign) and len(code._definitions[statement.target.name]) > 1:
+            statement.value = labelled(statement.value)
         return statement
 
     def _with_views(self, code: ir.FunctionIR, statement: Any) -> Any:
+        if isinstance(given := getattr(statement, "value", None), ir.Global) and _is_the_hosts(given.value):
+            # Every call of it has been copied in.
+            statement.value = ir.Const(None, self._loc)
         if isinstance(statement, ir.SetAttr):
             self._call(views.assign, statement.target, self._constant(statement.attr), statement.value)
             return self._body.pop()
@@ -207,7 +266,9 @@ class _Rewriter:
             call = statement.value
             event = guard(get_definition, code, call.args[0]) if len(call.args) == 1 else None
             if not isinstance(event, ir.Const) or call.vararg or call.varkwarg:
-                raise self._refuse(ValueFault("it cannot tell what is sent", 'write agent.send("hit", amount=1)'))
+                raise self._refuse(
+                    ValueFault("it cannot tell what is sent", 'write agent.send("hit", amount=1)')
+                )
             names = self._constant(" ".join([str(event.value), *(name for name, _ in call.kws)]))
             fields = self._kept(ir.Expr.build_tuple([value for _, value in call.kws], self._loc))
             statement.value = self._call(views.send, call.func, names, fields)

@@ -50,7 +50,9 @@ def _given(w: Writer, words: ir.Value, first: int, of_type: Type) -> Value:
 def _fitted(w: Writer, value: Value, variable: Variable) -> Value:
     """As the variable holds it, or a fault where that would lose something."""
     wanted = variable.type.item or variable.type
-    value = Op("exact_float", (value,), FLOAT) if (value.type, wanted) == (INT, FLOAT) else coerce(value, wanted)
+    value = (
+        Op("exact_float", (value,), FLOAT) if (value.type, wanted) == (INT, FLOAT) else coerce(value, wanted)
+    )
     if variable.is_closed:
         variables.check_label(w, variable, w.value(value))
     return value
@@ -129,7 +131,9 @@ class Convert:
 
     def write(self, w: Writer, words: ir.Value) -> None:
         value = _given(w, words, 0, self.given)
-        cells.write_words(w.b, words, 0, [w.value(coerce(value, self.wanted) if self.wanted else truth(value))])
+        cells.write_words(
+            w.b, words, 0, [w.value(coerce(value, self.wanted) if self.wanted else truth(value))]
+        )
 
 
 @dataclass(frozen=True)
@@ -156,7 +160,7 @@ class Needs:
     types: dict[Name, Type] = field(default_factory=dict)
     labels: dict[str, int] = field(default_factory=dict)
     paths: list[Path] = field(default_factory=list)
-    # The file, line and function of each line of the leaf, and of the functions that it calls.
+    # A number for the file and line of each line of the leaf, and of the functions that it calls.
     lines: dict[tuple[str, int], int] = field(default_factory=dict)
     # The latest thing that was refused, which says more than Numba's report of it.
     refusal: ValueFault | None = None
@@ -172,5 +176,9 @@ class Needs:
         return (
             all((it := declared(unit, name)) and it.type == of_type for name, of_type in self.types.items())
             and all(unit.layout.labels.number(text) == number for text, number in self.labels.items())
-            and all(found(it.path, it.shape, unit.context) is not None for it in self.services if isinstance(it, Fetch))
+            and all(
+                found(it.path, it.shape, unit.context) is not None
+                for it in self.services
+                if isinstance(it, Fetch)
+            )
         )

@@ -1,4 +1,4 @@
-"""The agent as Numba sees it: `agent`, its blackboard, its lists and its context are all Views of one call."""
+"""The agent as Numba sees it. It, its blackboard, its lists and its context are all Views of one call."""
 
 from __future__ import annotations
 
@@ -10,8 +10,15 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.errors import TypingError
-from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global, signature
+from numba.core.typing.templates import (
+    AbstractTemplate,
+    AttributeTemplate,
+    infer_getattr,
+    infer_global,
+    signature,
+)
 from numba.extending import (
     intrinsic,
     lower_builtin,
@@ -75,6 +82,7 @@ class ListView(View, types.IterableType):  # type: ignore[misc]
     def __init__(self, needs: Needs, name: Name) -> None:
         super().__init__(needs, "list", name)
         self.variable, self.copy = name, numba_type(needs.types[name])
+        self.dtype = self.copy.dtype
 
     @property
     def iterator_type(self) -> types.Type:
@@ -108,7 +116,9 @@ def variable_part(needs: Needs, name: Name) -> _Part:
         known = definition.all_groups[name[0]] if name[0] else definition.blackboard
         raise ValueFault(f"the tree has no variable `{name[1]}`", suggest(name[1], known, "declare it"))
     needs.types[name] = variable.type
-    return _Part(ListView(needs, name)) if variable.type.item else _Part(numba_type(variable.type), Read(name))
+    return (
+        _Part(ListView(needs, name)) if variable.type.item else _Part(numba_type(variable.type), Read(name))
+    )
 
 
 def _outside_part(needs: Needs, path: Path) -> _Part:
@@ -182,7 +192,7 @@ class _Items(AbstractTemplate):  # type: ignore[misc]
     def generic(self, given: tuple[types.Type, ...], keywords: object) -> Any:
         view, index = given
         if isinstance(view, ListView):
-            return signature(view.copy.dtype, view, types.int64) if isinstance(index, types.Integer) else None
+            return signature(view.dtype, view, types.int64) if isinstance(index, types.Integer) else None
         if isinstance(view, View) and isinstance(index, types.Literal):
             with refusing(view.needs):
                 return signature(_part(view, index.literal_value, True).type, view, index)
@@ -202,19 +212,21 @@ def _item(context: Any, builder: ir.IRBuilder, called: Any, values: list[ir.Valu
     if not isinstance(view, ListView):
         return _read(context, builder, view, call, _part(view, index.literal_value, True))
     position = _position(context, builder, view, values[1])
-    return ask(context, builder, view.needs, call, Read(view.variable), [position], view.copy.dtype)
+    return ask(context, builder, view.needs, call, Read(view.variable), [position], view.dtype)
 
 
 @lower_builtin("getiter", ListView)  # type: ignore[untyped-decorator]
 def _iterate(context: Any, builder: ir.IRBuilder, called: Any, values: list[ir.Value]) -> ir.Value:
     [view], [call] = called.args, values
     read = Read(view.variable)
-    items = [ask(context, builder, view.needs, call, read, [WORD(n)], item) for n, item in enumerate(view.copy)]
+    items = [
+        ask(context, builder, view.needs, call, read, [WORD(n)], item) for n, item in enumerate(view.copy)
+    ]
     iterate = context.get_function("getiter", signature(called.return_type, view.copy))
     return iterate(builder, [context.make_tuple(builder, view.copy, items)])
 
 
-@overload(len)  # type: ignore[untyped-decorator]
+@overload(len, strict=False)  # type: ignore[untyped-decorator]
 def _length(items: types.Type) -> Callable[..., int] | None:
     count = len(items.copy) if isinstance(items, ListView) else None
     return None if count is None else lambda items: count
@@ -227,7 +239,7 @@ def assign(typing_context: Any, view: types.Type, key: types.Type, value: types.
         name, key = view.variable, types.int64
     elif isinstance(view, View) and view.kind == "board" and isinstance(key, types.StringLiteral):
         name = view.of, key.literal_value  # type: ignore[assignment]
-    elif isinstance(view, View):
+    elif isinstance(view, View) and key != types.unicode_type:
         with refusing(view.needs):
             raise ValueFault(f"it cannot assign to part of `{view}`", "write to a variable, or into an array")
     else:
@@ -245,7 +257,7 @@ def assign(typing_context: Any, view: types.Type, key: types.Type, value: types.
     return types.none(view, key, value), write
 
 
-@overload(operator.setitem, prefer_literal=True)  # type: ignore[untyped-decorator]
+@overload(operator.setitem, prefer_literal=True, strict=False)  # type: ignore[untyped-decorator]
 def _set_item(view: Any, key: Any, value: Any) -> Callable[..., None] | None:
     return (lambda view, key, value: assign(view, key, value)) if isinstance(view, View) else None
 
@@ -260,7 +272,9 @@ def send(typing_context: Any, view: View, names: types.StringLiteral, fields: ty
         service = Post(event, tuple(zip(keywords, map(plan_type, fields), strict=True)))
 
     def write(context: Any, builder: ir.IRBuilder, called: Any, values: list[ir.Value]) -> ir.Value:
-        return ask(context, builder, view.needs, values[0], service, to_words(context, builder, values[2], fields))
+        given = zip(cgutils.unpack_tuple(builder, values[2], len(fields)), fields, strict=True)
+        words = [word for field in given for word in to_words(context, builder, *field)]
+        return ask(context, builder, view.needs, values[0], service, words)
 
     return types.none(view, names, fields), write
 
@@ -288,17 +302,17 @@ def _bits(typing_context: Any, view: View) -> Any:
 
 
 # Each draws just what the method of `random.Random` does.
-@overload_method(View, "random")  # type: ignore[untyped-decorator]
+@overload_method(View, "random", strict=False)  # type: ignore[untyped-decorator]
 def _random(view: Any) -> Any:
     return lambda view: _bits(view) * _FRACTION_UNIT
 
 
-@overload_method(View, "uniform")  # type: ignore[untyped-decorator]
+@overload_method(View, "uniform", strict=False)  # type: ignore[untyped-decorator]
 def _uniform(view: Any, a: Any, b: Any) -> Any:
     return lambda view, a, b: a + (b - a) * (_bits(view) * _FRACTION_UNIT)
 
 
-@overload_method(View, "randrange")  # type: ignore[untyped-decorator]
+@overload_method(View, "randrange", strict=False)  # type: ignore[untyped-decorator]
 def _randrange(view: Any, start: Any, stop: Any = None) -> Any:
     def draw(view: Any, start: Any, stop: Any = None) -> Any:
         first, count = (0, start) if stop is None else (start, stop - start)
@@ -315,11 +329,11 @@ def _randrange(view: Any, start: Any, stop: Any = None) -> Any:
     return draw if isinstance(start, types.Integer) and not isinstance(stop, types.Float) else None
 
 
-@overload_method(View, "randint")  # type: ignore[untyped-decorator]
+@overload_method(View, "randint", strict=False)  # type: ignore[untyped-decorator]
 def _randint(view: Any, a: Any, b: Any) -> Any:
     return lambda view, a, b: view.randrange(a, b + 1)
 
 
-@overload_method(View, "choice")  # type: ignore[untyped-decorator]
+@overload_method(View, "choice", strict=False)  # type: ignore[untyped-decorator]
 def _choice(view: Any, seq: Any) -> Any:
     return lambda view, seq: seq[view.randrange(len(seq))]
