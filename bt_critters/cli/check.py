@@ -24,6 +24,9 @@ def command(
     coordinates: Coordinates = None,
     as_json: AsJson = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 for warnings too.")] = False,
+    crowd: Annotated[
+        bool, typer.Option("--crowd", help="Also list all that keeps a tree from a crowd.")
+    ] = False,
 ) -> None:
     """Report every error and warning in files. Needs no leaves."""
     from bt_critters.authoring.checks.files import check
@@ -37,7 +40,7 @@ def command(
         findings = {
             str(finding): finding
             for file in files
-            for finding in check(file, code, kinds=kinds_in(code), coordinates=coordinates)
+            for finding in check(file, code, kinds=kinds_in(code), coordinates=coordinates, crowd=crowd)
         }
     errors = sum(finding.severity == "error" for finding in findings.values())
     warnings = len(findings) - errors

@@ -48,7 +48,8 @@ class CrowdCode:
         findings: Findings | None = None,
     ) -> None:
         self._definition, self._host = definition, host
-        self.plan, found = self._planned(tracing=False), findings or Findings()
+        found = findings or Findings()
+        self.plan = self._planned(False, found)
         self.layout = Layout(self.plan, labels, found)
         # An ordinary leaf may replace a column while the code that has called it is running.
         kinds = {name: Kind(OWN_DTYPES[it.cell_type]) for name, it in self.layout.blackboard.items()}
@@ -79,10 +80,10 @@ class CrowdCode:
 
     @cached_property
     def traced_plan(self) -> Plan:
-        return self._planned(tracing=True)
+        return self._planned(True, None)
 
-    def _planned(self, tracing: bool) -> Plan:
-        plan = make_plan(self._definition, self._host, numeric=True, tracing=tracing)
+    def _planned(self, tracing: bool, findings: Findings | None) -> Plan:
+        plan = make_plan(self._definition, self._host, numeric=True, tracing=tracing, findings=findings)
         return with_lists_replaced(flattened(plan))
 
     def _native(

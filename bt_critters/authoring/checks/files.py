@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from bt_critters.agents.code import gather
 from bt_critters.agents.tree import Functions, Tree
-from bt_critters.authoring.checks.trees import check_definition, check_tree_file
+from bt_critters.authoring.checks.trees import check_definition, check_for_a_crowd, check_tree_file
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import AsksForCode, FileError, Finding, Findings, Source
 from bt_critters.base.files import PathLike, read_source, reading_through, source_from_text
@@ -30,21 +30,26 @@ def check(
     functions: Functions | None = None,
     kinds: Iterable[NodeKind] = (),
     coordinates: Coordinates | None = None,
+    crowd: bool = False,
 ) -> list[Finding]:
     """All the findings for a file, for unsaved text in a Source, or for a loaded tree, in file order.
 
     `leaves` also holds the classes that a world, a save or a template names. Without it, any name is taken
-    on trust. `coordinates` is for a Critter World file.
+    on trust. `coordinates` is for a Critter World file. With `crowd`, whatever keeps a tree from a crowd is
+    an error too.
     """
     findings = Findings()
     host = Host(gather(leaves), functions)
     # At a hundred errors `findings` raises what it already holds.
     with suppress(FileError), findings.catching():
         if isinstance(target, Tree):
-            check_definition(target.definition, target.host if leaves is None else host, findings)
+            host = target.host if leaves is None else host
+            check_definition(target.definition, host, findings)
+            if crowd:
+                check_for_a_crowd(target.definition, host, findings)
         else:
             source = target if isinstance(target, Source) else read_source(target, MAX_SAVED_BYTES)
-            _check_source(source, leaves, host, tuple(kinds), coordinates, findings)
+            _check_source(source, leaves, host, tuple(kinds), coordinates, crowd, findings)
     return list(findings)
 
 
@@ -54,6 +59,7 @@ def _check_source(
     host: Host,
     kinds: tuple[NodeKind, ...],
     coordinates: Coordinates | None,
+    crowd: bool,
     findings: Findings,
 ) -> None:
     kind = kind_of(source)
@@ -63,7 +69,9 @@ def _check_source(
     source_from_text(source.text, source.name)  # Only a save may be past the usual limit of size.
     match kind:
         case "tree" | "critter":
-            check_tree_file(source, host, kinds, findings)
+            definition = check_tree_file(source, host, kinds, findings)
+            if crowd:
+                check_for_a_crowd(definition, host, findings)
         case "critter-world":
             _check_critter_world(source, host, coordinates, findings)
         case "scenario":

@@ -26,17 +26,28 @@ from bt_critters.language.reading import read_definition, xml_choices
 from bt_critters.language.yaml.reader import read_yaml_tree
 
 
-def check_tree_file(source: Source, host: Host, kinds: tuple[NodeKind, ...], findings: Findings) -> None:
+def check_tree_file(
+    source: Source, host: Host, kinds: tuple[NodeKind, ...], findings: Findings
+) -> Definition:
     if language_of(source) != "yaml" or xml_choices.get().main:
         definition = read_definition(source, findings, kinds)
         check_definition(definition, host, findings, declares_variables=False)
-        return
+        return definition
     for_others = is_library(source)
     definition = read_yaml_tree(source, findings, kinds, library=for_others)
     if for_others:
         # What it declares and defines is for other files, which will pass the arguments.
         definition = replace(definition, root=Node(standard_kinds()["success"], {}, definition.root.position))
     check_definition(definition, host, findings, declares_variables=not for_others)
+    return definition
+
+
+def check_for_a_crowd(definition: Definition, host: Host, findings: Findings) -> None:
+    """Everything that `spawn_many` would refuse. A compiled leaf that needs a context is taken on trust."""
+    from bt_critters.agents.crowd.code import CrowdCode
+    from bt_critters.compiler.native.outside import UNKNOWN
+
+    CrowdCode(_without_unknown_subtrees(definition, findings), host, UNKNOWN, findings=findings)
 
 
 def check_definition(

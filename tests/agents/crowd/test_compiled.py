@@ -1,9 +1,11 @@
 """A compiled leaf does for a member what it does, as Python, for an agent."""
 
+import json
 import math
 import random
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -66,6 +68,8 @@ def shuffle(agent, items, weights):
     board.x = dice.uniform(1, 2) + agent.random.random()
     for item in items:
         board.on = board.on != (item > 2)
+    first, _, last = items
+    board.n = max(items) - min(first, last) + (2 in items)
 
 
 @bt.compiled
@@ -213,6 +217,51 @@ def test_what_cannot_be_compiled_is_named_with_its_line(body, complaint):
     with pytest.raises(bt.FileError, match=complaint) as raised:
         tree.spawn_many(1)
     assert str(raised.value).startswith("leaves.py:3:")
+
+
+def test_check_lists_all_that_keeps_a_tree_from_a_crowd(tmp_path):
+    (tmp_path / "tree.yaml").write_text(
+        """blackboard: {friend: null, n: 0}
+tree:
+  sequence:
+    - check: context.speed > n
+    - {do: shout, fail_on: [KeyError]}
+    - do: look
+    - when: friend
+      do: count
+"""
+    )
+    (tmp_path / "leaves.py").write_text(
+        """import bt_critters as bt
+def shout(agent): pass
+@bt.compiled
+def look(agent):
+    agent.blackboard.n = agent.context.sight
+@bt.compiled
+def count(agent):
+    agent.blackboard.m += 1
+"""
+    )
+    line = [
+        sys.executable,
+        "-m",
+        "bt_critters",
+        "check",
+        "tree.yaml",
+        "--leaves",
+        "leaves.py",
+        "--json",
+        "--crowd",
+    ]
+    done = subprocess.run(line, cwd=tmp_path, capture_output=True, check=False)
+    found = [
+        (Path(it["file"]).name, it["line"])
+        for it in json.loads(done.stdout)["findings"]
+        if it["severity"] == "error"
+    ]
+    assert sorted(found) == [("leaves.py", 8), ("tree.yaml", 1), ("tree.yaml", 4), ("tree.yaml", 5)]
+    assert done.returncode == 1
+    assert not [it for it in bt.check(tmp_path / "tree.yaml") if it.severity == "error"]
 
 
 def test_only_a_plain_function_can_be_marked():

@@ -74,8 +74,8 @@ def _entry(w: Writer, leaf: Leaf, compilation: Compilation) -> ir.Function:
     unit = w.unit
     try:
         services = [_service(unit, w.site, service) for service in compilation.needs.services]
-    except Error as fault:
-        raise ValueFault(f"`{leaf.name}` cannot be compiled: {fault.message}", fault.fix) from None
+    except Error as refusal:
+        raise ValueFault(f"`{leaf.name}` cannot be compiled: {refusal.message}", refusal.fix) from None
     b = _private(unit, BIT)
     header, member, words = b.function.args
     exception = b.variable(WORD)

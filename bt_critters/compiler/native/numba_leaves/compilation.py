@@ -16,7 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import compiler
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.errors import NumbaError, NumbaWarning, UnsupportedBytecodeError
+from numba.core.errors import NumbaWarning
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
@@ -37,6 +37,7 @@ from bt_critters.compiler.native.numba_leaves.crossing import (
 from bt_critters.compiler.native.numba_leaves.exactness import ExactCompiler
 from bt_critters.compiler.native.numba_leaves.rewriting import rewritten
 from bt_critters.compiler.native.numba_leaves.services import Convert, Name, Needs
+from bt_critters.compiler.native.variables import AlreadyRefusedError
 from bt_critters.compiler.native.writer import Unit
 from bt_critters.language.status import SUCCESS, Status
 from bt_critters.language.variables import BOOL, OBJECT, Type
@@ -80,7 +81,9 @@ def compilation_for(leaf: Leaf, usage: Usage, unit: Unit) -> Compilation:
         try:
             with warnings.catch_warnings(action="ignore", category=NumbaWarning):
                 made.append(_compile(leaf, usage, needs))
-        except (NumbaError, UnsupportedBytecodeError, NotImplementedError, ValueFault) as error:
+        except AlreadyRefusedError:
+            raise
+        except Exception as error:  # Numba has many ways to say no.
             raise _refusal(leaf, needs, error) from None
         finally:
             needs.unit = None
@@ -156,7 +159,7 @@ def _refusal(leaf: Leaf, needs: Needs, error: Exception) -> FileError:
     if fault is None or fault.message not in report:
         sentences = [
             it.strip() for it in report.splitlines() if it.strip() and not it.startswith("Failed in")
-        ]
+        ] or [repr(error)]
         fault = ValueFault(" ".join(sentences[: 1 + sentences[0].endswith(":")])[:200], _FIX)
     position = Source(file, "".join(linecache.getlines(file))).at(line)
     return FileError(position, f"`{leaf.name}` cannot be compiled: {fault.message}", fault.fix)

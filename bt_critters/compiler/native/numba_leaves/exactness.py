@@ -45,7 +45,7 @@ class _ExactLower(lowering.Lower):  # type: ignore[misc]
 
     def lower_binop(self, wanted: types.Type, expression: Any, function: Any) -> ir.Value:
         called, name = self.fndesc.calltypes[expression], _OPERATORS.get(function)
-        kinds = {types.unliteral(getattr(given, "dtype", given)) for given in called.args}
+        kinds = {given if given == LABEL else getattr(given, "dtype", given) for given in called.args}
         if LABEL in kinds and len(kinds) > 1:
             # Numba would take the two for unequal.
             raise UnsupportedError("it can compare text only with other plain text", self.loc)

@@ -246,7 +246,9 @@ class _Rewriter:
                 statement.value.kws = [(name, labelled(value)) for name, value in statement.value.kws]
             elif method == "choice" or (isinstance(called, ir.Global) and called.name == _OURS):
                 statement.value.args = [*map(labelled, statement.value.args)]
-        elif _is(statement, "getitem") or _is(statement, "cast"):
+        elif _is(statement, "build_tuple") or _is(statement, "build_list"):
+            statement.value.items = [*map(labelled, statement.value.items)]
+        elif _is(statement, "cast"):
             statement.value.value = labelled(statement.value.value)
         elif isinstance(statement, ir.Assign) and len(code._definitions[statement.target.name]) > 1:
             statement.value = labelled(statement.value)

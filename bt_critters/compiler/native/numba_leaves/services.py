@@ -29,6 +29,8 @@ Name = tuple[str | None, str]
 
 
 class Service(Protocol):
+    def __hash__(self) -> int: ...
+
     def write(self, w: Writer, words: ir.Value) -> None: ...
 
 

@@ -215,15 +215,33 @@ def _item(context: Any, builder: ir.IRBuilder, called: Any, values: list[ir.Valu
     return ask(context, builder, view.needs, call, Read(view.variable), [position], view.dtype)
 
 
-@lower_builtin("getiter", ListView)  # type: ignore[untyped-decorator]
-def _iterate(context: Any, builder: ir.IRBuilder, called: Any, values: list[ir.Value]) -> ir.Value:
-    [view], [call] = called.args, values
+def _copy(context: Any, builder: ir.IRBuilder, view: ListView, call: ir.Value) -> ir.Value:
     read = Read(view.variable)
     items = [
-        ask(context, builder, view.needs, call, read, [WORD(n)], item) for n, item in enumerate(view.copy)
+        ask(context, builder, view.needs, call, read, [WORD(n)], view.dtype) for n in range(len(view.copy))
     ]
-    iterate = context.get_function("getiter", signature(called.return_type, view.copy))
-    return iterate(builder, [context.make_tuple(builder, view.copy, items)])
+    return context.make_tuple(builder, view.copy, items)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _copied(typing_context: Any, view: ListView) -> Any:
+    return view.copy(view), lambda context, builder, called, values: _copy(context, builder, view, *values)
+
+
+@lower_builtin("getiter", ListView)  # type: ignore[untyped-decorator]
+def _iterate(context: Any, builder: ir.IRBuilder, called: Any, values: list[ir.Value]) -> ir.Value:
+    iterate = context.get_function("getiter", signature(called.return_type, called.args[0].copy))
+    return iterate(builder, [_copy(context, builder, *called.args, *values)])
+
+
+@overload(sum, strict=False)  # type: ignore[untyped-decorator]
+def _sum(items: types.Type) -> Callable[..., Any] | None:
+    return (lambda items: sum(_copied(items))) if isinstance(items, ListView) else None
+
+
+@overload(operator.contains, strict=False)  # type: ignore[untyped-decorator]
+def _contains(items: types.Type, item: types.Type) -> Callable[..., bool] | None:
+    return (lambda items, item: item in _copied(items)) if isinstance(items, ListView) else None
 
 
 @overload(len, strict=False)  # type: ignore[untyped-decorator]
