@@ -21,6 +21,7 @@ groups: {colony: {stock: 0.0}}
 events: {hit: {amount: int, how: text}}
 """
 SPEED, TERRAIN = 2, np.arange(6.0).reshape(2, 3)
+BREEZE = bt.vec2(0.25, 0)
 FIRST = {"n": [0, 1, 7, -4], "x": [0.5, -2.25, 3.0, 1e9]}
 
 
@@ -99,6 +100,39 @@ def test_lists_and_the_random_stream():
 def test_texts_events_and_queries():
     heard = "{on: hit(amount), child: {set: n += amount + halved(n)}}"
     compare(f"{{selector: [{heard}, {{when: halved(n), set: mood = feel('calm')}}]}}", [feel, halved])
+
+
+@bt.compiled
+def drift(agent, wind):
+    board = agent.blackboard
+    x, y = board.vel
+    board.vel = (-y, x) if board.seen else -board.vel / 2 + wind
+    board.pos += 2 * board.vel - bt.vec2(1, board.pos.x) * 0.5 + (1, 0) - BREEZE
+
+
+@bt.compiled
+def ahead(agent) -> bt.vec2:
+    return agent.blackboard.pos + bt.vec2(agent.blackboard.vel)
+
+
+def test_vectors_and_a_position_in_a_space():
+    tree = bt.loads(
+        """
+blackboard: {pos: {type: vec2}, vel: {type: vec2, default: [1, 2]}, seen: 0}
+tree:
+  sequence:
+    - do: drift(vec2(0.5, 1))
+    - set: seen = count(other for other in near(4)); vel = ahead()
+""",
+        [drift, ahead],
+    )
+    places, spaces = [(n, n * n % 7) for n in range(6)], [bt.Space(size=(9, 9), wrap=True) for _ in range(2)]
+    crowd = tree.spawn_many(6, space=spaces[0], blackboard={"pos": places})
+    agents = [tree.spawn(space=spaces[1], blackboard={"pos": place}) for place in places]
+    for _ in range(5):
+        assert crowd.tick().tolist() == [agent.tick() for agent in agents]
+        assert [dict(member.blackboard) for member in crowd] == [dict(agent.blackboard) for agent in agents]
+    assert crowd.blackboard.seen.any()
 
 
 def test_globals_and_the_context_are_live(monkeypatch):

@@ -156,7 +156,11 @@ def _refusal(leaf: Leaf, needs: Needs, error: Exception) -> FileError:
     elif named := re.search(rf"{re.escape(Path(file).name)}\S* (?:line )?\(?(\d+)", report):
         line = int(named[1])
     fault = error if isinstance(error, ValueFault) else needs.refusal
-    if fault is None or fault.message not in report:
+    if two := re.search(r"Cannot unify (.*) and (.*) for '", report):
+        fault = ValueFault(
+            f"one value here may be {two[1]} or {two[2]}", "give it one type, or use an `if` statement"
+        )
+    elif fault is None or fault.message not in report:
         sentences = [
             it.strip() for it in report.splitlines() if it.strip() and not it.startswith("Failed in")
         ] or [repr(error)]

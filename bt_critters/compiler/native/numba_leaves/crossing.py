@@ -76,6 +76,9 @@ def shaped_type(shape: Shape) -> types.Type:
         return types.Array(item, shape.dimensions, layout, readonly=not shape.is_writable, aligned=False)
     if shape.length is None:
         return item
+    for vector in VECTOR_TYPES.values():
+        if shape.kind is vector.instance_class:
+            return vector
     return (
         types.NamedUniTuple(item, shape.length, shape.kind)
         if shape.kind

@@ -9,18 +9,30 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
-from numba.extending import intrinsic, lower_builtin
+from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
 from bt_critters.compiler.native.building import DOUBLE
 from bt_critters.compiler.native.operations import operate
 from bt_critters.language.variables import VECTORS
 from bt_critters.language.vectors import VECTOR_CLASSES
 
-VECTOR_TYPES = {
-    it: types.NamedUniTuple(types.float64, count, VECTOR_CLASSES[it.name]) for it, count in VECTORS.items()
-}
 _NUMBERS = (types.Boolean, types.Integer, types.Float)
+
+
+class _Vector(types.NamedUniTuple):  # type: ignore[misc]
+    """A variable that holds a vector on one path, and a plain tuple on another, holds a vector."""
+
+    def unify(self, typing_context: Any, other: types.Type) -> types.Type | None:
+        return self if is_row_of_numbers(other) and len(other) == len(self) else None
+
+    def can_convert_from(self, typing_context: Any, other: types.Type) -> Conversion | None:
+        return Conversion.safe if self.unify(typing_context, other) else None
+
+
+register_model(_Vector)(models.UniTupleModel)
+VECTOR_TYPES = {it: _Vector(types.float64, count, VECTOR_CLASSES[it.name]) for it, count in VECTORS.items()}
 
 
 def is_row_of_numbers(given: types.Type) -> bool:
@@ -37,6 +49,13 @@ def floats_of(
     return [context.cast(builder, *item, types.float64) for item in items]
 
 
+@lower_cast(types.BaseTuple, _Vector)  # type: ignore[untyped-decorator]
+def _as_vector(
+    context: Any, builder: ir.IRBuilder, given: types.Type, vector: _Vector, row: ir.Value
+) -> ir.Value:
+    return context.make_tuple(builder, vector, floats_of(context, builder, row, given, len(vector)))
+
+
 def _constructor(vector: types.Type) -> Any:
     def typed(typing_context: Any, *given: Any) -> Any:
         parts = types.StarArgTuple.from_types(given)
@@ -46,7 +65,7 @@ def _constructor(vector: types.Type) -> Any:
 
         def write(context: Any, builder: ir.IRBuilder, called: Any, values: list[ir.Value]) -> ir.Value:
             value = builder.extract_value(values[0], 0) if len(given) == 1 else values[0]
-            return context.make_tuple(builder, vector, floats_of(context, builder, value, row, len(vector)))
+            return _as_vector(context, builder, row, vector, value)
 
         return vector(parts), write
 
@@ -83,8 +102,8 @@ def _define(function: Callable[..., Any], name: str) -> None:
         )
 
     infer_global(function)(Typing)
-    for vector in VECTOR_TYPES.values():
-        for sides in ((vector, types.Any), (types.Any, vector), (vector, vector)):
+    for other in (_Vector, types.BaseTuple, types.Number, types.Boolean):
+        for sides in {(_Vector, other), (other, _Vector)}:
             lower_builtin(function, *sides)(write)
 
 
@@ -99,7 +118,7 @@ class _Negation(AbstractTemplate):  # type: ignore[misc]
         return signature(given[0], *given) if given[0] in VECTOR_TYPES.values() else None
 
 
-@lower_builtin(operator.neg, types.NamedUniTuple)  # type: ignore[untyped-decorator]
+@lower_builtin(operator.neg, _Vector)  # type: ignore[untyped-decorator]
 def _negate(context: Any, builder: ir.IRBuilder, called: Any, values: list[ir.Value]) -> ir.Value:
     parts = cgutils.unpack_tuple(builder, values[0])
     return context.make_tuple(builder, called.return_type, [builder.fmul(part, DOUBLE(-1)) for part in parts])
