@@ -83,7 +83,7 @@ class Folding:
 def _named(name: str, places: list[Place]) -> set[int]:
     by_name = defaultdict(set)
     for place in places:
-        for each in filter(None, (place.node.name, place.subtree and place.subtree.name)):
+        for each in filter(None, (place.node.name, place.subtree.name if place.subtree else None)):
             by_name[each].add(place.index)
     if name not in by_name:
         fix = suggest(name, by_name, "give the node a `name`")
