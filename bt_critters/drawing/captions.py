@@ -29,13 +29,18 @@ SUCCEEDED = Outcome("success", "✓", "green")
 FAILED = Outcome("failure", "✗", "red")
 RUNS = Outcome("running", "▶", "blue")
 HALTED = Outcome("halted", "■", "amber")
+WAITS = Outcome("waiting", "…", "teal")
 SKIPPED = Outcome("skipped", "»", "grey")
-OUTCOMES = {outcome.word: outcome for outcome in (RUNS, SUCCEEDED, FAILED, HALTED, SKIPPED)}
+OUTCOMES = {outcome.word: outcome for outcome in (RUNS, WAITS, SUCCEEDED, FAILED, HALTED, SKIPPED)}
 
 
 def outcome_of(place: Place, tick: TickTrace) -> Outcome | None:
     """None if the tick left the node alone. A node that was running when halted counts as halted."""
     answer = tick.statuses.get(place.index)
+    if place.index in tick.running and (
+        answer is None or (place.index in tick.held_up and not place.children)
+    ):
+        return WAITS
     outcome = None if answer is None else OUTCOMES[answer.name.lower()]
     return HALTED if place.index in tick.halted and outcome in (None, RUNS) else outcome
 

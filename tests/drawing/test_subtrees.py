@@ -89,6 +89,16 @@ def test_only_the_clean_up_is_marked_finally():
     assert not parts["s2"].overlaps(parts["n1"])
 
 
+def test_a_branch_that_waits_for_a_clean_up_is_neither_idle_nor_halted():
+    tree = bt.loads("tree: {reactive_selector: [{when: now > 1, wait: 9}, {wait: 9, finally: {wait: 5}}]}")
+    agent = tree.spawn(trace=True)
+    for _ in range(4):
+        agent.tick()
+    parts = drawn(tree.to_dot(tick=agent.trace()))
+    for name, state in {"n1": "waiting", "n3": "idle", "n4": "running"}.items():
+        assert state in parts[name].classes
+
+
 @pytest.mark.parametrize("layout", ["fan", "columns", "list"])
 def test_no_badge_covers_text(layout):
     definition = random_tree(60, seed=4)
