@@ -35,8 +35,10 @@ from bt_critters.language.status import Status
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 
 if TYPE_CHECKING:
+    from bt_critters.agents.recording import Recording
     from bt_critters.agents.ticking import AgentClasses
     from bt_critters.agents.tree import Tree
+    from bt_critters.base.files import PathLike
 
 _MAKING_A_QUEUE = allocate_lock()
 _UNIT = float(FLICKS_PER_UNIT)
@@ -205,9 +207,10 @@ class Agent(Generic[Context]):
             queue = self._queue(event)
         if len(queue) >= MAX_WAITING_EVENTS:
             raise kind.overflow()
-        queue.append(kind.pack(fields))
-        if self.attachments and (waker := self.attachments.get(life_cycle.WAKER)):
-            waker.wake()
+        if self.attachments:
+            self._announce(queue, event, kind.pack(fields), fields)
+        else:
+            queue.append(kind.pack(fields))
 
     def halt(self) -> None:
         """Stop what is running, and give each clean-up one tick. Cooldowns and variables are kept.
@@ -246,13 +249,24 @@ class Agent(Generic[Context]):
             self._become(self._classes.traced)
         return self._trace.claim(history)
 
+    def record(self, path: PathLike, *, max_bytes: int | None = None) -> Recording:
+        """Add each tick from now on to this file, for `bt-critters explain`. A `with` block stops it.
+
+        With `max_bytes`, the oldest ticks are dropped to keep the file within that size.
+        """
+        from bt_critters.agents.recording import Recording
+
+        recording = Recording(self, path, max_bytes, Agent._follow_recorder)
+        self._follow_recorder()
+        return recording
+
     def explain(self) -> str:
         """Why the latest tick did this and not that, with the values that decided. Needs `trace()` first."""
-        if self._trace is None or not self._trace.active:
+        if (trace := self._trace_in_use) is None:
             raise Error(
                 "explain() reads the trace; call agent.trace() before the tick, or spawn with trace=True"
             )
-        return self._trace.claim(DEFAULT_HISTORY).explain()
+        return trace.claim(DEFAULT_HISTORY).explain()
 
     def snapshot(self, encode: Callable[[Any], Any] | None = None) -> dict[str, Any]:
         """Plain JSON data for `Tree.restore`. `encode` turns any object that JSON cannot hold into data."""
@@ -261,9 +275,29 @@ class Agent(Generic[Context]):
         self._refuse_mid_tick("take a snapshot of")
         return take_snapshot(self, encode)
 
+    @property
+    def _recorder(self) -> Recording | None:
+        return self.attachments.get(life_cycle.RECORDER) if self.attachments else None
+
+    @property
+    def _trace_in_use(self) -> Trace | None:
+        """While no one traces a recorded agent, its ticks go to a trace that is not `active`."""
+        return self._trace if self._trace is not None and (self._trace.active or self._recorder) else None
+
+    def _follow_recorder(self) -> None:
+        if not self.is_traced:
+            _stop_tracing(self)
+
+    def _announce(self, queue: deque[Any], event: str, values: object, fields: dict[str, Any]) -> None:
+        if recorder := self._recorder:
+            recorder.note_event(self._trace, event, fields)
+        queue.append(values)
+        if waker := attachments_of(self).get(life_cycle.WAKER):
+            waker.wake()
+
     def _halt(self, how: int = AFTER_HALT) -> None:
         plan = self.tree.plan
-        is_recorded = self.is_traced and self._is_running and plan.clean_up_switch is not None
+        is_recorded = self._trace_in_use is not None and self._is_running and plan.clean_up_switch is not None
         if self._trace is not None and not is_recorded:
             self._trace.note_halt()
         failures = self._halt_actions(plan.spans[0].actions)
@@ -279,6 +313,8 @@ class Agent(Generic[Context]):
             except Exception as error:
                 failures.append(error)
             self._step, self._dt, self.dt = step, math.nan, step / _UNIT
+            if is_recorded and self._trace and (recorder := self._recorder):
+                recorder.note_tick(self, self._trace)
         if failures:
             raise failures[0]
 
@@ -289,8 +325,11 @@ class Agent(Generic[Context]):
     def _recover(self, error: BaseException) -> None:
         """Called when a tick raises. What is owed cannot wait for a next tick, which may never come."""
         self._is_running = True
-        trace = self._trace if self.is_traced else None
-        with trace.recovering(sys.exception() or error) if trace else nullcontext():
+        trace, recorder, raised = self._trace_in_use, self._recorder, sys.exception() or error
+        with (
+            recorder.recovering(self, trace, raised) if trace and recorder else nullcontext(),
+            trace.recovering(raised) if trace else nullcontext(),
+        ):
             if self.tree.plan.clean_up_switch is not None:
                 try:
                     self._halt()
@@ -383,23 +422,30 @@ def move(agent: Agent, tree: Tree, classes: AgentClasses, migration: Migration, 
     stream, first = agent._origin
     if first:
         agent._origin = stream, {new: first[old] for new, old in migration.variables.items() if old in first}
-    agent_class, switch = classes.traced if agent.is_traced else classes.plain, tree.plan.clean_up_switch
+    trace = agent._trace_in_use
+    agent_class, switch = classes.plain if trace is None else classes.traced, tree.plan.clean_up_switch
     with _MAKING_A_QUEUE:
         agent._become(agent_class, moved(handover, agent._state, len(tree.plan.slots)))
     if switch is not None and agent._state[switch.number]:
         agent._is_running = True
-    if agent._trace is not None and agent._trace.active:
-        agent._trace.clear(classes.traced_plan)
+    if trace is not None:
+        trace.clear(classes.traced_plan)
 
 
 def _stop_tracing(agent: Agent | None) -> None:
-    if agent is not None:
+    if agent is not None and agent._recorder:
+        agent._trace = Trace(agent._classes.traced_plan)
+        agent._trace.stop()
+        agent._become(agent._classes.traced)
+    elif agent is not None:
         agent._become(agent._classes.plain)
 
 
 def tick_and_tell(agent: Any, dt: float = 1) -> Status:
     """The `tick` of a traced agent."""
     status: Status = agent._compiled(dt)
+    if agent.attachments and (recorder := agent.attachments.get(life_cycle.RECORDER)):
+        recorder.note_tick(agent, agent._trace)
     if agent._trace.listener and agent._trace.active:
         agent._trace.listener()
     return status

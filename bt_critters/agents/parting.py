@@ -18,7 +18,7 @@ from bt_critters.agents.handover import Handover
 from bt_critters.agents.migration import carried_variables
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import MAX_WAITING_EVENTS
-from bt_critters.compiler.life_cycle import IDLE, WAKER
+from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.plan import AFTER_HALT, FOR_GOOD
 from bt_critters.language.nodes import Definition
 from bt_critters.language.status import FAILURE, RUNNING, Status
@@ -116,9 +116,7 @@ class _PartingAgent(Agent):
         queue = (self._partings.state or self._state)[slot]
         if len(queue) >= MAX_WAITING_EVENTS:
             raise kind.overflow()
-        queue.append(kind.pack(fields))
-        if waker := attachments_of(self).get(WAKER):
-            waker.wake()
+        self._announce(queue, event, kind.pack(fields), fields)
 
     @property
     def is_halting(self) -> bool:

@@ -306,6 +306,11 @@ class Trace:
         return self[-1]
 
     @property
+    def newest(self) -> tuple[int, Notes, Notes, tuple[str, ...]]:
+        """What `last` is made from, for a recorder that cannot afford to make it."""
+        return self._ticks[-1]
+
+    @property
     def outcomes(self) -> Counter[tuple[int, Answer]]:
         """How often each node has given each answer."""
         outcomes: Counter[tuple[int, Answer]] = Counter()

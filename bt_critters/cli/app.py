@@ -17,6 +17,7 @@ COMMANDS = (
     "demo",
     "new",
     "run",
+    "explain",
     "draw",
     "check",
     "test",

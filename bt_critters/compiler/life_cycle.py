@@ -20,6 +20,8 @@ from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
 IDLE = 0
 # The key among an agent's attachments of what to `wake` when it has a reason to tick.
 WAKER = "waker"
+# And that of its Recording.
+RECORDER = "recorder"
 
 
 def to_status(answer: object) -> Status:

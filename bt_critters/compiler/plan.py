@@ -18,6 +18,7 @@ from bt_critters.language.expressions import Expression
 from bt_critters.language.nodes import Definition
 from bt_critters.language.outline import Place
 from bt_critters.language.status import Answer, Status
+from bt_critters.language.variables import Type
 
 AFTER_HALT, AFTER_RELOAD, FOR_GOOD = 1, 2, 3
 
@@ -271,6 +272,8 @@ class Plan:
     clean_up_switch: Cell | None
     owed: list[Cell]
     queues: dict[str, Cell]
+    # The type of each event's value, which the Python back end fills in as it writes them.
+    noted_types: dict[int, Type] = field(default_factory=dict)
 
     @property
     def all_blocks(self) -> list[Block]:

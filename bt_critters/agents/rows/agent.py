@@ -70,6 +70,11 @@ class RowAgent:
             raise Error("explain() reads the trace; call trace() before the tick")
         return self._trace.claim(DEFAULT_HISTORY).explain()
 
+    def record(self, path: object, *, max_bytes: int | None = None) -> NoReturn:
+        raise Error(
+            f"{self._noun} cannot be recorded to a file", "use trace(), or an agent from tree.spawn()"
+        )
+
     def reseed(self, seed: int) -> None:
         self._refuse("reseed")
 

@@ -142,6 +142,7 @@ class PythonValues:
         return self.call(self.attribute(context, method), [self.constant(name)], arguments)
 
     def record(self, event: int, value: ast.expr, of_type: Type) -> ast.expr:
+        self._plan.noted_types[event] = of_type
         if of_type.item:
             value = self.call(self.refer(list), [value])
         elif of_type in (OBJECT, AGENT):

@@ -1,0 +1,233 @@
+"""Reading a flight recording, a few chunks at a time. It needs no leaves, and any thread may do it."""
+
+from __future__ import annotations
+
+import zlib
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache
+from itertools import islice
+from typing import Any, NamedTuple, cast
+
+import msgpack
+
+from bt_critters.agents.explanation import explain
+from bt_critters.agents.log_editions import Edition, read_edition
+from bt_critters.agents.log_file import RAISED, reading
+from bt_critters.agents.tracing import Notes, TickTrace
+from bt_critters.base.errors import Error
+from bt_critters.base.files import PathLike
+from bt_critters.base.limits import MAX_SAVED_BYTES
+from bt_critters.compiler.plan import Plan
+from bt_critters.compiler.python.host_objects import Shown
+from bt_critters.language.nodes import Node
+from bt_critters.language.status import FAILURE
+from bt_critters.language.time import FLICKS_PER_UNIT
+
+MAX_TICKS_LOOKED_BACK = 10_000
+
+# Besides the tree's own, a failure of these counts as one. A condition that is false does not.
+_MAY_GO_WRONG = ("do", "fail_on", "timeout")
+_HEADINGS = {"": "Blackboard", "shared": "Shared"}
+
+
+class _Row(NamedTuple):
+    id: int
+    edition: bytes
+    tick: int
+    clock: int
+    answered: tuple[int, ...] | None
+
+
+class Entry(NamedTuple):
+    """One recorded tick. `plain` and `others` hold its variables, which `values` sorts out."""
+
+    number: int
+    edition: Edition
+    clock: int
+    notes: Notes
+    before: Notes
+    plain: tuple[Any, ...]
+    others: dict[int, Any]
+    more: dict[str, Any]
+
+    @property
+    def tick(self) -> TickTrace:
+        plan = cast("Plan", self.edition)
+        return TickTrace(plan, self.clock, self.notes, self.before, self.more.get("raised", ()))
+
+    @property
+    def values(self) -> dict[str, dict[str, Any]]:
+        """The variables as the tick left them, under "Blackboard", "Shared" and the names of other groups."""
+        groups: dict[str, dict[str, Any]] = {}
+        for number, (group, name) in enumerate(self.edition.variables):
+            value = self.plain[number] if number < len(self.plain) else self.others.get(number)
+            groups.setdefault(_HEADINGS.get(group, group), {})[name] = _listed(value)
+        return groups
+
+    @property
+    def events(self) -> list[str]:
+        """Those that were sent since the tick before began, with their fields."""
+        return [
+            f"{name}({', '.join(f'{key}={_listed(it)!r}' for key, it in fields.items())})" if fields else name
+            for name, fields in self.more.get("events", ())
+        ]
+
+    @property
+    def error(self) -> str:
+        """The traceback of the exception that ended the tick, if one did."""
+        return str(self.more.get("traceback", ""))
+
+
+def read_runs(path: PathLike) -> list[Run]:
+    """Oldest first. Each `record()` and each `reset()` starts one. Call it again to see what is new."""
+    runs: dict[int, list[_Row]] = {}
+    with reading(path) as database:
+        query = "SELECT started, id, edition, tick, clock, answered FROM chunks ORDER BY id"
+        for started, number, edition, tick, clock, answered in database.execute(query).fetchall():
+            row = _Row(number, edition, int(tick), int(clock), answered and tuple(msgpack.unpackb(answered)))
+            runs.setdefault(started, []).append(row)
+        if not runs:
+            raise Error("this recording has no ticks yet", "tick the agent while it is being recorded")
+        return [Run(path, datetime.fromtimestamp(at / 1e9, UTC), rows) for at, rows in runs.items()]
+
+
+class Run:
+    """An agent's ticks on one clock, numbered from 0. A cap on the file's size drops the earliest."""
+
+    def __init__(self, path: PathLike, started: datetime, rows: list[_Row]) -> None:
+        self.started, self._path, self._rows = started, path, rows
+        self._entries = lru_cache(maxsize=4)(self._read_chunk)
+        self._edition = lru_cache(maxsize=4)(self._read_edition)
+
+    @property
+    def name(self) -> str:
+        return self._edition(self._rows[-1].edition).name
+
+    @cached_property
+    def numbers(self) -> range:
+        return range(self._rows[0].tick, self._rows[-1].tick + len(self._entries(self._rows[-1])))
+
+    def __getitem__(self, number: int) -> Entry:
+        if number not in self.numbers:
+            raise Error(f"this run has no tick {number}")
+        return next(self._back_from(number))
+
+    def at(self, time: float) -> Entry:
+        """The last tick at or before this time of the agent's clock, or else the first."""
+        clock = time * FLICKS_PER_UNIT + 0.5
+        row = self._rows[max(bisect_right(self._rows, clock, key=lambda it: it.clock) - 1, 0)]
+        entries = self._entries(row)[: self.numbers.stop - row.tick]
+        return entries[max(bisect_right(entries, clock, key=lambda it: it.clock) - 1, 0)]
+
+    def samples(self, count: int) -> list[Entry]:
+        """Up to `count` ticks, evenly spaced."""
+        return [self[number] for number in self.numbers[:: -(-len(self.numbers) // count)]]
+
+    def earlier(self, entry: Entry) -> Iterator[TickTrace]:
+        """The ticks before, latest first, as far back as the same version of the tree ran."""
+        for past in islice(self._back_from(entry.number), 1, MAX_TICKS_LOOKED_BACK):
+            if past.edition.places is not entry.edition.places:
+                return
+            yield past.tick
+
+    def explain(self, entry: Entry) -> str:
+        return explain(entry.edition.name, entry.tick, self.earlier(entry))
+
+    def find(self, node: str | None = None, failed: bool = False, until: int | None = None) -> Entry | None:
+        """The latest tick up to number `until` on which the node with this name or heading answered.
+
+        With `failed`, it must have failed. With no node, that means a tick on which an exception was raised,
+        or the tree, an action or a `timeout` failed.
+        """
+        wanted = lru_cache(maxsize=None)(lambda digest: _answers(self._edition(digest), node, failed))
+
+        def may_hold(row: _Row) -> bool:
+            events = wanted(row.edition)
+            return bool(events) and (row.answered is None or not events.isdisjoint(row.answered))
+
+        for entry in self._back_from(self.numbers[-1] if until is None else until, may_hold):
+            events = wanted(self._row_of(entry.number).edition)
+            if RAISED in events and entry.error:
+                return entry
+            places = [
+                entry.edition.events[it].place for it in entry.notes if type(it) is int and it in events
+            ]
+            if places and not all(map(entry.tick.was_barred, (place.index for place in places))):
+                return entry
+        return None
+
+    @property
+    def node_names(self) -> set[str]:
+        editions = map(self._edition, {row.edition for row in self._rows})
+        return {name for edition in editions for place in edition.places for name in _names(place.node)}
+
+    def _row_of(self, number: int) -> _Row:
+        return self._rows[bisect_right(self._rows, number, key=lambda it: it.tick) - 1]
+
+    def _back_from(self, number: int, is_wanted: Callable[[_Row], bool] = bool) -> Iterator[Entry]:
+        for row in filter(
+            is_wanted, reversed(self._rows[: bisect_right(self._rows, number, key=lambda it: it.tick)])
+        ):
+            yield from reversed(self._entries(row)[: number + 1 - row.tick])
+
+    def _read_edition(self, digest: bytes) -> Edition:
+        with reading(self._path) as database:
+            rows = database.execute("SELECT data FROM editions WHERE digest = ?", (digest,)).fetchall()
+            return read_edition(_unpacked(rows)[0])
+
+    def _read_chunk(self, row: _Row) -> list[Entry]:
+        with reading(self._path) as database:
+            query = "SELECT data FROM pieces WHERE chunk = ? ORDER BY number"
+            records = _unpacked(database.execute(query, (row.id,)).fetchall())
+            edition, clock, entries = self._edition(row.edition), row.clock, []
+            notes, plain, others = [], (), {}
+            for number, (step, own, changed, more) in enumerate(records, row.tick):
+                more, before, notes = more or {}, notes, own
+                clock, plain = clock + step, plain if changed is None else changed
+                others = others | dict(more["changed"]) if "changed" in more else others
+                entries.append(
+                    Entry(number, edition, clock, notes, more.get("before", before), plain, others, more)
+                )
+            return entries
+
+
+def _unpacked(rows: list[tuple[bytes]]) -> list[Any]:
+    if not rows:
+        raise Error("these ticks have just been dropped to keep the file's size", "ask for a later time")
+    unpacker = msgpack.Unpacker(
+        use_list=False,
+        strict_map_key=False,
+        ext_hook=lambda _, data: Shown(data.decode()),
+        unicode_errors="surrogatepass",
+        max_buffer_size=MAX_SAVED_BYTES,
+    )
+    unpacker.feed(zlib.decompressobj().decompress(b"".join(data for (data,) in rows), MAX_SAVED_BYTES))
+    return list(unpacker)
+
+
+def _listed(value: Any) -> Any:
+    return list(value) if type(value) is tuple else value
+
+
+def _names(node: Node) -> list[str]:
+    """`do: drive(3)` is also known as `drive`."""
+    called = [str(node.value).partition("(")[0]] if node.kind.name in ("do", "use") else []
+    return [name for name in (node.name, node.fields.get("id"), node.heading, *called) if name]
+
+
+def _answers(edition: Edition, node: str | None, failed: bool) -> set[int]:
+    """The numbers of the events that `find` looks for."""
+    places = {
+        place.index
+        for place in edition.places
+        if (node in _names(place.node) if node else not place.parent or place.node.kind.name in _MAY_GO_WRONG)
+    }
+    return (set() if node else {RAISED}) | {
+        number
+        for number, event in enumerate(edition.events)
+        if event.place.index in places
+        and event.answer is not None
+        and (event.answer is FAILURE or not failed)
+    }

@@ -1,0 +1,231 @@
+"""The flight recorder: turns each traced tick of an agent into a record, for the file's writer.
+
+A record is the time since the last one, the tick's notes, the plain variables if any has changed, and a
+mapping of whatever else is new, if anything is.
+"""
+
+from __future__ import annotations
+
+import reprlib
+import time
+import traceback
+import weakref
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Self
+
+import msgpack
+
+from bt_critters.agents.agent import attachments_of
+from bt_critters.agents.log_editions import describe_edition
+from bt_critters.agents.log_file import RAISED, Chunk, Writer
+from bt_critters.agents.tracing import Notes, Trace, show
+from bt_critters.base.errors import Error
+from bt_critters.base.files import PathLike
+from bt_critters.compiler.life_cycle import RECORDER
+from bt_critters.compiler.plan import Plan
+from bt_critters.compiler.python.host_objects import UNCHANGING
+from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT
+from bt_critters.language.vectors import Vector
+
+if TYPE_CHECKING:
+    from bt_critters.agents.agent import Agent
+
+MAX_RECORDED_ITEMS = 200
+MAX_RECORDED_CHARACTERS = 10_000
+
+_CHUNK_BYTES = 128 * 1024
+_PLAIN = (BOOL, INT, FLOAT, TEXT)
+_UNSEEN = object()
+_BRIEF = reprlib.Repr()
+_BRIEF.maxother = _BRIEF.maxstring = 200
+
+
+class Recording:
+    """What `agent.record` gives. It goes on until `stop`, the end of a `with` block, or the program's."""
+
+    def __init__(
+        self, agent: Agent, path: PathLike, max_bytes: int | None, on_stop: Callable[[Agent], None]
+    ) -> None:
+        if RECORDER in attachments_of(agent):
+            raise Error("this agent is already being recorded", "stop that recording first")
+        self._writer = Writer(path, max_bytes)
+        self._agent, self._on_stop = weakref.ref(agent), on_stop
+        self._close_file = weakref.finalize(self, self._writer.close)
+        self._pack = msgpack.Packer(default=_in_words, unicode_errors="surrogatepass", buf_size=1024).pack
+        # Each event that no record has yet, with the notes of the last tick to begin before it was sent.
+        self._sent: deque[tuple[Notes | None, object]] = deque()
+        self._plan: Plan | None = None
+        self._chunk: Chunk | None = None
+        self._counts: list[int] | None = None
+        self._notes: Notes | None = None
+        self._clock = self._room = 0
+        self._is_recovering = False
+        self.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def failure(self) -> str | None:
+        """Why the recording stopped by itself, as on a full disk. None if it has not."""
+        return self._writer.failure
+
+    def flush(self) -> None:
+        """Wait until every tick so far is in the file, as each otherwise is within a second."""
+        self._writer.flush()
+
+    def stop(self) -> None:
+        """Write what is left, and close the file."""
+        if (agent := self._agent()) and attachments_of(agent).get(RECORDER) is self:
+            del attachments_of(agent)[RECORDER]
+            self._on_stop(agent)
+        self._end_chunk()
+        self._close_file()
+
+    def close(self) -> None:
+        """For the agent: a reset drops its attachments and winds back its clock, which starts a new run."""
+        self._end_chunk()
+        self._sent.clear()
+        self._started, self._tick = time.time_ns(), 0
+        if agent := self._agent():
+            attachments_of(agent)[RECORDER] = self
+
+    def note_event(self, trace: Trace | None, event: str, fields: dict[str, Any]) -> None:
+        """For the agent, from any thread."""
+        kept = {name: _kept(value) for name, value in fields.items()}
+        self._sent.append((trace.newest[1] if trace else None, (event, kept)))
+
+    @contextmanager
+    def recovering(self, agent: Agent, trace: Trace, error: BaseException) -> Iterator[None]:
+        """For the agent: its tick has raised, and the clean-ups that run in this block are part of it."""
+        was_recovering, self._is_recovering = self._is_recovering, True
+        try:
+            yield
+        finally:
+            self._is_recovering = was_recovering
+            self.note_tick(agent, trace, error)
+
+    def note_tick(self, agent: Agent, trace: Trace, error: BaseException | None = None) -> None:
+        """For the agent, after each tick. A trace that a leaf has only just started lacks that one."""
+        try:
+            try:
+                clock, notes, before, raised = trace.newest
+            except IndexError:
+                return
+            more: dict[str, Any] | None = None
+            if before is not self._notes or self._room <= 0:
+                if notes is self._notes or self._is_recovering:
+                    return
+                if self._room <= 0 or trace.counts is not self._counts:
+                    self._begin_chunk(trace, clock)
+                more = {"before": _with_words(before, self._object_events)}
+            self._notes = notes
+            if self._others or self._sent or raised:
+                more = (more or {}) | self._news(agent, raised, error)
+            if self._object_events:
+                notes = _with_words(notes, self._object_events)
+            values = self._read_plain(agent.blackboard)
+            try:
+                record = self._pack(
+                    (clock - self._clock, notes, None if values == self._values else values, more)
+                )
+            except ValueError:
+                # The host has put something such as an array into a variable of a plain type.
+                values, notes = tuple(map(_kept, values)), _with_words(notes, range(len(trace.counts)))
+                record = self._pack((clock - self._clock, notes, values, more))
+            self._records.append(record)
+            self._clock, self._values = clock, values
+            self._room -= len(record)
+        except Exception as fault:
+            self._writer.failure = self._writer.failure or repr(fault)
+        if self._writer.failure:
+            self.stop()
+
+    def _news(self, agent: Agent, raised: tuple[str, ...], error: BaseException | None) -> dict[str, Any]:
+        news: dict[str, Any] = {}
+        for number, (group, name) in self._others:
+            value = _kept(getattr(agent.groups[group] if group else agent.blackboard, name))
+            if type(last := self._kept[number]) is not type(value) or last != value:
+                news.setdefault("changed", []).append((number, value))
+                self._kept[number] = value
+        while self._sent and self._sent[0][0] is not self._notes:
+            news.setdefault("events", []).append(self._sent.popleft()[1])
+        if raised:
+            self._has_raised = True
+            told = "".join(traceback.format_exception(error))[-MAX_RECORDED_CHARACTERS:]
+            news |= {"raised": raised, "traceback": told}
+        return news
+
+    def _begin_chunk(self, trace: Trace, clock: int) -> None:
+        """Its first record has every variable. A new trace has counted only the ticks of this chunk."""
+        is_same_trace = trace.counts is self._counts
+        self._end_chunk()
+        if trace.plan is not self._plan:
+            self._follow(trace.plan)
+        self._counts, self._first_counts = trace.counts, [*trace.counts] if is_same_trace else None
+        self._first_notes = [note for note in trace.newest[1] if isinstance(note, int)]
+        self._chunk = chunk = Chunk(self._started, self._edition, self._tick, int(clock))
+        self._records, self._clock, self._room, self._has_raised = chunk.records, clock, _CHUNK_BYTES, False
+        self._values: tuple[Any, ...] | None = None
+        self._kept = {number: _UNSEEN for number, _ in self._others}
+        self._writer.add(chunk)
+
+    def _end_chunk(self) -> None:
+        """`answered` lets a search pass over the chunk. It may have answers from the tick after it too."""
+        if chunk := self._chunk:
+            first = self._first_counts
+            answered = {
+                at for at, count in enumerate(self._counts or ()) if count != (first[at] if first else 0)
+            }
+            chunk.answered = self._pack([*answered.union(self._first_notes), *[RAISED] * self._has_raised])
+            self._tick += len(chunk.records)
+        self._chunk, self._room = None, 0
+
+    def _follow(self, plan: Plan) -> None:
+        definition = plan.definition
+        plain = [name for name, variable in definition.blackboard.items() if variable.type in _PLAIN]
+        # An attrgetter gives a tuple only for several names.
+        self._read_plain = attrgetter(*plain) if len(plain) > 1 else lambda _: ()
+        variables = dict.fromkeys(("", name) for name in plain if len(plain) > 1)
+        count = len(variables)
+        for group, declared in {"": definition.blackboard, **definition.all_groups}.items():
+            variables |= dict.fromkeys((group, name) for name in declared)
+        self._others = list(enumerate(variables))[count:]
+        self._object_events = {event for event, noted in plan.noted_types.items() if noted not in _PLAIN}
+        self._plan, self._edition = plan, zlib.compress(self._pack(describe_edition(plan, [*variables])))
+
+
+def _with_words(notes: Notes, events: set[int] | range) -> Notes:
+    """The objects that these events noted, as `explain()` would show them."""
+    return [
+        note
+        if isinstance(note, int) or note[0] not in events or type(note[1]) in UNCHANGING
+        else (note[0], _in_words(note[1]))
+        for note in notes
+    ]
+
+
+def _kept(value: Any) -> Any:
+    """A variable's value in a form that a later change cannot alter."""
+    if type(value) in UNCHANGING:
+        return value
+    if type(value) is list and UNCHANGING.issuperset(map(type, first := value[:MAX_RECORDED_ITEMS])):
+        rest = len(value) - len(first)
+        return [*first, _in_words(f"and {rest:,} more", str)] if rest else first
+    return _in_words(value, show if isinstance(value, Vector) else _BRIEF.repr)
+
+
+def _in_words(value: object, tell: Callable[[Any], str] = show) -> msgpack.ExtType:
+    """Text that stands for an object. The host's `__repr__` may raise."""
+    try:
+        text = tell(value)
+    except Exception:
+        text = object.__repr__(value)
+    return msgpack.ExtType(0, text.encode(errors="backslashreplace"))
