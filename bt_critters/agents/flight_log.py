@@ -182,7 +182,9 @@ class Run:
             query = "SELECT data FROM pieces WHERE chunk = ? ORDER BY number"
             records = _unpacked(database.execute(query, (row.id,)).fetchall())
             edition, clock, entries = self._edition(row.edition), row.clock, []
-            notes, plain, others = [], (), {}
+            notes: Notes = []
+            others: dict[int, Any] = {}
+            plain = ()
             for number, (step, own, changed, more) in enumerate(records, row.tick):
                 more, before, notes = more or {}, notes, own
                 clock, plain = clock + step, plain if changed is None else changed

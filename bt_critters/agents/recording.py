@@ -64,6 +64,9 @@ class Recording:
         self._notes: Notes | None = None
         self._clock = self._room = 0
         self._is_recovering = False
+        # The variables as the latest record left them: the plain ones, and the others by number.
+        self._values: tuple[Any, ...] | None = None
+        self._kept: dict[int, Any] = {}
         self.close()
 
     def __enter__(self) -> Self:
@@ -173,7 +176,7 @@ class Recording:
         self._first_notes = [note for note in trace.newest[1] if isinstance(note, int)]
         self._chunk = chunk = Chunk(self._started, self._edition, self._tick, int(clock))
         self._records, self._clock, self._room, self._has_raised = chunk.records, clock, _CHUNK_BYTES, False
-        self._values: tuple[Any, ...] | None = None
+        self._values = None
         self._kept = {number: _UNSEEN for number, _ in self._others}
         self._writer.add(chunk)
 

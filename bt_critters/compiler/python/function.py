@@ -91,6 +91,7 @@ def compile_tick(plan: Plan) -> Callable[..., Status]:
     guarded.body = [*start, *body]
     function.body = [each for each in function.body if not _sets_unused_local(each, writer.used)]
     module.body += [*map(writer.routine, plan.routines), *writer.definitions]
+    plan.noted_types = writer.noted_types
     namespace: dict[str, Any] = writer.namespace | {
         "latest_frame": [(math.nan,)],
         "blame": partial(blame, plan.definition, writer.sites),

@@ -60,6 +60,7 @@ class PythonValues:
 
     def __init__(self) -> None:
         self.namespace: dict[str, Any] = {}
+        self.noted_types: dict[int, Type] = {}
         self.used: set[str] = set()
         self.at: dict[str, Any] = {"lineno": 1, "col_offset": 0}
         self.definitions: list[ast.stmt] = []
@@ -142,7 +143,7 @@ class PythonValues:
         return self.call(self.attribute(context, method), [self.constant(name)], arguments)
 
     def record(self, event: int, value: ast.expr, of_type: Type) -> ast.expr:
-        self._plan.noted_types[event] = of_type
+        self.noted_types[event] = of_type
         if of_type.item:
             value = self.call(self.refer(list), [value])
         elif of_type in (OBJECT, AGENT):
