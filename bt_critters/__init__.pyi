@@ -6,6 +6,7 @@ from .agents.crowd.member import Member as Member
 from .agents.loading import load as load
 from .agents.loading import loads as loads
 from .agents.migration import Report as Report
+from .agents.recording import Recording as Recording
 from .agents.space.space import Space as Space
 from .agents.tracing import TickTrace as TickTrace
 from .agents.tracing import Trace as Trace
