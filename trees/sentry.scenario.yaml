@@ -10,13 +10,15 @@ scenarios:
       - ticks: 3
         expect:
           actions: [shoot, shoot, reload]
-          variables: {ammo: 2, shared.last_seen: [3, 4], shared.alarm_until: 13}
+          variables: {ammo: 2}
+      - values: {nearest_intruder: null}
+        expect: {nodes: {Engage: failure, Watch: success}}
 
   - name: Answers another sentry's alarm until it lapses
-    set: {shared.alarm_until: 3, shared.last_seen: [8, 1]}
     answers: {search: running}
     steps:
-      - ticks: 2
+      - send: alarm([8, 1])
+        ticks: 10
         expect:
           actions:
             - run_to([8, 1])

@@ -1,4 +1,4 @@
-# Includes and shared variables: what one sentry sees brings the whole squad.
+# Includes and events: what one sentry sees brings the whole squad.
 # All agents of a tree are one squad. For several, pass each spawn() a `shared=tree.new_group()`.
 format: 1
 name: sentry
@@ -15,9 +15,11 @@ tree:
     - reactive_selector:
         - name: Engage
           when: intruder != null
-          reactive_sequence:
+          sequence:
             - use: raise_alarm(intruder.position)
-            - use: fire(ammo, magazine=2)
+            - repeat: forever
+              child:
+                use: fire(ammo, magazine=2)
         - name: Assist
           use: answer_alarm
         - name: Watch

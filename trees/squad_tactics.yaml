@@ -1,21 +1,26 @@
 # A library: it has no `tree` of its own. sentry.yaml includes it.
 format: 1
-description: Subtrees and shared variables for agents that act as a squad.
+description: Subtrees and an event for agents that act as a squad.
 
-shared:
-  alarm_until: 0.0
-  last_seen: [0.0, 0.0]
+events:
+  alarm: {place: list}
 
 subtrees:
   raise_alarm:
-    params: [place, {seconds: 10}]
-    tree:
-      set: shared.last_seen = place; shared.alarm_until = now + seconds
+    params: [place]
+    tree: {send: alarm(place), to: shared}
+  # A fresh alarm calls off the answer to an earlier one.
   answer_alarm:
-    when: now < shared.alarm_until
-    sequence:
-      - do: run_to(shared.last_seen)
-      - do: search
+    params: {seconds: 10}
+    tree:
+      on: alarm(place)
+      restart: true
+      child:
+        timeout: seconds
+        child:
+          sequence:
+            - do: run_to(place)
+            - do: search
   # `left` is the caller's own variable, written in place.
   fire:
     params: [left, {magazine: 6}]

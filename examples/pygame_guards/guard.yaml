@@ -1,7 +1,6 @@
 name: guard
-shared:
-  alarm_at: null
-  alarm_until: 0.0
+events:
+  alarm: {place: object}
 blackboard:
   last_seen: null
   waypoint: 0
@@ -16,15 +15,16 @@ tree:
         - do: heal
     - name: Chase
       when: sees_player()
-      reactive_sequence:
+      sequence:
         # A copy, as the player's own vector would go on moving.
-        - set: mood = 'chase'; last_seen = vector(context.player.position)
-        - set: shared.alarm_at = last_seen; shared.alarm_until = now + 3
-        - reactive_selector:
-            - when: distance(context.position, last_seen) < 24
-              cooldown: 0.8
-              child: {do: scuffle}
-            - do: walk_to(last_seen, speed=95)
+        - {send: alarm(vector(context.player.position)), to: shared}
+        - reactive_sequence:
+            - set: mood = 'chase'; last_seen = vector(context.player.position)
+            - reactive_selector:
+                - when: distance(context.position, last_seen) < 24
+                  cooldown: 0.8
+                  child: {do: scuffle}
+                - do: walk_to(last_seen, speed=95)
     - name: Search
       when: last_seen is not null
       sequence:
@@ -38,10 +38,12 @@ tree:
               - wait: random(0.2, 0.6)
         - set: last_seen = null
     - name: Answer the alarm
-      when: now < shared.alarm_until
-      sequence:
-        - set: mood = 'alarm'
-        - do: walk_to(shared.alarm_at, speed=80)
+      on: alarm(place)
+      restart: true
+      child:
+        sequence:
+          - set: mood = 'alarm'
+          - do: walk_to(place, speed=80)
     - name: Patrol
       sequence:
         - set: mood = 'patrol'
