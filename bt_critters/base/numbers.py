@@ -24,7 +24,7 @@ def whole(value: Any, what: str, least: float = INT_MIN, most: float = INT_MAX) 
 
 def whole_seed(seed: Any) -> int:
     """A seed may be of any size, as one from `secrets` or a hash is."""
-    return whole(seed, "a seed", -math.inf, math.inf)
+    return seed if type(seed) is int else whole(seed, "a seed", -math.inf, math.inf)
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.agents.blackboard import contents
+from bt_critters.agents.blackboard import contents, holder_of
 from bt_critters.agents.contract import AnyAgent
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.base.errors import Error
+from bt_critters.language.nodes import group_and_name, shared_key
 from bt_critters.language.variables import FLOAT, OBJECT, Type
 
 if TYPE_CHECKING:
@@ -49,16 +50,16 @@ class Mind:
         """Leave the coming ticks out of the trace, or stop doing so."""
 
     def values(self) -> Groups:
-        return {"Blackboard": contents(self.agent.blackboard), "Shared": contents(self.agent.shared)}
+        return {"Blackboard": contents(self.agent.blackboard), "Shared": _shared(self.agent)}
 
     def write(self, group: str, name: str, value: Any) -> None:
         if group not in ("Blackboard", "Shared"):
             raise Error(f"`{name}` cannot be changed from here; only variables can")
-        (self.agent.shared if group == "Shared" else self.agent.blackboard)[name] = value
+        written = ".".join(group_and_name(name)) if group == "Shared" else name
+        board, variable = holder_of(self.agent, written)
+        board[variable] = value
         if self.stand_ins:
-            self.stand_ins.play.turn.written[f"shared.{name}" if group == "Shared" else name] = deepcopy(
-                value
-            )
+            self.stand_ins.play.turn.written[written] = deepcopy(value)
 
     def types(self) -> dict[str, Type]:
         """The names that a breakpoint's expression may read."""
@@ -77,9 +78,13 @@ class Mind:
         return {}
 
 
+def _shared(agent: AnyAgent) -> dict[str, Any]:
+    return {shared_key(group, name): board[name] for group, board in agent.groups.items() for name in board}
+
+
 def variables_of(agent: AnyAgent) -> dict[str, Any]:
     """By the names that an expression gives them."""
     values = contents(agent.blackboard) | {
-        f"shared.{name}": it for name, it in contents(agent.shared).items()
+        ".".join(group_and_name(key)): it for key, it in _shared(agent).items()
     }
     return {name: it.tolist() if hasattr(it, "tolist") else it for name, it in values.items()}

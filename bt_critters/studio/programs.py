@@ -181,7 +181,7 @@ class TreeProgram(Program):
 
     def _other_sources(self) -> Iterable[Source]:
         definition = self.definition
-        parts: list[Any] = [*definition.blackboard.values(), *definition.shared.values()]
+        parts: list[Any] = [*definition.blackboard.values(), *definition.all_shared.values()]
         parts += definition.subtrees.values()
         parts += [node.value for node in definition.nodes() if node.kind.form is Form.BRAIN]
         return {} if self.is_generated else {it.position.source: None for it in parts if it.position}

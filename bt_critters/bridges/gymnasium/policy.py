@@ -86,12 +86,16 @@ class _TreePlayer:
             if name not in tree.definition.blackboard:
                 fix = "declare it under `blackboard:`" + ", or pass `inputs`" * (name == OBSERVATION)
                 raise Error(f"to be a policy, the tree `{tree.name}` needs a variable `{name}`; {fix}")
-        self.agent = tree.spawn(env, shared=tree.new_group())
+        self.agent = tree.spawn(env, groups=self._new_groups())
 
     def reset(self, seed: int | None) -> None:
         self.agent.halt()
-        group = self._tree.new_group()
-        self.agent = self._tree.spawn(self._env, seed=seed, shared=group, trace=self.agent.is_traced)
+        self.agent = self._tree.spawn(
+            self._env, seed=seed, groups=self._new_groups(), trace=self.agent.is_traced
+        )
+
+    def _new_groups(self) -> dict[str, Any]:
+        return {name: self._tree.new_group(name=name) for name in self._tree.groups}
 
     def act(self, observation: Any) -> Any:
         blackboard = self.agent.blackboard
