@@ -58,6 +58,7 @@ export function nodeFormPanel() {
   const [body, heading] = [h("div", { class: "body" }), h("div", { class: "kind" })];
   const actions = h("footer", { class: "actions" }, Object.entries(NODE_ACTIONS).map(([name, [label, key, work]]) =>
     button(label, () => (focusCanvas(), /** @type {Function} */ (work)()), { title: `Shortcut: ${key}`, "data-action": name })));
+  const element = panel("node", [title("Node"), heading], body, actions);
   const unsent = new Map();
   let [node, layout, rows, isSending] = [null, "", [], false];
 
@@ -119,6 +120,7 @@ export function nodeFormPanel() {
     // What is being typed is newer than what the server has.
     if (isNew || !(isSending || unsent.size)) for (const { key, control } of rows) control.show?.(node.fields.find((field) => field.key === key).value);
     actions.hidden = !node;
+    element.dataset.place = state.selected;
     const { use, is_hole: isHole } = state.sketch?.places[state.selected] ?? {};
     for (const each of actions.children) each.hidden = each.dataset.action === "open" ? !use : Boolean(isHole) && !["add", "paste", "remove"].includes(each.dataset.action);
     showFindings();
@@ -132,5 +134,5 @@ export function nodeFormPanel() {
   heading.onkeydown = ({ key }) => key === "Escape" && focusCanvas();
   on("selected sketch wantsField vocabulary", load);
   on("findings", showFindings);
-  return panel("node", [title("Node"), heading], body, actions);
+  return element;
 }

@@ -12,7 +12,7 @@ from websockets.sync.client import connect
 
 from bt_critters.base.files import read_source
 from bt_critters.studio.folder import Folder
-from bt_critters.studio.opening import open_or_repair
+from bt_critters.studio.opening import nothing, open_or_repair
 from bt_critters.studio.session import Session
 from bt_critters.studio.watching import Studio
 
@@ -40,8 +40,9 @@ def chromium():
 @contextmanager
 def studio_of(path, folder=None, **options):
     """What `bt-critters studio PATH` runs, on a thread."""
-    home, options = Folder(folder or Path(path).parent), {"seed": 1, **options}
-    subject = open_or_repair(read_source(path), options, home)
+    is_folder, options = Path(path).is_dir(), {"seed": 1, **options}
+    home = Folder(folder or (path if is_folder else Path(path).parent))
+    subject = nothing(Path(path).name) if is_folder else open_or_repair(read_source(path), options, home)
     session = Session(subject, is_hosted=False, running=False, speed=10)
     with Studio(session, home, "127.0.0.1", 0, options) as studio:
         driver = threading.Thread(target=studio.drive, daemon=True)

@@ -1,0 +1,188 @@
+"""The editor in a real browser. Pages are slow to open, so each test does a good deal on one."""
+
+import hashlib
+import shutil
+from itertools import count
+
+from playwright.sync_api import expect
+
+import bt_critters as bt
+from bt_critters.authoring.scenarios.suite import Suite
+from bt_critters.base.files import shipped
+from tests.studio.conftest import SENTRY
+from tests.studio.harness import eventually, studio_of
+from tests.studio.pages import carry, labelled, node, palette_item, press, step, text_in, value_of
+
+# A node is what to find in the palette, what to type in its fields, and its children.
+GUARD = ("reactive_selector", {}, [
+    ("sequence", {"name": "Survive"}, [("check", {"check": "health < 20"}), ("flee(speed=2)", {}), ("heal", {})]),
+    ("reactive_selector", {"name": "Fight", "when": "enemy_distance < 10"}, [
+        ("cooldown", {"cooldown": "3"}, [("attack", {})]), ("block", {}),
+    ]),
+    ("sequence", {"name": "Patrol"}, [
+        ("walk_to(waypoint)", {}), ("wait", {"wait": "5"}), ("set", {"set": "waypoint = (waypoint + 1) % 4"}),
+    ]),
+])  # fmt: skip
+BOSS = ("switch", {"switch": "phase"}, [
+    ("if", {"case": "calm", "if": "health < 0.5"}, [
+        ("set", {"set": "phase = 'shielded'"}),
+        ("sequence", {}, [
+            ("once", {}, [("taunt", {})]), ("round_robin", {}, [("swipe", {}), ("stomp", {})]), ("wait", {"wait": "2"}),
+        ]),
+    ]),
+    ("sequence", {"case": "shielded"}, [
+        ("for_each", {"for_each": "corner in range(3)"}, [("summon(corner)", {})]),
+        ("parallel", {"name": "Hold the shield", "successes": "1"}, [
+            ("shield", {}), ("wait_until", {"wait_until": "minions_alive() == 0"}), ("wait", {"wait": "30"}),
+        ]),
+        ("set", {"set": "phase = 'enraged'"}),
+    ]),
+    ("selector", {"case": "enraged"}, [
+        ("cooldown", {"name": "Special", "cooldown": "8"}, [("delay", {"delay": "1"}, [("breathe_fire", {})])]),
+        ("swipe", {}),
+    ]),
+])  # fmt: skip
+VARIABLES = {
+    "guard": [("health", "int", "100"), ("enemy_distance", "float", "99"), ("waypoint", "int", "")],
+    "boss": [("health", "float", "1"), ("phase", "text", "calm")],
+}
+
+
+def selected(page):
+    return page.locator("#canvas .picked")
+
+
+def build(page, wanted, parent, places):
+    """Adds a branch under a place, by dragging if it has children. It goes last, so it is the next place."""
+    name, fields, *children = wanted
+    place, kind = next(places), name if fields or children else "do"
+    if children:
+        carry(page, palette_item(page, name), node(page, parent), down=0.6)
+        page.mouse.up()
+    else:
+        node(page, parent).click()
+        page.get_by_label("Find a node to add").fill(name)
+        page.keyboard.press("Enter")
+    expect(page.locator(f'#node[data-place="{place}"]').get_by_label("Kind")).to_have_value(kind)
+    for key, value in sorted(fields.items(), key=lambda field: field[0] == "case"):
+        page.locator("#node").get_by_label(key, exact=True).fill(value)
+        page.keyboard.press("Enter")
+        expect(page.locator("#canvas")).to_contain_text(value.split()[-1])
+    for child in children[0] if children else ():
+        build(page, child, place, places)
+
+
+def test_the_guard_and_the_boss_are_built_in_an_empty_folder_with_no_yaml_typed(visit, stack, tmp_path):
+    page = visit(stack.enter_context(studio_of(tmp_path)))
+    for name, root in (("guard", GUARD), ("boss", BOSS)):
+        press(page, "New tree")
+        page.locator("dialog").get_by_label("Name").fill(name)
+        press(page, "Create")
+        expect(page.locator("#canvas .place")).to_have_text(["empty"])
+        press(page, "Diagram")
+        for variable, sort, value in VARIABLES[name]:
+            page.locator("#declarations").get_by_role("button", name="Declare").click()
+            page.locator("dialog").get_by_label("Name").fill(variable)
+            page.get_by_label("Type").select_option(sort)
+            page.get_by_label("First value").fill(value)
+            page.keyboard.press("Enter")
+            expect(page.locator("dialog")).to_have_count(0)
+        build(page, root, 0, count())
+        page.keyboard.press("Control+s")
+        expect(page.locator("#toolbar")).to_contain_text(f"{name} · 1 agent")
+        shutil.copy(shipped("trees") / f"{name}.scenario.yaml", tmp_path)
+        assert [result.passed for result in Suite(tmp_path / f"{name}.scenario.yaml").run_all()] == [True] * 3
+        built, original = (bt.load(it / f"{name}.yaml").definition for it in (tmp_path, shipped("trees")))
+        assert built.root == original.root
+
+    press(page, "Mind")
+    page.get_by_label("minions_alive").fill("2")
+    page.locator('[data-leaf="shield"]').get_by_text("running").click()
+    expect(page.locator('[data-leaf="shield"] [aria-pressed="true"]')).to_have_text("running")
+    value_of(page, "health").fill("0.25")
+    page.keyboard.press("Enter")
+    step(page, "Tick 1")
+    press(page, "Save as scenario")
+    page.get_by_label("What it shows").fill("Played")
+    press(page, "Save")
+    expect(page.locator(".toast")).to_contain_text("boss.scenario.yaml")
+    assert Suite(tmp_path / "boss.scenario.yaml").run(3).passed
+
+
+def test_a_tree_is_rearranged_by_mouse_and_keyboard_and_all_is_undone(start, visit, folder):
+    def expect_tree(*labels):
+        def drawn():
+            return page.locator("#canvas .place").evaluate_all(
+                "(all) => all.sort((a, b) => a.dataset.place - b.dataset.place).map((it) => it.textContent)"
+            )
+
+        eventually(lambda: len(found := drawn()) == len(labels) and all(map(str.__contains__, found, labels)))
+
+    def keys(*pressed):
+        for key in pressed:
+            page.keyboard.press(key)
+
+    (file := folder / "main.yaml").write_text(original := "include: part.yaml\n" + SENTRY)
+    (folder / "part.yaml").write_text("subtrees:\n  nap: {wait: 1}\n")
+    page = visit(start("main.yaml"), "editor")
+    carry(page, labelled(page, "laps"), labelled(page, "reactive_selector"), across=0.1)
+    expect(page.locator(".ghost.refused")).to_contain_text("a root has no neighbours")
+    keys("Escape")
+    page.mouse.up()
+    still = node(page, 0).bounding_box()
+    carry(page, labelled(page, "laps"), labelled(page, "Hide"), across=0.1)
+    expect(page.locator(".ghost")).to_contain_text("Before Hide")
+    page.mouse.up()
+    expect_tree("selector", "laps", "Hide", "Patrol", "wait")
+    assert abs(node(page, 0).bounding_box()["x"] - still["x"]) < 1
+
+    keys("Shift+ArrowRight")
+    expect_tree("selector", "Hide", "laps", "Patrol", "wait")
+    keys("w")
+    page.keyboard.type("retry\n")
+    expect(page.locator("#node").get_by_label("retry")).to_be_focused()
+    page.keyboard.type("lapz + dan")
+    expect(page.locator('[data-field="retry"] .fault')).to_contain_text("did you mean laps?")
+    expect(page.locator(".cm-completionLabel")).to_have_text("danger")
+    keys("Control+a", "2", "Enter", "d", "u")
+    expect_tree("selector", "Hide", "retry: 2", "laps", "laps", "Patrol", "wait")
+    keys("Control+x")
+    expect_tree("selector", "Hide", "retry: 2", "laps", "Patrol", "wait")
+    keys("ArrowDown", "ArrowRight", "ArrowRight", "Control+v")
+    expect_tree("selector", "Hide", "retry: 2", "laps", "Patrol", "wait", "laps")
+    keys("ArrowUp", "e")
+    page.keyboard.type("rounds\n")
+    expect_tree("selector", "Hide", "retry: 2", "laps", "use: rounds", "Patrol", "wait", "laps")
+    keys("o")
+    expect_tree("Patrol", "wait", "laps")
+    press(page, "Whole tree")
+    page.get_by_label("Name of laps").fill("turns")
+    keys("Enter")
+    expect(text_in(page)).not_to_contain_text("laps")
+    page.locator("#canvas").get_by_label("Find a node").fill("turns")
+    expect(page.locator("#canvas .found")).to_have_count(2)
+
+    press(page, "Enter nap")
+    labelled(page, "wait: 1").click()
+    page.locator("#node").get_by_label("wait", exact=True).fill("soon")
+    press(page, "Whole tree")
+    press(page, "main.yaml")
+    text_in(page).click()
+    keys("Control+End")
+    page.keyboard.type("    - selector:\n- use: nap")
+    expect(text_in(page).locator(".cm-line").last).to_have_text("        - use: nap")
+    page.locator(".finding", has_text="part.yaml:2").click()
+    expect(page.locator(".cm-activeLine")).to_have_text("  nap: {wait: soon}")
+
+    undo = page.get_by_role("button", name="Undo")
+    eventually(lambda: keys("Control+z") or undo.is_disabled())
+    expect_tree("selector", "Hide", "Patrol", "wait", "laps")
+    expect(page.locator("#file-status")).to_have_text("")
+    assert file.read_text() == original
+
+
+def test_the_script_of_a_replay_was_built_from_the_modules_as_they_are():
+    vendor = shipped("visualizer") / "vendor"
+    _, digest, *inputs = (vendor / "replay.js").read_text(encoding="utf-8").partition("\n")[0].split()
+    sources = "".join((vendor / name).read_text(encoding="utf-8") for name in inputs)
+    assert hashlib.sha256(sources.encode()).hexdigest() == digest, "run `npm run build` in visualizer/vendor"
