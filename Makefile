@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint lint-app bench
 
 demo: $(VENV)/.product
 	$(BIN)/bt-critters demo
@@ -15,6 +15,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+lint-app:
+	cd visualizer/vendor && npm install --silent --no-audit --no-fund && npm run --silent check
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks

@@ -19,6 +19,7 @@ import bt_critters as bt
 from benchmarks.harness import Row, SkippedError, slow_down, within
 from bt_critters.base.files import shipped
 from tests.studio.harness import chromium, client_of, find_chromium, socket_url, studio_of
+from tests.studio.pages import carry, node, palette_item
 
 SOAK_SECONDS = float(os.environ.get("STUDIO_SOAK_SECONDS", "60"))
 SAMPLE_SECONDS = 5
@@ -56,12 +57,20 @@ COUNT_CHANGES = """async ([selector, seconds]) => {
 # From the key press to the frame after the one that shows it.
 TIME_REDRAW = """(text) => {
     window.redraw = new Promise((done) => addEventListener("keydown", ({ timeStamp }) => {
-        const look = () => document.querySelector('.place[data-place="1"]').textContent.includes(text)
+        const look = () => document.querySelector('#canvas .place[data-place="1"]').textContent.includes(text)
             ? requestAnimationFrame(() => done(performance.now() - timeStamp)) : requestAnimationFrame(look);
         look();
     }, { once: true, capture: true }));
 }"""
-
+# From letting go of the button to the frame after the one that has one more node.
+TIME_DROP = """() => {
+    const count = () => document.querySelectorAll("#canvas .place").length, before = count();
+    window.redraw = new Promise((done) => addEventListener("pointerup", ({ timeStamp }) => {
+        const look = () => count() > before
+            ? requestAnimationFrame(() => done(performance.now() - timeStamp)) : requestAnimationFrame(look);
+        look();
+    }, { once: true, capture: true }));
+}"""
 
 TAKE_FRAMES = """
 import json, sys
@@ -83,6 +92,7 @@ def measure():
         (folder / "roamer.txt").write_text(ROAMER)
         yield from large_world(browser, folder)
         yield from trees(browser, folder)
+        yield from drops(browser, folder)
         yield from cost_to_hosts(folder)
         yield from memory(browser, folder)
 
@@ -143,14 +153,15 @@ def trees(browser, folder):
         (folder / "tree.yaml").write_text(tree_of(branches))
         size = f"{10 * branches + 1} nodes"
         with studio_of(folder / "tree.yaml") as studio, page_of(browser, studio.url) as page:
-            page.locator(".tree").wait_for()
+            page.locator("#mind .tree").wait_for()
             run_at_100(studio)
             page.wait_for_timeout(1000)
-            ticks, frames = page.evaluate(COUNT_CHANGES, [".tree", SAMPLE_SECONDS])
+            ticks, frames = page.evaluate(COUNT_CHANGES, ["#mind .tree", SAMPLE_SECONDS])
             yield Row(f"{size}: ticks, with the slider at 100", f"{ticks:.0f} a second")
             yield rate(f"{size}: recolourings", frames, 30)
             page.get_by_role("button", name="Pause").click()
             page.get_by_role("button", name="Editor").click()
+            page.get_by_role("button", name="Text").click()
             page.locator(".cm-line", has_text="name: B0").click()
             times = []
             for count in range(1, 10):
@@ -171,6 +182,30 @@ def trees(browser, folder):
             yield within(
                 f"{size}: the same, for an edit that moves every node", statistics.median(times), 0.2
             )
+
+
+def drops(browser, folder):
+    """Each drop goes into the first branch, so that every later node gets a new number."""
+    for branches, limit in ((20, 0.1), (100, 0.25)):
+        (folder / "tree.yaml").write_text(tree_of(branches))
+        with studio_of(folder / "tree.yaml") as studio, page_of(browser, f"{studio.url}#editor") as page:
+            node(page, 2).wait_for()
+            page.locator("#canvas").get_by_label("Find a node").fill("B0")
+            page.keyboard.press("Enter")
+            times = []
+            for count in range(9):
+                carry(page, palette_item(page, ("wait", "check", "set")[count % 3]), node(page, 2), down=0.2)
+                page.locator(".ghost", has_text="Before").wait_for()
+                page.wait_for_timeout(1000)
+                page.evaluate(TIME_DROP)
+                page.mouse.up()
+                times.append(page.evaluate("window.redraw") / 1000)
+                page.wait_for_timeout(1000)
+        yield within(
+            f"{10 * branches + 1:,} nodes: from a drop to the redrawn diagram",
+            statistics.median(times),
+            limit,
+        )
 
 
 def cost_to_hosts(folder):

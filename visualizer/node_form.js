@@ -3,7 +3,7 @@ import { NODE_ACTIONS, focusCanvas } from "./canvas.js";
 import { expressionField } from "./code.js";
 import { button, fill, h, hint, panel, title, withCode } from "./dom.js";
 import { addressOf, attempt, gesture, inTurn, isSameAddress, senders } from "./editing.js";
-import { ask, coalesced, on, state, toast } from "./store.js";
+import { ask, coalesced, on, state } from "./store.js";
 
 const HOLDERS = ["node", "nodes", "cases"];
 
@@ -40,12 +40,12 @@ function controlFor(node, field, type) {
     const element = select(key, choices, "", set);
     return { element, show: (value) => { element.value = value.toLowerCase(); }, focus: () => element.focus() };
   }
-  const isPlain = form === "text" || form === "brain";
+  const isPlain = ["text", "brain", "names", "numbers"].includes(form);
   const extra = words.map((label) => ({ label, type: "keyword" }));
   const offered = wordsFor(node, field);
   return expressionField(key, {
-    words: (before) => (isPlain ? null : [...extra, ...(offered(before) ?? [])]),
-    placeholder: field.is_required ? field.wants.replaceAll("`", "") : "",
+    words: (before) => [...extra, ...((!isPlain && offered(before)) || [])],
+    placeholder: field.is_required ? field.wants.replaceAll("`", "") : form === "numbers" ? `${words[0]}: 1, …` : "",
     onchange: (value) => type(node.at, key, value),
     ondone: focusCanvas,
   });
@@ -66,7 +66,10 @@ export function nodeFormPanel() {
     isSending = true;
     for (const [id, change] of unsent) {
       unsent.delete(id);
-      await gesture("set_field", change, "typed").catch((error) => toast(error.message, "error"));
+      await gesture("set_field", change, "typed").catch((error) => {
+        const row = rows.find(({ key }) => key === change.key);
+        if (row) fill(row.problem, withCode(error.message.split("\n")[0].replace(/^the text:[\d:]+ /, "")));
+      });
     }
     isSending = false;
   });

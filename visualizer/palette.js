@@ -18,12 +18,11 @@ function matching(items, query) {
 export function palettePanel() {
   const search = h("input", { type: "search", placeholder: "Find a node to add", "aria-label": "Find a node to add", spellcheck: "false" });
   const [list, about] = [h("div", { class: "body items", role: "listbox", "aria-label": "Palette" }), hint("")];
-  let [shown, active, isWrapping] = [[], 0, false];
+  let [shown, drawn, active, isWrapping] = [[], "", 0, false];
 
   async function add(item, where) {
     const at = () => addressOf(state.selected ?? state.sketch.root);
-    [search.value, isWrapping] = ["", false];
-    draw();
+    cancel();
     goOn(await attempt("add", () => ({ ...argumentsOf(item), at: at(), where: where ?? usualPlace() })));
   }
 
@@ -38,12 +37,26 @@ export function palettePanel() {
     describe(shown[active]);
   }
 
+  function deactivate() {
+    active = -1;
+    describe(null);
+  }
+
+  function cancel() {
+    [search.value, isWrapping] = ["", false];
+    draw();
+    focusCanvas();
+  }
+
   function draw() {
     const [typed, items] = [search.value.trim(), (state.vocabulary?.palette ?? []).filter((item) => item.can_wrap || !isWrapping)];
     shown = matching(items, typed.toLowerCase());
     if (!isWrapping && /^[\p{L}_][\p{L}\p{N}_.]*(\(.*\))?$/u.test(typed) && !shown.some(({ label }) => label === typed)) {
-      shown = [...shown, { label: `do: ${typed}`, kind: "do", value: typed, family: "action", description: `Calls the action \`${typed}\`.` }];
+      const action = { label: `do: ${typed}`, kind: "do", value: typed, family: "action", description: `Calls the action \`${typed}\`.` };
+      shown = shown.toSpliced(shown.filter(({ label }) => label.toLowerCase().startsWith(typed.toLowerCase())).length, 0, action);
     }
+    // The items are kept while they are the same, so that one is not taken from under the pointer.
+    if (drawn === (drawn = JSON.stringify([typed, isWrapping, shown]))) return;
     fill(list, shown.map((item, at) => [
       !typed && item.group !== shown[at - 1]?.group && h("h3", {}, item.group),
       h("div", {
@@ -58,7 +71,7 @@ export function palettePanel() {
     ]), shown.length === 0 && hint(typed ? "None match." : ""));
     search.placeholder = isWrapping ? "Wrap it in…" : "Find a node to add";
     if (typed) activate(0);
-    else [active] = [-1, describe(null)];
+    else deactivate();
   }
 
   search.oninput = draw;
@@ -66,9 +79,8 @@ export function palettePanel() {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) activate(active + step);
     else if (event.key === "Enter" && shown[active]) add(shown[active], event.altKey || isWrapping ? "around" : event.shiftKey ? "before" : null);
-    else if (event.key === "Escape") [search.value, isWrapping] = ["", false, focusCanvas()];
+    else if (event.key === "Escape") cancel();
     else return;
-    if (event.key === "Escape") draw();
     event.preventDefault();
   };
   on("vocabulary", () => {

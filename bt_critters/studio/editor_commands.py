@@ -142,6 +142,7 @@ class DiagramCommands(Commands):
         sketch = self._editor.sketch(self._editor.program(program))
         return forms.form(Draft(sketch), at) if sketch else None
 
+    @without_collection()
     def gesture(
         self,
         program: Short,

@@ -10,11 +10,12 @@ from typing import Any
 from bt_critters.base.errors import Error
 from bt_critters.compiler.functions import BUILTINS
 from bt_critters.critters.rules.words import ACTIONS, MEMORY_NAMES, SENSORS, SLOT_NAMES
-from bt_critters.language.kinds import Form, NodeKind
+from bt_critters.language.kinds import Field, Form, NodeKind
 from bt_critters.language.yaml.reader import FILE_KEYS
 from bt_critters.studio.editing import gestures, names
 from bt_critters.studio.editing.draft import Draft
-from bt_critters.studio.editing.sketch import HOLDERS, Address, Sketch
+from bt_critters.studio.editing.sketch import BRACKETS, HOLDERS, Address, Sketch, Spot
+from bt_critters.studio.editing.splices import Text
 from bt_critters.studio.programs import Program
 
 # These serve imported trees or the studio itself, and would only be noise to an author.
@@ -88,41 +89,46 @@ def vocabulary(program: Program, sketch: Sketch | None) -> dict[str, Any]:
 
 
 def form(draft: Draft, at: Address) -> dict[str, Any]:
-    """A field's `span` is where its value stands, as a line and a column for each end."""
-    spot, text = draft.sketch.spot(at), draft.texts[at.file]
-    fields = []
-    for field in spot.fields:
-        value = spot.entries[field.key].value if field.key in spot.entries else None
-        if field.form is Form.NOTHING or (field.form in HOLDERS and (value or field.required)):
-            continue
-        described = {"key": field.key, "form": field.form.name.lower(), "wants": field.form.value}
-        fields.append(
-            described
-            | {"description": field.description, "words": field.words, "is_required": field.required}
-            | {"is_own": gestures.is_own(field, spot.kind), "value": value.text if value else ""}
-            | {"is_nested": bool(value and value.entries)}
-            | {
-                "span": value
-                and [
-                    value.line,
-                    text.column(value.start) + 1 + bool(value.style),
-                    text.text.count("\n", 0, value.end) + 1,
-                    text.column(value.end) + 1,
-                ]
-            }
-        )
+    spot = draft.sketch.spot(at)
+    # A child is edited on the diagram, so its key is offered only while it is absent.
+    drawn = [it for it in spot.fields if it.form in HOLDERS and (it.required or it.key in spot.entries)]
+    fields = [it for it in spot.fields if it.form is not Form.NOTHING and it not in drawn]
     described = {
         "at": at,
         "kind": spot.kind and spot.kind.name,
         "summary": spot.kind and spot.kind.summary,
         "is_hole": spot.is_hole,
-        "fields": fields,
+        "fields": [_field(it, spot, draft.texts[at.file]) for it in fields],
         "case": gestures.case_of(draft, at) if gestures.is_case(spot) else None,
         "locals": names.local_names(draft.sketch, spot),
     }
     with suppress(Error):
         described["yaml"] = gestures.copy(draft, at)
     return described
+
+
+def _field(field: Field, spot: Spot, text: Text) -> dict[str, Any]:
+    """`span` is where its value stands, as a line and a column for each end."""
+    described = {
+        "key": field.key,
+        "form": field.form.name.lower(),
+        "wants": field.form.value,
+        "description": field.description,
+        "words": field.words,
+        "is_required": field.required,
+        "is_own": gestures.is_own(field, spot.kind),
+        "value": "",
+    }
+    if field.key not in spot.entries:
+        return described
+    value = spot.entries[field.key].value
+    is_data = field.form in BRACKETS and value.shape != "scalar"
+    start = value.line, text.column(value.start) + 1 + bool(value.style)
+    return described | {
+        "value": text.on_one_line(value)[1:-1] if is_data else value.text,
+        "is_nested": bool(value.entries) and not is_data,
+        "span": [*start, text.text.count("\n", 0, value.end) + 1, text.column(value.end) + 1],
+    }
 
 
 def _called(sketch: Sketch) -> dict[str, Any]:

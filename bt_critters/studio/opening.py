@@ -89,4 +89,5 @@ def _opened(source: Source, options: Options, stand_ins: StandIns) -> Subject:
             stand_ins.spawn(load(path, stand_ins.leaves_for(read_strictly(source))), seed), stand_ins
         )
     make_context: Any = as_code(code).members.get("make_context", lambda: None)
-    return Agents(load(path, code, kinds=kinds).spawn(make_context(), seed=seed))
+    tree = load(path, code, kinds=kinds)
+    return Agents(tree.spawn(make_context(), seed=seed, space=tree.new_space()))

@@ -61,7 +61,7 @@ class StandIns:
     def spawn(self, tree: Tree, seed: int | None) -> Agent:
         """Begin a play. It needs a known seed, so that a scenario can repeat it."""
         seed = secrets.randbelow(1000) if seed is None else seed
-        agent = tree.spawn(self.context, seed=seed)
+        agent = tree.spawn(self.context, seed=seed, space=tree.new_space())
         self.play = Play(seed, deepcopy(variables_of(agent)))
         return agent
 

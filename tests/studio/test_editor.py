@@ -15,7 +15,9 @@ from tests.studio.pages import carry, labelled, node, palette_item, press, step,
 
 # A node is what to find in the palette, what to type in its fields, and its children.
 GUARD = ("reactive_selector", {}, [
-    ("sequence", {"name": "Survive"}, [("check", {"check": "health < 20"}), ("flee(speed=2)", {}), ("heal", {})]),
+    ("sequence", {"name": "Survive"}, [
+        ("check", {"check": "health < 20"}), ("flee(speed=2)", {}), ("heal", {}),
+    ]),
     ("reactive_selector", {"name": "Fight", "when": "enemy_distance < 10"}, [
         ("cooldown", {"cooldown": "3"}, [("attack", {})]), ("block", {}),
     ]),
@@ -27,7 +29,8 @@ BOSS = ("switch", {"switch": "phase"}, [
     ("if", {"case": "calm", "if": "health < 0.5"}, [
         ("set", {"set": "phase = 'shielded'"}),
         ("sequence", {}, [
-            ("once", {}, [("taunt", {})]), ("round_robin", {}, [("swipe", {}), ("stomp", {})]), ("wait", {"wait": "2"}),
+            ("once", {}, [("taunt", {})]), ("round_robin", {}, [("swipe", {}), ("stomp", {})]),
+            ("wait", {"wait": "2"}),
         ]),
     ]),
     ("sequence", {"case": "shielded"}, [
@@ -38,7 +41,9 @@ BOSS = ("switch", {"switch": "phase"}, [
         ("set", {"set": "phase = 'enraged'"}),
     ]),
     ("selector", {"case": "enraged"}, [
-        ("cooldown", {"name": "Special", "cooldown": "8"}, [("delay", {"delay": "1"}, [("breathe_fire", {})])]),
+        ("cooldown", {"name": "Special", "cooldown": "8"}, [
+            ("delay", {"delay": "1"}, [("breathe_fire", {})]),
+        ]),
         ("swipe", {}),
     ]),
 ])  # fmt: skip
@@ -46,10 +51,6 @@ VARIABLES = {
     "guard": [("health", "int", "100"), ("enemy_distance", "float", "99"), ("waypoint", "int", "")],
     "boss": [("health", "float", "1"), ("phase", "text", "calm")],
 }
-
-
-def selected(page):
-    return page.locator("#canvas .picked")
 
 
 def build(page, wanted, parent, places):

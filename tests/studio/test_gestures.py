@@ -434,6 +434,13 @@ FIRST, SECOND, THIRD = (at("tree", "sequence", index) for index in range(3))
             "cooldown: 3\n      child: {do: shout}",
             "sequence:\n        - {do: shout}",
         ),
+        (
+            gestures.set_field,
+            (SECOND, "fail_on", "OSError, A"),
+            "{do: walk",
+            "{fail_on: [OSError, A], do: walk",
+        ),
+        (gestures.add, (SECOND, "around", "finally"), "{do: walk", "{do: walk, finally: "),
         (names.declare, (("blackboard",), "safe", "true"), "tree:", "blackboard:\n  safe: true\ntree:"),
     ],
 )
@@ -502,6 +509,13 @@ tree:
     draft = draft_of(main.replace("@", "speed"), part=part.replace("@", "speed"))
     names.rename(draft, ("blackboard",), "speed", "pace")
     assert [text.text for text in draft.texts.values()] == [it.replace("@", "pace") for it in (main, part)]
+
+
+def test_renaming_an_event_or_a_variable_spares_the_names_that_a_listener_gives():
+    text = "blackboard: {n: 0}\nevents: {hit: {n: int}}\n"
+    text += "tree: {on: hit(n), child: {send: hit(n), finally: {do: hit}}}"
+    assert after(text, names.rename, ("blackboard",), "n", "m") == text.replace("{n: 0", "{m: 0")
+    assert after(text, names.rename, ("events",), "hit", "ow") == text.replace("hit", "ow", 3)
 
 
 def test_renaming_a_subtree_or_a_shared_variable():

@@ -20,6 +20,9 @@ def halt(crowd: Crowd, ids: Ids, for_good: bool = False) -> Ids:
     """Each clean-up gets one tick, and `for_good` no more. Gives the members that met errors."""
     rows, plan = crowd.rows, crowd.rows.runner.plan
     failed, span = [ids[:0]], plan.spans[0]
+    for member, trace in rows.traces.items():
+        if member in ids:
+            trace.note_halt()
     # A clean-up that raises is not run again, so each round leaves fewer.
     for _ in range(len(plan.owed) + 1):
         failed += [halt_action(crowd, slot, ids) for slot in span.actions]

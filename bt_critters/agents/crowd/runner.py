@@ -344,7 +344,7 @@ def _keeper(slots: Slots) -> Keeper:
 
 
 def _note(request: Request, member: Member, *values: object) -> None:
-    if member.is_traced and len(trace := member.trace()):
+    if trace := member.active_trace:
         trace.note(request.event, *values)
 
 

@@ -11,7 +11,7 @@ from bt_critters.language.variables import identifier
 from bt_critters.language.yaml.writer import spell_scalar
 from bt_critters.studio.editing.draft import NOTHING, Draft
 from bt_critters.studio.editing.names import passed_in
-from bt_critters.studio.editing.sketch import HOLDERS, Address, Spot
+from bt_critters.studio.editing.sketch import BRACKETS, HOLDERS, Address, Spot
 from bt_critters.studio.editing.splices import Piece, Text
 
 Where = Literal["before", "after", "into", "around"]
@@ -143,13 +143,15 @@ def set_field(draft: Draft, at: Address, key: str, value: str) -> Address:
         raise Error(f"this node has no `{key}`")
     address, entry = at.then(spot.key(key)), spot.entries.get(key)
     piece = _empty(field.form) if field.form in HOLDERS else Piece(value and spell_scalar(value))
+    if value and (brackets := BRACKETS.get(field.form)):
+        piece = Piece.of(value.join(brackets))
     if entry is None and (value or field.form in HOLDERS):
         if spot.kind and not spot.entries:
             draft.replace(at, Piece(f"{spot.kind.name}:"))
         draft.insert(address, piece, _index_for(field, spot))
     elif entry is None or field.form in HOLDERS:
         pass
-    elif value and entry.value.shape == "scalar" and not entry.value.is_blank:
+    elif value and entry.value.shape == "scalar" and not entry.value.is_blank and field.form not in BRACKETS:
         draft.rewrite(at.file, entry.value, value)
     elif value or field.required:
         draft.replace(address, piece)

@@ -9,14 +9,14 @@ from bt_critters.base.errors import Error
 from bt_critters.language.kinds import Field, Form
 from bt_critters.language.variables import identifier
 from bt_critters.studio.editing.draft import Draft
-from bt_critters.studio.editing.sketch import HOLDERS, Address, Sketch, Spot
+from bt_critters.studio.editing.sketch import BRACKETS, HOLDERS, Address, Sketch, Spot
 from bt_critters.studio.editing.spans import Span
 from bt_critters.studio.editing.splices import Piece
 
 # The keys that lead to a list of declarations, such as ("blackboard",) or ("groups", "colony").
 Section = tuple[str, ...]
 
-_WORDLESS = (*HOLDERS, Form.NOTHING, Form.TEXT, Form.FLAG)
+_WORDLESS = (*HOLDERS, Form.NOTHING, Form.TEXT, Form.FLAG, *BRACKETS)
 _TEXT_OR_NAME = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(?<![\w.])([^\W\d]\w*(?:\.\w+)*)""")
 _IS_CALLED = re.compile(r"\s*\(")
 _IS_GIVEN = re.compile(r"\s*=(?!=)")

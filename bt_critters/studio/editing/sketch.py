@@ -18,6 +18,8 @@ from bt_critters.studio.editing.spans import Entry, Route, Span
 from bt_critters.studio.editing.splices import Text
 
 HOLDERS = (Form.NODE, Form.NODES, Form.CASES)
+# The forms whose values are data, with the brackets that they stand in.
+BRACKETS = {Form.NAMES: "[]", Form.NUMBERS: "{}"}
 _NOT_FILLED = "…"
 
 
@@ -257,8 +259,15 @@ def _drawn(spot: Spot, source: Source) -> Node:
         name = f"*{words}" if span and span.shape == "alias" else words
         return Node(NodeKind(name, "constant", Form.NOTHING, "", lambda _: None), {}, position)
     fields = {
-        it.key: spot.text(it.key) or ("written in place" if it.form is Form.BRAIN else _NOT_FILLED)
+        it.key: spot.text(it.key) or _in_brief(spot.entries.get(it.key), it.form)
         for it in spot.fields
         if it.form not in (*HOLDERS, Form.NOTHING) and (it.required or it.key in spot.entries)
     }
     return Node(spot.kind, fields, position)
+
+
+def _in_brief(entry: Entry | None, form: Form) -> str:
+    if not (entry and entry.value.entries):
+        return _NOT_FILLED
+    items = (f"{it.name} {it.value.text}".strip() for it in entry.value.entries)
+    return ", ".join(items) if form in BRACKETS else "written in place"
