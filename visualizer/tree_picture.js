@@ -4,8 +4,8 @@ import { fill, svg } from "./dom.js";
 // A recording may come from anyone, so only plain shapes and text are copied out of its SVG.
 const SAFE_ELEMENTS = new Set(["g", "path", "polygon", "polyline", "ellipse", "text"]);
 const SAFE_ATTRIBUTES = new Set(["class", "transform", "d", "points", "cx", "cy", "rx", "ry", "x", "y", "text-anchor", "font-size", "font-weight"]);
-const STATE_NAMES = { s: "success", f: "failure", r: "running", h: "halted", k: "skipped" };
-export const SIGNS = { running: "▶", success: "✓", failure: "✗", halted: "■", skipped: "»" };
+const STATE_NAMES = { s: "success", f: "failure", r: "running", h: "halted", k: "skipped", w: "waiting" };
+export const SIGNS = { running: "▶", success: "✓", failure: "✗", halted: "■", skipped: "»", waiting: "…" };
 
 function copySafely(source, target, named) {
   for (let child = source.firstElementChild; child; child = child.nextElementSibling) {
@@ -146,7 +146,7 @@ export class TreePicture {
     this.places.forEach((_, index) => {
       const name = STATE_NAMES[tick?.states?.[index]];
       // A guard has its own verdict, unless the tick did not reach it.
-      const guard = barred.has(index) ? "failure" : name === "halted" ? name : "success";
+      const guard = barred.has(index) ? "failure" : ["halted", "waiting"].includes(name) ? name : "success";
       this.#paint(index, name ?? "idle", SIGNS[name] ?? "", 0, name ? guard : "idle");
     });
   }

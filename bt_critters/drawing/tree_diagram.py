@@ -93,11 +93,17 @@ def tree_dot(
 
 
 class TreeDiagram:
-    """A tree's boxes, which one call of `drawing` places."""
+    """A tree's boxes, which one call of `drawing` places. The fields of a sketch's nodes are only text."""
 
     def __init__(
-        self, root: Place, colouring: Colouring, folded: Collection[int] | Folding, brains: bool = False
+        self,
+        root: Place,
+        colouring: Colouring,
+        folded: Collection[int] | Folding,
+        brains: bool = False,
+        is_sketch: bool = False,
     ) -> None:
+        self._is_sketch = is_sketch
         self._colouring, self._theme = colouring, colouring.theme
         self._folding = folded if isinstance(folded, Folding) else Folding(root, folded)
         self._arguments, self._brains = Arguments(), brains
@@ -153,7 +159,7 @@ class TreeDiagram:
         return figure
 
     def _values(self, place: Place, of: Callable[[Place], list[str]]) -> list[Line]:
-        values = [] if self._folding.stands_for_others(place) else of(place)
+        values = [] if self._is_sketch or self._folding.stands_for_others(place) else of(place)
         return [line for value in values for line in wrapped(value, SMALL_BOLD, _SMALL_COLUMNS)]
 
     def _guard(self, place: Place, look: Look, is_rule: bool) -> Box | None:

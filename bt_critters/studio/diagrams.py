@@ -29,10 +29,10 @@ Use = tuple[str, int]
 
 
 class Outline:
-    """`places` may hold further roots after the tree's own."""
+    """`places` may hold further roots after the tree's own. The fields of a sketch's nodes are only text."""
 
-    def __init__(self, places: list[Place]) -> None:
-        self.places = places
+    def __init__(self, places: list[Place], is_sketch: bool = False) -> None:
+        self.places, self._is_sketch = places, is_sketch
 
     @cached_property
     def paths(self) -> list[Path]:
@@ -98,10 +98,12 @@ class Outline:
         }
 
     def _drawing(self, root: Place, folded: list[int], layout: Layout | None) -> Drawing:
-        usual = TreeDiagram(root, ByFamily(LIGHT), folded).drawing(layout or "auto")
+        usual = TreeDiagram(root, ByFamily(LIGHT), folded, is_sketch=self._is_sketch).drawing(
+            layout or "auto"
+        )
         if layout or len(self.places) > _MOST_NODES_TO_COMPARE:
             return usual
-        compact = TreeDiagram(root, ByFamily(LIGHT), folded).drawing("columns")
+        compact = TreeDiagram(root, ByFamily(LIGHT), folded, is_sketch=self._is_sketch).drawing("columns")
         # The usual layout is easier to read, so the other must come out clearly larger.
         return compact if _scale_to_fit(compact) > 1.2 * _scale_to_fit(usual) else usual
 

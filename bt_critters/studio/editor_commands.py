@@ -160,7 +160,7 @@ class DiagramCommands(Commands):
 
     def _outlined(self, program: Program) -> tuple[Sketch | None, Outline]:
         if sketch := self._editor.sketch(program):
-            return sketch, Outline(sketch.outline[0])
+            return sketch, Outline(sketch.outline[0], is_sketch=True)
         if program.home is None:
             raise Error("this file holds no tree")
         with self._editor.reading():

@@ -29,7 +29,7 @@ MAX_SHOWN_ITEMS = 200
 MAX_SHOWN_CHARACTERS = 2000
 _STRIP_CELLS = 250
 _LONGEST_WORDS = 80
-# By answer: failure, success, running, skipped. Halted is `h`, and not ticked is `.`.
+# By answer: failure, success, running, skipped. Halted is `h`, waiting is `w`, and not ticked is `.`.
 _LETTERS = "fsrk"
 _GAP = object()
 
@@ -230,6 +230,8 @@ class Timeline:
         tick, states = moment.tick, ["."] * len(places)
         for index, answer in tick.statuses.items():
             states[index] = _LETTERS[answer]
+        for index in tick.frozen:
+            states[index] = "w"
         for index in tick.halted:
             states[index] = "h"
         for place in moment.cut_short.lineage if moment.cut_short else ():

@@ -15,11 +15,13 @@ import bt_critters as bt
 from bt_critters.base.documents import parse_document, plain
 from bt_critters.base.errors import Source
 from bt_critters.language.kinds import standard_kinds
+from bt_critters.studio.diagrams import Outline
 from bt_critters.studio.editing import gestures, names
 from bt_critters.studio.editing.draft import Draft
 from bt_critters.studio.editing.history import History
 from bt_critters.studio.editing.sketch import Address, Sketch
 from bt_critters.studio.editing.splices import Text
+from bt_critters.studio.sheet import Sheet
 
 FILE = "/tree.yaml"
 SEEDS = int(os.environ.get("STUDIO_GESTURE_SEEDS", "30"))
@@ -470,6 +472,15 @@ def test_comments_move_with_their_node():
 def test_a_refusal_says_why(gesture, arguments, why):
     with pytest.raises(bt.Error, match=why):
         after(PATROL, gesture, *arguments)
+
+
+def test_every_kind_can_be_added_and_is_drawn_before_it_is_filled_in():
+    text = "subtrees: {part: {sequence: []}}\ntree: {use: part(1}"
+    for kind in standard_kinds():
+        text = after(text, gestures.add, at("subtrees", "part"), "into", kind)
+    places, spots = draft_of(text).sketch.outline
+    assert [it.kind.name for it in spots[1].children] == list(standard_kinds())
+    assert Outline(places, is_sketch=True).drawn(Sheet(), ())["svg"].count('class="node place') == len(places)
 
 
 def test_an_anchor_is_left_to_the_text():

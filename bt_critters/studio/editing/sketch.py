@@ -196,6 +196,8 @@ class Sketch:
             if len(places) >= MAX_TREE_NODES or depth > MAX_TREE_DEPTH:
                 raise Error("this tree is past the limits of size or depth")
             place = Place(len(places), _drawn(spot, sources[spot.address.file]), spot.role, parent)
+            is_clean_up = spot.holder and (owner := self.kinds.get(spot.holder.key)) and owner.cleans_up
+            place.region = place.index if is_clean_up else parent.region if parent else 0
             places.append(place)
             spots.append(spot)
             if (name := self.subtree_used(spot)) and name not in using:
@@ -263,7 +265,8 @@ def _drawn(spot: Spot, source: Source) -> Node:
         for it in spot.fields
         if it.form not in (*HOLDERS, Form.NOTHING) and (it.required or it.key in spot.entries)
     }
-    return Node(spot.kind, fields, position)
+    # The label of a clean-up is taken from its children.
+    return Node(replace(spot.kind, cleans_up=False) if spot.kind.cleans_up else spot.kind, fields, position)
 
 
 def _in_brief(entry: Entry | None, form: Form) -> str:
