@@ -1,4 +1,4 @@
-"""Scalar formulas that both back ends share. Each runs as plain Python and also compiles under Numba."""
+"""Scalar formulas in plain Python, which Numba can compile too. `native.operations` has them as LLVM IR."""
 
 GOLDEN_GAMMA = 0x9E3779B97F4A7C15
 # The shifts and factors that scramble a stream's state.

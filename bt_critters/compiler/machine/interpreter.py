@@ -7,19 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from numba import int64, uint64
 
-from bt_critters.compiler.arithmetic import below, divide32, fraction, modulo32, wrap32
 from bt_critters.compiler.machine import opcodes as op
-from bt_critters.compiler.machine.calculation import OVERFLOW, calculate
+from bt_critters.compiler.machine.calculation import calculate, calculate_common
 from bt_critters.compiler.machine.jit import inlined
-from bt_critters.compiler.machine.primitives import (
-    add_with_overflow,
-    as_bits,
-    as_float,
-    draw,
-    keep_as_branch,
-    multiply_with_overflow,
-    subtract_with_overflow,
-)
+from bt_critters.compiler.machine.primitives import keep_as_branch, random_below, random_between
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -52,11 +43,11 @@ def interpreter(device: Device) -> Callable[..., tuple[int, int, int]]:
             elif code == op.FINISH:
                 return pc, y, y
             elif code == op.RANDOM_BELOW:
-                value = below(draw(cells, row + uint64(op.RANDOM)), y)
+                value = random_below(cells, row + uint64(op.RANDOM), x, y)
             elif code >= op.FIRST_CALCULATED:
                 value, fault = calculate(int64(code), x, y)
             elif code >= op.EQ:
-                value, fault = _common(code, x, y)
+                value, fault = calculate_common(int64(code), x, y)
             elif code == op.TABLE:
                 table = pc + instruction.low
                 value = program[table + y].k if 0 <= y <= program[table].low else 0
@@ -75,60 +66,11 @@ def interpreter(device: Device) -> Callable[..., tuple[int, int, int]]:
 
 
 @inlined
-def _common(code: int, x: int, y: int) -> tuple[int, int]:
-    overflowed = False
-    if code == op.EQ:
-        value = int(x == y)
-    elif code == op.NE:
-        value = int(x != y)
-    elif code == op.LT:
-        value = int(x < y)
-    elif code == op.LE:
-        value = int(x <= y)
-    elif code == op.GT:
-        value = int(x > y)
-    elif code == op.GE:
-        value = int(x >= y)
-    elif code == op.ADD:
-        value, overflowed = add_with_overflow(x, y)
-    elif code == op.SUB:
-        value, overflowed = subtract_with_overflow(x, y)
-    elif code == op.ADD32:
-        value = wrap32(add_with_overflow(x, y)[0])
-    elif code == op.SUB32:
-        value = wrap32(subtract_with_overflow(x, y)[0])
-    elif code == op.MUL32:
-        value = wrap32(multiply_with_overflow(x, y)[0])
-    elif code == op.FLOORDIV32:
-        value = divide32(x, y)
-    elif code == op.MOD32:
-        value = modulo32(x, y)
-    elif code == op.FLOAT_LT:
-        value = int(as_float(x) < as_float(y))
-    elif code == op.FLOAT_LE:
-        value = int(as_float(x) <= as_float(y))
-    elif code == op.FLOAT_GT:
-        value = int(as_float(x) > as_float(y))
-    elif code == op.FLOAT_GE:
-        value = int(as_float(x) >= as_float(y))
-    elif code == op.FLOAT_ADD:
-        value = as_bits(as_float(x) + as_float(y))
-    elif code == op.FLOAT_SUB:
-        value = as_bits(as_float(x) - as_float(y))
-    elif code == op.FLOAT_MUL:
-        value = as_bits(as_float(x) * as_float(y))
-    else:
-        value = as_bits(float(y))
-    return value, OVERFLOW if overflowed else 0
-
-
-@inlined
 def _on_row(code: int, x: int, y: int, cells: NDArray[Any], row: int) -> int:
     """For FIND and CLEAR, y holds a range of registers: the first in its low half, the end in its high."""
     if code == op.RANDOM_BETWEEN:
-        low, high = as_float(x), as_float(y)
-        bits: int = as_bits(low + (high - low) * fraction(draw(cells, row + uint64(op.RANDOM))))
-        return bits
+        drawn: int = random_between(cells, row + uint64(op.RANDOM), x, y)
+        return drawn
     register = y & 0xFFFFFFFF
     while register < y >> 32:
         if cells[row + uint64(register)]:

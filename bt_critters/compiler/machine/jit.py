@@ -125,11 +125,10 @@ def _digest(root: Callable[..., Any]) -> str:
     for function in functions:
         modules.add(function.__module__)
         for name, target in _references(function):
-            target = getattr(target, "py_func", getattr(target, "_defn", target))
-            if isinstance(target, FunctionType):
-                if target.__module__.startswith("bt_critters") and target not in functions:
-                    functions.append(target)
-            elif isinstance(target, np.ndarray):
+            for reached in _functions_in(target):
+                if reached.__module__.startswith("bt_critters") and reached not in functions:
+                    functions.append(reached)
+            if isinstance(target, np.ndarray):
                 constants.add(f"{name} = {target.tobytes().hex()}")
             elif isinstance(target, int | float | str | tuple | np.generic | np.dtype):
                 constants.add(f"{name} = {target!r}")
@@ -137,6 +136,17 @@ def _digest(root: Callable[..., Any]) -> str:
     sources = [inspect.getsource(sys.modules[name]) for name in modules]
     parts = sorted(map(str.encode, [*sources, *constants]))
     return hashlib.sha256(b"\0".join(parts)).hexdigest()[:16]
+
+
+def _functions_in(target: object) -> list[FunctionType]:
+    """Those of a kernel, an intrinsic or a table of operations."""
+    if isinstance(target, dict):
+        return [
+            function for entry in target.values() for function in _functions_in(getattr(entry, "write", None))
+        ]
+    for holder in ("py_func", "_defn", "func"):
+        target = getattr(target, holder, target)
+    return [target] if isinstance(target, FunctionType) else []
 
 
 def _references(function: Callable[..., Any]) -> list[tuple[str, object]]:

@@ -32,7 +32,7 @@ MOVE, FINISH, PAUSE, TABLE, FIND, CLEAR, RANDOM_BELOW, RANDOM_BETWEEN = range(8)
 EQ, NE, LT, LE, GT, GE, ADD, SUB, ADD32, SUB32, MUL32, FLOORDIV32, MOD32 = range(8, 21)
 FLOAT_LT, FLOAT_LE, FLOAT_GT, FLOAT_GE, FLOAT_ADD, FLOAT_SUB, FLOAT_MUL, FLOAT = range(21, 29)
 
-# Less common operations, which `calculation.calculate` does out of line.
+# Less common operations, which are done out of line.
 FIRST_CALCULATED = 29
 MUL, FLOORDIV, MOD, POW, ABS, MIN, MAX, INDEX, EXACT_FLOAT = range(29, 38)
 FLOAT_EQ, FLOAT_NE, FLOAT_DIV, FLOAT_FLOORDIV, FLOAT_MOD, FLOAT_ABS, FLOAT_MIN, FLOAT_MAX = range(38, 46)

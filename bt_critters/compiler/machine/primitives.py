@@ -1,53 +1,26 @@
-"""What kernels need that Numba does not offer: bit casts, overflow flags, and the shared random stream."""
+"""What kernels need that Numba does not offer: hints to the processor, and the shared random stream."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from llvmlite import ir
-from numba import int64, types, uint64
+from numba import types
 from numba.core.cgutils import voidptr_t
 from numba.extending import intrinsic
 
 from bt_critters.compiler import arithmetic
-from bt_critters.compiler.machine.jit import inlined, share
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from bt_critters.compiler.machine.jit import share
+from bt_critters.compiler.native import operations
 
 share(
     arithmetic.wrap32,
-    arithmetic.divide32,
-    arithmetic.modulo32,
     arithmetic.next_random_state,
     arithmetic.random_bits,
     arithmetic.stream_start,
     arithmetic.fraction,
     arithmetic.below,
 )
-
-
-def _bit_cast(source: Any, target: Any) -> Any:
-    def bit_cast(typing_context: Any, value: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            return builder.bitcast(arguments[0], context.get_value_type(target))
-
-        return target(source), generate
-
-    return intrinsic(bit_cast)
-
-
-def _with_overflow(instruction: str) -> Any:
-    def with_overflow(typing_context: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            pair = getattr(builder, instruction)(*arguments)
-            return context.make_tuple(
-                builder, signature.return_type, [builder.extract_value(pair, i) for i in (0, 1)]
-            )
-
-        return types.Tuple((types.int64, types.boolean))(types.int64, types.int64), generate
-
-    return intrinsic(with_overflow)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -69,18 +42,34 @@ def emit_prefetch(builder: Any, pointer: Any, for_writing: bool) -> None:
     builder.call(prefetch, [builder.bitcast(pointer, voidptr_t), flag(int(for_writing)), flag(3), flag(1)])
 
 
-as_float = _bit_cast(types.int64, types.float64)
-as_bits = _bit_cast(types.float64, types.int64)
-# Each gives the wrapped result and whether it overflowed. Numba's own signed overflow is undefined.
-add_with_overflow = _with_overflow("sadd_with_overflow")
-subtract_with_overflow = _with_overflow("ssub_with_overflow")
-multiply_with_overflow = _with_overflow("smul_with_overflow")
+def _drawing(name: str) -> Any:
+    """`(cells, stream, x, y)`: a random operation on the bits of its arguments, the last of which is y."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (_, *parameters), write = operations.OPERATIONS[name]
+        given = map(builder.bitcast, arguments[-len(parameters) :], parameters)
+        fraction = operations.draw(builder, _stream(context, builder, signature, arguments))
+        return builder.bitcast(write(builder, None, fraction, *given), ir.IntType(64))
+
+    def drawn(typing_context: Any, cells: Any, stream: Any, x: Any, y: Any) -> Any:
+        return types.int64(cells, types.uint64, types.int64, types.int64), generate
+
+    return intrinsic(drawn)
 
 
-@inlined
-def draw(cells: NDArray[Any], stream: int) -> int:
+random_below, random_between = _drawing("random_below"), _drawing("random_between")
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def draw(typing_context: Any, cells: Any, stream: Any) -> Any:
     """Step the random stream in `cells[stream]`, and give 53 bits for `arithmetic.below` or `fraction`."""
-    state = arithmetic.next_random_state(uint64(cells[stream]))
-    cells[stream] = int64(state)
-    bits: int = int64(arithmetic.random_bits(state) >> 11)
-    return bits
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return operations.draw_bits(builder, _stream(context, builder, signature, arguments))
+
+    return types.int64(cells, types.uint64), generate
+
+
+def _stream(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    cells = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(cells.data, [arguments[1]])
