@@ -1,18 +1,21 @@
-"""Crowds, beside py_trees and beside single agents. A crowd and its agents must end with equal counters."""
+"""Crowds, beside py_trees and beside single agents. Both sides must end with equal counters."""
 
+import gc
 import json
+import subprocess
+import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import cycle
 from multiprocessing import get_context
 from pathlib import Path
 
-import numba
 import numpy as np
 
 import bt_critters as bt
 from benchmarks import trees
-from benchmarks.bench_agent import guard30, py_trees_guard30_seconds
+from benchmarks.bench_agent import guard30, spawn_peers
 from benchmarks.harness import Row, best_time, duration, shared_file, slow_down, speed_up, within
 
 TICKS = 12
@@ -26,34 +29,19 @@ def work(crowd, ids, n):
     return np.where(after % n, 2, 1)
 
 
-@bt.vectorized
-def work_with_statuses(crowd, ids, n):
-    """As most people would write it."""
-    effort = crowd.blackboard["effort"]
-    effort[ids] = after = effort[ids] + 1
-    return np.where(after % n, bt.RUNNING, bt.SUCCESS)
-
-
-@numba.njit
-def add_effort(effort, ids, n):
-    statuses = np.empty(len(ids), np.int8)
-    for place, member in enumerate(ids):
-        effort[member] += 1
-        statuses[place] = 2 if effort[member] % n else 1
-    return statuses
-
-
-@bt.vectorized
-def compiled_work(crowd, ids, n):
-    """On a handful of members, each NumPy call in `work` costs more than an agent's whole tick."""
-    return add_effort(crowd.blackboard.effort, ids, n)
+@bt.compiled
+def compiled_work(agent, n):
+    """`trees.work`, with the mark."""
+    blackboard = agent.blackboard
+    blackboard.effort += 1
+    return bt.RUNNING if blackboard.effort % n else bt.SUCCESS
 
 
 def inputs(count, seed=0):
     return dict(zip(trees.INPUTS, np.random.default_rng(seed).integers(100, size=(5, count)), strict=True))
 
 
-def vectorized_guard30(leaf=work):
+def guard30_with(leaf):
     return bt.load(shared_file("bench/guard30.yaml"), {"work": leaf})
 
 
@@ -71,7 +59,7 @@ def time_crowd(crowd, repeats=5):
     return best_time(lambda: [crowd.tick() for _ in range(TICKS)], repeats) / TICKS / len(crowd)
 
 
-def against_agents(what, crowd_tree, agent_tree, count, target=None):
+def against_agents(what, crowd_tree, agent_tree, count, target=None, limit=None):
     crowd, agents = spawn(crowd_tree, count), spawn_agents(agent_tree, count)
 
     def tick_agents(ticks=TICKS):
@@ -83,39 +71,120 @@ def against_agents(what, crowd_tree, agent_tree, count, target=None):
     tick_agents(1)
     ours, theirs = time_crowd(crowd, repeats), best_time(tick_agents, repeats) / TICKS / count
     assert crowd.blackboard["effort"].tolist() == [agent.blackboard.effort for agent in agents]
+    if limit:
+        return slow_down(f"{what}, against single agents", ours, theirs, limit)
     return speed_up(f"{what}, against single agents", ours, theirs, target)
 
 
-def measure_own_share(count=100):
-    """The leaf's part of a tick is timed by making the same calls with no tree."""
-    calls = []
+def against_py_trees(what, text, leaf, count, target=None, peers=300):
+    """py_trees runs the first few members' inputs for as many ticks."""
+    tree, columns = bt.loads(text, {"work": leaf}), inputs(count)
+    npcs, roots = spawn_peers(tree, [{name: int(columns[name][n]) for name in columns} for n in range(peers)])
 
-    @bt.vectorized
-    def recorded(crowd, ids, n):
-        calls.append((ids, n))
-        return work.function(crowd, ids, n)
+    def tick_peers(ticks=TICKS):
+        for _ in range(ticks):
+            for npc, root in zip(npcs, roots, strict=True):
+                npc.now += 1
+                root.tick_once()
 
-    crowd = spawn(vectorized_guard30(recorded), count)
-    for _ in range(TICKS):
-        crowd.tick()
-
-    def replay(leaf=work.function):
-        for ids, n in calls:
-            leaf(crowd, ids, n)
-
-    in_leaf = best_time(replay, 100) / TICKS
-    whole = time_crowd(spawn(vectorized_guard30(), count), 100) * count
-    yield within(f"tick of {count}, the part in the NumPy leaf", in_leaf)
-    yield within(f"tick of {count}, the rest", whole - in_leaf)
+    crowd = spawn(tree, count)
+    tick_peers(1)
+    ours, theirs = time_crowd(crowd), best_time(tick_peers) / TICKS / peers
+    assert crowd.blackboard.effort[:peers].tolist() == [npc.effort for npc in npcs]
+    return speed_up(f"{what}, {count:,} on one core, against py_trees", ours, theirs, target)
 
 
-def leafless_guard30():
-    """guard30 with `work` written in the tree itself."""
-    text = shared_file("bench/guard30.yaml").read_text().replace("do: work", "use: work")
-    return bt.loads(
-        text + "subtrees:\n  work:\n    params: [n]\n"
-        "    tree: {reactive_sequence: [{set: effort += 1}, {wait_until: effort % n == 0}]}\n"
+def measure_ticks():
+    guard = shared_file("bench/guard30.yaml").read_text()
+    others = {
+        "a guard with timers": trees.BLACKBOARD + trees.BUSY_GUARD.replace("move", "work"),
+        "100 generated nodes": trees.BLACKBOARD + trees.generated(100),
+    }
+    for name, text in {"guard30": guard, **others}.items():
+        yield against_py_trees(f"{name}, compiled leaf", text, compiled_work, 100_000, 3000)
+        yield against_py_trees(f"{name}, vectorized leaf", text, work, 100_000, 1500)
+    for count in (1000, 1_000_000):
+        yield against_py_trees("guard30, compiled leaf", guard, compiled_work, count)
+    large = trees.BLACKBOARD + trees.generated(1000)
+    yield against_py_trees("1,000 generated nodes, compiled leaf", large, compiled_work, 100_000, peers=30)
+
+
+def measure_small_crowds():
+    compiled, busy = guard30_with(compiled_work), trees.load(trees.BUSY_GUARD)
+    for count, target in ((5, None), (30, 1)):
+        yield against_agents(f"guard30, compiled leaf, {count}", compiled, compiled, count, target)
+    for count in (100, 300):
+        yield against_agents(f"guard30, vectorized leaf, {count}", guard30_with(work), guard30(), count)
+    yield against_agents("guard30, ordinary leaf, 1,000", guard30(), guard30(), 1000, limit=2)
+    yield against_agents("busy guard, generator leaves, 1,000", busy, busy, 1000, limit=2)
+    one_leaf = trees.load("tree: {do: work(3)}")
+    yield against_agents("an ordinary leaf alone, 1,000", one_leaf, one_leaf, 1000, limit=2)
+
+
+def first_tick_seconds(mark):
+    """From the start of a new process, by the wall clock. A crowd keeps nothing on disk between runs."""
+    script = f"""import bt_critters as bt
+{mark}
+def work(agent, n):
+    agent.blackboard.effort += 1
+crowd = bt.load({str(shared_file("bench/guard30.yaml"))!r}, [work]).spawn_many(5_000)
+assert crowd.tick().max() == 1"""
+    return best_time(
+        partial(subprocess.run, [sys.executable, "-c", script], check=True), 3, time.perf_counter
     )
+
+
+def reload_seconds(nodes, leaf, count=100_000):
+    """Until the edited tree is ready to tick."""
+    texts = cycle(trees.BLACKBOARD + trees.generated(nodes, seed) for seed in range(4))
+    tree = bt.loads(next(texts), {"work": leaf})
+    crowd = spawn(tree, count)
+    crowd.tick()
+    return best_time(lambda: (tree.reload(text=next(texts)), crowd.tick(ids=0)), 3)
+
+
+def bytes_per_reload(reloads=60):
+    tree = guard30_with(work)
+    crowd, text = spawn(tree, 5_000), shared_file("bench/guard30.yaml").read_text()
+    sizes = []
+    for number in range(2 * reloads):
+        tree.reload(text=text.replace("< 20", f"< {number}"))
+        crowd.tick()
+        gc.collect()
+        sizes.append(resident_bytes())
+    return (sizes[-1] - sizes[reloads - 1]) / reloads
+
+
+def measure_compiling():
+    yield within("a new process ticks its first crowd", first_tick_seconds(""), 1)
+    yield within("the same with a compiled leaf", first_tick_seconds("@bt.compiled"))
+    for nodes, limit in ((30, 0.1), (1000, 1.5)):
+        for name, leaf in (("compiled", compiled_work), ("vectorized", work)):
+            yield within(
+                f"reload {nodes:,} nodes under 100,000, {name} leaf", reload_seconds(nodes, leaf), limit
+            )
+    size = in_a_new_process(bytes_per_reload)
+    yield Row(
+        "memory kept by each reload", f"{size / 1024:.1f} KiB", target="under 10 KiB", met=size < 10 * 1024
+    )
+
+
+def in_a_new_process(job):
+    """It has no freed memory to use again."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(job).result()
+
+
+def measure_events(count=100_000):
+    tree = bt.loads(
+        "blackboard: {health: 0}\nevents: {damaged: {amount: int}}\n"
+        "tree: {on: damaged(amount), child: {set: health -= amount}}"
+    )
+    crowd, ids = tree.spawn_many(count, threads=1), np.arange(count)
+    yield within("tick with no events waiting, for each of 100,000", best_time(crowd.tick) / count)
+    seconds = best_time(lambda: (crowd.send("damaged", ids, amount=ids), crowd.tick()))
+    assert (crowd.blackboard.health == -5 * ids).all()
+    yield within("send and handle an event, for each of 100,000", seconds / count)
 
 
 def resident_bytes():
@@ -125,7 +194,7 @@ def resident_bytes():
 
 def bytes_per_member(count=1_000_000):
     """All the memory that a ticked crowd holds, less its columns. The values for reset() count too."""
-    tree, values = vectorized_guard30(), inputs(count)
+    tree, values = guard30_with(work), inputs(count)
     spawn(tree, 10).tick()
     before = resident_bytes()
     crowd = tree.spawn_many(count, blackboard=values)
@@ -175,47 +244,18 @@ def measure_upkeep(tree, count=100_000):
 
 
 def measure():
-    tree, peer = vectorized_guard30(), py_trees_guard30_seconds()
-    for count, target in ((1000, None), (100_000, 300), (1_000_000, None)):
-        ours = time_crowd(spawn(tree, count), 2 if count > 100_000 else 10)
-        yield speed_up(f"guard30, vectorized, {count:,} on one core, against py_trees", ours, peer, target)
-    yield speed_up(
-        "guard30, no leaves, 100,000, against py_trees", time_crowd(spawn(leafless_guard30(), 100_000)), peer
-    )
-    yield against_agents("guard30, leaf in NumPy, 100", tree, guard30(), 100, 1)
-    yield from measure_own_share()
-    with_statuses = vectorized_guard30(work_with_statuses)
-    yield against_agents(
-        "guard30, leaf in NumPy with bt.Status values, 100", with_statuses, guard30(), 100, 1
-    )
-    for count in (150, 300):
-        yield against_agents(f"guard30, leaf in NumPy, {count}", tree, guard30(), count)
-        yield against_agents(
-            f"guard30, leaf in NumPy with bt.Status values, {count}", with_statuses, guard30(), count
-        )
-    yield against_agents("guard30, leaf in Numba, 100", vectorized_guard30(compiled_work), guard30(), 100, 1)
-    yield against_agents("guard30, no leaves, 100", leafless_guard30(), leafless_guard30(), 100, 1)
-    yield against_agents("guard30, ordinary leaves, 1,000", guard30(), guard30(), 1000)
-    busy = trees.load(trees.BUSY_GUARD)
-    yield against_agents("busy guard, generator leaves, 1,000", busy, busy, 1000)
-    large = trees.BLACKBOARD + trees.generated(500)
-    yield against_agents(
-        "500 nodes, vectorized, 10,000",
-        bt.loads(large, {"work": work}),
-        bt.loads(large, trees.LEAVES),
-        10_000,
-    )
-
-    # A new process has no freed memory to use again.
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        size = pool.submit(bytes_per_member).result()
+    yield from measure_ticks()
+    yield from measure_small_crowds()
+    yield from measure_compiling()
+    yield from measure_events()
+    size, tree = in_a_new_process(bytes_per_member), guard30_with(work)
     yield Row(
         "memory beyond the blackboard, for each of 1,000,000",
         f"{size:.0f} B",
         target="under 200 B",
         met=size < 200,
     )
-    yield measure_threads("no leaves", leafless_guard30(), 1.6)
+    yield measure_threads("compiled leaf", guard30_with(compiled_work), 1.6)
     yield measure_threads("vectorized", tree)
     yield measure_tracing(tree)
     yield from measure_upkeep(tree)
