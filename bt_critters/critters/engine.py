@@ -44,6 +44,8 @@ class Engine:
         # The critter whose own Python code is running, if any.
         self.current: Critter | None = None
         self.is_compiled = False
+        # The edits that some critters have yet to take, since they are still cleaning up.
+        self.unfinished: list[Reprogramming] = []
         # The dead, until the step ends. Their clean-ups need their rows, so a sweep runs those first.
         self._unhalted: set[Critter] = set()
         self._random, self._seeded_in = Random(0), -1

@@ -14,16 +14,20 @@ import numpy as np
 
 from bt_critters.agents.handover import Handover
 from bt_critters.agents.migration import Migration, Report, carried_variables, misfit
+from bt_critters.agents.parting import unfinished
 from bt_critters.agents.rows.arrays import Array, label_numbers, label_texts
 from bt_critters.agents.rows.blackboard import repoint
 from bt_critters.agents.rows.moving import alike_rows, check_labels, move_actions, move_slots, retyped
 from bt_critters.agents.rows.requests import halt_actions
 from bt_critters.base.errors import Error
+from bt_critters.compiler.clean_ups import ENTERED
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.critters.genetics.genomes import default_cells
+from bt_critters.compiler.plan import AFTER_HALT
+from bt_critters.critters.genetics.genomes import default_cells, shares_text
 from bt_critters.critters.kernel import layout
 from bt_critters.critters.loading import CritterProgram, compile_critter
 from bt_critters.language.nodes import shared_key
+from bt_critters.language.status import RUNNING
 from bt_critters.language.variables import FLOAT, TEXT
 
 if TYPE_CHECKING:
@@ -31,8 +35,9 @@ if TYPE_CHECKING:
 
     from bt_critters.agents.tree import Tree
     from bt_critters.compiler.columns import Column
+    from bt_critters.compiler.machine.program import Program
     from bt_critters.critters.engine import Engine
-    from bt_critters.critters.genetics.library import LoadedProgram
+    from bt_critters.critters.genetics.library import Family, LoadedProgram
 
 
 class Followers:
@@ -77,11 +82,17 @@ def follow(engine: Engine, entry: LoadedProgram, tree: Tree) -> Followers:
 
 
 class Reprogramming:
-    """Gives `program`, as a new ancestor, to all that have `old`. Making it checks the edit."""
+    """Gives `program`, as a new ancestor, to all that have `old`. Making it checks the edit.
+
+    A critter first finishes any clean-up that the edit makes due. Until then it is `late`, and keeps `old`.
+    """
 
     def __init__(self, engine: Engine, old: LoadedProgram, program: CritterProgram) -> None:
         if engine.world.is_stepping:
             raise Error("a critter's program can change only between steps; use world.between_steps(...)")
+        for earlier in engine.unfinished:
+            if old.number in (earlier.old.number, earlier.new_number):
+                raise earlier.refusal("change this program again")
         kept = [each for each in engine.roster.kept.values() if each.row.entry is old]
         genome = compile_critter(
             program,
@@ -90,41 +101,129 @@ class Reprogramming:
             modules=[module for critter in kept for module in critter.running],
             energy_per_size=engine.board.header.energy_per_size,
         )
-        self._engine, self._old, self._before, self._after = engine, old, old.genome, genome
+        self._engine, self.old, self._before, self._after = engine, old, old.genome, genome
         before, after, rows = old.genome.program, genome.program, engine.board.rows_with(old)
         self.count = len(rows)
         self._growth = (
             genome.registers + len(genome.defaults) - old.genome.registers - len(old.genome.defaults)
         )
         engine.board.check_room(0, self._growth * self.count)
-        self._migration = Migration.between(before.plan, after.plan) if before and after else None
+        self._migration = before and Migration.between(before.plan, (after or genome.traced.program).plan)
         self._new_cells(rows, {})
         self._shared_cells()
+        self.late: dict[int, str] = {}
+        self.new_number = -1
+        if before and before.shared and not (after and _share_alike(before, after)):
+            for handover in self._handovers(rows).values():
+                for node in handover.parting:
+                    if RUNNING in before.plan.answers[node.children[-1].index]:
+                        message = f"this edit changes the shared variables, and ends `{node.facts.heading}`"
+                        raise Error(message, "for critters, make those two changes in separate edits")
 
     def finish(self, tree: Tree | None, report: Report) -> list[Exception]:
-        """Make the change, and have the critters follow `tree`. Gives the errors of halted actions."""
-        engine, old, genome, migration = self._engine, self._old, self._after, self._migration
-        board, library = engine.board, engine.board.library
-        critters = [each for each in engine.roster.made() if each.row.entry is old and each.alive]
-        failures, rows = [], board.rows_with(old)
-        handovers: dict[int, Handover] = {}
-        for handover, positions in self._handovers(self._slots(rows), len(rows)):
+        """Make the change, and have the critters follow `tree`. Gives the errors of halts and clean-ups."""
+        engine, old = self._engine, self.old
+        failures = self._leave(engine.board.rows_with(old), report)
+        family = self._load().family
+        self._move(family, tree)
+        if self.late:
+            # Until they have moved, the old program's groups are the new one's.
+            home, size = old.family.shared_at, len(self._shared_cells())
+            if (
+                self._before.program
+                and self._after.program
+                and _share_alike(self._before.program, self._after.program)
+            ):
+                self._keep_groups_at(family.shared_at)
+
+            def catch_up(_: object) -> None:
+                rows = engine.board.rows_with(old)
+                busy = engine.board.table["id"][rows[self._switches(rows) != 0]].tolist()
+                self.late = {number: self.late[number] for number in busy if number in self.late}
+                errors = self._leave(self._ready(), Report())
+                self._move(family, tree)
+                if not self.late:
+                    stop_listening()
+                    engine.unfinished.remove(self)
+                    values = old.family.cells()[:size].copy() if old.family.shared_at != home else ()
+                    self._keep_groups_at(home)
+                    old.family.cells()[: len(values)] = values
+                if errors:
+                    raise errors[0]
+
+            stop_listening = engine.world.on("step_done", catch_up)
+            engine.unfinished.append(self)
+        return failures
+
+    def refusal(self, job: str) -> Error:
+        return unfinished([*self.late.values()], job)
+
+    def _keep_groups_at(self, start: int) -> None:
+        library, family = self._engine.board.library, self.old.family
+        family.shared_at = start
+        for entry in library.entries.values():
+            if entry.family is family:
+                library.records[entry.number].shared = start
+
+    def _ready(self) -> Array:
+        board = self._engine.board
+        rows = board.rows_with(self.old)
+        ready: Array = rows[~np.isin(board.table["id"][rows], [*self.late])]
+        return ready
+
+    def _switches(self, rows: Array) -> Array:
+        program = self._before.program
+        assert program
+        assert program.plan.clean_up_switch is not None
+        switches: Array = self._engine.board.cells[
+            rows + program.first_slot + program.plan.clean_up_switch.number
+        ]
+        return switches
+
+    def _leave(self, rows: Array, report: Report) -> list[Exception]:
+        """Halt what has no place in the new program, and give the clean-ups that fall due a tick."""
+        engine, program, failures = self._engine, self._before.program, list[Exception]()
+        handovers = self._handovers(rows)
+        for handover in dict.fromkeys(handovers.values()):
             report.add(handover)
-            handovers |= dict.fromkeys(board.table["id"][rows[positions]].tolist(), handover)
-        for critter in critters:
-            if program := self._before.program:
-                dropped = handovers[critter.id].halted if migration else sorted(critter.row.actions)
-                failures += halt_actions(program, critter, critter.row, critter.row.actions, dropped)
-        # A clean-up may have removed some.
-        critters = [each for each in critters if each.alive]
+        for number, handover in handovers.items():
+            # Another's clean-up may have removed it.
+            critter = engine.roster.find(number) if handover.halted or handover.parting else None
+            if not (program and critter and critter.alive):
+                continue
+            row, was_running = critter.row, critter.row.fields.is_running
+            failures += halt_actions(program, critter, row, row.actions, handover.halted)
+            for node in handover.parting:
+                if row[program.first_slot + node.slots[ENTERED, None]]:
+                    cleared = program.plan.spans[node.index].slots
+                    row.cells[program.first_slot :][cleared.start : cleared.stop] = 0
+            # A clean-up that raises is not run again, so this ends.
+            while handover.parting and critter.alive:
+                try:
+                    engine.clean_up(critter, AFTER_HALT)
+                    if row.fields.is_running:
+                        self.late[number] = handover.parting[0].facts.heading
+                    row.fields.is_running |= was_running
+                    break
+                except Exception as error:
+                    failures.append(error)
+        return failures
+
+    def _move(self, family: Family, tree: Tree | None) -> None:
+        """Give the new program to all that are not late."""
+        engine, old, genome = self._engine, self.old, self._after
+        board, library = engine.board, engine.board.library
+        critters = [
+            it for it in engine.roster.made() if it.row.entry is old and it.alive and it.id not in self.late
+        ]
         recordings = {each: each.row.recording for each in critters if each.row.recording is not None}
         for critter in recordings:
             critter.row.record_to(None)
 
-        rows = board.rows_with(old)
-        cells, new = self._new_cells(rows, handovers), self._load()
+        rows, new = self._ready(), library.entry(family, genome)
+        cells = self._new_cells(rows, handovers := self._handovers(rows) if genome.program else {})
         board.splice(rows, layout.CRITTER_CELLS, cells.shape[1] - self._growth, cells.shape[1])
-        rows = board.rows_with(old)
+        rows, self.new_number = self._ready(), new.number
         board.cells[rows[:, None] + layout.CRITTER_CELLS + np.arange(cells.shape[1])] = cells
         for name, value in (("program", new.number), ("runs", new.number), ("last_rule", 0)):
             board.table[name][rows] = value
@@ -139,14 +238,14 @@ class Reprogramming:
                 trace.clear(genome.traced.program.plan)
             if critter in recordings:
                 critter.row.record_to(recordings[critter])
-        old.followers = None
+        if not self.late:
+            old.followers = None
         if tree:
             follow(engine, new, tree)
-        return failures
 
     def _load(self) -> LoadedProgram:
         """The new program's entry. Its family takes the shared values, unless others are using it."""
-        library, old = self._engine.board.library, self._old
+        library, old = self._engine.board.library, self.old
         shared = self._shared_cells()
         family = library.family(self._after, library.species[old.family.species])
         new = library.entry(family, self._after)
@@ -173,11 +272,14 @@ class Reprogramming:
             else {}
         )
 
-    def _handovers(self, slots: Mapping[int, Array], count: int) -> list[tuple[Handover, Array]]:
-        if (migration := self._migration) is None:
-            return []
-        alike = alike_rows(migration.old.slots, slots, np.arange(count))
-        return [(migration.handover(values), positions) for values, positions in alike]
+    def _handovers(self, rows: Array) -> dict[int, Handover]:
+        """By the critters' ids."""
+        found: dict[int, Handover] = {}
+        if migration := self._migration:
+            ids = self._engine.board.table["id"][rows]
+            for values, positions in alike_rows(migration.old.slots, self._slots(rows), np.arange(len(rows))):
+                found |= dict.fromkeys(ids[positions].tolist(), migration.handover(values))
+        return dict(sorted(found.items()))
 
     def _new_cells(self, rows: Array, handovers: Mapping[int, Handover]) -> Array:
         """For each row, its registers from CRITTER_CELLS on, and then its variables."""
@@ -210,7 +312,7 @@ class Reprogramming:
                 for group, variables in after.plan.definition.all_groups.items()
                 for name, source in carried_variables(old.get(group, ()), variables).items()
             }
-            self._carry(names, before.shared, self._old.family.cells()[None], after.shared, cells)
+            self._carry(names, before.shared, self.old.family.cells()[None], after.shared, cells)
         return cells.ravel()
 
     def _carry(
@@ -239,3 +341,11 @@ class Reprogramming:
         assert before
         assert after
         return label_numbers(label_texts(numbers, before.labels), after.labels)
+
+
+def _share_alike(before: Program, after: Program) -> bool:
+    """Whether the two can use one set of cells for their groups."""
+    columns = [
+        [(name, it.variable.type, it.cells) for name, it in each.shared.items()] for each in (before, after)
+    ]
+    return columns[0] == columns[1] and (not shares_text(before) or before.labels == after.labels)

@@ -49,6 +49,8 @@ FORMAT = Format("bt-critters/saved-critter-world", 2, "saved world", migrations=
 
 def describe(population: CritterPopulation, codec: Codec) -> dict[str, Any]:
     world, board, roster = population.world, population.board, population.engine.roster
+    for edit in population.engine.unfinished:
+        raise edit.refusal("save")
     library, table, rows = board.library, board.table, board.living()
     x, y, there = board.features()
     is_rock = there == layout.ROCK
