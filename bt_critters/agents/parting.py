@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, cast
 
 from bt_critters.agents.agent import Agent, attachments_of, join_groups
 from bt_critters.agents.blackboard import Blackboard, variables_of
+from bt_critters.agents.groups import Sharer
 from bt_critters.agents.handover import Handover
 from bt_critters.agents.migration import carried_variables
 from bt_critters.base.errors import Error
@@ -41,6 +42,21 @@ class Earlier:
         if self.values or any(old != new for old, new in self.names.items()):
             return _View(self, board)
         return board
+
+
+def groups_before(member: Sharer, edited: Definition) -> dict[str, Earlier]:
+    """Call this before the groups take the edit. One that the edit removes stays as it is."""
+    return {
+        name: Earlier(member.groups[name], variables, edited.all_groups.get(name, variables))
+        for name, variables in member.tree.definition.all_groups.items()
+    }
+
+
+def as_they_were(boards: Mapping[str, Any], edits: Sequence[Mapping[str, Earlier]]) -> dict[str, Any]:
+    seen = dict(boards)
+    for edit in reversed(edits):
+        seen |= {name: edit[name].view(seen[name]) for name in edit.keys() & seen.keys()}
+    return seen
 
 
 class _View:
@@ -171,9 +187,8 @@ class _PartingAgent(Agent):
         was_running = self._is_running
         try:
             while partings:
-                parting, boards = partings[0], {**partings[0].groups, "": board}
-                for edit in reversed(parting.edits):
-                    boards |= {name: edit[name].view(boards[name]) for name in edit.keys() & boards.keys()}
+                parting = partings[0]
+                boards = as_they_were({**parting.groups, "": board}, parting.edits)
                 self.blackboard = boards.pop("")
                 join_groups(self, boards)
                 self._state, self._clock, self._dt = parting.state, clock, math.nan
@@ -217,8 +232,7 @@ class _PartingAgent(Agent):
             failures += agent._begin(handover)
         if isinstance(agent, _PartingAgent):
             edit = {"": Earlier(agent.blackboard, variables_of(agent.blackboard), edited.blackboard)}
-            for name, variables in agent.tree.definition.all_groups.items():
-                edit[name] = Earlier(agent.groups[name], variables, edited.all_groups.get(name, variables))
+            edit |= groups_before(agent, edited)
             for parting in agent._partings:
                 parting.edits.append(edit)
         return failures

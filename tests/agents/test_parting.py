@@ -85,7 +85,7 @@ def under_way(sort, text, ticks=1):
     return one
 
 
-@pytest.fixture(params=[One, Critter])
+@pytest.fixture(params=[One, Member, Critter])
 def sort(request):
     return request.param
 
@@ -155,7 +155,7 @@ def test_a_slow_clean_up_that_is_rewritten_is_finished_by_its_old_code(sort):
     one.expect(3, "| | release leave |")
 
 
-@pytest.mark.parametrize("sort", [One])
+@pytest.mark.parametrize("sort", [One, Member])
 def test_an_old_clean_up_sees_the_values_that_it_could(sort):
     one = under_way(
         sort,
@@ -212,7 +212,7 @@ def test_a_halt_lets_an_old_clean_up_finish(sort):
     assert (one.run(2), one.agent.is_idle) == ("halt carry stop | | release", True)
 
 
-@pytest.mark.parametrize("sort", [One])
+@pytest.mark.parametrize("sort", [One, Member])
 def test_a_reset_cuts_an_old_clean_up_short(sort):
     one = under_way(sort, "tree: {running: null, finally: {do: carry}}")
     one.reload(f"tree: {LEAVE}")
@@ -237,6 +237,7 @@ def test_a_critter_acts_out_an_old_clean_up_in_the_groups_of_the_new_tree(tmp_pa
     slow = "{sequence: [{do: left}, {do: left}, {set: shared.held -= 1}]}"
     one = under_way(Critter, text % f"{{running: null, finally: {slow}}}")
     [idle], direction = one.world.add_critters(one.tree, 1), one.agent.direction
+    idle.context = []
     with pytest.raises(bt.Error, match="shared variables, and ends `finally: do: left`"):
         one.reload("tree: running")
     one.reload(text % "{set: shared.held += 10}")

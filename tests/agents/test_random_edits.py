@@ -216,3 +216,33 @@ def test_no_state_reaches_a_node_that_does_something_else_and_nothing_leaks():
         edited_run(seed, counts)
     assert counts["kept"] > counts["halted"] > 10
     assert counts["compared"] > 80
+
+
+def on_a_crowd(seed):
+    """A member does as an agent does, through reloads and through saves."""
+    editor, draw = Editor(seed), random.Random(seed)
+    tree = bt.loads(editor.text(), LEAVES)
+    agent, crowd = tree.spawn([], seed=seed), tree.spawn_many(1, context=[], seed=seed)
+    for _ in range(3):
+        for _ in range(draw.randint(1, 6)):
+            assert (crowd.tick()[0], crowd.context) == (agent.tick(), agent.context)
+            assert (crowd[0].is_idle, crowd[0].now) == (agent.is_idle, agent.now)
+        editor.edit()
+        if draw.random() < 0.7 or crowd.rows.partings:
+            tree.reload(text=editor.text())
+        else:
+            tree = bt.loads(editor.text(), LEAVES)
+            agent, report = tree.migrate(agent.snapshot(), agent.context)
+            crowd, crowds_report = tree.migrate(crowd.snapshot(), crowd.context)
+            assert crowds_report == report
+        if draw.random() < 0.2:
+            agent.halt()
+            crowd.halt()
+    for _ in range(6):
+        assert (crowd.tick()[0], crowd.context) == (agent.tick(), agent.context)
+    return len(agent.context)
+
+
+@pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
+def test_a_member_goes_through_random_edits_as_an_agent_does():
+    assert sum(map(on_a_crowd, range(6))) > 50

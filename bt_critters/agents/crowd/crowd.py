@@ -193,6 +193,8 @@ class Crowd:
             try:
                 if roster.any_interrupted:
                     self._recover(members)
+                for parting in rows.partings[:] if rows.partings else ():
+                    members = parting.tick(self, members, step)
                 if rows.traces or rows.runner.traced:
                     traces = rows.begin_traces(members, step)
                 if len(members):

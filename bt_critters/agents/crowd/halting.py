@@ -28,11 +28,15 @@ def halt(crowd: Crowd, ids: Ids, for_good: bool = False) -> Ids:
         failed += [halt_action(crowd, slot, ids) for slot in span.actions]
         rows.runner.slots.clear(ids, span.slots)
         rows.roster.is_running[ids] = False
+        # The clean-ups of a tree that a reload replaced come first.
+        free = ids
+        for parting in rows.partings[:]:
+            free = parting.hurry(crowd, free, FOR_GOOD if for_good else AFTER_HALT)
         if plan.clean_up_switch is None or not len(ids):
             break
         switch = rows.runner.slots.column(plan.clean_up_switch.number)
         switch[ids] = np.where(for_good | (switch[ids] == FOR_GOOD), FOR_GOOD, AFTER_HALT)
-        failed.append(ids := _clean_up(crowd, ids))
+        failed.append(ids := clean_up(crowd, free) if len(free) else free)
     return np.concatenate(failed)
 
 
@@ -60,7 +64,7 @@ def halt_action(crowd: Crowd, slot: int, ids: Ids) -> Ids:
     return np.array(failed, np.int64)
 
 
-def _clean_up(crowd: Crowd, ids: Ids) -> Ids:
+def clean_up(crowd: Crowd, ids: Ids) -> Ids:
     """A tick that takes no time, and leaves no status and no trace. Gives those that it stopped."""
     roster, runner = crowd.rows.roster, crowd.rows.runner
     states, steps, statuses, traced = roster.states, roster.steps[ids], roster.statuses[ids], runner.traced

@@ -14,13 +14,16 @@ from bt_critters.agents.crowd.halting import halt_action
 from bt_critters.agents.crowd.inboxes import EventInbox
 from bt_critters.agents.crowd.member import Member
 from bt_critters.agents.crowd.outside import OutsideWords
+from bt_critters.agents.crowd.parting import CrowdParting
 from bt_critters.agents.crowd.roster import Roster
 from bt_critters.agents.crowd.runner import Runner
 from bt_critters.agents.crowd.slots import Slots
 from bt_critters.agents.crowd.storage import Storage
 from bt_critters.agents.groups import Group, add_member, remove_member
-from bt_critters.agents.migration import Migration, Report
-from bt_critters.agents.rows.arrays import Ids
+from bt_critters.agents.handover import Handover
+from bt_critters.agents.migration import Migration, Report, misfit
+from bt_critters.agents.parting import groups_before
+from bt_critters.agents.rows.arrays import Array, Ids
 from bt_critters.agents.rows.blackboard import RowBlackboard, repoint, row_class
 from bt_critters.agents.rows.moving import alike_rows, move_actions, move_slots
 from bt_critters.agents.tracing import Trace
@@ -58,6 +61,7 @@ class CrowdRows:
         }
         self.runner = Runner(roster, self.storage, self.failures, self.members, self.outside)
         self.presence: Presence | None = None
+        self.partings: list[CrowdParting] = []
         self.inboxes: dict[str, EventInbox] = {}
         self._load(code, Slots.reserved(code.layout, capacity), {})
 
@@ -150,14 +154,23 @@ class CrowdRows:
             self.presence.space.admit(edited.definition)
         self.storage.check_move(code.layout, migration.variables, self.roster.alive())
 
+        groups = groups_before(self, edited.definition)
+        for name, source in migration.variables.items():
+            # It gets a new column, and what an old clean-up wrote to the old one would be lost.
+            variable = code.layout.blackboard[name].variable
+            is_retyped = variable.type != runner.layout.blackboard[source].variable.type
+            if is_retyped and (self.partings or any(it.parting for it, _ in self._handovers(migration)[1])):
+                raise misfit(variable, "in a crowd it cannot change while the old tree's clean-ups are due")
+
         def move(crowd: Crowd, report: Report) -> None:
-            old = runner.slots.first(self.roster.extent)
-            before = {number: old.column(number) for number in range(len(runner.plan.slots))}
-            alike = alike_rows(migration.old.slots, before, crowd.ids)
-            handovers = [(migration.handover(values), ids) for values, ids in alike]
+            (before, handovers), held = self._handovers(migration), self.roster.living
             for slot in sorted({slot for handover, _ in handovers for slot in handover.halted}):
                 halted = [ids for handover, ids in handovers if slot in handover.halted]
                 halt_action(crowd, slot, np.sort(np.concatenate(halted)))
+            if parted := [(handover, ids) for handover, ids in handovers if handover.parting]:
+                self.partings.append(CrowdParting(crowd, parted))
+            for parting in self.partings:
+                parting.follow(migration.variables, groups)
             self.storage.move(code.layout, migration.variables, self.roster.alive())
             move_slots(handovers, before, slots.column)
             for handover, ids in handovers:
@@ -179,8 +192,19 @@ class CrowdRows:
             self._load(code, slots, queues)
             self.connect()
             self.enter(crowd, None)
+            if parted:
+                for earlier in self.partings[:-1]:
+                    held = np.setdiff1d(held, earlier.ids)
+                self.partings[-1].hurry(crowd, held)
 
         return move
+
+    def _handovers(self, migration: Migration) -> tuple[dict[int, Array], list[tuple[Handover, Ids]]]:
+        """The column of each slot, and what becomes of the members at each point in the tree."""
+        slots = self.runner.slots.first(self.roster.extent)
+        columns = {number: slots.column(number) for number in range(len(self.runner.plan.slots))}
+        alike = alike_rows(migration.old.slots, columns, self.roster.living)
+        return columns, [(migration.handover(values), ids) for values, ids in alike]
 
     def _load(self, code: CrowdCode, slots: Slots, kept: Mapping[int | None, EventInbox]) -> None:
         """`kept` has the inboxes that carry over, by their queues' new slots."""

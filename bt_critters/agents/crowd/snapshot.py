@@ -24,6 +24,7 @@ from bt_critters.agents.crowd.crowd import Crowd
 from bt_critters.agents.description import SlotFacts, describe
 from bt_critters.agents.json_values import Codec
 from bt_critters.agents.migration import Report
+from bt_critters.agents.parting import unfinished
 from bt_critters.agents.references import Hook, LinkReader
 from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
 from bt_critters.agents.rows.moving import alike_rows, check_labels, move_slots
@@ -54,6 +55,8 @@ _REGISTERS = {"random": op.RANDOM, "clock": op.CLOCK, "step": op.STEP}
 
 
 def save(crowd: Crowd, encode: Hook) -> dict[str, Any]:
+    for parting in crowd.rows.partings:
+        raise unfinished(parting.clean_ups, "save")
     tree, roster, storage = crowd.tree, crowd.rows.roster, crowd.rows.storage
     rows, plan, slots = roster.extent, crowd.rows.runner.plan, crowd.rows.runner.slots
 
