@@ -87,6 +87,9 @@ class Reprogramming:
     A critter first finishes any clean-up that the edit makes due. Until then it is `late`, and keeps `old`.
     """
 
+    old: LoadedProgram
+    new_number = -1
+
     def __init__(self, engine: Engine, old: LoadedProgram, program: CritterProgram) -> None:
         if engine.world.is_stepping:
             raise Error("a critter's program can change only between steps; use world.between_steps(...)")
@@ -112,7 +115,6 @@ class Reprogramming:
         self._new_cells(rows, {})
         self._shared_cells()
         self.late: dict[int, str] = {}
-        self.new_number = -1
         if before and before.shared and not (after and _share_alike(before, after)):
             for handover in self._handovers(rows).values():
                 for node in handover.parting:
