@@ -48,7 +48,7 @@ def save(agent: Agent, codec: Codec) -> dict[str, Any]:
 def _own_part(agent: Agent, codec: Codec) -> dict[str, Any]:
     refuse_while_parting(agent, "save")
     tree, progress, edition = agent.tree, agent.progress, Edition.of(agent.tree.plan)
-    codec.known, codec.space = known_to(agent), seat_of(agent.blackboard).space
+    codec.known, codec.space = known_to(agent), seat_of(agent.blackboard).space or codec.space
     content = {
         "tree": tree.name,
         "nodes": edition.nodes,

@@ -8,6 +8,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
+from bt_critters.agents.space.space import Space
 from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.language.time import to_flicks
 from bt_critters.worlds.world import AnyActor, Convert, World
@@ -26,8 +27,10 @@ class IndefiniteWorld(World):
     Other threads may call `add`, `remove`, `save` and `stop`, and anything else while they hold `lock`.
     """
 
-    def __init__(self, interval: float = 0.1, *, seed: int | None = None, dt: float = 1) -> None:
-        super().__init__(seed=seed, dt=dt)
+    def __init__(
+        self, interval: float = 0.1, *, seed: int | None = None, dt: float = 1, space: Space | None = None
+    ) -> None:
+        super().__init__(seed=seed, dt=dt, space=space)
         to_flicks(interval, "the interval")
         self.interval = interval
         self.lock = threading.RLock()

@@ -12,6 +12,7 @@ from bt_critters.agents.agent import Agent, halt_for_good
 from bt_critters.agents.blackboard import Blackboard, contents
 from bt_critters.agents.code import gather
 from bt_critters.agents.groups import add_member, chosen, remove_member
+from bt_critters.agents.space.space import Space
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, placed_at
 from bt_critters.base.signatures import signature_of
@@ -19,6 +20,7 @@ from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Plan
 from bt_critters.language.expressions import Expression, dotted_name
 from bt_critters.language.status import Status
+from bt_critters.language.variables import VECTORS
 from bt_critters.worlds.module import Module
 from bt_critters.worlds.offers import Offer, find_offer
 
@@ -56,6 +58,8 @@ class TreeModule(Module):
         self.agent: Agent = None  # type: ignore[assignment]
         self._plan = tree.plan
         self._dt: float = 1
+        self._has_vectors = False
+        self._space: object = None
         self.dependencies = _Bindings.of(tree).dependencies
         if blackboard:
             tree.blackboard_class(blackboard)
@@ -83,6 +87,7 @@ class TreeModule(Module):
         else:
             add_member(self.agent)
         self.agent.context = self.actor
+        self._follow_space()
 
     def joined_world(self) -> None:
         self._dt = self.world.dt
@@ -92,6 +97,7 @@ class TreeModule(Module):
             if self.agent.groups != (groups := self._joined) and self.name not in self.actor.waiting:
                 self.agent.tree.take_over(self.agent, groups=groups)
             add_member(self.agent)
+        self._follow_space()
         if self.seed is None:
             self.seed = self.world.random.getrandbits(63)
             self.agent.reseed(self.seed)
@@ -101,12 +107,35 @@ class TreeModule(Module):
             self.follow_edit()
             if self.name in self.actor.waiting:
                 return
+        if self._has_vectors and self._space is not self.world.space:
+            self._follow_space()
         self.status = self.agent.tick(self._dt)
 
     def shutdown(self) -> None:
         """It may never tick again, so its clean-ups cannot wait, and its groups send it no more events."""
         remove_member(self.agent)
-        halt_for_good(self.agent)
+        try:
+            halt_for_good(self.agent)
+        finally:
+            self._leave_space()
+
+    def _follow_space(self) -> None:
+        """A subclass of World may keep something else under the name `space`."""
+        variables, world = self.agent.tree.definition.blackboard, self.world
+        self._has_vectors = any(variable.type in VECTORS for variable in variables.values())
+        if world is None or not self._has_vectors:
+            return
+        if world.space is None and (needed := self.agent.tree.new_space()):
+            world.space = needed
+        if self._space is not world.space:
+            self._leave_space()
+        self._space = space = world.space
+        if isinstance(space, Space) and space.position in variables and self.agent.space is None:
+            space.add(self.agent)
+
+    def _leave_space(self) -> None:
+        if isinstance(self._space, Space) and self.agent in self._space:
+            self._space.remove(self.agent)
 
     def left_world(self) -> None:
         TreeModule.shutdown(self)

@@ -23,6 +23,7 @@ from bt_critters.worlds.turns import ACT, THINK, Turns, call_each, run_calls
 
 if TYPE_CHECKING:
     from bt_critters.agents.blackboard import Blackboard
+    from bt_critters.agents.space.space import Space
     from bt_critters.agents.tree import Tree
     from bt_critters.worlds.population import NativePopulation
     from bt_critters.worlds.tree_groups import TreeGroups
@@ -41,11 +42,15 @@ class World:
     A subclass with a turn order of its own overrides `step`, and wraps each one in `with self.stepping():`.
     One whose actors run in native code sets `native_population`.
     Set `start_date` to the date at time 0, to use dates. A unit of time is then a second.
+    Actors' trees that have its position variable are in `space`, which is made when a tree first needs one.
     """
 
     start_date: datetime | None = None
+    space: Space | None = None
 
-    def __init__(self, *, seed: int | None = None, dt: float = 1) -> None:
+    def __init__(self, *, seed: int | None = None, dt: float = 1, space: Space | None = None) -> None:
+        if space is not None:
+            self.space = space
         self.seed = int.from_bytes(os.urandom(4)) if seed is None else whole_seed(seed)
         self.step_count = 0
         self.is_stepping = False
@@ -413,8 +418,10 @@ class World:
 class FiniteWorld(World):
     """`start` runs until `step_count` reaches `steps`."""
 
-    def __init__(self, steps: int, *, seed: int | None = None, dt: float = 1) -> None:
-        super().__init__(seed=seed, dt=dt)
+    def __init__(
+        self, steps: int, *, seed: int | None = None, dt: float = 1, space: Space | None = None
+    ) -> None:
+        super().__init__(seed=seed, dt=dt, space=space)
         self.steps = whole(steps, "the number of steps", 0)
 
     def start(self) -> None:

@@ -124,7 +124,8 @@ class Space:
                 raise Error("this agent is in a space already", "remove it from that one first")
             self.admit(agent.tree.definition)
             last = seat_of(agent.blackboard)
-            number = last.number if last.space is self and last.number not in self.seats else self.joined + 1
+            is_back = last.space is self and last.number <= self.joined and last.number not in self.seats
+            number = last.number if is_back else self.joined + 1
             if saved is not None:
                 number = whole(saved["number"], _DAMAGED, 1, _MOST_JOINED)
                 self.make_room(saved, [number])

@@ -16,6 +16,7 @@ from pydantic import Field, NonNegativeInt
 from bt_critters.agents.code import Code, as_code
 from bt_critters.agents.loading import load
 from bt_critters.agents.migration import Report
+from bt_critters.agents.space.space import Space
 from bt_critters.agents.tree import Tree
 from bt_critters.base import extensions
 from bt_critters.base.documents import (
@@ -61,8 +62,15 @@ class _WorldKeys(FileModel):
     steps: NonNegativeInt = DEFAULT_STEPS
     interval: float | None = Field(None, ge=0, le=MAX_TIME)
     dt: float = 1
+    space: Any = None
     catalogue: Any = None
     actors: Any = None
+
+
+class _SpaceKeys(FileModel):
+    size: list[float] | None = None
+    wrap: bool = False
+    position: str = "pos"
 
 
 class _ActorKeys(FileModel):
@@ -215,10 +223,14 @@ class ActorWorldFile:
             raise FileError(
                 keys.at("steps"), "a world runs either for `steps` or on an `interval`", "remove one"
             )
+        space = None
+        if "space" in keys.written:
+            with placed_at(keys.at("space")):
+                space = Space(**_SpaceKeys.read(keys.written["space"], "`space`").model_dump())
         with placed_at(keys.at("dt")):
             if keys.interval is None:
-                return FiniteWorld(keys.steps, seed=seed, dt=keys.dt)
-            return IndefiniteWorld(keys.interval, seed=seed, dt=keys.dt)
+                return FiniteWorld(keys.steps, seed=seed, space=space, dt=keys.dt)
+            return IndefiniteWorld(keys.interval, seed=seed, space=space, dt=keys.dt)
 
     def _listed_actors(self) -> list[tuple[str, Value]]:
         if (listed := self._keys.written.get("actors")) is None:

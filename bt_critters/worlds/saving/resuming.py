@@ -23,6 +23,7 @@ from bt_critters.agents.groups import Group
 from bt_critters.agents.json_values import MAX_VALUE_DEPTH, Codec
 from bt_critters.agents.loading import loads
 from bt_critters.agents.migration import Report, carried_variables
+from bt_critters.agents.space.space import Space
 from bt_critters.agents.tree import Tree
 from bt_critters.base import extensions
 from bt_critters.base.collector import without_collection
@@ -180,6 +181,10 @@ class _WorldReader(Codec):
     def read(self, next_id: int) -> None:
         world, data = self._world, self._data
         world.next_actor_id = next_id
+        if saved := data.get("space"):
+            self.space = world.space = Space(
+                saved["size"], bool(saved["wrap"]), _expect(saved["position"], str)
+            )
         self._code.serve(world)
         for number in range(len(self._records)):
             self._object(number)
@@ -193,6 +198,8 @@ class _WorldReader(Codec):
         if order:
             self._fill_all(order, last=False)
         self._wire_up()
+        if saved:
+            self._restore_order(saved)
         self._fill_all(order, last=True)
         world.next_actor_id = max(next_id, max(world.actor_turns.actors, default=0) + 1)
         if data["random"] is None:  # It had not been drawn from.
@@ -222,6 +229,8 @@ class _WorldReader(Codec):
                 return self._object(data["value"])
             case "world":
                 return self._world.random if data["value"] else self._world
+            case "space":
+                return self.space
             case "method":
                 owner, name = super().decode(data["value"], depth + 1)
                 is_declared = callable(getattr(type(owner), name, None))
@@ -435,6 +444,19 @@ class _WorldReader(Codec):
             actor.join_world(world, identity)
         actors = [number for number, record in enumerate(self._records) if record["is"] == "actor"]
         rewire(world, [self._modules_of(number) for number in actors])
+
+    def _restore_order(self, saved: dict[str, Any]) -> None:
+        """The trees have joined the space in their actors' order, which need not be the saved one."""
+        for agent in (joined := list(self.space)):
+            self.space.remove(agent)
+        self.space.joined = 0
+        self.space.make_room(saved, ())
+        for number, record in enumerate(self._records):
+            if record["is"] == "tree module" and "space" in (record["agent"] or ()):
+                self.space.add(self._objects[number].agent_to_resume(), record["agent"]["space"])
+        for agent in joined:
+            if agent not in self.space:
+                self.space.add(agent)
 
     def _modules_of(self, number: int) -> SavedModules:
         actor, record = self._objects[number], self._records[number]

@@ -16,10 +16,12 @@ from bt_critters.agents import snapshot
 from bt_critters.agents.blackboard import Blackboard, contents
 from bt_critters.agents.code import is_ours
 from bt_critters.agents.json_values import Codec
+from bt_critters.agents.space.space import Space
 from bt_critters.agents.tree import Tree
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error
 from bt_critters.base.stored import Format
+from bt_critters.language.vectors import Vector
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
 from bt_critters.worlds.module import Module, refuse_changed_class_data
@@ -81,7 +83,7 @@ def saved_text(world: World, encode: Convert | None = None) -> str:
 
 class _WorldWriter(Codec):
     def __init__(self, world: World, shared: set[int], encode: Convert | None) -> None:
-        super().__init__(encode_object=encode)
+        super().__init__(encode_object=encode, space=world.space if isinstance(world.space, Space) else None)
         self.seen_twice: set[int] = set()
         self._world, self._shared = world, shared
         self._seen: dict[int, object] = {}  # Holding them keeps their ids from being used again.
@@ -107,6 +109,12 @@ class _WorldWriter(Codec):
             "attributes": self._state(attributes, "the world"),
             "pulses": [self._pulse(pulse) for pulse in world.pulses],
         }
+        if space := self.space:
+            data["space"] = {
+                "size": space.size,
+                "wrap": space.wrap,
+                "position": space.position,
+            } | space.saved_place(0)
         if population := world.native_population:
             data["population"] = population.save(self)
             for member in population.members_with_state():
@@ -142,6 +150,8 @@ class _WorldWriter(Codec):
         kind = type(value)
         if value is self._world or value is vars(self._world).get("random"):
             return "world", value is not self._world
+        if value is self.space:
+            return "space", None
         if is_saveable_method(value):
             return "method", [value.__self__, value.__name__]
         if isinstance(value, Actor | Saveable | Tree) or kind in (Random, Counter, OrderedDict):
@@ -157,7 +167,7 @@ class _WorldWriter(Codec):
             if options.frozen and options.eq:
                 return "record", [kind.__name__, _fields(value)]
             return "ref", self._number(value, owner)
-        if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        if isinstance(value, tuple) and hasattr(value, "_asdict") and not isinstance(value, Vector):
             return "record", [kind.__name__, value._asdict()]
         if hasattr(value, "__array_finalize__"):  # The codec would lose what sets this array apart.
             return self.by_caller(value, owner)
@@ -242,6 +252,10 @@ class _WorldWriter(Codec):
         } | ({"failed": failed} if failed else {})
 
     def _tree_module(self, module: TreeModule, owner: str) -> dict[str, Any]:
+        if module.agent is not None and module.agent.space not in (None, self.space):
+            raise Error(
+                f"cannot save {owner}, whose agent is in another space", "pass that as the world's `space`"
+            )
         agent = None if module.agent is None else snapshot.save(module.agent, self)
         self.known = {}
         if agent:

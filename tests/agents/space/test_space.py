@@ -171,3 +171,35 @@ def test_reload_and_reset_keep_an_agent_in_its_space():
     assert me.tick() is bt.FAILURE
     other.reset()
     assert me.tick() is bt.SUCCESS
+
+
+def test_actors_are_in_their_worlds_space_and_are_saved_with_it(tmp_path):
+    (tmp_path / "hunter.yaml").write_text(HUNTER)
+    (tmp_path / "world.yaml").write_text("""
+        space: {size: [20, 20], wrap: true}
+        actors:
+          - {name: a, tree: hunter.yaml, blackboard: {pos: [1, 0]}}
+          - {name: b, tree: hunter.yaml, blackboard: {pos: [18, 0], team: 1}}
+          - {name: c, tree: hunter.yaml, blackboard: {pos: [5, 0], team: 1}}
+          - {name: d, tree: hunter.yaml, blackboard: {pos: [17, 0], team: 1}}""")
+    world = bt.load_world(tmp_path / "world.yaml")
+    world.step()
+    a, b, *_ = world.actors
+    assert a["Tree"].blackboard.target is b["Tree"].agent
+    world.remove(b)
+    assert a["Tree"].blackboard.target is None
+    world.save(tmp_path / "world.json")
+    resumed = bt.load_world(tmp_path / "world.json")
+    for _ in range(3):
+        assert [it.snapshot() for it in resumed.space] == [it.snapshot() for it in world.space]
+        world.step()
+        resumed.step()
+    assert len(resumed.space) == 3
+
+
+def test_a_world_makes_a_space_for_a_tree_that_needs_one():
+    world, tree = bt.World(), bt.loads(HUNTER)
+    for team in (0, 1):
+        world.add(bt.Actor(bt.TreeModule(tree, {"team": team})))
+    world.step()
+    assert [agent.blackboard.health for agent in world.space] == [9, 6]
