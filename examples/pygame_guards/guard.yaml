@@ -1,8 +1,9 @@
 name: guard
 events:
-  alarm: {place: object}
+  alarm: {place: vec2}
 blackboard:
-  last_seen: null
+  last_seen: {type: vec2}
+  is_searching: false
   waypoint: 0
   mood: patrol  # for the host, which colours the guard
 tree:
@@ -10,33 +11,32 @@ tree:
     - name: Flee
       sequence:  # `check` is tested only on entry, so the guard rests until fully healed.
         - check: context.health < 30
-        - set: mood = 'flee'; last_seen = null
+        - set: mood = 'flee'; is_searching = false
         - do: walk_to(context.route[0], speed=140)
         - do: heal
     - name: Chase
       when: sees_player()
       sequence:
-        # A copy, as the player's own vector would go on moving.
-        - {send: alarm(vector(context.player.position)), to: shared}
+        - {send: alarm(context.player.position), to: shared}
         - reactive_sequence:
-            - set: mood = 'chase'; last_seen = vector(context.player.position)
+            - set: mood = 'chase'; last_seen = context.player.position; is_searching = true
             - reactive_selector:
                 - when: distance(context.position, last_seen) < 24
                   cooldown: 0.8
                   child: {do: scuffle}
                 - do: walk_to(last_seen, speed=95)
     - name: Search
-      when: last_seen is not null
+      when: is_searching
       sequence:
         - set: mood = 'search'
         - do: walk_to(last_seen, speed=95)
         - repeat: 2
           child:
             sequence:
-              - set: last_seen += vector(random(-40, 40), random(-40, 40))
+              - set: last_seen += vec2(random(-40, 40), random(-40, 40))
               - do: walk_to(last_seen, speed=60)
               - wait: random(0.2, 0.6)
-        - set: last_seen = null
+        - set: is_searching = false
     - name: Answer the alarm
       on: alarm(place)
       restart: true

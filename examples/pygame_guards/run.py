@@ -43,17 +43,14 @@ def scuffle(agent):
     agent.context.player.health -= 5
 
 
-CODE = {
-    "leaves": [sees_player, walk_to, heal, scuffle],
-    "functions": {"vector": Vector2, "distance": Vector2.distance_to},
-}
+LEAVES = [sees_player, walk_to, heal, scuffle]
 
 
 class Game:
     def __init__(self):
         self.player = Body((20, 380))
         self.bodies = [self.player, *(Body(route[0], route, self.player) for route in ROUTES)]
-        self.tree = bt.load(TREE, **CODE)
+        self.tree = bt.load(TREE, LEAVES)
         self.guards = [self.tree.spawn(body, seed=seed) for seed, body in enumerate(self.bodies[1:])]
 
     def update(self, heading, dt):
@@ -64,17 +61,14 @@ class Game:
     def save(self):
         return {
             "bodies": [[list(body.position), body.health] for body in self.bodies],
-            "tree": self.tree.to_yaml(),  # A snapshot fits only the tree that it came from.
-            "guards": [guard.snapshot(encode=list) for guard in self.guards],
+            "guards": [guard.snapshot() for guard in self.guards],
         }
 
     def load(self, saved):
         for body, (position, health) in zip(self.bodies, saved["bodies"], strict=True):
             body.position, body.health = Vector2(position), health
-        self.tree = bt.loads(saved["tree"], **CODE)
         pairs = zip(saved["guards"], self.bodies[1:], strict=True)
-        self.guards = [self.tree.restore(snapshot, body, decode=Vector2) for snapshot, body in pairs]
-        self.tree.reload(TREE)  # Catches up with any edits since the save.
+        self.guards = [self.tree.restore(snapshot, body) for snapshot, body in pairs]
 
     def draw(self, screen):
         screen.fill((20, 26, 34))

@@ -15,36 +15,20 @@ REEFS, REEF_RADIUS = np.array([(200, 180), (780, 220), (480, 540)]), 60
 COLOURS = {"cruising": "skyblue3", "hungry": "gold", "feeding": "springgreen", "fleeing": "tomato"}
 
 
-@bt.vectorized
-def swim_to_reef(fish, ids):
-    board = fish.blackboard
-    across, down = (REEFS[ids % len(REEFS)] - fish.context[ids]).T
-    board.heading[ids] = np.arctan2(down, across)
-    return np.where(np.hypot(across, down) < REEF_RADIUS, bt.SUCCESS, bt.RUNNING)
-
-
 def spawn(count):
-    """The game owns the positions. The tree reads them in place, as `x` and `y`."""
+    """The game owns the array of positions, and the tree moves the fish in place."""
     rng = np.random.default_rng(1)
-    positions = (rng.random((count, 2)) * SIZE).astype(np.float32)
-    tree = bt.load(Path(__file__).with_name("fish.yaml"), {"swim_to_reef": swim_to_reef})
-    return tree.spawn_many(
+    return bt.load(Path(__file__).with_name("fish.yaml")).spawn_many(
         count,
-        context=positions,
-        columns={"x": positions[:, 0], "y": positions[:, 1]},
-        blackboard={"heading": rng.uniform(0, 2 * np.pi, count), "hunger": rng.uniform(0, 22, count)},
+        space=bt.Space(SIZE, wrap=True),
+        columns={"pos": rng.random((count, 2)) * SIZE},
+        blackboard={
+            "reef": rng.choice(REEFS, count),
+            "heading": rng.normal(size=(count, 2)),
+            "hunger": rng.uniform(0, 22, count),
+        },
         seed=1,
     )
-
-
-def advance(fish, shark, dt):
-    board, positions = fish.blackboard, fish.context
-    fish.shared.shark_x, fish.shared.shark_y = shark
-    fish.tick(dt)
-    board.hunger += dt
-    board.x += np.cos(board.heading) * board.speed * dt
-    board.y += np.sin(board.heading) * board.speed * dt
-    positions %= SIZE
 
 
 def draw(screen, fish, shark):
@@ -53,7 +37,7 @@ def draw(screen, fish, shark):
         pygame.draw.circle(screen, (14, 48, 52), reef, REEF_RADIUS)
     pixels = pygame.surfarray.pixels2d(screen)
     for mood, colour in COLOURS.items():
-        x, y = fish.context[fish.blackboard.mood == mood].astype(int).T
+        x, y = fish.blackboard.pos[fish.blackboard.mood == mood].astype(int).T
         for right, down in itertools.product((0, 1), repeat=2):
             pixels[(x + right) % WIDTH, (y + down) % HEIGHT] = screen.map_rgb(pygame.Color(colour))
     pygame.draw.circle(screen, "white", shark, 9)
@@ -73,7 +57,8 @@ def main(count=10_000, frames=None, picture=None):
         angle = frame / 100
         circling = (WIDTH / 2 + 300 * np.cos(angle), HEIGHT / 2 + 200 * np.sin(angle))
         shark = pygame.mouse.get_pos() if pygame.mouse.get_focused() and frames is None else circling
-        advance(fish, shark, 1 / FRAME_RATE)
+        fish.shared.shark = shark
+        fish.tick(1 / FRAME_RATE)
         draw(screen, fish, shark)
         pygame.display.flip()
         pygame.display.set_caption(f"{count:,} fish at {clock.get_fps():.0f} frames a second")

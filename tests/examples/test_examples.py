@@ -7,8 +7,11 @@ import numpy as np
 import pygame
 import pytest
 
+from benchmarks import bench_space
 from benchmarks.bench_wolf_sheep import MOST_STANDARD_ERRORS, run_mesa, run_ours, standard_errors_apart
+from examples.battle import run as battle
 from examples.esper_village import run as village
+from examples.flocking import run as flocking
 from examples.pygame_shoal import run as shoal
 
 SETTING = {"width": 16, "height": 16, "initial_sheep": 120, "initial_wolves": 12, "grass_regrowth_time": 4}
@@ -55,10 +58,23 @@ def test_ten_thousand_fish_in_a_window(monkeypatch, tmp_path):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     fish = shoal.main(frames=30, picture=tmp_path / "frame.png")
     assert len(fish) == 10_000
-    assert np.hypot(*(fish.context - (fish.shared.shark_x, fish.shared.shark_y)).T).min() > 40
+    assert np.hypot(*(fish.blackboard.pos - fish.shared.shark).T).min() > 40
     pixels = pygame.surfarray.array3d(pygame.image.load(tmp_path / "frame.png"))
     for colour in shoal.COLOURS.values():
         assert (pixels == pygame.Color(colour)[:3]).all(axis=2).any()
+
+
+def test_a_flock_flies_as_mesas_does_and_as_single_agents_do():
+    setting = 40, 30, 5.0, 5
+    flock = flocking.fly(*setting)
+    assert np.allclose(flock.blackboard.pos, bench_space.fly_mesa(*setting, shuffles=False), rtol=0)
+    assert flock.blackboard.pos.tolist() == [
+        list(it.blackboard.pos) for it in bench_space.fly_agents(*setting)
+    ]
+
+
+def test_the_battle_ends_alike_for_agents_and_a_crowd():
+    bench_space.check_battle(battle.load())
 
 
 def test_a_tree_balances_the_pole(capsys):

@@ -41,6 +41,7 @@ _AS_IN_JSON = frozenset({bool, int, str, type(None)})
 _IS_CONTAINER = frozenset({list, dict, set, deque})
 TREE_ATTRIBUTES = frozenset(
     {"name", "tree", "status", "first_values", "seed", "groups", "agent", "dependencies", "_plan", "_dt"}
+    | {"_has_vectors", "_space"}
 )
 ACTOR_ATTRIBUTES = frozenset(vars(Actor()))
 _WORLD_ATTRIBUTES = frozenset({*vars(World()), "random", "tree_groups"})
