@@ -1,5 +1,16 @@
 format: 1
 tree: boss.yaml
+inputs: {health: [0, 1]}
+
+promises:
+  - name: Holds its shield only in that phase
+    never: running('Hold the shield') and phase != 'shielded'
+  - name: Never holds its shield for over half a minute
+    whenever: running('Hold the shield')
+    within: 31
+    then: "false"
+  - name: Can breathe fire
+    possibly: succeeded('Special')
 
 scenarios:
   - name: Taunts once, then takes its attacks in turn

@@ -1,6 +1,15 @@
 format: 1
 tree: drone.yaml
 values: {measure_wind: 3}
+inputs: {battery: [0, 100], measure_wind: [0, 40.0]}
+
+promises:
+  - name: Never passes the last site
+    always: 0 <= next_site <= len(sites)
+  - name: Never surveys on a low battery
+    never: running('Survey') and battery < 25
+  - name: Can finish the survey
+    possibly: next_site == len(sites)
 
 scenarios:
   - name: Photographs every site, then lands

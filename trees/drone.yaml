@@ -17,8 +17,12 @@ tree:
         - name: Come home
           when: battery < 25 or next_site == len(sites)
           sequence:
-            - do: fly_to('home')
-            - do: land
+            # If this branch failed, the survey would go on, even past the last site.
+            - retry: forever
+              child:
+                sequence:
+                  - do: fly_to('home')
+                  - do: land
             - running
         - name: Hold
           sequence:

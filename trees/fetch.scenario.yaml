@@ -2,6 +2,15 @@ format: 1
 tree: fetch.yaml
 values:
   detect: {x: 1.2, y: 0.4}
+inputs: {battery: [0, 100], detect: any}
+
+promises:
+  - name: Never grasps at nothing
+    never: "running('do: grasp(target)') and target == null"
+  - name: Works on a low battery only if it cannot reach its dock
+    never: running('Task') and battery < 15 and not failed('Charge')
+  - name: Can deliver
+    possibly: succeeded('Fetch')
 
 scenarios:
   - name: Fetches the item when nothing goes wrong

@@ -1,5 +1,16 @@
 format: 1
 tree: guard.yaml
+inputs: {health: [0, 100], enemy_distance: [0, 200]}
+
+promises:
+  - name: Stays on the route
+    always: 0 <= waypoint <= 3
+  - name: Fights only what is near
+    never: running('Fight') and enemy_distance >= 10
+  - name: Fights while badly hurt only if it cannot get away
+    never: running('Fight') and health < 20 and not failed('Survive')
+  - name: Can finish a leg of its patrol
+    possibly: succeeded('Patrol')
 
 scenarios:
   - name: Walks to a waypoint, waits, and picks the next

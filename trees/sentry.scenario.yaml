@@ -1,6 +1,15 @@
 format: 1
 tree: sentry.yaml
 values: {nearest_intruder: null}
+inputs: {nearest_intruder: any}
+
+promises:
+  - name: Never fires more than it holds
+    always: 0 <= ammo <= 2
+  - name: Engages only an intruder
+    never: running('Engage') and intruder == null
+  - name: Can answer an alarm
+    possibly: succeeded('Assist')
 
 scenarios:
   - name: Raises the alarm, fires, and reloads when empty

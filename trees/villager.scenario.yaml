@@ -1,6 +1,14 @@
 format: 1
 tree: villager.yaml
 
+promises:
+  - name: Never eats bread that it does not have
+    always: bread >= 0
+  - name: Its needs stay in range
+    always: 0 <= hunger <= 1 and 0 <= tiredness <= 1 and 0 <= loneliness <= 1
+  - name: Can get some sleep
+    possibly: succeeded('Sleep')
+
 scenarios:
   - name: Eats when hunger is the greatest need
     set: {hunger: 0.8}

@@ -34,9 +34,10 @@ def command(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
     time_limit: TimeLimit = 60,
+    findings: Annotated[bool, typer.Option(help="Also look for mistakes that need no promise.")] = True,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 for findings too.")] = False,
     leaves: Annotated[
-        Path | None, typer.Option(help="Run this Python file or folder, to learn of its leaves' ports.")
+        Path | None, typer.Option(help="Run this Python file or folder, to read its leaves' signatures.")
     ] = None,
     kinds: Kinds = None,
 ) -> None:
@@ -48,13 +49,13 @@ def command(
         code = load_code(leaves)
         own_kinds = kinds_in(load_code(kinds)) + kinds_in(code)
         with _showing_progress(outputs) as show:
-            report = verify(file, code, kinds=own_kinds, seconds=time_limit, progress=show)
+            report = verify(file, code, kinds=own_kinds, seconds=time_limit, findings=findings, progress=show)
         verdicts = Counter(promise.verdict for promise in report.promises)
         tally = [f"{verdicts['proved']:,} of {counted(len(report.promises), 'promise')} proved"] * bool(
             verdicts
         )
         tally += [f"{verdicts[word]:,} {word}" for word in ("broken", "unknown") if verdicts[word]]
-        tally.append(counted(len(report.findings), "finding"))
+        tally += [counted(len(report.findings), "finding")] * findings
         print(
             json.dumps(report.as_json(), indent=1) if as_json else f"{report}\n{', '.join(tally)}.",
             flush=True,

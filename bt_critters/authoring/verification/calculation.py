@@ -33,7 +33,7 @@ from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, all_of, 
 from bt_critters.base.errors import Error
 from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.operations import OPERATIONS, ROUNDINGS
-from bt_critters.language.variables import BOOL, FLOAT, INT, OBJECT, TEXT, Type
+from bt_critters.language.variables import BOOL, FLOAT, INT, OBJECT, TEXT, VECTORS, Type
 
 _MOST_COMBINATIONS = 1024
 _LONGEST_TEXT = 1000
@@ -87,6 +87,10 @@ class Calculator:
             return self.by_cases(partial(self._extreme, "lt" if name == "min" else "gt"), *operands)
         if name in _ORDERINGS:
             return boolean(self.compare(name, *operands))
+        if name == "vector":
+            return certain(Items(operands, name))
+        if name == "component":
+            return self.item(operands[0], operands[1], result)
         if name not in OPERATIONS or len(operands) > 2:
             return self._doubts.unknown(result, f"`{name}`")
         return self.by_cases(lambda *pieces: self._apply(name, result, pieces), *operands)
@@ -108,7 +112,7 @@ class Calculator:
             return TRUE if left.value == right.value else FALSE
         if (one := _finite(left)) and (other := _finite(right)):
             return one.equals(other)
-        if isinstance(left, Items) and isinstance(right, Items):
+        if isinstance(left, Items) and isinstance(right, Items) and left.kind == right.kind:
             if len(left.items) != len(right.items):
                 return FALSE
             return all_of(map(self._is_same_item, left.items, right.items))
@@ -133,9 +137,11 @@ class Calculator:
     def _convert(self, piece: Piece, target: Type) -> Symbol:
         if isinstance(piece, Known):
             return self.call(OPERATIONS["convert"], piece.value, target)
+        if isinstance(piece, Items) and len(piece.items) == VECTORS.get(target):
+            return certain(Items(tuple(self.convert(item, FLOAT) for item in piece.items), "vector"))
         if isinstance(piece, Items) and target.item:
             return certain(Items(tuple(self.convert(item, target.item) for item in piece.items)))
-        if isinstance(piece, Open) and piece.kind == target.name:
+        if piece.kind == target.name:
             return certain(piece)
         if isinstance(piece, Open) and piece.kind in ("int", "float") and target in (BOOL, INT, FLOAT):
             return self._one_number(f"exact_{target.name}", target, piece, is_converting=True)
@@ -162,7 +168,7 @@ class Calculator:
 
     def with_item(self, items: Symbol, index: Symbol, value: Symbol) -> Symbol:
         def of_pieces(holder: Piece, position: Piece) -> Symbol:
-            if not isinstance(holder, Items):
+            if not isinstance(holder, Items) or holder.kind != "list":
                 return certain(holder)
             if not (at := _index(position)):
                 return certain(Open("list", number(len(holder.items))))
@@ -324,7 +330,7 @@ class Calculator:
 def _kind(piece: Piece) -> str:
     if isinstance(piece, Known):
         return "null" if piece.value is None else "text" if isinstance(piece.value, str) else "number"
-    return "list" if isinstance(piece, Items) else "number" if piece.kind in ("int", "float") else piece.kind
+    return {"int": "number", "float": "number", "vector": "object"}.get(piece.kind, piece.kind)
 
 
 def _finite(piece: Piece) -> Term | None:

@@ -12,6 +12,7 @@ from bt_critters.authoring.verification.findings import running_goals
 from bt_critters.authoring.verification.goals import Goal, Run
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.replay import Player, cut
+from bt_critters.authoring.verification.simplifying import simplified
 from bt_critters.authoring.verification.story import scenario, scenario_file
 from bt_critters.authoring.verification.verifier import DEFAULT_SECONDS, Job, Progress
 from bt_critters.base.errors import Error
@@ -57,7 +58,7 @@ def cover(
         title = _title([places[goal] for goal in reached])
         title += f" ({len(scenarios) + 1})" * (title in titles)
         titles.add(title)
-        scenarios.append(scenario(title, _with_expectations(job, job.player.simplified(run, reached))))
+        scenarios.append(scenario(title, _with_expectations(job, simplified(job.player, run, reached))))
     impossible = [place for goal, place in places.items() if goal.is_impossible]
     unknown = [place for goal, place in places.items() if not (goal.run or goal.is_impossible)]
     return Coverage(str(job.file.tree.path), job.player.setting, scenarios, impossible, unknown)

@@ -35,6 +35,7 @@ class Cubes:
         self._after = {register.now: register.after for register in registers}
         self._is_fixed = is_fixed
         self._made: dict[object, Term] = {}
+        self._meanings: dict[Term, _Limit] = {}
 
     def one_tick_on(self, fact: Term) -> Term:
         if fact.op in ("free", "constant"):
@@ -69,6 +70,20 @@ class Cubes:
             self._remove(choice)
         # Numbers come first, so that they are the first that a lemma tries to do without.
         return [*self._tightest(), *flags]
+
+    def along(self, one: Cube, other: Cube) -> Cube | None:
+        """If between two cubes one bound has gone up and another down, all the states on or past the line
+        through them. That tells at once how a count keeps pace with a timer."""
+        ends = {_terms_in(limit): limit.sum.get(None, 0) for it in other if (limit := self._meanings.get(it))}
+        limits = [limit for it in one if (limit := self._meanings.get(it)) and _terms_in(limit) in ends]
+        moves = [(limit.sum.get(None, 0) - ends[_terms_in(limit)], limit) for limit in limits]
+        rise, up = max(moves, key=lambda move: move[0], default=(0, None))
+        fall, down = min(moves, key=lambda move: move[0], default=(0, None))
+        if not (up and down and fall < 0 < rise):
+            return None
+        line = _combined(_combined({}, up.sum, -fall), down.sum, rise)
+        self._limits = [_Limit(line, up.is_strict or down.is_strict)]
+        return [*slanted, *(fact for fact in one if fact in other)] if (slanted := self._tightest()) else None
 
     def _is_choice(self, truth: Term) -> bool:
         truth = truth.arguments[0] if truth.op == "not" else truth
@@ -156,12 +171,17 @@ class Cubes:
         for terms, (bound, may_equal, total) in tightest.items():
             if (terms, bound, may_equal) not in self._made:
                 term = self._term(total)
-                self._made[terms, bound, may_equal] = term <= bound if may_equal else term < bound
+                self._made[terms, bound, may_equal] = fact = term <= bound if may_equal else term < bound
+                self._meanings[fact] = _Limit(total | {None: -bound}, not may_equal)
             facts.append(self._made[terms, bound, may_equal])
         return [fact for fact in facts if fact.op != "constant"]
 
     def _term(self, total: Sum) -> Term:
         return sum((number(it) if term is None else term * it for term, it in total.items()), number(0))
+
+
+def _terms_in(limit: _Limit) -> object:
+    return frozenset((term, factor) for term, factor in limit.sum.items() if term is not None)
 
 
 def _combined(one: Sum, other: Sum, factor: Number) -> Sum:

@@ -18,10 +18,11 @@ from bt_critters.authoring.verification.symbols import (
     boolean,
     certain,
     constant,
+    is_true,
 )
 from bt_critters.authoring.verification.terms import FALSE, TRUE, Sort, Term, free
 from bt_critters.base.limits import INT_MAX, INT_MIN
-from bt_critters.language.variables import BOOL, FLOAT, INT, OBJECT, TEXT, Type
+from bt_critters.language.variables import AGENT, BOOL, FLOAT, INT, OBJECT, TEXT, VECTORS, Type
 
 _ORDINARY_SIZE = 100_000
 _LONGEST_LIST_FOLLOWED = 3
@@ -42,10 +43,11 @@ class Doubt(NamedTuple):
 class Doubts:
     """`here` is the condition for reaching the code in hand. `odd` holds where a value is a strange one.
 
-    `texts` are those that the tree compares with.
+    `texts` are those that the tree compares with. `with_lists` offers short lists among the host's objects.
     """
 
-    def __init__(self, texts: Iterable[str]) -> None:
+    def __init__(self, texts: Iterable[str], with_lists: bool) -> None:
+        self._with_lists = with_lists
         self.texts = dict.fromkeys(["", *texts])
         self.here = TRUE
         self.listed: list[Doubt] = []
@@ -69,6 +71,8 @@ class Doubts:
         if of_type == BOOL:
             return boolean(free())
         symbol = any_among(self._options(of_type, is_result))
+        if of_type == AGENT and not is_result:
+            self.note("another agent", is_true(symbol), avoidable=True)
         return symbol if is_result else self.plain(symbol)
 
     def plain(self, symbol: Symbol, span: Sequence[float] = (-math.inf, math.inf)) -> Symbol:
@@ -100,7 +104,20 @@ class Doubts:
             lengths = range(0 if is_result else _LONGEST_LIST_FOLLOWED + 1)
             short = [Items(tuple(self.anything(of_type.item) for _ in range(n))) for n in lengths]
             return [*map(certain, short), opened("list", "Int", 0)]
+        if of_type in VECTORS:
+            return [
+                certain(
+                    Items(tuple(self.anything(FLOAT, is_result) for _ in range(VECTORS[of_type])), "vector")
+                )
+            ]
+        if of_type == AGENT:
+            return [constant(None), certain(Open("object", TRUE))]
         if of_type != OBJECT:
             self.note(f"a value of type {of_type}")
         plain = [*map(constant, (False, True, None)), opened("int", "Int"), *self._options(FLOAT, is_result)]
+        for length in range(_LONGEST_LIST_FOLLOWED + 1) if self._with_lists and not is_result else ():
+            items = [
+                any_among([opened("int", "Int", -9, 9), certain(Open("object", TRUE))]) for _ in range(length)
+            ]
+            plain.append(certain(Items(tuple(items))))
         return [*plain, *self._options(TEXT, is_result), opened("object", "Bool")]

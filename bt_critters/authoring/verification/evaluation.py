@@ -51,6 +51,7 @@ class Raising(NamedTuple):
 
     when: Term
     site: Site
+    kind: Fault | None
     is_told: bool
     stops: bool
 
@@ -64,7 +65,10 @@ class Evaluator:
     def __init__(self, host: Host, ticks: Term, constants: Iterable[Any]) -> None:
         self._host, self._ticks, self._step = host, ticks, to_flicks(host.dt)
         constants = [*constants, *host.survey.constants]
-        self.doubts = Doubts([*(text for text in constants if isinstance(text, str)), *host.texts()])
+        self.doubts = Doubts(
+            [*(text for text in constants if isinstance(text, str)), *host.texts()],
+            host.survey.takes_objects_as_lists,
+        )
         floats = [it for it in constants if type(it) is float and 0 < abs(it) < FLICKS_PER_UNIT]
         self.calculator = Calculator(self.doubts, [*dict.fromkeys(floats)][:_MOST_LANDMARKS], self._raise)
         self.script = Script(host, self.doubts, self.calculator)
@@ -78,7 +82,9 @@ class Evaluator:
 
     def _raise(self, kind: Fault | None, when: Term, is_told: bool = False) -> None:
         if (when := self.doubts.here & when) is not FALSE:
-            self.raisings.append(Raising(when, self.site, is_told or kind is not None, not self.is_argument))
+            self.raisings.append(
+                Raising(when, self.site, kind, is_told or kind is not None, not self.is_argument)
+            )
 
     def note_test(self, event: int, result: Symbol) -> None:
         if self._host.plan.events[event].kind == "test":
@@ -142,6 +148,9 @@ class Evaluator:
             case Op("if", (condition, yes, no)):
                 holds = is_true(self.value(condition))
                 return select(holds, self._value_if(holds, yes), self._value_if(~holds, no))
+            case Op("living", (held,)):
+                self.doubts.note("another agent", is_there := is_true(self.value(held)))
+                return select(is_there & free(), certain(Open("object", TRUE)), constant(None))
             case Op("queued", (Cell() as queue,)):
                 return certain(Open("int", self.queues[queue.number].length))
             case Op("event_field", (Cell() as queue, index, Const(int() as position))):
@@ -242,7 +251,7 @@ class Evaluator:
             self.variables[name] = select(self.doubts.here & write.when, write.value, self.variables[name])
 
     def _note_draw(self) -> None:
-        self.script.draws = True
+        self.script.draws.append(self.doubts.here)
         self.doubts.note("chance")
 
     def _random_below(self, limit: Piece) -> Symbol:

@@ -16,15 +16,18 @@ from bt_critters.authoring.verification.script import Answering
 from bt_critters.authoring.verification.slots import ZERO
 from bt_critters.authoring.verification.survey import has_hidden_code, is_familiar, name_of, unwatched
 from bt_critters.authoring.verification.symbols import (
+    Open,
     Symbol,
     as_int,
     boolean,
+    certain,
     constant,
     is_exactly,
     is_true,
     select,
 )
 from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, any_of, choice, free, number
+from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import (
     Act,
     Assign,
@@ -36,6 +39,7 @@ from bt_critters.compiler.plan import (
     Halt,
     Jump,
     Note,
+    Rescue,
     Run,
     Send,
     Start,
@@ -75,6 +79,8 @@ class Execution:
         self.answers: dict[int, dict[Answer, Term]] = defaultdict(dict, answers)
         self.pauses: dict[int, list[Path]] = defaultdict(list)
         self.lost = FALSE
+        # For each `Rescue` that is under way, the paths on which it catches an exception.
+        self._caught: list[list[Path]] = []
         self._blocks_left = len(host.survey.parts) + _MOST_BLOCKS_REPEATED
         self._ports_by_slot = {
             call.slot.number: host.ports[place]
@@ -129,7 +135,7 @@ class Execution:
 
     def _pause(self, number: int, is_in_routine: bool) -> None:
         if is_in_routine:
-            self._lose("a long loop within a clean-up")
+            self._lose("a long loop within a clean-up or `fail_on`")
         else:
             self._doubts.note("a long loop within one tick", avoidable=True)
             self.pauses[number].append(self._path())
@@ -159,13 +165,28 @@ class Execution:
         if isinstance(way_out, Run):
             finished = self._run(way_out.routine.blocks, {0: [self._path()]})
             return [merged(finished[status]) for status in Status]
+        if isinstance(way_out, Rescue):
+            self._caught.append([])
+            finished = self._run(way_out.routine.blocks, {0: [self._path()]})
+            when, temporaries = merged(self._caught.pop())
+            caught = Path(when, temporaries | {way_out.caught.number: certain(Open("object", free()))})
+            return [*(merged(finished[status]) for status in way_out.answers), caught]
         self._lose("unfamiliar code")
         return []
+
+    def _may_raise(self) -> None:
+        """Here a leaf may raise an exception, for any `Rescue` around it to catch."""
+        for paths in self._caught:
+            self._doubts.note("an exception from a leaf", raises := free(), avoidable=True)
+            paths.append(self._path(raises))
+            self._doubts.here &= ~raises
 
     def _begin(self, part: Any) -> Any:
         """Gives the part, or None if it is strange."""
         self._evaluator.site = getattr(part, "site", self._evaluator.site)
         self._evaluator.is_argument = self._host.survey.is_argument(part)
+        if self._caught and self._host.may_raise(part):
+            self._may_raise()
         return part if is_familiar(part) else None
 
     def _statement(self, statement: object) -> None:
@@ -179,6 +200,7 @@ class Execution:
                 evaluator.slots.write(slot.number, _ONE, here)
             case Halt():
                 self._halt(statement)
+                self._may_raise()
             case Send():
                 self._send(statement)
             case Drop(queue, count):
@@ -258,14 +280,27 @@ class Execution:
 
     def _call(self, call: Call) -> list[Path]:
         evaluator, ports, here = self._evaluator, self._host.ports, self._doubts.here
-        answer = self._answer(call.leaf.name, call.arguments, call.keywords)
+        if call.slot is not None and call.slot.is_task and "_is_halted" in call.keywords:
+            return self._stop_task(call.slot)
+        # A generator was given its arguments when it started.
+        arguments = None if call.leaf.style is Style.GENERATOR else call.arguments
+        answer = self._answer(call.leaf.name, arguments, call.keywords)
         for name in sorted({*ports.get(call.site.place.index, ()), *ports.get(None, ())}):
             answer.writes.append(write := evaluator.script.may_write(name, free()))
             evaluator.variables[name] = select(here & write.when, write.value, evaluator.variables[name])
-        is_running = answer.is_status(RUNNING)
+        if self._host.may_raise(call):
+            self._may_raise()
+        here, is_running = self._doubts.here, answer.is_status(RUNNING)
         if call.slot is not None:
             evaluator.slots.write(call.slot.number, select(is_running, _ONE, ZERO), here)
         return self._by_status(is_running, answer.is_status(SUCCESS))
+
+    def _stop_task(self, slot: Cell) -> list[Path]:
+        """An async leaf that has been cancelled may take any time to end."""
+        self._doubts.note("an async leaf that is slow to stop", is_running := free(), avoidable=True)
+        self._evaluator.let_any_leaf_write(self._ports_by_slot.get(slot.number, ()))
+        self._evaluator.slots.write(slot.number, select(is_running, _ONE, ZERO), self._doubts.here)
+        return self._by_status(is_running, free())
 
     def _act(self, act: Act) -> list[Path]:
         """A critter has one action in a turn, and that may change its size and its energy."""
@@ -279,10 +314,10 @@ class Execution:
         variables[HAS_ACTED] = boolean(has_acted | (here & works))
         return self._by_status(has_acted, works)
 
-    def _answer(self, name: str, arguments: Sequence[Value], keywords: Sequence[str]) -> Answering:
+    def _answer(self, name: str, arguments: Sequence[Value] | None, keywords: Sequence[str]) -> Answering:
         evaluator, host = self._evaluator, self._host
         answer = evaluator.script.answer(
-            name, [evaluator.value(argument) for argument in arguments], keywords
+            name, None if arguments is None else [*map(evaluator.value, arguments)], keywords
         )
         for position, reply in enumerate(answer.replies):
             is_picked = self._doubts.here & is_exactly(answer.picked, position)

@@ -12,6 +12,7 @@ from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.replay import Player
 from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, any_of
 from bt_critters.base.errors import Finding, Position
+from bt_critters.compiler.faults import Fault
 from bt_critters.compiler.plan import Site
 from bt_critters.language.outline import Place
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS
@@ -86,20 +87,22 @@ class Audit:
         return call is not None and call.leaf.name in self._model.host.slow_actions
 
     def _raising(self) -> Iterator[tuple[Site, Goal]]:
-        by_site: dict[tuple[int, int], list[Term]] = defaultdict(list)
+        by_site: dict[tuple[int, int, Fault | None], list[Term]] = defaultdict(list)
         sites, earlier = {}, FALSE
         for raising in self._model.raisings:
             if raising.is_told:
-                sites[key := (raising.site.place.index, id(raising.site.expression))] = raising.site
+                sites[key := (raising.site.place.index, id(raising.site.expression), raising.kind)] = (
+                    raising.site
+                )
                 by_site[key].append(raising.when & ~earlier)
             earlier |= raising.when
         for key, site in sites.items():
-            watcher = partial(_raises_at, site)
+            watch = partial(_watch_for_error, site, key[2])
             yield (
                 site,
                 Goal(
                     any_of(by_site[key]),
-                    partial(lambda it: it, watcher),
+                    watch,
                     is_plain=True,
                     horizon=MAX_TICKS_FOR_FINDINGS,
                 ),
@@ -171,8 +174,12 @@ class Audit:
         return Flaw("never-finishes", warning(place.node.position, message, fix))
 
 
-def _raises_at(site: Site, moment: Moment) -> bool:
-    error = moment.error
-    return (
-        error is not None and error.position == site.position and error.message.startswith(site.description)
-    )
+def _watch_for_error(site: Site, kind: Fault | None) -> Watcher:
+    """With no kind, it is the reading of an attribute of null."""
+    wording = kind.error().message if kind else "NoneType"
+
+    def is_raised(moment: Moment) -> bool:
+        message = moment.error.message if moment.error and moment.error.position == site.position else ""
+        return message.startswith(site.description) and wording in message
+
+    return is_raised

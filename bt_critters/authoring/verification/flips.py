@@ -29,7 +29,8 @@ from bt_critters.language.status import FAILURE, RUNNING, SUCCESS
 
 MAX_PAIRS_OF_WRITES = 200
 # The model looks for a few turns. A real agent must then keep it up for many more.
-_TURNS_SOUGHT, _TURNS_SHOWN, _TICKS_ALLOWED = 3, 200, 5_000
+_TURNS_SOUGHT, _TURNS_SHOWN, _TICKS_ALLOWED = 3, 200, 4_000
+_SLOW_TURNS_SHOWN, _TICKS_OF_SLOW_TURNS = 10, 2_500
 
 
 class Flips:
@@ -84,7 +85,7 @@ class Flips:
                 starts = any_of(model.running[it.index] & ~model.running_before[it.index] for it in rivals)
                 turns = [is_halted & starts & model.running_before[parent.index]] * _TURNS_SOUGHT
                 breaks = self._finishes(rivals) | ~model.running[parent.index]
-                goal = self._goal(turns, breaks, "running", partial(_Rivalry, parent))
+                goal = self._goal(turns, breaks, "running", partial(_watch_rivalry, parent))
                 message = (
                     f"the children of `{parent.node.label}` can halt each other for ever, "
                     "with none finishing, while the inputs stand still"
@@ -134,7 +135,7 @@ class Flips:
         fix = "make their conditions exclude each other"
         fix += f", as both hold for some value of `{common[0]}`" if common else ""
         for word in ("running", "success") if common else ("running",):
-            watch = partial(_Tug, one, other, under, steady)
+            watch = partial(_watch_tug, (one, other), under, steady)
             yield self._goal(turns, moves | self._finishes(under), word, watch), ([one, other], message, fix)
 
     def _are_cases(self, one: Place, other: Place) -> bool:
@@ -179,28 +180,36 @@ def _has_finished(places: list[Place], moment: Moment) -> bool:
     )
 
 
-class _Rivalry:
-    def __init__(self, parent: Place) -> None:
-        self._parent, self._turns = parent, 0
+class _Turns:
+    """Counts the turns that a real agent has taken without a break."""
 
-    def __call__(self, moment: Moment) -> bool:
-        children = self._parent.children
-        if moment.error or self._parent.index not in moment.tick.running or _has_finished(children, moment):
-            self._turns = 0
-        else:
-            self._turns += any(child.index in moment.tick.halted for child in children)
-        return self._turns >= _TURNS_SHOWN
+    def __init__(self) -> None:
+        self.count, self._ticks = 0, 0
+
+    def is_endless(self, takes_one: bool, breaks: bool) -> bool:
+        self.count, self._ticks = (0, 0) if breaks else (self.count + takes_one, self._ticks + 1)
+        enough = _SLOW_TURNS_SHOWN if self._ticks > _TICKS_OF_SLOW_TURNS else _TURNS_SHOWN
+        return takes_one and self.count >= enough
 
 
-class _Tug:
-    def __init__(self, one: Place, other: Place, slow: list[Place], steady: list[str]) -> None:
-        self._writers, self._slow, self._steady = (one.index, other.index), slow, steady
-        self._turns, self._held = 0, ""
+def _watch_rivalry(parent: Place) -> Watcher:
+    turns = _Turns()
 
-    def __call__(self, moment: Moment) -> bool:
-        held = repr([board[key] for board, key in (holder_of(moment.agent, name) for name in self._steady)])
-        if moment.error or held != self._held or _has_finished(self._slow, moment):
-            self._turns, self._held = 0, held
-        else:
-            self._turns += moment.tick.statuses.get(self._writers[self._turns % 2]) is SUCCESS
-        return self._turns >= _TURNS_SHOWN
+    def watcher(moment: Moment) -> bool:
+        breaks = parent.index not in moment.tick.running or _has_finished(parent.children, moment)
+        return turns.is_endless(any(child.index in moment.tick.halted for child in parent.children), breaks)
+
+    return watcher
+
+
+def _watch_tug(writers: tuple[Place, Place], slow: list[Place], steady: list[str]) -> Watcher:
+    turns, held = _Turns(), ""
+
+    def watcher(moment: Moment) -> bool:
+        nonlocal held
+        boards = (holder_of(moment.agent, name) for name in steady)
+        before, held = held, repr([board[key] for board, key in boards])
+        writes = moment.tick.statuses.get(writers[turns.count % 2].index) is SUCCESS
+        return turns.is_endless(writes, held != before or _has_finished(slow, moment))
+
+    return watcher

@@ -15,12 +15,13 @@ from bt_critters.authoring.scenarios.format import Reply, is_range
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.authoring.verification.devices import WRITTEN_BY_THE_WORLD, memory_of
 from bt_critters.authoring.verification.doubts import Doubts
-from bt_critters.authoring.verification.survey import Survey
+from bt_critters.authoring.verification.survey import Survey, values_in
 from bt_critters.authoring.verification.symbols import Open, Symbol, any_among, certain, constant
 from bt_critters.authoring.verification.terms import free
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.leaves import Style
-from bt_critters.compiler.plan import Plan
+from bt_critters.compiler.plan import Call, Halt, Plan, Start
+from bt_critters.compiler.values import Op, Query, Var
 from bt_critters.language.time import MAX_TIME
 from bt_critters.language.variables import BOOL, FLOAT, INT, OBJECT, Type, convert
 
@@ -35,15 +36,14 @@ class Host:
     """`inputs` are the variables that may change between ticks, and `steady` the queries and attributes of
     `context` that keep one value through a tick. Each has its range, or None for any value.
 
-    `bound` is the Plan with the real leaves, if they were given. It tells of the ports that they write.
+    `plan` has the real leaves if it `is_bound`, and else those of a scenario, which are all Actions.
     """
 
-    def __init__(self, file: ScenarioFile, plan: Plan, bound: Plan | None = None) -> None:
+    def __init__(self, file: ScenarioFile, plan: Plan, is_bound: bool = False) -> None:
         self.file, self.plan, self.content = file, plan, file.content
-        self.survey = Survey(plan, bare_ports=bound is None and str(file.tree.path).lower().endswith(".xml"))
+        self.survey = Survey(plan, bare_ports=not is_bound and str(file.tree.path).lower().endswith(".xml"))
         self.ports = self.survey.ports
-        for place, names in Survey(bound).ports.items() if bound else ():
-            self.ports[place] |= names
+        self._is_bound = is_bound
         self.variables = variables_by_name(plan.definition) | memory_of(plan.definition)
         events = plan.definition.events.items()
         self._fields = {
@@ -77,9 +77,15 @@ class Host:
             text.partition("(")[0] for text, words in ends.items() if words == {"running"}
         }
         self.slow_actions = {text for text, it in self.content.answers.items() if it[0].answer == "running"}
-        self.slow_actions |= {
-            name for name, leaf in (bound.leaves if bound else {}).items() if leaf.style is Style.GENERATOR
-        }
+        self.slow_actions |= {name for name, leaf in plan.leaves.items() if leaf.style is Style.GENERATOR}
+
+    def may_raise(self, part: object) -> bool:
+        """Whether a statement or an exit runs a leaf that the file does not hold to its answers or value."""
+        names = [it.leaf.name for it in (part, *values_in(part)) if isinstance(it, Start | Call | Query)]
+        held = {*self.content.answers, *self.content.values, *self.steady}
+        # The host's own code also runs when its objects are read.
+        objects = (it for it in values_in(part) if it.type == OBJECT and isinstance(it, Var | Op))
+        return isinstance(part, Halt) or any(name not in held for name in names) or any(True for _ in objects)
 
     def steady_answers(self, word: str) -> dict[str, Any]:
         """For each action, this answer if it may give it, and else one that it may."""
@@ -182,8 +188,10 @@ class Host:
             ]
             sentences.append(f"Queries and attributes may give any value{_except(narrowed)}.")
         if self.plan.leaves:
+            caught = " but what `fail_on` catches" * self.survey.rescues
             ports = [f"the ports {_listing(sorted(self._ported))}"] if self._ported else []
-            sentences.append(f"Leaves raise nothing, and write no variable{_except(ports)}.")
+            sentences.append(f"Leaves raise nothing{caught}, and write no variable{_except(ports)}.")
+            sentences += [] if self._is_bound or not self.file.actions else ["No action is async."]
         sentences.append(f"Each tick lasts {self.dt:g}, and the clock stays below {MAX_TIME:,}.")
         sentences.append(
             "The host does not halt, reset or reload the agent, or go on after a tick has raised."

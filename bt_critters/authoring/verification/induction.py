@@ -6,7 +6,7 @@ long stretch of ticks can end in a goal for the first time, which suits promises
 
 from __future__ import annotations
 
-import heapq
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -37,6 +37,7 @@ class Lemmas:
     def __init__(self, space: Workspace, model: Model, goals: list[Goal]) -> None:
         self._space, self._model, self._goals = space, model, goals
         self._lemmas: list[_Lemma] = []
+        self._bad_guesses: set[frozenset[Term]] = set()
         self._switches: dict[tuple[bool, Term], Formula] = {}
 
     def turns(self) -> Turns[None]:
@@ -44,7 +45,7 @@ class Lemmas:
         goals = [goal for goal in self._goals if goal.may_be_impossible]
         self._circuit = circuit = Circuit(space, model, [model.goes_on, *(goal.when for goal in goals)])
         self._cubes = Cubes(circuit.registers, lambda term: term is model.leap)
-        self._solver, self._at_start = Solver(space), Solver(space)
+        self._solver, self._at_start = Solver(circuit), Solver(circuit)
         self._solver.add(space.make("and", circuit.facts, circuit.truths))
         first = space.make(
             "and", *map(space.make, ["="] * len(circuit.state), circuit.state, circuit.first_state())
@@ -131,21 +132,30 @@ class Lemmas:
 
     def _keep_out(self, goal: Goal, level: int) -> Turns[None]:
         """Learn lemmas until the goal cannot follow `level` ticks, or the model turns out to reach it."""
-        order = count()
         while goal.may_be_impossible and (yield from self._allows(self._reaches[goal], *self._within(level))):
-            duties = [(level, next(order), self._states_like(self._solver.solution, [goal.when]))]
-            while duties and goal.may_be_impossible:
-                ticks, _, cube = duties[0]
-                if ticks == 0 or (yield from self._has_start(cube)):
-                    goal.is_in_model = True
-                elif (smaller := (yield from self._blocked(cube, ticks))) is not None:
-                    heapq.heappop(duties)
-                    yield from self._learn(smaller, ticks, level)
-                else:
-                    wanted = [self._model.goes_on, *map(self._cubes.one_tick_on, cube)]
-                    heapq.heappush(
-                        duties, (ticks - 1, next(order), self._states_like(self._solution, wanted))
-                    )
+            states = self._states_like(self._solver.solution, [goal.when])
+            if not (yield from self._refute(states, level, lambda: goal.may_be_impossible, may_guess=True)):
+                goal.is_in_model = True
+
+    def _refute(self, states: Cube, level: int, matters: Callable[[], bool], may_guess: bool) -> Turns[bool]:
+        """Learn that `level` ticks cannot reach these states. Gives False if they can."""
+        duties = [(level, states)]
+        while duties and matters():
+            ticks, cube = duties[-1]
+            if ticks == 0 or (yield from self._has_start(cube)):
+                return False
+            if (smaller := (yield from self._blocked(cube, ticks))) is not None:
+                duties.pop()
+                yield from self._learn(smaller, ticks, level)
+                continue
+            wanted = [self._model.goes_on, *map(self._cubes.one_tick_on, cube)]
+            duties.append((ticks - 1, earlier := self._states_like(self._solution, wanted)))
+            line = self._cubes.along(earlier, cube) if may_guess else None
+            if line and frozenset(line) not in self._bad_guesses:
+                if not (yield from self._refute(line, level, matters, may_guess=False)):
+                    self._bad_guesses.add(frozenset(line))
+                may_guess = False
+        return True
 
     def _blocked(self, cube: Cube, ticks: int) -> Turns[Cube | None]:
         """If the last of `ticks` cannot enter the cube, the part of it that shows so. It has just been found
@@ -182,7 +192,7 @@ def deep_induction(space: Workspace, model: Model, goal: Goal) -> Turns[None]:
     """If `length` ticks that miss the goal are never followed by one that reaches it, from whatever state,
     then it is enough that the first `length` ticks miss it."""
     circuit = Circuit(space, model, [model.goes_on, goal.when])
-    from_anywhere, from_start = Solver(space), Solver(space)
+    from_anywhere, from_start = Solver(circuit), Solver(circuit)
     length, state = 0, circuit.any_state()
     while goal.may_be_impossible:
         from_anywhere.add((tick := circuit.tick_from(state)).formula)

@@ -42,6 +42,7 @@ from bt_critters.authoring.verification.terms import (
 )
 from bt_critters.base.errors import Findings
 from bt_critters.compiler.compilation import Compilation
+from bt_critters.compiler.faults import Fault
 from bt_critters.compiler.leaves import Host as Leaves
 from bt_critters.compiler.translation import Translator
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Var
@@ -248,7 +249,10 @@ class Model:
         }
         of_the_tree, evaluator.raisings = evaluator.raisings, []
         holds = is_true(evaluator.value(condition))
-        raises, evaluator.raisings = any_of(raising.when for raising in evaluator.raisings), of_the_tree
+        raises, evaluator.raisings = (
+            any_of(it.when for it in evaluator.raisings if it.kind is not Fault.OVERFLOW),
+            of_the_tree,
+        )
         return holds & ~raises, raises
 
     def holds(self, claim: Claim) -> Term:

@@ -14,6 +14,7 @@ from bt_critters.agents.tree import Tree
 from bt_critters.authoring.scenarios.format import Promise
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.base.errors import Position, TickError, suggest
+from bt_critters.compiler.faults import Fault
 from bt_critters.language.expressions import Expression, call_parts, parse_expression
 from bt_critters.language.status import FAILURE, SUCCESS
 from bt_critters.language.variables import BOOL, FLOAT, OBJECT
@@ -115,8 +116,10 @@ class PromiseCheck:
             truths = {key: claim.holds(agent, tick) for key, claim in self.claims.items() if key != "then"}
             is_waiting = truths.get("whenever", False) and not self.claims["then"].holds(agent, tick)
         except (TickError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-            problem = getattr(error, "message", str(error))
-            return "" if "possibly" in self.claims else f"it cannot be worked out: {problem}"
+            problem, self._waited = getattr(error, "message", str(error)), 0
+            # A sum in a promise is meant as in mathematics, so its being too large here breaks nothing.
+            is_excused = "possibly" in self.claims or problem.endswith(Fault.OVERFLOW.error().message)
+            return "" if is_excused else f"it cannot be worked out: {problem}"
         self.is_met |= truths.get("possibly", False)
         self._waited = self._waited + 1 if is_waiting else 0
         if truths.get("never"):

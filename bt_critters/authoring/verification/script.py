@@ -75,14 +75,17 @@ class Answering(NamedTuple):
 
 
 class Script:
-    """`readings` has, for each query or attribute as a scenario names it, when it is read and its value."""
+    """`readings` has, for each query or attribute as a scenario names it, when it is read and its value.
+
+    `draws` has the condition for each random draw.
+    """
 
     def __init__(self, host: Host, doubts: Doubts, calculator: Calculator) -> None:
         self._host, self._doubts, self._calculator = host, doubts, calculator
         self.writes: list[Write] = []
         self.answers: list[Answering] = []
         self.readings: dict[str, tuple[Term, Symbol]] = {}
-        self.draws = False
+        self.draws: list[Term] = []
         self.sends: list[Sending] = []
 
     def may_write(self, name: str, when: Term) -> Write:
@@ -104,7 +107,8 @@ class Script:
         self._doubts.note("many events at once", longer.length > MAX_EVENTS_FOLLOWED, avoidable=True)
         return longer
 
-    def answer(self, name: str, arguments: Sequence[Symbol], keywords: Sequence[str]) -> Answering:
+    def answer(self, name: str, arguments: Sequence[Symbol] | None, keywords: Sequence[str]) -> Answering:
+        """`arguments` is None if they are not known."""
         entries = self._host.replies.get(name, [])
         replies: list[Reply] = []
         picked: Symbol = ()
@@ -158,9 +162,11 @@ class Script:
         with self._calculator.assuming(differs):
             return select(differs, chosen(), usual)
 
-    def _matches(self, pattern: Pattern, arguments: Sequence[Symbol], keywords: Sequence[str]) -> Term:
+    def _matches(self, pattern: Pattern, arguments: Sequence[Symbol] | None, keywords: Sequence[str]) -> Term:
         if pattern.arguments is None:
             return TRUE
+        if arguments is None:
+            return self._doubts.truth("a generator's arguments")
         if len(pattern.arguments) + len(keywords) != len(arguments) or pattern.keywords.keys() != {*keywords}:
             return FALSE
         wanted = [*pattern.arguments, *(pattern.keywords[keyword] for keyword in keywords)]

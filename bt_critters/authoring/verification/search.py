@@ -40,7 +40,7 @@ class Search:
         self._circuit = circuit = Circuit(space, model, outputs, self._leaps)
         if self._leaps and not circuit.has(model.clock.now):
             return
-        self._solver = solver = Solver(space)
+        self._solver = solver = Solver(circuit)
         switches = [space.variable() for _ in self._modes]
         state = circuit.first_state()
         while self._sought() and not (self._leaps and len(self._ticks) >= _MOST_TICKS_WITH_LEAPS):
@@ -123,10 +123,11 @@ class Search:
         attempts = [(longer, [goal]) for goal in aimed if goal.extend for longer in goal.extend(steps)]
         if simple := [goal for goal in aimed if not goal.extend]:
             attempts.append((steps, simple))
+        draws = any(value(when) for when in self._model.script.draws for value in values)
         for played, wanted in attempts:
             if not any(goal.is_sought for goal in wanted):
                 continue
-            if run := self._player.lucky(played, wanted, self._model.script.draws):
+            if run := self._player.lucky(played, wanted, draws):
                 others = [goal for goal in self._sought() if not (goal.extend or goal.is_plain)]
                 for goal, ticks in self._player.reached(run, dict.fromkeys([*wanted, *others])).items():
                     if goal.run is None or ticks < goal.run.ticks:

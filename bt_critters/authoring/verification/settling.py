@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from bt_critters.authoring.verification.goals import Goal
 from bt_critters.authoring.verification.induction import Lemmas, deep_induction
@@ -18,6 +19,16 @@ _TICKS_BEFORE_PROVING, _TICKS_BEFORE_LEAPING = 2, 6
 _SECONDS_FOR_SHORTENING = 10
 
 
+@dataclass(eq=False)
+class _Method:
+    """It gets time in proportion to its `share`, once runs of `after` ticks have been searched."""
+
+    turns: Turns[None]
+    share: float
+    after: int
+    spent: float = 0.0
+
+
 def settle(
     model: Model,
     player: Player,
@@ -28,30 +39,30 @@ def settle(
 ) -> None:
     """`deadline` is by the monotonic clock. It also gives up after `patience` seconds of its own work in
     which no goal was settled. `pause` is called often, and may raise to stop it."""
-    space = Workspace(deadline)
-    search = Search(space, model, player, goals, leaps=False).turns()
-    later: list[tuple[int, Turns[None]]] = [(_TICKS_BEFORE_PROVING, Lemmas(space, model, goals).turns())]
-    later += [(_TICKS_BEFORE_PROVING, wander(model, player, goals))]
-    later += [
-        (_TICKS_BEFORE_LEAPING, deep_induction(space, model, goal)) for goal in goals if goal.needs_shortest
+    space, promises = Workspace(deadline), [goal for goal in goals if goal.needs_shortest]
+    search = _Method(Search(space, model, player, goals, leaps=False).turns(), 1, 0)
+    later = [
+        _Method(Lemmas(space, model, goals).turns(), 2, _TICKS_BEFORE_PROVING),
+        _Method(wander(model, player, goals), 1, _TICKS_BEFORE_PROVING),
+        *(
+            _Method(deep_induction(space, model, it), 0.5 / len(promises), _TICKS_BEFORE_LEAPING)
+            for it in promises
+        ),
+        _Method(Search(space, model, player, goals, leaps=True).turns(), 0.5, _TICKS_BEFORE_LEAPING),
     ]
-    later += [(_TICKS_BEFORE_LEAPING, Search(space, model, player, goals, leaps=True).turns())]
-    # Each method's time so far. A later one starts level with the search, so that it does not hold it up.
-    spent: dict[Turns[None], float] = {search: 0.0}
-    sought, idle = goals, 0.0
-    while time.monotonic() < deadline and search in spent:
+    active, sought, idle = [search], goals, 0.0
+    while time.monotonic() < deadline and search in active:
         still = [goal for goal in sought if goal.is_sought]
         sought, idle = still, idle if len(still) == len(sought) else 0.0
         if not sought or idle > (_SECONDS_FOR_SHORTENING if all(goal.run for goal in sought) else patience):
             return
-        depth = max(goal.depth for goal in sought)
-        # A search that is slow even at the start must not keep the proofs waiting.
-        while later and (later[0][0] <= depth or later[0][0] <= 4 * idle):
-            spent[later.pop(0)[1]] = spent[search]
+        # A search that is slow even at the start must not keep the others waiting.
+        while later and later[0].after <= max(4 * idle, *(goal.depth for goal in sought)):
+            active.append(later.pop(0))
+            active[-1].spent = search.spent
         pause()
-        method, start = min(spent, key=spent.__getitem__), time.thread_time()
-        has_ended = next(method, True)
+        method, start = min(active, key=lambda it: it.spent), time.thread_time()
+        if next(method.turns, True):
+            active.remove(method)
         took = time.thread_time() - start
-        spent[method], idle = spent[method] + took, idle + took
-        if has_ended:
-            del spent[method]
+        method.spent, idle = method.spent + took / method.share, idle + took

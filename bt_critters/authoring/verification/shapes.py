@@ -7,7 +7,7 @@ shape starts from its first value, and is widened until it has room for all that
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bt_critters.authoring.verification.symbols import (
     Case,
@@ -40,7 +40,7 @@ class Shape:
 
     def __init__(self, texts: Collection[str], patience: int) -> None:
         self._texts, self._patience = texts, patience
-        self._rooms: dict[object, Known | Room | list[Shape]] = {}
+        self._rooms: dict[Any, Known | Room | list[Shape]] = {}
 
     def widen(self, symbol: Symbol, is_patient: bool = True) -> bool:
         """Make room for a value, and say whether any was lacking."""
@@ -57,7 +57,7 @@ class Shape:
         return grew
 
     def _generalised(self, piece: Piece) -> Piece:
-        if isinstance(piece, Items):
+        if isinstance(piece, Items) and piece.kind == "list":
             return Open("list", number(len(piece.items)))
         if isinstance(piece, Known) and isinstance(piece.value, str) and piece.value not in self._texts:
             return Open("text", free("Int", 0))
@@ -92,13 +92,15 @@ class Shape:
         flags = [free() for _ in range(len(self._rooms) - 1)]
         truths.append(at_most_one(flags))
         pieces: list[Piece] = []
-        for room in self._rooms.values():
+        for key, room in self._rooms.items():
             if isinstance(room, Room):
                 is_count = room.kind in ("list", "text")
                 pieces.append(Open(room.kind, free(room.sort, 0) if is_count else free(room.sort)))
             else:
                 pieces.append(
-                    room if isinstance(room, Known) else Items(tuple(it.symbol(truths) for it in room))
+                    room
+                    if isinstance(room, Known)
+                    else Items(tuple(it.symbol(truths) for it in room), key[0])
                 )
         return tuple(map(Case, [~any_of(flags), *flags], pieces))
 

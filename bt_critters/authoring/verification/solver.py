@@ -22,6 +22,7 @@ Turns = Generator[None, None, Result]
 Formula = Any
 
 _FIRST_PATIENCE_SECONDS = 2.0
+_WIDEST = 12
 _OF_MANY = {"and": z3.Z3_mk_and, "or": z3.Z3_mk_or, "+": z3.Z3_mk_add, "*": z3.Z3_mk_mul}
 _OF_FEW = {
     "not": z3.Z3_mk_not,
@@ -45,13 +46,13 @@ class Workspace:
     def __init__(self, deadline: float) -> None:
         self.deadline = deadline
         self.context = z3.Context()
-        self._handle = self.context.ref()
+        self._handle, self._all = self.context.ref(), z3.AstVector(ctx=self.context)
         self._sorts = {
             kind.__name__[:-4]: kind(self.context) for kind in (z3.BoolSort, z3.IntSort, z3.RealSort)
         }
 
     def _kept(self, formula: Formula) -> Formula:
-        z3.Z3_inc_ref(self._handle, formula)
+        z3.Z3_ast_vector_push(self._handle, self._all.vector, formula)
         return formula
 
     def variable(self, sort: Sort = "Bool") -> Formula:
@@ -96,9 +97,12 @@ def _array(formulas: Sequence[Formula]) -> Any:
 class Solver:
     """After a yes from `allows`, `solution` is an example. After a no, see `blamed`."""
 
-    def __init__(self, space: Workspace) -> None:
-        self._space, self._handle = space, space.context.ref()
-        self._solver = z3.SimpleSolver(space.context)
+    def __init__(self, circuit: Circuit) -> None:
+        self._space, self._handle = circuit.space, circuit.space.context.ref()
+        self._solver = z3.SimpleSolver(circuit.space.context)
+        if circuit.is_linear:
+            # The older arithmetic is about twice as quick on these formulas, but cannot multiply unknowns.
+            self._solver.set("arith.solver", 2, "relevancy", 0)
         self._patience = 0.0
 
     def add(self, formula: Formula) -> None:
@@ -156,6 +160,9 @@ class Circuit:
         self.space, self.outputs = space, list(dict.fromkeys(outputs))
         self._formulas: dict[Term, Formula] = {} if leaps else {model.leap: space.constant(0, "Int")}
         self._frees: list[Term] = []
+        self._widths: dict[Term, int] = {}
+        self._names: list[Formula] = []
+        self._definitions: list[Formula] = []
         by_term = {register.now: register for register in model.registers}
         truths = {flag: truth for truth in model.truths for flag in truth.arguments}
         self.registers: list[Register] = []
@@ -174,10 +181,14 @@ class Circuit:
         for truth in dict.fromkeys(truths[term] for term in self._frees if term in truths):
             flags = [self._formulas[flag] for flag in truth.arguments if flag in self._formulas]
             state_truths.append(space.make("at_most_one", *flags))
-        self.facts, self.truths = space.make("and", *facts), space.make("and", *state_truths)
+        self.facts, self.truths = (
+            space.make("and", *facts, *self._definitions),
+            space.make("and", *state_truths),
+        )
         self.state = [self._formulas[register.now] for register in self.registers]
         self.after = [self._as_sort(register.after, register.now.sort) for register in self.registers]
         self._choices = [term for term in self._frees if term not in by_term]
+        self.is_linear = all(term.op != "*" or term.arguments[1].op == "constant" for term in self._formulas)
         self._template: tuple[Formula, list[Formula]] | None = None
 
     def _limit(self, term: Term, end: Any) -> Formula:
@@ -206,7 +217,18 @@ class Circuit:
                 self._frees.append(term)
             else:
                 formulas[term] = space.make(term.op, *[formulas[part] for part in term.arguments])
+                if term.op in ("and", "or", "not"):
+                    self._name_if_wide(term)
         return formulas[root]
+
+    def _name_if_wide(self, term: Term) -> None:
+        """Z3 spells out nested ands and ors at each use, which makes a long path cost its square."""
+        width = sum(self._widths.get(part, 1) for part in term.arguments)
+        if width > _WIDEST and term.op != "not":
+            self._names.append(name := self.space.variable())
+            self._definitions.append(self.space.make("=", name, self._formulas[term]))
+            self._formulas[term], width = name, 1
+        self._widths[term] = width
 
     def first_state(self) -> list[Formula]:
         return [
@@ -229,8 +251,9 @@ class Circuit:
         template, named = self._template
         choices = [space.variable(term.sort) for term in self._choices]
         outputs, after = [space.variable() for _ in self.outputs], self.any_state()
+        old = [*self.state, *map(self.formula, self._choices), *named, *self._names]
         renamed = space.replacing(
-            [*self.state, *map(self.formula, self._choices), *named], [*state, *choices, *outputs, *after]
+            old, [*state, *choices, *outputs, *after, *(space.variable() for _ in self._names)]
         )
         terms = [*self.outputs, *(register.now for register in self.registers), *self._choices]
         return Tick(renamed(template), dict(zip(terms, [*outputs, *state, *choices], strict=True)), after)

@@ -8,8 +8,9 @@ from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any
 
-from bt_critters.compiler.plan import Assign, Block, Call, Plan, Routine, Send, Start
+from bt_critters.compiler.plan import Assign, Block, Call, Plan, Rescue, Routine, Send, Start
 from bt_critters.compiler.values import Cell, Const, Device, Op, Query, Value, Var, Watch
+from bt_critters.language.variables import OBJECT, VECTORS
 
 # The fields whose meaning the model has. A part with any other field in use may do anything.
 _FAMILIAR = {
@@ -24,6 +25,7 @@ _FAMILIAR = {
     "Send": "event values to site",
     "Drop": "queue count site",
     "Run": "targets routine site",
+    "Rescue": "targets routine answers place names caught site",
     "Finish": "targets status",
     "Block": "statements exit number",
     "Const": "value type unrounded",
@@ -33,6 +35,7 @@ _FAMILIAR = {
     "Device": "name arguments type",
     "Watch": "event value type",
 }
+_OF_LISTS = ("index", "len", "contains", "object_items", "object_sum", "object_min", "object_max")
 
 
 def is_familiar(part: object) -> bool:
@@ -116,16 +119,27 @@ class Survey:
         self.calls = {part.site.place.index: part for part in self.parts if isinstance(part, Call)}
         holders = [holder_of(assignment.target) for assignment in self.assignments]
         self.written = {name_of(holder) for holder in holders if isinstance(holder, Var)}
+        self.rescues = any(isinstance(part, Rescue) for part in self.parts)
         self.sent = {part.event.name for part in self.parts if isinstance(part, Send)}
         self.writes_items = any(isinstance(assignment.target, Op) for assignment in self.assignments)
         self.ports: dict[int | None, set[str]] = defaultdict(set)
         self.constants: list[Any] = []
         self.with_variable_arguments: set[str] = set()
         self.read: set[str] = set()
+        self.takes_objects_as_lists = False
         for part in self.parts:
             for value in values_in(part):
                 if isinstance(value, Const) and not self.is_argument(part):
                     self.constants.append(value.value)
+                elif (
+                    isinstance(value, Op)
+                    and value.arguments
+                    and value.arguments[value.name == "contains"].type == OBJECT
+                ):
+                    is_made_a_list = value.name == "convert" and (
+                        bool(value.type.item) or value.type in VECTORS
+                    )
+                    self.takes_objects_as_lists |= is_made_a_list or value.name in _OF_LISTS
                 elif isinstance(value, Var) and value is not getattr(part, "target", None):
                     self.read.add(name_of(value))
                 elif isinstance(value, Query) and is_port(value, plan):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, any_of, choice, free, number
+from bt_critters.language.vectors import Vector
 
 # Past this, the known numbers of a symbol become one formula.
 _MOST_KNOWN = 64
@@ -39,7 +40,10 @@ class Open:
 
 @dataclass(slots=True)
 class Items:
+    """A list, or else a vector."""
+
     items: tuple[Symbol, ...]
+    kind: str = "list"
 
 
 Piece = Known | Open | Items
@@ -58,7 +62,7 @@ def key_of(piece: Piece) -> object:
     """Pieces with one key can be merged. The text tells 1 from 1.0 and from true, and makes NaN itself."""
     if isinstance(piece, Known):
         return "known", repr(piece.value)
-    return piece.kind if isinstance(piece, Open) else len(piece.items)
+    return piece.kind if isinstance(piece, Open) else (piece.kind, len(piece.items))
 
 
 def certain(piece: Piece) -> Symbol:
@@ -66,8 +70,8 @@ def certain(piece: Piece) -> Symbol:
 
 
 def constant(value: Any) -> Symbol:
-    if isinstance(value, list | tuple):
-        return certain(Items(tuple(map(constant, value))))
+    if type(value) is list or isinstance(value, Vector):
+        return certain(Items(tuple(map(constant, value)), "list" if type(value) is list else "vector"))
     is_plain = value is None or isinstance(value, int | float | str)
     return certain(Known(value) if is_plain else Open("object", free()))
 
@@ -125,7 +129,9 @@ def _select_piece(condition: Term, yes: Piece, no: Piece) -> Piece:
     if isinstance(yes, Open) and isinstance(no, Open):
         return Open(yes.kind, choice(condition, yes.term, no.term))
     if isinstance(yes, Items) and isinstance(no, Items):
-        return Items(tuple(select(condition, *pair) for pair in zip(yes.items, no.items, strict=True)))
+        return Items(
+            tuple(select(condition, *pair) for pair in zip(yes.items, no.items, strict=True)), yes.kind
+        )
     return yes
 
 

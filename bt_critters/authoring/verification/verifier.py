@@ -21,6 +21,7 @@ from bt_critters.authoring.verification.promises import PromiseCheck
 from bt_critters.authoring.verification.replay import Player, cut
 from bt_critters.authoring.verification.report import Mistake, Report, Verdict
 from bt_critters.authoring.verification.settling import settle
+from bt_critters.authoring.verification.simplifying import simplified
 from bt_critters.authoring.verification.story import scenario, tell
 from bt_critters.authoring.verification.terms import choice, number
 from bt_critters.base.errors import Error, Source
@@ -34,7 +35,7 @@ from bt_critters.language.yaml.writer import spell_data
 DEFAULT_SECONDS = 60.0
 # Nobody asked for the findings, so the search for them ends once it has stopped getting anywhere.
 _PATIENCE_SECONDS, _PATIENCE_FOR_A_NODE = 1.5, 0.01
-_TICKS_OF_A_FLIP_TOLD = 5
+_TICKS_OF_A_FLIP_TOLD = 2
 
 
 class Progress(NamedTuple):
@@ -67,8 +68,8 @@ class Job:
         self.file = _read(Path(path), kinds, narrows)
         self.player = Player(self.file)
         staged = self.player.stage.tree
-        bound = None if leaves is None else Tree(staged.definition, leaves).plan
-        self.host = Host(self.file, make_plan(staged.definition, staged.host, tracing=True), bound)
+        bound = staged if leaves is None else Tree(staged.definition, leaves)
+        self.host = Host(self.file, make_plan(bound.definition, bound.host, tracing=True), leaves is not None)
         self.patience = _PATIENCE_SECONDS + _PATIENCE_FOR_A_NODE * len(staged.plan.places)
 
     def settle(
@@ -99,7 +100,7 @@ def verify(
 ) -> Report:
     """Verify a scenario file, or a tree with the scenario file of its name if there is one.
 
-    `leaves` are only read, to learn of their ports. What is not settled within `seconds` is unknown.
+    `leaves` are never called; their signatures tell of ports and types. What is not settled within `seconds` is unknown.
     """
     job = Job(path, leaves, kinds, seconds, progress)
     checks = job.file.promise_checks()
@@ -165,7 +166,7 @@ def _verdict(player: Player, check: PromiseCheck, goal: Goal) -> Verdict:
     is_possibly = "possibly" in check.claims
     known = check.position, check.promise.model_dump(exclude_defaults=True), goal.depth
     if goal.run:
-        run = player.simplified(goal.run, [goal])
+        run = simplified(player, goal.run, [goal])
         watcher = goal.watch()
         breach = [watcher(moment) for moment in player.moments(run)][-1]
         reason = (
@@ -194,8 +195,8 @@ def _verdict(player: Player, check: PromiseCheck, goal: Goal) -> Verdict:
 def _mistake(player: Player, flaw: Flaw) -> Mistake:
     if not (flaw.goal and flaw.goal.run):
         return Mistake(flaw.kind, flaw.finding)
-    run = player.simplified(flaw.goal.run, [flaw.goal])
+    run = simplified(player, flaw.goal.run, [flaw.goal])
     if flaw.goal.extend:
-        run = cut(run, Run(flaw.goal.run.steps[:-1]).ticks + _TICKS_OF_A_FLIP_TOLD)
+        run = cut(run, min(Run(flaw.goal.run.steps[:-1]).ticks, run.ticks) + _TICKS_OF_A_FLIP_TOLD)
     story = (*tell(player, run), *["And so on."] * bool(flaw.goal.extend))
     return Mistake(flaw.kind, flaw.finding, story, scenario(flaw.finding.message, run))
