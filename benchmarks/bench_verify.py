@@ -1,4 +1,4 @@
-"""Proofs, counterexamples and generated scenarios, each as a whole command. No peer verifies its own trees."""
+"""Proofs, counterexamples and generated scenarios, each as a whole command."""
 
 import json
 import os

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bt_critters.authoring.checks.critter_memory import first_memory
-from bt_critters.authoring.verification.symbols import Symbol, as_int, constant, select
+from bt_critters.authoring.verification.symbols import Symbol, as_int, constant, is_number, select
 from bt_critters.authoring.verification.terms import FALSE, TRUE, Term
 from bt_critters.critters.rules.words import ENERGY, MAX_POSTURE, PASS, POSTURE, SIZE
 from bt_critters.language.nodes import Definition
@@ -34,6 +34,6 @@ def write_memory(variables: dict[str, Symbol], slot: Symbol | None, value: Symbo
 
 
 def _slots(variables: dict[str, Symbol], slot: Symbol | None) -> list[tuple[str, Term, int]]:
-    index = as_int(constant(PASS) if slot is None else slot)
+    index = constant(PASS) if slot is None else slot
     names = [name for name in variables if name.startswith("mem[")]
-    return [(name, index.equals(number), number) for number, name in enumerate(names)]
+    return [(name, is_number(index, number), number) for number, name in enumerate(names)]

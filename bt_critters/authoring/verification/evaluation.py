@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from bt_critters.authoring.verification.calculation import Calculator, unfollowe
 from bt_critters.authoring.verification.devices import read_memory
 from bt_critters.authoring.verification.doubts import Doubts
 from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.notes import Mark, Notes
 from bt_critters.authoring.verification.queues import Queue
 from bt_critters.authoring.verification.script import Script
 from bt_critters.authoring.verification.slots import Slots
@@ -29,7 +30,7 @@ from bt_critters.authoring.verification.symbols import (
     is_true,
     select,
 )
-from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, choice, free
+from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, free
 from bt_critters.compiler.faults import Fault
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.operations import OPERATIONS
@@ -59,10 +60,10 @@ class Raising(NamedTuple):
 class Evaluator:
     """`ticks` is the number of the tick in hand. `constants` are those that promises compare with.
 
-    `tests` has the latest result of each of the trace's tests.
+    `marks` are those that a paused tick had made.
     """
 
-    def __init__(self, host: Host, ticks: Term, constants: Iterable[Any]) -> None:
+    def __init__(self, host: Host, ticks: Term, constants: Iterable[Any], marks: Mapping[Mark, Term]) -> None:
         self._host, self._ticks, self._step = host, ticks, to_flicks(host.dt)
         constants = [*constants, *host.survey.constants]
         self.doubts = Doubts(
@@ -76,7 +77,7 @@ class Evaluator:
         self.slots = Slots([])
         self.temporaries: dict[int, Symbol] = {}
         self.queues: dict[int, Queue] = {}
-        self.tests: dict[int, Term] = {}
+        self.notes = Notes(host.plan, marks)
         self.raisings: list[Raising] = []
         self.site, self.is_argument = Site(host.plan.places[0]), False
 
@@ -85,10 +86,6 @@ class Evaluator:
             self.raisings.append(
                 Raising(when, self.site, kind, is_told or kind is not None, not self.is_argument)
             )
-
-    def note_test(self, event: int, result: Symbol) -> None:
-        if self._host.plan.events[event].kind == "test":
-            self.tests[event] = choice(self.doubts.here, is_true(result), self.tests.get(event, TRUE))
 
     def value(self, value: Value) -> Symbol:
         match value if is_familiar(value) else None:
@@ -107,7 +104,7 @@ class Evaluator:
                 reading = self.script.query(name, [self.value(argument) for argument in arguments], (), INT)
                 return self.calculator.convert(reading, INT)
             case Watch(event=event, value=watched):
-                self.note_test(event, result := self.value(watched))
+                self.notes.take(event, result := self.value(watched), self.doubts.here)
                 return result
             case Query() as query:
                 return self._query(query)

@@ -23,6 +23,7 @@ from bt_critters.authoring.verification.symbols import (
     certain,
     constant,
     is_exactly,
+    is_number,
     is_true,
     select,
 )
@@ -45,7 +46,7 @@ from bt_critters.compiler.plan import (
     Start,
 )
 from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Value, Var
-from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Answer, Status
+from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
 from bt_critters.language.variables import OBJECT, convert
 
 _MOST_ROUNDS_IN_FULL, _ROUNDS_BEFORE_A_PAUSE = 40, 3
@@ -60,23 +61,14 @@ class Path(NamedTuple):
 
 
 class Execution:
-    """`answers` has, for each place, the condition for each answer that it gave last on this tick.
-
-    A loop that may go round many times is followed for a few rounds. The tick then pauses at its top, and
+    """A loop that may go round many times is followed for a few rounds. The tick then pauses at its top, and
     goes on in the model's next step. `entries` and `pauses` have paths by block number.
     Where `lost` holds, the tick met something that the model cannot follow, so it may have done anything.
     """
 
-    def __init__(
-        self,
-        host: Host,
-        evaluator: Evaluator,
-        entries: dict[int, list[Path]],
-        answers: dict[int, dict[Answer, Term]],
-    ) -> None:
+    def __init__(self, host: Host, evaluator: Evaluator, entries: dict[int, list[Path]]) -> None:
         self._host, self._plan, self._evaluator = host, host.plan, evaluator
         self._doubts, self._calculator = evaluator.doubts, evaluator.calculator
-        self.answers: dict[int, dict[Answer, Term]] = defaultdict(dict, answers)
         self.pauses: dict[int, list[Path]] = defaultdict(list)
         self.lost = FALSE
         # For each `Rescue` that is under way, the paths on which it catches an exception.
@@ -207,15 +199,10 @@ class Execution:
                 dropped = as_int(evaluator.value(count))
                 evaluator.queues[queue.number] = evaluator.queues[queue.number].dropped(dropped, here)
             case Note(event=noted, value=value):
-                event = self._plan.events[noted]
-                if event.answer is not None:
-                    given = self.answers[event.place.index]
-                    for answer in {*given, event.answer}:
-                        given[answer] = choice(
-                            here, TRUE if answer is event.answer else FALSE, given.get(answer, FALSE)
-                        )
-                elif event.kind == "test" and value is not None:
-                    evaluator.note_test(noted, evaluator.value(value))
+                is_needed = value is not None and evaluator.notes.is_needed(noted)
+                evaluator.notes.take(
+                    noted, evaluator.value(value) if value is not None and is_needed else None, here
+                )
             case _:
                 self._lose("unfamiliar code")
 
@@ -252,8 +239,8 @@ class Execution:
         fields = [self._kept(value, value) for value in send.values]
         if isinstance(send.to, Value):
             evaluator.value(send.to)
-            self._doubts.note("an event for another agent")
-            arrives &= free()
+            self._doubts.note("an agent that holds itself", is_itself := free(), avoidable=True)
+            arrives &= is_itself
         slot = self._plan.queues[send.event.name].number
         count = choice(arrives, number(1), number(0))
         evaluator.queues[slot] = evaluator.script.sent(
@@ -264,7 +251,7 @@ class Execution:
         evaluator, here = self._evaluator, self._doubts.here
         pointer = _ONE if halt.pointer is None else evaluator.value(halt.pointer)
         for position, place in enumerate(halt.places, 1):
-            if (when := here & self._calculator.equal(pointer, constant(position))) is FALSE:
+            if (when := here & is_number(pointer, position)) is FALSE:
                 continue
             span = self._plan.spans[place.index]
             for slot, ports in self._ports_by_slot.items():

@@ -46,7 +46,7 @@ def has_run(index: int, moment: Moment) -> bool:
 def running_goals(model: Model) -> list[Goal]:
     """For each place, that it runs: it is ticked, and its `when` holds."""
     places = model.host.plan.places
-    return [on_a_tick(model, model.ran(place.index), partial(has_run, place.index)) for place in places]
+    return [on_a_tick(model, model.nodes.ran(place.index), partial(has_run, place.index)) for place in places]
 
 
 class Audit:
@@ -68,7 +68,7 @@ class Audit:
     def _ending(self, place: Place) -> tuple[Goal, Goal]:
         """The goals that it is running, and that it finishes."""
         model, index = self._model, place.index
-        ends = model.answered(index, SUCCESS, FAILURE) & ~model.barred[index]
+        ends = model.nodes.ran(index, SUCCESS, FAILURE)
         must_resume = self._is_slow_action(index)
 
         def has_ended(moment: Moment) -> bool:
@@ -77,9 +77,9 @@ class Audit:
 
         return (
             on_a_tick(
-                model, model.answered(index, RUNNING), lambda it: it.tick.statuses.get(index) is RUNNING
+                model, model.nodes.answered(index, RUNNING), lambda it: it.tick.statuses.get(index) is RUNNING
             ),
-            on_a_tick(model, ends & (model.running_before[index] if must_resume else TRUE), has_ended),
+            on_a_tick(model, ends & (model.nodes.running_before[index] if must_resume else TRUE), has_ended),
         )
 
     def _is_slow_action(self, index: int) -> bool:

@@ -70,21 +70,23 @@ class Flips:
     def _finishes(self, places: list[Place]) -> Term:
         model = self._model
         return any_of(
-            model.running_before[it.index]
-            & model.answered(it.index, SUCCESS, FAILURE)
-            & ~model.barred[it.index]
+            model.nodes.running_before[it.index] & model.nodes.ran(it.index, SUCCESS, FAILURE)
             for it in places
         )
 
     def _rivalries(self) -> Iterator[tuple[Goal, tuple[list[Place], str, str]]]:
         model = self._model
         for parent in self._plan.places:
-            rivals = [child for child in parent.children if model.running[child.index] is not FALSE]
+            rivals = [child for child in parent.children if model.nodes.running[child.index] is not FALSE]
             if len(rivals) > 1:
-                is_halted = any_of(model.running_before[it.index] & ~model.ran(it.index) for it in rivals)
-                starts = any_of(model.running[it.index] & ~model.running_before[it.index] for it in rivals)
-                turns = [is_halted & starts & model.running_before[parent.index]] * _TURNS_SOUGHT
-                breaks = self._finishes(rivals) | ~model.running[parent.index]
+                is_halted = any_of(
+                    model.nodes.running_before[it.index] & ~model.nodes.ran(it.index) for it in rivals
+                )
+                starts = any_of(
+                    model.nodes.running[it.index] & ~model.nodes.running_before[it.index] for it in rivals
+                )
+                turns = [is_halted & starts & model.nodes.running_before[parent.index]] * _TURNS_SOUGHT
+                breaks = self._finishes(rivals) | ~model.nodes.running[parent.index]
                 goal = self._goal(turns, breaks, "running", partial(_watch_rivalry, parent))
                 message = (
                     f"the children of `{parent.node.label}` can halt each other for ever, "
@@ -124,7 +126,7 @@ class Flips:
         if not any(reads) or not (all(own) or self._are_cases(one, other)):
             return
         steady = [each for each in common if each in model.at_end]
-        turns = [model.answered(place.index, SUCCESS) for place in (one, other, one)]
+        turns = [model.nodes.answered(place.index, SUCCESS) for place in (one, other, one)]
         fork = [above for above in one.lineage if above in other.lineage][-1]
         under = (
             [it for it in self._plan.places if fork in it.lineage and not it.children] if not common else []

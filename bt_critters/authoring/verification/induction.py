@@ -8,14 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, permutations
 from typing import Any
 
 from bt_critters.authoring.verification.cubes import Cube, Cubes
 from bt_critters.authoring.verification.goals import Goal
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.solver import Circuit, Formula, Solver, Turns, Workspace
-from bt_critters.authoring.verification.terms import Term, Valuation
+from bt_critters.authoring.verification.terms import Term, Valuation, number
+
+_MOST_NUMBERS_BOUNDED, _MOST_NUMBERS_ORDERED = 30, 16
 
 
 class _StuckError(Exception):
@@ -57,12 +59,14 @@ class Lemmas:
         self._reaches = {goal: self._solver.switch(circuit.formula(goal.when)) for goal in goals}
         try:
             yield from self._rule_out(goals)
+            if (yield from self._certify(self._likely_lemmas())):
+                yield from self._rule_out(goals)
             for level in count():
                 for goal in goals:
                     yield from self._keep_out(goal, level)
                 if not (goals := [goal for goal in goals if goal.may_be_impossible]):
                     return
-                if (yield from self._certify(level)):
+                if (yield from self._certify((yield from self._advance(level)))):
                     yield from self._rule_out(goals)
         except _StuckError:
             return
@@ -79,25 +83,42 @@ class Lemmas:
             if goal.may_be_impossible and not (yield from self._allows(self._reaches[goal])):
                 goal.is_impossible = True
 
-    def _certify(self, level: int) -> Turns[bool]:
-        """Keep for good the lemmas that hold at the start, and that together no tick can break."""
+    def _advance(self, level: int) -> Turns[list[_Lemma]]:
+        """Move each lemma on by as many ticks as it is seen to last. Gives those that outlast `level`."""
         for step in range(1, level + 1):
             for lemma in [lemma for lemma in self._lemmas if lemma.level == step]:
                 lemma.level += not (yield from self._leads_into(lemma.cube, self._within(step)))
-        group, is_settled = [lemma for lemma in self._lemmas if lemma.level > level], False
-        while not is_settled:
-            is_settled = True
-            for lemma in list(group):
-                if (yield from self._leads_into(lemma.cube, [each.switch for each in group])):
-                    group.remove(lemma)
-                    is_settled = False
-        for lemma in group:
-            if (yield from self._has_start(lemma.cube)):
-                raise _StuckError
-        for lemma in group:
+        return [lemma for lemma in self._lemmas if lemma.level > level]
+
+    def _certify(self, lemmas: list[_Lemma]) -> Turns[bool]:
+        """Keep for good the lemmas that hold at the start, and that together no tick can break (Houdini)."""
+        space, breaches = self._space, {}
+        for lemma in lemmas:
+            if not (yield from self._has_start(lemma.cube)):
+                breaches[lemma] = space.make("and", *(self._switch(fact, True) for fact in lemma.cube))
+        while breaches:
+            any_breach = self._solver.switch(space.make("or", *breaches.values()))
+            is_breached = yield from self._allows(self._goes_on, any_breach, *(it.switch for it in breaches))
+            solution = self._solver.solution if is_breached else None
+            self._solver.add(space.make("not", any_breach))
+            if not is_breached:
+                break
+            breaches = {it: breach for it, breach in breaches.items() if not space.value(solution, breach)}
+        for lemma in breaches:
             self._solver.add(lemma.switch)
-            self._lemmas.remove(lemma)
-        return bool(group)
+        self._lemmas = [lemma for lemma in self._lemmas if lemma not in breaches]
+        return bool(breaches)
+
+    def _likely_lemmas(self) -> list[_Lemma]:
+        """Bounds on numbers, and their order. IC3 is slow to come upon these by itself."""
+        numbers = [register.now for register in self._circuit.registers if register.now.sort != "Bool"]
+        facts = [each < 0 for each in numbers]
+        if len(numbers) <= _MOST_NUMBERS_BOUNDED:
+            marks = [number(mark) for mark in self._model.landmarks]
+            facts += [fact for each in numbers for mark in marks for fact in (each < mark, each > mark)]
+        if len(numbers) <= _MOST_NUMBERS_ORDERED:
+            facts += [one > other for one, other in permutations(numbers, 2) if one.sort == other.sort]
+        return [_Lemma([fact], 0, self._excluding([fact])) for fact in facts if fact.op != "constant"]
 
     def _within(self, ticks: int) -> list[Formula]:
         """What is known of the states that this many ticks can reach."""
@@ -106,8 +127,9 @@ class Lemmas:
     def _switch(self, fact: Term, is_after: bool) -> Formula:
         if (key := (is_after, fact)) not in self._switches:
             formula = self._circuit.formula(fact)
-            solver = self._solver if is_after else self._at_start
-            self._switches[key] = solver.switch(self._one_tick_on(formula) if is_after else formula)
+            solver, name = self._solver if is_after else self._at_start, self._space.variable()
+            solver.add(self._space.make("=", name, self._one_tick_on(formula) if is_after else formula))
+            self._switches[key] = name
         return self._switches[key]
 
     def _leads_into(self, cube: Cube, known: list[Formula]) -> Turns[bool]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bt_critters.authoring.verification.evaluation import Evaluator
 from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.notes import Nodes
 from bt_critters.authoring.verification.promises import Claim
 from bt_critters.authoring.verification.shapes import Shape
 from bt_critters.authoring.verification.stepping import (
@@ -46,10 +48,11 @@ from bt_critters.compiler.faults import Fault
 from bt_critters.compiler.leaves import Host as Leaves
 from bt_critters.compiler.translation import Translator
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Var
-from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer, Status
+from bt_critters.language.status import FAILURE, SUCCESS, Status
 from bt_critters.language.variables import BOOL
 
 MAX_LEAP = 100_000
+_MOST_LANDMARKS = 10
 # Each widening of a shape runs the whole Plan again, so a large one gets fewer.
 _MOST_WIDENINGS, _FEWEST_WIDENINGS, _PARTS_FOR_WIDENING = 8, 2, 4000
 
@@ -80,11 +83,16 @@ class Model:
         self._conditions = {claim: self._translated(claim) for claim in claims}
         parts = [part for condition, _ in self._conditions.values() for part in values_in(condition)]
         self._constants = [part.value for part in parts if isinstance(part, Const)]
+        spans = [end for span in (host.content.inputs or {}).values() for end in span or ()]
+        numbers = (
+            it for it in (0, *self._constants, *spans, *host.survey.constants) if type(it) in (int, float)
+        )
+        self.landmarks = [*dict.fromkeys(it for it in numbers if abs(it) < MAX_LEAP)][:_MOST_LANDMARKS]
         self._build(pause)
         step = self._step
         self._evaluator, self._lost, self.at_end = step.evaluator, step.lost, step.evaluator.variables
         self._follow_rest()
-        self._follow_nodes()
+        self.nodes = Nodes(host.plan, step.marks, step.lost, partial(self.memory, "Bool"))
         self._readings = {claim: self._read(claim) for claim in claims}
 
         self.raisings = self._evaluator.raisings
@@ -107,7 +115,7 @@ class Model:
     def _build(self, pause: Callable[[], None]) -> None:
         """Run the Plan on ever wider shapes, until the state after a step has room in the state before."""
         first = first_state(self.host)
-        texts = Evaluator(self.host, number(0), self._constants).doubts.texts
+        texts = Evaluator(self.host, number(0), self._constants, {}).doubts.texts
         shapes = self._first_shapes(first, texts)
         is_settled = False
         while not is_settled:
@@ -158,49 +166,6 @@ class Model:
         is_same = all_of(it.now.equals(it.after) for it in self.registers if it.now.sort == "Bool")
         self.is_at_rest, _ = self.memory("Bool", lambda _: is_same)
 
-    def _follow_nodes(self) -> None:
-        """This must say what `TickTrace` says."""
-        guards = {
-            event.place.index: number
-            for number, event in enumerate(self.host.plan.events)
-            if event.kind == "test" and event.place.node.when
-        }
-        self._answers: list[dict[Answer, Term]] = []
-        self.barred: list[Term] = []
-        self.running: list[Term] = []
-        self.running_before: list[Term] = []
-        for place in self._places:
-            answers = self._step.answers[place.index]
-            barred = ~self._evaluator.tests.get(guards.get(place.index, -1), TRUE)
-            if self._lost is not FALSE:
-                options = (FAILURE, SUCCESS, RUNNING, SKIPPED)
-                answers = {it: self._unless_lost(answers.get(it, FALSE)) for it in options}
-                barred = self._unless_lost(barred)
-            self._answers.append(answers)
-            self.barred.append(barred)
-            above = self.running[place.parent.index] if place.parent and place.region != place.index else TRUE
-            self.running.append(above & answers.get(RUNNING, FALSE))
-            can_run = self.running[-1] is not FALSE
-            self.running_before.append(
-                self.memory("Bool", lambda _: self.running[-1])[0] if can_run else FALSE
-            )
-
-    def _unless_lost(self, truth: Term) -> Term:
-        return (self._lost & free()) | (~self._lost & truth)
-
-    def answered(self, place: int, *answers: Answer) -> Term:
-        """Whether a node gave one of these answers, or by default any."""
-        return any_of(
-            when for answer, when in self._answers[place].items() if answer in answers or not answers
-        )
-
-    def ran(self, place: int) -> Term:
-        return self.answered(place) & ~self.barred[place]
-
-    def halted(self, place: int) -> Term:
-        cut_short = self.answered(place, RUNNING) & ~self.running[place]
-        return cut_short | (self.running_before[place] & ~self.ran(place))
-
     def keeps(self, name: str) -> Term:
         """Whether the tick leaves a variable as it found it. It is only a hint."""
         return _is_same(self._step.at_start[name], self.at_end[name])
@@ -237,10 +202,10 @@ class Model:
 
     def _read(self, claim: Claim) -> tuple[Term, Term]:
         states: dict[str, Callable[[int], Term]] = {
-            "running": self.running.__getitem__,
-            "succeeded": lambda place: self.answered(place, SUCCESS),
-            "failed": lambda place: self.answered(place, FAILURE),
-            "halted": self.halted,
+            "running": self.nodes.running.__getitem__,
+            "succeeded": lambda place: self.nodes.answered(place, SUCCESS),
+            "failed": lambda place: self.nodes.answered(place, FAILURE),
+            "halted": self.nodes.halted,
         }
         evaluator, (condition, cells) = self._evaluator, self._conditions[claim]
         evaluator.temporaries = {

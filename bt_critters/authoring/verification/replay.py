@@ -25,6 +25,7 @@ class Player:
         self.ranges = {name.removesuffix("()"): span for name, span in (content.inputs or {}).items()}
         self.narrowed = {text.partition("(")[0].strip() for text in content.answers}
         setting: dict[str, Any] = {
+            "main": file.tree.xml_choices.main,
             "dt": content.dt,
             "set": content.set,
             "context": content.context,
@@ -34,7 +35,7 @@ class Player:
             "answers": {text: it[0].as_written for text, it in content.answers.items() if "(" not in text},
         }
         self.setting = {key: entries for key, entries in setting.items() if entries not in (None, {})}
-        self._setting = Setting.model_validate(self.setting)
+        self._setting = Setting.model_validate({key: it for key, it in self.setting.items() if key != "main"})
 
     def moments(self, run: Run) -> Iterator[Moment]:
         """It ends early at a tick that raises."""

@@ -65,12 +65,10 @@ class Report:
 
     def found_scenarios(self, destination: PathLike) -> str | None:
         """The text of a scenario file that fails, for each broken promise and each tick that raises."""
-        broken = [it for it in self.promises if it.verdict == "broken" and it.scenario]
-        raising = [it.scenario for it in self.findings if it.kind == "raises"]
-        content = {
-            "promises": [it.promise for it in broken],
-            "scenarios": [it.scenario for it in broken] + raising,
-        }
+        broken = [it for it in self.promises if it.verdict == "broken"]
+        scenarios = [it.scenario or _waiting_in_vain(it) for it in broken]
+        scenarios += [it.scenario for it in self.findings if it.kind == "raises" and it.scenario]
+        content = {"promises": [it.promise for it in broken], "scenarios": scenarios}
         if not content["scenarios"]:
             return None
         if not broken:
@@ -104,3 +102,8 @@ class Report:
             lines.append(f"  It is still open whether {counted(self.unsettled, 'node')} can run and finish.")
         lines += ["  Assumed:", *(f"    {assumption}" for assumption in self.assumptions)]
         return printable("\n".join(lines))
+
+
+def _waiting_in_vain(possibly: Verdict) -> dict[str, Any]:
+    """No run shows that a thing never happens, but any run fails that waits for it."""
+    return {"name": f"Breaks: {possibly.name}", "steps": [{"until": possibly.promise["possibly"]}]}

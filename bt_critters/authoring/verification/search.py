@@ -60,13 +60,13 @@ class Search:
     def _deepen(self, plain: Formula, playable: Formula) -> Turns[None]:
         """Runs with everyday values are tried first, and those that the model is unsure of last."""
         goals, depth = self._sought(), len(self._ticks)
-        sure = [goal for goal in goals if not goal.doubts]
+        sure = [goal for goal in goals if not (goal.doubts or goal.is_plain)]
         is_any_reached = bool(sure) and (yield from self._solver.allows(self._any_of(sure))) is not False
-        if is_any_reached or len(sure) < len(goals):
-            yield from self._all_within(plain, goals)
-            yield from self._all_within(playable, [goal for goal in goals if not goal.is_plain])
+        hopeful = goals if is_any_reached else [goal for goal in goals if goal not in sure]
+        yield from self._all_within(plain, hopeful)
+        yield from self._all_within(playable, [goal for goal in hopeful if not goal.is_plain])
         if is_any_reached:
-            for goal in (yield from self._all_within(None, [goal for goal in sure if not goal.is_plain])):
+            for goal in (yield from self._all_within(None, sure)):
                 goal.horizon = min(goal.horizon or depth + _TICKS_AFTER_A_MISS, depth + _TICKS_AFTER_A_MISS)
         for goal in goals:
             goal.depth = depth

@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 Turns = Generator[None, None, Result]
 Formula = Any
 
-_FIRST_PATIENCE_SECONDS = 2.0
+_FIRST_PATIENCE_SECONDS = 1.0
 _WIDEST = 12
 _OF_MANY = {"and": z3.Z3_mk_and, "or": z3.Z3_mk_or, "+": z3.Z3_mk_add, "*": z3.Z3_mk_mul}
 _OF_FEW = {

@@ -25,7 +25,6 @@ from bt_critters.authoring.verification.symbols import (
 )
 from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, any_of, free
 from bt_critters.language.events import EventType
-from bt_critters.language.status import Answer
 
 # A slot's number or a variable's name; or, for what a paused tick must keep, a word and what it is of.
 Key = int | str | tuple[Any, ...]
@@ -58,18 +57,13 @@ class Step:
         self, host: Host, before: Mapping[Key, Symbol], ticks: Term, constants: Sequence[Any]
     ) -> None:
         self._host, self._before, self._is_new = host, before, begins_a_tick(before)
-        self.evaluator = evaluator = Evaluator(host, ticks, constants)
+        marks = {mark: ~self._is_new & is_true(was_made) for mark, was_made in self._kept("mark")}
+        self.evaluator = evaluator = Evaluator(host, ticks, constants, marks)
         evaluator.slots = Slots([before[slot.number] for slot in host.plan.slots])
         self._let_the_host_write()
         self.at_start = dict(evaluator.variables)
-        answers: dict[int, dict[Answer, Term]] = defaultdict(dict)
-        for (place, answer), was_given in self._kept("answer"):
-            answers[place][answer] = ~self._is_new & is_true(was_given)
-        evaluator.tests = {
-            event: self._is_new | ~is_true(failed) for (event,), failed in self._kept("failed")
-        }
-        execution = Execution(host, evaluator, self._entries(), answers)
-        self.answers, self.lost = execution.answers, execution.lost
+        execution = Execution(host, evaluator, self._entries())
+        self.marks, self.lost = evaluator.notes.marks(), execution.lost
 
         self.after: dict[Key, Symbol] = {
             slot.number: evaluator.slots[slot.number] for slot in host.plan.slots
@@ -137,9 +131,7 @@ class Step:
                 for name, it in self.evaluator.variables.items()
                 if name not in self._before
             }
-            kept |= {("failed", event): boolean(~held) for event, held in self.evaluator.tests.items()}
-            for place, answers in self.answers.items():
-                kept |= {("answer", place, answer): boolean(when) for answer, when in answers.items()}
+            kept |= {("mark", *mark): boolean(is_made) for mark, is_made in self.marks.items()}
         after |= {key: select(is_paused, symbol, NOTHING) for key, symbol in kept.items()}
         return is_paused
 

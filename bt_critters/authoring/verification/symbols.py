@@ -182,3 +182,7 @@ def as_int(symbol: Symbol) -> Term:
     for when, term in formulas:
         found = choice(when, term, found)
     return found
+
+
+def is_number(symbol: Symbol, wanted: int) -> Term:
+    return any_of(when & it.term.equals(wanted) for when, piece in symbol if (it := as_formula(piece)))

@@ -100,7 +100,7 @@ def verify(
 ) -> Report:
     """Verify a scenario file, or a tree with the scenario file of its name if there is one.
 
-    `leaves` are never called; their signatures tell of ports and types. What is not settled within `seconds` is unknown.
+    `leaves` are never called, but tell of ports and types. What is not settled in `seconds` is unknown.
     """
     job = Job(path, leaves, kinds, seconds, progress)
     checks = job.file.promise_checks()
@@ -130,7 +130,7 @@ def _read(path: Path, kinds: Iterable[NodeKind], narrows: bool) -> ScenarioFile:
         raise wrong_kind(source, kind, "a tree or a scenario file")
     if (beside := scenarios_of(path)) != path:
         file = read_scenarios(read_source(beside), kinds)
-        is_for_it = path.samefile(file.tree.path or path)
+        is_for_it = path.samefile(file.tree.path or path) and file.content.main is None
         if is_for_it and (file.content.promises or file.content.inputs is not None):
             open_ended: dict[str, object] = {"answers": {}, "values": {}, "context": {}}
             return file if narrows else replace(file, content=file.content.model_copy(update=open_ended))

@@ -157,11 +157,11 @@ def explore(maker):
         {key: compile(text, key, "eval") for key, text in it.items() if key != "within"} for it in promises
     ]
     index = {place.node.name: place.index for place in tree.plan.places if place.node.name}
-    frontier = [(list(agent._state), 0, dict(BLACKBOARD), [], [0] * len(promises))]
+    frontier = [(list(agent._state), 0, dict(BLACKBOARD), set(), [0] * len(promises))]
     seen, found, ran, depth, ticks = set(), [None] * len(promises), set(), 0, 0
     while frontier:
         states, frontier, depth = frontier, [], depth + 1
-        for slots, clock, variables, notes, waits in states:
+        for slots, clock, variables, running, waits in states:
             for _ in choose.all():
                 if (ticks := ticks + 1) > MOST_TICKS:
                     return None
@@ -178,7 +178,8 @@ def explore(maker):
                 except bt.TickError:
                     continue
                 last = agent.trace().last
-                tick = bt.TickTrace(last.plan, 0, last.notes, notes)
+                tick = bt.TickTrace(last.plan, 0, last.notes, [])
+                tick.running_before = running
                 ran |= {at for at in tick.statuses if not tick.was_barred(at)}
                 now = {name: agent.blackboard[name] for name in BLACKBOARD}
                 names = now | _questions(tick, index)
@@ -198,7 +199,7 @@ def explore(maker):
                 key = repr((_timeless(agent), now | {"a": 0, "b": 0}, sorted(tick.running), waited))
                 if key not in seen:
                     seen.add(key)
-                    frontier.append((list(agent._state), agent._clock, now, last.notes, waited))
+                    frontier.append((list(agent._state), agent._clock, now, tick.running, waited))
     return found, {name for name, at in index.items() if at in ran}
 
 
@@ -223,7 +224,7 @@ def _timeless(agent):
             return value and max(value - agent._clock, -1) - 0.5
         if role in _LAST_TURNS:
             return value == counters[_TURN_COUNTERS[role]]
-        if role.endswith(" of hit(amount: int)") and not role.startswith(("queue", "held")):
+        if " of hit" in role and not role.startswith(("queue", "held")):
             return max(value - first, 0)
         return None if role in counters else value or 0
 

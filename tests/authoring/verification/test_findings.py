@@ -1,3 +1,6 @@
+# A table is easier to read with one case on each line.
+# ruff: noqa: E501
+
 import pytest
 
 from bt_critters.authoring.verification.verifier import verify

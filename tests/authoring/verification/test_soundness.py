@@ -1,5 +1,8 @@
 """Each way in which a proof could be wrong. A promise here is false, so it must never be proved."""
 
+# A table is easier to read with one case on each line.
+# ruff: noqa: E501
+
 from dataclasses import dataclass
 
 import pytest
@@ -125,9 +128,9 @@ class Assign(plans.Assign):
     ids=["operation", "statement", "field"],
 )
 def test_what_the_model_does_not_know_may_do_anything(files, lower):
+    from bt_critters.authoring.scenarios.file import read_scenarios
     from bt_critters.authoring.verification.host import Host
     from bt_critters.authoring.verification.model import Model
-    from bt_critters.authoring.scenarios.file import read_scenarios
     from bt_critters.base.files import read_source
 
     @bt.node_kind("odd", "action", bt.Form.EXPRESSION)

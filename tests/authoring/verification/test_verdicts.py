@@ -1,3 +1,6 @@
+# A table is easier to read with one case on each line.
+# ruff: noqa: E501
+
 import json
 import subprocess
 import sys
@@ -40,7 +43,7 @@ def test_a_true_promise_is_proved(verdict, tree, host, condition):
 
 def test_verdicts_equal_those_of_an_exhaustive_search(tmp_path):
     total = sum(
-        (compare(seed, tmp_path, findings=seed == 0) for seed in (0, 3, 4, 5, 6, 7, 9, 26)), Counter()
+        (compare(seed, tmp_path, findings=seed == 0) for seed in (0, 3, 4, 5, 6, 7, 8, 11)), Counter()
     )
     assert (total["trees"], total["unknown"], total["longer than need be"]) == (8, 0, 0)
     assert min(total["proved"], total["broken"]) >= 6
@@ -52,10 +55,12 @@ def test_within_counts_the_first_tick(verdict):
     assert verdict(tree, within=12, **promise).ticks == 12
 
 
-def test_possibly_is_proved_by_a_run_and_broken_by_a_proof(verdict):
+def test_possibly_is_proved_by_a_run_and_broken_by_a_proof(verdict, cli, tmp_path):
     tree = N + "tree: {set: n = (n + 2) % 10}"
     assert verdict(tree, possibly="n == 8").story[-1] == "Tick 4: n becomes 8."
     assert verdict(tree, possibly="n == 7").verdict == "broken"
+    assert cli("verify", tmp_path / "tree.scenario.yaml", "-o", tmp_path / "found.scenario.yaml").code == 1
+    assert "`n == 7` has still not come true" in cli("test", tmp_path / "found.scenario.yaml").err
 
 
 def test_a_long_wait_is_leapt_over(verdict):
