@@ -101,9 +101,7 @@ class Doubts:
         if of_type == TEXT:
             return [*map(constant, self.texts), opened("text", "Int", 0)]
         if of_type.name == "list" and of_type.item:
-            lengths = range(0 if is_result else _LONGEST_LIST_FOLLOWED + 1)
-            short = [Items(tuple(self.anything(of_type.item) for _ in range(n))) for n in lengths]
-            return [*map(certain, short), opened("list", "Int", 0)]
+            return [*self._short_lists(of_type.item, is_result), opened("list", "Int", 0)]
         if of_type in VECTORS:
             return [
                 certain(
@@ -115,9 +113,16 @@ class Doubts:
         if of_type != OBJECT:
             self.note(f"a value of type {of_type}")
         plain = [*map(constant, (False, True, None)), opened("int", "Int"), *self._options(FLOAT, is_result)]
-        for length in range(_LONGEST_LIST_FOLLOWED + 1) if self._with_lists and not is_result else ():
-            items = [
-                any_among([opened("int", "Int", -9, 9), certain(Open("object", TRUE))]) for _ in range(length)
-            ]
-            plain.append(certain(Items(tuple(items))))
+        plain += self._short_lists(OBJECT, is_result) if self._with_lists else []
         return [*plain, *self._options(TEXT, is_result), opened("object", "Bool")]
+
+    def _short_lists(self, item: Type, is_result: bool) -> list[Symbol]:
+        """These are only for a scenario to play. Another case always stands for every list."""
+
+        def any_item() -> Symbol:
+            if item != OBJECT:
+                return self.anything(item)
+            return any_among([certain(Open("int", free("Int", -9, 9))), certain(Open("object", TRUE))])
+
+        lengths = range(0 if is_result else _LONGEST_LIST_FOLLOWED + 1)
+        return [certain(Items(tuple(any_item() for _ in range(length)))) for length in lengths]

@@ -109,16 +109,17 @@ class Host:
             return is_of_kind and bool(span[0] <= first <= span[1])
         return span is None or repr(first) in (repr(convert(it, self.variables[name].type)) for it in span)
 
-    def chosen(self, name: str, doubts: Doubts) -> Symbol:
+    def chosen(self, name: str, doubts: Doubts, is_scripted: bool = True) -> Symbol:
         """Any value that the host may give to a variable, a query, an attribute or an event's field."""
-        of_type, span = self._type(name), self._ranges.get(name)
-        return self.any_value(name, doubts) if span is None else self._within(name, span, of_type, doubts)
+        if (span := self._ranges.get(name)) is None:
+            return self.any_value(name, doubts, is_scripted)
+        return self._within(name, span, self._type(name), doubts)
 
-    def any_value(self, name: str, doubts: Doubts) -> Symbol:
+    def any_value(self, name: str, doubts: Doubts, is_scripted: bool) -> Symbol:
         variable = self.variables.get(name) or self._fields.get(name)
         if variable and variable.is_closed:
             return any_among([constant(label) for label in variable.labels])
-        return doubts.anything(self._type(name))
+        return doubts.anything(self._type(name), is_result=not is_scripted)
 
     def _within(self, name: str, span: list[Any], of_type: Type, doubts: Doubts) -> Symbol:
         if not is_range(span) or of_type == BOOL:

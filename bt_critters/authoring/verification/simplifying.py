@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from bt_critters.authoring.scenarios.format import is_range
@@ -12,6 +12,7 @@ from bt_critters.authoring.verification.replay import Player, cut
 from bt_critters.authoring.verification.script import Step
 
 _MOST_TICKS_TRIED = 10_000
+_LARGEST_READABLE = 1_000
 
 Steps = list[Step]
 
@@ -43,8 +44,13 @@ def simplified(player: Player, run: Run, goals: Sequence[Goal]) -> Run:
     for entry in dict.fromkeys(entry for step in steps for entry in droppable(step)):
         prefer([[_replaced(step, *entry) for step in steps]])
     for at in reversed(range(len(steps))):
+        prefer(
+            _with_step(steps, at, {key: step[key] for key in step if key != "send"})
+            for step in steps[at : at + 1]
+        )
         for position in reversed(range(len(steps[at].get("send", ())) if at < len(steps) else 0)):
-            prefer([_with_step(steps, at, _without_event(step, position)) for step in steps[at : at + 1]])
+            for step in steps[at : at + 1]:
+                prefer(_with_step(steps, at, it) for it in _plainer_sends(step, position, player.ranges))
         for key, name in droppable(steps[at]) if at < len(steps) else ():
             for step in steps[at : at + 1]:
                 values = [(), *((it,) for it in _plainer(step[key][name], key, player.ranges.get(name)))]
@@ -70,13 +76,15 @@ def _plainer(value: Any, key: str, span: list[Any] | None) -> list[Any]:
     """Values that are easier to read, and that the host may also give."""
     if key == "answers":
         return value[-1:] if isinstance(value, list) else []
-    if type(value) is not float or not math.isfinite(value):
+    if type(value) not in (int, float) or not math.isfinite(value):
         return []
     near = [
-        float(math.floor(value)),
-        float(math.ceil(value)),
-        *(round(value, digits) for digits in (1, 2, 4)),
+        math.copysign(size, value) + 0
+        for size in (0, 1, 10, 100, 1000)
+        if size <= abs(value) > _LARGEST_READABLE
     ]
+    near += [math.floor(value), math.ceil(value), *(round(value, digits) for digits in (1, 2, 4))]
+    near = [*dict.fromkeys(map(type(value), near))]
     near = near[: near.index(value)] if value in near else near
     return [it for it in near if span is None or (is_range(span) and span[0] <= it <= span[1])]
 
@@ -93,9 +101,17 @@ def _replaced(step: Step, key: str, name: str, *value: Any) -> Step:
     return {each: it for each, it in (step | {key: entries}).items() if it}
 
 
-def _without_event(step: Step, position: int) -> Step:
-    sent = [event for at, event in enumerate(step["send"]) if at != position]
-    return {key: it for key, it in (step | {"send": sent}).items() if it}
+def _plainer_sends(step: Step, position: int, ranges: Mapping[str, list[Any] | None]) -> Iterator[Step]:
+    """The step without one of its events, or else with a plainer value for one of that event's fields."""
+    sent = step["send"]
+    [(name, fields)] = sent[position].items()
+    spans = {key: ranges.get(f"{name}.{key}") for key in fields}
+    plainer = [
+        [{name: fields | {key: it}}] for key in fields for it in _plainer(fields[key], "send", spans[key])
+    ]
+    for events in ([], *plainer):
+        changed = step | {"send": [*sent[:position], *events, *sent[position + 1 :]]}
+        yield {key: it for key, it in changed.items() if it}
 
 
 def _without_repeats(steps: Steps) -> Steps:

@@ -101,7 +101,7 @@ class Step:
         """The ranges under `inputs` bind the host, and not the tree's own `send`."""
         is_free = event.name in self._host.survey.sent
         choose = self._host.any_value if is_free else self._host.chosen
-        return [choose(f"{event.name}.{key}", self.evaluator.doubts) for key in event.fields]
+        return [choose(f"{event.name}.{key}", self.evaluator.doubts, False) for key in event.fields]
 
     def _entries(self) -> dict[int, list[Path]]:
         entries: dict[int, list[Path]] = defaultdict(list, {0: [Path(self._is_new, {})]})
@@ -144,7 +144,7 @@ class Step:
         for name, slot in host.plan.queues.items():
             fields = host.plan.definition.events[name].fields
             events: list[Fields] = [
-                [host.any_value(f"{name}.{key}", doubts) for key in fields]
+                [host.any_value(f"{name}.{key}", doubts, False) for key in fields]
                 for _ in evaluator.queues[slot.number].events
             ]
             wild = Queue(free("Int", 0), events, list).as_symbol()

@@ -112,7 +112,7 @@ def verify(
     if findings:
         audit, flips = Audit(model, job.player), Flips(model)
         job.settle("findings", model, audit.goals, job.patience, share=0.7)
-        job.settle("findings", model, flips.goals, job.patience)
+        job.settle("findings", model, flips.goals, job.patience * 0.7)
         mistakes = [_mistake(job.player, flaw) for flaw in (*audit.flaws(), *flips.flaws())]
         mistakes = list({mistake.finding: mistake for mistake in mistakes}.values())
         mistakes.sort(key=lambda it: it.finding.position.line if it.finding.position else 0)

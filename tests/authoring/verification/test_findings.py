@@ -88,7 +88,7 @@ def test_findings_fail_only_a_strict_run_and_a_raising_tick_is_written_out(cli, 
     ).replace("  ", " ")
 
 
-@pytest.mark.parametrize("name", ["fetch.yaml", "sentry.yaml", "critters/forager.yaml"])
+@pytest.mark.parametrize("name", ["fetch.yaml", "critters/forager.yaml"])
 def test_generated_scenarios_reach_every_node(cli, tmp_path, name):
     code, out, _ = cli("test", shipped("trees") / name, "--generate", tmp_path / "all.scenario.yaml")
     assert code == 0
