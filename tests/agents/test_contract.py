@@ -458,7 +458,8 @@ def test_random_trees_with_clean_ups_and_events_run_as_on_an_agent(sort, trees):
                 it.agent.send("hit", amount=step, by="busy")
             it.agent.halt() if step == 9 else it.tick()
             log.append((it.agent.is_idle, it.board.n, it.board.phase, it.agent.groups["squad"].calls))
-        return log
+        # A copy, since collecting the agent closes its generators.
+        return list(log)
 
     for seed in range(trees):
         assert run(sort, seed) == run("agent", seed), f"seed {seed}"
