@@ -239,7 +239,8 @@ class Node:
         if child.has_contested and not self.is_waiting:
             child.has_contested = False
             for node in child.walk():
-                node.only_tried_in.discard(child)
+                if child in node.only_tried_in:
+                    node.only_tried_in.clear()
         if self.current in child.rivals():
             self.stop(self.current)
         self.current = child if answer is R else None
