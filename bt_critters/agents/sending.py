@@ -36,7 +36,9 @@ def deliver(receiver: Any, event: EventType, values: tuple[Any, ...]) -> None:
     elif not hasattr(receiver, "send"):
         raise ValueFault(f"a {type(receiver).__name__} cannot be sent an event", "make `to` an agent")
     else:
-        refusals = send_to_each([receiver] if getattr(receiver, "alive", True) else [], event.name, fields)
+        # A crowd's `alive` is an array.
+        has_gone = getattr(receiver, "alive", True) is False
+        refusals = send_to_each([] if has_gone else [receiver], event.name, fields)
     for fault in refusals.values():
         raise fault
 

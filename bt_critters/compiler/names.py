@@ -81,6 +81,13 @@ def unknown_name(name: str, scope: Scope, definition: Definition, offered: list[
         return ValueFault(f"unknown variable `{name}`", f"write true or false, or '{name}' for text")
     dialect = definition.dialect
     words = [*dialect.memory_names, *(sensor for sensor, count in dialect.sensors.items() if not count)]
-    known = [*scope, *definition.blackboard, *_EVERYWHERE, *words, *offered]
+    known = [
+        *scope,
+        *definition.blackboard,
+        *_EVERYWHERE,
+        *words,
+        *offered,
+        *definition.groups.keys() - {name},
+    ]
     otherwise = f"declare it under `blackboard:`, or write `{name}()` for a leaf or '{name}' for text"
     return ValueFault(f"unknown variable `{name}`", suggest(name, known, otherwise))

@@ -240,6 +240,13 @@ def test_worlds_have_their_own_groups_and_save_them(tmp_path):
         assert seen == [(9, 6, 5), (9, 6, 5), (9, 3, 0)]
 
 
+def test_a_tree_can_send_to_a_whole_crowd():
+    crowd = bt.loads("events: {call: {}}\ntree: {on: call, child: success}").spawn_many(3)
+    caller = bt.loads("blackboard: {all: null}\nevents: {call: {}}\ntree: {send: call, to: all}")
+    caller.spawn(blackboard={"all": crowd}).tick()
+    assert crowd.tick().tolist() == [bt.SUCCESS] * 3
+
+
 def test_a_dropped_agents_full_queue_does_not_stop_its_groups_events():
     tree = bt.loads(SQUADS)
     leader, dropped = tree.spawn(blackboard={"is_leader": True}), tree.spawn([])
@@ -255,6 +262,7 @@ def test_a_dropped_agents_full_queue_does_not_stop_its_groups_events():
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
+        (lambda tree: tree.reload(text=SQUADS.replace("to: squad", "to: sqaud")), "did you mean `squad`"),
         (lambda tree: tree.new_group(name="sqaud"), "no group `sqaud`.*`squad`"),
         (lambda tree: tree.spawn(groups={"sqaud": tree.shared}), "no group `sqaud`.*`squad`"),
         (lambda tree: tree.spawn(groups={"squad": tree.new_group()}), 'new_group\\(name="squad"\\)'),
