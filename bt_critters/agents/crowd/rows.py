@@ -24,12 +24,14 @@ from bt_critters.agents.handover import Handover
 from bt_critters.agents.migration import Migration, Report, misfit
 from bt_critters.agents.parting import groups_before
 from bt_critters.agents.rows.arrays import Array, Ids
-from bt_critters.agents.rows.blackboard import RowBlackboard, repoint, row_class
+from bt_critters.agents.rows.blackboard import ROW, RowBlackboard, repoint, row_class
 from bt_critters.agents.rows.moving import alike_rows, move_actions, move_slots
 from bt_critters.agents.tracing import Trace
 from bt_critters.compiler.machine import opcodes as op
+from bt_critters.compiler.native.accessors import speed_up
 from bt_critters.compiler.native.header import READY
 from bt_critters.language.events import find_event
+from bt_critters.language.variables import NUMBERS
 
 if TYPE_CHECKING:
     from bt_critters.agents.crowd.crowd import Crowd
@@ -220,4 +222,8 @@ class CrowdRows:
 
     @cached_property
     def _board_class(self) -> type[RowBlackboard]:
-        return row_class(self.storage.layout, self.storage.access)
+        made = row_class(self.storage.layout, self.storage.access)
+        for name, column in self.storage.layout.items():
+            if self.runner.native.calls_leaves and column.variable.type in NUMBERS:
+                speed_up(made, name, ROW, self.storage.arrays[name])
+        return made

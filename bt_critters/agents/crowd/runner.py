@@ -48,7 +48,7 @@ _LONG_RUN = 20_000
 # The members whose waiting bits share a cache line, and so must share a thread.
 _BLOCK = 512
 # A crowd is taken to have this many more ticks to come.
-_EXPECTED_TICKS = 3_000
+_EXPECTED_TICKS = 10_000
 
 # Plain ints, which index more quickly.
 _BATCH, _FIRST, _LAST, _REQUEST = map(int, (Header.BATCH, Header.FIRST, Header.LAST, Header.REQUEST))

@@ -36,6 +36,10 @@ class RowBlackboard(Blackboard):
         self._lists: dict[str, Items] = {}
 
 
+# The descriptor of the slot that holds a board's row.
+ROW = vars(RowBlackboard)["_row"]
+
+
 def row_class(columns: Mapping[str, Column], access: Callable[[str], Access]) -> type[RowBlackboard]:
     """A class for the cells as they are now. When they are replaced, `repoint` boards at another."""
     ways = {name: access(name) for name in columns}

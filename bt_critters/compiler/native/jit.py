@@ -111,4 +111,8 @@ def _optimise(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> None:
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_unrolling = tuning.loop_vectorization = tuning.loop_interleaving = False
     passes = llvm.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(module, passes)
+    manager = passes.getModulePassManager()
+    manager.run(module, passes)
+    # Its own `close` finds a base class's empty method first, and would leave 200 KiB behind.
+    llvm.NewPassManager._dispose(manager)
+    manager.detach()

@@ -334,3 +334,28 @@ def test_ctrl_c_is_not_hidden_by_an_earlier_members_error():
     with pytest.raises(KeyboardInterrupt):
         crowd.tick()
     assert crowd.tick().tolist() == [1, 1, 1]
+
+
+def test_an_ordinary_leaf_reads_and_writes_each_type_with_every_check():
+    def poke(agent):
+        board = agent.blackboard
+        board.n, board.x, board.on = board.n - 1, board.x + 0.5, not board.on
+
+    tree = bt.loads("blackboard: {n: 0, x: 0.0, on: false}\ntree: {do: poke}", [poke])
+    crowd = tree.spawn_many(2, columns={"x": np.array([1.0, 2.0])[::-1]}, blackboard={"n": [0, 2**40]})
+    crowd.tick()
+    board = crowd[0].blackboard
+    assert [dict(it.blackboard) for it in crowd] == [
+        {"n": -1, "x": 2.5, "on": True},
+        {"n": 2**40 - 1, "x": 1.5, "on": True},
+    ]
+    board.n, board.x, board.on = 2.0, 3, 0
+    assert repr(dict(board)) == "{'n': 2, 'x': 3.0, 'on': False}"
+    for name, value in (("n", 2**63), ("n", 0.5), ("x", "far"), ("on", 2), ("n", (1,))):
+        with pytest.raises(bt.Error, match=f"cannot set `{name}`"):
+            setattr(board, name, value)
+    with pytest.raises(AttributeError):
+        del board.n
+    crowd.remove(0)
+    with pytest.raises(bt.Error, match="removed"):
+        board.n += 1
