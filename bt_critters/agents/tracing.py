@@ -179,7 +179,7 @@ class TickTrace:
                 decoded.follows_a_halt |= event.subject == BY_THE_HOST
             elif event.subject == ABOUT_EVENTS:
                 decoded.event_news[_filled(event.text, value)] = None
-            elif event.kind != "barred":
+            elif event.kind != "passed":
                 if event.kind == "test":
                     reason = Reason(event.text, bool(value), read)
                 else:
@@ -337,7 +337,8 @@ class Trace:
 def visits_in(events: Iterable[Event], counts: Iterable[int]) -> Counter[int]:
     visits: Counter[int] = Counter()
     for event, count in zip(events, counts, strict=False):
-        visits[event.place.index] += {"answer": count, "barred": -count}.get(event.kind, 0)
+        if event.kind == ("passed" if event.place.node.when else "answer"):
+            visits[event.place.index] += count
     return +visits
 
 

@@ -460,14 +460,14 @@ class Lowering(Emitter):
         running = self.pointer(GUARDED) if body.can_run and body.held > 1 else None
         with self.when(~self.condition(guard)):
             passed.failed()
-            if self.compilation.tracing:
-                self.note(Event(self.place, "barred"))
             if running is not None:
                 with self.when(running):
                     self.halt(body)
             elif body.can_run:
                 self.halt(body)
             self.answer(FAILURE)
+        if self.compilation.tracing:
+            self.note(Event(self.place, "passed"))
         for answer in self.tick(body, skips=True):
             if answer is RUNNING and running is not None:
                 self.assign(running, 1)

@@ -12,7 +12,7 @@ from typing import Any
 from bt_critters.agents.agent import Agent
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.scenarios.calls import as_objects
-from bt_critters.authoring.syntax import callee, is_leaf_call, names_read
+from bt_critters.authoring.syntax import callee, functions_called, is_leaf_call
 from bt_critters.base.documents import parse_document, plain
 from bt_critters.base.errors import Error, suggest
 from bt_critters.base.files import source_from_text
@@ -43,7 +43,7 @@ class StandIns:
         plan = Tree(definition).plan
         nodes = [place.node for place in plan.places]
         actions = {callee(node) for node in nodes if is_leaf_call(node)}
-        actions -= {name for node in nodes for name in names_read(node)}
+        actions -= functions_called(plan.places)
         for name in _object_queries(definition, nodes):
             self._values.setdefault(name, ("null", None))
         leaves: dict[str, Any] = {

@@ -134,3 +134,8 @@ def test_an_action_whose_guard_is_false_is_not_listed(cli, tmp_path):
     path = tmp_path / "tree.yaml"
     path.write_text("tree: {selector: [{name: Flee, when: now > 5, wait: 2}, {name: Idle, wait: 2}]}")
     assert cli("run", path, "--steps", 1).out.split("\n")[0].split() == ["1", "RUNNING", "Idle"]
+
+
+def test_a_lone_subtree_runs_with_an_action_for_the_subtree_that_it_is_passed(cli, project):
+    (project / "moves.yaml").write_text("subtrees: {carefully: {params: [work], use: work}}")
+    assert "SUCCESS  do: dig" in cli("run", "moves.yaml", "--main", "carefully(dig)").out
