@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple, cast
 
-import msgpack
+from msgspec import msgpack
 
 from bt_critters.agents.explanation import explain
 from bt_critters.agents.log_editions import Edition, read_edition
@@ -29,6 +29,12 @@ MAX_TICKS_LOOKED_BACK = 10_000
 
 # Besides the tree's own, a failure of these counts as one. A condition that is false does not.
 _MAY_GO_WRONG = ("do", "fail_on", "timeout")
+_RECORDS = msgpack.Decoder(
+    list[tuple[int, Notes, tuple[Any, ...] | None, dict[str, Any] | None]],
+    ext_hook=lambda _, data: Shown(str(data, "utf-8")),
+)
+# MessagePack's mark for an array whose length follows in four bytes.
+_ARRAY = b"\xdd"
 _HEADINGS = {"": "Blackboard", "shared": "Shared"}
 
 
@@ -55,7 +61,7 @@ class Entry(NamedTuple):
     @property
     def tick(self) -> TickTrace:
         plan = cast("Plan", self.edition)
-        return TickTrace(plan, self.clock, self.notes, self.before, self.more.get("raised", ()))
+        return TickTrace(plan, self.clock, self.notes, self.before, tuple(self.more.get("raised", ())))
 
     @property
     def values(self) -> dict[str, dict[str, Any]]:
@@ -63,14 +69,14 @@ class Entry(NamedTuple):
         groups: dict[str, dict[str, Any]] = {}
         for number, (group, name) in enumerate(self.edition.variables):
             value = self.plain[number] if number < len(self.plain) else self.others.get(number)
-            groups.setdefault(_HEADINGS.get(group, group), {})[name] = _listed(value)
+            groups.setdefault(_HEADINGS.get(group, group), {})[name] = value
         return groups
 
     @property
     def events(self) -> list[str]:
         """Those that were sent since the tick before began, with their fields."""
         return [
-            f"{name}({', '.join(f'{key}={_listed(it)!r}' for key, it in fields.items())})" if fields else name
+            f"{name}({', '.join(f'{key}={it!r}' for key, it in fields.items())})" if fields else name
             for name, fields in self.more.get("events", ())
         ]
 
@@ -86,7 +92,7 @@ def read_runs(path: PathLike) -> list[Run]:
     with reading(path) as database:
         query = "SELECT started, id, edition, tick, clock, answered FROM chunks ORDER BY id"
         for started, number, edition, tick, clock, answered in database.execute(query).fetchall():
-            row = _Row(number, edition, int(tick), int(clock), answered and tuple(msgpack.unpackb(answered)))
+            row = _Row(number, edition, int(tick), int(clock), answered and tuple(msgpack.decode(answered)))
             runs.setdefault(started, []).append(row)
         if not runs:
             raise Error("this recording has no ticks yet", "tick the agent while it is being recorded")
@@ -154,7 +160,9 @@ class Run:
             places = [
                 entry.edition.events[it].place for it in entry.notes if type(it) is int and it in events
             ]
-            if places and not all(map(entry.tick.was_barred, (place.index for place in places))):
+            tick = entry.tick
+            # The tree fails as the clean-ups after a host's halt end, though nothing has gone wrong.
+            if any(not tick.was_barred(it.index) and (it.parent or not tick.follows_a_halt) for it in places):
                 return entry
         return None
 
@@ -175,42 +183,32 @@ class Run:
     def _read_edition(self, digest: bytes) -> Edition:
         with reading(self._path) as database:
             rows = database.execute("SELECT data FROM editions WHERE digest = ?", (digest,)).fetchall()
-            return read_edition(_unpacked(rows)[0])
+            return read_edition(msgpack.decode(_expanded([data for (data,) in rows])))
 
     def _read_chunk(self, row: _Row) -> list[Entry]:
         with reading(self._path) as database:
-            query = "SELECT data FROM pieces WHERE chunk = ? ORDER BY number"
-            records = _unpacked(database.execute(query, (row.id,)).fetchall())
+            query = "SELECT records, data FROM pieces WHERE chunk = ? ORDER BY records"
+            pieces = database.execute(query, (row.id,)).fetchall()
+            packed = _expanded([data for _, data in pieces])
+            records = _RECORDS.decode(_ARRAY + pieces[-1][0].to_bytes(4) + packed)
             edition, clock, entries = self._edition(row.edition), row.clock, []
             notes: Notes = []
             others: dict[int, Any] = {}
-            plain = ()
+            plain: tuple[Any, ...] = ()
             for number, (step, own, changed, more) in enumerate(records, row.tick):
                 more, before, notes = more or {}, notes, own
                 clock, plain = clock + step, plain if changed is None else changed
                 others = others | dict(more["changed"]) if "changed" in more else others
-                entries.append(
-                    Entry(number, edition, clock, notes, more.get("before", before), plain, others, more)
-                )
+                if "before" in more:
+                    before = [tuple(note) if isinstance(note, list) else note for note in more["before"]]
+                entries.append(Entry(number, edition, clock, notes, before, plain, others, more))
             return entries
 
 
-def _unpacked(rows: list[tuple[bytes]]) -> list[Any]:
-    if not rows:
+def _expanded(pieces: list[bytes]) -> bytes:
+    if not pieces:
         raise Error("these ticks have just been dropped to keep the file's size", "ask for a later time")
-    unpacker = msgpack.Unpacker(
-        use_list=False,
-        strict_map_key=False,
-        ext_hook=lambda _, data: Shown(data.decode()),
-        unicode_errors="surrogatepass",
-        max_buffer_size=MAX_SAVED_BYTES,
-    )
-    unpacker.feed(zlib.decompressobj().decompress(b"".join(data for (data,) in rows), MAX_SAVED_BYTES))
-    return list(unpacker)
-
-
-def _listed(value: Any) -> Any:
-    return list(value) if type(value) is tuple else value
+    return zlib.decompressobj().decompress(b"".join(pieces), MAX_SAVED_BYTES)
 
 
 def _names(node: Node) -> list[str]:

@@ -1,7 +1,8 @@
 """The SQLite file that holds a flight recording, and the thread that writes it.
 
 A chunk is a run of ticks that can be read by itself: one zlib stream of MessagePack records, added to in
-pieces. The file uses a rollback journal, so that it is whole by itself after each commit.
+pieces, each of which counts the records so far. A rollback journal leaves the file whole by itself
+after each commit, where a write-ahead log would hold the latest hours in another file.
 """
 
 from __future__ import annotations
@@ -18,6 +19,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event, Thread, current_thread
+
+from msgspec import DecodeError
 
 from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import PathLike
@@ -43,7 +46,7 @@ CREATE TABLE IF NOT EXISTS chunks (
     id INTEGER PRIMARY KEY AUTOINCREMENT, started INTEGER, edition BLOB, tick INTEGER, clock INTEGER,
     answered BLOB
 );
-CREATE TABLE IF NOT EXISTS pieces (chunk INTEGER, number INTEGER, data BLOB, PRIMARY KEY (chunk, number))
+CREATE TABLE IF NOT EXISTS pieces (chunk INTEGER, records INTEGER, data BLOB, PRIMARY KEY (chunk, records))
     WITHOUT ROWID;
 COMMIT;
 """
@@ -103,7 +106,7 @@ def reading(path: PathLike) -> Iterator[sqlite3.Connection]:
             if not _is_ours(database, source):
                 raise Error("this is not a flight recording", "make one with agent.record(path)")
             yield database
-    except (sqlite3.Error, zlib.error) as error:
+    except (sqlite3.Error, zlib.error, DecodeError) as error:
         fix = "use another copy" if os.path.isfile(path) else "check the path"  # noqa: PTH113
         raise FileError(source.at(), f"cannot read this flight recording: {error}", fix) from None
 
@@ -123,6 +126,7 @@ class Writer:
         # Of the first of `_chunks`: its row, its stream, and how many of its records are in the file.
         self._row, self._stream, self._written = 0, zlib.compressobj(), 0
         self._edition = self._digest = b""
+        self._finished = 0
         self._thread = Thread(target=self._serve, args=[self._open(Path(path))], name="recorder", daemon=True)
         self._thread.start()
 
@@ -184,18 +188,20 @@ class Writer:
             warnings.warn(message, RuntimeWarning, stacklevel=1)
 
     def _write(self, database: sqlite3.Connection) -> None:
-        """A commit for each chunk, so that a full disk loses only what did not fit."""
-        for chunk in self._chunks.copy():
-            answered, records = chunk.answered, chunk.records[self._written :]
-            with database:
+        """Commits are slow, so a backlog has one, except while a full disk would lose much of the whole."""
+        with database:
+            for chunk in self._chunks.copy():
+                answered, records = chunk.answered, chunk.records[self._written :]
                 if records:
                     self._write_piece(database, chunk, records)
                 if answered is None:
                     return
                 if self._written:
                     database.execute("UPDATE chunks SET answered = ? WHERE id = ?", (answered, self._row))
-            self._chunks.popleft()
-            self._written = 0
+                self._chunks.popleft()
+                self._written, self._finished = 0, self._finished + 1
+                if self._finished < 4 * _MOST_CHUNKS_WAITING:
+                    database.commit()
 
     def _write_piece(self, database: sqlite3.Connection, chunk: Chunk, records: list[bytes]) -> None:
         if not self._written:
@@ -211,8 +217,8 @@ class Writer:
             self._row = (
                 database.execute("INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, NULL)", row).lastrowid or 0
             )
-        database.execute("INSERT INTO pieces VALUES (?, ?, ?)", (self._row, self._written, data))
         self._written += len(records)
+        database.execute("INSERT INTO pieces VALUES (?, ?, ?)", (self._row, self._written, data))
 
     def _make_room(self, database: sqlite3.Connection, limit: float) -> None:
         """Drop the oldest chunks until no more than `limit` bytes are in use. SQLite reuses their pages."""

@@ -6,6 +6,7 @@ mapping of whatever else is new, if anything is.
 
 from __future__ import annotations
 
+import re
 import reprlib
 import time
 import traceback
@@ -17,14 +18,15 @@ from contextlib import contextmanager
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
-import msgpack
+from msgspec import msgpack
 
 from bt_critters.agents.agent import attachments_of
 from bt_critters.agents.log_editions import describe_edition
 from bt_critters.agents.log_file import RAISED, Chunk, Writer
 from bt_critters.agents.tracing import Notes, Trace, show
-from bt_critters.base.errors import Error
+from bt_critters.base.errors import Error, printable
 from bt_critters.base.files import PathLike
+from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.life_cycle import RECORDER
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.python.host_objects import UNCHANGING
@@ -39,6 +41,7 @@ MAX_RECORDED_CHARACTERS = 10_000
 
 _CHUNK_BYTES = 128 * 1024
 _PLAIN = (BOOL, INT, FLOAT, TEXT)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _UNSEEN = object()
 _BRIEF = reprlib.Repr()
 _BRIEF.maxother = _BRIEF.maxstring = 200
@@ -55,7 +58,7 @@ class Recording:
         self._writer = Writer(path, max_bytes)
         self._agent, self._on_stop = weakref.ref(agent), on_stop
         self._close_file = weakref.finalize(self, self._writer.close)
-        self._pack = msgpack.Packer(default=_in_words, unicode_errors="surrogatepass", buf_size=1024).pack
+        self._pack = msgpack.Encoder(enc_hook=_in_words).encode
         # Each event that no record has yet, with the notes of the last tick to begin before it was sent.
         self._sent: deque[tuple[Notes | None, object]] = deque()
         self._plan: Plan | None = None
@@ -139,9 +142,11 @@ class Recording:
                 record = self._pack(
                     (clock - self._clock, notes, None if values == self._values else values, more)
                 )
-            except ValueError:
+            except (OverflowError, RecursionError, ValueError):
                 # The host has put something such as an array into a variable of a plain type.
-                values, notes = tuple(map(_kept, values)), _with_words(notes, range(len(trace.counts)))
+                every = range(len(trace.counts))
+                values, notes = tuple(map(_kept, values)), _with_words(notes, every)
+                more = (more or {}) | {"before": _with_words(before, every)}
                 record = self._pack((clock - self._clock, notes, values, more))
             self._records.append(record)
             self._clock, self._values = clock, values
@@ -163,7 +168,7 @@ class Recording:
         if raised:
             self._has_raised = True
             told = "".join(traceback.format_exception(error))[-MAX_RECORDED_CHARACTERS:]
-            news |= {"raised": raised, "traceback": told}
+            news |= {"raised": [*map(printable, raised)], "traceback": printable(told)}
         return news
 
     def _begin_chunk(self, trace: Trace, clock: int) -> None:
@@ -209,26 +214,33 @@ def _with_words(notes: Notes, events: set[int] | range) -> Notes:
     """The objects that these events noted, as `explain()` would show them."""
     return [
         note
-        if isinstance(note, int) or note[0] not in events or type(note[1]) in UNCHANGING
+        if isinstance(note, int) or note[0] not in events or _is_plain(note[1])
         else (note[0], _in_words(note[1]))
         for note in notes
     ]
 
 
+def _is_plain(value: object) -> bool:
+    """Whether MessagePack holds it as it is."""
+    if type(value) is str:
+        return value.isascii() or not _SURROGATE.search(value)
+    return INT_MIN <= value <= INT_MAX if type(value) is int else type(value) in UNCHANGING
+
+
 def _kept(value: Any) -> Any:
     """A variable's value in a form that a later change cannot alter."""
-    if type(value) in UNCHANGING:
+    if _is_plain(value):
         return value
-    if type(value) is list and UNCHANGING.issuperset(map(type, first := value[:MAX_RECORDED_ITEMS])):
+    if type(value) is list and all(map(_is_plain, first := value[:MAX_RECORDED_ITEMS])):
         rest = len(value) - len(first)
         return [*first, _in_words(f"and {rest:,} more", str)] if rest else first
     return _in_words(value, show if isinstance(value, Vector) else _BRIEF.repr)
 
 
-def _in_words(value: object, tell: Callable[[Any], str] = show) -> msgpack.ExtType:
+def _in_words(value: object, tell: Callable[[Any], str] = show) -> msgpack.Ext:
     """Text that stands for an object. The host's `__repr__` may raise."""
     try:
         text = tell(value)
     except Exception:
         text = object.__repr__(value)
-    return msgpack.ExtType(0, text.encode(errors="backslashreplace"))
+    return msgpack.Ext(0, text.encode(errors="backslashreplace"))

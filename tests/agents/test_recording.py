@@ -60,7 +60,7 @@ def deliver(agent, ticks=30):
             agent.send("bump", force=int(tick == 5))
         with suppress(ZeroDivisionError):
             agent.tick()
-        told.append(agent.explain())
+        told.append(agent.is_traced and agent.explain())
     return told
 
 
@@ -94,9 +94,9 @@ def small_chunks(monkeypatch):
 def test_every_tick_is_explained_as_it_was_live(path, small_chunks):
     agent = courier()
     with agent.record(path):
-        live = deliver(agent)
+        deliver(agent)
     (run,) = read_runs(path)
-    assert [run.explain(run.at(time)) for time in range(1, 31)] == live
+    assert [run.explain(run.at(time)) for time in range(1, 31)] == deliver(courier(trace=True))
     assert (agent.is_traced, type(agent)) == (False, type(agent.tree.spawn()))
 
 
@@ -159,7 +159,7 @@ def test_odd_values_are_kept_and_disturb_nothing(path):
             agent.tick()
     kept = [entry.values["Blackboard"] for entry in entries(*read_runs(path))]
     assert (recorded.failure, len(kept)) == (None, 8)
-    assert [it["a"] for it in kept[:4]] == [str(2**70), "\ud800", *["array([0, 1, 2])"] * 2]
+    assert [it["a"] for it in kept[:4]] == [str(2**70), repr("\ud800"), *["array([0, 1, 2])"] * 2]
     assert kept[6]["c"][-1] == "and 799 more"
 
 
@@ -190,6 +190,7 @@ def test_a_halt_s_clean_ups_are_recorded(path):
         agent.halt()
     (run,) = read_runs(path)
     assert "has been halted, and has cleaned up" in run.explain(run[1])
+    assert run.find(failed=True) is None
 
 
 def test_a_second_recording_is_added_to_the_first(path, capsys):
