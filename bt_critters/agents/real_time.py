@@ -61,19 +61,25 @@ class Runner:
             while True:
                 # The end of a run that was halted before this one is not this one's answer.
                 is_halting = agent.is_halting
-                if (status := self._tick()) is not RUNNING and not (forever or is_halting):
+                status: Status = self._tick()
+                if status is not RUNNING and not (forever or is_halting):
                     return status
                 await self._pause()
-        except (Exception, asyncio.CancelledError):
+        except (Exception, asyncio.CancelledError, KeyboardInterrupt, SystemExit):
             await self._wind_down()
             raise
         finally:
             if agent.attachments:
                 agent.attachments.pop(WAKER, None)
 
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether the caller is on another thread than the loop."""
+        return get_ident() != self._thread
+
     def wake(self) -> None:
         """From any thread. What the agent sends itself waits for the next tick, or it would never rest."""
-        if get_ident() != self._thread:
+        if self.is_elsewhere:
             with suppress(RuntimeError):  # The loop has closed.
                 self._loop.call_soon_threadsafe(self.wake)
         elif not self._is_ticking:

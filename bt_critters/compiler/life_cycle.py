@@ -38,6 +38,11 @@ def to_status(answer: object) -> Status:
         raise ValueFault(
             "the leaf returned a generator", "make the leaf a generator itself, with `yield from`"
         )
+    if inspect.iscoroutine(answer):
+        answer.close()
+        raise ValueFault(
+            "the leaf returned a coroutine", "make the leaf `async def` itself, and `await` that"
+        )
     if isinstance(answer, Enum):
         library = type(answer).__module__.partition(".")[0]
         raise ValueFault(

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike, write_atomically
+from bt_critters.compiler.spare_loop import SpareLoop
 from bt_critters.studio.folder import Folder
 from bt_critters.studio.pace import Stop
 from bt_critters.studio.recordings import record, replay_page
@@ -25,6 +26,8 @@ from bt_critters.worlds.world import World
 if TYPE_CHECKING:
     from bt_critters.critters.loading import Options
 
+# How long async leaves work before each step.
+_TASK_SECONDS = 0.005
 _IDLE_SECONDS = 0.5
 
 
@@ -75,20 +78,22 @@ class Studio:
     def drive(self) -> None:
         """Step a simulation that has no host, until `close`. An error pauses it, as does the last death."""
         session = self._session
-        session.hold()
-        while not session.is_closed:
-            subject = session.subject
-            had_died_out = subject.has_died_out
-            try:
-                try:
-                    subject.step()
-                finally:
-                    session.observe()
-            except Exception as error:
-                session.halt(Stop(in_full(error), is_error=True))
-            if subject.has_died_out and not had_died_out and not session.pace.stop:
-                session.halt(DIED_OUT)
+        with SpareLoop() as loop:
             session.hold()
+            while not session.is_closed:
+                subject = session.subject
+                had_died_out = subject.has_died_out
+                try:
+                    try:
+                        loop.run_for(_TASK_SECONDS)
+                        subject.step()
+                    finally:
+                        session.observe()
+                except Exception as error:
+                    session.halt(Stop(in_full(error), is_error=True))
+                if subject.has_died_out and not had_died_out and not session.pace.stop:
+                    session.halt(DIED_OUT)
+                session.hold()
 
 
 def watch(

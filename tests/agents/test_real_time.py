@@ -1,10 +1,15 @@
 import asyncio
+import re
 import threading
 import time
+from contextlib import suppress
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
 import bt_critters as bt
+from bt_critters.cli.app import main
 
 
 async def drive(agent, name):
@@ -205,3 +210,139 @@ def test_mistakes_are_named():
     with pytest.raises(ExceptionGroup) as raised:
         run(twice(spawn("running")))
     assert raised.group_contains(bt.Error, match="already running")
+
+
+async def settle(agent):
+    while agent.is_halting:
+        await turns(agent, 1)
+
+
+@pytest.mark.parametrize("from_a_thread", [False, True])
+def test_after_a_reload_the_new_tree_waits_for_the_task_that_it_removed(from_a_thread):
+    async def main():
+        asyncio.get_running_loop().set_debug(True)
+        agent = spawn("{do: drive('a'), finally: {do: Grip(1)}}")
+        running = asyncio.create_task(agent.run(hz=0.01))
+        await asyncio.sleep(0.01)
+        edit = partial(agent.tree.reload, text="tree: {do: note('new')}")
+        await asyncio.to_thread(edit) if from_a_thread else edit()
+        await running
+        return agent.context
+
+    assert run(main()) == ["a on", "a off", "start", "update", "finish SUCCESS", "new"]
+
+
+def test_the_end_of_the_program_does_not_cancel_a_task_twice():
+    async def main():
+        running.extend(asyncio.create_task(agent.run()) for agent in agents)
+        await asyncio.sleep(0.01)
+
+    agents, running = [spawn("{do: drive('a'), finally: {do: Grip(1)}}") for _ in range(20)], []
+    asyncio.run(main())
+    assert {tuple(agent.context) for agent in agents} == {
+        ("a on", "a off", "start", "update", "finish SUCCESS")
+    }
+
+
+def test_ctrl_c_in_a_leaf_waits_for_the_other_tasks():
+    def interrupt(agent):
+        raise KeyboardInterrupt
+
+    text = "tree: {parallel: [{do: drive('a')}, {sequence: [{wait: 0.01}, {do: interrupt}]}]}"
+    agent = bt.loads(text, [drive, interrupt]).spawn([])
+    with pytest.raises(KeyboardInterrupt):
+        asyncio.run(agent.run(hz=200))
+    assert (agent.context, agent.is_idle) == (["a on", "a off"], True)
+
+
+@pytest.mark.parametrize(
+    ("faulty", "log"),
+    [
+        ("start", ["start"]),
+        ("update", ["start", "update", "halt"]),
+        ("finish", ["start", "update", "finish"]),
+    ],
+)
+@pytest.mark.parametrize("is_async", [False, True])
+def test_an_action_that_raises_gets_the_same_calls_whether_async_or_not(faulty, log, is_async):
+    def method(name):
+        def plain(self, agent, *_):
+            agent.context.append(name)
+            if name == faulty:
+                raise OSError(name)
+
+        async def awaited(self, agent, *_):
+            await asyncio.sleep(0)
+            plain(self, agent)
+
+        return awaited if is_async else plain
+
+    leaf = type(
+        "Faulty", (bt.Action,), {name: method(name) for name in ("start", "update", "halt", "finish")}
+    )
+    agent = bt.loads("tree: {do: Faulty}", [leaf]).spawn([])
+    with pytest.raises(OSError, match=faulty):
+        run(agent.run())
+    assert agent.context == log
+
+
+def test_a_task_that_swallows_its_cancellation_holds_up_its_successor_and_its_answer_is_ignored():
+    async def stubborn(agent):
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        await asyncio.sleep(0.02)
+        agent.context.append("ended")
+
+    text = "tree: {selector: [{timeout: 0.01, child: {do: stubborn}}, {do: note('next')}]}"
+    agent = bt.loads(text, [stubborn, note]).spawn([])
+    run(agent.run(hz=500))
+    assert agent.context == ["ended", "next"]
+
+
+def test_a_host_may_halt_between_two_turns_of_its_loop():
+    agent = spawn("{do: Grip(99)}")
+    with asyncio.Runner() as runner:
+        runner.run(turns(agent, 5))
+        agent.halt()
+        runner.run(settle(agent))
+    assert agent.context[-1] == "halt"
+
+
+def test_a_wrapper_that_hides_a_coroutine_is_named():
+    with pytest.raises(bt.TickError, match=r"returned a coroutine(.|\n)*async def"):
+        bt.loads("tree: {do: go}", {"go": lambda agent: fetch(agent, True)}).spawn().tick()
+
+
+def test_a_module_s_action_may_be_async_and_its_clean_ups_end_after_the_actor_has_left():
+    log = []
+
+    class Legs(bt.Module):
+        @bt.action
+        async def walk(self, name):
+            await drive(SimpleNamespace(context=log), name)
+
+    async def main():
+        world = bt.World()
+        tree = bt.loads(
+            "tree: {do: Legs.walk('a'), finally: {do: rest}}", {"rest": lambda _: log.append("rest")}
+        )
+        actor = world.add(bt.Actor(Legs(), tree))
+        world.step()
+        await asyncio.sleep(0)
+        world.remove(actor)
+        await asyncio.sleep(0.01)
+
+    run(main())
+    assert log == ["a on", "a off", "rest"]
+
+
+def test_the_run_command_gives_async_leaves_a_loop(tmp_path, capsys):
+    (tmp_path / "tree.yaml").write_text("tree: {sequence: [{do: nap(0)}, {do: nap(60)}]}")
+    (tmp_path / "naps.py").write_text(
+        "import asyncio\nasync def nap(agent, seconds):\n    try:\n        await asyncio.sleep(seconds)\n"
+        "    finally:\n        await asyncio.sleep(0)\n        print('woke from', seconds)\n"
+    )
+    files = [str(tmp_path / "tree.yaml"), "--leaves", str(tmp_path / "naps.py")]
+    with pytest.raises(SystemExit, match="0"):
+        main(["run", *files, "--steps", "3", "--dt", "0.01"])
+    assert re.findall(r"woke from (\d+)", capsys.readouterr().out) == ["0", "60"]

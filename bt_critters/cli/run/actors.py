@@ -15,6 +15,7 @@ from bt_critters.base.errors import printable
 from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.cli.outputs import Outputs
 from bt_critters.cli.progress import progress
+from bt_critters.compiler.spare_loop import SpareLoop
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.indefinite_world import IndefiniteWorld
 from bt_critters.worlds.loading.loader import CachedLoader
@@ -32,7 +33,11 @@ def run_actors(
     """Without `steps`, a world runs to its end or on its timer. After Ctrl-C it is still shown and saved."""
     world = load_world(path, code, seed=seed)
     outputs.check()
-    _run(world, steps, code)
+    with SpareLoop() as loop:
+        # Async leaves take real time, which a world on a timer already leaves them.
+        is_timed = steps is None and isinstance(world, IndefiniteWorld)
+        world.on("step_done", lambda _: loop.run_for(0 if is_timed else world.dt))
+        _run(world, steps, code)
     outputs.write("--save", world.save)
     actors = world.actors
     waiting = Counter(f"{name} {why}" for actor in actors for name, why in actor.waiting.items())

@@ -26,6 +26,7 @@ from bt_critters.base.errors import Error, printable, suggest
 from bt_critters.base.files import source_from_text
 from bt_critters.cli.progress import progress
 from bt_critters.cli.user_code import kinds_in
+from bt_critters.compiler.spare_loop import SpareLoop
 from bt_critters.drawing.subtrees import Arguments
 from bt_critters.language.outline import Place
 from bt_critters.language.status import Status
@@ -34,6 +35,7 @@ from bt_critters.studio.stand_ins import StandIns
 
 DEFAULT_TICKS = 20
 _MOST_LINES = 200
+_SECONDS_BETWEEN_CLEAN_UP_TICKS = 0.01
 
 
 class _Host:
@@ -115,9 +117,11 @@ def run_tree(
     host.tell_of_stand_ins()
     trace = None if as_json else agent.trace(DEFAULT_HISTORY if explains else 1)
     shown: list[str] = []
-    with progress(steps) as advance:
+    with progress(steps) as advance, SpareLoop() as loop:
         try:
             for done in range(1, steps + 1):
+                # Async leaves take real time.
+                loop.run_for(1 if dt is None else dt)
                 for cue in cues.get(done, ()):
                     cue()
                 status = host.tick(1 if dt is None else dt)
@@ -133,13 +137,16 @@ def run_tree(
                         print("        ... later ticks are not listed")
                         trace.stop()
         finally:
-            own = contents(agent.blackboard)
+            own, now = contents(agent.blackboard), agent.now
             groups = {name: contents(agent.groups[name]) for name in agent.tree.definition.all_groups}
             agent.halt()
+            while loop.is_used and agent.is_halting:
+                loop.run_for(_SECONDS_BETWEEN_CLEAN_UP_TICKS)
+                agent.tick(_SECONDS_BETWEEN_CLEAN_UP_TICKS)
     if as_json:
         ended: dict[str, object] = {
             "steps": steps,
-            "time": agent.now,
+            "time": now,
             "status": None if status is None else status.name,
         }
         ended |= {"blackboard": own, "shared": groups.pop("shared")} | ({"groups": groups} if groups else {})
