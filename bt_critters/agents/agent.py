@@ -18,7 +18,7 @@ from bt_critters.agents.blackboard import Blackboard, copied_values, with_layout
 from bt_critters.agents.contract import Context
 from bt_critters.agents.groups import Group
 from bt_critters.agents.handover import Handover
-from bt_critters.agents.migration import Migration, carried_values, moved
+from bt_critters.agents.migration import Migration, carried_values, first_values_for, moved
 from bt_critters.agents.random_stream import AgentRandom
 from bt_critters.agents.sending import Inboxes, deliver
 from bt_critters.agents.tracing import DEFAULT_HISTORY, Trace
@@ -421,7 +421,7 @@ def move(agent: Agent, tree: Tree, classes: AgentClasses, migration: Migration, 
     agent.blackboard = with_layout(agent.blackboard, tree.blackboard_class, values)
     stream, first = agent._origin
     if first:
-        agent._origin = stream, {new: first[old] for new, old in migration.variables.items() if old in first}
+        agent._origin = stream, first_values_for(first, migration.variables, tree.definition.blackboard)
     trace = agent._trace_in_use
     agent_class, switch = classes.plain if trace is None else classes.traced, tree.plan.clean_up_switch
     with _MAKING_A_QUEUE:

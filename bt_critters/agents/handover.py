@@ -294,8 +294,9 @@ class Handover:
             is_kept = new is not None and keeps_memory(old, new)
             if new:
                 self._copy(old, [it for it, slot in lasting if is_kept or slot.is_hint or slot.pointer])
-            if not is_kept and any(
-                self._values[it] and not (slot.is_hint or slot.pointer) for it, slot in lasting
+            kept = self._migration.targets(old) if is_kept else {}
+            if any(
+                self._values[it] and not (it in kept or slot.is_hint or slot.pointer) for it, slot in lasting
             ):
                 self.dropped.append(old.label)
 
@@ -379,9 +380,12 @@ class Handover:
                 self.restarted.append(old.label)
             if not self._carries_on(old):
                 self._migration.rewind_events(old, self.copies)
-        for number, is_set in self._values.items():
-            if is_set and self._old[number].lifetime == _QUEUE and number not in self.copies.values():
-                self._lose(self.dropped, f"event {self._migration.event_of(self._old[number])}")
+        kept = set(self.copies.values())
+        for slot in (self._old[it] for it, is_set in self._values.items() if is_set and it not in kept):
+            if slot.lifetime == _QUEUE:
+                self._lose(self.dropped, f"event {self._migration.event_of(slot)}")
+            elif slot.place is None and slot.role.startswith("cooldown "):
+                self.dropped.append(slot.role)
 
     def _report_innermost(self, old: Branch, has_run: bool) -> None:
         successor = None if old in self._partner or not old.children else self._stand_in.get(old)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -192,6 +193,18 @@ def carried_values(
             values[name] = value if is_alike else variable.accepted(value)
         except ValueError as error:
             raise misfit(variable, str(error)) from None
+    return values
+
+
+def first_values_for(
+    first: Mapping[str, Any], sources: Mapping[str, str], new: Mapping[str, Variable]
+) -> dict[str, Any]:
+    """What a reset goes back to. A value that no longer fits gives way to the default."""
+    values = {}
+    for name, source in sources.items():
+        with suppress(KeyError, ValueError):
+            new[name].accepted(first[source])
+            values[name] = first[source]
     return values
 
 

@@ -59,6 +59,18 @@ def as_they_were(boards: Mapping[str, Any], edits: Sequence[Mapping[str, Earlier
     return seen
 
 
+def unviewed(board: Any) -> Any:
+    while type(board) is _View:
+        board = object.__getattribute__(board, "parts")[-1]
+    return board
+
+
+def keep_old_groups(agent: Agent, edited: Definition) -> None:
+    """For an agent that takes an edit later than its groups do: it goes on seeing them as they are."""
+    if all(board is unviewed(board) for board in agent.groups.values()):
+        join_groups(agent, as_they_were(agent.groups, [groups_before(agent, edited)]))
+
+
 class _View:
     def __init__(self, earlier: Earlier, board: Blackboard) -> None:
         object.__setattr__(self, "parts", (earlier.values, earlier.names, board))

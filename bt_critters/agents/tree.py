@@ -30,7 +30,7 @@ from bt_critters.agents.groups import (
 )
 from bt_critters.agents.handover import Handover
 from bt_critters.agents.migration import Migration, Report, carried_values
-from bt_critters.agents.parting import leave
+from bt_critters.agents.parting import keep_old_groups, leave
 from bt_critters.agents.ticking import AgentClasses
 from bt_critters.base import extensions
 from bt_critters.base.collector import without_collection
@@ -389,7 +389,7 @@ class Tree(Drawable):
             carried_values(agent.blackboard, migration.variables, self.definition.blackboard)
 
     def _report_for(self, edited: Tree) -> Report:
-        """What the edit will cost the actors, each of which takes it up when it next thinks."""
+        """Check the edit for the actors, which take it up as they next think, and say what it will cost."""
         report = Report()
         for bound in list(self._bound):
             if agents := bound.agents:
@@ -399,6 +399,7 @@ class Tree(Drawable):
                     bound.plan, make_plan(edited.definition, host, findings=Findings())
                 )
                 for agent in agents:
+                    carried_values(agent.blackboard, migration.variables, edited.definition.blackboard)
                     report.add(migration.handover_for(agent.progress.slots))
         return report
 
@@ -422,6 +423,9 @@ class Tree(Drawable):
                 for agent in staying:
                     agents[agent] = migration.handover_for(agent.progress.slots)
                     failures += leave(agent, agents[agent], edited.definition)
+            for bound in list(self._bound) if self.definition.all_shared else ():
+                for agent in bound.agents:
+                    keep_old_groups(agent, edited.definition)
             redeclare()
             has_other_groups = self.groups.keys() != edited.groups.keys()
             self.definition, self.host, self.plan = edited.definition, edited.host, edited.plan

@@ -12,6 +12,7 @@ from bt_critters.agents.agent import Agent, halt_for_good
 from bt_critters.agents.blackboard import Blackboard, contents
 from bt_critters.agents.code import gather
 from bt_critters.agents.groups import add_member, chosen, remove_member
+from bt_critters.agents.parting import unviewed
 from bt_critters.agents.space.space import Space
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, placed_at
@@ -38,6 +39,8 @@ class TreeModule(Module):
     """
 
     name = "Tree"
+    # Set while it is shut down only to be given other dependencies.
+    _runs_on = False
 
     def __init__(
         self,
@@ -73,7 +76,7 @@ class TreeModule(Module):
     def send(self, event: str, /, **fields: Any) -> None:
         if self.agent is None:
             raise Error(f"the tree `{self.tree.name}` cannot take events yet: it {self.why_waiting()}")
-        if event not in self.agent.tree.definition.events and self._plan is not self.tree.plan:
+        if event not in self.agent.tree.definition.events and self.is_outdated:
             self.follow_edit()
         self.agent.send(event, **fields)
 
@@ -92,7 +95,7 @@ class TreeModule(Module):
     def joined_world(self) -> None:
         self._dt = self.world.dt
         if self.tree.definition.uses_groups:
-            if self._plan is not self.tree.plan:
+            if self.is_outdated:
                 self.follow_edit()
             if self.agent.groups != (groups := self._joined) and self.name not in self.actor.waiting:
                 self.agent.tree.take_over(self.agent, groups=groups)
@@ -113,6 +116,8 @@ class TreeModule(Module):
 
     def shutdown(self) -> None:
         """It may never tick again, so its clean-ups cannot wait, and its groups send it no more events."""
+        if self._runs_on:
+            return
         remove_member(self.agent)
         try:
             halt_for_good(self.agent)
@@ -142,7 +147,7 @@ class TreeModule(Module):
 
     def code_reloaded(self, loader: CachedLoader) -> None:
         loader.update_tree(self.tree)
-        if self._plan is not self.tree.plan:
+        if self.is_outdated:
             self.follow_edit()
 
     def summary(self) -> dict[str, Any]:
@@ -180,18 +185,34 @@ class TreeModule(Module):
             given = self.groups_in(world)
             return {name: given.get(name) or world.group_of(tree, name) for name in tree.groups}
         if self.agent is not None:
-            return dict(tree.regrouped(self.agent.groups))
+            return dict(tree.regrouped({name: unviewed(it) for name, it in self.agent.groups.items()}))
         return {**tree.groups, **self.groups_in(None)}
 
+    @property
+    def is_outdated(self) -> bool:
+        return self._plan is not self.tree.plan
+
     def follow_edit(self) -> None:
-        """Catch up with `tree.reload()`. An edit that names other modules halts the tree."""
-        self._plan = self.tree.plan
-        needed = _Bindings.of(self.tree).dependencies
-        if needed == self.dependencies and self.name not in self.actor.waiting:
-            self.initialize()
-        else:
-            depend_on = partial(setattr, self, "dependencies")
-            self.actor.restart(self, partial(depend_on, needed), partial(depend_on, self.dependencies))
+        """Catch up with `tree.reload()`. An edit that names a module which is not running halts the tree."""
+        self._plan, actor = self.tree.plan, self.actor
+        needed, depend_on = _Bindings.of(self.tree).dependencies, partial(setattr, self, "dependencies")
+        restart = partial(
+            actor.restart, self, partial(depend_on, needed), partial(depend_on, self.dependencies)
+        )
+        if not all(name in actor and name not in actor.waiting for name in (self.name, *needed)):
+            restart()
+            return
+        self.initialize()
+
+        def rewire() -> None:
+            self._runs_on = True
+            try:
+                restart()
+            finally:
+                del self._runs_on
+
+        if needed != self.dependencies:
+            rewire() if self.world is None else self.world.between_steps(rewire)
 
 
 def as_module(tree: object) -> TreeModule:

@@ -281,6 +281,13 @@ def test_an_id_keeps_a_cooldown_whose_leaf_is_renamed():
         assert tree.migrate(agent.snapshot())[1].dropped == dropped
 
 
+def test_a_timer_that_gains_or_loses_its_key_is_reported():
+    (agent := bt.loads("tree: {cooldown: 9, child: success}").spawn()).tick()
+    assert agent.tree.reload(text="tree: {cooldown: 9, key: slam, child: success}").dropped == ["cooldown: 9"]
+    agent.tick()
+    assert agent.tree.reload(text="tree: {cooldown: 9, child: success}").dropped == ["cooldown slam"]
+
+
 def test_ids_are_unique_but_a_subtree_may_be_used_twice():
     part = "subtrees: {nap: {id: nap, wait: 2}}\n"
     (agent := bt.loads(part + "tree: {sequence: [{use: nap}, {use: nap}]}").spawn()).tick()
@@ -297,3 +304,14 @@ def test_a_reload_refuses_an_enum_that_lacks_a_held_label(spawn):
         tree.reload(text="blackboard: {mood: {enum: [glad]}}\ntree: success")
     assert not tree.reload(text="blackboard: {mood: {enum: [glad, sad]}}\ntree: success")
     assert made.blackboard["mood"] == "sad"
+
+
+def test_an_enum_is_checked_for_actors_and_a_reset_forgets_a_label_that_has_gone():
+    tree = bt.loads("blackboard: {mood: sad}\ntree: success")
+    actor, agent = bt.Actor(tree), tree.spawn(blackboard={"mood": "odd"})
+    agent.blackboard.mood = "glad"
+    with pytest.raises(bt.FileError, match="'sad' is not one of its labels"):
+        tree.reload(text="blackboard: {mood: {enum: [glad]}}\ntree: success")
+    tree.reload(text="blackboard: {mood: {enum: [glad, sad]}}\ntree: success")
+    agent.reset()
+    assert (agent.blackboard.mood, actor["Tree"].blackboard.mood) == ("glad", "sad")

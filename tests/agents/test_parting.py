@@ -251,7 +251,7 @@ def test_a_critter_acts_out_an_old_clean_up_in_the_groups_of_the_new_tree(tmp_pa
     assert one.run(1) == "| leave"
 
 
-def test_an_actor_cleans_up_and_is_in_the_report():
+def test_an_actor_cleans_up_and_is_in_the_report(tmp_path):
     class Arms(bt.Module):
         @bt.action
         def carry(self):
@@ -261,14 +261,22 @@ def test_an_actor_cleans_up_and_is_in_the_report():
         def note(self, word):
             log.append(word)
 
+    class Legs(Arms):
+        pass
+
     log, world = [], bt.World()
-    tree = bt.loads(f"tree: {HAUL % SLOW}".replace("do: ", "do: Arms."))
-    world.add(bt.Actor(Arms(), tree))
+    haul = (HAUL % SLOW).replace("do: ", "do: Arms.").replace("'stop'", "shared.word")
+    tree = bt.loads(f"shared: {{word: stop}}\ntree: {haul}")
+    world.add(actor := bt.Actor(Arms(), Legs(), tree))
     world.step()
-    assert tree.reload(text=f"tree: {LEAVE}".replace("do: ", "do: Arms.")).restarted == ["do: Arms.carry"]
+    report = tree.reload(text=f"tree: {LEAVE}".replace("do: ", "do: Legs."))
+    assert report == bt.Report(["do: Arms.carry"], ["shared.word"])
+    with pytest.raises(bt.Error, match="still running"):
+        world.save(tmp_path / "world.json")
     for _ in range(2):
         world.step()
     assert log == ["claim", "stop", "release", "leave"]
+    assert (list(actor["Tree"].dependencies), actor["Tree"].agent.shared) == (["Legs"], tree.shared)
 
 
 @pytest.mark.parametrize("edited", ["{do: leave}", "{timeout: 99, child: {do: drive}}"])

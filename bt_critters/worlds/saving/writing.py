@@ -74,6 +74,10 @@ def is_saveable_method(method: object) -> bool:
 def saved_text(world: World, encode: Convert | None = None) -> str:
     if world.is_stepping:
         raise Error("a world cannot be saved during a step", "save it from a `step_done` listener")
+    for actor in world.actors_with_modules():
+        for module in actor.running:
+            if isinstance(module, TreeModule) and module.is_outdated:
+                module.follow_edit()
     writer = _WorldWriter(world, set(), encode)
     content = writer.write()
     # A list that two modules hold must be one list again, and that is known only after a first pass.
