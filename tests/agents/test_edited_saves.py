@@ -1,10 +1,12 @@
 """A save that is loaded into an edited tree, whether it is of an agent, a crowd, an actor or a critter."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import bt_critters as bt
+from tests.worlds.test_damaged_files import Holder
 
 TEXT = """
 name: hauler
@@ -315,3 +317,15 @@ def test_an_enum_is_checked_for_actors_and_a_reset_forgets_a_label_that_has_gone
     tree.reload(text="blackboard: {mood: {enum: [glad, sad]}}\ntree: success")
     agent.reset()
     assert (agent.blackboard.mood, actor["Tree"].blackboard.mood) == ("glad", "sad")
+
+
+def test_trees_that_cannot_be_matched_with_a_saved_worlds_are_refused(tmp_path):
+    world, first, second = bt.World(), bt.loads("tree: success"), bt.loads("tree: failure")
+    for tree in (first, second):
+        world.add(bt.Actor(tree))
+    world.save(path := tmp_path / "world.json")
+    for trees, cause in [([first], "different trees"), ([first, second], "one name"), ("a.yaml", "bt.Tree")]:
+        with pytest.raises(bt.Error, match=cause):
+            bt.load_world(path, trees=trees)
+    with pytest.raises(bt.Error, match="version 1"):
+        bt.load_world(Path(__file__).parents[1] / "stored" / "worlds" / "groups.json", Holder, trees=first)
