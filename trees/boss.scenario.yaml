@@ -21,17 +21,26 @@ scenarios:
   - name: Shields itself at half health, until its minions are dead
     set: {health: 0.4}
     answers: {shield: running}
-    values: {minions_alive: 3}
     steps:
-      - expect: {variables: {phase: shielded}}
-      - ticks: 5
-        expect: {actions: [summon(0), summon(1), summon(2), shield]}
-      - values: {minions_alive: 0}
+      - until: shield
+        expect: {actions: [summon(0), summon(1), summon(2), shield], variables: {phase: shielded}}
+      - send: [minion_died, minion_died]
+        ticks: 5
+        never: phase == 'enraged'
+        expect: {variables: {minions: 1}}
+      - send: minion_died
         expect: {halted: [shield], variables: {phase: enraged}}
 
-  - name: Winds up its special attack, and swipes while that cools down
+  - name: Winds up its special attack, and uses the others while that cools down
     set: {phase: enraged}
     steps:
       - expect: {status: running, actions: []}
       - ticks: 3
-        expect: {actions: [breathe_fire, swipe, swipe]}
+        expect: {actions: [breathe_fire, stomp, swipe]}
+
+  - name: Gets no free stomp from a change of phase
+    steps:
+      - until: stomp
+      - set: {phase: enraged}
+        ticks: 10
+        never: stomp

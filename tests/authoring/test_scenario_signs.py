@@ -67,6 +67,7 @@ def test_a_scenarios_never_covers_all_its_steps(outcome):
         ("[{never: swign}]", "did you mean `swing`"),
         ("[{never: 'swing(1, 2)'}]", "never passes these arguments"),
         ("[{never: running('Atack')}]", "did you mean `Attack`"),
+        ("[{never: mood == 'angyr'}]", "did you mean `angry`"),
         ("[{expect: {variables: {mood: angyr}}}]", "did you mean `angry`"),
         ("[{until: swing, expect: {status: [running, success]}}]", "only the last"),
     ],
@@ -82,3 +83,10 @@ def test_one_subtree_alone(outcome):
     assert outcome(steps.replace("after", "sit"), file="main: strike(2, rest)") == []
     with pytest.raises(bt.FileError, match=r"(?s)scenario.yaml:1:.*did you mean `strike`"):
         outcome(steps, file="main: strik")
+
+
+def test_generated_scenarios_keep_the_subtree(cli, tmp_path):
+    (tmp_path / "moves.yaml").write_text("subtrees: {rest: {do: sit}}")
+    (tmp_path / "moves.scenario.yaml").write_text("main: rest\npromises: []")
+    outcome = cli("test", tmp_path / "moves.scenario.yaml", "--generate", tmp_path / "all.scenario.yaml")
+    assert (outcome.code, "2 of 2 nodes" in outcome.out) == (0, True)

@@ -15,7 +15,7 @@ from bt_critters.authoring.scenarios.format import Promise
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.base.errors import Position, TickError, suggest
 from bt_critters.compiler.faults import Fault
-from bt_critters.language.expressions import Expression, call_parts, parse_expression
+from bt_critters.language.expressions import Expression, call_parts, dotted_name, parse_expression
 from bt_critters.language.status import FAILURE, SUCCESS
 from bt_critters.language.variables import BOOL, FLOAT, OBJECT
 
@@ -62,6 +62,22 @@ class _Asker(ast.NodeTransformer):
         self._written, self._places = written, tree.plan.places
         self.questions: dict[str, tuple[str, list[int]]] = {}
         self.names: set[str] = set()
+        self._enums = {name: it for name, it in variables_by_name(tree.definition).items() if it.is_closed}
+
+    def visit_Compare(self, syntax: ast.Compare) -> ast.AST:
+        """A misspelt label would make a `never` true of every run."""
+        sides = [syntax.left, *syntax.comparators]
+        items = [item for side in sides for item in (side.elts if isinstance(side, ast.List) else [side])]
+        for enum in (self._enums[name] for name in map(dotted_name, sides) if name in self._enums):
+            for item in items:
+                if (
+                    isinstance(item, ast.Constant)
+                    and type(item.value) is str
+                    and item.value not in enum.labels
+                ):
+                    message = f"`{item.value}` is not one of the labels of `{enum.name}`"
+                    raise self._written.error(item, message, suggest(item.value, enum.labels))
+        return self.generic_visit(syntax)
 
     def visit_Name(self, syntax: ast.Name) -> ast.AST:
         if syntax.id == "random":
