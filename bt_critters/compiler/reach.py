@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -38,4 +39,6 @@ def axes_for(radius: float, periods: Sequence[float]) -> list[Axis]:
 
 def size_class(radius: float) -> int:
     """A float's exponent as it is stored. Radii that share a grid differ by less than a factor of two."""
-    return max(math.frexp(min(radius, LARGEST_RADIUS))[1] + 1022, 0) if radius else 0
+    if radius < sys.float_info.min:
+        return 0
+    return math.frexp(radius if radius < LARGEST_RADIUS else LARGEST_RADIUS)[1] + 1022

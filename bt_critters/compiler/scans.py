@@ -83,6 +83,8 @@ def spatial_call(translator: Translator, call: ast.Call, is_hosts: bool, may_be_
         usage = f"{name}(... for item in items)"
         items = translator.unwatched(positional[0]) if len(positional) == 1 else None
         if items is not None and items.type.item and (name != "sum" or items.type.item in VECTORS):
+            if name == "count" and not keywords:
+                return apply("len", INT, items)
             return _aggregate(translator, name, _over_all(positional[0]), keywords)
         if name == "sum":
             return None

@@ -231,23 +231,22 @@ class Space:
 
     def move(self, seat: Seat, point: Vector) -> Vector:
         """Note where an agent is, and give the position that it is to keep."""
+        x, y, z = (*point, 0.0) if len(point) == 2 else point
         if self.wrap:
-            for at, side in zip(point, self.size, strict=True):  # type: ignore[arg-type]
-                if not 0.0 <= at < side:
-                    # The remainder of a tiny negative number rounds up to the whole side.
-                    point = tuple.__new__(
-                        type(point), [at % it % it for at, it in zip(point, self.periods, strict=True)]
-                    )
-                    break
-        seat.x, seat.y, seat.z = (*point, 0.0)[:3]
-        self._latest = _NO_SEARCH
+            half_width, half_height, half_depth = seat.halves
+            if not (0.0 <= x < 2 * half_width and 0.0 <= y < 2 * half_height and 0.0 <= z < 2 * half_depth):
+                # The remainder of a tiny negative number rounds up to the whole side.
+                sides = zip(point, self.periods, strict=True)
+                point = type(point)([at if 0.0 <= at < side else at % side % side for at, side in sides])
+                x, y, z = (*point, 0.0)[:3]
+        seat.x, seat.y, seat.z, self._latest = x, y, z, _NO_SEARCH
         if self.index:
             with self.lock:
                 self.index.move(seat)
-        for key, grid in tuple(self._grids.items()):
+        for key, grid in (grids := self._grids).items():
             grid.moved.append(seat)
             if len(grid.moved) > _IDLE_MOVES * (len(self.seats) + 8):
-                self._grids.pop(key, None)
+                self._grids = {size: kept for size, kept in grids.items() if size != key}
         return point
 
     def _near(self, seat: Seat, radius: float) -> list[Any]:
@@ -260,7 +259,9 @@ class Space:
             if self.index:
                 return [*map(self.find, self.index.near(seat, radius))]
             if (grid := self._grids.get(key := size_class(radius))) is None:
-                grid = self._grids[key] = Grid(radius, self.periods, self.seats.values())
+                grid = Grid(radius, self.periods, self.seats.values())
+                # Another thread's move may be going through the old ones.
+                self._grids = {**self._grids, key: grid}
             found = [other.agent for other in grid.near(seat, radius)]
             self._latest = seat, radius, found
             return found
