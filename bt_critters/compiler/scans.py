@@ -69,14 +69,16 @@ def each(steps: Steps, items: Value, going_on: Value) -> Iterator[tuple[Value, S
     steps.done += tidied(Op("each", (item, items, going_on, *body.done), BOOL))
 
 
-def spatial_call(translator: Translator, call: ast.Call, is_hosts: bool, may_be_hosts: bool) -> Value | None:
+def spatial_call(
+    translator: Translator, call: ast.Call, wanted: Type, is_hosts: bool, may_be_hosts: bool
+) -> Value | None:
     """The value of a call of one of WORDS, or None if it is left to a leaf or a plain function of that name.
 
     With no leaves given, it `may_be_hosts` wherever its arguments do not suit the built-in word.
     """
     name, positional, keywords = call_parts(call)
     if name in AGGREGATES and len(positional) == 1 and isinstance(positional[0], COMPREHENSIONS):
-        return _aggregate(translator, name, positional[0], keywords)
+        return _aggregate(translator, name, positional[0], keywords, wanted)
     if is_hosts or (name in ("sum", "min", "max") and not (name == "sum" and len(positional) == 1)):
         return None
     if name in AGGREGATES:
@@ -85,7 +87,7 @@ def spatial_call(translator: Translator, call: ast.Call, is_hosts: bool, may_be_
         if items is not None and items.type.item and (name != "sum" or items.type.item in VECTORS):
             if name == "count" and not keywords:
                 return apply("len", INT, items)
-            return _aggregate(translator, name, _over_all(positional[0]), keywords)
+            return _aggregate(translator, name, _over_all(positional[0]), keywords, wanted)
         if name == "sum":
             return None
     elif name == "near":
@@ -105,8 +107,8 @@ def spatial_call(translator: Translator, call: ast.Call, is_hosts: bool, may_be_
     elif keywords:
         usage = f"{name}(...) with no keywords"
     else:
-        wanted = TYPE_NAMES[name] if len(positional) == 1 else FLOAT
-        return made_vector(TYPE_NAMES[name], [translator.value(part, wanted) for part in positional])
+        given = TYPE_NAMES[name] if len(positional) == 1 else FLOAT
+        return made_vector(TYPE_NAMES[name], [translator.value(part, given) for part in positional])
     if may_be_hosts:
         return None
     raise ValueFault(f"`{name}` is given the wrong arguments", f"write {usage}")
@@ -118,7 +120,11 @@ def _over_all(items: ast.expr) -> ast.GeneratorExp:
 
 
 def _aggregate(
-    translator: Translator, name: str, syntax: ast.GeneratorExp | ast.ListComp, keywords: dict[str, ast.expr]
+    translator: Translator,
+    name: str,
+    syntax: ast.GeneratorExp | ast.ListComp,
+    keywords: dict[str, ast.expr],
+    wanted: Type,
 ) -> Value:
     if keywords.keys() - ({"default"} if name in _TAKE_A_DEFAULT else set()):
         usage = f"{name}(... for item in items{', default=0' * (name in _TAKE_A_DEFAULT)})"
@@ -134,6 +140,8 @@ def _aggregate(
             steps.when(holds if name == "any" else ~holds, counted)
             return
         value = inner.value(syntax.elt)
+        if wanted in VECTORS and value.type == OBJECT and name in ("sum", "mean"):
+            value = coerce(value, wanted)
         if name != "count":
             totals.extend(_accumulate(name, value, count, before, steps))
         if name != "sum":

@@ -422,7 +422,7 @@ class Translator:
                     f"write {name}({'n' * self._dialect.sensors[name]})",
                 )
             return Device(name, tuple(self.typed(argument, INT) for argument in positional))
-        if name in scans.WORDS and (value := self._spatial(name, syntax)) is not None:
+        if name in scans.WORDS and (value := self._spatial(name, syntax, wanted)) is not None:
             return value
         builtin = BUILTINS.get(name) or extensions.installed.functions.get(name)
         if builtin and not self._compilation.host.offers(name):
@@ -456,9 +456,9 @@ class Translator:
             self._compilation.leaf(name, words, self.expression.position_of(syntax)), syntax, wanted
         )
 
-    def _spatial(self, name: str, syntax: ast.Call) -> Value | None:
+    def _spatial(self, name: str, syntax: ast.Call, wanted: Type) -> Value | None:
         host = self._compilation.host
-        value = scans.spatial_call(self, syntax, host.offers(name), host.leaves is None)
+        value = scans.spatial_call(self, syntax, wanted, host.offers(name), host.leaves is None)
         if value is not None and self.definition.critter:
             what = f"`{name}` over items" if name in scans.AGGREGATES else f"`{name}`"
             raise ValueFault(f"a critter cannot use {what}", "it has only numbers, and its own senses")

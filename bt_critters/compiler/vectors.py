@@ -15,6 +15,7 @@ from bt_critters.compiler.fusing import fused
 from bt_critters.compiler.values import (
     Const,
     Op,
+    Query,
     Temp,
     Value,
     apply,
@@ -117,6 +118,10 @@ def with_component(vector: Value, axis: int, change: Callable[[Value], Value]) -
 def _alike(*values: Value) -> list[Value]:
     """A list or a host's object stands for a vector of the same type as those beside it."""
     wanted = next(value.type for value in values if value.type in VECTORS)
+    for value in values:
+        if isinstance(value, Query) and value.leaf.returns == OBJECT != value.type != wanted:
+            message = f"the type of `{value.leaf.name}` is not known here"
+            raise ValueFault(message, f"annotate it, as in `-> bt.{wanted}`")
     return [coerce(value, wanted) for value in values]
 
 

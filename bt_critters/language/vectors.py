@@ -15,7 +15,7 @@ class _Arithmetic(tuple[float, ...]):
 
     def __new__(cls, *parts: Any, **named: float) -> Self:
         """Takes its numbers, or one sequence of them."""
-        given = parts[0] if len(parts) == 1 and not named else super().__new__(cls, *parts, **named)
+        given = parts[0] if len(parts) == 1 and not named else tuple(super().__new__(cls, *parts, **named))
         made: Self = as_vector(given, cls)
         return made
 
@@ -40,7 +40,11 @@ class _Arithmetic(tuple[float, ...]):
     def __neg__(self) -> Self:
         return self * -1.0
 
-    __radd__, __rmul__ = __add__, __mul__  # type: ignore[assignment]
+    def __radd__(self, other: Any) -> Self:
+        """Python's `sum` starts from 0."""
+        return self if type(other) is int and not other else self + other
+
+    __rmul__ = __mul__  # type: ignore[assignment]
 
     def __repr__(self) -> str:
         return f"vec{len(self)}{tuple(self)}"

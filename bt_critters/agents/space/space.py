@@ -63,7 +63,8 @@ class Space:
     def __init__(
         self, size: Sequence[float] | None = None, wrap: bool = False, position: str = "pos"
     ) -> None:
-        self.size, self.wrap, self.position = None if size is None else _checked_size(size), wrap, position
+        self._size, self._wrap = None if size is None else _checked_size(size), bool(wrap)
+        self._position = position
         if wrap and size is None:
             raise Error("a space that wraps needs a size", "pass size=(width, height)")
         self.lock = RLock()
@@ -100,6 +101,18 @@ class Space:
 
     def __reduce__(self) -> NoReturn:
         raise Error("a space cannot be copied or pickled", "restore its agents' snapshots in a new one")
+
+    @property
+    def size(self) -> tuple[float, ...] | None:
+        return self._size
+
+    @property
+    def wrap(self) -> bool:
+        return self._wrap
+
+    @property
+    def position(self) -> str:
+        return self._position
 
     @property
     def periods(self) -> tuple[float, ...]:
@@ -210,6 +223,12 @@ class Space:
         name = f"{agent.tree.name} {getattr(agent, 'id', -handle - 1)}"
         return Sighting(handle, name, agent.blackboard[self.position])
 
+    def spare_from_copying(self, copied: dict[int, Any]) -> None:
+        """Have a `deepcopy` of one agent keep its references to the others."""
+        members = (member for presence in self._presences for member in presence.crowd.rows.members.values())
+        for agent in (*(seat.agent for seat in self.seats.values()), *members):
+            copied.setdefault(id(agent), agent)
+
     def use_index(self, index: SpaceIndex) -> None:
         self.index, self._grids = index, {}
         for seat in self.seats.values():
@@ -232,7 +251,7 @@ class Space:
     def move(self, seat: Seat, point: Vector) -> Vector:
         """Note where an agent is, and give the position that it is to keep."""
         x, y, z = (*point, 0.0) if len(point) == 2 else point
-        if self.wrap:
+        if self._wrap:
             half_width, half_height, half_depth = seat.halves
             if not (0.0 <= x < 2 * half_width and 0.0 <= y < 2 * half_height and 0.0 <= z < 2 * half_depth):
                 # The remainder of a tiny negative number rounds up to the whole side.

@@ -194,6 +194,57 @@ def test_threads_clumps_and_the_hosts_columns_change_nothing(dtype):
             assert crowd.blackboard.total[member] == np.cumsum([0, *worth[is_near]])[-1]
 
 
+@pytest.mark.parametrize("joined_before", [70_000, 2**33])
+def test_the_index_is_made_again_as_a_crowd_spreads_and_grows(joined_before):
+    tree = bt.loads("""
+        blackboard: {pos: {type: vec2}, goal: {type: vec2}, seen: {type: vec2}}
+        tree: {set: pos = goal; seen = sum(other.pos for other in near(1))}""")
+    space, rng = bt.Space(), np.random.default_rng(3)
+    space.joined = joined_before
+    crowd = tree.spawn_many(2, space=space)
+    for side in (40, 1e4, 40):
+        crowd.tick()
+        crowd.add(5000, {"pos": rng.uniform(0, 50, (5000, 2))})
+        before, crowd.blackboard.goal = crowd.blackboard.pos.copy(), rng.uniform(0, side, (len(crowd), 2))
+        crowd.tick()
+        for member in range(0, len(crowd), 499):
+            others = np.concatenate([crowd.blackboard.pos[:member], before[member + 1 :]])
+            near = others[np.hypot(*(others - crowd.blackboard.pos[member]).T) <= 1]
+            assert crowd[member].blackboard.seen == tuple(np.cumsum([(0, 0), *near], axis=0)[-1])
+
+
+def random_vector(chance, depth, names):
+    """Sums over `near`, side by side and one inside another, with much in common."""
+    if depth <= 0:
+        return chance.choice(["pos", "vel", *(f"{it}.{part}" for it in names for part in ("pos", "vel"))])
+    a, b = (random_vector(chance, depth - chance.randint(1, 2), names) for _ in range(2))
+    item = f"n{len(names)}"
+    each, tested = (random_vector(chance, depth - 2, [*names, item]) for _ in range(2))
+    source = f"for {item} in near({chance.choice(['3', '3', 'vel.x'])})"
+    test = chance.choice(["", f" if distance(pos, {tested}) < 2"])
+    sums = [f"{a} + sum({each} {source}{test})", f"mean(({each} {source}{test}), default={a}) - {b}"]
+    return "(" + chance.choice([f"offset({a}, {b})", f"{a} - {b}", f"normalized({a})", *sums * 2]) + ")"
+
+
+def test_sums_that_share_a_loop_give_what_they_give_apart():
+    chance = random.Random(4)
+    lines = [f"out{n} = {random_vector(chance, 4, [])}" for n in range(12)]
+    names = ["pos", "vel", *(line.split()[0] for line in lines)]
+    declared = ", ".join(f"{name}: {{type: vec2}}" for name in names)
+    tree = bt.loads(f"blackboard: {{{declared}}}\ntree: {{set: '{'; '.join(lines)}'}}")
+    values = dict(zip(names, np.random.default_rng(0).uniform(0, 7, (2, 9, 2)), strict=False))
+    spaces = [bt.Space((7, 7), wrap=True) for _ in range(3)]
+    tree.spawn_many(9, space=spaces[0], blackboard=values).tick()
+    # A trace shows each sum by itself, so a traced agent shares no loop.
+    for space, is_traced in zip(spaces[1:], (False, True), strict=True):
+        for pos, vel in zip(*values.values(), strict=True):
+            tree.spawn(space=space, blackboard={"pos": pos, "vel": vel}, trace=is_traced)
+        for agent in space:
+            agent.tick()
+    crowd, shared, apart = ([dict(it.blackboard) for it in space] for space in spaces)
+    assert crowd == shared == apart
+
+
 def test_a_vectorized_leaf_may_move_everybody():
     @bt.vectorized
     def gather(crowd, ids, pos) -> float:

@@ -113,6 +113,7 @@ def test_a_vector_is_copied_as_it_is_written():
     agent.tick()
     assert (agent.blackboard.zero, agent.blackboard.pos) == ((1, 2), (2, 0))
     assert 2 * agent.blackboard.zero - (1, 1) + agent.blackboard.pos == bt.vec2(3, 3)
+    assert repr(sum([bt.vec2(1, 2), bt.vec2(x=0, y=1)])) == repr(bt.vec2(1, 3)) == "vec2(1.0, 3.0)"
     for wrong in ([1, 2, 3], "12", None, {1, 2}, ["1", 2]):
         with pytest.raises(bt.Error, match="is not a vec2"):
             agent.blackboard.pos = wrong
