@@ -18,6 +18,7 @@ from bt_critters.agents.blackboard import Blackboard, copied_values, with_layout
 from bt_critters.agents.contract import Context
 from bt_critters.agents.groups import Group
 from bt_critters.agents.handover import Handover
+from bt_critters.agents.held_trees import loaded_trees
 from bt_critters.agents.migration import Migration, carried_values, first_values_for, moved
 from bt_critters.agents.random_stream import AgentRandom
 from bt_critters.agents.sending import Inboxes, deliver
@@ -114,6 +115,8 @@ class Agent(Generic[Context]):
         for start, action in zip(self.tree.plan.actions, self._state, strict=False):
             if action is not life_cycle.IDLE:
                 life_cycle.refuse_generator(start, action, "copy an agent")
+        for guest in loaded_trees() if self.tree.plan.reception else ():
+            copied.setdefault(id(guest), guest)
         tree = copied.setdefault(id(self.tree), self.tree)
         for group in self.groups.values():
             if tree is self.tree and id(group) not in copied:

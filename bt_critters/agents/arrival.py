@@ -6,15 +6,18 @@ import hashlib
 from collections import deque
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
+from bt_critters.agents.blackboard import Blackboard, lend
 from bt_critters.agents.description import Description, SlotFacts, describe, fields_of, type_text
+from bt_critters.agents.guests import GuestProgram, Visit
 from bt_critters.agents.handover import Handover
 from bt_critters.agents.json_values import Codec
 from bt_critters.agents.migration import Migration, Report
 from bt_critters.base.errors import Error, FileError
 from bt_critters.base.limits import INT_MAX
 from bt_critters.base.numbers import whole
+from bt_critters.compiler.guests import RUN_OF_VISIT, VISIT
 from bt_critters.compiler.leaves import Action, Style
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.plan import Plan
@@ -58,6 +61,14 @@ class Arrival:
 
     def slots(self, saved: Mapping[str, Any], codec: Codec) -> Iterator[tuple[int, Any]]:
         """Each slot of today's that is in use, with its value."""
+        if self._plan.reception is None:
+            return self._slots(saved, codec)
+        found, slots = dict(self._slots(saved, codec)), self._plan.slots
+        visits = {slots[it].place: found[it] for it in found if slots[it].role == VISIT}
+        runs = {it: visits[slots[it].place] for it in found if slots[it].role == RUN_OF_VISIT}
+        return iter((found | runs).items())
+
+    def _slots(self, saved: Mapping[str, Any], codec: Codec) -> Iterator[tuple[int, Any]]:
         data = {self.numbers[key]: value for key, value in saved.items()}
         if self.migration is None:
             return ((number, self.decoded(number, number, value, codec)) for number, value in data.items())
@@ -113,6 +124,8 @@ class Arrival:
             return self._action(old, slot, data, codec)
         if slot.pointer:
             return whole_number(data, slot.pointer)
+        if slot.role == VISIT:
+            return self._visit(data, codec)
         value = codec.decode(data)
         if slot.lifetime is Lifetime.QUEUE:
             [event] = [plan.definition.events[name] for name, queue in plan.queues.items() if queue is slot]
@@ -120,6 +133,17 @@ class Arrival:
         if slot.type.name in ("int", "float") and not isinstance(value, int | float):
             convert(value, slot.type)
         return value
+
+    def _visit(self, data: Mapping[str, Any], codec: Codec) -> Visit:
+        program = GuestProgram.of(self._plan, tree := codec.decode(data["tree"]))
+        arrival = Arrival(program.plan, data["nodes"], self.report)
+        values = arrival.variables(data["blackboard"], codec, is_partial=True)
+        visit = Visit(tree, program, {name: values[name] for name in values if name in program.variables})
+        for number, value in arrival.slots(data["state"], codec):
+            visit.slots[number] = value
+        visit.is_running = bool(data["running"])
+        lend(cast("Blackboard", codec.known["blackboard"]), visit.board)
+        return visit
 
     def _action(self, old: int, slot: Cell, data: Any, codec: Codec) -> Any:
         leaf, node = self._plan.actions[slot.number].leaf, self._plan.places[slot.place].node
@@ -186,9 +210,13 @@ def encode_slot(plan: Plan, slot: Cell, value: Any, codec: Codec) -> Any:
     if type(value) is int:
         return value
     if slot.lifetime is not Lifetime.ACTION:
+        if slot.role == VISIT:
+            return _encode_visit(value, codec)
         if slot.lifetime is Lifetime.QUEUE:
             value = list(value)
         return codec.encode(value, f"the state of `{plan.places[slot.place].node.label}`")
+    if slot.role == RUN_OF_VISIT:
+        return {}
     start = plan.actions[slot.number]
     if getattr(start.leaf.target, "restarts_on_load", False):
         return dict(RESTART)
@@ -199,6 +227,26 @@ def encode_slot(plan: Plan, slot: Cell, value: Any, codec: Codec) -> Any:
             start.site.position, f"cannot save while the {sort} `{start.leaf.name}` is running", fix
         )
     return codec.encode_fields(value, f"the leaf `{start.leaf.name}`")
+
+
+def encode_slots(plan: Plan, slots: list[Any], codec: Codec) -> dict[str, Any]:
+    keys = Edition.of(plan).keys
+    return {
+        keys[number]: encode_slot(plan, plan.slots[number], value, codec)
+        for number, value in enumerate(slots)
+        if value is not IDLE
+    }
+
+
+def _encode_visit(visit: Visit, codec: Codec) -> dict[str, Any]:
+    plan, board = visit.program.plan, visit.board
+    return {
+        "tree": codec.encode(visit.tree, f"the tree `{visit.tree.name}`"),
+        "nodes": Edition.of(plan).nodes,
+        "running": visit.is_running,
+        "state": encode_slots(plan, visit.slots, codec),
+        "blackboard": {name: codec.encode(board[name], f"the variable `{name}`") for name in board},
+    }
 
 
 def whole_number(value: Any, highest: int = INT_MAX) -> int:

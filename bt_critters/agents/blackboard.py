@@ -21,6 +21,8 @@ class Blackboard:
 
     __slots__ = ("__weakref__", "_successor")
     _seat = NOWHERE
+    # The variables that guests have brought, each with the board that keeps it.
+    _lent: Mapping[str, Blackboard] = {}
     _variables: ClassVar[Mapping[str, Variable]] = {}
     _fixed_defaults: ClassVar[list[tuple[str, Any]]] = []
     _copied_defaults: ClassVar[list[tuple[str, Any]]] = []
@@ -63,6 +65,8 @@ class Blackboard:
 
     def _declared(self, name: str) -> Variable:
         if name not in self._variables:
+            if name in lent_to(self):
+                return self._lent[name]._variables[name]
             fix = suggest(str(name), self._variables, "declare it first")
             raise Error(f"the tree has no variable `{name}`; {fix}")
         return self._variables[name]
@@ -78,18 +82,22 @@ Board = TypeVar("Board", bound=Blackboard)
 
 
 def board_class(
-    variables: Mapping[str, Variable], base: type[Board], properties: Mapping[str, property] | None = None
+    variables: Mapping[str, Variable],
+    base: type[Board],
+    properties: Mapping[str, property] | None = None,
+    has_guests: bool = False,
 ) -> type[Board]:
     """A class of `base` with these variables: each in a slot, unless `properties` is given."""
     defaults = [(name, variable.default) for name, variable in variables.items()]
+    slots = (*variables, *["_lent"] * has_guests)
     namespace: dict[str, object] = {
-        "__slots__": tuple(variables) if properties is None else (),
+        "__slots__": slots if properties is None else (),
         "_variables": variables,
         "_fixed_defaults": [pair for pair in defaults if not isinstance(pair[1], list | dict)],
         "_copied_defaults": [pair for pair in defaults if isinstance(pair[1], list | dict)],
     }
     if base is Blackboard and any(variable.type in VECTORS for variable in variables.values()):
-        namespace |= {"__slots__": (*variables, "_seat"), "__new__": _unseated}
+        namespace |= {"__slots__": (*slots, "_seat"), "__new__": _unseated}
     made: type[Board] = type(Blackboard.__name__, (base,), {**namespace, **(properties or {})})
     for name, variable in variables.items():
         if variable.is_closed:
@@ -103,6 +111,29 @@ def _unseated(kind: type[Blackboard], values: object = None) -> Blackboard:
     """A reset calls `__init__` again, and must leave the agent in its space."""
     take_seat(board := object.__new__(kind), NOWHERE)
     return board
+
+
+def lend(board: Blackboard, guests: Blackboard) -> None:
+    """Make a guest's own variables readable and writable through its holder's board."""
+    if "_lent" in getattr(type(board), "__slots__", ()):
+        board._lent = {**lent_to(board), **dict.fromkeys(guests._variables, guests)}
+        for name in guests._variables.keys() - vars(type(board)).keys():
+            setattr(type(board), name, _lent_property(name))
+
+
+def lent_to(board: Blackboard) -> Mapping[str, Blackboard]:
+    return getattr(board, "_lent", {})
+
+
+def _lent_property(name: str) -> property:
+    def keeper(board: Blackboard) -> Blackboard:
+        if name not in (lent := lent_to(board)):
+            raise AttributeError(f"the tree has no variable `{name}`")
+        return lent[name]
+
+    return property(
+        lambda board: getattr(keeper(board), name), lambda board, value: setattr(keeper(board), name, value)
+    )
 
 
 def seat_of(board: Blackboard) -> Seat:

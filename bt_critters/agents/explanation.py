@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import tee
 
 from bt_critters.agents.space.picks import pick_sentences
 from bt_critters.agents.tracing import Reason, TickTrace, show
@@ -29,20 +30,37 @@ def explain(name: str, tick: TickTrace, earlier: Iterator[TickTrace]) -> str:
             f"has been halted, and {'is cleaning up' if tick.statuses[0] is RUNNING else 'has cleaned up'}"
         )
     lines = [f"At time {tick.time:g}, {name} {outcome}.", *_summary(tick)]
+    reasons = [f"  {sentence}" for sentence in _reasons(tick, earlier)]
+    return printable("\n".join([*lines, *(["Because:", *reasons] if reasons else [])]))
+
+
+def _reasons(tick: TickTrace, earlier: Iterator[TickTrace]) -> Iterator[str]:
     sentences = {index: list(_sentences(tick, index)) for index in tick.reached}
+    earlier, *for_guests = tee(earlier, 1 + len(tick.guests))
     for past, index in _earlier_decisions(tick, earlier):
         sentences[index] = [f"{sentence} (at time {past.time:g})" for sentence in _sentences(past, index)]
         if _is_passed_guard(past, index, tick):
             sentences[index][0] += "; only a `reactive_selector` would test it again"
-    reasons = [f"  {sentence}" for index in sorted(sentences) for sentence in sentences[index]]
-    return printable("\n".join([*lines, *(["Because:", *reasons] if reasons else [])]))
+    for (index, guest), ticks in zip(tick.guests.items(), for_guests, strict=True):
+        sentences[index] += [f"  {sentence}" for sentence in _reasons(guest, _parts_of(guest, index, ticks))]
+    return (sentence for index in sorted(sentences) for sentence in sentences[index])
+
+
+def _parts_of(guest: TickTrace, index: int, ticks: Iterator[TickTrace]) -> Iterator[TickTrace]:
+    for tick in ticks:
+        if index not in tick.guests or tick.guests[index].plan is not guest.plan:
+            return
+        yield tick.guests[index]
 
 
 def _summary(tick: TickTrace) -> Iterator[str]:
     yield from (f"Error: {error}" for error in tick.errors)
     waiting = tick.frozen | tick.held_up
     for place in _innermost(tick, tick.running):
-        if place.index not in waiting:
+        if place.index in tick.guests:
+            inner = (line.partition(": ") for line in _summary(tick.guests[place.index]))
+            yield from (f"{verb}: {_path(place)} > {path}" for verb, _, path in inner)
+        elif place.index not in waiting:
             yield f"{'Cleaning up' if place.region else 'Doing'}: {_path(place)}"
         elif place.index:
             yield f"Waiting: {_path(place)}"

@@ -7,8 +7,9 @@ import sys
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
+from bt_critters.agents.held_trees import is_tree, restored_tree, saved_tree
 from bt_critters.agents.space.saving import restored_reference, saved_reference
 from bt_critters.base.errors import Error
 from bt_critters.language.status import Status
@@ -71,7 +72,16 @@ class Codec:
                 return "array", [value.tolist(), str(dtype), *([] if value.size else [list(value.shape)])]
             if isinstance(value, numpy.generic) and dtype.kind in "biufU":
                 return ("numpy", [value.item(), str(dtype)]) if self.keeps_numpy_types else ("", value.item())
+        if is_tree(value) and "agent" in self.known and not self._host_takes(value):
+            return "tree", saved_tree(value, self._holder)
         return saved_reference(self.space, value) or self.by_caller(value, owner)
+
+    @property
+    def _holder(self) -> Any:
+        return cast("Any", self.known["agent"]).tree
+
+    def _host_takes(self, value: object) -> bool:
+        return self.encode_object is not None and self.encode_object(value) not in (None, value)
 
     def by_caller(self, value: Any, owner: str) -> tuple[str, Any]:
         refusal = f"cannot save {owner}, which holds a {type(value).__name__}"
@@ -102,6 +112,8 @@ class Codec:
                 return float(parts)
             case "agent":
                 return restored_reference(self.space, parts)
+            case "tree":
+                return restored_tree(parts, self._holder)
             case "Status":
                 return Status[parts]
             case "dict":

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn, cast
 
 from bt_critters.agents.agent import Agent, attachments_of, join_groups
-from bt_critters.agents.blackboard import Blackboard, variables_of
+from bt_critters.agents.blackboard import Blackboard, lent_to, variables_of
 from bt_critters.agents.groups import Sharer
 from bt_critters.agents.handover import Handover
 from bt_critters.agents.migration import carried_variables
@@ -35,7 +35,7 @@ class Earlier:
             name: getattr(board, name)
             for name, variable in old.items()
             if name not in self.names or not variable.type.is_like(new[self.names[name]].type)
-        }
+        } | {name: guests[name] for name, guests in lent_to(board).items()}
 
     def view(self, board: Any) -> Any:
         """`board` as the earlier tree knew it."""

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.agent import Agent, Progress
-from bt_critters.agents.arrival import Arrival, Edition, encode_slot, nodes_of, whole_number
+from bt_critters.agents.arrival import Arrival, Edition, encode_slots, nodes_of, whole_number
 from bt_critters.agents.blackboard import contents, seat_of
 from bt_critters.agents.groups import (
     Sharer,
@@ -57,11 +57,7 @@ def _own_part(agent: Agent, codec: Codec) -> dict[str, Any]:
         "interrupted": progress.was_interrupted,
         "running": progress.is_running,
         "random": f"{progress.random:016x}",
-        "state": {
-            edition.keys[number]: encode_slot(tree.plan, tree.plan.slots[number], value, codec)
-            for number, value in enumerate(progress.slots)
-            if value is not IDLE
-        },
+        "state": encode_slots(tree.plan, progress.slots, codec),
         "blackboard": _encode_variables(contents(agent.blackboard), codec),
         "spawned_with": {
             "random": f"{progress.first_random:016x}",

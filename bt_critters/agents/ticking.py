@@ -14,10 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bt_critters.agents.agent import Agent, tick_and_tell
 from bt_critters.agents.blackboard import seat_of
+from bt_critters.agents.guests import receive
 from bt_critters.agents.sending import Inboxes
 from bt_critters.base.errors import Error
-from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.compiler.python.function import compile_tick
@@ -59,9 +58,6 @@ class AgentClasses:
         return self._make(self.traced_plan, traced=True)
 
     def _make(self, plan: Plan, traced: bool) -> type[Agent]:
-        for leaf in plan.leaves.values():
-            if leaf.style is Style.VECTORIZED:
-                raise ValueFault(f"the leaf `{leaf.name}` is vectorized", "use tree.spawn_many(n)")
         compiled = compile_tick(plan)
         tick = tick_and_tell if traced else compiled
         namespace: dict[str, object] = {
@@ -75,6 +71,8 @@ class AgentClasses:
             "_unpaused": FunctionType(compiled.__code__, compiled.__globals__),
             "_inboxes": Inboxes(plan),
         }
+        if plan.reception:
+            namespace["_receive"] = receive
         if plan.definition.groups:
             namespace["groups"] = vars(Agent)["_groups"]
         if any(variable.type in VECTORS for variable in plan.definition.blackboard.values()):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
@@ -82,8 +82,18 @@ class TickTrace:
         """The answer of the node with this name or heading, or None if it was not ticked."""
         indexes = [place.index for place in self.places if name in (place.node.name, place.node.heading)]
         if not indexes:
-            raise Error(f"the tree has no node named `{name}`")
+            for guest in self.guests.values():
+                with suppress(Error):
+                    return guest.status(name)
+            if self.plan.reception is None:
+                raise Error(f"the tree has no node named `{name}`")
         return next((self.statuses[index] for index in indexes if index in self.statuses), None)
+
+    @cached_property
+    def guests(self) -> dict[int, TickTrace]:
+        """For each `use` that ticked a tree in a variable, that tree's part of the tick."""
+        noted = (note for note in self.notes if isinstance(note, tuple) and isinstance(note[1], TickTrace))
+        return {self.plan.events[event].place.index: guest for event, guest in noted}
 
     def reasons(self, index: int) -> list[Reason]:
         return list(self._decoded.reasons.get(index, {}).values())

@@ -29,6 +29,7 @@ from bt_critters.agents.groups import (
     remove_member,
 )
 from bt_critters.agents.handover import Handover
+from bt_critters.agents.held_trees import LOADED
 from bt_critters.agents.migration import Migration, Report, carried_values
 from bt_critters.agents.parting import keep_old_groups, leave
 from bt_critters.agents.ticking import AgentClasses
@@ -84,7 +85,9 @@ class Tree(Drawable):
         self.definition = definition
         self.host = Host(gather(leaves), functions)
         self.plan: Plan = make_plan(definition, self.host)
-        self.blackboard_class = board_class(definition.blackboard, Blackboard)
+        self.blackboard_class = board_class(
+            definition.blackboard, Blackboard, has_guests=bool(self.plan.reception)
+        )
         self._group_classes = GroupClasses(definition)
         self._classes = AgentClasses(self)
         self._latest_migration: tuple[Plan, Migration] | None = None
@@ -97,6 +100,7 @@ class Tree(Drawable):
         self._groups: WeakSet[Group] = WeakSet()
         self.groups: Mapping[str, Group] = {}
         self._complete_groups()
+        LOADED[self] = None
 
     @property
     def shared(self) -> Group:
@@ -405,6 +409,7 @@ class Tree(Drawable):
 
     def _swap(self, edited: Tree) -> Report:
         """Behave as `edited` does. All that can be refused is checked before anything changes."""
+        del LOADED[edited]
         with ExitStack() as held:
             held.enter_context(self._classes.paused())
             # A crowd's tick may be spawning, so it is waited for before spawns are held off.

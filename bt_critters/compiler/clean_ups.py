@@ -46,7 +46,7 @@ class CleanUps:
     def among(cls, places: list[Place], host: Host) -> CleanUps:
         owing: set[int] = set()
         for place in reversed(places):
-            if place.node.kind.cleans_up or place.index in owing or _is_async(place, host):
+            if place.node.kind.cleans_up or place.index in owing or place.has_guest or _is_async(place, host):
                 owing.add(place.index)
                 if place.parent and place.parent.region == place.region:
                     owing.add(place.parent.index)
@@ -138,14 +138,13 @@ class Closing:
         self.is_used = True
 
     def owe_stopping(self, plan: Lowering, stop: Call) -> Cell:
-        """Owe this call, which stops an async leaf. Zero the slot that this gives as the leaf ends."""
+        """Owe this call, which stops an async leaf or a guest. Zero the slot that this gives at its end."""
         entered, owed = plan.slot(ENTERED, midway=0), plan.slot(OWED, lifetime=Lifetime.AGENT)
         self.owed, self.is_used, self._own = owed, True, lambda: None
         writer = plan.routine_writer()
         with writer.when(entered):
             writer.answer(SUCCESS)
-        assert stop.slot is not None
-        with writer.when(~Op("idle", (stop.slot,), BOOL)):
+        with writer.when(owed if stop.slot is None else ~Op("idle", (stop.slot,), BOOL)):
             stopping = plan.routine_writer()
             stopping.close(stop)
             for status, target in zip(Status, stop.targets, strict=True):

@@ -11,7 +11,7 @@ from bt_critters.base.limits import MAX_TREE_PARTS
 from bt_critters.compiler.clean_ups import CleanUps
 from bt_critters.compiler.leaves import Host, Leaf, Style
 from bt_critters.compiler.mailboxes import Listeners
-from bt_critters.compiler.plan import Block, Condition, Event, Start
+from bt_critters.compiler.plan import Block, Condition, Event, Reception, Start
 from bt_critters.compiler.values import Cell, Lifetime, Value
 from bt_critters.language.nodes import Definition
 from bt_critters.language.outline import too_many_parts
@@ -21,13 +21,18 @@ from bt_critters.language.variables import INT, Type
 
 @dataclass
 class Compilation:
-    """`numeric` is for the machine, where a query's value must have a known type."""
+    """`numeric` is for the machine, where a query's value must have a known type.
+
+    A tree that is lowered as a guest has a `holder`.
+    """
 
     definition: Definition
     host: Host
     findings: Findings
     tracing: bool = False
     numeric: bool = False
+    holder: Reception | None = None
+    reception: Reception | None = None
     clean_ups: CleanUps = field(default_factory=CleanUps)
     listeners: Listeners = field(default_factory=Listeners)
     cells: list[Cell] = field(default_factory=list)

@@ -39,6 +39,7 @@ class Mailbox:
 
     def __init__(self, compilation: Compilation, event: EventType) -> None:
         self.event = event
+        self._needed: Value | None = None
         self.handlers: list[tuple[Value, Value]] = []
         self.queue = compilation.tree_slot(f"queue of {event}", Lifetime.QUEUE, OBJECT)
         self.first, self.fresh, self.arrived, self.heard, self.held = (
@@ -58,6 +59,22 @@ class Mailbox:
         queued = Op("queued", (self.queue,), INT)
         with plan.when(queued):
             plan.assign(self.arrived, self.first + queued)
+            if self._needed is not None:
+                plan.assign(self._needed, 0)
+
+    def share(self, compilation: Compilation) -> Value:
+        """A slot in which guests put one more than the number of the first event that they still need."""
+        if self._needed is None:
+            self._needed = compilation.tree_slot(f"needed of {self.event}")
+            self.handlers.append((self._needed, self._needed - 1))
+        return self._needed
+
+    def keep_unhandled(self, plan: Lowering) -> None:
+        """What a guest does in place of `end_tick`."""
+        handlers, needed = list(self.handlers), self.share(plan.compilation)
+        for is_running, following in handlers:
+            with plan.when(is_running & (~needed | (following < needed))):
+                plan.assign(needed, following + 1)
 
     def end_tick(self, plan: Lowering) -> None:
         with plan.when(self.arrived > self.first), plan.block() as end:

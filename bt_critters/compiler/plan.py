@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from bt_critters.base.errors import Position, TickError
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.leaves import Leaf
+from bt_critters.compiler.leaves import Host, Leaf
 from bt_critters.compiler.values import Cell, Value
 from bt_critters.language.events import EventType
 from bt_critters.language.expressions import Expression
@@ -242,6 +243,16 @@ class Condition(NamedTuple):
     temporaries: list[Cell]
 
 
+@dataclass(eq=False)
+class Reception:
+    """What a tree offers its guests. `holders` are the trees that hold one another, down to this one."""
+
+    host: Host
+    holders: tuple[Definition, ...]
+    tree_slots: Mapping[str, Cell]
+    programs: WeakKeyDictionary[Host, Any] = field(default_factory=WeakKeyDictionary)
+
+
 @dataclass
 class Plan:
     """`slots` are in number order: actions, then what a halt clears, then what outlives one.
@@ -253,7 +264,7 @@ class Plan:
     a tick runs only the clean-ups that are due. Once they have finished it is zeroed, and that tick fails if
     it was AFTER_HALT, or goes on into the tree if it was AFTER_RELOAD. FOR_GOOD is as AFTER_HALT, but
     each clean-up is halted after one tick, so that none stays owed. One of `owed` is set for each
-    clean-up that is. `queues` go by their event's name.
+    clean-up that is. `queues` go by their event's name. A tree that runs one in a variable has a `reception`.
     """
 
     definition: Definition
@@ -274,6 +285,7 @@ class Plan:
     queues: dict[str, Cell]
     # The type of each event's value, which the Python back end fills in as it writes them.
     noted_types: dict[int, Type] = field(default_factory=dict)
+    reception: Reception | None = None
 
     @property
     def all_blocks(self) -> list[Block]:

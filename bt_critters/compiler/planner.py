@@ -10,11 +10,12 @@ from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Findings
 from bt_critters.compiler.clean_ups import SWITCH, TURN, CleanUps
 from bt_critters.compiler.compilation import Compilation
+from bt_critters.compiler.guests import as_guest
 from bt_critters.compiler.leaves import Host
 from bt_critters.compiler.lowering import IN_ROUTINE, TICKS, Child, Context, Lowering
 from bt_critters.compiler.mailboxes import Listeners, Mailbox
 from bt_critters.compiler.names import check_group_names
-from bt_critters.compiler.plan import AFTER_RELOAD, BY_THE_HOST, HELD_UP, Event, Plan, Span
+from bt_critters.compiler.plan import AFTER_RELOAD, BY_THE_HOST, HELD_UP, Event, Plan, Reception, Span
 from bt_critters.compiler.tidying import reachable, tidy
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.language.nodes import Definition
@@ -30,13 +31,14 @@ def make_plan(
     tracing: bool = False,
     numeric: bool = False,
     findings: Findings | None = None,
+    holder: Reception | None = None,
 ) -> Plan:
     """Lower a tree. Errors are raised, unless `findings` is given to collect them with the warnings.
 
     `tracing` adds the events that a trace records and changes no slot. Pass `numeric` for the machine.
     """
     places = outline(definition)
-    compilation = Compilation(definition, host or Host(), findings or Findings(), tracing, numeric)
+    compilation = Compilation(definition, host or Host(), findings or Findings(), tracing, numeric, holder)
     check_group_names(definition, compilation.findings)
     whole = lower_tree(compilation, places)
     if findings is None:
@@ -63,6 +65,7 @@ def make_plan(
         clean_up_switch=compilation.tree_slots.get(SWITCH),
         owed=[each.owed for each in compilation.clean_ups.closings.values() if each.owed is not None],
         queues={name: mailbox.queue for name, mailbox in compilation.listeners.mailboxes.items()},
+        reception=compilation.reception,
     )
 
 
@@ -73,6 +76,8 @@ def lower_tree(compilation: Compilation, places: list[Place]) -> Child:
     compilation.clean_ups = CleanUps.among(places, compilation.host)
     plan = Lowering(compilation, places[0], Context({}))
     root = plan.child(places[0])
+    if compilation.holder:
+        return as_guest(plan, root)
 
     def count(role: str) -> None:
         if (counter := compilation.tree_slots.get(role)) is not None:

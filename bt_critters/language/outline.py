@@ -15,6 +15,7 @@ from bt_critters.base.limits import MAX_TREE_DEPTH, MAX_TREE_NODES, MAX_TREE_PAR
 from bt_critters.language.expressions import Expression, call_parts, dotted_name
 from bt_critters.language.kinds import ARGUMENT_FORMS, COMMON, Form
 from bt_critters.language.nodes import Definition, Node, Subtree
+from bt_critters.language.variables import OBJECT
 
 
 class SubtreeCall(NamedTuple):
@@ -29,7 +30,8 @@ class Place:
     """One node at one place in the tree. `role` is its part in its parent, such as `then`.
 
     `region` is the index of the innermost clean-up that it is in, or 0. A `use` has the `subtree` that it
-    runs, the `call` that gives the arguments, and the names of those that are subtrees themselves.
+    runs, the `call` that gives the arguments, and the names of those that are subtrees themselves. One that
+    names a variable `has_guest` instead: the tree that the variable holds when it is ticked.
     """
 
     index: int
@@ -41,6 +43,7 @@ class Place:
     region: int = field(default=0, repr=False)
     call: SubtreeCall | None = field(default=None, repr=False)
     subtree_params: set[str] = field(default_factory=set, repr=False)
+    has_guest: bool = field(default=False, repr=False)
 
     @property
     def written_at(self) -> Place:
@@ -144,8 +147,18 @@ def _resolve(place: Place, names: _Names, definition: Definition) -> _Names:
                 call, names = SubtreeCall(argument.syntax, argument.caller.written_at), argument.names
     elif (name := call_parts(call.syntax)[0]) in definition.subtrees:
         seen = names
+    elif _is_variable(*((followed[-1].syntax, followed[-1].caller) if followed else call), definition):
+        if isinstance(call.syntax, ast.Call):
+            message = f"the tree in the variable `{name}` takes no arguments"
+            raise FileError(place.node.value.position, message, "give it values through variables")
+        place.has_guest = True
+        return names
     else:
-        fix = suggest(name, definition.subtrees, "define it under `subtrees:`, or `include:` its file")
+        known = [
+            *definition.subtrees,
+            *(key for key, it in definition.blackboard.items() if it.type == OBJECT),
+        ]
+        fix = suggest(name, known, "define it under `subtrees:`, or `include:` its file")
         if followed:
             message = f"`{ast.unparse(followed[-1].syntax)}` is passed for `{name}`, but is not a subtree"
             given_name = call_parts(followed[-1].syntax)[0]
@@ -170,6 +183,16 @@ def _resolve(place: Place, names: _Names, definition: Definition) -> _Names:
         },
     }
     return _Names(arguments, (*seen.using, name))
+
+
+def _is_variable(syntax: ast.AST, use: Place, definition: Definition) -> bool:
+    """Whether this names a variable, or a part of one, where `use` stands."""
+    while isinstance(syntax, ast.Attribute):
+        syntax = syntax.value
+    known = {*definition.blackboard, *definition.all_groups, "context"}
+    for above in use.lineage[:-1]:
+        known.update(above.names_bound, above.subtree.locals if above.subtree else ())
+    return call_parts(syntax)[0] in known
 
 
 def _check_id(place: Place, first: Place) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from bt_critters.base.errors import FileError, suggest
 from bt_critters.compiler.faults import ValueFault
+from bt_critters.compiler.guests import run_guest
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.translation import Translator, is_writable
 from bt_critters.compiler.values import Const, Device, Op, Value, coerce, lift
@@ -21,7 +22,10 @@ from bt_critters.nodes.picking import pick
 
 @node_kind("use", "subtree", Form.CALL)
 def use(plan: Lowering) -> None:
-    """Runs a subtree. A variable passed to it is used in place; other arguments are worked out on entry."""
+    """Runs a subtree, or the tree that a variable holds. A variable passed to a subtree is used in place."""
+    if plan.place.has_guest:
+        run_guest(plan)
+        return
     subtree, call = plan.place.subtree, plan.place.call
     assert subtree is not None
     assert call is not None

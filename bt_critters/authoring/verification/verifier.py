@@ -24,7 +24,7 @@ from bt_critters.authoring.verification.settling import settle
 from bt_critters.authoring.verification.simplifying import simplified
 from bt_critters.authoring.verification.story import scenario, tell
 from bt_critters.authoring.verification.terms import choice, number
-from bt_critters.base.errors import Error, Source
+from bt_critters.base.errors import Error, FileError, Source
 from bt_critters.base.files import PathLike, read_source
 from bt_critters.base.numbers import counted
 from bt_critters.compiler.planner import make_plan
@@ -68,6 +68,10 @@ class Job:
         self.file = _read(Path(path), kinds, narrows)
         self.player = Player(self.file)
         staged = self.player.stage.tree
+        for place in staged.plan.places:
+            if place.has_guest:
+                message = f"`{place.node.heading}` may run any tree, so nothing can be proved"
+                raise FileError(place.node.position, message, "verify it with a subtree in that place")
         bound = staged if leaves is None else Tree(staged.definition, leaves)
         self.host = Host(self.file, make_plan(bound.definition, bound.host, tracing=True), leaves is not None)
         self.patience = _PATIENCE_SECONDS + _PATIENCE_FOR_A_NODE * len(staged.plan.places)

@@ -12,6 +12,7 @@ from typing import Any
 from bt_critters.base.collector import without_collection
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.blame import blame, rescued
+from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.operations import drop
 from bt_critters.compiler.plan import (
@@ -74,16 +75,32 @@ def routine(agent, state, notes=None, counts=None):
     blackboard = agent.blackboard
     shared = agent.shared
 """
+_GUEST_FRAME = """
+def tick(agent, state, notes=None, counts=None):
+    blackboard = agent.blackboard
+    shared = agent.shared
+    try:
+        pass
+    except BaseException as error:
+        blame(error)
+        raise
+"""
 _FIRST_SITE_LINE = _FRAME.count("\n") + 1
 
 
 @without_collection()
-def compile_tick(plan: Plan) -> Callable[..., Status]:
-    """Each statement's line number stands for its Site, from which `blame` finds the author's line."""
-    writer = _Writer(plan)
-    start = writer.set_dt(writer.constant(TICKING))
+def compile_tick(plan: Plan, is_guest: bool = False) -> Callable[..., Status]:
+    """Each statement's line number stands for its Site, from which `blame` finds the author's line.
+
+    A guest's function takes its slots in place of `dt`, and runs within its holder's tick.
+    """
+    for leaf in plan.leaves.values():
+        if leaf.style is Style.VECTORIZED:
+            raise ValueFault(f"the leaf `{leaf.name}` is vectorized", "use tree.spawn_many(n)")
+    writer = _Writer(plan, is_guest)
+    start = [] if is_guest else writer.set_dt(writer.constant(TICKING))
     body = writer.scope(structure(plan.blocks))
-    module = ast.parse(_FRAME)
+    module = ast.parse(_GUEST_FRAME if is_guest else _FRAME)
     function = module.body[0]
     assert isinstance(function, ast.FunctionDef)
     guarded = function.body[-1]
@@ -113,12 +130,12 @@ def _locked_site(statement: Statement) -> Site | None:
 
 
 class _Writer(PythonHalts):
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, is_guest: bool) -> None:
         super().__init__(plan)
         self.sites: dict[int, Site] = {}
-        self._has_leaves = bool(plan.leaves)
+        self._has_leaves = bool(plan.leaves or plan.reception)
         self._routines = {routine: f"routine_{number}" for number, routine in enumerate(plan.routines)}
-        self._is_in_routine = False
+        self._is_in_routine = is_guest
 
     def set_dt(self, value: ast.expr) -> list[ast.stmt]:
         """Only a leaf could use the agent in the middle of its tick."""

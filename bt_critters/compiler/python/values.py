@@ -354,7 +354,9 @@ class PythonValues:
                 )
             case "idle":
                 return self.compare(parts[0], ast.Is(), self.refer(IDLE))
-            case "random_below" | "random_between":
+            case "slots":
+                return self.name("state")
+            case "random_below" | "random_between" | "receive":
                 return self.call(self.attribute(self.name("agent"), f"_{name}"), parts)
         return self.call(self.refer(OPERATIONS[name]), parts)
 
