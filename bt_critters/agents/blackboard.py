@@ -113,10 +113,16 @@ def _unseated(kind: type[Blackboard], values: object = None) -> Blackboard:
     return board
 
 
+class _Lent(dict[str, Blackboard]):
+    latest: object
+
+
 def lend(board: Blackboard, guests: Blackboard) -> None:
     """Make a guest's own variables readable and writable through its holder's board."""
-    if "_lent" in getattr(type(board), "__slots__", ()):
-        board._lent = {**lent_to(board), **dict.fromkeys(guests._variables, guests)}
+    loan, lent = (type(board), guests), lent_to(board)
+    if getattr(lent, "latest", None) != loan and "_lent" in getattr(type(board), "__slots__", ()):
+        board._lent = lent = _Lent({**lent, **dict.fromkeys(guests._variables, guests)})
+        lent.latest = loan
         for name in guests._variables.keys() - vars(type(board)).keys():
             setattr(type(board), name, _lent_property(name))
 

@@ -293,3 +293,18 @@ def test_other_values_and_places_are_refused():
         bt.loads("blackboard: {errand: null}\ntree: {use: errand(1)}")
     with pytest.raises(bt.Error, match="errand"):
         bt.loads("blackboard: {errand: null}\ntree: {use: errand}").spawn_many(2).tick()
+
+
+def test_an_actors_guest_is_saved_with_its_world(tmp_path):
+    world, actor = bt.World(), bt.Actor(name="miner")
+    actor.add(bt.loads("blackboard: {errand: null, gold: 0}\ntree: {use: errand}"))
+    world.add(actor)
+    actor["Tree"].blackboard.errand = bt.loads(
+        "blackboard: {gold: 0}\ntree: {sequence: [{wait: 2}, {set: gold += 1}]}"
+    )
+    world.step()
+    world.save(tmp_path / "mine.json")
+    loaded = bt.load_world(tmp_path / "mine.json")
+    loaded.step()
+    loaded.step()
+    assert loaded.actor("miner")["Tree"].blackboard.gold == 1
