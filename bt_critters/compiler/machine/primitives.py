@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 from bt_critters.compiler import arithmetic
 from bt_critters.compiler.machine.jit import share
 from bt_critters.compiler.native import operations
+from bt_critters.compiler.native.building import prefetch
 
 share(
     arithmetic.wrap32,
@@ -36,10 +37,7 @@ def keep_as_branch(typing_context: Any) -> Any:
 
 def emit_prefetch(builder: Any, pointer: Any, for_writing: bool) -> None:
     """For an intrinsic: have the processor start loading the data at `pointer`. Any address is safe."""
-    flag = ir.IntType(32)
-    prototype = ir.FunctionType(ir.VoidType(), [voidptr_t, flag, flag, flag])
-    prefetch = builder.module.declare_intrinsic("llvm.prefetch", [voidptr_t], prototype)
-    builder.call(prefetch, [builder.bitcast(pointer, voidptr_t), flag(int(for_writing)), flag(3), flag(1)])
+    prefetch(builder, builder.bitcast(pointer, voidptr_t), for_writing)
 
 
 def _drawing(name: str) -> Any:

@@ -30,6 +30,11 @@ def call_named(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir
     return builder.call(function, arguments)
 
 
+def prefetch(builder: ir.IRBuilder, pointer: ir.Value, for_writing: bool) -> None:
+    """Have the processor start loading the data at `pointer`. Any address is safe."""
+    call_named(builder, "llvm.prefetch.p0", VOID, pointer, HALF(int(for_writing)), HALF(3), HALF(1))
+
+
 class Builder(ir.IRBuilder):  # type: ignore[misc]
     """Writes a new function. Its `entry` block runs first, and stays open for what is needed throughout."""
 

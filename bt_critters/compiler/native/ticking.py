@@ -6,7 +6,7 @@ from llvmlite import ir
 
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native import batches, variables
-from bt_critters.compiler.native.building import BIT, BYTE, POINTER, WORD, Builder
+from bt_critters.compiler.native.building import BIT, BYTE, POINTER, WORD, Builder, prefetch
 from bt_critters.compiler.native.header import BEGIN, NOBODY, RUNNING, Header
 from bt_critters.compiler.native.python_calls import RAISED
 from bt_critters.compiler.native.writer import Unit, Writer
@@ -16,6 +16,8 @@ from bt_critters.language.status import Status
 STATUS_FIX = "return bools, or statuses such as np.where(done, bt.SUCCESS, bt.RUNNING)"
 # The most cells that a temporary can have.
 _TEMPORARY_SIZE = 4
+# Rows of more than so many bytes are fetched this many members ahead.
+_SMALL_ROW, _LOOK_AHEAD = 16, 24
 
 
 class TickWriter(Writer):
@@ -51,8 +53,20 @@ class TickWriter(Writer):
             with b.goto_block(self._resuming):
                 # Given to a member that goes on from a vectorized leaf.
                 self.answer = b.read(self.address(Header.ANSWERS), self._position)
+                if self.layout.row_size > _SMALL_ROW:
+                    self._look_ahead(batch, last)
         self._skip_unless_ready()
         self._advance_clock()
+
+    def _look_ahead(self, batch: ir.Value, last: ir.Value) -> None:
+        """Later batches are too sparse for the processor to foresee."""
+        b = self.b
+        ahead = b.add(self._position, WORD(_LOOK_AHEAD))
+        coming = b.read(batch, b.select(b.test(ahead, "<", last), ahead, self._position))
+        row = b.at(self.address(Header.ROWS), b.mul(coming, WORD(self.layout.row_size)))
+        for offset in {0, min(self.layout.row_size, 64)}:
+            prefetch(b, b.at(row, offset), for_writing=True)
+        prefetch(b, b.at(self.address(Header.CLOCKS), coming, WORD), for_writing=False)
 
     def _skip_unless_ready(self) -> None:
         b = self.b

@@ -144,7 +144,7 @@ class Writer:
         """End this member's tick with an error, if the bit is set."""
         self.fault.add_incoming(WORD(len(self.layout.faults)), self.b.block)
         self.layout.faults.append((self.site, cause.error() if isinstance(cause, Fault) else cause))
-        self.b.cbranch(condition, self.failed, onward := self.b.new_block())
+        self.b.cbranch(condition, self.failed, onward := self.b.new_block()).set_weights([1, 10_000])
         self.b.position_at_end(onward)
 
     def value(self, value: Value) -> ir.Value:
