@@ -191,6 +191,59 @@ def test_snapshots_reloads_and_traces(pairing):
                 assert crowd[2].explain() == agents[2].explain(), seed
 
 
+def upset(crowd, draw):
+    """Remove a member, add one, or move a variable to a column of another type and stride."""
+    luck = draw.random()
+    if luck < 0.03 and len(crowd):
+        crowd.remove(draw.choice(crowd.ids.tolist()))
+    elif luck < 0.06 and len(crowd.alive) < crowd.capacity:
+        crowd.add(1, dict.fromkeys("abc", 0), contexts=[[]])
+    elif luck < 0.1:
+        name, held = draw.choice("abc"), np.zeros(2 * crowd.capacity, draw.choice(["i1", "u2", "i8"]))
+        column = held[:: draw.choice([2, -2])]
+        column[: len(crowd.alive)] = crowd.blackboard[name]
+        crowd.bind({name: column})
+
+
+def compare_under_upsets(seed, pairing):
+    """Those that stay must do as if nothing had happened. Gives how many of their ticks were compared."""
+    draw, (leaves, for_agents) = random.Random(seed), PAIRINGS[pairing]
+
+    def one(member, number):
+        upset(member.crowd, draw)
+        return leaves["plain"](member, number)
+
+    def many(crowd, ids, number):
+        answers = batched(crowd, ids, number)
+        upset(crowd, draw)
+        return answers
+
+    plain = one if pairing == "ordinary" else bt.vectorized(many)
+    text = random_tree(seed, depth=3, leaves=("plain", "long"))
+    agents, compared = spawn_twins(bt.loads(text, for_agents), seed), 0
+    crowd = bt.loads(text, {**leaves, "plain": plain}).spawn_many(
+        MEMBERS, seed=seed, contexts=[[] for _ in agents], capacity=MEMBERS + 3
+    )
+    members = list(crowd)
+    members[seed % MEMBERS].trace()
+    for _ in range(16):
+        for member, agent in zip(members, agents, strict=True):
+            if member.alive:
+                agent.blackboard.a = member.blackboard.a = draw.randrange(4)
+        statuses = crowd.tick()
+        for member, agent in zip(members, agents, strict=True):
+            if member.alive:
+                assert statuses[member.id] == agent.tick(), seed
+                assert_alike([member], [agent], seed)
+                compared += 1
+    return compared
+
+
+@pytest.mark.parametrize("pairing", ["ordinary", "vectorized"])
+def test_leaves_that_remove_add_and_bind_in_the_middle_of_a_tick(pairing):
+    assert sum(compare_under_upsets(seed, pairing) for seed in range(8)) > 300
+
+
 def edited(text, draw):
     """The tree with its lists of children shuffled or added to, and with one more variable."""
 
