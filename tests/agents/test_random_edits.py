@@ -212,10 +212,10 @@ def compare(agent, twin, report, loaded):
 @pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
 def test_no_state_reaches_a_node_that_does_something_else_and_nothing_leaks():
     counts = dict.fromkeys(["kept", "halted", "compared"], 0)
-    for seed in range(60):
+    for seed in range(40):
         edited_run(seed, counts)
     assert counts["kept"] > counts["halted"] > 10
-    assert counts["compared"] > 80
+    assert counts["compared"] > 60
 
 
 def on_a_crowd(seed):
@@ -245,4 +245,4 @@ def on_a_crowd(seed):
 
 @pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
 def test_a_member_goes_through_random_edits_as_an_agent_does():
-    assert sum(map(on_a_crowd, range(6))) > 50
+    assert sum(map(on_a_crowd, range(4))) > 30

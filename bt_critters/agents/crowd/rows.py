@@ -133,7 +133,8 @@ class CrowdRows:
         for member, trace in self.traces.items():
             if roster.states[member] == READY and member in ids[np.searchsorted(ids, member) :][:1]:
                 sat_out = roster.waited - roster.synced.item(member)
-                trace.begin(roster.clocks.item(member) + step + sat_out)
+                in_use = (self.runner.slots[member, number].any() for number in range(len(trace.plan.slots)))
+                trace.begin(roster.clocks.item(member) + step + sat_out, in_use)
                 ticked[member] = trace
         self.runner.record(ticked)
         return list(ticked.values())
