@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median
 
 import async_btree
+from bt_critters.agents.log_file import WRITE_INTERVAL
 from bt_critters.shipped_trees import guard_leaves
 
 import bt_critters as bt
@@ -22,7 +23,7 @@ GUARD = Path(__file__).parents[1] / "trees" / "guard.yaml"
 HZ, AGENTS, SECONDS = 20, 1000, 3
 DAY = 24 * 3600 * HZ
 # The recorder adds to its file this often, in ticks.
-TICKS_IN_A_WRITE = HZ // 2
+TICKS_IN_A_WRITE = round(HZ * WRITE_INTERVAL)
 
 ERRANDS = """
 blackboard: {battery: 100}
@@ -190,14 +191,14 @@ def a_day(folder):
         subprocess.run(line, check=True, capture_output=True, cwd=GUARD.parents[1]).stdout
     )
     yield size_row("A day at 20 Hz of the guard with a noisy sensor, run at full speed", path.stat().st_size)
-    agent, ticks = guard(), DAY // 144
+    agent, ticks = guard(), DAY // 288
     with agent.record(folder / "paced.btlog") as recording:
         empty = (folder / "paced.btlog").stat().st_size
         for _ in range(ticks // TICKS_IN_A_WRITE):
             patrol(agent, TICKS_IN_A_WRITE, True)
             recording.flush()
     paced = ((folder / "paced.btlog").stat().st_size - empty) * DAY / ticks
-    yield size_row("The same, written in half seconds as in real time: 144 times ten minutes' size", paced)
+    yield size_row("The same, written as often as in real time: 288 times five minutes' size", paced)
     yield Row(
         "Peak memory after that day, beside that after its first hour",
         f"{last:.1f} MB",

@@ -54,6 +54,9 @@ def read_edition(data: dict[str, Any]) -> Edition:
         if subtree:
             place.subtree, place.call = Subtree(subtree, {}, node), SubtreeCall(ast.Name(subtree), place)
         places.append(place)
+    for place in places:
+        # No field holds a node's children, so fill in what it would work out from them.
+        vars(place.node)["branches"] = tuple((it.role, it.node) for it in place.children if not place.subtree)
     events = [
         Event(places[place], kind, text, _ANSWERS[answer], subject)
         for place, kind, text, answer, subject in data["events"]

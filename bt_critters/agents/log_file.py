@@ -28,7 +28,8 @@ from bt_critters.base.stored import Format
 
 FORMAT = Format("bt-critters/flight-recording", 1, "flight recording")
 MIN_RECORDING_BYTES = 500_000
-WRITE_INTERVAL = 0.5
+# A write may wait as long again for the disk and for the global lock, and must end within the second.
+WRITE_INTERVAL = 0.25
 # Among a chunk's `answered`, this says that some tick raised an exception.
 RAISED = -1
 

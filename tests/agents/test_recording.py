@@ -114,6 +114,16 @@ def test_so_is_each_of_a_random_tree(path, small_chunks, seed):
     assert list(map(run.explain, entries(run))) == [trace.explain(at) for at in range(len(trace))]
 
 
+def test_its_nodes_are_labelled_as_the_tree_s_are(path):
+    agent = bt.loads("tree: {for_each: 'x in [1]', child: {wait: x, finally: success}}").spawn()
+    with agent.record(path):
+        agent.tick()
+    recorded = read_runs(path)[0][0].edition.places
+    assert [(it.node.label, it.names_bound) for it in recorded] == [
+        (it.node.label, it.names_bound) for it in agent.tree.plan.places
+    ]
+
+
 def test_it_keeps_variables_events_and_exceptions(path):
     agent = courier()
     with agent.record(path):
