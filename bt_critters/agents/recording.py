@@ -13,7 +13,7 @@ import traceback
 import weakref
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
@@ -58,7 +58,7 @@ class Recording:
         self._writer = Writer(path, max_bytes)
         self._agent, self._on_stop = weakref.ref(agent), on_stop
         self._close_file = weakref.finalize(self, self._writer.close)
-        self._pack = msgpack.Encoder(enc_hook=_in_words).encode
+        self._pack = msgpack.Encoder().encode
         # Each event that no record has yet, with the notes of the last tick to begin before it was sent.
         self._sent: deque[tuple[Notes | None, object]] = deque()
         self._plan: Plan | None = None
@@ -70,6 +70,7 @@ class Recording:
         # The variables as the latest record left them: the plain ones, and the others by number.
         self._values: tuple[Any, ...] | None = None
         self._kept: dict[int, Any] = {}
+        self._tests: set[int] = set()
         self.close()
 
     def __enter__(self) -> Self:
@@ -131,22 +132,23 @@ class Recording:
                     return
                 if self._room <= 0 or trace.counts is not self._counts:
                     self._begin_chunk(trace, clock)
-                more = {"before": _with_words(before, self._object_events)}
+                more = {"before": self._with_words(before, self._object_events)}
             self._notes = notes
             if self._others or self._sent or raised:
                 more = (more or {}) | self._news(agent, raised, error)
             if self._object_events:
-                notes = _with_words(notes, self._object_events)
+                notes = self._with_words(notes, self._object_events)
             values = self._read_plain(agent.blackboard)
             try:
                 record = self._pack(
                     (clock - self._clock, notes, None if values == self._values else values, more)
                 )
-            except (OverflowError, RecursionError, ValueError):
-                # The host has put something such as an array into a variable of a plain type.
+            except (OverflowError, RecursionError, TypeError, ValueError):
+                # The host has put something such as a NumPy number where a plain one is declared.
                 every = range(len(trace.counts))
-                values, notes = tuple(map(_kept, values)), _with_words(notes, every)
-                more = (more or {}) | {"before": _with_words(before, every)}
+                values, notes = tuple(map(_kept, values)), self._with_words(notes, every)
+                if more and "before" in more:
+                    more["before"] = self._with_words(before, every)
                 record = self._pack((clock - self._clock, notes, values, more))
             self._records.append(record)
             self._clock, self._values = clock, values
@@ -207,17 +209,22 @@ class Recording:
             variables |= dict.fromkeys((group, name) for name in declared)
         self._others = list(enumerate(variables))[count:]
         self._object_events = {event for event, noted in plan.noted_types.items() if noted not in _PLAIN}
-        self._plan, self._edition = plan, zlib.compress(self._pack(describe_edition(plan, [*variables])))
+        self._tests = {number for number, event in enumerate(plan.events) if event.kind == "test"}
+        described = msgpack.encode(describe_edition(plan, [*variables]), enc_hook=str)
+        self._plan, self._edition = plan, zlib.compress(described)
+
+    def _with_words(self, notes: Notes, events: Container[int]) -> Notes:
+        """The objects that these events noted, as `explain()` reads them. A comparison may give one too."""
+        return [
+            note
+            if isinstance(note, int) or note[0] not in events or _is_plain(note[1])
+            else (note[0], bool(note[1]) if note[0] in self._tests else _shown(note[1]))
+            for note in notes
+        ]
 
 
-def _with_words(notes: Notes, events: set[int] | range) -> Notes:
-    """The objects that these events noted, as `explain()` would show them."""
-    return [
-        note
-        if isinstance(note, int) or note[0] not in events or _is_plain(note[1])
-        else (note[0], _in_words(note[1]))
-        for note in notes
-    ]
+def _shown(value: object) -> object:
+    return float(value) if isinstance(value, float) else _in_words(value)
 
 
 def _is_plain(value: object) -> bool:
@@ -234,7 +241,7 @@ def _kept(value: Any) -> Any:
     if type(value) is list and all(map(_is_plain, first := value[:MAX_RECORDED_ITEMS])):
         rest = len(value) - len(first)
         return [*first, _in_words(f"and {rest:,} more", str)] if rest else first
-    return _in_words(value, show if isinstance(value, Vector) else _BRIEF.repr)
+    return _shown(value) if isinstance(value, Vector | float) else _in_words(value, _BRIEF.repr)
 
 
 def _in_words(value: object, tell: Callable[[Any], str] = show) -> msgpack.Ext:

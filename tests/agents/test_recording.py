@@ -173,6 +173,18 @@ def test_odd_values_are_kept_and_disturb_nothing(path):
     assert kept[6]["c"][-1] == "and 799 more"
 
 
+def test_a_comparison_of_numpy_numbers_is_explained_as_it_was_live(path):
+    agent = bt.loads("blackboard: {h: 0.0, k: 0}\ntree: {check: h < 1 or context < 1}").spawn(
+        np.float32(3), trace=True
+    )
+    agent.blackboard.h = np.float64(2)
+    with agent.record(path):
+        agent.tick()
+    (run,) = read_runs(path)
+    assert run.explain(run[0]) == agent.explain()
+    assert ("is false" in agent.explain(), run[0].values["Blackboard"]["h"]) == (True, 2)
+
+
 def test_it_outlives_reloads_resets_and_the_host_s_own_traces(path):
     agent = bt.loads(COUNTER).spawn(trace=True)
     with agent.record(path):
