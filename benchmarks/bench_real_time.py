@@ -13,11 +13,11 @@ from pathlib import Path
 from statistics import median
 
 import async_btree
-from bt_critters.agents.log_file import WRITE_INTERVAL
-from bt_critters.shipped_trees import guard_leaves
 
 import bt_critters as bt
 from benchmarks.harness import Row, best_time, command, duration, slow_down, within
+from bt_critters.agents.log_file import WRITE_INTERVAL
+from trees import guard_leaves
 
 GUARD = Path(__file__).parents[1] / "trees" / "guard.yaml"
 HZ, AGENTS, SECONDS = 20, 1000, 3

@@ -146,7 +146,7 @@ class Recording:
             except (OverflowError, RecursionError, TypeError, ValueError):
                 # The host has put something such as a NumPy number where a plain one is declared.
                 every = range(len(trace.counts))
-                values, notes = tuple(map(_kept, values)), self._with_words(notes, every)
+                values, notes = tuple(map(_kept, values)), self._with_words(self._notes, every)
                 if more and "before" in more:
                     more["before"] = self._with_words(before, every)
                 record = self._pack((clock - self._clock, notes, values, more))

@@ -7,6 +7,7 @@ import sys
 import threading
 from contextlib import closing, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -174,8 +175,8 @@ def test_odd_values_are_kept_and_disturb_nothing(path):
 
 
 def test_a_comparison_of_numpy_numbers_is_explained_as_it_was_live(path):
-    agent = bt.loads("blackboard: {h: 0.0, k: 0}\ntree: {check: h < 1 or context < 1}").spawn(
-        np.float32(3), trace=True
+    agent = bt.loads("blackboard: {h: 0.0, k: 0}\ntree: {check: h < 1 or context.x < 1}").spawn(
+        SimpleNamespace(x=np.float32(3)), trace=True
     )
     agent.blackboard.h = np.float64(2)
     with agent.record(path):
