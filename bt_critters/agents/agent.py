@@ -121,7 +121,10 @@ class Agent(Generic[Context]):
         for group in self.groups.values():
             if tree is self.tree and id(group) not in copied:
                 copied.update(left_uncopied(group, self._holders))
-        twin: Agent = tree.spawn(self.context, seed=0, groups=deepcopy(dict(self.groups), copied))
+        if self.space is not None:
+            self.space.spare_from_copying(copied)
+        groups = deepcopy(dict(self.groups), copied)
+        twin: Agent = tree.spawn(self.context, seed=0, groups=groups, space=self.space)
         copied.update({id(self): twin, id(self.blackboard): twin.blackboard})
         for name in self.blackboard:
             setattr(twin.blackboard, name, deepcopy(self.blackboard[name], copied))

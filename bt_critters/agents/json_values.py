@@ -63,6 +63,8 @@ class Codec:
             return "dict", [list(pair) for pair in value.items()]
         if kind is deque:
             return "deque", [list(value), value.maxlen]
+        if kind in (vec2, vec3) and not self.keeps_numpy_types:
+            return "", list(value)
         if kind in _COLLECTIONS.values():
             return kind.__name__, list(value)
         # A long double has no form in Python's own numbers.

@@ -223,7 +223,7 @@ class Event(NamedTuple):
 
     `kind` is "answer"; "test", a condition's result; "value", a part of one; or "remark", a sentence
     with `{}` where its value goes. A remark's `subject` names that value, for tools that show it.
-    "barred" says that the node's `when` was false. "halt" says that it was halted, or with a value, its child
+    "passed" says that the node's `when` held. "halt" says that it was halted, or with a value, its child
     at that position. Only trees with clean-ups have those, since in others the answers show every halt.
     """
 

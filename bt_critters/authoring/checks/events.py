@@ -16,8 +16,8 @@ from bt_critters.nodes.events import on, send, wait_for
 
 
 def warn_of_unheard_events(definition: Definition, plan: Plan, findings: Findings) -> None:
-    """A node with an error may be the missing listener, so nothing is said while there is one."""
-    if findings.errors or definition.root.position is None:
+    """A node with an error may be the missing listener, and so may a tree in a variable."""
+    if findings.errors or plan.reception or definition.root.position is None:
         return
     nodes = [place.node for place in plan.places]
     heard = {callee(node) for node in nodes if node.kind in (on, wait_for)}
