@@ -37,6 +37,7 @@ from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 
 if TYPE_CHECKING:
     from bt_critters.agents.recording import Recording
+    from bt_critters.agents.space.space import Space
     from bt_critters.agents.ticking import AgentClasses
     from bt_critters.agents.tree import Tree
     from bt_critters.base.files import PathLike
@@ -66,9 +67,11 @@ class Agent(Generic[Context]):
 
     __slots__ = (
         *("blackboard", "context", "dt", "shared", "attachments", "__weakref__"),
-        *("_state", "_clock", "_step", "_dt", "_random_state", "_origin", "_trace", "_is_running", "_groups"),
+        *("_state", "_clock", "_step", "_dt", "_random_state", "_trace", "_is_running", "_groups"),
+        *("_first_random", "_first_values"),
     )
     tree: Tree
+    space: Space | None
     _groups: Mapping[str, Group] | None
     alive = True
     _classes: ClassVar[AgentClasses]
@@ -94,7 +97,7 @@ class Agent(Generic[Context]):
         self.dt = 1.0
         self._dt: object = 1
         self._random_state = stream
-        self._origin = (stream, first_values)
+        self._first_random, self._first_values = stream, first_values
         self._trace: Trace | None = None
         self._is_running = False
 
@@ -166,7 +169,8 @@ class Agent(Generic[Context]):
             self._step,
             self._dt is INTERRUPTED,
             self._random_state,
-            *self._origin,
+            self._first_random,
+            self._first_values,
             self._is_running,
         )
 
@@ -176,7 +180,8 @@ class Agent(Generic[Context]):
         self._is_running, self.dt = saved.is_running, saved.step / _UNIT
         # No dt equals NaN, so the next tick works out its own step.
         self._dt = INTERRUPTED if saved.was_interrupted else math.nan
-        self._random_state, self._origin = saved.random, (saved.first_random, saved.first_values)
+        self._random_state, self._first_random = saved.random, saved.first_random
+        self._first_values = saved.first_values
 
     @property
     def is_idle(self) -> bool:
@@ -230,18 +235,17 @@ class Agent(Generic[Context]):
         """Halt, then make the agent as it was when spawned. Shared variables are left alone."""
         self._refuse_mid_tick("reset")
         self._halt(FOR_GOOD)
-        self._random_state, first_values = self._origin
+        self._random_state = self._first_random
         self._state[:] = [0] * len(self._state)
         self._clock, self._step, self._dt, self.dt = 0, FLICKS_PER_UNIT, 1, 1.0
-        type(self.blackboard).__init__(self.blackboard, copied_values(first_values or {}))
+        type(self.blackboard).__init__(self.blackboard, copied_values(self._first_values or {}))
         if self._trace is not None:
             self._trace.clear()
         close_attachments(self)
 
     def reseed(self, seed: int) -> None:
         """Restart the random stream as `spawn(seed=seed)` starts it."""
-        self._random_state = stream_start(whole_seed(seed), 0)
-        self._origin = self._random_state, self._origin[1]
+        self._random_state = self._first_random = stream_start(whole_seed(seed), 0)
 
     @property
     def is_traced(self) -> bool:
@@ -425,9 +429,8 @@ def move(agent: Agent, tree: Tree, classes: AgentClasses, migration: Migration, 
     """Make the agent one of the new tree, once it has taken its `leave` of the old."""
     values = carried_values(agent.blackboard, migration.variables, tree.definition.blackboard)
     agent.blackboard = with_layout(agent.blackboard, tree.blackboard_class, values)
-    stream, first = agent._origin
-    if first:
-        agent._origin = stream, first_values_for(first, migration.variables, tree.definition.blackboard)
+    if first := agent._first_values:
+        agent._first_values = first_values_for(first, migration.variables, tree.definition.blackboard)
     trace = agent._trace_in_use
     agent_class, switch = classes.plain if trace is None else classes.traced, tree.plan.clean_up_switch
     with _MAKING_A_QUEUE:
