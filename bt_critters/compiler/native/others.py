@@ -157,21 +157,30 @@ def _field(w: Writer, field: Op) -> ir.Value:
     column, held = variables.column_of(w, own), cells.ir_type(field.type)
     w.unit.read_of_others.add(name)
     w.layout.read_of_others.add(name)
-    handle, result = w.value(field.arguments[0]), b.variable(held)
+    # A vector that is put together on each path would have to be taken apart again.
+    handle, places = (
+        w.value(field.arguments[0]),
+        [b.variable(cells.ir_type(column.cell_type)) for _ in column.cells],
+    )
+
+    def keep(value: ir.Value) -> None:
+        for place, cell in zip(places, cells.split(b, value), strict=True):
+            b.store(cell, place)
+
     with b.if_else(_is_own(w, handle), likely=True) as (same_crowd, elsewhere):
         with same_crowd:
             row = grids.row_of(b, handle)
-            b.store(cells.join(b, held, lambda item, _: variables.read_item(w, own, item, row)), result)
+            keep(cells.join(b, held, lambda item, _: variables.read_item(w, own, item, row)))
         with elsewhere:
             words = w.once(_read_other, lambda: b.variable(WORD, max(VECTORS.values())))
             what = w.layout.column_numbers[name], _CELL_TYPES.index(column.cell_type), len(column.cells)
             outcome = _read_other(b, w.address(Header.SPACE), handle, *what, words)
             w.fail_if(b.test(outcome, "==", MISSING), no_such_variable(name))
             w.fail_if(b.test(outcome, "==", _OVERFLOWS), Fault.OVERFLOW)
-            b.store(cells.read_words(b, words, 0, held), result)
+            keep(cells.read_words(b, words, 0, held))
             with b.if_then(b.test(outcome, "==", IN_PYTHON)):
-                b.store(_in_python(w, partial(_variable, name), field.type, Held(handle, AGENT)), result)
-    return b.load(result)
+                keep(_in_python(w, partial(_variable, name), field.type, Held(handle, AGENT)))
+    return cells.join(b, held, lambda item, _: b.load(places[item]))
 
 
 def _variable(name: str, member: Any, other: Any) -> Any:
