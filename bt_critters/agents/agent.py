@@ -235,6 +235,14 @@ class Agent(Generic[Context]):
         """Halt, then make the agent as it was when spawned. Shared variables are left alone."""
         self._refuse_mid_tick("reset")
         self._halt(FOR_GOOD)
+        if self.is_halting:
+            from bt_critters.agents.parting import reset_beside_tasks
+
+            reset_beside_tasks(self)
+        else:
+            self._start_afresh()
+
+    def _start_afresh(self) -> None:
         self._random_state = self._first_random
         self._state[:] = [0] * len(self._state)
         self._clock, self._step, self._dt, self.dt = 0, FLICKS_PER_UNIT, 1, 1.0
@@ -272,11 +280,11 @@ class Agent(Generic[Context]):
 
     def explain(self) -> str:
         """Why the latest tick did this and not that, with the values that decided. Needs `trace()` first."""
-        if (trace := self._trace_in_use) is None:
+        if self._trace is None or not self._trace.active:
             raise Error(
                 "explain() reads the trace; call agent.trace() before the tick, or spawn with trace=True"
             )
-        return trace.claim(DEFAULT_HISTORY).explain()
+        return self._trace.claim(DEFAULT_HISTORY).explain()
 
     def snapshot(self, encode: Callable[[Any], Any] | None = None) -> dict[str, Any]:
         """Plain JSON data for `Tree.restore`. `encode` turns any object that JSON cannot hold into data."""
@@ -443,7 +451,7 @@ def move(agent: Agent, tree: Tree, classes: AgentClasses, migration: Migration, 
 
 def _stop_tracing(agent: Agent | None) -> None:
     if agent is not None and agent._recorder:
-        agent._trace = Trace(agent._classes.traced_plan)
+        agent._trace = Trace(agent._classes.traced_plan, 1)
         agent._trace.stop()
         agent._become(agent._classes.traced)
     elif agent is not None:

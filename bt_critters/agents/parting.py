@@ -150,11 +150,6 @@ class _PartingAgent(Agent):
     def is_halting(self) -> bool:
         return self._partings.is_halted
 
-    def reset(self) -> None:
-        Agent.reset(self)
-        if isinstance(self, _PartingAgent):
-            self.__class__ = type(self).__bases__[1]
-
     def __deepcopy__(self, copied: dict[int, Any]) -> NoReturn:
         raise unfinished(self._partings[0].clean_ups, "copy an agent")
 
@@ -250,14 +245,30 @@ class _PartingAgent(Agent):
         return failures
 
     @staticmethod
+    def reset_beside_tasks(agent: Any) -> None:
+        """A cancelled task cannot be made to end. It and the clean-ups around it keep the old variables."""
+        plain = type(agent).__bases__[1] if isinstance(agent, _PartingAgent) else type(agent)
+        partings = attachments_of(agent).pop(_Partings, _Partings())
+        if (switch := agent.tree.plan.clean_up_switch) is not None:
+            run = agent._classes.plain._unpaused
+            partings.append(_Parting(["an async leaf"], run, [*agent._state], switch.number, agent.groups))
+        edit = {"": Earlier(agent.blackboard, variables_of(agent.blackboard), {})}
+        for parting in partings:
+            parting.edits.append(edit)
+        agent._start_afresh()
+        attachments_of(agent)[_Partings], partings.is_halted, agent._is_running = partings, False, True
+        _PartingAgent._become(agent, plain)
+
+    @staticmethod
     def refuse(agent: Agent, job: str) -> None:
         if isinstance(agent, _PartingAgent):
             raise unfinished(agent._partings[0].clean_ups, job)
 
 
 leave, refuse_while_parting = _PartingAgent.leave, _PartingAgent.refuse
+reset_beside_tasks = _PartingAgent.reset_beside_tasks
 
 
 def unfinished(clean_ups: list[str], job: str) -> Error:
-    message = f"cannot {job} while `{clean_ups[0]}`, which a reload removed, is still running"
+    message = f"cannot {job} while `{clean_ups[0]}`, which a reload removed or a reset left, is still running"
     return Error(message, "tick until it has finished")

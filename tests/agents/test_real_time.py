@@ -217,6 +217,23 @@ async def settle(agent):
         await turns(agent, 1)
 
 
+def test_after_a_reset_the_tree_waits_for_the_task_and_its_clean_up_has_the_old_variables():
+    async def main():
+        agent = spawn("{sequence: [{do: note(n)}, {set: n = 7}, {do: drive('a'), finally: {do: note(n)}}]}")
+        for _ in range(2):
+            await turns(agent, 8)
+            agent.reset()
+            agent.reset()
+            agent.send("bell")
+            assert (agent.is_idle, agent.blackboard.n, agent.now) == (False, 0, 0)
+        await turns(agent, 8)
+        agent.halt()
+        await settle(agent)
+        return agent.context
+
+    assert run(main()) == [0, "a on", "a off", 7] * 3
+
+
 @pytest.mark.parametrize("from_a_thread", [False, True])
 def test_after_a_reload_the_new_tree_waits_for_the_task_that_it_removed(from_a_thread):
     async def main():
