@@ -6,15 +6,16 @@ import zlib
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple, cast
 
 from msgspec import msgpack
 
 from bt_critters.agents.explanation import explain
+from bt_critters.agents.guests import GuestTick
 from bt_critters.agents.log_editions import Edition, read_edition
-from bt_critters.agents.log_file import RAISED, reading
+from bt_critters.agents.log_file import GUEST, HAS_GUESTS, RAISED, reading
 from bt_critters.agents.tracing import Notes, TickTrace
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike
@@ -29,10 +30,11 @@ MAX_TICKS_LOOKED_BACK = 10_000
 
 # Besides the tree's own, a failure of these counts as one. A condition that is false does not.
 _MAY_GO_WRONG = ("do", "fail_on", "timeout")
-_RECORDS = msgpack.Decoder(
-    list[tuple[int, Notes, tuple[Any, ...] | None, dict[str, Any] | None]],
-    ext_hook=lambda _, data: Shown(str(data, "utf-8")),
+_Decoder = partial(
+    msgpack.Decoder, ext_hook=lambda code, data: bytes(data) if code == GUEST else Shown(str(data, "utf-8"))
 )
+_RECORDS = _Decoder(list[tuple[int, Notes, tuple[Any, ...] | None, dict[str, Any] | None]])
+_GUEST = _Decoder(tuple[int, Notes, Notes])
 # MessagePack's mark for an array whose length follows in four bytes.
 _ARRAY = b"\xdd"
 _HEADINGS = {"": "Blackboard", "shared": "Shared"}
@@ -105,6 +107,7 @@ class Run:
     def __init__(self, path: PathLike, started: datetime, rows: list[_Row]) -> None:
         self.started, self._path, self._rows = started, path, rows
         self._entries = lru_cache(maxsize=4)(self._read_chunk)
+        self._guests: dict[bytes, Edition] = {}
         self._edition = lru_cache(maxsize=4)(self._read_edition)
 
     @property
@@ -147,32 +150,33 @@ class Run:
         With `failed`, it must have failed. With no node, that means a tick on which an exception was raised,
         or the tree, an action or a `timeout` failed.
         """
-        wanted = lru_cache(maxsize=None)(lambda digest: _answers(self._edition(digest), node, failed))
+        # By the id of an edition, which the value keeps alive.
+        known: dict[int, tuple[Edition, set[int]]] = {}
+
+        def wanted(edition: Edition) -> set[int]:
+            if id(edition) not in known:
+                known[id(edition)] = edition, _answers(edition, node, failed)
+            return known[id(edition)][1]
 
         def may_hold(row: _Row) -> bool:
-            events = wanted(row.edition)
-            return bool(events) and (row.answered is None or not events.isdisjoint(row.answered))
+            return row.answered is None or not wanted(self._edition(row.edition)).isdisjoint(row.answered)
 
-        for entry in self._back_from(self.numbers[-1] if until is None else until, may_hold):
-            events = wanted(self._row_of(entry.number).edition)
-            if RAISED in events and entry.error:
-                return entry
-            places = [
-                entry.edition.events[it].place for it in entry.notes if type(it) is int and it in events
-            ]
-            tick = entry.tick
+        def holds(tick: TickTrace) -> bool:
+            events = wanted(cast("Edition", tick.plan))
+            places = [tick.plan.events[it].place for it in tick.notes if type(it) is int and it in events]
             # The tree fails as the clean-ups after a host's halt end, though nothing has gone wrong.
             if any(not tick.was_barred(it.index) and (it.parent or not tick.follows_a_halt) for it in places):
-                return entry
-        return None
+                return True
+            return bool(tick.errors and not node) or any(map(holds, tick.guests.values()))
+
+        entries = self._back_from(self.numbers[-1] if until is None else until, may_hold)
+        return next((entry for entry in entries if holds(entry.tick)), None)
 
     @property
     def node_names(self) -> set[str]:
-        editions = map(self._edition, {row.edition for row in self._rows})
+        """These include those of the trees in variables that have been read so far."""
+        editions = [*map(self._edition, {row.edition for row in self._rows}), *self._guests.values()]
         return {name for edition in editions for place in edition.places for name in _names(place.node)}
-
-    def _row_of(self, number: int) -> _Row:
-        return self._rows[bisect_right(self._rows, number, key=lambda it: it.tick) - 1]
 
     def _back_from(self, number: int, is_wanted: Callable[[_Row], bool] = bool) -> Iterator[Entry]:
         for row in filter(
@@ -194,6 +198,7 @@ class Run:
             edition, clock, entries = self._edition(row.edition), row.clock, []
             notes: Notes = []
             others: dict[int, Any] = {}
+            guests: list[Edition] = []
             plain: tuple[Any, ...] = ()
             for number, (step, own, changed, more) in enumerate(records, row.tick):
                 more, before, notes = more or {}, notes, own
@@ -201,8 +206,24 @@ class Run:
                 others = others | dict(more["changed"]) if "changed" in more else others
                 if "before" in more:
                     before = [tuple(note) if isinstance(note, list) else note for note in more["before"]]
+                guests += map(self._guest, more.get("guests", ()))
+                if guests:
+                    notes = _with_guests(notes, clock, guests)
                 entries.append(Entry(number, edition, clock, notes, before, plain, others, more))
             return entries
+
+    def _guest(self, packed: bytes) -> Edition:
+        if packed not in self._guests:
+            self._guests[packed] = read_edition(msgpack.decode(_expanded([packed])))
+        return self._guests[packed]
+
+
+def _with_guests(notes: Notes, clock: int, guests: list[Edition]) -> Notes:
+    def tick(packed: bytes) -> TickTrace:
+        number, own, before = _GUEST.decode(packed)
+        return GuestTick(cast("Plan", guests[number]), clock, _with_guests(own, clock, guests), before)
+
+    return [(it[0], tick(it[1])) if isinstance(it, tuple) and type(it[1]) is bytes else it for it in notes]
 
 
 def _expanded(pieces: list[bytes]) -> bytes:
@@ -224,7 +245,7 @@ def _answers(edition: Edition, node: str | None, failed: bool) -> set[int]:
         for place in edition.places
         if (node in _names(place.node) if node else not place.parent or place.node.kind.name in _MAY_GO_WRONG)
     }
-    return (set() if node else {RAISED}) | {
+    return ({HAS_GUESTS} if node else {HAS_GUESTS, RAISED}) | {
         number
         for number, event in enumerate(edition.events)
         if event.place.index in places

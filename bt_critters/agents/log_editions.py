@@ -29,6 +29,12 @@ class Edition(NamedTuple):
     places: list[Place]
     events: list[Event]
     variables: list[tuple[str, str]]
+    reception: None = None
+
+    @property
+    def definition(self) -> Edition:
+        """A trace reads only its `name`."""
+        return self
 
 
 def describe_edition(plan: Plan, variables: list[tuple[str, str]]) -> dict[str, Any]:

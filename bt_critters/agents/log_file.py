@@ -30,8 +30,10 @@ FORMAT = Format("bt-critters/flight-recording", 1, "flight recording")
 MIN_RECORDING_BYTES = 500_000
 # A write may wait as long again for the disk and for the global lock, and must end within the second.
 WRITE_INTERVAL = 0.25
-# Among a chunk's `answered`, this says that some tick raised an exception.
-RAISED = -1
+# Among a chunk's `answered`, these say that a tick raised an exception, or ran a tree in a variable.
+RAISED, HAS_GUESTS = -1, -2
+# The extension types of MessagePack: text that stands for an object, and such a tree's part of a tick.
+WORDS, GUEST = 0, 1
 
 _APPLICATION_ID = int.from_bytes(b"btlg")
 _MOST_CHUNKS_WAITING = 16

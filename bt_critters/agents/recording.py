@@ -22,13 +22,13 @@ from msgspec import msgpack
 
 from bt_critters.agents.agent import attachments_of
 from bt_critters.agents.log_editions import describe_edition
-from bt_critters.agents.log_file import RAISED, Chunk, Writer
-from bt_critters.agents.tracing import Notes, Trace, show
+from bt_critters.agents.log_file import GUEST, HAS_GUESTS, RAISED, WORDS, Chunk, Writer
+from bt_critters.agents.tracing import Notes, TickTrace, Trace, show
 from bt_critters.base.errors import Error, printable
 from bt_critters.base.files import PathLike
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.life_cycle import RECORDER
-from bt_critters.compiler.plan import Plan
+from bt_critters.compiler.plan import Event, Plan
 from bt_critters.compiler.python.host_objects import UNCHANGING
 from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT
 from bt_critters.language.vectors import Vector
@@ -62,6 +62,8 @@ class Recording:
         # Each event that no record has yet, with the notes of the last tick to begin before it was sent.
         self._sent: deque[tuple[Notes | None, object]] = deque()
         self._plan: Plan | None = None
+        # What the chunk's `answered` needs beside the trace's counts.
+        self._marks: set[int] = set()
         self._chunk: Chunk | None = None
         self._counts: list[int] | None = None
         self._notes: Notes | None = None
@@ -70,7 +72,9 @@ class Recording:
         # The variables as the latest record left them: the plain ones, and the others by number.
         self._values: tuple[Any, ...] | None = None
         self._kept: dict[int, Any] = {}
-        self._tests: set[int] = set()
+        # The trees in variables that this chunk has met, by their ids, and those that no record has yet.
+        self._guests: dict[int, tuple[int, Plan]] = {}
+        self._new_guests: list[bytes] = []
         self.close()
 
     def __enter__(self) -> Self:
@@ -132,12 +136,14 @@ class Recording:
                     return
                 if self._room <= 0 or trace.counts is not self._counts:
                     self._begin_chunk(trace, clock)
-                more = {"before": self._with_words(before, self._object_events)}
+                more = {"before": self._with_words(trace.plan, before, self._object_events)}
             self._notes = notes
             if self._others or self._sent or raised:
                 more = (more or {}) | self._news(agent, raised, error)
             if self._object_events:
-                notes = self._with_words(notes, self._object_events)
+                notes = self._with_words(trace.plan, notes, self._object_events)
+                if self._new_guests:
+                    more, self._new_guests = (more or {}) | {"guests": self._new_guests}, []
             values = self._read_plain(agent.blackboard)
             try:
                 record = self._pack(
@@ -145,10 +151,9 @@ class Recording:
                 )
             except (OverflowError, RecursionError, TypeError, ValueError):
                 # The host has put something such as a NumPy number where a plain one is declared.
-                every = range(len(trace.counts))
-                values, notes = tuple(map(_kept, values)), self._with_words(self._notes, every)
+                values, notes = tuple(map(_kept, values)), self._with_words(trace.plan, self._notes)
                 if more and "before" in more:
-                    more["before"] = self._with_words(before, every)
+                    more["before"] = self._with_words(trace.plan, before)
                 record = self._pack((clock - self._clock, notes, values, more))
             self._records.append(record)
             self._clock, self._values = clock, values
@@ -168,7 +173,7 @@ class Recording:
         while self._sent and self._sent[0][0] is not self._notes:
             news.setdefault("events", []).append(self._sent.popleft()[1])
         if raised:
-            self._has_raised = True
+            self._marks.add(RAISED)
             told = "".join(traceback.format_exception(error))[-MAX_RECORDED_CHARACTERS:]
             news |= {"raised": [*map(printable, raised)], "traceback": printable(told)}
         return news
@@ -180,9 +185,10 @@ class Recording:
         if trace.plan is not self._plan:
             self._follow(trace.plan)
         self._counts, self._first_counts = trace.counts, [*trace.counts] if is_same_trace else None
-        self._first_notes = [note for note in trace.newest[1] if isinstance(note, int)]
+        self._marks = {note for note in trace.newest[1] if isinstance(note, int)}
         self._chunk = chunk = Chunk(self._started, self._edition, self._tick, int(clock))
-        self._records, self._clock, self._room, self._has_raised = chunk.records, clock, _CHUNK_BYTES, False
+        self._records, self._clock, self._room = chunk.records, clock, _CHUNK_BYTES
+        self._guests.clear()
         self._values = None
         self._kept = {number: _UNSEEN for number, _ in self._others}
         self._writer.add(chunk)
@@ -194,7 +200,7 @@ class Recording:
             answered = {
                 at for at, count in enumerate(self._counts or ()) if count != (first[at] if first else 0)
             }
-            chunk.answered = self._pack([*answered.union(self._first_notes), *[RAISED] * self._has_raised])
+            chunk.answered = self._pack(answered | self._marks)
             self._tick += len(chunk.records)
         self._chunk, self._room = None, 0
 
@@ -209,18 +215,33 @@ class Recording:
             variables |= dict.fromkeys((group, name) for name in declared)
         self._others = list(enumerate(variables))[count:]
         self._object_events = {event for event, noted in plan.noted_types.items() if noted not in _PLAIN}
-        self._tests = {number for number, event in enumerate(plan.events) if event.kind == "test"}
-        described = msgpack.encode(describe_edition(plan, [*variables]), enc_hook=str)
-        self._plan, self._edition = plan, zlib.compress(described)
+        self._plan, self._edition = plan, _packed_edition(plan, [*variables])
 
-    def _with_words(self, notes: Notes, events: Container[int]) -> Notes:
-        """The objects that these events noted, as `explain()` reads them. A comparison may give one too."""
+    def _with_words(self, plan: Plan, notes: Notes, events: Container[int] | None = None) -> Notes:
+        """The objects that these events noted, or else any, as `explain()` reads them."""
         return [
             note
-            if isinstance(note, int) or note[0] not in events or _is_plain(note[1])
-            else (note[0], bool(note[1]) if note[0] in self._tests else _shown(note[1]))
+            if isinstance(note, int) or (events is not None and note[0] not in events) or _is_plain(note[1])
+            else (note[0], self._noted(plan.events[note[0]], note[1]))
             for note in notes
         ]
+
+    def _noted(self, event: Event, value: object) -> object:
+        if event.kind == "test":
+            # A comparison may give an object, as NumPy's do.
+            return bool(value)
+        if not isinstance(value, TickTrace):
+            return _shown(value)
+        if id(plan := value.plan) not in self._guests:
+            self._guests[id(plan)] = len(self._guests), plan
+            self._new_guests.append(_packed_edition(plan, []))
+            self._marks.add(HAS_GUESTS)
+        parts = self._with_words(plan, value.notes), self._with_words(plan, value.notes_before)
+        return msgpack.Ext(GUEST, self._pack((self._guests[id(plan)][0], *parts)))
+
+
+def _packed_edition(plan: Plan, variables: list[tuple[str, str]]) -> bytes:
+    return zlib.compress(msgpack.encode(describe_edition(plan, variables), enc_hook=str))
 
 
 def _shown(value: object) -> object:
@@ -250,4 +271,4 @@ def _in_words(value: object, tell: Callable[[Any], str] = show) -> msgpack.Ext:
         text = tell(value)
     except Exception:
         text = object.__repr__(value)
-    return msgpack.Ext(0, text.encode(errors="backslashreplace"))
+    return msgpack.Ext(WORDS, text.encode(errors="backslashreplace"))

@@ -58,7 +58,7 @@ class TickTrace:
         self.errors = errors
         self.places: list[Place] = plan.places
         self.time = clock / FLICKS_PER_UNIT
-        self.plan, self.notes, self._notes_before = plan, notes, notes_before
+        self.plan, self.notes, self.notes_before = plan, notes, notes_before
 
     def __repr__(self) -> str:
         return f"<TickTrace at time {self.time:g}: {self.statuses.get(0, 'interrupted')!s}>"
@@ -144,7 +144,7 @@ class TickTrace:
     @cached_property
     def running_before(self) -> set[int]:
         """The nodes that were running when the tick began."""
-        return TickTrace(self.plan, 0, self._notes_before, []).running
+        return TickTrace(self.plan, 0, self.notes_before, []).running
 
     @cached_property
     def halted(self) -> set[int]:

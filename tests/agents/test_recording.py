@@ -186,6 +186,20 @@ def test_a_comparison_of_numpy_numbers_is_explained_as_it_was_live(path):
     assert ("is false" in agent.explain(), run[0].values["Blackboard"]["h"]) == (True, 2)
 
 
+def test_it_sees_into_a_tree_that_a_variable_holds(path, small_chunks, capsys):
+    inner = bt.loads("name: inner\ntree: {sequence: [{check: now > 0}, {wait: 9}, {name: Lift, do: lift}]}")
+    outer = bt.loads("name: outer\nblackboard: {step: null}\ntree: {force_success: {use: step}}")
+    text = "blackboard: {errand: null, step: null}\ntree: {use: errand}"
+    agent = bt.loads(text, {"lift": lambda agent: False}).spawn(blackboard={"errand": outer, "step": inner})
+    with agent.record(path), agent.trace() as trace:
+        for _ in range(15):
+            agent.tick()
+    (run,) = read_runs(path)
+    assert list(map(run.explain, entries(run))) == [trace.explain(at) for at in range(15)]
+    assert "Lift: `do: lift` failed" in explained(capsys, path, "--failure")
+    assert explained(capsys, path, "--node", "Lift").startswith("At time 10,")
+
+
 def test_it_outlives_reloads_resets_and_the_host_s_own_traces(path):
     agent = bt.loads(COUNTER).spawn(trace=True)
     with agent.record(path):
@@ -317,6 +331,20 @@ def test_dropping_the_agent_closes_its_recording(path):
 )
 def test_the_command_reads_a_stored_recording(arguments, wanted, capsys):
     assert wanted in explained(capsys, STORED, *arguments.split())
+
+
+def test_a_stored_recording_s_events_still_mean_what_they_did(capsys):
+    assert explained(capsys, STORED, "--at", 21).splitlines() == [
+        "At time 21, courier succeeded.",
+        "Halted: Deliver > wait: 3",
+        "Cleaned up after: Deliver > sequence",
+        "Because:",
+        "  line 8: no `bump` has come",
+        "  Charge: battery < 20 and cargo == null and pos.x < length(pos) + 1 is true,"
+        " battery = 16, cargo = null, pos.x = 0, pos = (0, 0), length(pos) = 0",
+        "  Charge: `set: battery = 100.0` succeeded",
+        "  Deliver, finally: `set: parcels += 1` succeeded",
+    ]
 
 
 def test_a_damaged_file_gives_a_message_or_an_explanation(path, capsys):
