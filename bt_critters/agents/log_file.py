@@ -203,12 +203,12 @@ class Writer:
                     database.execute("UPDATE chunks SET answered = ? WHERE id = ?", (answered, self._row))
                 self._chunks.popleft()
                 self._written, self._finished = 0, self._finished + 1
-                if self._finished < 4 * _MOST_CHUNKS_WAITING:
+                if self._finished < _MOST_CHUNKS_WAITING:
                     database.commit()
 
     def _write_piece(self, database: sqlite3.Connection, chunk: Chunk, records: list[bytes]) -> None:
         if not self._written:
-            self._row, self._stream = 0, zlib.compressobj(1)
+            self._row, self._stream = 0, zlib.compressobj(1, memLevel=9)
         data = self._stream.compress(b"".join(records)) + self._stream.flush(zlib.Z_SYNC_FLUSH)
         if self._max_bytes:
             self._make_room(database, self._max_bytes - len(data) - len(chunk.edition) - _SPARE_BYTES)
