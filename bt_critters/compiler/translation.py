@@ -505,9 +505,9 @@ def _are_like_vectors(left: Type, right: Type) -> bool:
 def _unless_truth_word(value: Value) -> Value:
     """Refuse text such as `no` where a truth is meant, since any text but the empty one counts as true."""
     held = value.value if isinstance(value, Watch) else value
-    keys = []
+    keys: list[Value] = []
     while isinstance(held, Op) and held.name == "index":
-        held, keys = held.arguments[0], [held.arguments[1], *keys]
+        keys, held = [held.arguments[1], *keys], held.arguments[0]
     given = (
         held.variable.default if isinstance(held, Var) else held.value if isinstance(held, Const) else None
     )

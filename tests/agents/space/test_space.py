@@ -1,6 +1,9 @@
+import copy
 import json
 import math
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -203,3 +206,36 @@ def test_a_world_makes_a_space_for_a_tree_that_needs_one():
         world.add(bt.Actor(bt.TreeModule(tree, {"team": team})))
     world.step()
     assert [agent.blackboard.health for agent in world.space] == [9, 6]
+
+
+def test_a_copy_joins_the_space_and_keeps_its_target():
+    space = bt.Space()
+    me, other = hunters(bt.loads(HUNTER), space, ((0, 0), 0), ((5, 0), 1))
+    me.tick()
+    twin = copy.copy(me)
+    twin.blackboard.pos = (6, 0)
+    assert (list(space), twin.blackboard.target) == ([me, other, twin], other)
+    other.tick()
+    other.tick()
+    assert other.blackboard.target is twin
+
+
+def test_commands_run_a_tree_that_needs_a_space(tmp_path):
+    (tmp_path / "hunter.yaml").write_text(HUNTER)
+    (tmp_path / "alone.scenario.yaml").write_text("""
+        tree: hunter.yaml
+        scenarios:
+          - name: Alone
+            steps:
+              - set: {pos: [1, 2]}
+                expect: {status: failure, variables: {pos: [1, 2], target: null}}""")
+
+    def output(*arguments):
+        line = [sys.executable, "-m", "bt_critters", *arguments]
+        return subprocess.run(line, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
+
+    assert json.loads(output("run", "hunter.yaml", "--json", "--set", "pos=[1,2]"))["blackboard"]["pos"] == [
+        1,
+        2,
+    ]
+    assert "1 of 1 scenario passed" in output("test", "alone.scenario.yaml")
