@@ -137,6 +137,8 @@ class CrowdRows:
                 trace.begin(roster.clocks.item(member) + step + sat_out, in_use)
                 ticked[member] = trace
         self.runner.record(ticked)
+        # Tracing code may name texts that plain code has no need of.
+        self.learn_labels(())
         return list(ticked.values())
 
     def relabel(self, labels: list[str]) -> None:

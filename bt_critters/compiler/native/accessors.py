@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from llvmlite import ir
 
 from bt_critters.compiler.native import cells
-from bt_critters.compiler.native.building import BYTE, DOUBLE, HALF, POINTER, VOID, WORD, Builder
+from bt_critters.compiler.native.building import DOUBLE, HALF, POINTER, VOID, WORD, Builder
 from bt_critters.compiler.native.jit import routine
 from bt_critters.compiler.native.python_calls import api
 
@@ -61,9 +61,9 @@ def _cell(b: Builder, board: ir.Value, words: ir.Value, unusual: ir.Block) -> ir
     return b.at(b.read_pointer(words, _Word.ADDRESS), b.mul(row, b.read(words, _Word.STRIDE)))
 
 
-def _call_property(b: Builder, words: ir.Value, method: bytes, *objects: ir.Value) -> ir.Value:
+def _call_property(b: Builder, words: ir.Value, method: str, *objects: ir.Value) -> ir.Value:
     api(b, "PyErr_Clear", VOID)
-    texts = [b.constant_array(BYTE, bytearray(text + b"\0")) for text in (method, b"O" * len(objects))]
+    texts = b.text(method), b.text("O" * len(objects))
     return api(b, "PyObject_CallMethod", WORD, b.read(words, _Word.SLOW), *texts, *objects, fixed=3)
 
 
@@ -76,14 +76,14 @@ def _get(b: Builder, board: ir.Value, words: ir.Value) -> None:
         b.ret(api(b, "PyFloat_FromDouble", WORD, cells.load(b, cell, "float64")))
     b.ret(api(b, "PyBool_FromLong", WORD, b.zext(cells.load(b, cell, "bool"), WORD)))
     b.position_at_end(unusual)
-    b.ret(_call_property(b, words, b"__get__", board))
+    b.ret(_call_property(b, words, "__get__", board))
 
 
 @routine(WORD, WORD, POINTER, result=HALF)
 def _set(b: Builder, board: ir.Value, value: ir.Value, words: ir.Value) -> None:
     """`value` is 0 for `del`, which the property refuses."""
     with b.if_then(b.test(value, "==", 0)):
-        _call_property(b, words, b"__delete__", board)
+        _call_property(b, words, "__delete__", board)
         b.ret(HALF(-1))
     cell, kind = _cell(b, board, words, unusual := b.new_block()), api(b, "PyObject_Type", WORD, value)
     api(b, "Py_DecRef", VOID, kind)
@@ -99,5 +99,5 @@ def _set(b: Builder, board: ir.Value, value: ir.Value, words: ir.Value) -> None:
     cells.store(b, cell, "bool", b.test(value, "==", id(True)))
     b.ret(HALF(0))
     b.position_at_end(unusual)
-    api(b, "Py_DecRef", VOID, result := _call_property(b, words, b"__set__", board, value))
+    api(b, "Py_DecRef", VOID, result := _call_property(b, words, "__set__", board, value))
     b.ret(b.sext(b.test(result, "==", 0), HALF))

@@ -66,14 +66,6 @@ def gather(b: Builder, header: ir.Value) -> None:
     b.ret(WORD(NOBODY))
 
 
-@routine(POINTER, WORD, WORD)
-def find_running(b: Builder, row: ir.Value, first: ir.Value, last: ir.Value) -> None:
-    """The first of these action slots that is in use, or NOBODY."""
-    with b.counting(first, last) as slot:
-        b.return_if(b.test(b.read(row, slot, BYTE), "!=", 0), slot)
-    b.ret(WORD(NOBODY))
-
-
 @routine(POINTER, POINTER, WORD)
 def draw_for_members(b: Builder, streams: ir.Value, ids: ir.Value, count: ir.Value) -> None:
     """Replace each of `ids` by a fraction from that member's random stream."""

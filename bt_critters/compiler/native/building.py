@@ -43,6 +43,7 @@ class Builder(ir.IRBuilder):  # type: ignore[misc]
         function.attributes.add("nounwind")
         self.entry = function.append_basic_block()
         super().__init__(self.entry)
+        self._texts: dict[str, ir.Value] = {}
         self.branch(body := self.new_block())
         self.position_at_end(body)
 
@@ -114,7 +115,17 @@ class Builder(ir.IRBuilder):  # type: ignore[misc]
         """Call the function at `address`. A variadic one has `fixed` parameters before its `...`."""
         values = list(map(word, arguments))
         prototype = ir.FunctionType(result, [it.type for it in values[:fixed]], var_arg=fixed is not None)
-        return self.call(self.inttoptr(word(address), prototype.as_pointer()), values)
+        if not isinstance(address, int):
+            return self.call(self.inttoptr(address, prototype.as_pointer()), values)
+        function = ir.FormattedConstant(POINTER, f"inttoptr (i64 {address} to ptr)")
+        function.function_type = prototype
+        return self.call(function, values)
+
+    def text(self, text: str) -> ir.Value:
+        """The address of a C string."""
+        if text not in self._texts:
+            self._texts[text] = self.constant_array(BYTE, bytearray(f"{text}\0".encode()))
+        return self._texts[text]
 
     def constant_array(self, item: ir.Type, items: Sequence[object] | bytearray) -> ir.Value:
         """The address of read-only data."""

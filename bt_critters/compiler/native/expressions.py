@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from llvmlite import ir
 
@@ -10,7 +10,7 @@ from bt_critters.base.limits import MAX_TREE_PARTS
 from bt_critters.compiler.columns import unsupported
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native import variables
-from bt_critters.compiler.native.building import BIT, DOUBLE, WORD
+from bt_critters.compiler.native.building import BIT, DOUBLE, WORD, Number, word
 from bt_critters.compiler.native.cells import ir_type
 from bt_critters.compiler.native.header import Header
 from bt_critters.compiler.native.operations import draw
@@ -19,6 +19,7 @@ from bt_critters.compiler.plan import Assign, Note
 from bt_critters.compiler.values import Cell, Const, Device, Op, Value, Var, Watch, article, coerce, lift
 from bt_critters.language.variables import BOOL, INT
 
+_LONGEST_SPELT_OUT = 8
 _FOLDS = {"object_sum": "add", "float_sum": "add", "object_min": "min", "object_max": "max"}
 
 
@@ -40,8 +41,29 @@ def items(w: Writer, value: Value) -> list[Value]:
     raise unsupported("work out a list" if value.type.item else f"look inside {article(value.type)}")
 
 
+def length(w: Writer, value: Value) -> int:
+    if isinstance(value, Var) and value.type.item:
+        return len(variables.column_of(w, value).cells)
+    return len(items(w, value))
+
+
+def _for_each(w: Writer, value: Value, body: Callable[[Number, Value], None]) -> int:
+    """Write `body(position, item)` for a list's items, and give the list's length.
+
+    A long variable gets a loop, so `body` must keep nothing outside memory.
+    """
+    if isinstance(value, Var) and value.type.item and (count := length(w, value)) > _LONGEST_SPELT_OUT:
+        with w.b.counting(0, count) as position:
+            body(position, Held(variables.read_item(w, value, position), value.type.item))
+        return count
+    parts = items(w, value)
+    for position, item in enumerate(parts):
+        body(position, item)
+    return len(parts)
+
+
 def truth(w: Writer, value: Value) -> ir.Value:
-    return BIT(bool(items(w, value))) if value.type.item else _is_true(w, w.value(value))
+    return BIT(bool(length(w, value))) if value.type.item else _is_true(w, w.value(value))
 
 
 def _is_true(w: Writer, value: ir.Value) -> ir.Value:
@@ -116,23 +138,27 @@ def _item(w: Writer, value: Op) -> ir.Value:
 
 
 def _contains(w: Writer, value: Op) -> ir.Value:
-    wanted, found = w.settled(value.arguments[0]), BIT(0)
-    for item in items(w, value.arguments[1]):
-        found = w.b.or_(found, w.value(wanted == item))
-    return found
+    b, wanted, found = w.b, w.settled(value.arguments[0]), w.local(BOOL, lasts=w.may_park(value))
+    w.keep(found, BIT(0))
+    _for_each(
+        w, value.arguments[1], lambda _, item: w.keep(found, b.or_(w.fetch(found), w.value(wanted == item)))
+    )
+    return w.fetch(found)
 
 
 def _folded(w: Writer, value: Op) -> ir.Value:
-    name, parts = _FOLDS[value.name], items(w, value.arguments[0])
-    if name == "add":
-        parts = [coerce(lift(0), value.type), *parts]
-    elif not parts:
+    b, name, total = w.b, _FOLDS[value.name], w.local(value.type, lasts=w.may_park(value))
+    w.keep(total, ir.Constant(ir_type(value.type), None))
+
+    def fold(position: Number, item: Value) -> None:
+        part = w.value(item)
+        result = w.operate(name, w.fetch(total), part)
+        result = b.trunc(result, BIT) if value.type == BOOL else result
+        w.keep(total, result if name == "add" else b.select(b.test(word(position), "==", 0), part, result))
+
+    if not _for_each(w, value.arguments[0], fold) and name != "add":
         raise ValueFault(f"an empty list has no {name}", "give it an item")
-    ir_type(value.type)
-    total, *others = map(w.value, parts)
-    for part in others:
-        total = w.operate(name, total, part)
-    return w.b.trunc(total, BIT) if value.type == BOOL else total
+    return w.fetch(total)
 
 
 def _bind(w: Writer, value: Op) -> ir.Value:
@@ -164,11 +190,13 @@ def assign(w: Writer, target: Value, value: Value) -> None:
     if isinstance(target, Device):
         raise refuse_critter(target.name)
     if isinstance(target, Var) and (column := variables.column_of(w, target)) and target.type.item:
-        if len(parts := items(w, value)) != len(column.cells):
-            message = f"in machine code, `{target.variable.name}` always has {len(column.cells)} items"
+        held, count = target.type.item, len(column.cells)
+        # A copy between lists of one type needs no conversion of each item.
+        is_copy = isinstance(value, Op) and value.name == "convert" and value.arguments[0].type.item == held
+        source = value.arguments[0] if isinstance(value, Op) and is_copy else value
+        if _for_each(w, source, lambda at, item: variables.write_item(w, target, at, w.value(item))) != count:
+            message = f"in machine code, `{target.variable.name}` always has {count} items"
             raise ValueFault(message, "assign a list of that length, or change its default")
-        for item, part in enumerate(parts):
-            variables.write_item(w, target, item, w.value(part))
     elif isinstance(target, Var):
         variables.write(w, target, _as(w, value, target))
     elif isinstance(target, Cell):
@@ -213,7 +241,7 @@ VOCABULARY = Vocabulary(
         "if": _choice,
         "index": _item,
         "contains": _contains,
-        "len": lambda w, value: WORD(len(items(w, value.arguments[0]))),
+        "len": lambda w, value: WORD(length(w, value.arguments[0])),
         "bind": _bind,
         "clock": lambda w, value: w.b.read(w.own(Header.CLOCKS)),
         "step": lambda w, value: w.b.read(w.own(Header.STEPS)),

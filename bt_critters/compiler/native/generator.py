@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import FileError, Findings
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.native import expressions, leaf_calls, others, queues, scans
+from bt_critters.compiler.native import expressions, halts, leaf_calls, others, queues, scans
 from bt_critters.compiler.native.cells import Kind
 from bt_critters.compiler.native.jit import MachineCode
 from bt_critters.compiler.native.layout import Layout
@@ -39,6 +39,7 @@ _PARTS = (
     _EXITS,
     expressions.VOCABULARY,
     leaf_calls.VOCABULARY,
+    halts.VOCABULARY,
     queues.VOCABULARY,
     scans.VOCABULARY,
     others.VOCABULARY,
@@ -53,6 +54,7 @@ _VOCABULARY = Vocabulary(
 class NativeCode:
     """A Plan's `run(header)`, and what a host must know to call it. The code is freed with this object."""
 
+    @without_collection()
     def __init__(self, unit: Unit) -> None:
         self.calls_python, self.calls_leaves = unit.calls_python, unit.calls_leaves
         self.groups_used, self.groups_written = sorted(unit.groups_used), sorted(unit.groups_written)

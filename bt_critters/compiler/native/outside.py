@@ -47,11 +47,19 @@ class Shape(NamedTuple):
     is_writable: bool = False
     # The class of a named row, such as a vector.
     kind: type | None = None
+    # In a tuple, any other value that the code was compiled for, such as a function that it calls.
+    fixed: tuple[object] | None = None
 
     @property
     def size(self) -> int:
         """In words. An array has its address, its size, and then its lengths and its strides."""
+        if self.fixed:
+            return 0
         return (self.length or 1) if self.dimensions is None else 2 + 2 * self.dimensions
+
+
+def fixed(value: object) -> Shape:
+    return Shape(np.dtype(object), fixed=(value,))
 
 
 def shape_of(value: Any) -> Shape | None:
@@ -75,6 +83,8 @@ def shape_of(value: Any) -> Shape | None:
 
 
 def words_of(value: Any, shape: Shape) -> list[int]:
+    if shape.fixed:
+        return []
     if shape.dimensions is not None:
         return [value.ctypes.data, value.size, *value.shape, *value.strides]
     return [*map(float_bits if shape.dtype.kind == "f" else int, value if shape.length else [value])]
@@ -86,4 +96,6 @@ def found(path: Path, shape: Shape, context: Any, known: object = None) -> Any:
         value = path.find(context)
     except (AttributeError, LookupError, TypeError, ValueError):
         return None
+    if shape.fixed:
+        return shape if type(value) is type(shape.fixed[0]) and value == shape.fixed[0] else None
     return value if (value is known and type(value) is not list) or shape_of(value) == shape else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Sequence
+from functools import cache
 
 from llvmlite import ir
 
@@ -42,14 +43,17 @@ _ANSWERS = (
 
 def api(b: Builder, name: str, result: ir.Type, *arguments: Number, fixed: int | None = None) -> ir.Value:
     """Call one of CPython's functions. Objects are passed as words, which hold their addresses."""
-    address = ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value
-    assert address is not None
-    return b.call_at(address, result, arguments, fixed)
+    return b.call_at(_address(name), result, arguments, fixed)
+
+
+@cache
+def _address(name: str) -> int:
+    return ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
 
 
 def call_server(w: Writer, request: int, arguments: Sequence[Value | Sequence[Value]]) -> ir.Value:
     """Call `server(member, *arguments)`, all of which are settled. Gives a new reference, or 0."""
-    b, passed = w.b, [_member(w.b, w.header, w.member)]
+    b, passed = w.b, list[ir.Value]()
     w.unit.calls_python = True
 
     def boxed(argument: Value | Sequence[Value]) -> str:
@@ -70,10 +74,22 @@ def call_server(w: Writer, request: int, arguments: Sequence[Value | Sequence[Va
         return letters if len(letters) == 1 else f"({letters})"
 
     letters = "".join(map(boxed, arguments))
-    if (Builder, letters) not in w.unit.memo:
-        w.unit.memo[Builder, letters] = b.constant_array(BYTE, bytearray(f"N{letters}\0".encode()))
     server = b.read(w.address(Header.SERVERS), request)
-    return api(b, "PyObject_CallFunction", WORD, server, w.unit.memo[Builder, letters], *passed, fixed=2)
+    return call_with(b, w.header, w.member, server, b.text(f"N{letters}"), passed)
+
+
+def call_with(
+    b: Builder,
+    header: ir.Value,
+    member: ir.Value,
+    server: ir.Value,
+    letters: ir.Value,
+    passed: Sequence[ir.Value],
+) -> ir.Value:
+    """`letters` is a format for `Py_BuildValue`, whose first letter is the member's N."""
+    return api(
+        b, "PyObject_CallFunction", WORD, server, letters, _member(b, header, member), *passed, fixed=2
+    )
 
 
 @routine(POINTER, WORD)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from llvmlite import ir
 
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.native import batches, variables
+from bt_critters.compiler.native import batches
 from bt_critters.compiler.native.building import BIT, BYTE, POINTER, WORD, Builder, prefetch
 from bt_critters.compiler.native.header import BEGIN, NOBODY, RUNNING, Header
 from bt_critters.compiler.native.python_calls import RAISED
@@ -151,7 +151,7 @@ class TickWriter(Writer):
         b.position_at_end(self._resuming)
         with b.if_then(b.test(slot, "!=", NOBODY)):
             is_running = b.icmp_unsigned(">=", self.answer, WORD(RUNNING))
-            b.write(variables.row(self), slot, b.select(is_running, BYTE(RUNNING), BYTE(0)))
+            b.write(self.row, slot, b.select(is_running, BYTE(RUNNING), BYTE(0)))
         self._skip_unless_ready()
         switch = b.switch(self._request, self._next)
         for request, block in self._resumptions.items():

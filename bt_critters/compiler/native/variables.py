@@ -22,15 +22,10 @@ class AlreadyRefusedError(Exception):
     """A use of a variable that has itself been reported."""
 
 
-def row(w: Writer) -> ir.Value:
-    """The address of the member's slots."""
-    return w.b.at(w.address(Header.ROWS), w.b.mul(w.member, WORD(w.layout.row_size)))
-
-
 def read_cell(w: Writer, cell: Cell) -> ir.Value:
     if cell.lifetime is Lifetime.TICK:
         return w.fetch(_temporary(w, cell))
-    (offset, dtype, _), start = w.layout.slots[cell.number], row(w)
+    (offset, dtype, _), start = w.layout.slots[cell.number], w.row
     return join(
         w.b,
         WORD if cell.lifetime is Lifetime.ACTION else _held_type(cell),
@@ -42,7 +37,7 @@ def write_cell(w: Writer, cell: Cell, value: ir.Value) -> None:
     if cell.lifetime is Lifetime.TICK:
         w.keep(_temporary(w, cell), value)
         return
-    (offset, dtype, _), start = w.layout.slots[cell.number], row(w)
+    (offset, dtype, _), start = w.layout.slots[cell.number], w.row
     for item, part in enumerate(split(w.b, value)):
         cells.store(w.b, w.b.at(start, offset + item * cells.byte_size(dtype)), dtype, part)
 

@@ -13,7 +13,7 @@ from llvmlite import ir
 from bt_critters.compiler.columns import unsupported
 from bt_critters.compiler.faults import Fault
 from bt_critters.compiler.leaves import Style
-from bt_critters.compiler.native.building import BIT, DOUBLE, WORD, Builder
+from bt_critters.compiler.native.building import BIT, DOUBLE, HALF, WORD, Builder
 from bt_critters.compiler.native.cells import Kind, cell_count, from_word, ir_type, join, split, to_word
 from bt_critters.compiler.native.header import Header
 from bt_critters.compiler.native.layout import Cause, Layout
@@ -112,6 +112,9 @@ class Writer:
         # The first free row of FRAMES. Those from `first_free` on are used again by each statement.
         self.free = self.first_free = 0
         self._once: dict[Hashable, ir.Value] = {}
+        self._rarely = unit.module.add_metadata(["branch_weights", HALF(1), HALF(10_000)])
+        # The address of the member's slots.
+        self.row = b.at(self.address(Header.ROWS), b.mul(member, WORD(unit.layout.row_size)))
 
     def once(self, key: Hashable, make: Callable[[], ir.Value]) -> ir.Value:
         """A value that is the same for the whole run, so is worked out before the first member."""
@@ -144,7 +147,9 @@ class Writer:
         """End this member's tick with an error, if the bit is set."""
         self.fault.add_incoming(WORD(len(self.layout.faults)), self.b.block)
         self.layout.faults.append((self.site, cause.error() if isinstance(cause, Fault) else cause))
-        self.b.cbranch(condition, self.failed, onward := self.b.new_block()).set_weights([1, 10_000])
+        self.b.cbranch(condition, self.failed, onward := self.b.new_block()).set_metadata(
+            "prof", self._rarely
+        )
         self.b.position_at_end(onward)
 
     def value(self, value: Value) -> ir.Value:

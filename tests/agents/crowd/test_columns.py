@@ -270,3 +270,15 @@ def test_a_member_checks_its_writes_to_the_hosts_narrow_columns(aligned):
     for use in (lambda: board.n, lambda: setattr(board, "n", 1)):
         with pytest.raises(bt.Error, match="removed"):
             use()
+
+
+def test_long_lists_give_what_they_give_an_agent():
+    items = [(n * 37) % 101 - 200 for n in range(5_000)]
+    tree = bt.loads(
+        f"blackboard: {{items: {items}, copy: {[0] * len(items)}, out: [0, 0, 0, 0, 0]}}\n"
+        "tree: {set: 'copy = items;"
+        " out = [sum(copy), min(copy), max(copy), len(copy), (-150 in copy) + (1 in copy)]'}"
+    )
+    agent, crowd = tree.spawn(), tree.spawn_many(2)
+    assert crowd.tick()[1] == agent.tick()
+    assert crowd[1].blackboard.out == agent.blackboard.out == [sum(items), -200, -100, 5_000, 1]

@@ -159,6 +159,33 @@ def test_globals_and_the_context_are_live(monkeypatch):
     assert crowd.context.grass.tolist() == [-32, -32]
 
 
+def test_a_leaf_is_compiled_again_for_another_helper_or_text():
+    def helper():
+        return 1
+
+    @bt.compiled
+    def leaf(agent):
+        agent.blackboard.n += helper()
+        agent.blackboard.mood = mood
+
+    def change():
+        nonlocal helper, mood
+        helper, mood = (lambda: 10) if mood == "calm" else helper, "tired"
+
+    mood = "calm"
+    assert compare("{do: leaf}", [leaf], between=change)[0].blackboard.n[0] == 51
+
+
+def test_a_method_is_refused():
+    class Flock:
+        @bt.compiled
+        def rest(self, agent):
+            pass
+
+    with pytest.raises(bt.FileError, match="`rest` cannot be compiled: it is a method"):
+        bt.loads("tree: {do: rest}", [Flock().rest]).spawn_many(1)
+
+
 @bt.compiled
 def risky(agent, how):
     board = agent.blackboard

@@ -18,7 +18,7 @@ from bt_critters.compiler.native.layout import Cause
 from bt_critters.compiler.native.numba_leaves.compilation import Compilation, Usage, compilation_for, raised
 from bt_critters.compiler.native.numba_leaves.crossing import FAULT, LINE, VALUES
 from bt_critters.compiler.native.numba_leaves.services import Name, Service
-from bt_critters.compiler.native.variables import AlreadyRefusedError
+from bt_critters.compiler.native.variables import AlreadyRefusedError, column_of
 from bt_critters.compiler.native.writer import Unit, Writer
 from bt_critters.compiler.plan import Site
 from bt_critters.compiler.values import Const, Value, Var, Watch
@@ -63,7 +63,7 @@ def _prepared(w: Writer, value: Value) -> tuple[Type | Name | None, list[Value]]
     if not value.type.item:
         return value.type, [w.settled(value)]
     source = value.value if isinstance(value, Watch) else value
-    parts = items(w, value)
+    parts = [] if isinstance(value, Var) and column_of(w, value) else items(w, value)
     if isinstance(source, Var):
         return (source.group if source.shared else None, source.variable.name), []
     return value.type._replace(length=len(parts)), [w.settled(part) for part in parts]

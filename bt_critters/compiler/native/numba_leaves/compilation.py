@@ -9,6 +9,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numba
@@ -91,6 +92,8 @@ def compilation_for(leaf: Leaf, usage: Usage, unit: Unit) -> Compilation:
 
 
 def _compile(leaf: Leaf, usage: Usage, needs: Needs) -> Compilation:
+    if not isinstance(leaf.target, FunctionType):
+        raise ValueFault("it is a method", "write a plain function, and reach the object as `agent.context`")
     agent, first = views.View(needs, "agent"), 0
     arguments = [] if leaf.style is Style.PURE else [views.argument(agent, 0)]
     for given in usage.arguments:

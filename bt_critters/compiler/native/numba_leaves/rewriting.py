@@ -22,9 +22,9 @@ from numba.core.ir_utils import build_definitions, get_definition, guard
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native.numba_leaves import views
 from bt_critters.compiler.native.numba_leaves.crossing import label
-from bt_critters.compiler.native.numba_leaves.services import Needs
+from bt_critters.compiler.native.numba_leaves.services import Fetch, Needs
 from bt_critters.compiler.native.numba_leaves.vectors import CONSTRUCTORS
-from bt_critters.compiler.native.outside import Path
+from bt_critters.compiler.native.outside import Path, fixed
 from bt_critters.language.vectors import VECTOR_CLASSES
 
 # What these hold is Numba's to compile, or never changes.
@@ -194,7 +194,7 @@ class _Rewriter:
         return statement
 
     def _outside(self, path: Path, value: Any) -> Any:
-        value = getattr(value, "py_func", value)
+        given, value = value, getattr(value, "py_func", value)
         owner = getattr(value, "__self__", value)
         origin = owner.__name__ if isinstance(owner, ModuleType) else type(owner).__module__
         if origin == "random" or origin.startswith("numpy.random"):
@@ -203,8 +203,6 @@ class _Rewriter:
             raise self._refuse(
                 ValueFault(f"`{path.written}` is not defined", "define it before spawn_many()")
             )
-        if isinstance(value, str):
-            return ir.Const(value, self._loc)
         if isinstance(value, type) and value in CONSTRUCTORS:
             return ir.Global(path.written, CONSTRUCTORS[value], self._loc)
         is_class_of_values = isinstance(value, type) and not (
@@ -212,10 +210,17 @@ class _Rewriter:
         )
         if (
             value is None
-            or isinstance(value, ModuleType | Enum)
+            or isinstance(value, str | ModuleType | Enum)
             or (callable(value) and not is_class_of_values)
         ):
-            return ir.Global(path.written, value, self._loc)
+            if value is None or isinstance(value, str | Enum) or _is_the_hosts(value):
+                # Nothing is fetched, but the leaf is compiled again if the host changes it.
+                self._needs.number(Fetch(path, fixed(given)))
+            return (
+                ir.Const(value, self._loc)
+                if isinstance(value, str)
+                else ir.Global(path.written, value, self._loc)
+            )
         self._needs.paths.append(path)
         return ir.Expr.getattr(self._agent, str(len(self._needs.paths) - 1), self._loc)
 
