@@ -58,6 +58,11 @@ class Standard:
 
         return read_btcpp_definition(source, findings, kinds, leaves)
 
+    def upgrade_xml_snapshot(self, data: Mapping[str, Any], tree: Any) -> Mapping[str, Any] | None:
+        from bt_critters.bridges.btcpp.first_snapshots import upgraded
+
+        return upgraded(data, tree)
+
     def read_critter_header(self, header: Any, *details: Any) -> Any:
         from bt_critters.critters.rules.header import header_from_yaml
 

@@ -6,7 +6,7 @@ import hashlib
 from collections import deque
 from collections.abc import Iterator, Mapping
 from functools import lru_cache, partial
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from bt_critters.agents.blackboard import Blackboard, lend
 from bt_critters.agents.description import Description, SlotFacts, describe, fields_of, type_text
@@ -14,6 +14,7 @@ from bt_critters.agents.guests import GuestProgram, Visit
 from bt_critters.agents.handover import Handover
 from bt_critters.agents.json_values import Codec
 from bt_critters.agents.migration import Migration, Report
+from bt_critters.base import extensions
 from bt_critters.base.errors import Error, FileError
 from bt_critters.base.limits import INT_MAX
 from bt_critters.base.numbers import whole
@@ -24,6 +25,9 @@ from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.language.nodes import group_and_name, shared_key
 from bt_critters.language.variables import INT, Variable, convert
+
+if TYPE_CHECKING:
+    from bt_critters.agents.tree import Tree
 
 # What is saved of a running leaf that is `restartable`.
 RESTART = {"$": "restart"}
@@ -255,20 +259,23 @@ def whole_number(value: Any, highest: int = INT_MAX) -> int:
     return whole(value, "this save is damaged: a number in it", 0, highest)
 
 
-def nodes_of(data: Mapping[str, Any], plan: Plan) -> str | None:
-    """A snapshot's description of its tree. Version 1 has only a hash, which must be that of `plan`."""
+def with_nodes(data: Mapping[str, Any], tree: Tree) -> Mapping[str, Any]:
+    """A snapshot with the description of its tree. Version 1 has only a hash, which must be of `tree`."""
     if "nodes" in data:
-        return str(data["nodes"])
-    if data["fingerprint"] != fingerprint(plan):
-        raise Error(
-            f"this snapshot is of a different tree: it was saved from {data.get('tree')!r} in format"
-            " version 1, which does not describe its tree",
-            "restore it with the tree that it came from, and then reload() the new one",
-        )
-    return None
+        return data
+    if data["fingerprint"] == fingerprint(tree.plan):
+        return {**data, "nodes": Edition.of(tree.plan).nodes}
+    if upgraded := extensions.installed.upgrade_xml_snapshot(data, tree):
+        return upgraded
+    raise Error(
+        f"this snapshot is of a different tree: it was saved from {data.get('tree')!r} in format"
+        " version 1, which does not describe its tree",
+        "restore it with the tree that it came from, and then reload() the new one",
+    )
 
 
 def fingerprint(plan: Plan) -> str:
+    """What version 1 has in place of `nodes`. Saves hold it, so its parts must stay as they are."""
     definition = plan.definition
     parts = [
         [

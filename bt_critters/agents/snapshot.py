@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.agent import Agent, Progress
-from bt_critters.agents.arrival import Arrival, Edition, encode_slots, nodes_of, whole_number
+from bt_critters.agents.arrival import Arrival, Edition, encode_slots, whole_number, with_nodes
 from bt_critters.agents.blackboard import contents, seat_of
 from bt_critters.agents.groups import (
     Sharer,
@@ -119,7 +119,8 @@ def restore_agent(
     codec.space = space
     try:
         with FORMAT.reading():
-            arrival = Arrival(tree.plan, nodes_of(data, tree.plan), Report() if report is None else report)
+            data = with_nodes(data, tree)
+            arrival = Arrival(tree.plan, str(data["nodes"]), Report() if report is None else report)
             if space is not None:
                 space.add(agent, data.get("space"))
             # Most trees share nothing, and the group that such an agent has joined is then as it should be.

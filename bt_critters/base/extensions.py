@@ -29,6 +29,9 @@ class Extensions(Protocol):
     ) -> Any:
         """The Definition in a file of `rules` or `xml`."""
 
+    def upgrade_xml_snapshot(self, data: Mapping[str, Any], tree: Any) -> Mapping[str, Any] | None:
+        """A snapshot of version 1 as today's reading of its XML needs it. None if it is of another tree."""
+
     def read_critter_header(self, header: documents.Mapping, *details: Any) -> Any: ...
 
     def py_trees_leaf(self, behaviour: Any, name: str) -> Any: ...

@@ -16,9 +16,9 @@ from bt_critters.agents.arrival import (
     Edition,
     encode_slot,
     is_action,
-    nodes_of,
     slot_key,
     whole_number,
+    with_nodes,
 )
 from bt_critters.agents.crowd.crowd import Crowd
 from bt_critters.agents.description import SlotFacts, describe
@@ -116,7 +116,8 @@ def restore(
     """`options` are a Crowd's. The group and the host's columns are set last, so damage changes nothing."""
     data = FORMAT.opened(data)
     with FORMAT.reading():
-        nodes = nodes_of(data, tree.plan)
+        data = with_nodes(data, tree)
+        nodes = str(data["nodes"])
         states = _unpacked(data["states"], np.uint8, (whole_number(data["rows"]),), INTERRUPTED)
         seed = int(data["seed"], 16)
     space = options.pop("space", None)

@@ -49,10 +49,12 @@ class TreeFiles:
     `wraps` is whether Nav2's RoundRobin goes round when it does not say, or None if that is not known.
     """
 
+    models_class = NodeModels
+
     def __init__(
         self, source: Source, findings: Findings, choices: XmlChoices, leaves: Mapping[str, Any] | None
     ) -> None:
-        self.models = NodeModels(leaves)
+        self.models = self.models_class(leaves)
         self.folders = Folders(source, choices.search)
         self.doubt: Finding | None = None
         self._stated, self.wraps = stated(choices.written_for)
@@ -96,6 +98,9 @@ class TreeFiles:
         is_own_node = name in self.models and self.models.tag(name) != "SubTree"
         return name if self._given[name][0].library == "btcpp3" and not is_own_node else None
 
+    def library_for(self, root: Element, inherited: XmlLibrary) -> XmlLibrary:
+        return self._stated or library_of(root, self.models, self._findings) or inherited
+
     def _read(self, root: Element, inherited: XmlLibrary, trees: dict[str, list[XmlTree]]) -> XmlLibrary:
         if root.tag != "root":
             message = f"a BehaviorTree.CPP file starts with `root`, not `{root.tag}`"
@@ -107,7 +112,7 @@ class TreeFiles:
         for section in root.children:
             if section.tag == "TreeNodesModel":
                 self.models.add(section)
-        library = self._stated or library_of(root, self.models, self._findings) or inherited
+        library = self.library_for(root, inherited)
         if self.wraps is None and is_since_lyrical(root):
             self.wraps = False
         for section in root.children:

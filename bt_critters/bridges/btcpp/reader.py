@@ -39,9 +39,11 @@ _SPECIAL = {key.lower(): key for key in (*_BEFORE, *_AFTER, *_SHARING)}
 _SKIPPING_KEYS = frozenset({"once_then_skip", "precondition", "drain", "if_written", "skip_if", "only_while"})
 _FAMILY_BY_CHILDREN: dict[int, Family] = {0: "action", 1: "decorator"}
 _GUARD_KINDS = frozenset({"check", "if", "switch"})
+# These reach a child only once those before it have succeeded.
+_IN_ORDER = ("Sequence", "ReactiveSequence", "SequenceStar", "SequenceWithMemory", "AsyncSequence")
 # Each searches all the trees' names, and warnings are not limited in number.
 _MOST_SUGGESTIONS = 20
-_ALL_STOCK = STOCK | NAV2_STOCK
+ALL_STOCK = STOCK | NAV2_STOCK
 _CHILDLESS_IN_3 = ("AlwaysSuccess", "AlwaysFailure", "SetBlackboard", "Sequence", "SequenceStar", "Fallback")
 
 
@@ -53,10 +55,10 @@ def read_btcpp_definition(
 ) -> Definition:
     """Faults in single nodes go to `findings`, with a warning for each that cannot be translated."""
     files, kinds = TreeFiles(source, findings, xml_choices.get(), leaves), tuple(kinds)
-    reader = _XmlReader(files, findings, kinds, None)
+    reader = XmlReader(files, findings, kinds, None)
     root = reader.read_main()
     if not findings.errors and (hindsight := reader.variables.useful_hindsight()):
-        reader = _XmlReader(files, findings, kinds, hindsight)
+        reader = XmlReader(files, findings, kinds, hindsight)
         root = reader.read_main()
     main = files.mains[0]
     definition = Definition(
@@ -75,7 +77,7 @@ def _condition_kind() -> NodeKind:
     return replace(standard_kinds()["do"], family="condition")
 
 
-class _XmlReader:
+class XmlReader:
     def __init__(
         self, files: TreeFiles, findings: Findings, kinds: tuple[NodeKind, ...], hindsight: Hindsight | None
     ) -> None:
@@ -106,13 +108,17 @@ class _XmlReader:
         return untranslated("no main tree", "selector", tuple(named), doubt)
 
     def _read(self, element: Element, scope: KeyScope, tree: XmlTree) -> Node:
+        surely_set = self.variables.surely_set
         try:
             xml = XmlNode(element, scope, tree.library)
             conditions = self._conditions(xml)
+            self.variables.surely_set = surely_set
             node = self._translate(xml, tree)
         except FileError as error:
             self._findings.add(error)
             return Node(standard_kinds()["failure"], {}, element.position)
+        if conditions or (element.children and xml.id not in _IN_ORDER):
+            self.variables.surely_set = surely_set
         self._skippers += not _SKIPPING_KEYS.isdisjoint({node.kind.name, *conditions})
         self._guards += node.kind.name in _GUARD_KINDS
         if (name := element.get("name")) and name != xml.id:
@@ -120,7 +126,7 @@ class _XmlReader:
         return xml.node("conditioned", node, **conditions) if conditions else node
 
     def _translate(self, xml: XmlNode, tree: XmlTree) -> Node:
-        element, stock = xml.element, self._stock(xml)
+        element, stock = xml.element, self.stock_for(xml)
         if element.tag in SUBTREE_TAGS or (not stock and self._files.subtree_called(element, tree.name)):
             return self._subtree(xml)
         if not stock and not element.children and element.tag not in ("Control", "Decorator"):
@@ -128,7 +134,12 @@ class _XmlReader:
             is_condition = "Condition" in (element.tag, self._models.tag(xml.id))
             return replace(node, kind=_condition_kind()) if is_condition else node
         skippers, guards = self._skippers, self._guards
-        xml.children = tuple([self._read(child, xml.scope, tree) for child in element.children])
+        children, surely_set = [], self.variables.surely_set
+        for child in element.children:
+            children.append(self._read(child, xml.scope, tree))
+            if xml.id not in _IN_ORDER:
+                self.variables.surely_set = surely_set
+        xml.children = tuple(children)
         xml.may_skip, xml.has_guards = self._skippers > skippers, self._guards > guards
         xml.wraps = partial(self._wraps, xml)
         try:
@@ -137,9 +148,9 @@ class _XmlReader:
             family = _FAMILY_BY_CHILDREN.get(len(xml.children), "sequence")
             return self._untranslated(xml, family, error.findings[0])
 
-    def _stock(self, xml: XmlNode) -> Stock | None:
+    def stock_for(self, xml: XmlNode) -> Stock | None:
         """The meaning that we know for a node. What the user supplies under its name comes first."""
-        stock = PY_TREES_STOCK.get(xml.id.lower()) if xml.library == "py_trees" else _ALL_STOCK.get(xml.id)
+        stock = PY_TREES_STOCK.get(xml.id.lower()) if xml.library == "py_trees" else ALL_STOCK.get(xml.id)
         leaf = self._models.leaf(leaf_name(xml.id))
         if xml.element.children:
             kind = kind_for(xml.id, self._kinds)
@@ -166,12 +177,12 @@ class _XmlReader:
             what, parameter = ("decorator", "child") if is_decorator else ("control node", "children")
             fix = f"give it as a generator, `def {name}(agent, {parameter}, ...)`, or as a subtree in YAML"
             # Many real nodes are named much like a stock one, so a suggestion must not hide the other fix.
-            for close in difflib.get_close_matches(xml.id[:100], _ALL_STOCK, n=1, cutoff=0.7):
+            for close in difflib.get_close_matches(xml.id[:100], ALL_STOCK, n=1, cutoff=0.7):
                 fix = f"if you did not mean `{close}`, {fix}"
             raise FileError(
                 xml.element.position, f"`{xml.id}` is a {what} that only your own code defines", fix
             )
-        for close in difflib.get_close_matches(xml.id[:100], _ALL_STOCK, n=1, cutoff=0.85):
+        for close in difflib.get_close_matches(xml.id[:100], ALL_STOCK, n=1, cutoff=0.85):
             if xml.id not in self._models:
                 message = f"`{xml.id}` is taken for a node of your own"
                 self._findings.warn(xml.element.position, message, f"did you mean `{close}`?")

@@ -135,7 +135,7 @@ def _compared(xml: XmlNode, port: str, others: list[str]) -> ast.expr:
     attribute = xml.required(port)
     key = key_in(attribute.text, port)
     if key and any(btcpp_value(xml.required(other).text) in (0, "") for other in others):
-        xml.scope.watch(key, attribute.position)
+        xml.scope.watch_unless_set(key, attribute.position)
     value = uncalled(xml.value(port))
     return call("btcpp_value", value) if key else value
 

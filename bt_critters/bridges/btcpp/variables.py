@@ -100,11 +100,13 @@ class KeyUses:
     """Notes how each key is used, and from that declares a variable for it.
 
     A tree is read once with no `hindsight`, and again if that would change its translation.
+    `surely_set` has the variables that must have been written by the time that the node being read runs.
     """
 
     def __init__(self, hindsight: Hindsight | None = None) -> None:
         self.entries: dict[str, _Entry] = {}
         self.mentions: list[str] = []
+        self.surely_set: frozenset[str] = frozenset()
         self.hindsight = hindsight or Hindsight({}, set())
         self._is_first_reading = hindsight is None
         self._names = Names()
@@ -275,6 +277,11 @@ class KeyScope:
         self.variables.entries[self.name(key, position)].watched = True
         return self.read(key, position)
 
+    def watch_unless_set(self, key: str, position: Position) -> None:
+        """One that cannot lack a value here keeps its plain type, which a crowd needs."""
+        entry = self.variables.entries[name := self._resolve(key, position)]
+        entry.watched |= entry.preset is None and name not in self.variables.surely_set
+
     def copy(self, source: str, target: str, position: Position) -> ast.Name:
         names = self.name(source, position), self.name(target, position)
         for one, other in (names, names[::-1]):
@@ -286,6 +293,7 @@ class KeyScope:
         entry = self.variables.entries[name]
         entry.values.append(value)
         entry.created |= creates
+        self.variables.surely_set |= {name}
         return ast.Name(name)
 
     def open(self, key: str, position: Position) -> ast.Name:

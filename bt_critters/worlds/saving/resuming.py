@@ -16,7 +16,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from bt_critters.agents import snapshot
-from bt_critters.agents.arrival import Arrival, nodes_of, whole_number
+from bt_critters.agents.arrival import Arrival, whole_number, with_nodes
 from bt_critters.agents.blackboard import Blackboard, variables_of
 from bt_critters.agents.code import Code
 from bt_critters.agents.groups import Group
@@ -432,7 +432,8 @@ class _WorldReader(Codec):
         if "nodes" in saved:
             nodes = self._data["nodes"][whole_number(saved["nodes"])]
         else:
-            nodes = None if is_waiting else nodes_of(saved, agent.tree.plan)
+            saved = saved if is_waiting else with_nodes(saved, agent.tree)
+            nodes = saved.get("nodes")
         snapshot.resume(agent, saved, Arrival(agent.tree.plan, nodes, self._asked.report), self)
 
     def _wire_up(self) -> None:
