@@ -16,7 +16,7 @@ import async_btree
 
 import bt_critters as bt
 from benchmarks.harness import Row, best_time, command, duration, slow_down, within
-from bt_critters.agents.log_file import WRITE_INTERVAL
+from bt_critters.agents.recording.log_file import WRITE_INTERVAL
 from trees import guard_leaves
 
 GUARD = Path(__file__).parents[1] / "trees" / "guard.yaml"

@@ -5,11 +5,11 @@ from .agents.crowd.crowd import Crowd as Crowd
 from .agents.crowd.member import Member as Member
 from .agents.loading import load as load
 from .agents.loading import loads as loads
-from .agents.migration import Report as Report
-from .agents.recording import Recording as Recording
+from .agents.migration.migration import Report as Report
+from .agents.recording.recording import Recording as Recording
 from .agents.space.space import Space as Space
-from .agents.tracing import TickTrace as TickTrace
-from .agents.tracing import Trace as Trace
+from .agents.tracing.trace import TickTrace as TickTrace
+from .agents.tracing.trace import Trace as Trace
 from .agents.tree import Tree as Tree
 from .authoring import build as build
 from .authoring.checks.files import check as check

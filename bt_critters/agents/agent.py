@@ -17,12 +17,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, NoReturn
 from bt_critters.agents.blackboard import Blackboard, copied_values, with_layout
 from bt_critters.agents.contract import Context
 from bt_critters.agents.groups import Group
-from bt_critters.agents.handover import Handover
-from bt_critters.agents.held_trees import loaded_trees
-from bt_critters.agents.migration import Migration, carried_values, first_values_for, moved
+from bt_critters.agents.migration.handover import Handover
+from bt_critters.agents.migration.migration import Migration, carried_values, first_values_for, moved
 from bt_critters.agents.random_stream import AgentRandom
+from bt_critters.agents.saving.held_trees import loaded_trees
 from bt_critters.agents.sending import Inboxes, deliver
-from bt_critters.agents.tracing import DEFAULT_HISTORY, Trace
+from bt_critters.agents.tracing.trace import DEFAULT_HISTORY, Trace
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import MAX_WAITING_EVENTS
 from bt_critters.base.numbers import whole_seed
@@ -36,7 +36,7 @@ from bt_critters.language.status import Status
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 
 if TYPE_CHECKING:
-    from bt_critters.agents.recording import Recording
+    from bt_critters.agents.recording.recording import Recording
     from bt_critters.agents.space.space import Space
     from bt_critters.agents.ticking import AgentClasses
     from bt_critters.agents.tree import Tree
@@ -106,13 +106,13 @@ class Agent(Generic[Context]):
 
     def __copy__(self) -> Agent[Context]:
         """A twin that carries on from here by itself, with the same context and group."""
-        from bt_critters.agents.references import left_uncopied
+        from bt_critters.agents.saving.references import left_uncopied
 
         return deepcopy(self, left_uncopied(self.context, self._holders))
 
     def __deepcopy__(self, copied: dict[int, Any]) -> Agent[Context]:
         """The twin stays with this tree and group, unless the same call has already copied those."""
-        from bt_critters.agents.references import left_uncopied
+        from bt_critters.agents.saving.references import left_uncopied
 
         self._refuse_mid_tick("copy")
         for start, action in zip(self.tree.plan.actions, self._state, strict=False):
@@ -272,7 +272,7 @@ class Agent(Generic[Context]):
 
         With `max_bytes`, the oldest ticks are dropped to keep the file within that size.
         """
-        from bt_critters.agents.recording import Recording
+        from bt_critters.agents.recording.recording import Recording
 
         recording = Recording(self, path, max_bytes, Agent._follow_recorder)
         self._follow_recorder()
@@ -288,7 +288,7 @@ class Agent(Generic[Context]):
 
     def snapshot(self, encode: Callable[[Any], Any] | None = None) -> dict[str, Any]:
         """Plain JSON data for `Tree.restore`. `encode` turns any object that JSON cannot hold into data."""
-        from bt_critters.agents.snapshot import take_snapshot
+        from bt_critters.agents.saving.snapshot import take_snapshot
 
         self._refuse_mid_tick("take a snapshot of")
         return take_snapshot(self, encode)

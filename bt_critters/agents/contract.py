@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing_extensions import TypeVar
 
     from bt_critters.agents.blackboard import Blackboard
-    from bt_critters.agents.tracing import Trace
+    from bt_critters.agents.tracing.trace import Trace
     from bt_critters.agents.tree import Tree
     from bt_critters.language.status import Status
 

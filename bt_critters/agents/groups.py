@@ -20,13 +20,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Protocol
 from weakref import WeakKeyDictionary, WeakSet
 
 from bt_critters.agents.blackboard import Blackboard, board_class, contents, variables_of
-from bt_critters.agents.migration import carried_values, carried_variables
+from bt_critters.agents.migration.migration import carried_values, carried_variables
 from bt_critters.base.errors import Error, FileError, suggest
 from bt_critters.language.nodes import Definition, group_and_name, shared_key
 from bt_critters.language.variables import Variable
 
 if TYPE_CHECKING:
-    from bt_critters.agents.json_values import Codec
+    from bt_critters.agents.saving.json_values import Codec
     from bt_critters.agents.tree import Tree
 
 
@@ -297,7 +297,7 @@ def set_shared_values(member: Sharer, values: Mapping[str, Any]) -> None:
 
 
 def _refuse_to_mix_teams(group: Group, member: Sharer, saved: Mapping[str, Any]) -> None:
-    from bt_critters.agents.json_values import is_same_data
+    from bt_critters.agents.saving.json_values import is_same_data
 
     lost = [name for name, value in saved.items() if not is_same_data(value, group[name], True)]
     if lost:

@@ -8,10 +8,10 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 from bt_critters.agents.blackboard import Blackboard, board_class, lend
-from bt_critters.agents.description import declared, type_text
-from bt_critters.agents.held_trees import is_tree
-from bt_critters.agents.migration import Migration, carried_values, carried_variables, moved
-from bt_critters.agents.tracing import Notes, TickTrace, Trace
+from bt_critters.agents.migration.description import declared, type_text
+from bt_critters.agents.migration.migration import Migration, carried_values, carried_variables, moved
+from bt_critters.agents.saving.held_trees import is_tree
+from bt_critters.agents.tracing.trace import Notes, TickTrace, Trace
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.guests import OWN_VISIT, STOPPING

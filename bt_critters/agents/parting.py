@@ -15,8 +15,8 @@ from typing import Any, NoReturn, cast
 from bt_critters.agents.agent import Agent, attachments_of, join_groups
 from bt_critters.agents.blackboard import Blackboard, lent_to, variables_of
 from bt_critters.agents.groups import Sharer
-from bt_critters.agents.handover import Handover
-from bt_critters.agents.migration import carried_variables
+from bt_critters.agents.migration.handover import Handover
+from bt_critters.agents.migration.migration import carried_variables
 from bt_critters.base.errors import Error
 from bt_critters.base.limits import MAX_WAITING_EVENTS
 from bt_critters.compiler.life_cycle import IDLE

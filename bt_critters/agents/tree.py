@@ -28,10 +28,10 @@ from bt_critters.agents.groups import (
     redeclaring,
     remove_member,
 )
-from bt_critters.agents.handover import Handover
-from bt_critters.agents.held_trees import LOADED
-from bt_critters.agents.migration import Migration, Report, carried_values
+from bt_critters.agents.migration.handover import Handover
+from bt_critters.agents.migration.migration import Migration, Report, carried_values
 from bt_critters.agents.parting import keep_old_groups, leave
+from bt_critters.agents.saving.held_trees import LOADED
 from bt_critters.agents.ticking import AgentClasses
 from bt_critters.base import extensions
 from bt_critters.base.collector import without_collection
@@ -241,7 +241,7 @@ class Tree(Drawable):
                 from bt_critters.agents.crowd.snapshot import restore
 
                 return restore(self, snapshot, report, decode, join, **options)
-            from bt_critters.agents.snapshot import restore_agent
+            from bt_critters.agents.saving.snapshot import restore_agent
 
             return restore_agent(self, snapshot, report, decode, join, **options)
 

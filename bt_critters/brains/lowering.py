@@ -28,7 +28,7 @@ from bt_critters.language.expressions import Expression
 from bt_critters.language.variables import FLOAT, INT, NUMBERS, Type
 
 if TYPE_CHECKING:
-    from bt_critters.agents.tracing import TickTrace
+    from bt_critters.agents.tracing.trace import TickTrace
 
 MAX_MEDIAN_INPUTS = 32
 # Both back ends recurse along a sum.

@@ -11,7 +11,7 @@ import typer
 from bt_critters.base.errors import Error, Source, printable, suggest
 
 if TYPE_CHECKING:
-    from bt_critters.agents.flight_log import Entry, Run
+    from bt_critters.agents.recording.flight_log import Entry, Run
 
 # A time this far outside a run still means its first or last tick.
 _SLACK = 1
@@ -36,8 +36,8 @@ def command(
     ] = False,
 ) -> None:
     """Say why a recorded agent did what it did, at a time, at a node or at its last failure."""
-    from bt_critters.agents.flight_log import read_runs
-    from bt_critters.agents.log_file import FORMAT
+    from bt_critters.agents.recording.flight_log import read_runs
+    from bt_critters.agents.recording.log_file import FORMAT
 
     runs = dict(enumerate(read_runs(file), 1))
     with FORMAT.reading(Source(str(file), "")):

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.rows.agent import RowAgent
-from bt_critters.agents.tracing import Trace
+from bt_critters.agents.tracing.trace import Trace
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, suggest
 from bt_critters.base.numbers import whole

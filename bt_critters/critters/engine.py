@@ -9,7 +9,7 @@ from random import Random
 from threading import RLock
 from typing import TYPE_CHECKING
 
-from bt_critters.agents.migration import Report
+from bt_critters.agents.migration.migration import Report
 from bt_critters.agents.rows.requests import halt_actions, read_argument, serve
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import TickError

@@ -15,8 +15,8 @@ from bt_critters.worlds.actor import Actor
 
 if TYPE_CHECKING:
     from bt_critters.agents.code import Code
-    from bt_critters.agents.json_values import Codec
-    from bt_critters.agents.migration import Report
+    from bt_critters.agents.migration.migration import Report
+    from bt_critters.agents.saving.json_values import Codec
     from bt_critters.critters.kernel.board import Board
     from bt_critters.critters.world import CritterWorld
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 import numpy as np
 from pydantic import Field
 
-from bt_critters.agents.arrival import Arrival
 from bt_critters.agents.code import as_code
-from bt_critters.agents.json_values import Codec
-from bt_critters.agents.migration import Report
+from bt_critters.agents.migration.migration import Report
 from bt_critters.agents.rows.slots import known_to_row, restore_slots
+from bt_critters.agents.saving.arrival import Arrival
+from bt_critters.agents.saving.json_values import Codec
 from bt_critters.base.errors import Error, Source
 from bt_critters.base.files import source_from_text
 from bt_critters.base.limits import INT_MAX, INT_MIN

@@ -5,15 +5,15 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.agents.json_values import Codec
 from bt_critters.agents.rows.blackboard import RowBlackboard, repoint
 from bt_critters.agents.rows.slots import saved_slots
+from bt_critters.agents.saving.json_values import Codec
 from bt_critters.critters.kernel import layout
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from bt_critters.agents.tracing import Trace
+    from bt_critters.agents.tracing.trace import Trace
     from bt_critters.critters.genetics.library import LoadedProgram
     from bt_critters.critters.kernel.board import Board
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.agents.arrival import Edition
-from bt_critters.agents.json_values import Codec
 from bt_critters.agents.rows.slots import known_to_row
+from bt_critters.agents.saving.arrival import Edition
+from bt_critters.agents.saving.json_values import Codec
 from bt_critters.base.stored import Data, Format
 from bt_critters.compiler.leaves import Style
 from bt_critters.critters.critter import Critter

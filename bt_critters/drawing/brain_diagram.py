@@ -15,7 +15,7 @@ from bt_critters.drawing.style import LIGHT, SMALL_FONT_SIZE, Theme, blend, labe
 from bt_critters.language.nodes import Node
 
 if TYPE_CHECKING:
-    from bt_critters.agents.tracing import TickTrace
+    from bt_critters.agents.tracing.trace import TickTrace
 
 # Graphviz takes minutes over a dense graph, and nobody could read it.
 MAX_DRAWN_CONNECTIONS = 300

@@ -11,7 +11,7 @@ from bt_critters.nodes.events import on, send, wait_for
 from bt_critters.nodes.rules import rules
 
 if TYPE_CHECKING:
-    from bt_critters.agents.tracing import TickTrace
+    from bt_critters.agents.tracing.trace import TickTrace
 
 _FAMILY_SIGNS = {"sequence": "→", "selector": "?", "parallel": "⇉"}
 _HOLDS_NODES = (Form.NODE, Form.NODES, Form.CASES)

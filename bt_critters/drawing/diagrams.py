@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from bt_critters.agents.tracing import Trace
+from bt_critters.agents.tracing.trace import Trace
 from bt_critters.agents.tree import Tree
 from bt_critters.drawing.tree_diagram import tree_dot
 from bt_critters.worlds.actor import Actor

@@ -16,7 +16,7 @@ from bt_critters.language.nodes import Node, spell
 from bt_critters.language.outline import Place
 
 if TYPE_CHECKING:
-    from bt_critters.agents.tracing import TickTrace
+    from bt_critters.agents.tracing.trace import TickTrace
 
 # An argument that is handed down through many subtrees may double in length at each.
 _MOST_PARTS_SPELT_OUT = 12

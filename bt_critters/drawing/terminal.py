@@ -12,7 +12,7 @@ from bt_critters.language.nodes import Definition
 from bt_critters.language.outline import Place, outline
 
 if TYPE_CHECKING:
-    from bt_critters.agents.tracing import TickTrace
+    from bt_critters.agents.tracing.trace import TickTrace
 
 
 def tree_text(

@@ -14,7 +14,7 @@ from bt_critters.language.kinds import Family
 from bt_critters.language.outline import Place
 
 if TYPE_CHECKING:
-    from bt_critters.agents.tracing import TickTrace
+    from bt_critters.agents.tracing.trace import TickTrace
 
 
 class FamilyLook(NamedTuple):

@@ -44,7 +44,7 @@ from bt_critters.language.outline import Place, outline
 from bt_critters.nodes import leaves
 
 if TYPE_CHECKING:
-    from bt_critters.agents.tracing import TickTrace
+    from bt_critters.agents.tracing.trace import TickTrace
 
 # The shape says what these are, so their nodes show only what follows the key.
 _UNSPOKEN_MEANINGS = (leaves.check.lower, leaves.do.lower, leaves.set_variables.lower)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from time import monotonic
 
-from bt_critters.agents.tracing import DEFAULT_HISTORY
+from bt_critters.agents.tracing.trace import DEFAULT_HISTORY
 
 MAX_TRACED_RATE = 500
 _BURST_TICKS = 20

@@ -11,8 +11,8 @@ from functools import cached_property
 from itertools import islice, takewhile, zip_longest
 from typing import Any
 
-from bt_critters.agents.explanation import explain
-from bt_critters.agents.tracing import DEFAULT_HISTORY, Notes, TickTrace, show, visits_in
+from bt_critters.agents.tracing.explanation import explain
+from bt_critters.agents.tracing.trace import DEFAULT_HISTORY, Notes, TickTrace, show, visits_in
 from bt_critters.compiler.plan import Event, Plan
 from bt_critters.compiler.python.host_objects import UNCHANGING, Shown
 from bt_critters.language.kinds import Form

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
-    from bt_critters.agents.json_values import Codec
-    from bt_critters.agents.migration import Report
+    from bt_critters.agents.migration.migration import Report
+    from bt_critters.agents.saving.json_values import Codec
     from bt_critters.base.stored import Format
     from bt_critters.worlds.actor import Actor
 

@@ -31,7 +31,7 @@ from bt_critters.compiler.native.header import INTERRUPTED, LEAVING, READY
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 
 if TYPE_CHECKING:
-    from bt_critters.agents.migration import Report
+    from bt_critters.agents.migration.migration import Report
     from bt_critters.agents.space.space import Space
     from bt_critters.agents.tree import Tree
 

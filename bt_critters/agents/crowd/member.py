@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bt_critters.agents.blackboard import Blackboard
     from bt_critters.agents.crowd.crowd import Crowd
     from bt_critters.agents.space.space import Space
-    from bt_critters.agents.tracing import Trace
+    from bt_critters.agents.tracing.trace import Trace
     from bt_critters.agents.tree import Tree
 
 _INSTEAD = {

@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bt_critters.agents.arrival import (
+from bt_critters.agents.crowd.crowd import Crowd
+from bt_critters.agents.migration.description import SlotFacts, describe
+from bt_critters.agents.migration.migration import Report
+from bt_critters.agents.parting import unfinished
+from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
+from bt_critters.agents.rows.moving import alike_rows, check_labels, move_slots
+from bt_critters.agents.rows.slots import known_to_row
+from bt_critters.agents.saving.arrival import (
     Arrival,
     Edition,
     encode_slot,
@@ -20,16 +27,9 @@ from bt_critters.agents.arrival import (
     whole_number,
     with_nodes,
 )
-from bt_critters.agents.crowd.crowd import Crowd
-from bt_critters.agents.description import SlotFacts, describe
-from bt_critters.agents.json_values import Codec
-from bt_critters.agents.migration import Report
-from bt_critters.agents.parting import unfinished
-from bt_critters.agents.references import Hook, LinkReader
-from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
-from bt_critters.agents.rows.moving import alike_rows, check_labels, move_slots
-from bt_critters.agents.rows.slots import known_to_row
-from bt_critters.agents.snapshot import restoring, with_group_and_links
+from bt_critters.agents.saving.json_values import Codec
+from bt_critters.agents.saving.references import Hook, LinkReader
+from bt_critters.agents.saving.snapshot import restoring, with_group_and_links
 from bt_critters.agents.space.index import MAX_CROWDS_IN_A_SPACE
 from bt_critters.agents.space.presence import Presence
 from bt_critters.agents.space.space import Space

@@ -10,7 +10,7 @@ import numpy as np
 from bt_critters.agents.crowd.columns import TextColumn
 from bt_critters.agents.crowd.handles import Handles
 from bt_critters.agents.crowd.memory import reserve
-from bt_critters.agents.migration import misfit
+from bt_critters.agents.migration.migration import misfit
 from bt_critters.agents.rows.arrays import (
     DTYPES,
     Array,

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NoReturn
 
 from bt_critters.agents.random_stream import AgentRandom
-from bt_critters.agents.tracing import DEFAULT_HISTORY, Trace
+from bt_critters.agents.tracing.trace import DEFAULT_HISTORY, Trace
 from bt_critters.base.errors import Error
 from bt_critters.compiler.arithmetic import next_random_state, random_bits
 from bt_critters.compiler.machine.opcodes import CLOCK, STEP

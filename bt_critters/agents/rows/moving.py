@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bt_critters.agents.description import SlotFacts
-from bt_critters.agents.handover import Handover
-from bt_critters.agents.migration import misfit
+from bt_critters.agents.migration.description import SlotFacts
+from bt_critters.agents.migration.handover import Handover
+from bt_critters.agents.migration.migration import misfit
 from bt_critters.agents.rows.arrays import DTYPES, Array, Ids, fitted
 from bt_critters.compiler.columns import Column
 from bt_critters.compiler.faults import ValueFault

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.agents.arrival import encode_slot, slot_key
 from bt_critters.agents.blackboard import variables_of
-from bt_critters.agents.json_values import Codec
 from bt_critters.agents.rows.blackboard import RowBlackboard
-from bt_critters.agents.snapshot import known_to
+from bt_critters.agents.saving.arrival import encode_slot, slot_key
+from bt_critters.agents.saving.json_values import Codec
+from bt_critters.agents.saving.snapshot import known_to
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.values import Lifetime
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from bt_critters.agents.tracing import TickTrace
+from bt_critters.agents.tracing.trace import TickTrace
 from bt_critters.authoring.verification.script import Step
 from bt_critters.authoring.verification.terms import FALSE, Term
 from bt_critters.base.errors import TickError

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from bt_critters.agents.tracing import show
+from bt_critters.agents.tracing.trace import show
 from bt_critters.authoring.checks.critter_memory import slots_by_name
 from bt_critters.authoring.scenarios.calls import Pattern, parse_pattern
 from bt_critters.authoring.scenarios.file import ScenarioFile

@@ -9,7 +9,7 @@ from typing import Any
 
 from bt_critters.agents.blackboard import holder_of
 from bt_critters.agents.expression import compile_expression
-from bt_critters.agents.tracing import TickTrace
+from bt_critters.agents.tracing.trace import TickTrace
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.scenarios.format import Promise
 from bt_critters.authoring.syntax import variables_by_name

@@ -12,8 +12,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from bt_critters.agents.arrival import Edition, fingerprint
-from bt_critters.agents.description import describe
+from bt_critters.agents.migration.description import describe
+from bt_critters.agents.saving.arrival import Edition, fingerprint
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, Findings
 from bt_critters.base.files import read_source

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from bt_critters.agents.agent import Agent
-from bt_critters.agents.tracing import TickTrace
+from bt_critters.agents.tracing.trace import TickTrace
 from bt_critters.base.errors import Error
 from bt_critters.bridges.py_trees.driving import INVALID, THEIRS, Behaviour, TheirStatus
 from bt_critters.language.outline import Place

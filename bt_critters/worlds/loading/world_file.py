@@ -15,7 +15,7 @@ from pydantic import Field, NonNegativeInt
 
 from bt_critters.agents.code import Code, as_code
 from bt_critters.agents.loading import load
-from bt_critters.agents.migration import Report
+from bt_critters.agents.migration.migration import Report
 from bt_critters.agents.space.space import Space
 from bt_critters.agents.tree import Tree
 from bt_critters.base import extensions

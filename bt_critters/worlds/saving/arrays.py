@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bt_critters.agents.arrival import whole_number
+from bt_critters.agents.saving.arrival import whole_number
 
 # A view may repeat its memory, so a damaged one could claim more items than any loop would get through.
 _MAX_ITEMS_BEYOND_MEMORY = 2**20

@@ -15,14 +15,14 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from bt_critters.agents import snapshot
-from bt_critters.agents.arrival import Arrival, whole_number, with_nodes
 from bt_critters.agents.blackboard import Blackboard, variables_of
 from bt_critters.agents.code import Code
 from bt_critters.agents.groups import Group
-from bt_critters.agents.json_values import MAX_VALUE_DEPTH, Codec
 from bt_critters.agents.loading import loads
-from bt_critters.agents.migration import Report, carried_variables
+from bt_critters.agents.migration.migration import Report, carried_variables
+from bt_critters.agents.saving import snapshot
+from bt_critters.agents.saving.arrival import Arrival, whole_number, with_nodes
+from bt_critters.agents.saving.json_values import MAX_VALUE_DEPTH, Codec
 from bt_critters.agents.space.space import Space
 from bt_critters.agents.tree import Tree
 from bt_critters.base import extensions

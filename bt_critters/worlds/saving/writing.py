@@ -12,10 +12,10 @@ from random import Random
 from types import BuiltinMethodType, MethodType
 from typing import Any
 
-from bt_critters.agents import snapshot
 from bt_critters.agents.blackboard import Blackboard, contents
 from bt_critters.agents.code import is_ours
-from bt_critters.agents.json_values import Codec
+from bt_critters.agents.saving import snapshot
+from bt_critters.agents.saving.json_values import Codec
 from bt_critters.agents.space.space import Space
 from bt_critters.agents.tree import Tree
 from bt_critters.base.collector import without_collection

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import bt_critters as bt
-from bt_critters.agents.arrival import slot_key
+from bt_critters.agents.saving.arrival import slot_key
 from tests.agents.crowd.test_against_agents import PAIRINGS
 from tests.agents.crowd.test_saving import under_way
 from tests.compiler.random_trees import random_tree

@@ -14,9 +14,9 @@ from functools import cached_property
 from typing import Any
 
 from bt_critters.agents.blackboard import Blackboard, variables_of
-from bt_critters.agents.description import Description, SlotFacts, describe, leaf_in
-from bt_critters.agents.handover import Handover
-from bt_critters.agents.pairing import Branch, Pairing
+from bt_critters.agents.migration.description import Description, SlotFacts, describe, leaf_in
+from bt_critters.agents.migration.handover import Handover
+from bt_critters.agents.migration.pairing import Branch, Pairing
 from bt_critters.base.errors import Error, FileError
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.plan import Plan

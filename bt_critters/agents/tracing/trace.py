@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
-from bt_critters.agents.space.picks import Pick, picks_in
+from bt_critters.agents.tracing.picks import Pick, picks_in
 from bt_critters.base.errors import Error, TickError
 from bt_critters.compiler.plan import ABOUT_EVENTS, BY_THE_HOST, EACH_TIME, HELD_UP, Event, Plan
 from bt_critters.language.nodes import spell
@@ -336,7 +336,7 @@ class Trace:
 
     def explain(self, index: int = -1) -> str:
         """Why the agent did what it did on the latest tick, or on the one at `index`."""
-        from bt_critters.agents.explanation import explain
+        from bt_critters.agents.tracing.explanation import explain
 
         latest = self[index] if self._ticks else self.last
         return explain(

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple, cast
 
 from msgspec import msgpack
 
-from bt_critters.agents.explanation import explain
 from bt_critters.agents.guests import GuestTick
-from bt_critters.agents.log_editions import Edition, read_edition
-from bt_critters.agents.log_file import GUEST, HAS_GUESTS, RAISED, reading
-from bt_critters.agents.tracing import Notes, TickTrace
+from bt_critters.agents.recording.editions import Edition, read_edition
+from bt_critters.agents.recording.log_file import GUEST, HAS_GUESTS, RAISED, reading
+from bt_critters.agents.tracing.explanation import explain
+from bt_critters.agents.tracing.trace import Notes, TickTrace
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike
 from bt_critters.base.limits import MAX_SAVED_BYTES

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 
-from bt_critters.agents.held_trees import is_tree, restored_tree, saved_tree
+from bt_critters.agents.saving.held_trees import is_tree, restored_tree, saved_tree
 from bt_critters.agents.space.saving import restored_reference, saved_reference
 from bt_critters.base.errors import Error
 from bt_critters.language.status import Status

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from itertools import islice
 
-from bt_critters.agents.description import Description, PlaceFacts
+from bt_critters.agents.migration.description import Description, PlaceFacts
 
 # How many nodes of its kind, under its place, a node that has been wrapped is compared with.
 _CANDIDATES = 50

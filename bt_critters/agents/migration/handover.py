@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from bt_critters.agents.pairing import Branch, keeps_memory
+from bt_critters.agents.migration.pairing import Branch, keeps_memory
 from bt_critters.compiler.clean_ups import ENTERED, OWED, WAITING
 from bt_critters.compiler.lowering import GUARDED, REACHED, TICKS
 from bt_critters.compiler.plan import AFTER_RELOAD
@@ -18,7 +18,7 @@ from bt_critters.compiler.values import Lifetime
 from bt_critters.language.status import RUNNING
 
 if TYPE_CHECKING:
-    from bt_critters.agents.migration import Migration
+    from bt_critters.agents.migration.migration import Migration
 
 _RUN, _ACTION, _QUEUE = Lifetime.RUN.name, Lifetime.ACTION.name, Lifetime.QUEUE.name
 _LASTING = Lifetime.AGENT.name

@@ -9,11 +9,11 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, cast
 
 from bt_critters.agents.blackboard import Blackboard, lend
-from bt_critters.agents.description import Description, SlotFacts, describe, fields_of, type_text
 from bt_critters.agents.guests import GuestProgram, Visit
-from bt_critters.agents.handover import Handover
-from bt_critters.agents.json_values import Codec
-from bt_critters.agents.migration import Migration, Report
+from bt_critters.agents.migration.description import Description, SlotFacts, describe, fields_of, type_text
+from bt_critters.agents.migration.handover import Handover
+from bt_critters.agents.migration.migration import Migration, Report
+from bt_critters.agents.saving.json_values import Codec
 from bt_critters.base import extensions
 from bt_critters.base.errors import Error, FileError
 from bt_critters.base.limits import INT_MAX

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bt_critters.nodes.picking import CANDIDATE, PICKED, SCORE
 
 if TYPE_CHECKING:
-    from bt_critters.agents.tracing import TickTrace
+    from bt_critters.agents.tracing.trace import TickTrace
 
 _MOST_TOLD = 5
 

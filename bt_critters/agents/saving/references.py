@@ -15,7 +15,7 @@ from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from bt_critters.agents.blackboard import Blackboard, contents
-from bt_critters.agents.json_values import Codec
+from bt_critters.agents.saving.json_values import Codec
 from bt_critters.base.errors import Error
 from bt_critters.compiler.leaves import Action
 from bt_critters.language.status import Status

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import tee
 
-from bt_critters.agents.space.picks import pick_sentences
-from bt_critters.agents.tracing import Reason, TickTrace, show
+from bt_critters.agents.tracing.picks import pick_sentences
+from bt_critters.agents.tracing.trace import Reason, TickTrace, show
 from bt_critters.base.errors import printable
 from bt_critters.language.kinds import Form
 from bt_critters.language.outline import Place

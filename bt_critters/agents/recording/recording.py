@@ -21,9 +21,9 @@ from typing import TYPE_CHECKING, Any, Self
 from msgspec import msgpack
 
 from bt_critters.agents.agent import attachments_of
-from bt_critters.agents.log_editions import describe_edition
-from bt_critters.agents.log_file import GUEST, HAS_GUESTS, RAISED, WORDS, Chunk, Writer
-from bt_critters.agents.tracing import Notes, TickTrace, Trace, show
+from bt_critters.agents.recording.editions import describe_edition
+from bt_critters.agents.recording.log_file import GUEST, HAS_GUESTS, RAISED, WORDS, Chunk, Writer
+from bt_critters.agents.tracing.trace import Notes, TickTrace, Trace, show
 from bt_critters.base.errors import Error, printable
 from bt_critters.base.files import PathLike
 from bt_critters.base.limits import INT_MAX, INT_MIN

@@ -328,4 +328,4 @@ def test_trees_that_cannot_be_matched_with_a_saved_worlds_are_refused(tmp_path):
         with pytest.raises(bt.Error, match=cause):
             bt.load_world(path, trees=trees)
     with pytest.raises(bt.Error, match="version 1"):
-        bt.load_world(Path(__file__).parents[1] / "stored" / "worlds" / "groups.json", Holder, trees=first)
+        bt.load_world(Path(__file__).parents[2] / "stored" / "worlds" / "groups.json", Holder, trees=first)

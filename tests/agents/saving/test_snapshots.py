@@ -11,7 +11,7 @@ import pytest
 import bt_critters as bt
 from tests.compiler.stage import spawn, ticks
 
-STORED = Path(__file__).parents[1] / "stored" / "agent"
+STORED = Path(__file__).parents[2] / "stored" / "agent"
 
 
 class Walk(bt.Action):

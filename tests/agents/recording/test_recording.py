@@ -14,12 +14,12 @@ import pytest
 import yaml
 
 import bt_critters as bt
-from bt_critters.agents import recording
-from bt_critters.agents.flight_log import read_runs
+from bt_critters.agents.recording import recording
+from bt_critters.agents.recording.flight_log import read_runs
 from bt_critters.cli.app import main
 from tests.compiler.random_trees import LEAVES, FullTreeMaker, inputs
 
-STORED = Path(__file__).parents[1] / "stored" / "recordings" / "flight_1.btlog"
+STORED = Path(__file__).parents[2] / "stored" / "recordings" / "flight_1.btlog"
 COURIER = """
 name: courier
 blackboard: {battery: 100.0, parcels: 0, route: [1, 2], cargo: null, pos: {type: vec2}}

@@ -8,7 +8,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.agent import Agent, Progress
-from bt_critters.agents.arrival import Arrival, Edition, encode_slots, whole_number, with_nodes
 from bt_critters.agents.blackboard import contents, seat_of
 from bt_critters.agents.groups import (
     Sharer,
@@ -18,10 +17,11 @@ from bt_critters.agents.groups import (
     set_shared_values,
     shared_values,
 )
-from bt_critters.agents.json_values import Codec, is_same_data
-from bt_critters.agents.migration import Report
+from bt_critters.agents.migration.migration import Report
 from bt_critters.agents.parting import refuse_while_parting
-from bt_critters.agents.references import Hook, LinkReader, LinkWriter
+from bt_critters.agents.saving.arrival import Arrival, Edition, encode_slots, whole_number, with_nodes
+from bt_critters.agents.saving.json_values import Codec, is_same_data
+from bt_critters.agents.saving.references import Hook, LinkReader, LinkWriter
 from bt_critters.base.errors import Error
 from bt_critters.base.stored import Format
 from bt_critters.compiler.life_cycle import IDLE

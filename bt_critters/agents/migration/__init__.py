@@ -1,0 +1,1 @@
+"""What an edit of a tree keeps, for reloads and for saves alike."""

@@ -1,0 +1,1 @@
+"""Traced ticks that are kept in a file, and read again."""

@@ -1,0 +1,1 @@
+"""Snapshots: the state of an agent as JSON data, and back."""

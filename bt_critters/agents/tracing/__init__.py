@@ -1,0 +1,1 @@
+"""What each node did on each tick, and why."""
