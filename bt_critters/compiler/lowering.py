@@ -52,6 +52,7 @@ class Guard:
     def slot(self) -> Cell:
         if self._slot is None:
             self._slot = self._plan.hint(self._role, self._child)
+            self._slot.is_mark = True
         return self._slot
 
     def failed(self, unless: int = 0) -> None:

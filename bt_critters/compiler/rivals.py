@@ -187,6 +187,7 @@ def halt_first(plan: Lowering, is_action: bool = False) -> None:
     tried = plan.hint("tried") if contests else None
     for contest in contests:
         assert tried is not None
+        tried.is_mark = True
         contest.tried.append(tried)
         guards = ((contest.begun, 1), *plan.context.guards)
         marks = [(tried, 1), *((guard.slot, mark) for guard, mark in guards)]

@@ -117,7 +117,8 @@ class Cell(Value):
     `child` ties a slot to one child. A reload uses both to carry the slot over when children move.
     A slot `of_tree` is known by its role alone. A subtree's local has the `variable` that declares it.
     `midway`, `is_hint` and `is_binding` are as `Lowering.slot`, `hint` and `binding` say.
-    One that `is_count` counts ticks, rounds or events, and so never comes near to overflowing.
+    One that `is_count` counts ticks, rounds or events, and so never comes near to overflowing. One
+    that `is_mark` holds no more than 1, or the position of one of its node's children.
     """
 
     type: Type
@@ -135,6 +136,7 @@ class Cell(Value):
     is_hint: bool = False
     is_binding: bool = False
     is_count: bool = False
+    is_mark: bool = False
 
 
 @dataclass(eq=False, slots=True)

@@ -139,6 +139,8 @@ def load(b: Builder, address: ir.Value, dtype: str) -> ir.Value:
 
 def store(b: Builder, address: ir.Value, dtype: str, value: ir.Value) -> None:
     held = held_type(dtype)
+    if isinstance(value, ir.Constant) and isinstance(held, ir.IntType):
+        value = held(value.constant and value.constant % 2**held.width)
     b.store(
         (b.fptrunc if "float" in dtype else b.zext if value.type == BIT else b.trunc)(value, held), address, 1
     )

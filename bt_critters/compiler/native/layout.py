@@ -56,7 +56,7 @@ class Layout:
                     FileError(field.position, f"in a crowd, an event's `{field.name}` cannot be a list", fix)
                 )
         self.column_numbers = {name: number for number, name in enumerate(self.blackboard)}
-        shapes = list(map(_shape, plan.slots))
+        shapes = [_shape(slot, len(plan.places[slot.place].children)) for slot in plan.slots]
         self.offsets = [0, *accumulate(byte_size(dtype) * count for dtype, count in shapes)]
         self.slots = [SlotPlace(offset, *shape) for offset, shape in zip(self.offsets, shapes, strict=False)]
         self.row_size = self.offsets[-1]
@@ -88,9 +88,9 @@ class Layout:
         return self._numbers[key]
 
 
-def _shape(slot: Cell) -> tuple[str, int]:
+def _shape(slot: Cell, children: int) -> tuple[str, int]:
     """A pointer is given room to step past its last child. A queue is kept in its event's inbox."""
-    if slot.lifetime is Lifetime.ACTION or 0 < slot.pointer < 255:
+    if slot.lifetime is Lifetime.ACTION or 0 < slot.pointer < 255 or (slot.is_mark and children < 255):
         return "uint8", 1
     if slot.lifetime is Lifetime.QUEUE:
         return "uint8", 0
