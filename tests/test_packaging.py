@@ -31,6 +31,8 @@ def test_the_wheel_holds_every_file_under_one_package_and_works_elsewhere(tmp_pa
         for path in (source / folder).rglob("*")
         if path.is_file()
     }
+    (tools := source / "visualizer/vendor/node_modules/tool").mkdir(parents=True)
+    (tools / "index.js").touch()
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, source]
     subprocess.run(build, check=True, capture_output=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
@@ -75,7 +77,8 @@ def test_the_pyinstaller_hook_has_a_rule_for_each_library_that_we_import():
     imported = set(
         re.findall(r"^ *(?:from|import) (\w+)(?:[\w.]*$|[\w.]* (?:import|as) )", sources, re.MULTILINE)
     )
-    always = {"bt_critters", "annotationlib", "lark", "lazy_loader", "yaml", *sys.stdlib_module_names}
+    always = {"bt_critters", "annotationlib", "lark", "lazy_loader", "msgspec", "typing_extensions", "yaml"}
+    always |= sys.stdlib_module_names
     assert imported - always - LARGE_LIBRARIES.keys() == set()
     assert "Crowd" in LARGE_LIBRARIES["llvmlite"]
     assert {name for name, words in LARGE_LIBRARIES.items() if words & {"load", "Agent", "draw"}} == set()
