@@ -116,7 +116,8 @@ def node(kind: NodeKind | str, value: Any = None, /, **options: Any) -> Node:
             )
         kind = standard_kinds()[kind]
     given = {key.removesuffix("_"): each for key, each in options.items()}
-    wrappers = {key: each for key, each in standard_kinds().items() if each.wraps and key in given}
+    added = given.keys() - kind.fields.keys()
+    wrappers = {key: each for key, each in standard_kinds().items() if each.wraps and key in added}
     made = make_node(kind, {kind.name: value} | {key: given[key] for key in given if key not in wrappers})
     for key, wrapper in sorted(wrappers.items(), key=lambda item: item[1].cleans_up):
         made = wrapped(

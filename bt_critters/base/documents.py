@@ -22,6 +22,8 @@ _INTEGER = re.compile(
     rf"[-+]?(?:({_DIGITS})|0x[0-9a-f](?:_?[0-9a-f])*|0o[0-7](?:_?[0-7])*|0b[01](?:_?[01])*)"
 )
 _FLOAT = re.compile(rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:e[-+]?[0-9]+)?")
+# A name such as the cell `3_4` or the day `2024_01_05`, whose underscores do not mark thousands.
+_CODE = re.compile(r"(?:[0-9]++_)++(?![0-9]{3}$)[0-9]++")
 _LONGEST_INTEGER = 400
 TRUTH_WORDS = ("yes", "no", "on", "off")
 _WORDS: dict[str, object] = {
@@ -45,6 +47,8 @@ _QUOTE_IT = 'inside { } or [ ], put the whole expression in quotes, as in {do: "
 def value_spelt(text: str) -> Any:
     """The number, bool, null or text that a bare word spells. `no` is text, `010` is ten, `1e3` a float."""
     word = text.lower()
+    if _CODE.fullmatch(word):
+        return text
     if len(word) <= _LONGEST_INTEGER and (integer := _INTEGER.fullmatch(word)):
         return int(word, 10 if integer[1] else 0)
     return float(word) if _FLOAT.fullmatch(word) else _WORDS.get(word, text)

@@ -13,7 +13,7 @@ from bt_critters.base.errors import Position
 from bt_critters.language.dialect import PLAIN, Dialect
 from bt_critters.language.events import EventType
 from bt_critters.language.expressions import Expression
-from bt_critters.language.kinds import ARGUMENT_FORMS, COMMON, Form, NodeKind
+from bt_critters.language.kinds import ARGUMENT_FORMS, COMMON, ID, Form, NodeKind
 from bt_critters.language.variables import Variable
 
 
@@ -33,6 +33,12 @@ class Node:
     kind: NodeKind
     fields: Mapping[str, Any]
     position: Position | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def id(self) -> str:
+        """Its lasting identity, if any. A kind of the host's own may use that key for something else."""
+        written = self.fields.get("id")
+        return written if isinstance(written, str) and self.kind.fields["id"] == ID else ""
 
     @property
     def name(self) -> str | None:

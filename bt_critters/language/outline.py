@@ -109,8 +109,8 @@ def outline(definition: Definition) -> list[Place]:
         places.append(place)
         parts += sum(map(_parts, node.fields.values()))
         _check_size(node, len(places), depth, parts)
-        if "id" in node.fields:
-            _check_id(place, ids.setdefault(node.fields["id"], place))
+        if node.id:
+            _check_id(place, ids.setdefault(node.id, place))
         if parent:
             place.region = place.index if role and parent.node.kind.cleans_up else parent.region
         branches = node.branches
@@ -203,7 +203,7 @@ def _check_id(place: Place, first: Place) -> None:
 
     if place is not first and (place.node is not first.node or nearest_use(place) is nearest_use(first)):
         where = f" at {first.node.position}" if first.node.position else ""
-        message = f"the id `{place.node.fields['id']}` already belongs to the node{where}"
+        message = f"the id `{place.node.id}` already belongs to the node{where}"
         raise FileError(place.node.position, message, "give each node an id of its own")
 
 

@@ -17,7 +17,7 @@ def read(text):
 
 
 NUMBERS = {"0x1F": 31, "-0o7": -7, "0b11": 3, "1_000": 1000, "010": 10, "1_0.5": 10.5, "+.inf": math.inf}
-TEXTS = ["no", "1:30", "1_", "1__0", "0x", "_1", "1e", "inf", "NaN", "2024-01-01"]
+TEXTS = ["no", "1:30", "1_", "1__0", "0x", "_1", "1e", "inf", "NaN", "2024-01-01", "3_4", "2024_01_05"]
 
 
 @pytest.mark.parametrize(("text", "value"), [*NUMBERS.items(), *zip(TEXTS, TEXTS, strict=True)])

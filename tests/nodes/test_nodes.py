@@ -173,6 +173,21 @@ def test_loops_at_the_nesting_limit_run():
         bt.loads(f"tree: {{round_robin: [{node}]}}")
 
 
+@pytest.mark.parametrize("key", ["id", "finally", "fail_on"])
+def test_an_option_of_your_own_kind_wins_over_a_key_that_any_node_may_have(key):
+    @bt.node_kind("below", "condition", bt.Form.EXPRESSION, bt.Field(key, bt.Form.EXPRESSION, "A number."))
+    def below(plan):
+        for holds in plan.either(plan.value(plan.node.fields[key]) < plan.value(plan.node.value)):
+            plan.answer(bt.SUCCESS if holds else bt.FAILURE)
+
+    children = f"{{below: 2, {key}: 1}}, {{wait: 1}}, {{below: 1, {key}: 1}}"
+    tree = bt.loads(f"tree: {{sequence: [{children}]}}", kinds=[below])
+    agent = tree.spawn()
+    assert ticks(agent, 1) == "R"
+    assert ticks(bt.loads(tree.to_yaml(), kinds=[below]).restore(agent.snapshot()), 1) == "F"
+    assert bt.build.node(below, 2, **{key: 1}).kind is below
+
+
 def test_a_kind_of_your_own_parses_draws_and_runs_on_both_back_ends():
     @bt.node_kind("at_most", "decorator", bt.Form.COUNT, bt.CHILD)
     def at_most(plan):

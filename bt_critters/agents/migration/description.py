@@ -175,7 +175,7 @@ def _places(plan: Plan, old_names: Mapping[str, str]) -> Iterator[PlaceFacts]:
             node.kind.name,
             node.kind.family,
             place.role,
-            known.node.fields.get("id", ""),
+            known.node.id,
             known.node.name or "",
             _heading(node)[:_LONGEST_TEXT],
             _short("; ".join(texts)),

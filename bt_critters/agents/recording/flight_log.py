@@ -235,7 +235,7 @@ def _expanded(pieces: list[bytes]) -> bytes:
 def _names(node: Node) -> list[str]:
     """`do: drive(3)` is also known as `drive`."""
     called = [str(node.value).partition("(")[0]] if node.kind.name in ("do", "use") else []
-    return [name for name in (node.name, node.fields.get("id"), node.heading, *called) if name]
+    return [name for name in (node.name, node.id, node.heading, *called) if name]
 
 
 def _answers(edition: Edition, node: str | None, failed: bool) -> set[int]:

@@ -152,7 +152,7 @@ class Arrival:
     def _action(self, old: int, slot: Cell, data: Any, codec: Codec) -> Any:
         leaf, node = self._plan.actions[slot.number].leaf, self._plan.places[slot.place].node
         if data == RESTART:
-            self.report.add(Report([node.fields.get("id") or node.label]))
+            self.report.add(Report([node.id or node.label]))
             return IDLE
         if leaf.style is not Style.CLASS:
             raise ValueError(f"`{leaf.name}` is not an Action")

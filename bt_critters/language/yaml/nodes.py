@@ -128,7 +128,7 @@ class NodeReader:
         return Mapping(value.position, {word: Scalar("", False, value.position)}, {word: value})
 
     def _read(self, mapping: Mapping, inherited: tuple[Field, ...], depth: int) -> Node:
-        wrapper = next((kind for kind in self._wrappers if kind.name in mapping.entries), None)
+        wrapper = next((kind for kind in self._wrappers if self._is_added(kind, mapping)), None)
         if wrapper and (inner := self._without(wrapper, mapping)):
             node = self._read(inner, inherited, depth + 1)
             value = self._field(wrapper.fields[wrapper.name], mapping.entries[wrapper.name], wrapper, depth)
@@ -153,6 +153,14 @@ class NodeReader:
                     mapping.entries[name].position, f"`{name}` takes no value", f"write just `{name}`"
                 )
         return Node(kind, fields, mapping.position)
+
+    def _is_added(self, wrapper: NodeKind, mapping: Mapping) -> bool:
+        """A kind of the host's own may have an option of that name, which comes first."""
+        return wrapper.name in mapping.entries and not any(
+            kind is not wrapper and wrapper.name in kind.fields
+            for kind in map(self._kinds.get, mapping.entries)
+            if kind
+        )
 
     def _without(self, wrapper: NodeKind, mapping: Mapping) -> Mapping | None:
         """The node that a wrapper's key has been added to, if there is one."""

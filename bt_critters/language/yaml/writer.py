@@ -98,7 +98,9 @@ def _merged(wrapper: Node) -> _Layout | None:
     key, child = wrapper.kind.name, wrapper.fields["child"]
     outer = {name: value for name, value in wrapper.fields.items() if name not in (key, "child")}
     is_read_first = child.kind.wraps and not (wrapper.kind.cleans_up and not child.kind.cleans_up)
-    if is_read_first or wrapped(wrapper.kind, wrapper.value, joined := child.with_fields(**outer)) != wrapper:
+    if is_read_first or key in child.kind.fields:
+        return None
+    if wrapped(wrapper.kind, wrapper.value, joined := child.with_fields(**outer)) != wrapper:
         return None
     written = _node(joined)
     if isinstance(written, list) or (child.kind.wraps and "child" in written):
