@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint lint-app bench
+.PHONY: demo test lint lint-app manual bench
 
 demo: $(VENV)/.product
 	$(BIN)/bt-critters demo
@@ -18,6 +18,9 @@ lint: $(VENV)/.dev
 
 lint-app:
 	cd visualizer/vendor && npm install --silent --no-audit --no-fund && npm run --silent check
+
+manual: $(VENV)/.dev
+	$(BIN)/mkdocs build --strict
 
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks

@@ -26,7 +26,12 @@ plugins:
         python:
           paths: [.]
           options:
-            filters: ["!^_"]
+            # Besides private names, these leave out what one part of the library offers only to another.
+            filters:
+              - "!^_"
+              - "!^(with_leaves|group_for|groups_for|regrouped|enrol|withdraw|new_space|progress|tick_by)$"
+              - "!^(note.*|recovering|claim|newest|close|drop|refuse_losses|periods|admit|spare_from_copying)$"
+              - "!^(saved_place|make_room|move|reloading|locked_with|depart|agent_to_resume|groups_in|follow_edit)$"
             members_order: source
             merge_init_into_class: true
             show_bases: false

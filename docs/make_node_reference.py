@@ -314,23 +314,18 @@ INTRODUCTION = """\
 <!-- Written by make_node_reference.py from the table of kinds. Edit those, then run it. -->
 # Nodes
 
-A node is a mapping with exactly one kind key. When ticked it answers success, failure or running.
-[The language](language.md) covers variables, expressions, time and halting,
-and [diagrams](diagrams.md) the pictures.
-
-Any node may also have these keys:
+A node is a mapping with one key that gives its kind. [Writing a tree](language.md) has the rules that all
+nodes share. Any node may also have [`finally`](#finally), [`fail_on`](#fail_on) and these keys:
 """
 
 
 def page() -> str:
-    wrapping = [kind.fields[name] for name, kind in standard_kinds().items() if kind.wraps]
-    parts = [INTRODUCTION, _table([*map(_row, (*COMMON, *wrapping))]), _contents()]
+    parts = [INTRODUCTION, "".join(map(_item, COMMON)), _contents()]
     for family, title in SECTIONS.items():
         parts += [f"## {title}\n", *map(_entry, _shown(family))]
-    if imported := [kind for kind in standard_kinds().values() if is_for_imported_trees(kind)]:
-        rows = "".join(f"| `{kind.name}` | {_cell(kind.summary)} |\n" for kind in imported)
-        parts += ["## For trees imported from BehaviorTree.CPP\n", f"| Kind | Meaning |\n|---|---|\n{rows}"]
-    return "\n".join(parts)
+    imported = filter(is_for_imported_trees, standard_kinds().values())
+    items = "".join(f"- `{kind.name}`: {kind.summary}\n" for kind in imported)
+    return "\n".join([*parts, "## For imported trees\n", items])
 
 
 def is_for_imported_trees(kind: NodeKind) -> bool:
@@ -354,27 +349,22 @@ def _contents() -> str:
 
 
 def _entry(kind: NodeKind) -> str:
-    takes = (
-        "Write it as a bare word." if kind.form is Form.NOTHING else f"Takes {_form(kind.fields[kind.name])}."
-    )
-    rows = [*map(_row, kind.options), *(_row(field, ", on each child") for field in kind.child_options)]
+    # The example shows the kind's own value, and its `child`.
+    items = [_item(field) for field in kind.options if field.key != "child"]
+    items += [_item(field, " on each child") for field in kind.child_options]
+    words = kind.fields[kind.name].words
     parts = [
         f"### {kind.name}\n",
-        f"{kind.summary} {takes}\n",
-        *([_table(rows)] if rows else []),
+        f"{kind.summary}{f' It takes {_form(kind.fields[kind.name])}.' if words else ''}\n",
+        *(["".join(items)] if items else []),
         f"```yaml{EXAMPLES[kind.name]}```\n",
-        f"![The example of {kind.name}](images/nodes/{kind.name}.svg)\n",
+        f"![Diagram](images/nodes/{kind.name}.svg)\n",
     ]
     return "\n".join(parts)
 
 
-def _table(rows: list[str]) -> str:
-    return "| Key | Takes | Meaning |\n|---|---|---|\n" + "".join(rows)
-
-
-def _row(field: Field, where: str = "") -> str:
-    key = f"`{field.key}`{where}{' (required)' * field.required}"
-    return f"| {key} | {_form(field)} | {_cell(field.description)} |\n"
+def _item(field: Field, where: str = "") -> str:
+    return f"- `{field.key}`{where} ({_form(field)}{'; required' * field.required}): {field.description}\n"
 
 
 def _form(field: Field) -> str:
@@ -382,10 +372,6 @@ def _form(field: Field) -> str:
     if field.form is Form.NUMBERS:
         return f"a mapping of {', '.join(words)} to numbers"
     return " or ".join(words if words and field.form is Form.TEXT else [field.form.value, *words])
-
-
-def _cell(text: str) -> str:
-    return text.replace("|", "\\|")
 
 
 def main() -> None:

@@ -1,7 +1,12 @@
-"""Remakes every picture in the README and the manual: `python -m docs.make_pictures`. It needs Chromium."""
+"""Remakes the pictures of the README and the manual: `python -m docs.make_pictures [PAGE...]`.
 
+A page's picture `images/PAGE/NAME` is the file of that name which its examples make, or else the diagram of
+their tree `NAME.yaml`. The studio's pictures need Chromium.
+"""
+
+import re
 import shutil
-import textwrap
+import sys
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,39 +15,41 @@ import bt_critters as bt
 from bt_critters.cli.user_code import import_file
 from bt_critters.drawing.render import save_diagram
 from bt_critters.drawing.tree_diagram import tree_dot
+from bt_critters.drawing.world_map import save_map
 from docs import make_node_reference
 from tests.drawing.trees import random_tree
 from tests.studio.harness import chromium, client_of, studio_of
-from tests.test_docs import BLOCK, ROOT, run_block
+from tests.test_docs import PAGES, ROOT, run_examples
 
 IMAGES, TREES = ROOT / "docs" / "images", ROOT / "trees"
 SETTLING_MILLISECONDS = 1500
 
-
-@contextmanager
-def examples_of(page, pictures=".svg"):
-    """Runs a page's examples in a scratch folder, and stays there."""
-    with TemporaryDirectory() as folder, chdir(folder):
-        for name in ("trees", "neural", "examples"):
-            shutil.copytree(ROOT / name, name)
-        namespace = {"__name__": "__main__"}
-        for _, language, block in BLOCK.findall((ROOT / page).read_text(encoding="utf-8")):
-            run_block(language, textwrap.dedent(block).replace(".svg", pictures), namespace, Path(page))
-        yield
+# The pictures that no example writes. Each is drawn from the names that the page's examples leave.
+DRAWN_AFTERWARDS = {
+    "critter-world/world.png": lambda names, path: save_map(names["world"], path),
+    "diagrams/columns.svg": lambda _, path: save_diagram(
+        tree_dot(random_tree(60, seed=4), layout="columns"), path
+    ),
+}
 
 
-def diagrams():
-    with examples_of("README.md"):
-        bt.load("guard.yaml").draw(IMAGES / "readme.png", title=False, legend=False)
-    with examples_of("docs/tutorial.md", ".png"):
-        for drawn, kept in (("guard", "tree"), ("tick", "tick"), ("coverage", "coverage")):
-            shutil.copy(f"{drawn}.png", IMAGES / "tutorial" / f"{kept}.png")
-    with examples_of("docs/diagrams.md"):
-        for name in ("guard.svg", "ogre.svg", "tick.svg", "visits.svg"):
-            shutil.copy(name, IMAGES)
-        shutil.copy("world.png", IMAGES / "map.png")
-    bt.load(TREES / "critters" / "predator.txt").draw(IMAGES / "predator.svg")
-    save_diagram(tree_dot(random_tree(60, seed=4), layout="columns"), IMAGES / "columns.svg")
+def draw_examples(page):
+    folder = page.stem.lower()
+    wanted = re.findall(rf"images/{folder}/([\w.-]+)", page.read_text(encoding="utf-8"))
+    if not wanted:
+        return
+    shutil.rmtree(IMAGES / folder, ignore_errors=True)
+    (IMAGES / folder).mkdir()
+    with TemporaryDirectory() as scratch, chdir(scratch):
+        names = run_examples(page)
+        for name in map(Path, wanted):
+            path = IMAGES / folder / name
+            if draw := DRAWN_AFTERWARDS.get(f"{folder}/{name}"):
+                draw(names, path)
+            elif name.exists():
+                shutil.copy(name, path)
+            else:
+                bt.load(name.with_suffix(".yaml")).draw(path, title=False, legend=False)
 
 
 @contextmanager
@@ -96,13 +103,19 @@ def guard(browser):
             page.keyboard.type(" and ene")
 
 
-def main():
-    make_node_reference.main()
-    diagrams()
-    with chromium() as browser:
-        meadow(browser)
-        guard(browser)
+def main(chosen):
+    for page in PAGES:
+        if chosen and page.stem not in chosen:
+            continue
+        if page.stem == "nodes":
+            make_node_reference.main()
+        elif page.stem == "studio":
+            with chromium() as browser:
+                meadow(browser)
+                guard(browser)
+        else:
+            draw_examples(page)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -21,18 +21,24 @@ FILE_LINE = re.compile(r"(?:#|//|<!--) file: (\S+).*\n")
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch):
-    for folder in ("trees", "neural", "examples"):
-        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    namespace = {"__name__": "__main__"}
     try:
-        for _, language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
-            run_block(language, textwrap.dedent(block), namespace, page)
+        run_examples(page)
     finally:
         for name, module in list(sys.modules.items()):
             if str(vars(module).get("__file__")).startswith(str(tmp_path)):
                 del sys.modules[name]
+
+
+def run_examples(page):
+    """Runs them in the working folder, and gives the names that they leave."""
+    for folder in ("trees", "neural", "examples"):
+        shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns("__pycache__"))
+    namespace = {"__name__": "__main__"}
+    for _, language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+        run_block(language, textwrap.dedent(block), namespace, page)
+    return namespace
 
 
 def run_block(language, block, namespace, page):
