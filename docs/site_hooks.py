@@ -1,7 +1,6 @@
 """The MkDocs hook that writes the generated parts of the reference in place of their markers."""
 
 import re
-from html import escape
 from pathlib import Path
 
 from typer.main import get_command
@@ -23,7 +22,7 @@ def public_names():
     """mkdocstrings cannot follow lazy imports, so it is told where each name is defined."""
     homes = re.findall(r"^from (\S+) import (\w+)", STUB.read_text(encoding="utf-8"), re.MULTILINE)
     homes.sort(key=lambda home: home[1].casefold())
-    return "\n".join(f"::: bt_critters{module}.{name}\n" for module, name in homes)
+    return "\n".join(f"::: bt_critters{module}.{name}\n" for module, name in homes if not name.isupper())
 
 
 def commands():
@@ -31,18 +30,7 @@ def commands():
 
 
 def _section(name, command):
-    rows = "".join(_row(parameter) for parameter in command.params)
-    table = f"| Argument or option | Meaning | Default |\n|---|---|---|\n{rows}" if rows else ""
-    return f"## `{name}`\n\n{command.help}\n\n{table}"
-
-
-def _row(parameter):
-    if parameter.param_type_name == "argument":
-        names = [parameter.name.upper()]
-    else:
-        value = parameter.metavar or ", ".join(getattr(parameter.type, "choices", ()))
-        names = [f"{name} {value}".strip() for name in (*parameter.opts, *parameter.secondary_opts)]
-    default = parameter.show_default if isinstance(parameter.show_default, str) else parameter.default
-    shown = "" if default is None or isinstance(default, bool) else getattr(default, "value", default)
-    meaning = escape(parameter.help or "", quote=False)
-    return f"| {', '.join(f'`{name}`' for name in names)} | {meaning} | {shown} |\n"
+    context = command.context_class(command)
+    records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
+    items = "".join(f"- `{usage}`: {meaning}\n" for usage, meaning in records)
+    return f"## {name}\n\n{command.help}\n\n{items}"
