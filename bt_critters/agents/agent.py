@@ -8,19 +8,22 @@ import sys
 import weakref
 from _thread import allocate_lock
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from copy import deepcopy
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn
 
+from bt_critters.agents.attachments import attachments_of, close_attachments
 from bt_critters.agents.blackboard import Blackboard, copied_values, with_layout
 from bt_critters.agents.contract import Context
 from bt_critters.agents.groups import Group
+from bt_critters.agents.migration.earlier import unfinished
 from bt_critters.agents.migration.handover import Handover
 from bt_critters.agents.migration.migration import Migration, carried_values, first_values_for, moved
 from bt_critters.agents.random_stream import AgentRandom
 from bt_critters.agents.saving.held_trees import loaded_trees
+from bt_critters.agents.saving.progress import Progress
 from bt_critters.agents.sending import Inboxes, deliver
 from bt_critters.agents.tracing.trace import DEFAULT_HISTORY, Trace
 from bt_critters.base.errors import Error
@@ -32,6 +35,7 @@ from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.plan import AFTER_HALT, FOR_GOOD
 from bt_critters.compiler.python.function import INTERRUPTED, TICKING
+from bt_critters.language.nodes import Definition
 from bt_critters.language.status import Status
 from bt_critters.language.time import FLICKS_PER_UNIT, to_flicks
 
@@ -46,23 +50,11 @@ _MAKING_A_QUEUE = allocate_lock()
 _UNIT = float(FLICKS_PER_UNIT)
 
 
-class Progress(NamedTuple):
-    """All that an agent is, apart from its variables and context. `clock` and `step` are in flicks."""
-
-    slots: list[Any]
-    clock: int
-    step: int
-    was_interrupted: bool
-    random: int
-    first_random: int
-    first_values: dict[str, Any] | None
-    is_running: bool = False
-
-
 class Agent(Generic[Context]):
     """Made by `Tree.spawn`. Each tree has a subclass whose `tick` is that tree's compiled function.
 
     `_dt` is the latest tick's argument, or TICKING or INTERRUPTED, so one comparison tests for all three.
+    While it owes clean-ups to an earlier tree, its class also derives from `parting.PartingAgent`.
     """
 
     __slots__ = (
@@ -76,7 +68,8 @@ class Agent(Generic[Context]):
     alive = True
     _classes: ClassVar[AgentClasses]
     _inboxes: ClassVar[Inboxes]
-    _unpaused: ClassVar[Callable[..., Status]]
+    _compiled: ClassVar[Callable[..., Status]]
+    _parting_class: ClassVar[Callable[[], type[Agent]]]
 
     def __init__(
         self,
@@ -115,6 +108,8 @@ class Agent(Generic[Context]):
         from bt_critters.agents.saving.references import left_uncopied
 
         self._refuse_mid_tick("copy")
+        if self.parting_clean_ups:
+            raise unfinished(self.parting_clean_ups, "copy an agent")
         for start, action in zip(self.tree.plan.actions, self._state, strict=False):
             if action is not life_cycle.IDLE:
                 life_cycle.refuse_generator(start, action, "copy an agent")
@@ -194,6 +189,11 @@ class Agent(Generic[Context]):
         switch = self.tree.plan.clean_up_switch
         return switch is not None and self._state[switch.number] in (AFTER_HALT, FOR_GOOD)
 
+    @property
+    def parting_clean_ups(self) -> Sequence[str]:
+        """Those that a reload has removed or a reset has left, and that are still running."""
+        return ()
+
     async def run(self, hz: float = 20, *, forever: bool = False) -> Status:
         """Tick `hz` times a second, and at once for an event or a finished task, until the tree finishes.
 
@@ -236,11 +236,8 @@ class Agent(Generic[Context]):
         self._refuse_mid_tick("reset")
         self._halt(FOR_GOOD)
         if self.is_halting:
-            from bt_critters.agents.parting import reset_beside_tasks
-
-            reset_beside_tasks(self)
-        else:
-            self._start_afresh()
+            self._become(self._parting_class())
+        self._start_afresh()
 
     def _start_afresh(self) -> None:
         self._random_state = self._first_random
@@ -327,7 +324,7 @@ class Agent(Generic[Context]):
             switch = plan.clean_up_switch.number
             self._state[switch] = FOR_GOOD if self._state[switch] == FOR_GOOD else how
             try:
-                (self._classes.traced if is_recorded else self._classes.plain)._unpaused(self, 0)
+                self._classes.unpaused(is_recorded)(self, 0)
             except Exception as error:
                 failures.append(error)
             self._step, self._dt, self.dt = step, math.nan, step / _UNIT
@@ -356,11 +353,18 @@ class Agent(Generic[Context]):
 
     def _queue(self, event: str) -> deque[Any]:
         with _MAKING_A_QUEUE:
-            slot = self._inboxes[event][0]
-            if self._state[slot] is life_cycle.IDLE:
-                self._state[slot] = deque()
-            queue: deque[Any] = self._state[slot]
+            slot, state = self._inboxes[event][0], self._own_state
+            if state[slot] is life_cycle.IDLE:
+                state[slot] = deque()
+            queue: deque[Any] = state[slot]
             return queue
+
+    @property
+    def _own_state(self) -> list[Any]:
+        return self._state
+
+    def _part_from(self, handover: Handover, edited: Definition) -> list[Exception]:
+        return []
 
     _send = staticmethod(deliver)
 
@@ -406,20 +410,6 @@ class Agent(Generic[Context]):
         return low + (high - low) * fraction(self._random_bits())
 
 
-def attachments_of(agent: Any) -> dict[object, Any]:
-    """Where an adapter keeps objects for an agent or a crowd's member. A reset calls their `close`."""
-    if agent.attachments is None:
-        agent.attachments = {}
-    attachments: dict[object, Any] = agent.attachments
-    return attachments
-
-
-def close_attachments(agent: Any) -> None:
-    attachments, agent.attachments = agent.attachments, None
-    for attachment in attachments.values() if attachments else ():
-        attachment.close()
-
-
 def join_groups(agent: Agent, groups: Mapping[str, Group]) -> None:
     agent.shared, agent._groups = groups["shared"], groups if len(groups) > 1 else None
 
@@ -431,6 +421,14 @@ def halt_for_good(agent: Agent) -> None:
 
 
 refuse_mid_tick = Agent._refuse_mid_tick
+
+
+def leave(agent: Agent, handover: Handover, edited: Definition) -> list[Exception]:
+    """Before an agent moves: halt what has no place in `edited`, and give what falls due a tick."""
+    failures = agent._halt_actions(handover.halted)
+    if handover.parting:
+        agent._become(agent._parting_class())
+    return failures + agent._part_from(handover, edited)
 
 
 def move(agent: Agent, tree: Tree, classes: AgentClasses, migration: Migration, handover: Handover) -> None:

@@ -9,6 +9,7 @@ from threading import get_ident
 from time import monotonic
 from typing import TYPE_CHECKING
 
+from bt_critters.agents.attachments import attachments_of
 from bt_critters.base.errors import Error
 from bt_critters.compiler.life_cycle import WAKER
 from bt_critters.language.status import RUNNING, Status
@@ -54,8 +55,7 @@ class Runner:
 
     async def run(self, forever: bool) -> Status:
         agent = self._agent
-        agent.attachments = attachments = agent.attachments or {}
-        if attachments.setdefault(WAKER, self) is not self:
+        if attachments_of(agent).setdefault(WAKER, self) is not self:
             raise Error("this agent is already running", "await or cancel that run first")
         try:
             while True:
@@ -88,7 +88,7 @@ class Runner:
 
     def close(self) -> None:
         """A reset drops the agent's attachments, and the run goes on."""
-        self._agent.attachments = {**(self._agent.attachments or {}), WAKER: self}
+        attachments_of(self._agent)[WAKER] = self
 
     def _tick(self) -> Status:
         elapsed = monotonic() - self._start

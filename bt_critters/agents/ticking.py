@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bt_critters.agents.agent import Agent, tick_and_tell
 from bt_critters.agents.blackboard import seat_of
 from bt_critters.agents.guests import receive
+from bt_critters.agents.parting import parting_class
 from bt_critters.agents.sending import Inboxes
 from bt_critters.base.errors import Error
 from bt_critters.compiler.plan import Plan
@@ -41,6 +42,7 @@ class AgentClasses:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self._made: list[_Made] = []
+        self._unpaused: dict[type, Callable[..., Status]] = {}
         self._gate = RLock()
         self._is_replaced = False
 
@@ -57,6 +59,10 @@ class AgentClasses:
     def traced(self) -> type[Agent]:
         return self._make(self.traced_plan, traced=True)
 
+    def unpaused(self, traced: bool = False) -> Callable[..., Status]:
+        """The tick for clean-ups, which run while a reload has the tick itself paused."""
+        return self._unpaused[self.traced if traced else self.plain]
+
     def _make(self, plan: Plan, traced: bool) -> type[Agent]:
         compiled = compile_tick(plan)
         tick = tick_and_tell if traced else compiled
@@ -65,11 +71,8 @@ class AgentClasses:
             "tick": tick,
             "_compiled": compiled,
             "_gate": self._gate,
-        }
-        # Clean-ups run while a reload has the tick itself paused.
-        namespace |= {
-            "_unpaused": FunctionType(compiled.__code__, compiled.__globals__),
             "_inboxes": Inboxes(plan),
+            "_parting_class": classmethod(parting_class),
         }
         if plan.reception:
             namespace["_receive"] = receive
@@ -81,6 +84,7 @@ class AgentClasses:
         made = type(
             "Agent", (Agent,), {"__slots__": (), "__module__": __name__, "_classes": self, **namespace}
         )
+        self._unpaused[made] = FunctionType(compiled.__code__, compiled.__globals__)
         self._made.append(_Made(made, tick, compiled))
         if self._tree.waiting:
             self.run_waiting_first(True)

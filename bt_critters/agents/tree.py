@@ -13,7 +13,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakKeyDictionary, WeakSet
 
-from bt_critters.agents.agent import Agent, join_groups, move, refuse_mid_tick
+from bt_critters.agents.agent import Agent, join_groups, leave, move, refuse_mid_tick
 from bt_critters.agents.blackboard import Blackboard, board_class, copied_values
 from bt_critters.agents.code import gather
 from bt_critters.agents.contract import Context
@@ -30,7 +30,7 @@ from bt_critters.agents.groups import (
 )
 from bt_critters.agents.migration.handover import Handover
 from bt_critters.agents.migration.migration import Migration, Report, carried_values
-from bt_critters.agents.parting import keep_old_groups, leave
+from bt_critters.agents.parting import keep_old_groups
 from bt_critters.agents.saving.held_trees import LOADED
 from bt_critters.agents.ticking import AgentClasses
 from bt_critters.base import extensions

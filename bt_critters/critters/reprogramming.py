@@ -12,9 +12,9 @@ from weakref import WeakSet
 
 import numpy as np
 
+from bt_critters.agents.migration.earlier import unfinished
 from bt_critters.agents.migration.handover import Handover
 from bt_critters.agents.migration.migration import Migration, Report, carried_variables, misfit
-from bt_critters.agents.parting import unfinished
 from bt_critters.agents.rows.arrays import Array, label_numbers, label_texts
 from bt_critters.agents.rows.blackboard import repoint
 from bt_critters.agents.rows.moving import alike_rows, check_labels, move_actions, move_slots, retyped

@@ -12,7 +12,7 @@ from bt_critters.agents.agent import Agent, halt_for_good
 from bt_critters.agents.blackboard import Blackboard, contents
 from bt_critters.agents.code import gather
 from bt_critters.agents.groups import add_member, chosen, remove_member
-from bt_critters.agents.parting import unviewed
+from bt_critters.agents.migration.earlier import unviewed
 from bt_critters.agents.space.space import Space
 from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, placed_at

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bt_critters.agents.agent import close_attachments
+from bt_critters.agents.attachments import close_attachments
 from bt_critters.agents.blackboard import Blackboard
 from bt_critters.agents.crowd.code import code_of
 from bt_critters.agents.crowd.columns import Columns

@@ -14,8 +14,8 @@ import numpy as np
 from bt_critters.agents.crowd.halting import clean_up
 from bt_critters.agents.crowd.roster import NO_ANSWER
 from bt_critters.agents.crowd.slots import Slots
+from bt_critters.agents.migration.earlier import Earlier, as_they_were
 from bt_critters.agents.migration.handover import Handover
-from bt_critters.agents.parting import Earlier, as_they_were
 from bt_critters.agents.rows.arrays import Array, Ids
 from bt_critters.compiler.native.header import INTERRUPTED
 from bt_critters.compiler.plan import AFTER_HALT, FOR_GOOD

@@ -20,9 +20,9 @@ from bt_critters.agents.crowd.runner import Runner
 from bt_critters.agents.crowd.slots import Slots
 from bt_critters.agents.crowd.storage import Storage
 from bt_critters.agents.groups import Group, add_member, remove_member
+from bt_critters.agents.migration.earlier import groups_before
 from bt_critters.agents.migration.handover import Handover
 from bt_critters.agents.migration.migration import Migration, Report, misfit
-from bt_critters.agents.parting import groups_before
 from bt_critters.agents.rows.arrays import Array, Ids
 from bt_critters.agents.rows.blackboard import ROW, RowBlackboard, repoint, row_class
 from bt_critters.agents.rows.moving import alike_rows, move_actions, move_slots

@@ -13,8 +13,8 @@ from numpy.typing import DTypeLike
 
 from bt_critters.agents.crowd.crowd import Crowd
 from bt_critters.agents.migration.description import SlotFacts, describe
+from bt_critters.agents.migration.earlier import unfinished
 from bt_critters.agents.migration.migration import Report
-from bt_critters.agents.parting import unfinished
 from bt_critters.agents.rows.arrays import DTYPES, Array, fitted
 from bt_critters.agents.rows.moving import alike_rows, check_labels, move_slots
 from bt_critters.agents.rows.slots import known_to_row

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from msgspec import msgpack
 
-from bt_critters.agents.agent import attachments_of
+from bt_critters.agents.attachments import attachments_of
 from bt_critters.agents.recording.editions import describe_edition
 from bt_critters.agents.recording.log_file import GUEST, HAS_GUESTS, RAISED, WORDS, Chunk, Writer
 from bt_critters.agents.tracing.trace import Notes, TickTrace, Trace, show

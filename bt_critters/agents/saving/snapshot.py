@@ -7,7 +7,6 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.agents.agent import Agent, Progress
 from bt_critters.agents.blackboard import contents, seat_of
 from bt_critters.agents.groups import (
     Sharer,
@@ -17,10 +16,11 @@ from bt_critters.agents.groups import (
     set_shared_values,
     shared_values,
 )
+from bt_critters.agents.migration.earlier import unfinished
 from bt_critters.agents.migration.migration import Report
-from bt_critters.agents.parting import refuse_while_parting
 from bt_critters.agents.saving.arrival import Arrival, Edition, encode_slots, whole_number, with_nodes
 from bt_critters.agents.saving.json_values import Codec, is_same_data
+from bt_critters.agents.saving.progress import Progress
 from bt_critters.agents.saving.references import Hook, LinkReader, LinkWriter
 from bt_critters.base.errors import Error
 from bt_critters.base.stored import Format
@@ -28,6 +28,7 @@ from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.language.nodes import group_and_name, shared_key
 
 if TYPE_CHECKING:
+    from bt_critters.agents.agent import Agent
     from bt_critters.agents.contract import AnyAgent
     from bt_critters.agents.tree import Tree
 
@@ -46,7 +47,8 @@ def save(agent: Agent, codec: Codec) -> dict[str, Any]:
 
 
 def _own_part(agent: Agent, codec: Codec) -> dict[str, Any]:
-    refuse_while_parting(agent, "save")
+    if agent.parting_clean_ups:
+        raise unfinished(agent.parting_clean_ups, "save")
     tree, progress, edition = agent.tree, agent.progress, Edition.of(agent.tree.plan)
     codec.known, codec.space = known_to(agent), seat_of(agent.blackboard).space or codec.space
     content = {

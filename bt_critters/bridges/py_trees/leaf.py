@@ -8,7 +8,7 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
-from bt_critters.agents.agent import attachments_of
+from bt_critters.agents.attachments import attachments_of
 from bt_critters.base.signatures import signature_of
 from bt_critters.bridges.py_trees.driving import Behaviour, interrupt, tick
 from bt_critters.bridges.py_trees.owning import claim, release

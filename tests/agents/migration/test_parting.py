@@ -313,3 +313,18 @@ def test_a_spawn_on_another_thread_does_not_miss_a_reload(spawn):
     tree.reload(text="tree: failure")
     host.join()
     assert (agent.tick(), late[0].tick()) == (bt.FAILURE, bt.FAILURE)
+
+
+def test_an_old_clean_up_may_send_itself_an_event_that_the_edit_removed(sort):
+    steps = "{sequence: [{wait: 2}, {send: done}, {do: note('release')}]}"
+    one = under_way(sort, f"events: {{done: {{}}}}\ntree: {HAUL % steps}")
+    one.reload(f"tree: {LEAVE}")
+    assert "release" in one.run(4)
+
+
+def test_explain_names_the_old_clean_up_that_the_agent_waits_for():
+    one = under_way(One, f"tree: {HAUL % SLOW}")
+    one.agent.trace()
+    one.reload(f"tree: {LEAVE}")
+    one.tick()
+    assert "which a reload removed" in one.agent.explain()
