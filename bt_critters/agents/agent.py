@@ -15,7 +15,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn
 
 from bt_critters.agents.attachments import attachments_of, close_attachments
-from bt_critters.agents.blackboard import Blackboard, copied_values, with_layout
+from bt_critters.agents.blackboard import Blackboard, copied_values, end_loans, lend, lent_to, with_layout
 from bt_critters.agents.contract import Context
 from bt_critters.agents.groups import Group
 from bt_critters.agents.migration.earlier import unfinished
@@ -127,6 +127,8 @@ class Agent(Generic[Context]):
         for name in self.blackboard:
             setattr(twin.blackboard, name, deepcopy(self.blackboard[name], copied))
         twin.context, twin.progress = deepcopy((self.context, self.progress), copied)
+        for guests in lent_to(self.blackboard).values():
+            lend(twin.blackboard, deepcopy(guests, copied))
         return twin
 
     @property
@@ -244,6 +246,7 @@ class Agent(Generic[Context]):
         self._state[:] = [0] * len(self._state)
         self._clock, self._step, self._dt, self.dt = 0, FLICKS_PER_UNIT, 1, 1.0
         type(self.blackboard).__init__(self.blackboard, copied_values(self._first_values or {}))
+        end_loans(self.blackboard)
         if self._trace is not None:
             self._trace.clear()
         close_attachments(self)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from copy import deepcopy
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -113,6 +114,10 @@ def _unseated(kind: type[Blackboard], values: object = None) -> Blackboard:
     return board
 
 
+# Each agent and visit whose guest started the running task. Two guests may each have a variable of one name.
+TASK_VISITS: ContextVar[tuple[tuple[Any, Any], ...]] = ContextVar("task_visits", default=())
+
+
 class _Lent(dict[str, Blackboard]):
     latest: object
 
@@ -127,12 +132,20 @@ def lend(board: Blackboard, guests: Blackboard) -> None:
             setattr(type(board), name, _lent_property(name))
 
 
+def end_loans(board: Blackboard) -> None:
+    if lent_to(board):
+        board._lent = {}
+
+
 def lent_to(board: Blackboard) -> Mapping[str, Blackboard]:
     return getattr(board, "_lent", {})
 
 
 def _lent_property(name: str) -> property:
     def keeper(board: Blackboard) -> Blackboard:
+        for agent, visit in TASK_VISITS.get():
+            if agent.blackboard is board and name in visit.board:
+                return visit.board  # type: ignore[no-any-return]
         if name not in (lent := lent_to(board)):
             raise AttributeError(f"the tree has no variable `{name}`")
         return lent[name]
@@ -185,9 +198,9 @@ def with_layout(board: Blackboard, new_class: type[Blackboard], values: Mapping[
     return successor
 
 
-def contents(board: Any) -> dict[str, Any]:
-    """`dict(board)` would fail on a variable named `keys`."""
-    return {name: board[name] for name in board}
+def contents(board: Any, names: Iterable[str] | None = None) -> dict[str, Any]:
+    """The values of these variables, or of all. `dict(board)` would fail on a variable named `keys`."""
+    return {name: board[name] for name in (board if names is None else names)}
 
 
 def holder_of(agent: Any, name: str) -> tuple[Blackboard, str]:

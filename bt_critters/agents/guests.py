@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, cast
 
-from bt_critters.agents.blackboard import Blackboard, board_class, lend
+from bt_critters.agents.blackboard import TASK_VISITS, Blackboard, board_class, lend
 from bt_critters.agents.migration.description import declared, type_text
 from bt_critters.agents.migration.migration import Migration, carried_values, carried_variables, moved
 from bt_critters.agents.saving.held_trees import is_tree
@@ -15,7 +15,7 @@ from bt_critters.agents.tracing.trace import Notes, TickTrace, Trace
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.guests import OWN_VISIT, STOPPING
-from bt_critters.compiler.leaves import Action, Host
+from bt_critters.compiler.leaves import Action, Host, Style
 from bt_critters.compiler.life_cycle import IDLE, halt_action, refuse_generator
 from bt_critters.compiler.plan import Plan, Reception
 from bt_critters.compiler.planner import make_plan
@@ -57,6 +57,8 @@ class GuestProgram:
         self.run = compile_tick(self.plan, is_guest=True)
         self._tree_slots = {slot.role: slot.number for slot in self.plan.slots if slot.of_tree}
         self.stopping, self.own_visit = self._tree_slots.pop(STOPPING), self._tree_slots.pop(OWN_VISIT)
+        has_tasks = self.plan.reception or any(it.style is Style.ASYNC for it in self.plan.leaves.values())
+        self.lends_to_tasks = bool(self.variables and has_tasks)
         self.links = cache(self._links)
 
     def _links(self, holder: Reception) -> list[tuple[int, int, bool]]:
@@ -174,6 +176,8 @@ class Visit(Action):
             slots[own] = lent[theirs]
         slots[program.own_visit], slots[program.stopping] = self, stopping
         self.is_running, self._notes = True, None
+        # A task takes a copy of the context in which it is made.
+        token = program.lends_to_tasks and TASK_VISITS.set(((agent, self), *TASK_VISITS.get()))
         try:
             if notes is None or self._trace is None:
                 status = program.run(agent, slots)
@@ -181,6 +185,8 @@ class Visit(Action):
             else:
                 status = program.traced[1](agent, slots, notes, self._trace.counts)
         finally:
+            if token:
+                TASK_VISITS.reset(token)
             slots[program.own_visit] = slots[program.stopping] = IDLE
             for own, theirs, is_written in links:
                 if is_written:

@@ -36,9 +36,7 @@ def deliver(receiver: Any, event: EventType, values: tuple[Any, ...]) -> None:
     elif not hasattr(receiver, "send"):
         raise ValueFault(f"a {type(receiver).__name__} cannot be sent an event", "make `to` an agent")
     else:
-        # A crowd's `alive` is an array.
-        has_gone = getattr(receiver, "alive", True) is False
-        refusals = send_to_each([] if has_gone else [receiver], event.name, fields)
+        refusals = send_to_each([] if _has_gone(receiver) else [receiver], event.name, fields)
     for fault in refusals.values():
         raise fault
 
@@ -55,4 +53,9 @@ def send_to_each(receivers: Iterable[Any], event: str, fields: Mapping[str, Any]
 
 
 def _hearing(group: Group, event: str) -> list[Any]:
-    return [member for member in members_of(group) if event in member.tree.definition.events]
+    return [it for it in members_of(group) if event in it.tree.definition.events and not _has_gone(it)]
+
+
+def _has_gone(receiver: object) -> bool:
+    """A crowd's `alive` is an array."""
+    return getattr(receiver, "alive", True) is False

@@ -142,14 +142,14 @@ class Tree(Drawable):
         twin = copied[id(self)] = type(self)(self.definition, self.host.leaves, self.host.functions)
         twin.groups = MappingProxyType(deepcopy(dict(self.groups), copied))
         twin.path, twin.kinds, twin.stamps = self.path, self.kinds, deepcopy(self.stamps)
-        twin.original = deepcopy(self.original, copied)
+        twin.original, twin.xml_choices = deepcopy(self.original, copied), self.xml_choices
         twin._swap(Tree(self.definition, *deepcopy((self.host.leaves, self.host.functions), copied)))
         return twin
 
     def with_leaves(self, leaves: object) -> Tree:
         """This tree compiled for other leaves. In groups, its agents count as those of its `original`."""
         bound = Tree(self.definition, leaves, self.host.functions)
-        bound.original = self.original
+        bound.original, bound.kinds = self.original, self.kinds
         self.original._bound.add(bound)
         return bound
 
@@ -170,12 +170,14 @@ class Tree(Drawable):
                 f"`{self.name}` is a critter, which needs a world; use CritterWorld.add_critters(tree, 1)"
             )
         stream = stream_start(whole_seed(seed), 0) if seed is not None else int.from_bytes(os.urandom(8))
-        first_values = copied_values(blackboard) if blackboard else None
         with self._joining:
             joined = self.groups if shared is None and groups is None else self.groups_for(shared, groups)
-            agent = self._classes.plain(
-                context, self.blackboard_class(blackboard), joined["shared"], stream, first_values
+            board = self.blackboard_class(blackboard)
+            # The host may go on to change its own vectors and arrays.
+            first_values = (
+                copied_values({name: getattr(board, name) for name in blackboard}) if blackboard else None
             )
+            agent = self._classes.plain(context, board, joined["shared"], stream, first_values)
             if space is not None:
                 space.add(agent)
             self._agents[agent] = None

@@ -9,7 +9,7 @@ from traceback import walk_tb
 from types import FrameType, FunctionType, TracebackType
 from typing import Any
 
-from bt_critters.base.errors import suggest
+from bt_critters.base.errors import TickError, suggest
 from bt_critters.compiler.faults import Fault, ValueFault, no_such_variable
 from bt_critters.compiler.plan import Rescue, Site
 from bt_critters.compiler.python.host_objects import Shown
@@ -18,6 +18,12 @@ from bt_critters.language.variables import convert
 
 _OWN_FAULTS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _OWN_MODULES = ("bt_critters.compiler.", "bt_critters.language.")
+
+
+class RaisedBy(str):
+    """The note that the host's exception is given. `node` describes the one that raised it."""
+
+    node: str
 
 
 def blame(definition: Definition, sites: Mapping[int, Site], error: BaseException) -> None:
@@ -40,6 +46,9 @@ def rescued(sites: Mapping[int, Site], rescue: Rescue, error: Exception) -> Show
     traceback = _in_generated_code(error)
     site = traceback and sites.get(traceback.tb_lineno)
     if not traceback or not site or rescue.place not in site.place.lineage or isinstance(error, ValueFault):
+        return None
+    # A tree in a variable has a handler of its own, which has already made a TickError of its fault.
+    if site.place.has_guest and isinstance(error, TickError):
         return None
     is_own = all(
         frame.f_globals.get("__name__", "").startswith(_OWN_MODULES)
@@ -65,7 +74,10 @@ def _in_generated_code(error: BaseException) -> TracebackType | None:
 def point_at(site: Site, error: BaseException, inner: TracebackType | None) -> None:
     """Give the host's own exception a note that names the node, and a frame on the node's line."""
     position = site.position
-    note = f"{position}: raised by {site.description}" if position else f"raised by {site.description}"
+    note = RaisedBy(
+        f"{position}: raised by {site.description}" if position else f"raised by {site.description}"
+    )
+    note.node = site.description
     if note not in getattr(error, "__notes__", ()):
         error.add_note(note)
     if position:

@@ -55,7 +55,7 @@ class TreeModule(Module):
         self.name = name
         self.tree = tree
         self.status: Status | None = None
-        self.first_values = dict(blackboard or {})
+        self.first_values = contents(tree.blackboard_class(blackboard), blackboard) if blackboard else {}
         self.seed = seed
         self.groups = chosen(tree.definition, shared, groups)
         self.agent: Agent = None  # type: ignore[assignment]
@@ -64,8 +64,6 @@ class TreeModule(Module):
         self._has_vectors = False
         self._space: object = None
         self.dependencies = _Bindings.of(tree).dependencies
-        if blackboard:
-            tree.blackboard_class(blackboard)
 
     @property
     def blackboard(self) -> Blackboard:

@@ -1,3 +1,5 @@
+from array import array
+
 import numpy as np
 import pytest
 
@@ -71,3 +73,15 @@ def test_a_leaf_that_ticks_its_own_agent_runs_nothing_twice():
         with pytest.raises(bt.Error, match=refusal):
             agent.tick()
     assert (agent.tick(), agent.blackboard.n, agent.now) == (bt.SUCCESS, 1, 3)
+
+
+def test_a_reset_and_a_snapshot_have_the_first_values_and_not_the_hosts_objects():
+    tree = bt.loads("blackboard: {pos: {type: vec2}, route: [0, 0]}\ntree: success")
+    pos, route = array("d", [1, 2]), np.array([3, 4])
+    agent = tree.spawn(blackboard={"pos": pos, "route": route})
+    (world := bt.World()).add(actor := bt.Actor(bt.TreeModule(tree, {"pos": pos, "route": route})))
+    pos[0] = route[0] = 9
+    world.step()
+    for each in (agent, tree.restore(agent.snapshot()), actor["Tree"].agent):
+        each.reset()
+        assert (list(each.blackboard.pos), each.blackboard.route) == ([1, 2], [3, 4])

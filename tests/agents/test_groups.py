@@ -280,3 +280,13 @@ def test_a_dropped_agents_full_queue_does_not_stop_its_groups_events():
 def test_mistakes_with_groups_are_named(mistake, message):
     with pytest.raises(bt.Error, match=message):
         mistake(bt.loads(SQUADS))
+
+
+def test_an_agent_that_has_left_its_space_is_not_sent_its_groups_events():
+    text = "blackboard: {pos: {type: vec2}}\nevents: {call: {}}\ntree: {send: call, to: shared}"
+    tree, space = bt.loads(text), bt.Space()
+    caller, gone = tree.spawn(space=space), tree.spawn(space=space)
+    space.remove(gone)
+    before = gone.snapshot()
+    caller.tick()
+    assert gone.snapshot() == before

@@ -308,3 +308,37 @@ def test_an_actors_guest_is_saved_with_its_world(tmp_path):
     loaded.step()
     loaded.step()
     assert loaded.actor("miner")["Tree"].blackboard.gold == 1
+
+
+def with_guests(*guests, tree="{use: first}"):
+    holder = bt.loads(f"blackboard: {{first: null, second: null}}\ntree: {tree}")
+    return holder.spawn([], dict(zip(("first", "second"), guests, strict=False)))
+
+
+def test_each_guests_task_writes_that_guests_variable():
+    async def write(agent, value):
+        await asyncio.sleep(0)
+        agent.blackboard.x = value
+
+    text = "blackboard: {x: 0}\ntree: {sequence: [{do: write(%d)}, {do: note(x)}]}"
+    guests = [bt.loads(text % value, {"write": write, "note": note}) for value in (1, 2)]
+    agent = with_guests(*guests, tree="{parallel: [{use: first}, {use: second}]}")
+    asyncio.run(agent.run(hz=1000))
+    assert sorted(value for _, value in agent.context) == [1, 2]
+
+
+def test_a_copy_has_its_guests_variables_and_a_reset_forgets_them():
+    agent = with_guests(bt.loads("blackboard: {x: 0}\ntree: {repeat: forever, child: {set: x += 1}}"))
+    agent.tick()
+    twin = copy.copy(agent)
+    twin.blackboard.x += 10
+    twin.tick()
+    assert (agent.blackboard.x, twin.blackboard.x) == (1, 12)
+    agent.reset()
+    assert not hasattr(agent.blackboard, "x")
+
+
+def test_fail_on_does_not_hide_a_guests_own_fault():
+    guest = bt.loads("blackboard: {x: 0}\ntree: {set: x = 1 // x}")
+    with pytest.raises(bt.TickError, match="zero"):
+        with_guests(guest, tree="{use: first, fail_on: [Exception]}").tick()

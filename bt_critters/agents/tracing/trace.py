@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from bt_critters.agents.tracing.picks import Pick, picks_in
 from bt_critters.base.errors import Error, TickError
+from bt_critters.compiler.blame import RaisedBy
 from bt_critters.compiler.plan import ABOUT_EVENTS, BY_THE_HOST, EACH_TIME, HELD_UP, Event, Plan
 from bt_critters.language.nodes import spell
 from bt_critters.language.outline import Place
@@ -360,8 +361,8 @@ def _in_words(error: BaseException) -> str:
     """The tree's own faults name their node, and the host's exceptions have been given a note that does."""
     if isinstance(error, TickError):
         return error.message
-    blamed = [note.partition("raised by ")[2] for note in getattr(error, "__notes__", ())]
-    return f"{next(filter(None, reversed(blamed)), 'the tick')} raised {error!r:.200}"
+    blamed = [note.node for note in getattr(error, "__notes__", ()) if isinstance(note, RaisedBy)]
+    return f"{blamed[-1] if blamed else 'the tick'} raised {error!r:.200}"
 
 
 def show(value: object) -> str:

@@ -1,3 +1,4 @@
+import copy
 import os
 import threading
 
@@ -197,3 +198,9 @@ def test_a_brain_file_that_appears_after_a_broken_edit_is_noticed(tmp_path):
         tree.reload_if_changed()
     (tmp_path / "mind.yaml").write_text("inputs: [a]\noutputs: [b]\nconnections: {a -> b: 1}")
     assert (tree.reload_if_changed(), ticks(tree.spawn())) == (True, "S")
+
+
+def test_a_copy_of_a_tree_reloads_the_same_subtree(tmp_path):
+    (path := tmp_path / "tree.yaml").write_text("subtrees: {lose: failure}\ntree: success")
+    (twin := copy.copy(bt.load(path, main="lose"))).reload()
+    assert twin.spawn().tick() is bt.FAILURE
