@@ -1,8 +1,6 @@
 site_name: bt_critters
 site_description: Behaviour trees for Python that compile.
 site_dir: build/site
-# The built pages can then be opened from a folder, with no server.
-use_directory_urls: false
 exclude_docs: |
   *.py
   __pycache__/
@@ -32,6 +30,7 @@ plugins:
               - "!^(with_leaves|group_for|groups_for|regrouped|enrol|withdraw|new_space|progress|tick_by)$"
               - "!^(note.*|recovering|claim|newest|close|drop|refuse_losses|periods|admit|spare_from_copying)$"
               - "!^(saved_place|make_room|move|reloading|locked_with|depart|agent_to_resume|groups_in|follow_edit)$"
+              - "!^(attach_idle|modules_changed|turn_calls|join_world|modules_for|actors_with_modules)$"
             members_order: source
             merge_init_into_class: true
             show_bases: false

@@ -19,7 +19,7 @@ from bt_critters.drawing.world_map import save_map
 from docs import make_node_reference
 from tests.drawing.trees import random_tree
 from tests.studio.harness import chromium, client_of, studio_of
-from tests.test_docs import PAGES, ROOT, run_examples
+from tests.test_docs import BLOCK, FILE_LINE, PAGES, ROOT, run_block, run_examples
 
 IMAGES, TREES = ROOT / "docs" / "images", ROOT / "trees"
 SETTLING_MILLISECONDS = 1500
@@ -31,6 +31,12 @@ DRAWN_AFTERWARDS = {
         tree_dot(random_tree(60, seed=4), layout="columns"), path
     ),
 }
+
+
+def write_files(page):
+    for _, language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if FILE_LINE.match(block):
+            run_block(language, block, {}, page)
 
 
 def draw_examples(page):
@@ -49,6 +55,7 @@ def draw_examples(page):
             elif name.exists():
                 shutil.copy(name, path)
             else:
+                write_files(page)  # Again, since an example may have edited one.
                 bt.load(name.with_suffix(".yaml")).draw(path, title=False, legend=False)
 
 
