@@ -15,7 +15,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn
 
 from bt_critters.agents.attachments import attachments_of, close_attachments
-from bt_critters.agents.blackboard import Blackboard, copied_values, end_loans, lend, lent_to, with_layout
+from bt_critters.agents.blackboard import Blackboard, copied_values, lent_to, set_loans, with_layout
 from bt_critters.agents.contract import Context
 from bt_critters.agents.groups import Group
 from bt_critters.agents.migration.earlier import unfinished
@@ -119,16 +119,14 @@ class Agent(Generic[Context]):
         for group in self.groups.values():
             if tree is self.tree and id(group) not in copied:
                 copied.update(left_uncopied(group, self._holders))
-        if self.space is not None:
-            self.space.spare_from_copying(copied)
-        groups = deepcopy(dict(self.groups), copied)
-        twin: Agent = tree.spawn(self.context, seed=0, groups=groups, space=self.space)
-        copied.update({id(self): twin, id(self.blackboard): twin.blackboard})
-        for name in self.blackboard:
-            setattr(twin.blackboard, name, deepcopy(self.blackboard[name], copied))
-        twin.context, twin.progress = deepcopy((self.context, self.progress), copied)
-        for guests in lent_to(self.blackboard).values():
-            lend(twin.blackboard, deepcopy(guests, copied))
+        with nullcontext() if self.space is None else self.space.spared_from_copying(copied):
+            groups = deepcopy(dict(self.groups), copied)
+            twin: Agent = tree.spawn(self.context, seed=0, groups=groups, space=self.space)
+            copied.update({id(self): twin, id(self.blackboard): twin.blackboard})
+            for name in self.blackboard:
+                setattr(twin.blackboard, name, deepcopy(self.blackboard[name], copied))
+            twin.context, twin.progress = deepcopy((self.context, self.progress), copied)
+            set_loans(twin.blackboard, deepcopy(dict(lent_to(self.blackboard)), copied))
         return twin
 
     @property
@@ -246,7 +244,8 @@ class Agent(Generic[Context]):
         self._state[:] = [0] * len(self._state)
         self._clock, self._step, self._dt, self.dt = 0, FLICKS_PER_UNIT, 1, 1.0
         type(self.blackboard).__init__(self.blackboard, copied_values(self._first_values or {}))
-        end_loans(self.blackboard)
+        if self.tree.plan.reception:
+            set_loans(self.blackboard, {})
         if self._trace is not None:
             self._trace.clear()
         close_attachments(self)

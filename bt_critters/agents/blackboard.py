@@ -8,8 +8,9 @@ from copy import deepcopy
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from bt_critters.agents.space.seats import NOWHERE, Seat, spatial_property
+from bt_critters.agents.space.seats import NOWHERE, Seat
 from bt_critters.base.errors import Error, suggest
+from bt_critters.compiler.operations import if_alive
 from bt_critters.language.variables import AGENT, VECTORS, Variable, convert
 
 
@@ -104,7 +105,7 @@ def board_class(
         if variable.is_closed:
             setattr(made, name, _checking(name, getattr(made, name)))
         elif variable.type in (*VECTORS, AGENT):
-            setattr(made, name, spatial_property(variable, getattr(made, name)))
+            setattr(made, name, _spatial(variable, getattr(made, name)))
     return made
 
 
@@ -125,16 +126,17 @@ class _Lent(dict[str, Blackboard]):
 def lend(board: Blackboard, guests: Blackboard) -> None:
     """Make a guest's own variables readable and writable through its holder's board."""
     loan, lent = (type(board), guests), lent_to(board)
-    if getattr(lent, "latest", None) != loan and "_lent" in getattr(type(board), "__slots__", ()):
-        board._lent = lent = _Lent({**lent, **dict.fromkeys(guests._variables, guests)})
-        lent.latest = loan
-        for name in guests._variables.keys() - vars(type(board)).keys():
+    if getattr(lent, "latest", None) != loan:
+        set_loans(board, {**lent, **dict.fromkeys(guests._variables, guests)}, loan)
+
+
+def set_loans(board: Blackboard, keepers: Mapping[str, Blackboard], latest: object = None) -> None:
+    """A board takes none unless its tree has guests."""
+    if "_lent" in getattr(type(board), "__slots__", ()):
+        board._lent = lent = _Lent({name: it for name, it in keepers.items() if name not in board})
+        lent.latest = latest
+        for name in lent.keys() - vars(type(board)).keys():
             setattr(type(board), name, _lent_property(name))
-
-
-def end_loans(board: Blackboard) -> None:
-    if lent_to(board):
-        board._lent = {}
 
 
 def lent_to(board: Blackboard) -> Mapping[str, Blackboard]:
@@ -170,13 +172,30 @@ def _checking(name: str, unchecked: Any) -> property:
     def write(board: Blackboard, value: Any) -> None:
         variable = board._variables.get(name)
         if variable and variable.is_closed and not (type(value) is str and value in variable.labels):
-            try:
-                value = variable.accepted(value)
-            except ValueError as error:
-                raise Error(f"cannot set `{name}`: {error}") from None
+            value = _accepted(variable, value)
         store(board, value)
 
     return property(unchecked.__get__, write)
+
+
+def _spatial(variable: Variable, slot: Any) -> property:
+    """A vector or an agent, which is checked as it is written. `slot` is the attribute that holds it."""
+    name, usual, fetch, store = variable.name, type(variable.default), slot.__get__, slot.__set__
+
+    def write(board: Any, value: Any) -> None:
+        if type(value) is not usual:
+            value = _accepted(board._variables.get(name, variable), value)
+        seat = board._seat
+        store(board, seat.space.move(seat, value) if seat.position == name else value)
+
+    return property((lambda board: if_alive(fetch(board))) if variable.type == AGENT else fetch, write)
+
+
+def _accepted(variable: Variable, value: Any) -> Any:
+    try:
+        return variable.accepted(value)
+    except ValueError as error:
+        raise Error(f"cannot set `{variable.name}`: {error}") from None
 
 
 def variables_of(board: Blackboard | type[Blackboard]) -> Mapping[str, Variable]:
@@ -185,7 +204,7 @@ def variables_of(board: Blackboard | type[Blackboard]) -> Mapping[str, Variable]
 
 def with_layout(board: Blackboard, new_class: type[Blackboard], values: Mapping[str, Any]) -> Blackboard:
     """A board of the new class with these values. A generator that still holds `board` reaches it too."""
-    successor = board
+    successor, lent = board, lent_to(board)
     if {*board.__slots__} == {*new_class.__slots__}:
         board.__class__ = new_class
     else:
@@ -195,6 +214,8 @@ def with_layout(board: Blackboard, new_class: type[Blackboard], values: Mapping[
         board.__class__ = _forwarding_class(type(board))  # type: ignore[arg-type]
     for name, value in values.items():
         setattr(successor, name, value)
+    if lent:
+        set_loans(successor, lent)
     return successor
 
 

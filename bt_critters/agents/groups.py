@@ -21,6 +21,7 @@ from weakref import WeakKeyDictionary, WeakSet
 
 from bt_critters.agents.blackboard import Blackboard, board_class, contents, variables_of
 from bt_critters.agents.migration.migration import carried_values, carried_variables
+from bt_critters.base.collector import still_held
 from bt_critters.base.errors import Error, FileError, suggest
 from bt_critters.language.nodes import Definition, group_and_name, shared_key
 from bt_critters.language.variables import Variable
@@ -132,7 +133,7 @@ def _each_locked(groups: Mapping[str, Group]) -> Iterator[None]:
 
 def members_of(group: Group) -> list[Sharer]:
     """The agents and crowds that the host still holds, in order of joining."""
-    return [member for reference in group._members.keyrefs() if (member := reference()) is not None]
+    return still_held(group._members)
 
 
 def add_member(member: Sharer) -> None:

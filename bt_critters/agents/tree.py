@@ -34,7 +34,7 @@ from bt_critters.agents.parting import keep_old_groups
 from bt_critters.agents.saving.held_trees import LOADED
 from bt_critters.agents.ticking import AgentClasses
 from bt_critters.base import extensions
-from bt_critters.base.collector import without_collection
+from bt_critters.base.collector import still_held, without_collection
 from bt_critters.base.errors import Error, FileWarning, Findings, Source
 from bt_critters.base.extensions import Drawable
 from bt_critters.base.files import PathLike, read_source, source_from_text
@@ -117,11 +117,11 @@ class Tree(Drawable):
     @property
     def agents(self) -> list[Agent]:
         """The agents that the host still holds, in order of spawning."""
-        return [agent for reference in self._agents.keyrefs() if (agent := reference()) is not None]
+        return still_held(self._agents)
 
     @property
     def followers(self) -> list[Follower]:
-        return [each for reference in self._followers.keyrefs() if (each := reference()) is not None]
+        return still_held(self._followers)
 
     @property
     def crowds(self) -> list[Crowd]:

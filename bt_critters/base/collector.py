@@ -1,8 +1,12 @@
-"""Holds off the cycle collector while a large structure is built."""
+"""Working with the garbage collector."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+Held = TypeVar("Held")
 
 
 @contextmanager
@@ -15,3 +19,8 @@ def without_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def still_held(listed: WeakKeyDictionary[Held, None]) -> list[Held]:
+    """The members of a weak set that keeps its order. Another thread may add to it meanwhile."""
+    return [each for reference in listed.keyrefs() if (each := reference()) is not None]

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.code import Code
 from bt_critters.base.errors import Error, suggest
-from bt_critters.components.catalogue import Catalogue
 from bt_critters.components.designs import Component, Design
 from bt_critters.components.template import is_number
 from bt_critters.worlds.actor import Actor
@@ -15,6 +14,7 @@ from bt_critters.worlds.module import Module, action, sensor
 from bt_critters.worlds.offers import Offer
 
 if TYPE_CHECKING:
+    from bt_critters.components.catalogue import Catalogue
     from bt_critters.worlds.loading.loader import CachedLoader
 
 Wanted = Component | Design | str

@@ -10,7 +10,7 @@ from bt_critters.base.limits import INT_MAX
 from bt_critters.critters.critter import Critter
 from bt_critters.critters.engine import Engine
 from bt_critters.critters.roster import LivingCritters
-from bt_critters.critters.saving import FORMAT, describe
+from bt_critters.critters.saving import FORMAT, describe, restore_states
 from bt_critters.worlds.actor import Actor
 
 if TYPE_CHECKING:
@@ -94,8 +94,6 @@ class CritterPopulation:
         return describe(self, codec)
 
     def load_states(self, section: Mapping[str, Any], codec: Codec, report: Report) -> None:
-        from bt_critters.critters.resuming import restore_states
-
         restore_states(self, section, codec, report)
 
     def attributes_of(self, member: Critter) -> dict[str, Any]:

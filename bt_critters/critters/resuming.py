@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
@@ -11,11 +11,8 @@ import numpy as np
 from pydantic import Field
 
 from bt_critters.agents.code import as_code
-from bt_critters.agents.migration.migration import Report
-from bt_critters.agents.rows.slots import known_to_row, restore_slots
 from bt_critters.agents.saving.arrival import Arrival
-from bt_critters.agents.saving.json_values import Codec
-from bt_critters.base.errors import Error, Source
+from bt_critters.base.errors import Source
 from bt_critters.base.files import source_from_text
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.base.numbers import whole
@@ -33,7 +30,7 @@ from bt_critters.critters.rules.header import MAX_ATTRIBUTE, MAX_MEMSIZE, MIN_ME
 from bt_critters.critters.rules.parser import parse_rules
 from bt_critters.critters.rules.words import MAX_POSTURE
 from bt_critters.critters.rules.world_file import MAX_FOOD
-from bt_critters.critters.saving import FORMAT
+from bt_critters.critters.saving import FORMAT, restore_variables
 from bt_critters.critters.world import CritterWorld
 from bt_critters.language.nodes import CritterHeader, group_and_name
 from bt_critters.language.time import FLICKS_PER_UNIT, MAX_TIME
@@ -191,7 +188,7 @@ def _programs(
         family = library.family(genome, library.species[first.species])
         if genome.program:
             arrival = Arrival(genome.program.plan, first.nodes, asked.report)
-            _restore_variables(family.set_shared, first.shared, arrival, is_shared=True)
+            restore_variables(family.set_shared, first.shared, arrival, is_shared=True)
         else:
             asked.report.drop(".".join(group_and_name(key)) for key in first.shared)
         return family
@@ -292,45 +289,6 @@ def _place_critters(
     starts = rows + board.library.programs["memory"][fields["program"]] - (np.cumsum(lengths) - lengths)
     free = [*chain.from_iterable(memory[layout.FIXED_SLOTS :] for memory in memories)]
     board.cells[np.repeat(starts, lengths) + np.arange(len(free))] = _numbers(free, "memory", *SLOT_RANGE)
-
-
-def restore_states(
-    population: CritterPopulation, section: Mapping[str, Any], codec: Codec, report: Report
-) -> None:
-    programs = dict(zip(section["critters"]["id"], section["critters"]["program"], strict=True))
-    for number, state in section["states"].items():
-        critter, saved = population.world.critter(int(number)), section["programs"][programs[int(number)]]
-        if "name" in state:
-            critter.name = str(state["name"])
-        if "order" in state:
-            critter.drive(*state["order"])
-        variables, slots, row = state.get("blackboard", {}), state.get("slots", {}), critter.row
-        if program := row.runs.genome.program:
-            nodes = (section["ancestors"][saved["ancestor"]] if saved["text"] is None else saved).get("nodes")
-            arrival = Arrival(program.plan, nodes, report)
-            _restore_variables(critter.blackboard.__setitem__, variables, arrival)
-            # The first version of the format calls the world by name.
-            codec.known = known_to_row(critter) | {"world": critter.world} if slots else {}
-            restore_slots(program, row, row.actions, arrival.slots(slots, codec))
-            row.fields.is_running = bool(state.get("running"))
-        else:
-            report.drop([*variables, *[f"the run of {critter.species}"] * bool(slots)])
-        if row.actions:
-            population.engine.roster.keep(critter)
-    codec.known = {}
-
-
-def _restore_variables(
-    write: Callable[[str, Any], None], saved: Mapping[str, Any], arrival: Arrival, is_shared: bool = False
-) -> None:
-    for name, value in arrival.variables(saved, Codec(), is_shared, is_partial=not arrival.migration).items():
-        try:
-            write(name, value)
-        except Error:
-            # A row has no room for a list of another length, or a text that its program never names.
-            if arrival.migration is None:
-                raise
-            arrival.report.drop([".".join(group_and_name(name)) if is_shared else name])
 
 
 def _claim(board: Board, saved: Mapping[str, Any], content: Any) -> NDArray[np.int64]:

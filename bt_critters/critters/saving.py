@@ -1,14 +1,16 @@
-"""The `population` section of a saved Critter World, which `resuming` reads."""
+"""The `population` section of a saved Critter World. `resuming` reads all of it but the `states`."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.agents.rows.slots import known_to_row
-from bt_critters.agents.saving.arrival import Edition
+from bt_critters.agents.migration.migration import Report
+from bt_critters.agents.rows.slots import known_to_row, restore_slots
+from bt_critters.agents.saving.arrival import Arrival, Edition
 from bt_critters.agents.saving.json_values import Codec
+from bt_critters.base.errors import Error
 from bt_critters.base.stored import Data, Format
 from bt_critters.compiler.leaves import Style
 from bt_critters.critters.critter import Critter
@@ -16,6 +18,7 @@ from bt_critters.critters.genetics.lineage import descents
 from bt_critters.critters.kernel import layout
 from bt_critters.critters.roster import TOTALS
 from bt_critters.critters.tools.statistics import memories
+from bt_critters.language.nodes import group_and_name
 from bt_critters.language.time import FLICKS_PER_UNIT
 
 if TYPE_CHECKING:
@@ -146,6 +149,46 @@ def _state(critter: Critter, codec: Codec) -> Mapping[str, Any]:
     }
     codec.known = {}
     return {name: part for name, part in state.items() if part}
+
+
+def restore_states(
+    population: CritterPopulation, section: Mapping[str, Any], codec: Codec, report: Report
+) -> None:
+    """Undoes `_state`, once the rest of the world is back."""
+    programs = dict(zip(section["critters"]["id"], section["critters"]["program"], strict=True))
+    for number, state in section["states"].items():
+        critter, saved = population.world.critter(int(number)), section["programs"][programs[int(number)]]
+        if "name" in state:
+            critter.name = str(state["name"])
+        if "order" in state:
+            critter.drive(*state["order"])
+        variables, slots, row = state.get("blackboard", {}), state.get("slots", {}), critter.row
+        if program := row.runs.genome.program:
+            nodes = (section["ancestors"][saved["ancestor"]] if saved["text"] is None else saved).get("nodes")
+            arrival = Arrival(program.plan, nodes, report)
+            restore_variables(critter.blackboard.__setitem__, variables, arrival)
+            # The first version of the format calls the world by name.
+            codec.known = known_to_row(critter) | {"world": critter.world} if slots else {}
+            restore_slots(program, row, row.actions, arrival.slots(slots, codec))
+            row.fields.is_running = bool(state.get("running"))
+        else:
+            report.drop([*variables, *[f"the run of {critter.species}"] * bool(slots)])
+        if row.actions:
+            population.engine.roster.keep(critter)
+    codec.known = {}
+
+
+def restore_variables(
+    write: Callable[[str, Any], None], saved: Mapping[str, Any], arrival: Arrival, is_shared: bool = False
+) -> None:
+    for name, value in arrival.variables(saved, Codec(), is_shared, is_partial=not arrival.migration).items():
+        try:
+            write(name, value)
+        except Error:
+            # A row has no room for a list of another length, or a text that its program never names.
+            if arrival.migration is None:
+                raise
+            arrival.report.drop([".".join(group_and_name(name)) if is_shared else name])
 
 
 def _offers(genome: Genome) -> dict[str, str]:

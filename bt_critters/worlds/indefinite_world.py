@@ -54,6 +54,9 @@ class IndefiniteWorld(World):
         with self.lock:
             super().save(path, encode)
 
+    def own_attributes(self) -> frozenset[str]:
+        return super().own_attributes() | {"lock", "_wake", "_has_run"}
+
     def start(self) -> None:
         """Step k is due k intervals after the first. A module's exception is raised from here."""
         with self._running(), on_first_interrupt(self.stop):

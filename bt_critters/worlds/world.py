@@ -292,6 +292,11 @@ class World:
 
         write_atomically(path, saved_text(self, encode))
 
+    def own_attributes(self) -> frozenset[str]:
+        """For saving: those that the framework keeps, as against a subclass or the host."""
+        native = self.native_population.world_attributes if self.native_population else ()
+        return frozenset({*vars(World(seed=0)), "random", "tree_groups", *native})
+
     @contextmanager
     def stepping(self) -> Iterator[None]:
         """All of a step but the turns: its events, the count, due pulses and queued changes."""

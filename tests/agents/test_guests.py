@@ -342,3 +342,11 @@ def test_fail_on_does_not_hide_a_guests_own_fault():
     guest = bt.loads("blackboard: {x: 0}\ntree: {set: x = 1 // x}")
     with pytest.raises(bt.TickError, match="zero"):
         with_guests(guest, tree="{use: first, fail_on: [Exception]}").tick()
+
+
+def test_its_variables_can_be_read_straight_after_the_holders_reload():
+    agent = with_guests(bt.loads("blackboard: {x: 7}\ntree: running"))
+    agent.tick()
+    for more in ("", ", third: 0"):
+        agent.tree.reload(text=f"blackboard: {{first: null, second: null{more}}}\ntree: {{use: first}}")
+        assert agent.blackboard.x == 7

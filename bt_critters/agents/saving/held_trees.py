@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
+from bt_critters.base.collector import still_held
 from bt_critters.base.errors import Error, Findings
 from bt_critters.base.files import source_from_text
 from bt_critters.compiler.leaves import Host, Style
@@ -22,7 +23,7 @@ _TEXTS: WeakKeyDictionary[Host, str] = WeakKeyDictionary()
 
 
 def loaded_trees() -> list[Tree]:
-    return [tree for reference in LOADED.keyrefs() if (tree := reference()) is not None]
+    return still_held(LOADED)
 
 
 def is_tree(value: object) -> bool:

@@ -16,6 +16,8 @@ from bt_critters.language.status import Status
 from bt_critters.language.vectors import vec2, vec3
 
 MAX_VALUE_DEPTH = 100
+# Values of these types need no encoding.
+AS_IN_JSON = frozenset({bool, int, str, type(None)})
 
 _COLLECTIONS: dict[str, type] = {
     "tuple": tuple,

@@ -19,7 +19,7 @@ from bt_critters.agents.groups import (
 from bt_critters.agents.migration.earlier import unfinished
 from bt_critters.agents.migration.migration import Report
 from bt_critters.agents.saving.arrival import Arrival, Edition, encode_slots, whole_number, with_nodes
-from bt_critters.agents.saving.json_values import Codec, is_same_data
+from bt_critters.agents.saving.json_values import AS_IN_JSON, Codec, is_same_data
 from bt_critters.agents.saving.progress import Progress
 from bt_critters.agents.saving.references import Hook, LinkReader, LinkWriter
 from bt_critters.base.errors import Error
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 
 # Version 2 has `nodes` for `fingerprint`, and adds `default_group`, `objects`, `space` and more tags.
 FORMAT = Format("bt-critters/snapshot", 2, "snapshot", migrations={1: dict})
-_AS_IN_JSON = frozenset({bool, int, str, type(None)})
 
 
 def take_snapshot(agent: Agent, encode: Hook) -> dict[str, Any]:
@@ -176,6 +175,6 @@ def known_to(agent: AnyAgent) -> dict[str, object]:
 
 def _encode_variables(values: Mapping[str, Any], codec: Codec) -> dict[str, Any]:
     return {
-        name: value if type(value) in _AS_IN_JSON else codec.encode(value, f"the variable `{name}`")
+        name: value if type(value) in AS_IN_JSON else codec.encode(value, f"the variable `{name}`")
         for name, value in values.items()
     }

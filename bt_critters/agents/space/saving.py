@@ -40,6 +40,11 @@ class Awaited:
         return self.arrived.tick(dt)
 
 
+def arrived(value: Any) -> Any:
+    """What a restored list or object holds for an agent is still its stand-in."""
+    return value.arrived if type(value) is Awaited else value
+
+
 def saved_reference(space: Space | None, value: Any) -> tuple[str, Any] | None:
     """The tag and data for an agent of this space, or for one that has gone. None for any other value."""
     if handle := value.handle if isinstance(value, Awaited) else space and space.handle(value):

@@ -6,6 +6,7 @@ import ast
 import math
 from _thread import RLock
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from bt_critters.agents.agent import Agent
 from bt_critters.agents.blackboard import seat_of, take_seat
 from bt_critters.agents.space.grids import Grid
+from bt_critters.agents.space.saving import arrived
 from bt_critters.agents.space.seats import Seat
 from bt_critters.base.errors import Error, FileError, suggest
 from bt_critters.base.numbers import whole
@@ -155,6 +157,7 @@ class Space:
         A member is removed from its crowd too. A whole crowd is emptied, and leaves.
         """
         with self.lock:
+            agent = arrived(agent)
             for presence in self._presences:
                 if agent is presence.crowd:
                     agent.halt([])  # Its own leaves cannot do this.
@@ -174,7 +177,7 @@ class Space:
 
     def handle(self, agent: object) -> int | None:
         """A number that no other agent of this space has had or will have. None for one that is not here."""
-        if isinstance(agent, Agent):
+        if isinstance(agent := arrived(agent), Agent):
             seat = seat_of(agent.blackboard)
             return -seat.number if seat.space is self and seat.alive else None
         for presence in self._presences:
@@ -223,11 +226,19 @@ class Space:
         name = f"{agent.tree.name} {getattr(agent, 'id', -handle - 1)}"
         return Sighting(handle, name, agent.blackboard[self.position])
 
-    def spare_from_copying(self, copied: dict[int, Any]) -> None:
-        """Have a `deepcopy` of one agent keep its references to the others."""
+    @contextmanager
+    def spared_from_copying(self, copied: dict[int, Any]) -> Iterator[None]:
+        """Within this, a `deepcopy` keeps its references to the agents here. It may copy them later."""
         members = (member for presence in self._presences for member in presence.crowd.rows.members.values())
-        for agent in (*(seat.agent for seat in self.seats.values()), *members):
-            copied.setdefault(id(agent), agent)
+        everybody = (*(seat.agent for seat in self.seats.values()), *members)
+        spared = {id(agent): agent for agent in everybody if id(agent) not in copied}
+        copied.update(spared)
+        try:
+            yield
+        finally:
+            for identity, agent in spared.items():
+                if copied[identity] is agent:
+                    del copied[identity]
 
     def use_index(self, index: SpaceIndex) -> None:
         self.index, self._grids = index, {}

@@ -45,7 +45,6 @@ from bt_critters.worlds.saving.writing import (
     TREE_ATTRIBUTES,
     Departed,
     is_saveable_method,
-    own_attributes,
 )
 from bt_critters.worlds.tree_module import TreeModule
 from bt_critters.worlds.world import Convert, FiniteWorld, World
@@ -388,7 +387,7 @@ class _WorldReader(Codec):
         self._decoded.clear()
         for memory, saved in self._memories.values():
             memory[:] = saved
-        self._set_attributes(self._world, self._data["attributes"], own_attributes(self._world))
+        self._set_attributes(self._world, self._data["attributes"], self._world.own_attributes())
         if isinstance(self._world, FiniteWorld):
             whole_number(self._world.steps)
         population = self._world.native_population

@@ -10,12 +10,12 @@ from enum import Enum
 from functools import partial
 from random import Random
 from types import BuiltinMethodType, MethodType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.blackboard import Blackboard, contents
 from bt_critters.agents.code import is_ours
 from bt_critters.agents.saving import snapshot
-from bt_critters.agents.saving.json_values import Codec
+from bt_critters.agents.saving.json_values import AS_IN_JSON, Codec
 from bt_critters.agents.space.space import Space
 from bt_critters.agents.tree import Tree
 from bt_critters.base.collector import without_collection
@@ -23,13 +23,14 @@ from bt_critters.base.errors import Error
 from bt_critters.base.stored import Format
 from bt_critters.language.vectors import Vector
 from bt_critters.worlds.actor import Actor
-from bt_critters.worlds.indefinite_world import IndefiniteWorld
 from bt_critters.worlds.module import Module, refuse_changed_class_data
 from bt_critters.worlds.offers import DATA
 from bt_critters.worlds.pulses import Pulse
 from bt_critters.worlds.saving.saveable import Saveable
 from bt_critters.worlds.tree_module import TreeModule
-from bt_critters.worlds.world import Convert, World
+
+if TYPE_CHECKING:
+    from bt_critters.worlds.world import Convert, World
 
 # Version 2 may hold newer snapshots and values. Those of version 1 are still read as they stand.
 FORMAT = Format("bt-critters/saved-world", 2, "saved world", migrations={1: dict})
@@ -37,26 +38,16 @@ CONTAINERS: dict[str, type] = {kind.__name__: kind for kind in (list, dict, set,
 FACTORIES: dict[str, type] = {kind.__name__: kind for kind in (int, float, bool, str, list, dict, set)}
 
 _ONLY_TEXT = frozenset({str})
-_AS_IN_JSON = frozenset({bool, int, str, type(None)})
 _IS_CONTAINER = frozenset({list, dict, set, deque})
 TREE_ATTRIBUTES = frozenset(
     {"name", "tree", "status", "first_values", "seed", "groups", "agent", "dependencies", "_plan", "_dt"}
     | {"_has_vectors", "_space"}
 )
 ACTOR_ATTRIBUTES = frozenset(vars(Actor()))
-_WORLD_ATTRIBUTES = frozenset({*vars(World()), "random", "tree_groups"})
-_TIMER_ATTRIBUTES = frozenset(vars(IndefiniteWorld())) - {"interval"}
 
 
 class Departed(Actor):
     """What a dead critter is in a resumed world: it can be read as before, and its modules never run."""
-
-
-def own_attributes(world: World) -> frozenset[str]:
-    """Those that the framework keeps, as against a subclass or the host."""
-    if world.native_population:
-        return _WORLD_ATTRIBUTES | world.native_population.world_attributes
-    return _WORLD_ATTRIBUTES | (_TIMER_ATTRIBUTES if isinstance(world, IndefiniteWorld) else set())
 
 
 def is_saveable_method(method: object) -> bool:
@@ -98,7 +89,7 @@ class _WorldWriter(Codec):
         self._encoded: dict[int, Any] = {}  # What the caller's `encode` was used for.
 
     def write(self) -> dict[str, Any]:
-        world, left_out = self._world, own_attributes(self._world)
+        world, left_out = self._world, self._world.own_attributes()
         attributes = {name: value for name, value in vars(world).items() if name not in left_out}
         has_date = isinstance(attributes.get("start_date"), datetime)
         data: dict[str, Any] = {
@@ -291,7 +282,7 @@ class _WorldWriter(Codec):
         if type(state) is not dict or "$" in state or not _ONLY_TEXT.issuperset(map(type, state)):
             return self.encode(state, owner)
         return {
-            name: value if type(value) in _AS_IN_JSON else self.encode(value, f"`{name}` of {owner}")
+            name: value if type(value) in AS_IN_JSON else self.encode(value, f"`{name}` of {owner}")
             for name, value in state.items()
         }
 
