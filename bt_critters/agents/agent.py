@@ -69,7 +69,7 @@ class Agent(Generic[Context]):
     _classes: ClassVar[AgentClasses]
     _inboxes: ClassVar[Inboxes]
     _compiled: ClassVar[Callable[..., Status]]
-    _parting_class: ClassVar[Callable[[], type[Agent]]]
+    _parting_class: ClassVar[Callable[[Agent], type[Agent]]]
 
     def __init__(
         self,

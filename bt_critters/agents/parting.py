@@ -98,7 +98,7 @@ class PartingAgent(Agent):
     def _own_state(self) -> list[Any]:
         return self._partings.state or self._state
 
-    def _send(self, receiver: Any, event: EventType, values: tuple[Any, ...]) -> None:  # type: ignore[override]
+    def _send(self, receiver: Any, event: EventType, values: tuple[Any, ...]) -> None:
         """No node of the new tree could hear an event that the edit has removed."""
         if event.name in self.tree.definition.events or getattr(receiver, "tree", None) is not self.tree:
             deliver(receiver, event, values)

@@ -72,7 +72,7 @@ class AgentClasses:
             "_compiled": compiled,
             "_gate": self._gate,
             "_inboxes": Inboxes(plan),
-            "_parting_class": classmethod(parting_class),
+            "_parting_class": lambda agent: parting_class(type(agent)),
         }
         if plan.reception:
             namespace["_receive"] = receive

@@ -8,8 +8,8 @@ from bt_critters.base import documents
 from bt_critters.base.errors import FileError, suggest
 from bt_critters.base.files import neighbour
 from bt_critters.compiler import names
+from bt_critters.compiler.assignments import is_writable
 from bt_critters.compiler.lowering import Lowering
-from bt_critters.compiler.translation import is_writable
 from bt_critters.compiler.values import Cell, Value, apply
 from bt_critters.language.kinds import Field, Form, node_kind
 from bt_critters.language.nodes import spell

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bt_critters.base.errors import suggest
+from bt_critters.base.errors import FileError, Findings, Position, suggest
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.values import Cell, Const, Op, Query, Value, Var, Watch
@@ -18,7 +18,23 @@ def declared(value: Value) -> Variable | None:
     return value.variable if isinstance(value, Var | Cell) else None
 
 
-def strays(value: Value, variable: Variable) -> Iterator[str]:
+def report_strays(
+    findings: Findings, position: Position | None, variable: Variable | None, value: Value
+) -> None:
+    """A text in `value` that is not among the labels is an error for an enum, or else a warning."""
+    if variable is None:
+        return
+    for text in _strays(value, variable):
+        message, fix = (
+            f"`{text}` is not one of the labels of `{variable.name}`",
+            suggest(text, variable.labels),
+        )
+        if variable.is_closed:
+            raise FileError(position, message, fix)
+        findings.warn(position, message, fix)
+
+
+def _strays(value: Value, variable: Variable) -> Iterator[str]:
     """The texts written in `value` that a variable with labels does not have."""
     defaults = variable.default if variable.type.item else [variable.default]
     for outcome in _outcomes(value) if variable.labels else ():

@@ -5,19 +5,19 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from copy import copy
-from dataclasses import replace
 from functools import partial
 
 from bt_critters.base import extensions
-from bt_critters.base.errors import FileError, Position, suggest
+from bt_critters.base.errors import suggest
 from bt_critters.compiler import names, scans, vectors
 from bt_critters.compiler.arguments import as_annotated, wanted_by
+from bt_critters.compiler.comparisons import comparison
 from bt_critters.compiler.compilation import Compilation
-from bt_critters.compiler.faults import Fault, ValueFault
+from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.functions import BUILTINS
-from bt_critters.compiler.labels import declared, strays, within_labels
 from bt_critters.compiler.leaves import ASYNC_FIX, Leaf, Style
 from bt_critters.compiler.plan import Event
+from bt_critters.compiler.truth_words import unless_truth_word
 from bt_critters.compiler.values import (
     Cell,
     Const,
@@ -26,14 +26,12 @@ from bt_critters.compiler.values import (
     Op,
     Query,
     Value,
-    Var,
     Watch,
     apply,
     arithmetic,
     article,
     choose,
     coerce,
-    comparable,
     lift,
     living,
     logical,
@@ -49,10 +47,8 @@ from bt_critters.language.variables import (
     INT,
     NUMBERS,
     OBJECT,
-    TEXT,
     VECTORS,
     Type,
-    Variable,
 )
 
 _ARITHMETIC: dict[type, str] = {
@@ -64,15 +60,6 @@ _ARITHMETIC: dict[type, str] = {
     ast.Mod: "mod",
     ast.Pow: "pow",
 }
-_COMPARISONS: dict[type, str] = {
-    ast.Eq: "eq",
-    ast.NotEq: "ne",
-    ast.Lt: "lt",
-    ast.LtE: "le",
-    ast.Gt: "gt",
-    ast.GtE: "ge",
-}
-_TRUTH_WORDS = ("yes", "no", "on", "off", "true", "false")
 _READINGS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call)
 
 
@@ -90,7 +77,7 @@ class Translator:
         expression: Expression,
         watching: bool = False,
     ) -> None:
-        self._compilation = compilation
+        self.compilation = compilation
         self.definition = compilation.definition
         self._dialect = compilation.definition.dialect
         self._place = place
@@ -107,7 +94,7 @@ class Translator:
         except ValueFault as fault:
             raise self.expression.error(syntax, fault.message, fault.fix) from None
         if self._watching and isinstance(syntax, _READINGS) and self._worth_watching(syntax, value):
-            event = self._compilation.event(Event(self._place, "value", ast.unparse(syntax)))
+            event = self.compilation.event(Event(self._place, "value", ast.unparse(syntax)))
             if not isinstance(value, Const):
                 return Watch(event, value, value.type)
             self.constants.append((event, value))
@@ -125,7 +112,7 @@ class Translator:
     def condition(self, syntax: ast.AST) -> Value:
         if isinstance(syntax, ast.BoolOp):
             return logical(type(syntax.op).__name__.lower(), [self.condition(part) for part in syntax.values])
-        return self.located(syntax, lambda: truth(_unless_truth_word(self.value(syntax, BOOL))))
+        return self.located(syntax, lambda: truth(unless_truth_word(self.value(syntax, BOOL))))
 
     def located(self, syntax: ast.AST, build: Callable[[], Value]) -> Value:
         try:
@@ -150,80 +137,6 @@ class Translator:
         ]
         return tuple(values), tuple(keywords)
 
-    def assignment(self, statement: ast.AST) -> list[tuple[Value, Value]]:
-        """The targets and values of the writes that carry out one assignment."""
-        writes: list[tuple[Value, Value]] = []
-        if (of_one_number := self._component_write(statement)) is not None:
-            return [of_one_number]
-        if isinstance(statement, ast.Assign):
-            target = self.target(statement.targets[0])
-            value = self.value(statement.value, target.type)
-        else:
-            assert isinstance(statement, ast.AugAssign)
-            target = self.target(statement.target)
-            if isinstance(target, Op | Device) and type(target.arguments[-1]) is not Const:
-                # The index is needed twice, and may draw a random number.
-                index = self._temporary(target.arguments[-1].type)
-                writes.append((index, target.arguments[-1]))
-                target = type(target)(target.name, (*target.arguments[:-1], index), target.type)
-            operand = self.value(statement.value, target.type)
-            value = self.located(statement, lambda: self._arithmetic(statement.op, target, operand))
-        return [*writes, (target, self.written(statement, value, target))]
-
-    def _component_write(self, statement: ast.AST) -> tuple[Value, Value] | None:
-        """`pos.x = 1` gives `pos` a new vector."""
-        assert isinstance(statement, ast.Assign | ast.AugAssign)
-        part = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
-        if not isinstance(part, ast.Attribute | ast.Subscript):
-            return None
-        match self.unwatched(part):
-            case Op(name="component", arguments=(Var() | Cell() as vector, Const(value=axis))):
-                given = self.typed(statement.value, FLOAT)
-                change = (
-                    (lambda _: given)
-                    if isinstance(statement, ast.Assign)
-                    else lambda old: self._arithmetic(statement.op, old, given)
-                )
-                return vector, vectors.with_component(vector, axis, change)
-        return None
-
-    def written(self, syntax: ast.AST, value: Value, target: Value) -> Value:
-        """`value` as it is to be stored in `target`."""
-        return self.located(syntax, lambda: self._labelled(_written_as(value, target.type), declared(target)))
-
-    def for_variable(self, syntax: ast.AST, variable: Variable) -> Value:
-        return self.written(syntax, self.value(syntax, variable.type), Var(variable, False, variable.type))
-
-    def _labelled(self, value: Value, variable: Variable | None) -> Value:
-        if variable is None or not variable.labels:
-            return value
-        self.check_labels(self.expression.position, variable, value)
-        return within_labels(value, variable)
-
-    def check_labels(self, position: Position | None, variable: Variable | None, value: Value) -> None:
-        """Report each text in `value` that is not one of the variable's labels."""
-        for text in strays(value, variable) if variable else ():
-            assert variable is not None
-            message, fix = (
-                f"`{text}` is not one of the labels of `{variable.name}`",
-                suggest(text, variable.labels),
-            )
-            if variable.is_closed:
-                raise FileError(position, message, fix)
-            self._compilation.findings.warn(position, message, fix)
-
-    def target(self, syntax: ast.AST) -> Value:
-        target = self.value(syntax)
-        if not is_writable(target):
-            fix = "assign to a variable, `shared.name` or an item of a list; change anything else in a leaf"
-            if isinstance(syntax, ast.Attribute) and any(
-                isinstance(it, Op) and it.name == "field"
-                for it in (target, *getattr(target, "arguments", ()))
-            ):
-                fix = "another agent's variables are read-only, so `send` it an event"
-            raise self.expression.error(syntax, f"`{ast.unparse(syntax)}` cannot be assigned to", fix)
-        return target
-
     def _translate(self, syntax: ast.AST, wanted: Type) -> Value:
         match syntax:
             case ast.Constant(value=bool() | int() | float() | str() | None as constant):
@@ -231,9 +144,9 @@ class Translator:
             case ast.Name(id=name):
                 return self._name(name)
             case ast.Compare():
-                return self._comparison(syntax)
+                return comparison(self, syntax)
             case ast.BinOp(left=left, op=operator, right=right):
-                return self._arithmetic(operator, self.value(left), self.value(right))
+                return self.arithmetic(operator, self.value(left), self.value(right))
             case ast.Call():
                 return self._call(syntax, wanted)
             case ast.Subscript():
@@ -263,16 +176,16 @@ class Translator:
     def _name(self, name: str) -> Value:
         value = names.look_up(name, self._scope, self.definition)
         if isinstance(value, Op) and value.name == "list":
-            self._compilation.write_out(len(value.arguments))
+            self.compilation.write_out(len(value.arguments))
         if value is None:
-            host = self._compilation.host
+            host = self.compilation.host
             if host.offers(name):
                 raise ValueFault(f"`{name}` is a leaf, not a variable", f"write `{name}()`")
             raise names.unknown_name(name, self._scope, self.definition, [f"{leaf}()" for leaf in host.names])
         return value
 
     def _attribute(self, syntax: ast.Attribute, wanted: Type) -> Value:
-        name, host = dotted_name(syntax), self._compilation.host
+        name, host = dotted_name(syntax), self.compilation.host
         if name in self._scope:
             return self._scope[name]
         if isinstance(syntax.value, ast.Name):
@@ -285,7 +198,7 @@ class Translator:
             # A module's sensor, such as `Energy.stored`, is read without brackets.
             is_module = owner[0].isupper() or host.offers(name)
             if is_module and names.look_up(owner, self._scope, self.definition) is None:
-                return self._query(self._compilation.leaf(name), syntax, wanted)
+                return self._query(self.compilation.leaf(name), syntax, wanted)
         holder = self.unwatched(syntax.value)
         if holder.type in VECTORS:
             return vectors.component(holder, vectors.axis_of(holder, syntax.attr))
@@ -331,87 +244,16 @@ class Translator:
         operand = self.value(syntax.operand)
         if operand.type == OBJECT:
             return apply("object_neg", OBJECT, operand) if negative else operand
-        return self._arithmetic(ast.Mult(), operand, lift(-1 if negative else 1))
+        return self.arithmetic(ast.Mult(), operand, lift(-1 if negative else 1))
 
-    def _arithmetic(self, operator: ast.AST, left: Value, right: Value) -> Value:
+    def arithmetic(self, operator: ast.AST, left: Value, right: Value) -> Value:
         if left.type in VECTORS or right.type in VECTORS:
             return vectors.vector_arithmetic(_ARITHMETIC[type(operator)], left, right)
         if isinstance(operator, ast.Add) and _are_like_vectors(left.type, right.type):
             message = "`+` joins two lists end to end, and does not add their numbers"
             fix = "to add positions, declare them with `type: vec2` or `type: vec3`"
-            self._compilation.findings.warn(self.expression.position, message, fix)
+            self.compilation.findings.warn(self.expression.position, message, fix)
         return arithmetic(_ARITHMETIC[type(operator)], left, right, wrap32=self._dialect.wraps_ints)
-
-    def _comparison(self, syntax: ast.Compare) -> Value:
-        operands = [self.value(part) for part in (syntax.left, *syntax.comparators)]
-        if any(FLOAT in (operand.type, operand.type.item) for operand in operands):
-            operands = [part if part.unrounded is None else part.unrounded for part in operands]
-        if any(TEXT in (operand.type, operand.type.item) for operand in operands):
-            operands = [self.compared_as_text(operand) for operand in operands]
-        tests: list[Value] = []
-        previous = operands[0]
-        for position, operator in enumerate(syntax.ops, 1):
-            left, right = previous, operands[position]
-            previous = right
-            if position < len(syntax.ops) and not isinstance(right, Const | Var | Cell):
-                previous = self._temporary(right.type)
-                right = Op("bind", (previous, right), right.type)
-            tests.append(self._test(syntax, operator, left, right))
-        return logical("and", tests) if len(tests) > 1 else tests[0]
-
-    def compared_as_text(self, value: Value) -> Value:
-        """On the machine, a query that is compared with text is taken to give text."""
-        if isinstance(value, Watch) and (inner := self.compared_as_text(value.value)) is not value.value:
-            return Watch(value.event, inner, TEXT)
-        if isinstance(value, Query) and self._compilation.numeric and value.leaf.returns in (OBJECT, TEXT):
-            return replace(value, type=TEXT, is_compared=True)
-        return value
-
-    def mismatch(self, position: Position | None, left: Value, right: Value, fix: str) -> None:
-        """Report two values that can never be equal."""
-        if BOOL in (left.type, right.type.item or right.type):
-            _unless_truth_word(left), _unless_truth_word(right)
-        if self.guessed:
-            raise ValueFault(
-                f"the type of `{self.guessed.name}` is not known here", "annotate it, as in `-> str`"
-            )
-        message = f"type mismatch: {article(left.type)} never equals {article(right.type.item or right.type)}"
-        self._compilation.findings.warn(position, message, fix)
-
-    def _test(self, syntax: ast.AST, operator: ast.AST, left: Value, right: Value) -> Value:
-        if isinstance(operator, ast.Is | ast.IsNot):
-            if not (isinstance(right, Const) and right.value is None):
-                raise ValueFault("`is` tests only for null", "compare with `==`")
-            test = (
-                Op("is_null", (left,), BOOL)
-                if left.type == OBJECT and type(left) is not Const
-                else left == right
-            )
-            return test if isinstance(operator, ast.Is) else ~test
-        if isinstance(operator, ast.Eq | ast.NotEq) and _are_vectors(left, right):
-            test = vectors.vectors_equal(left, right)
-            return test if isinstance(operator, ast.Eq) else ~test
-        other, position = right.type, self.expression.position_of(syntax)
-        if isinstance(operator, ast.Eq | ast.NotEq) or right.type.item:
-            self.check_labels(position, declared(left), right)
-            self.check_labels(position, declared(right), left)
-        if isinstance(operator, ast.In | ast.NotIn):
-            if right.type in (*NUMBERS, AGENT) or (right.type == TEXT and left.type not in (TEXT, OBJECT)):
-                raise ValueFault(
-                    f"`in` cannot look for {article(left.type)} in {article(right.type)}", "use a list"
-                )
-            other = right.type.item or OBJECT
-            test = Op(
-                "contains",
-                (coerce(left, FLOAT) if left.type == INT and other == FLOAT else living(left), right),
-                BOOL,
-            )
-            test = test if isinstance(operator, ast.In) else ~test
-        else:
-            test = vectors.compared(_COMPARISONS[type(operator)], left, right)
-        if not comparable(left.type, other):
-            self.mismatch(position, left, right, "compare like with like")
-        return test
 
     def _call(self, syntax: ast.Call, wanted: Type) -> Value:
         name, positional, keywords = call_parts(syntax)
@@ -425,11 +267,11 @@ class Translator:
         if name in scans.WORDS and (value := self._spatial(name, syntax, wanted)) is not None:
             return value
         builtin = BUILTINS.get(name) or extensions.installed.functions.get(name)
-        if builtin and not self._compilation.host.offers(name):
+        if builtin and not self.compilation.host.offers(name):
             if keywords or len(positional) not in builtin.counts:
                 raise ValueFault(f"`{name}` is given the wrong arguments", f"write {builtin.usage}")
             return builtin.build(
-                *[self._temporary] * builtin.needs_temporaries,
+                *[self.temporary] * builtin.needs_temporaries,
                 *[
                     self.value(argument, INT if name == "random" and len(positional) == 1 else FLOAT)
                     for argument in positional
@@ -438,7 +280,7 @@ class Translator:
         owner, dot, _ = name.partition(".")
         if (
             dot
-            and not self._compilation.host.offers(name)
+            and not self.compilation.host.offers(name)
             and names.look_up(owner, self._scope, self.definition) is not None
         ):
             fix = (
@@ -447,17 +289,17 @@ class Translator:
                 else "call it from a Python leaf"
             )
             raise ValueFault(f"expressions cannot call methods such as `{name}`", fix)
-        if owner in ("math", "np") and not self._compilation.host.offers(name):
+        if owner in ("math", "np") and not self.compilation.host.offers(name):
             raise ValueFault(f"expressions have no `{owner}`", suggest(name.partition(".")[2], BUILTINS))
         if name == "range":
             raise ValueFault("`range` works only in `for_each`", "compare with the bounds")
         words = (*BUILTINS, *self._dialect.sensors, *(() if self._dialect.sensors else scans.WORDS))
         return self._query(
-            self._compilation.leaf(name, words, self.expression.position_of(syntax)), syntax, wanted
+            self.compilation.leaf(name, words, self.expression.position_of(syntax)), syntax, wanted
         )
 
     def _spatial(self, name: str, syntax: ast.Call, wanted: Type) -> Value | None:
-        host = self._compilation.host
+        host = self.compilation.host
         value = scans.spatial_call(self, syntax, wanted, host.offers(name), host.leaves is None)
         if value is not None and self.definition.critter:
             what = f"`{name}` over items" if name in scans.AGGREGATES else f"`{name}`"
@@ -472,25 +314,18 @@ class Translator:
                 f"`{leaf.name}` is an action that takes time, so it has no value", "run it with `do`"
             )
         result = leaf.returns
-        if result == OBJECT and self._compilation.numeric:
+        if result == OBJECT and self.compilation.numeric:
             result, self.guessed = wanted, leaf
         return Query(leaf, *self.arguments(leaf, syntax), result)
 
-    def _temporary(self, of_type: Type) -> Cell:
-        return self._compilation.cell(of_type, Lifetime.TICK, self._place.index)
+    def temporary(self, of_type: Type) -> Cell:
+        return self.compilation.cell(of_type, Lifetime.TICK, self._place.index)
 
     @staticmethod
     def _worth_watching(syntax: ast.AST, value: Value) -> bool:
         if isinstance(value, Const):
             return isinstance(syntax, ast.Name) and syntax.id.lower() not in ("true", "false", "null")
         return not (isinstance(value, Op) and value.name in ("context", "near", "self"))
-
-
-def _are_vectors(*values: Value) -> bool:
-    """Whether one is a vector, and the other may stand for one."""
-    unknown = [it for it in values if it.type not in VECTORS and not it.type.item]
-    is_possible = all(it.type == OBJECT and not isinstance(it, Const) for it in unknown)
-    return is_possible and any(it.type in VECTORS for it in values)
 
 
 def _are_like_vectors(left: Type, right: Type) -> bool:
@@ -500,48 +335,3 @@ def _are_like_vectors(left: Type, right: Type) -> bool:
         and length == right.length
         and (length > 1 if FLOAT in items else length in (2, 3))
     )
-
-
-def _unless_truth_word(value: Value) -> Value:
-    """Refuse text such as `no` where a truth is meant, since any text but the empty one counts as true."""
-    held = value.value if isinstance(value, Watch) else value
-    keys: list[Value] = []
-    while isinstance(held, Op) and held.name == "index":
-        keys, held = [held.arguments[1], *keys], held.arguments[0]
-    given = (
-        held.variable.default if isinstance(held, Var) else held.value if isinstance(held, Const) else None
-    )
-    words = [given]
-    for key in keys:
-        wanted = key.value if isinstance(key, Const) else None
-        words = [item for word in words for item in _items(word, wanted)]
-    for word in words:
-        if isinstance(word, str) and word.lower() in _TRUTH_WORDS:
-            where = f" in `{held.variable.name}`" if isinstance(held, Var) else ""
-            raise ValueFault(
-                f"`{word}`{where} is text, and is used here as a truth", "write true or false for it"
-            )
-    return value
-
-
-def _items(data: object, key: object) -> list[object]:
-    """What indexing `data` may give. A `key` of None is not known."""
-    if isinstance(data, dict):
-        return list(data.values()) if key is None else [data.get(key)]
-    return data if isinstance(data, list) else []
-
-
-def is_writable(value: Value) -> bool:
-    if isinstance(value, Op):
-        return value.name == "index" and value.arguments[0].type != TEXT and is_writable(value.arguments[0])
-    return isinstance(value, Var | Cell) or (isinstance(value, Device) and value.name == "memory")
-
-
-def _written_as(value: Value, target: Type) -> Value:
-    if target == INT and isinstance(value, Op) and value.name in ("float_add", "float_sub"):
-        whole = [part for part in value.arguments if isinstance(part, Op) and part.name == "float"]
-        if whole and any(isinstance(part, Const) and part.value % 1 for part in value.arguments):
-            raise Fault.NOT_WHOLE.error()
-    if target == FLOAT and value.type == INT and value.unrounded is None:
-        return apply("exact_float", FLOAT, value)
-    return coerce(value, target)

@@ -6,8 +6,9 @@ import math
 from collections.abc import Callable
 
 from bt_critters.base.errors import FileError
+from bt_critters.compiler.comparisons import compared_as_text, mismatch
 from bt_critters.compiler.functions import BUILTINS
-from bt_critters.compiler.labels import declared
+from bt_critters.compiler.labels import declared, report_strays
 from bt_critters.compiler.lowering import Child, Guard, Lowering
 from bt_critters.compiler.rivals import Rivals
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, apply, comparable, lift
@@ -55,7 +56,7 @@ def switch(plan: Lowering) -> None:
     translator = plan.translator(plan.node.value, watching=True)
     value = plan.noted(translator, translator.value(plan.node.value.syntax))
     if any(isinstance(case.value, str) for case in cases):
-        value = translator.compared_as_text(value)
+        value = compared_as_text(translator, value)
     elif any(isinstance(case.value, float) for case in cases) and value.unrounded is not None:
         value = value.unrounded
     subject, variable = value, declared(value)
@@ -67,10 +68,10 @@ def switch(plan: Lowering) -> None:
     for position, case in enumerate(cases, 1):
         if value.type == OBJECT and _are_truth_words(cases):
             raise FileError(case.node.position, f"the case `{case.value}` is text", _TRUTH_FIX)
-        translator.check_labels(case.node.position, variable, lift(case.value))
+        report_strays(plan.compilation.findings, case.node.position, variable, lift(case.value))
         if not comparable(value.type, lift(case.value).type):
             fix = "put a text case in quotes, and no other"
-            translator.mismatch(case.node.position, subject, lift(case.value), fix)
+            mismatch(translator, case.node.position, subject, lift(case.value), fix)
         with plan.when(value == case.value):
             plan.remark(f"{plan.node.value} is {{}}, so it takes that case", value)
             branches.run(position)

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Iterable
 
 from bt_critters.base.limits import MAX_WAITING_EVENTS
+from bt_critters.compiler.assignments import as_stored, for_variable, target_of
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.lowering import Guard, Lowering
 from bt_critters.compiler.mailboxes import Mailbox, larger, raise_to
@@ -96,8 +97,8 @@ def wait_for(plan: Lowering) -> None:
         plan.answer(RUNNING)
     writes = []
     for field, syntax in written.items():
-        target = translator.target(syntax)
-        writes.append((target, translator.written(syntax, mailbox.field(number, field), target)))
+        target = target_of(translator, syntax)
+        writes.append((target, as_stored(translator, syntax, mailbox.field(number, field), target)))
     plan.assign_together(writes)
     plan.assign(mailbox.heard, number + 1)
     told = [
@@ -113,7 +114,7 @@ def send(plan: Lowering) -> None:
     translator = plan.translator(plan.node.value)
     event, given = _event_and_fields(plan, by_position=True, is_sent=True)
     event.check_names(given)
-    values = tuple(translator.for_variable(given[name], declared) for name, declared in event.fields.items())
+    values = tuple(for_variable(translator, given[name], declared) for name, declared in event.fields.items())
     halt_first(plan)
     to = plan.node.fields.get("to")
     receiver: Value | str | None = to and dotted_name(to.syntax)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bt_critters.compiler.assignments import assignment
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.lowering import Lowering
@@ -33,7 +34,7 @@ def wait_until(plan: Lowering) -> None:
 def set_variables(plan: Lowering) -> None:
     """Assigns to variables and succeeds. Separate several assignments with `;`."""
     translator = plan.translator(plan.node.value)
-    writes = [write for line in plan.node.value.syntax.body for write in translator.assignment(line)]
+    writes = [write for line in plan.node.value.syntax.body for write in assignment(translator, line)]
     halt_first(plan)
     plan.assign_together(writes)
     plan.answer(SUCCESS)

@@ -6,11 +6,11 @@ import ast
 from collections.abc import Callable, Iterator
 
 from bt_critters.base.errors import FileError
+from bt_critters.compiler.assignments import is_writable
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.functions import BUILTINS, length
 from bt_critters.compiler.lowering import Child, Guard, Lowering
 from bt_critters.compiler.names import look_up
-from bt_critters.compiler.translation import is_writable
 from bt_critters.compiler.values import Cell, Const, Op, Value, Var, apply, article, choose, coerce, lift
 from bt_critters.language.expressions import call_parts
 from bt_critters.language.kinds import CHILD, Field, Form, node_kind

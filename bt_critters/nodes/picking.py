@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bt_critters.compiler.assignments import as_stored, target_of
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.plan import Event
@@ -26,7 +27,7 @@ def pick(plan: Lowering) -> None:
     plan.is_guard = True
     loop, fields = plan.node.value.syntax, plan.node.fields
     translator = plan.translator(plan.node.value)
-    target, items = translator.target(loop.left), translator.unwatched(loop.comparators[0], OBJECT)
+    target, items = target_of(translator, loop.left), translator.unwatched(loop.comparators[0], OBJECT)
     if target.type.item:
         raise ValueFault(f"`{loop.left.id}` is a list, and `pick` gives one item", "name another variable")
     is_near = isinstance(items, Op) and items.name == "near"
@@ -53,7 +54,7 @@ def pick(plan: Lowering) -> None:
         best = Temp(score.type, is_fixed=False)
         steps.done.insert(before, Op("bind", (best, coerce(lift(0), best.type)), best.type))
         better.set(best, score)
-        better.set(chosen, translator.written(loop.left, item, target))
+        better.set(chosen, as_stored(translator, loop.left, item, target))
         better.set(found, lift(True))
         # A score that is not a number never wins.
         passed.when((score > best) | (~found & (score == score)), better)

@@ -6,10 +6,11 @@ import ast
 from typing import Any
 
 from bt_critters.base.errors import FileError, suggest
+from bt_critters.compiler.assignments import is_writable
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.guests import run_guest
 from bt_critters.compiler.lowering import Lowering
-from bt_critters.compiler.translation import Translator, is_writable
+from bt_critters.compiler.translation import Translator
 from bt_critters.compiler.values import Const, Device, Op, Value, coerce, lift
 from bt_critters.language.expressions import call_parts, dotted_name
 from bt_critters.language.kinds import Form, node_kind

@@ -182,7 +182,7 @@ class Space:
             return -seat.number if seat.space is self and seat.alive else None
         for presence in self._presences:
             if getattr(agent, "crowd", None) is presence.crowd:
-                return presence.part.handles.item(agent.id) if agent.alive else None  # type: ignore[attr-defined]
+                return presence.part.handles.item(agent.id) if agent.alive else None
         return None
 
     def find(self, handle: int) -> Any:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from bt_critters.base.errors import FileError, Findings
+from bt_critters.compiler.assignments import assignment
 from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Host
@@ -67,7 +68,7 @@ class Reasoner:
         try:
             translator = self._translator(place, place.node.value)
             for statement in place.node.value.syntax.body:
-                target, value = translator.assignment(statement)[-1]
+                target, value = assignment(translator, statement)[-1]
                 if isinstance(target, Var) and target.type in (*NUMBERS, TEXT):
                     written[id(target.variable)] = _evaluate(value, written)
         except (FileError, ValueFault):

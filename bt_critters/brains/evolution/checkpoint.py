@@ -97,7 +97,7 @@ def load_checkpoint(path: PathLike, experiment: Experiment) -> RunState:
         raise _fault(path, "a genome in this checkpoint is damaged", "use a copy, or start again") from None
     population = GenePool(genomes, species, stored.threshold, stored.species_founded)
     history = tuple(
-        Generation(*[*(math.nan if score is None else score for score in scores), sizes])
+        Generation._make([*(math.nan if score is None else score for score in scores), sizes])
         for *scores, sizes in stored.history
     )
     return RunState(stored.seed, population, history, champion, stored.evaluations)

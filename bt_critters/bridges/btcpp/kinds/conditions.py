@@ -8,6 +8,7 @@ from typing import Any
 
 from bt_critters.base.errors import FileError
 from bt_critters.bridges.btcpp.kinds.controls import finished_flag
+from bt_critters.compiler.assignments import assignment
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Action, Leaf, Style
 from bt_critters.compiler.life_cycle import IDLE
@@ -81,7 +82,7 @@ def conditioned(plan: Lowering) -> None:
 def _writes(plan: Lowering, script: Expression) -> Writes:
     translator = plan.translator(script)
     assert isinstance(script.syntax, ast.Module)
-    return [write for statement in script.syntax.body for write in translator.assignment(statement)]
+    return [write for statement in script.syntax.body for write in assignment(translator, statement)]
 
 
 def _halt_hook(plan: Lowering, place: Place) -> Start:

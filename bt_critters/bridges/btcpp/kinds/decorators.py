@@ -9,6 +9,7 @@ from typing import Any
 from bt_critters.base.limits import MAX_LOOP_ROUNDS
 from bt_critters.bridges.btcpp.kinds.controls import until_reset
 from bt_critters.bridges.btcpp.values import btcpp_value
+from bt_critters.compiler.assignments import target_of
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.functions import length
 from bt_critters.compiler.leaves import Leaf, Style
@@ -156,7 +157,7 @@ def precondition(plan: Lowering) -> None:
 def drain(plan: Lowering) -> None:
     """BehaviorTree.CPP's Loop nodes: each round takes an item off a list and puts it in a variable."""
     loop, translator = plan.node.value.syntax, plan.translator(plan.node.value)
-    item, source = translator.target(loop.left), loop.comparators[0]
+    item, source = target_of(translator, loop.left), loop.comparators[0]
     waiting, taken = plan.slot("waiting"), until_reset(plan, "taken")
     first: Value
     with plan.when(~waiting):
@@ -164,7 +165,7 @@ def drain(plan: Lowering) -> None:
             queue = translator.value(source)
             is_empty, first = taken >= length(queue), Op("index", (queue, taken), queue.type.item or OBJECT)
         else:
-            queue = translator.target(source)
+            queue = target_of(translator, source)
             plan.assign(queue, _in_python(plan, _as_queue, queue))
             is_empty, first = length(queue) == 0, _in_python(plan, _take_first, queue)
         with plan.when(is_empty):

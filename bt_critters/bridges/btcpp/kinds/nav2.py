@@ -11,6 +11,7 @@ from bt_critters.bridges.btcpp.kinds.controls import (
     until_reset,
     walk,
 )
+from bt_critters.compiler.assignments import target_of
 from bt_critters.compiler.lowering import Lowering
 from bt_critters.compiler.values import Cell, Lifetime, apply, coerce, lift
 from bt_critters.language.kinds import CHILD, Field, Form, node_kind
@@ -78,7 +79,7 @@ def _overlapping(plan: Lowering, furthest: Cell | None) -> None:
 def persistent_sequence(plan: Lowering) -> None:
     """Nav2's PersistentSequence: a sequence that keeps its place in a variable, and so across halts."""
     written = plan.node.fields["index"]
-    index = plan.translator(written).target(written.syntax)
+    index = target_of(plan.translator(written), written.syntax)
     current = plan.temporary(coerce(index, INT) + 1)
 
     def finish(answer: Answer) -> None:

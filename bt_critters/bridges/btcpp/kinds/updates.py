@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from bt_critters.compiler.assignments import target_of
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.lowering import Lowering
@@ -63,7 +64,7 @@ def if_written(plan: Lowering) -> None:
 
     It goes on only if this variable has been given a value, other than null, since the node last looked.
     """
-    variable = plan.translator(plan.node.value).target(plan.node.value.syntax)
+    variable = target_of(plan.translator(plan.node.value), plan.node.value.syntax)
     if plan.compilation.numeric:
         raise ValueFault("a crowd does not record when a variable is written", "use single agents")
     if not isinstance(variable, Var) or variable.shared:
