@@ -56,9 +56,7 @@ def walk(agent, goal, *, pace=1):
     agent.groups["colony"].stock += math.sqrt(abs(board.x)) % 0.3
     if board.x == goal:
         return True
-    if board.n > 9:
-        return None
-    return bt.RUNNING if board.n % 3 else bt.FAILURE
+    return None if board.n > 9 else bt.RUNNING if board.n % 3 else board.n > 3
 
 
 @bt.compiled
@@ -241,7 +239,7 @@ def test_it_writes_the_hosts_narrow_columns_and_outlives_a_reload():
 
     @bt.compiled
     def count(agent):
-        agent.blackboard.n += 1
+        agent.blackboard.n += 1 + agent.id
 
     tree = bt.loads("blackboard: {n: 0}\ntree: {do: count}", [count])
     crowd = tree.spawn_many(2, columns={"n": counts})
@@ -250,7 +248,7 @@ def test_it_writes_the_hosts_narrow_columns_and_outlives_a_reload():
     tree.reload(text="blackboard: {first: 1, n: 0}\ntree: {invert: {do: count}}")
     with pytest.raises(bt.TickError, match="does not fit the host's column `n`"):
         crowd.tick()
-    assert (counts.tolist(), len(count.compilations)) == ([255, 2], 1)
+    assert (counts.tolist(), len(count.compilations)) == ([255, 4], 1)
     assert "count" in crowd[1].explain()
 
 

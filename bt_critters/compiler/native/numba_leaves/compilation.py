@@ -24,9 +24,9 @@ from numba.extending import intrinsic
 from bt_critters.base.errors import FileError, Source
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf, Style
-from bt_critters.compiler.native.building import WORD
 from bt_critters.compiler.native.numba_leaves import views
 from bt_critters.compiler.native.numba_leaves.crossing import (
+    STATUS,
     VALUES,
     ask,
     numba_type,
@@ -40,7 +40,6 @@ from bt_critters.compiler.native.numba_leaves.rewriting import rewritten
 from bt_critters.compiler.native.numba_leaves.services import Convert, Name, Needs
 from bt_critters.compiler.native.variables import AlreadyRefusedError
 from bt_critters.compiler.native.writer import Unit
-from bt_critters.language.status import SUCCESS, Status
 from bt_critters.language.variables import BOOL, OBJECT, Type
 
 _FIX = (
@@ -109,7 +108,9 @@ def _compile(leaf: Leaf, usage: Usage, needs: Needs) -> Compilation:
     flags.nrt = flags.boundscheck = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_compile = (
         True
     )
-    code = rewritten(needs, leaf.target, arguments, usage.keywords, _giver(leaf, usage.result))
+    code = rewritten(
+        needs, leaf.target, arguments, usage.keywords, _giver(leaf, usage.result), usage.result is None
+    )
     done = compiler.compile_ir(
         typing, target, code, (agent,), types.none, flags, {}, pipeline_class=ExactCompiler
     )
@@ -127,7 +128,7 @@ def _giver(leaf: Leaf, result: Type | None) -> Any:
             if result is not None:
                 is_test = result == BOOL and leaf.returns == OBJECT
                 service = Convert(plan_type(given), None if is_test else result)
-            elif given not in (types.none, types.boolean, types.IntEnumMember(Status, types.int64)):
+            elif given != STATUS:
                 raise ValueFault(
                     f"it answers with {given}, not a status", "return a bt.Status, a bool or None"
                 )
@@ -135,7 +136,7 @@ def _giver(leaf: Leaf, result: Type | None) -> Any:
         def write(context: Any, builder: ir.IRBuilder, called: Any, values: list[ir.Value]) -> ir.Value:
             call, value = values
             if result is None:
-                words = [WORD(int(SUCCESS)) if given == types.none else builder.zext(value, WORD)]
+                words = [value]
             else:
                 held, words = numba_type(result), to_words(context, builder, value, given)
                 words = to_words(
@@ -163,6 +164,10 @@ def _refusal(leaf: Leaf, needs: Needs, error: Exception) -> FileError:
         fault = ValueFault(
             f"one value here may be {two[1]} or {two[2]}", "give it one type, or use an `if` statement"
         )
+    elif "yield in a closure" in report:
+        fault = ValueFault(
+            "it cannot use a generator expression", "write a `for` loop, or a list in brackets"
+        )
     elif fault is None or fault.message not in report:
         sentences = [
             it.strip() for it in report.splitlines() if it.strip() and not it.startswith("Failed in")
@@ -182,6 +187,6 @@ def raised(address: int) -> Exception:
     """The exception that a leaf's code has described, in a constant of its own making, at this address."""
     record = _Raised.from_address(address)
     kind, arguments, *_ = pickle.loads(ctypes.string_at(record.pickled, record.size))
-    given: Sequence[object] = [it for it in arguments or () if it is not None]
+    given: Sequence[object] = [it for it in arguments or () if isinstance(it, str | int | float)]
     error: Exception = kind(*given)
     return error

@@ -10,6 +10,7 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
 from bt_critters.compiler.faults import ValueFault
@@ -18,6 +19,7 @@ from bt_critters.compiler.native.cells import from_word, to_word
 from bt_critters.compiler.native.numba_leaves.services import Needs, Service
 from bt_critters.compiler.native.numba_leaves.vectors import VECTOR_TYPES, floats_of, is_row_of_numbers
 from bt_critters.compiler.native.outside import Shape
+from bt_critters.language.status import SUCCESS, Status
 from bt_critters.language.variables import BOOL, FLOAT, INT, TEXT, Type
 
 # What a leaf is called with, and what each view of its agent holds: the addresses of the header, of the
@@ -43,6 +45,21 @@ _NUMBA_TYPES = {BOOL: types.boolean, INT: types.int64, FLOAT: types.float64, TEX
 @intrinsic  # type: ignore[untyped-decorator]
 def label(typing_context: Any, number: types.Integer) -> Any:
     return LABEL(types.int64), lambda context, builder, called, values: values[0]
+
+
+STATUS = types.IntEnumMember(Status, types.int64)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def as_status(typing_context: Any, answer: types.Type) -> Any:
+    """An action's None or bool as a Status. Anything else stays as it is."""
+    if answer == types.none:
+        return STATUS(answer), lambda *_: WORD(int(SUCCESS))
+    if isinstance(answer, types.Boolean):
+        return STATUS(types.boolean), lambda context, builder, called, values: builder.zext(values[0], WORD)
+    return answer(answer), lambda context, builder, called, values: impl_ret_borrowed(
+        context, builder, answer, *values
+    )
 
 
 def numba_type(of_type: Type) -> types.Type:

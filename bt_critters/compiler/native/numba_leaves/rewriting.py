@@ -21,7 +21,7 @@ from numba.core.ir_utils import build_definitions, get_definition, guard
 
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.native.numba_leaves import views
-from bt_critters.compiler.native.numba_leaves.crossing import label
+from bt_critters.compiler.native.numba_leaves.crossing import as_status, label
 from bt_critters.compiler.native.numba_leaves.services import Fetch, Needs
 from bt_critters.compiler.native.numba_leaves.vectors import CONSTRUCTORS
 from bt_critters.compiler.native.outside import Path, fixed
@@ -39,14 +39,20 @@ def _root(agent: Any) -> None:
 
 
 def rewritten(
-    needs: Needs, leaf: FunctionType, arguments: Sequence[Any], keywords: Sequence[str], give: Any
+    needs: Needs,
+    leaf: FunctionType,
+    arguments: Sequence[Any],
+    keywords: Sequence[str],
+    give: Any,
+    is_action: bool,
 ) -> ir.FunctionIR:
     """Each of `arguments` is a function of the agent, or None. `give(agent, value)` takes the result."""
-    return _Rewriter(needs).whole(leaf, arguments, keywords, give)
+    return _Rewriter(needs, is_action).whole(leaf, arguments, keywords, give)
 
 
 class _Rewriter:
-    def __init__(self, needs: Needs) -> None:
+    def __init__(self, needs: Needs, is_action: bool) -> None:
+        self._is_action = is_action
         self._needs, self._ir = needs, run_frontend(_root)
         [self._first] = self._ir.blocks.values()
         self._scope, self._loc = self._first.scope, self._first.loc
@@ -115,6 +121,8 @@ class _Rewriter:
                 ValueFault(f"`{function.__name__}` calls itself, or too much else", "use a loop")
             )
         callee = run_frontend(function, inline_closures=True)
+        if give and self._is_action:
+            _with_statuses(callee)
         place = self._bind(block, place, function)
         # This keeps Numba from matching the arguments again, which it cannot do for keyword-only ones.
         callee.func_id.func = SimpleNamespace(defaults=None)
@@ -280,6 +288,25 @@ class _Rewriter:
             fields = self._kept(ir.Expr.build_tuple([value for _, value in call.kws], self._loc))
             statement.value = self._call(views.send, call.func, names, fields)
         return statement
+
+
+def _with_statuses(code: ir.FunctionIR) -> None:
+    """Make each answer a Status where it arises, so that `None if done else RUNNING` has one type."""
+    steps = [(block, step) for block in code.blocks.values() for step in block.find_insts(ir.Assign)]
+    returned = [
+        block.terminator.value.name
+        for block in code.blocks.values()
+        if isinstance(block.terminator, ir.Return)
+    ]
+    for name in returned:
+        for block, step in [each for each in steps if each[1].target.name == name]:
+            source = step.value.value if _is(step, "cast") else step.value
+            if isinstance(source, ir.Var) and source.name.startswith("$phi"):
+                returned += [source.name] * (source.name not in returned)
+            else:
+                called, at = block.scope.make_temp(step.loc), block.body.index(step)
+                block.body.insert(at, ir.Assign(ir.Global(_OURS, as_status, step.loc), called, step.loc))
+                step.value = ir.Expr.call(called, [source], (), step.loc)
 
 
 def _is(statement: ir.Stmt, operation: str) -> bool:

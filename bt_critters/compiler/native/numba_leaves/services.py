@@ -98,6 +98,12 @@ class Time:
 
 
 @dataclass(frozen=True)
+class Identify:
+    def write(self, w: Writer, words: ir.Value) -> None:
+        w.b.store(w.member, words)
+
+
+@dataclass(frozen=True)
 class Draw:
     """The next 53 bits of the member's random stream."""
 

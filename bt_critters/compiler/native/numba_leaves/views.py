@@ -47,6 +47,7 @@ from bt_critters.compiler.native.numba_leaves.crossing import (
 from bt_critters.compiler.native.numba_leaves.services import (
     Draw,
     Fetch,
+    Identify,
     Name,
     Needs,
     Post,
@@ -59,7 +60,7 @@ from bt_critters.compiler.native.numba_leaves.services import (
 from bt_critters.compiler.native.outside import UNKNOWN, Path, shape_of
 from bt_critters.compiler.native.variables import AlreadyRefusedError
 
-_AGENT_NAMES = ("blackboard", "shared", "groups", "context", "now", "dt", "random", "send")
+_AGENT_NAMES = ("blackboard", "shared", "groups", "context", "now", "dt", "random", "send", "id")
 _RANDOM_METHODS = ("random", "uniform", "randrange", "randint", "choice")
 _FRACTION_UNIT = fraction(1)
 
@@ -157,6 +158,8 @@ def _part(view: View, key: Any, is_item: bool = False) -> _Part:
             return _Part(View(needs, key))
         case "now" | "dt":
             return _Part(types.float64, Time("clock" if key == "now" else "step"))
+        case "id":
+            return _Part(types.int64, Identify())
         case "context":
             return _outside_part(needs, Path("agent.context", lambda context: context))
     if key.isdigit():
