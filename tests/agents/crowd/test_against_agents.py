@@ -49,7 +49,7 @@ def spawn_twins(tree, seed):
     agents = [tree.spawn([], seed=seed) for _ in range(MEMBERS)]
     for member, agent in enumerate(agents):
         agent._random_state = stream_start(seed, member)
-        agent._origin = (agent._random_state, None)
+        agent._first_random = agent._random_state
     return agents
 
 
