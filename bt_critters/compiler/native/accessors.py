@@ -42,11 +42,11 @@ def speed_up(board_class: type, name: str, row: object, column: NDArray[Any]) ->
     if dtype not in _PYTHON_TYPES or column.ndim != 1 or not column.flags.writeable:
         return
     words, text = (ctypes.c_uint64 * len(_Word))(), ctypes.create_string_buffer(name.encode())
-    words[:] = (
+    words[:] = [
         *(ctypes.addressof(text), _get.address, _set.address, 0, ctypes.addressof(words)),
         *(column.ctypes.data, column.strides[0] % 2**64, len(column), id(_PYTHON_TYPES[dtype])),
         *(_get_slot(type(row), _PY_TP_DESCR_GET), id(row), id(slow)),
-    )
+    ]
     # The descriptor keeps its class alive, and so all of these.
     setattr(board_class, f"_kept for {name}", (words, text, row, slow, column))
     setattr(board_class, name, _new_descriptor(board_class, words))

@@ -1,5 +1,6 @@
 """Snapshots and reloads of crowds."""
 
+import gc
 import json
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import bt_critters as bt
+from bt_critters.compiler.native.jit import MachineCode
 
 STORED = Path(__file__).parents[2] / "stored/crowd"
 TREE = """
@@ -134,3 +136,19 @@ def test_a_crowd_spawned_after_a_reload_runs_the_edited_tree():
     assert tree.spawn_many(1).tick().tolist() == [bt.SUCCESS]
     tree.reload(text="tree: failure")
     assert tree.spawn_many(1).tick().tolist() == [bt.FAILURE]
+
+
+def test_a_reload_frees_the_old_machine_code():
+    def modules():
+        gc.collect()
+        return sum(isinstance(each, MachineCode) for each in gc.get_objects())
+
+    tree = bt.loads("tree: {wait: 1}")
+    crowd = tree.spawn_many(2)
+    crowd[0].trace()
+    crowd.tick()
+    before = modules()
+    for number in range(3):
+        tree.reload(text=f"tree: {{wait: {number}}}")
+        crowd.tick()
+    assert modules() <= before
