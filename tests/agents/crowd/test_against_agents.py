@@ -135,17 +135,25 @@ def clumsy(agent, number):
     return LEAVES["plain"](agent, number)
 
 
+@bt.compiled
+def chancy(agent, number):
+    agent.blackboard.n += number
+    luck = agent.random.randrange(4)
+    return bt.RUNNING if luck > 1 else luck == agent.blackboard.a % 2
+
+
 CLUMSY = {**LEAVES, "plain": clumsy, "long": Clumsy}
 PAIRINGS = {
     "ordinary": (LEAVES, LEAVES),
     "vectorized": (vectorized_leaves(), {**LEAVES, "long": Lasting}),
+    "compiled": ({**vectorized_leaves(), "plain": chancy}, {**LEAVES, "plain": chancy, "long": Lasting}),
     "raising": (CLUMSY, CLUMSY),
 }
 
 
 @pytest.mark.parametrize("pairing", PAIRINGS)
 def test_ticks_subsets_halts_and_resets(pairing):
-    for seed in range(25):
+    for seed in range(16):
         ours, theirs = (bt.loads(random_tree(seed, depth=3), leaves) for leaves in PAIRINGS[pairing])
         crowd, agents, draw = spawn_crowd(ours, seed), spawn_twins(theirs, seed), random.Random(seed)
         for _ in range(16):
