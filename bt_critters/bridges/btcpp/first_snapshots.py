@@ -7,6 +7,7 @@ corrections, to check that hash. They move no node, so saved state still belongs
 from __future__ import annotations
 
 import base64
+import json
 import struct
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,20 +24,23 @@ from bt_critters.bridges.btcpp.models import NodeModels
 from bt_critters.bridges.btcpp.ports import XmlNode
 from bt_critters.bridges.btcpp.reader import ALL_STOCK, XmlReader, read_btcpp_definition
 from bt_critters.bridges.btcpp.stock import Stock
-from bt_critters.bridges.btcpp.values import btcpp_text
 from bt_critters.bridges.btcpp.xml import Attribute, Element
+from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.language.file_kinds import language_of
 from bt_critters.language.reading import choosing
-from bt_critters.language.variables import TEXT
 
 
 class _FirstReading(NamedTuple):
-    """`nodes` describes today's tree, with the variables that it had then."""
+    """`nodes` describes today's tree, with the variables that it had then.
+
+    `texts` has the variables that now keep literals as written, each with those literals by their values.
+    """
 
     fingerprint: str
     nodes: str
+    texts: dict[str, dict[Any, str]]
 
 
 def upgraded(data: Mapping[str, Any], tree: Tree) -> Mapping[str, Any] | None:
@@ -57,13 +61,18 @@ def upgraded(data: Mapping[str, Any], tree: Tree) -> Mapping[str, Any] | None:
         state = {key: base64.b64encode(column.pack(*it)).decode() for key, it in _slots(saved, plan).items()}
         return {**data, "nodes": first.nodes, "state": state}
     state = {key: it[0] for key, it in _slots({key: [it] for key, it in data["state"].items()}, plan).items()}
-    # A literal that a leaf reads as text was held as the number that it spells.
-    texts = [name for name, variable in plan.definition.blackboard.items() if variable.type == TEXT]
-    board = data["blackboard"]
-    board = board | {
-        name: btcpp_text(board[name]) for name in texts if isinstance(board.get(name), int | float)
+    board, origin = _as_written(data["blackboard"], first), data["spawned_with"]
+    origin = origin | {"blackboard": _as_written(origin["blackboard"], first)}
+    return {**data, "nodes": first.nodes, "state": state, "blackboard": board, "spawned_with": origin}
+
+
+def _as_written(saved: dict[str, Any], first: _FirstReading) -> dict[str, Any]:
+    """What a leaf reads as text was held as the number that it spells."""
+    return saved | {
+        name: literals.get(value) or json.dumps(value)
+        for name, literals in first.texts.items()
+        if isinstance(value := saved.get(name), int | float)
     }
-    return {**data, "nodes": first.nodes, "state": state, "blackboard": board}
 
 
 def _slots(saved: dict[str, Any], plan: Plan) -> dict[str, Any]:
@@ -83,10 +92,10 @@ def _slots(saved: dict[str, Any], plan: Plan) -> dict[str, Any]:
 
 
 def _first_reading(tree: Tree) -> _FirstReading | None:
-    source, findings = tree.definition.root.position.source, Findings()
-    if language_of(source) != "xml":
-        return None
+    position, findings = tree.definition.root.position, Findings()
     try:
+        if position is None or language_of(source := position.source) != "xml":
+            return None
         source = read_source(tree.path) if tree.path and tree.path != source.name else source
         with choosing(tree.xml_choices):
             today = read_btcpp_definition(source, findings, tree.kinds, tree.host.leaves)
@@ -96,16 +105,28 @@ def _first_reading(tree: Tree) -> _FirstReading | None:
         for entry in reader.variables.entries.values():
             entry.watched = False
         variables = reader.variables.declared(findings)
-        old = make_plan(replace(today, root=root, blackboard=variables, subtrees=reader.subtrees), tree.host)
+        # The leaves' annotations might refuse what they were passed then.
+        old = make_plan(replace(today, root=root, blackboard=variables, subtrees=reader.subtrees))
+        old = replace(old, leaves={name: tree.host.find(name) for name in old.leaves})
+        texts = _texts(TreeFiles(source, findings, tree.xml_choices, tree.host.leaves), tree)
         # An included file may have been edited since the tree was loaded.
         if fingerprint(make_plan(today, tree.host)) != fingerprint(tree.plan):
             return None
-    except Error:
+    except (Error, ValueFault):
         return None
     before, now = describe(old), describe(tree.plan)
     if [place.parent for place in before.places] != [place.parent for place in now.places]:
         return None
-    return _FirstReading(fingerprint(old), now._replace(variables=before.variables).packed())
+    return _FirstReading(fingerprint(old), now._replace(variables=before.variables).packed(), texts)
+
+
+def _texts(files: TreeFiles, tree: Tree) -> dict[str, dict[Any, str]]:
+    (reader := XmlReader(files, Findings(), tree.kinds, None)).read_main()
+    hindsight, entries = reader.variables.useful_hindsight(), reader.variables.entries
+    names = sorted(hindsight.as_written) if hindsight else []
+    # One key may have been copied from another.
+    literals = {value: text for name in names for value, text in entries[name].spelt.items()}
+    return {name: literals | entries[name].spelt for name in names}
 
 
 class _ModelsWithoutDefaults(NodeModels):

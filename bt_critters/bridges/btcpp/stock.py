@@ -116,7 +116,7 @@ def _try_catch(xml: XmlNode) -> Node:
 
 def _switch(xml: XmlNode) -> Node:
     ports = [f"case_{number}" for number in range(1, len(xml.children))]
-    subject = _compared(xml, "variable", ports)
+    subject = call("btcpp_value", uncalled(_compared(xml, "variable", ports)))
     cases = {
         btcpp_value(xml.required(port).text): child for port, child in zip(ports, xml.children, strict=False)
     }

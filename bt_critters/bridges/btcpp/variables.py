@@ -72,8 +72,8 @@ class Names:
 class _Entry:
     """What the tree does with a key. It is `open` if a leaf may write it, with any value.
 
-    It is `watched` if a node must tell whether it has a value, and `spelt` if a literal that spells a number
-    or a truth is put in it. `copies` are the keys that it is copied to or from.
+    It is `watched` if a node must tell whether it has a value. `spelt` has each literal put in it that spells
+    a number or a truth, by that value. `copies` are the keys that it is copied to or from.
     """
 
     position: Position
@@ -82,7 +82,7 @@ class _Entry:
     open: bool = False
     watched: bool = False
     is_text: bool = False
-    spelt: bool = False
+    spelt: dict[Any, str] = field(default_factory=dict)
     read_as_text: bool = False
     copies: list[str] = field(default_factory=list)
     first_read: Position | None = None
@@ -147,7 +147,8 @@ class KeyUses:
     def stored(self, name: str, text: str) -> Any:
         """What a literal puts in a variable: the value that it spells, unless a leaf wants the text."""
         value = btcpp_value(text)
-        self.entries[name].spelt |= value is not text
+        if value is not text:
+            self.entries[name].spelt[value] = text
         return text if name in self.hindsight.as_written else value
 
     def value_of(self, name: str) -> ast.expr:

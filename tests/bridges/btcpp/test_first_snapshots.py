@@ -8,7 +8,7 @@ import pytest
 import bt_critters as bt
 
 STORED = Path(__file__).parents[2] / "stored" / "xml"
-NAMES = ["parallel", "scripts", "unmarked"]
+NAMES = ["parallel", "scripts", "unmarked", "annotated"]
 
 pytestmark = pytest.mark.filterwarnings("ignore::bt_critters.FileWarning")
 
@@ -23,12 +23,17 @@ class Work(bt.Action):
         return bt.SUCCESS if self.updates == 5 else bt.RUNNING
 
 
+class Say(Work):
+    def update(self, agent, label: str):
+        return super().update(agent, label=label)
+
+
 def saved(name):
     return json.loads((STORED / f"{name}-snapshot-1.json").read_text())
 
 
 def tree_of(name):
-    return bt.load(STORED / f"{name}.xml", {"Work": Work})
+    return bt.load(STORED / f"{name}.xml", {"Work": Work, "Say": Say})
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -65,6 +70,11 @@ def test_a_different_tree_is_still_refused(name, before, after):
     assert bt.loads(text, {"Work": Work}).restore(saved(name))
     with pytest.raises(bt.Error, match="different tree"):
         bt.loads(text.replace(before, after), {"Work": Work}).restore(saved(name))
+
+
+def test_a_tree_that_was_not_read_from_xml_is_refused_as_different():
+    with pytest.raises(bt.Error, match="different tree"):
+        bt.build.tree(bt.build.wait(1)).restore(saved("unmarked"))
 
 
 @pytest.mark.parametrize(
