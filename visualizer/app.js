@@ -5,10 +5,12 @@ import { canvasPanel } from "./canvas.js";
 import { componentPanels } from "./components.js";
 import { connect } from "./connection.js";
 import { declarationsPanel } from "./declarations.js";
-import { field, fileNameFrom, showDialog } from "./dialogs.js";
+import { field, fileNameFrom, showDialog, withSuffix } from "./dialogs.js";
 import { button, download, fill, h, hint } from "./dom.js";
 import { startEditing } from "./editing.js";
 import { editorPanel } from "./editor.js";
+import { eventsPanel } from "./events.js";
+import { flightPanel } from "./flight.js";
 import { headerBar, statusBanner } from "./header.js";
 import { inspectorPanels } from "./inspector.js";
 import { mapPanel } from "./map.js";
@@ -16,7 +18,10 @@ import { mindPanel } from "./mind.js";
 import { nodeFormPanel } from "./node_form.js";
 import { palettePanel } from "./palette.js";
 import { populationPanel } from "./population.js";
+import { shipPanels } from "./ships.js";
+import { spacePanel } from "./space_map.js";
 import { ask, on, state, toast, update } from "./store.js";
+import { testsPanel } from "./tests.js";
 import { timelineBar } from "./timeline.js";
 import { toolbar, welcomePanel } from "./toolbar.js";
 import { variablesPanel } from "./variables.js";
@@ -25,12 +30,16 @@ import { whyPanel } from "./why.js";
 function navigation() {
   const tabs = h("nav");
   let drawn = "";
-  on("about design view", ({ about, design, view }) => {
+  on("about design view space program", ({ about, design, view, space, program }) => {
     const views = Object.entries({
       world: about.kind === "critters" && "World",
-      mind: !["templates", "nothing"].includes(about.kind) && "Mind",
+      flight: about.kind === "flight" && "Recording",
+      mind: !["templates", "nothing", "flight"].includes(about.kind) && "Mind",
+      space: space && "Space",
       components: design && "Components",
-      editor: "Editor",
+      ships: design && "Ship Design",
+      editor: about.kind !== "flight" && "Editor",
+      tests: program?.has_tree && "Tests",
     }).filter(([, label]) => label);
     if (!views.some(([name]) => name === view)) {
       update({ view: views[0][0] });
@@ -51,11 +60,11 @@ function recordButton() {
     choice("json", "Recording (.json)", "The same ticks as data. The studio opens it."),
     field("File name", "name", `${fileNameFrom(state.mind.label)}-replay`),
   ], {
-    "Save in the folder": async ({ form, name }) => toast(`Saved ${await ask("recording", { form, name: `${name}.${form}` })}`),
-    Download: async ({ form, name }) => download(`${name}.${form}`, await ask("recording", { form })),
+    "Save in the folder": async ({ form, name }) => toast(`Saved ${await ask("recording", { form, name: withSuffix(name, form) })}`),
+    Download: async ({ form, name }) => download(withSuffix(name, form), await ask("recording", { form })),
   });
   const element = button("Export", show, { picture: "download" });
-  on("timeline", ({ timeline }) => { element.disabled = !timeline; });
+  on("timeline", ({ timeline, isPlayingBack }) => { element.disabled = !timeline || isPlayingBack; });
   return element;
 }
 
@@ -70,9 +79,12 @@ document.body.append(
     h("aside", { id: "details" }, nodeFormPanel(), declarationsPanel()),
     h("aside", { id: "left" }, rosterPanel(), standInsPanel()),
     mindPanel(nodeTools()), whyPanel(), inspectorPanels(),
-    h("aside", { id: "right" }, variablesPanel(true), breakpointsPanel()),
-    componentPanels()),
+    h("aside", { id: "right" }, variablesPanel(), eventsPanel(), breakpointsPanel()),
+    componentPanels(), shipPanels(), testsPanel(), flightPanel(), spacePanel()),
   timelineBar(recordButton()));
+
+// A button that was clicked gives up the keyboard, so that Space runs and pauses and does not press it again.
+addEventListener("click", ({ detail, target }) => detail && /** @type {Element} */ (target).closest("button")?.blur(), { capture: true });
 
 // A notice from before this page opened is stale.
 let seenNotice;

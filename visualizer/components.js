@@ -1,10 +1,26 @@
 // Designing a component: a slider for each of a template's properties, and the figures that follow.
+import { field, showDialog } from "./dialogs.js";
 import { button, fill, h, hint, panel, setText, spacer, title, withCode } from "./dom.js";
 import { act, ask, coalesced, on, state, toast } from "./store.js";
 
-const spelt = (value) => (typeof value === "number" ? value.toLocaleString("en", { maximumFractionDigits: 3 }) : String(value));
+export const spelt = (value) =>
+  (typeof value === "number" ? value.toLocaleString("en", { maximumFractionDigits: 3, maximumSignificantDigits: 4, roundingPriority: "morePrecision" }) : String(value));
 
-function figures(heading, values) {
+export const headline = (values, labels) => h("div", { class: "headline" }, Object.entries(labels).map(([key, label]) =>
+  h("div", { "data-figure": key }, h("b", {}, spelt(values[key])), h("span", {}, label))));
+
+export const workshopField = (isOptional) => h("label", { class: "field" }, h("span", {}, isOptional ? "Researched by" : "Workshop"),
+  h("select", { name: "workshop" }, state.yard.workshops.map(([value, label]) => h("option", { value }, label)), isOptional && h("option", { value: "" }, "Nobody yet")));
+
+function keepDesign() {
+  const isLive = state.about.kind !== "templates";
+  showDialog("Keep this design", [field("Name", "name", `my_${state.design.template}`), isLive && workshopField(true)], {
+    "Add to the file": async ({ name }) => toast(await ask("write_design", { name })),
+    ...(isLive && { "Put in the game": async ({ name, workshop }) => toast(await ask("add_design", { name, workshop: workshop ? +workshop : null })) }),
+  });
+}
+
+export function figures(heading, values) {
   const rows = Object.entries(values).flatMap(([name, value]) =>
     value !== null && typeof value === "object" ? Object.entries(value).map(([part, each]) => [`${name}.${part}`, each]) : [[name, value]]);
   return rows.length > 0 && [h("h3", {}, heading), rows.map(([name, value]) =>
@@ -44,14 +60,14 @@ export function componentPanels() {
   const [list, sliders, results] = [h("div", { class: "body choices" }), h("div", { class: "body" }), h("div", { class: "body" })];
   const [name, snippet] = [title(""), h("pre", { class: "snippet" })];
   let [layout, controls, changes] = ["", [], {}];
-  const chosen = () => Object.fromEntries(Object.entries(state.design.properties).map(([key, { value }]) => [key, value]));
-  const send = coalesced(() => ask("design", { template: state.design.template, values: { ...chosen(), ...changes } }));
+  const send = coalesced(() => ask("design", { template: state.design.template, values: { ...state.design.chosen, ...changes } }));
+  const keep = button("Keep this design", keepDesign, { class: "primary" });
   const copy = () => navigator.clipboard.writeText(snippet.textContent).then(() => toast("Copied"));
 
   on("design", ({ design }) => {
     if (!design) return;
     const { template, templates, properties, description } = design;
-    for (const key in changes) if (properties[key]?.value === changes[key]) delete changes[key];
+    for (const key in changes) if (design.chosen[key] === changes[key]) delete changes[key];
     const shape = Object.entries(properties).map(([key, each]) => [key, each.choices, each.description]);
     if (layout !== (layout = JSON.stringify([template, templates, description, shape]))) {
       changes = {};
@@ -65,18 +81,16 @@ export function componentPanels() {
         controls.length === 0 && hint("This template has nothing to adjust."));
     }
     for (const [key, each] of controls) each.show(properties[key]);
-    fill(results,
-      h("div", { class: "headline" }, ["mass", "research", "build"].map((key) =>
-        h("div", { "data-figure": key }, h("b", {}, spelt(design[key])), h("span", {}, key === "mass" ? "mass" : `${key} cost`)))),
-      figures("Materials", design.materials), figures("Figures", design.figures), figures("Attributes", design.attributes));
-    const plainly = (value) => (/^[a-z]\w*$/i.test(value) ? value : JSON.stringify(value));
-    const values = Object.entries(chosen()).map(([key, value]) => `${key}: ${plainly(value)}`).join(", ");
-    setText(snippet, `designs:\n  ${plainly(`my_${template}`)}:\n    template: ${plainly(template)}\n    values: {${values}}`);
+    keep.disabled = Boolean(design.problem);
+    fill(results, design.problem ? h("pre", { class: "problem", role: "alert" }, design.problem) : [
+      headline(design, { mass: "mass", research: "research cost", build: "build cost" }),
+      figures("Materials", design.materials), figures("Figures", design.figures), figures("Attributes", design.attributes)]);
+    setText(snippet, design.yaml);
   });
   return [
     panel("templates", title("Templates"), list),
     panel("properties", name, sliders),
-    panel("figures", title("Mass and costs"), results),
-    panel("design", [title("This design in YAML"), spacer(), navigator.clipboard && button("Copy", copy)], snippet),
+    panel("figures", [title("Mass and costs"), spacer(), keep], results),
+    panel("design", [title("To paste under designs:"), spacer(), navigator.clipboard && button("Copy", copy)], snippet),
   ];
 }

@@ -1,5 +1,5 @@
 // The WebSocket to the server. After a drop it reconnects, and the first frame then has the whole state.
-import { update, useBackend } from "./store.js";
+import { receive, update, useBackend } from "./store.js";
 
 export const MAX_MESSAGE_BYTES = 32 * 2 ** 20;
 export const TOO_LARGE = `This is over the limit of ${MAX_MESSAGE_BYTES >> 20} MiB for an upload. Put the file in the studio's folder.`;
@@ -35,7 +35,7 @@ export function connect(delay = 200) {
       requestAnimationFrame(sayReady);
       const extras = { ...(hexes && { hexes }), ...(isFirst && { connected: true }) };
       [hexes, isFirst] = [null, false];
-      update({ ...state, ...extras });
+      receive({ ...state, ...extras });
     } else {
       if (error === undefined) waiting.get(id)?.resolve(result);
       else waiting.get(id)?.reject(new Error(error));

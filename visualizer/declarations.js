@@ -37,7 +37,7 @@ function declareNew() {
   const owner = h("label", { class: "field" }, h("span", {}, "Belongs to"), h("select", { name: "section" }, sections.map((section, at) =>
     section[0] !== "events" && h("option", { value: at }, { blackboard: "Each agent", shared: "All the agents" }[section[0]] ?? `The group ${section[1]}`))));
   const onchange = ({ target }) => {
-    value.lastChild.placeholder = SORTS[target.value][1];
+    value.querySelector("input").placeholder = SORTS[target.value][1];
     value.firstChild.textContent = { enum: "Labels", event: "Fields" }[target.value] ?? "First value";
     [value.hidden, owner.hidden] = [target.value === "object", target.value === "event"];
   };

@@ -127,7 +127,8 @@ export async function undo(isRedo = false) {
 
 export function startEditing() {
   let watched;
-  on("mind", ({ mind }) => {
+  on("mind", ({ mind, isPlayingBack }) => {
+    if (isPlayingBack) return;
     // The editor follows a new selection, but a reload of the page keeps its choice.
     if (watched !== undefined && watched !== (mind?.key ?? null) && mind) wantedId = mind.program;
     watched = mind?.key ?? null;

@@ -47,11 +47,12 @@ function transport() {
     if (event.key === ".") act("step");
   });
   on("clock", ({ clock, about }) => {
+    if (!clock) return;
     const label = clock.running ? "Pause" : "Run";
     if (run.textContent !== label) fill(run, icon(clock.running ? "pause" : "play"), label);
     if (!isDragged) speed.value = clock.speed ?? FLAT_OUT;
     setText(reading, clock.speed ? `${counted(clock.speed, "step")}/s` : about.is_hosted ? "host’s pace" : "flat out");
-    setText(steps, clock.is_starting ? "Starting…" : `${about.kind === "agents" ? "Tick" : "Step"} ${clock.steps.toLocaleString("en")}`);
+    setText(steps, clock.is_starting ? "Starting…" : `${about.kind === "agents" || about.kind === "flight" || state.view === "tests" ? "Tick" : "Step"} ${clock.steps.toLocaleString("en")}`);
   });
   return h("div", { id: "transport" }, steps, run, step, h("label", {}, speed, reading));
 }

@@ -12,7 +12,8 @@ function legendFor(mode) {
   if (mode === "unreached") return h("span", {}, "This tick did not reach the brain");
   if (mode === "heat") return [h("span", {}, "seldom"), h("i", { class: "ramp" }), h("span", {}, "often")];
   if (mode === "status") return statusLegend();
-  return ["positive", "negative"].map((name) => h("span", {}, h("i", { class: `weight ${name}` }), `${name} weight`));
+  return [["positive", "positive weight"], ["negative", "negative weight"], ["delayed", "from the tick before"]]
+    .map(([name, meaning]) => h("span", {}, h("i", { class: `weight ${name}` }), meaning));
 }
 
 /** `nodeTools` goes under the diagram. Without it this is a replay, whose one drawing cannot be folded or entered. */
@@ -21,7 +22,10 @@ export function mindPanel(nodeTools = null) {
   const empty = hint("No agent is selected. Click a critter, or pick an agent in the Mind view.");
   const view = new DiagramView({
     pick: (picked) => update({ picked }),
-    ...(nodeTools && { fold: (place) => act("fold", { place }), enter: (inside) => update({ inside }) }),
+    ...(nodeTools && {
+      fold: (place) => state.isPlayingBack || act("fold", { place }),
+      enter: (inside) => state.isPlayingBack || update({ inside }),
+    }),
   }, 1.25);
   let [mode, brain, shownKey, legendMode, frameKey] = ["status", null, null, null, null];
 
@@ -41,6 +45,7 @@ export function mindPanel(nodeTools = null) {
     view.tree?.showBreakpoints(breakpoints.map(({ place }) => place));
     view.tree?.mark("hit", stop?.places ?? []);
     view.tree?.mark("picked", [picked]);
+    view.tree?.mark("never", state.unvisited ?? []);
   }
 
   function choose(wanted, refit) {
@@ -53,7 +58,7 @@ export function mindPanel(nodeTools = null) {
     view.show(brain ?? view.tree, refit);
     paint();
     markNodes();
-    if (nodeTools) nodeTools.hidden = Boolean(brain);
+    if (nodeTools) nodeTools.hidden = Boolean(brain || state.isPlayingBack);
     view.search.hidden = !view.tree || Boolean(brain);
   }
 
@@ -72,7 +77,11 @@ export function mindPanel(nodeTools = null) {
 
   on("mind view folds inside connected", load);
   on("tick visits view", paint);
-  on("breakpoints stop picked", markNodes);
+  on("breakpoints stop picked unvisited", markNodes);
+  on("colouring", ({ colouring }) => {
+    [mode, brain] = [colouring, null];
+    choose(colouring, false);
+  });
   on("picked", ({ picked }) => view.reveal(picked));
   on("mind", ({ mind }) => {
     setText(name, mind?.label ?? "Mind");

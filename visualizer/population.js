@@ -17,7 +17,10 @@ export function populationPanel() {
   onCalmly("world view", ({ world, view }) => {
     if (!world || view !== "world") return;
     const [samples, [last, counts]] = [[...world.history, world.now], world.now];
-    const shown = [...counts.keys()].sort((a, b) => counts[b] - counts[a]).slice(0, MOST_SPECIES).sort((a, b) => a - b);
+    const shown = [...counts.keys()].sort((a, b) => counts[b] - counts[a]).slice(0, MOST_SPECIES);
+    // Rows keep their order while they can, but those that have died out go last.
+    shown.sort((a, b) => +!counts[a] - +!counts[b] || a - b);
+    const others = counts.length - shown.length;
     const [first] = samples[0];
     const most = roundedUp(Math.max(...samples.map(([, each]) => Math.max(0, ...shown.map((number) => each[number] ?? 0)))));
     fill(plot, shown.map((number) => svg("polyline", {
@@ -26,8 +29,8 @@ export function populationPanel() {
     })));
     fill(key, shown.map((number) => h("div", {},
       h("span", { class: "swatched", colour: seriesColour(number), title: world.species[number] }, world.species[number]),
-      h("b", {}, counts[number].toLocaleString("en")))));
-    setText(note, `${counted(counts.reduce((a, b) => a + b, 0), "critter")} · mutation ${world.mutation ? "on" : "off"}`);
+      h("b", {}, counts[number].toLocaleString("en")))), others > 0 && h("div", { class: "muted" }, `and ${others} more`));
+    setText(note, `${counted(counts.reduce((a, b) => a + b, 0), "critter")} · ${others > 0 ? `the ${MOST_SPECIES} largest of ${counts.length} species · ` : ""}mutation ${world.mutation ? "on" : "off"}`);
     setText(top, most.toLocaleString("en"));
     setText(from, `step ${first.toLocaleString("en")}`);
     setText(to, last.toLocaleString("en"));

@@ -10,6 +10,8 @@ const CALM_MS = 160;
 export const state = {};
 const watchers = [];
 let backend;
+// While a recording plays: its commands, and the server's own values of the parts that it stands in for.
+let [ownCommands, setAside] = [{}, {}];
 
 export function useBackend(answer) {
   backend = answer;
@@ -40,8 +42,23 @@ export function update(changes) {
   for (const [parts, draw] of watchers) if (state.about && parts.some((part) => part in changes)) draw(state);
 }
 
+/** An update from the server. */
+export function receive(changes) {
+  const hidden = Object.keys(changes).filter((part) => part in setAside);
+  for (const part of hidden) setAside[part] = changes[part];
+  update(Object.fromEntries(Object.entries(changes).filter(([part]) => !hidden.includes(part))));
+}
+
+/** Shows these parts, and answers these commands, in the server's place. With null, the server's come back. */
+export function standIn(parts, commands = {}) {
+  const restored = setAside;
+  setAside = Object.fromEntries(Object.keys(parts ?? {}).map((part) => [part, part in restored ? restored[part] : state[part]]));
+  ownCommands = commands;
+  update({ ...restored, ...parts, isPlayingBack: Boolean(parts) });
+}
+
 /** Gives the command's result, or throws its error. */
-export const ask = (command, parameters = {}) => backend(command, parameters);
+export const ask = async (command, parameters = {}) => (command in ownCommands ? ownCommands[command](parameters) : backend(command, parameters));
 
 /** As `ask`, but an error is shown, and the result is then undefined. */
 export const act = (command, parameters) => ask(command, parameters).catch((error) => toast(error.message, "error"));

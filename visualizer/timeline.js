@@ -1,11 +1,12 @@
 // The recent ticks, each in the colour of what the agent was doing. Dragging along them goes back in time.
-import { button, h, iconButton, seriesColour, setText } from "./dom.js";
+import { button, fill, h, iconButton, seriesColour, setText } from "./dom.js";
 import { ask, coalesced, on, state } from "./store.js";
 
 export function timelineBar(...extras) {
   const strip = h("canvas", { height: 1 });
   const slider = h("input", { type: "range", "aria-label": "Timeline" });
   const [position, doing] = [h("span", { id: "position" }), h("span", { id: "doing", class: "swatched" })];
+  const marks = h("div", { class: "failures" });
   let wanted = null;
   const send = coalesced(() => ask("seek", { tick: wanted }));
   const seek = (tick) => {
@@ -15,7 +16,7 @@ export function timelineBar(...extras) {
   const back = iconButton("back", "Earlier tick", () => seek(state.tick.number - 1));
   const forward = iconButton("forward", "Later tick", () => seek(state.tick.number + 1));
   const latest = button("Latest", () => seek(null), { class: "quiet" });
-  const bar = h("footer", { id: "timeline" }, back, forward, h("div", { class: "track" }, strip, slider), latest,
+  const bar = h("footer", { id: "timeline" }, back, forward, h("div", { class: "track" }, strip, marks, slider), latest,
     h("div", { class: "reading" }, position, doing), extras);
   let isDragged = false;
   slider.oninput = () => seek(+slider.value);
@@ -41,6 +42,11 @@ export function timelineBar(...extras) {
       pen.fillStyle = colourOf(place);
       pen.fillRect(at, 0, 1, 1);
     });
+    fill(marks, Object.keys(timeline?.marks ?? {}).map((number) => {
+      const mark = h("i", {}, "✗");
+      mark.style.left = `${timeline.last ? (100 * +number) / timeline.last : 50}%`;
+      return mark;
+    }));
     const hasGaps = timeline?.is_behind || timeline?.strip.includes(null);
     const ago = (isPast ? `${timeline.last - tick.number} back` : timeline?.is_behind ? "last traced" : "latest") + (hasGaps ? " · gaps" : "");
     position.title = slider.title = hasGaps ? "At this speed only some ticks are traced. Slow down or set a breakpoint to keep them all." : "";

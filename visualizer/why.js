@@ -24,16 +24,19 @@ function explanationLine(line, at, lines) {
 
 export function whyPanel() {
   const [summary, body] = [h("span", { class: "muted" }), h("div", { class: "body" })];
+  const failure = h("pre", { class: "problem", role: "alert", hidden: true });
   let shown = null;
   onCalmly("tick view diagram", ({ tick, view, about, clock, diagram }) => {
     if (view === "world" || view === "editor") return;
     const [first, ...rest] = tick?.why.split("\n").filter((line) => line !== "Because:") ?? [""];
     setText(summary, first);
-    if (shown === (shown = tick ? [diagram?.scene, ...rest].join("\n") : clock.running)) return;
+    setText(failure, (tick && state.timeline?.marks?.[tick.number]) || "");
+    failure.hidden = !failure.textContent;
+    if (shown === (shown = tick ? [diagram?.scene, ...rest].join("\n") : [clock.running, state.isPlayingBack].join())) return;
     const hidden = Math.max(rest.length - MOST_LINES, 0);
     // The reasons that decided come last, and what it is doing comes first.
     const lines = hidden ? [...rest.slice(0, 10), ` … ${hidden} more`, ...rest.slice(10 + hidden)] : rest;
-    fill(body, tick ? h("dl", {}, lines.map(explanationLine)) : hint(about.is_hosted && clock.running ? WAITING_FOR_HOST : "Press Step or Run, and each choice is explained here."));
+    fill(body, tick ? h("dl", {}, lines.map(explanationLine)) : hint(state.isPlayingBack ? "Choose a scenario to play it back." : about.is_hosted && clock.running ? WAITING_FOR_HOST : "Press Step or Run, and each choice is explained here."));
   });
-  return panel("why", [title("Why"), summary], body);
+  return panel("why", [title("Why"), summary], failure, body);
 }

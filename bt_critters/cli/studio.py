@@ -42,18 +42,20 @@ def command(
     ] = True,
 ) -> None:
     """Watch a world or a tree in the browser, rewind it, and build or edit it live."""
+    from bt_critters.agents.log_file import is_flight_log
     from bt_critters.base.files import read_source, shipped
     from bt_critters.cli.user_code import import_file, reporting_user_errors
     from bt_critters.critters.loading import Options
     from bt_critters.studio.folder import Folder
-    from bt_critters.studio.opening import nothing, open_or_repair, open_subject
+    from bt_critters.studio.opening import flight, nothing, open_or_repair, open_subject
     from bt_critters.studio.recordings import MAX_RECORDING_BYTES, read_recording, replay_page
     from bt_critters.studio.server import Server, replay_routes
     from bt_critters.studio.session import Session
     from bt_critters.studio.watching import Studio, announce
 
     path = file or shipped("trees") / "worlds" / "meadow.txt"
-    source = None if os.path.isdir(path) else read_source(path, MAX_RECORDING_BYTES)  # noqa: PTH112
+    is_folder = os.path.isdir(path)  # noqa: PTH112
+    source = None if is_folder or is_flight_log(path) else read_source(path, MAX_RECORDING_BYTES)
     if source and stored_kind(source.text) == "recording":
         server = Server(replay_routes(replay_page(read_recording(source))), host, port)
         with closing(server), suppress(KeyboardInterrupt):
@@ -61,11 +63,11 @@ def command(
             while not Event().wait(1):
                 pass
         return
-    home = Folder(folder or ("." if file is None else file.resolve().parent if source else file))
+    home = Folder(folder or ("." if file is None else file if is_folder else file.resolve().parent))
     options = Options(seed=seed, mutation=mutation, leaves=leaves and import_file(leaves))
     with reporting_user_errors(leaves), home.reading():
         if source is None:
-            subject = nothing(path.resolve().name)
+            subject = nothing(path.resolve().name) if is_folder else flight(path)
         else:
             subject = open_or_repair(source, options, home) if browser else open_subject(source, options)
         if subject.problem:

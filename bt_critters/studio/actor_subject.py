@@ -73,6 +73,7 @@ class ActorMind(Mind):
 
 class Actors(Subject):
     kind = "actors"
+    world: World
 
     def __init__(self, world: World, name: str = "World") -> None:
         holds = (
@@ -104,6 +105,10 @@ class Actors(Subject):
         if actor is None or (name and name not in tree_modules(actor)):
             return super().mind(key)
         return ActorMind(key, _label(actor, name), actor, tree_modules(actor).get(name))
+
+    def key_of(self, agent: AnyAgent) -> str:
+        modules = tree_modules(agent.context).items() if isinstance(agent.context, Actor) else ()
+        return next((f"{agent.context.id}:{name}" for name, it in modules if it.agent is agent), "")
 
     def program_of(self, mind: Mind) -> Program:
         if isinstance(mind, ActorMind) and not mind.has_tree:

@@ -13,9 +13,9 @@ from bt_critters.language.expressions import parse_expression
 from bt_critters.language.status import FAILURE, SUCCESS
 from bt_critters.studio.diagrams import Path
 from bt_critters.studio.minds import Mind
+from bt_critters.studio.moments import Moment
 from bt_critters.studio.pace import Stop
 from bt_critters.studio.scene import Scene
-from bt_critters.studio.timeline import Moment
 
 MAX_BREAKPOINTS = 100
 NodeEvent = Literal["starts", "succeeds", "fails"]

@@ -16,13 +16,20 @@ import pydantic
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from bt_critters.base.errors import Error
-from bt_critters.studio.commands import MindCommands, RunCommands
+from bt_critters.studio.commands import Chore, MindCommands, RunCommands
+from bt_critters.studio.design_commands import DesignCommands
 from bt_critters.studio.editor_commands import DiagramCommands, FolderCommands, TextCommands
+from bt_critters.studio.flights import FlightCommands
+from bt_critters.studio.testing import ScenarioCommands
 from bt_critters.studio.workspace import Workspace, in_full
 from bt_critters.studio.world_commands import WorldCommands
 
 HOST_PATIENCE_SECONDS = 2.0
 _CHORE_SECONDS = 0.2
+_GROUPS = (
+    *(RunCommands, MindCommands, TextCommands, DiagramCommands, FolderCommands),
+    *(WorldCommands, DesignCommands, ScenarioCommands, FlightCommands),
+)
 
 Table = Mapping[str, Callable[..., Any]]
 
@@ -34,10 +41,7 @@ class _Request(pydantic.BaseModel):
 
 
 def command_table(workspace: Workspace) -> Table:
-    groups = [
-        group(workspace)
-        for group in (RunCommands, MindCommands, TextCommands, DiagramCommands, FolderCommands, WorldCommands)
-    ]
+    groups = [group(workspace) for group in _GROUPS]
     return {
         name: pydantic.validate_call(getattr(group, name))
         for group in groups
@@ -94,7 +98,8 @@ class Channel:
         waiting = asyncio.wrap_future(job)
         # The outcome is read from `job`. Unread here, asyncio would log it.
         waiting.add_done_callback(lambda done: done.exception())
-        await asyncio.wait([waiting], timeout=HOST_PATIENCE_SECONDS if self._session.pace.is_hosted else None)
+        needs_host = self._session.pace.is_hosted and not isinstance(job, Chore)
+        await asyncio.wait([waiting], timeout=HOST_PATIENCE_SECONDS if needs_host else None)
         if not job.done():
             job.add_done_callback(self._workspace.report)
             await self._send(

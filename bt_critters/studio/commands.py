@@ -15,7 +15,10 @@ from bt_critters.base.errors import Error
 from bt_critters.studio.breakpoints import ExpressionBreakpoint, NodeBreakpoint, NodeEvent, probe
 from bt_critters.studio.diagrams import Path, Use
 from bt_critters.studio.editor import Editor
+from bt_critters.studio.minds import Mind
+from bt_critters.studio.pace import Stop
 from bt_critters.studio.recordings import record, replay_page
+from bt_critters.studio.spaces import nearest_in_space
 from bt_critters.studio.stand_ins import read_value
 from bt_critters.studio.workspace import Workspace
 
@@ -23,6 +26,11 @@ MAX_SPEED = 100
 
 Job = Future[Any]
 Short = Annotated[str, Field(max_length=10_000)]
+Coordinate = Annotated[float, Field(allow_inf_nan=False)]
+
+
+class Chore(Future[Any]):
+    """Work on a thread of its own, for which a page waits however long it takes."""
 
 
 class Commands:
@@ -41,6 +49,17 @@ class RunCommands(Commands):
 
     def pause(self) -> None:
         self._session.set_running(False)
+
+    def rest(self) -> Job:
+        """Pause, and give the step at which the simulation has come to rest."""
+        self._session.set_running(False)
+
+        def stay() -> int:
+            # A pause in a gap of the timeline would otherwise run on.
+            self._session.halt(self._session.pace.stop or Stop("to save the world"))
+            return self._session.steps
+
+        return self._session.ask(stay)
 
     def step(self) -> Job:
         session = self._session
@@ -85,12 +104,27 @@ class MindCommands(Commands):
         if self._session.pace.running:
             raise Error("pause first: a variable can be changed only while nothing is running")
 
-        def assign() -> None:
-            is_object = text.lstrip().startswith("{")
-            value = read_value(text) if is_object else probe(timeline.mind, text)()
-            timeline.mind.write(group, name, value)
+        return self._session.ask(lambda: timeline.mind.write(group, name, _value(timeline.mind, text)))
 
-        return self._session.ask(assign)
+    def send(self, event: Short, fields: dict[str, Short]) -> Job:
+        """Send the watched agent an event. Each field is an expression."""
+        mind = self._workspace.watched().mind
+        return self._session.ask(
+            lambda: mind.send(event, {name: _value(mind, it) for name, it in fields.items()})
+        )
+
+    def select_near(self, x: Coordinate, y: Coordinate) -> Job:
+        """Select the agent that is nearest to a point of the watched one's space."""
+        session, mind = self._session, self._workspace.watched().mind
+
+        def select() -> None:
+            key = session.subject.key_of(nearest_in_space(mind.agent, x, y))
+            try:
+                session.select_key(key)
+            except Error:
+                raise Error("that agent is in the space, but is not among those that are watched") from None
+
+        return session.ask(select)
 
     def set_stand_in(self, name: Short, text: Short) -> Job:
         if (stand_ins := self._session.subject.stand_ins) is None:
@@ -116,12 +150,12 @@ class MindCommands(Commands):
         text = recording.to_json() if form == "json" else replay_page(recording)
         return text if name is None else str(self._workspace.folder.create(name, text))
 
-    def design(self, template: Short, values: dict[str, bool | int | float | str | None]) -> None:
-        self._workspace.catch_up()
-        self._workspace.design(template, values)
-
     def _path(self, place: int) -> Path:
         paths = self._workspace.watched().scene.paths
         if not 0 <= place < len(paths):
             raise Error("the tree has changed meanwhile; click the node again")
         return paths[place]
+
+
+def _value(mind: Mind, text: str) -> Any:
+    return read_value(text) if text.lstrip().startswith("{") else probe(mind, text)()

@@ -129,7 +129,10 @@ class Critters(Actors):
 
     def record(self) -> None:
         """Whenever the history is full, every other sample is dropped and the next come half as often."""
-        if not self._samples or self.steps >= self._samples[-1][0] + self._steps_between_samples:
+        if self._samples and self._samples[-1][0] == self.steps:
+            # Critters have been added since this step's count.
+            self._samples[-1] = self.steps, self._counts()
+        elif not self._samples or self.steps >= self._samples[-1][0] + self._steps_between_samples:
             self._samples.append((self.steps, self._counts()))
             if len(self._samples) > _MOST_SAMPLES:
                 self._samples = self._samples[::2]

@@ -66,7 +66,9 @@ class TextCommands(Commands):
         """Gives a sentence that says what has happened."""
         chosen, stand_ins = self._editor.program(program), self._session.subject.stand_ins
         # Before the first tick there is nothing to keep, and a fresh agent has the new defaults.
-        is_unplayed = stand_ins and not (self._session.steps or stand_ins.play.turn.written)
+        is_unplayed = stand_ins and not (
+            self._session.steps or stand_ins.play.turn.written or stand_ins.play.turn.sent
+        )
         return (
             self._workspace.restart()
             if is_unplayed or isinstance(chosen, Unopened)
@@ -196,5 +198,7 @@ class FolderCommands(Commands):
         stand_ins, program = self._session.subject.stand_ins, self._workspace.watched().scene.program
         if not (stand_ins and isinstance(program, TreeProgram)):
             raise Error("a scenario is recorded from stand-ins; open the tree without --leaves")
-        folder = self._workspace.folder
-        return self._session.ask(lambda: str(save_scenario(stand_ins.play, name, Path(program.key), folder)))
+        folder, main = self._workspace.folder, program.tree.xml_choices.main
+        return self._session.ask(
+            lambda: str(save_scenario(stand_ins.play, name, Path(program.key), folder, main))
+        )

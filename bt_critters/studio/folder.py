@@ -10,10 +10,18 @@ from contextlib import AbstractContextManager
 from difflib import SequenceMatcher
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory, mkdtemp
 
 from bt_critters.authoring.searching import files_under
 from bt_critters.base.errors import Error, FileError, Source
-from bt_critters.base.files import PathLike, read_source, reading_through, replacing, shipped
+from bt_critters.base.files import (
+    PathLike,
+    read_source,
+    reading_through,
+    replacing,
+    shipped,
+    write_atomically,
+)
 from bt_critters.language.file_kinds import glance
 
 # Never Python: a host may be running whatever appears in this folder.
@@ -27,6 +35,7 @@ _OPENABLE = (
     "templates",
     "saved-world",
     "saved-critter-world",
+    "flight recording",
 )
 _CHOICES = {"critter": "critter", "critter-world": "world", "saved-critter-world": "world"}
 
@@ -34,6 +43,7 @@ _CHOICES = {"critter": "critter", "critter-world": "world", "saved-critter-world
 class Folder:
     def __init__(self, root: PathLike) -> None:
         self.root = Path(root).resolve()
+        self._uploads: TemporaryDirectory[str] | None = None
         self._examples = [shipped("trees").resolve(), shipped("neural").resolve()]
 
     def holds(self, path: PathLike) -> bool:
@@ -43,12 +53,14 @@ class Folder:
     def reading(self, texts: Mapping[str, str] | None = None) -> AbstractContextManager[object]:
         """In this block every reader is confined. `texts` stand in for files, by resolved path."""
 
+        uploads = [Path(self._uploads.name).resolve()] if self._uploads else []
+
         def read(path: Path) -> str | None:
             target = resolved(path)
             if texts and str(target) in texts:
                 return texts[str(target)]
             start = Source(os.fspath(path), "").at()
-            if not any(map(target.is_relative_to, (self.root, *self._examples))):
+            if not any(map(target.is_relative_to, (self.root, *self._examples, *uploads))):
                 fix = "move it inside, or open a wider folder with `--folder` (in Python, `folder=`)"
                 raise FileError(start, f"this file is outside the studio's folder, {self.root}", fix)
             # Unlike Path's, these do not raise for a name that is too long. The reader explains that.
@@ -57,6 +69,14 @@ class Folder:
             return None
 
         return reading_through(read)
+
+    def receive(self, files: Mapping[str, str]) -> Path:
+        """A readable folder for files that were uploaded together. It lasts until the studio ends."""
+        self._uploads = self._uploads or TemporaryDirectory(prefix="bt-critters-")
+        place = Path(mkdtemp(dir=self._uploads.name))
+        for name, text in files.items():
+            write_atomically(place / (Path(name).name.lstrip(".") or "upload"), text.encode(errors="replace"))
+        return place
 
     def read(self, path: PathLike) -> str:
         with self.reading():
@@ -91,7 +111,11 @@ class Folder:
 
     def openable(self) -> list[dict[str, str]]:
         paths = islice(files_under(self.root, MAX_FILES_SEARCHED), MAX_FILES_SEARCHED)
-        kinds = ((path, glance(path)) for path in paths if self.holds(path))
+        kinds = (
+            (path, "flight recording" if path.suffix == ".btlog" else glance(path))
+            for path in paths
+            if self.holds(path)
+        )
         return [
             {"path": it.relative_to(self.root).as_posix(), "kind": kind}
             for it, kind in kinds

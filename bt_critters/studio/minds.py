@@ -6,12 +6,11 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
-from bt_critters.agents.blackboard import contents, holder_of
+from bt_critters.agents.blackboard import Blackboard, contents
 from bt_critters.agents.contract import AnyAgent
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.base.errors import Error
-from bt_critters.language.nodes import group_and_name, shared_key
 from bt_critters.language.variables import FLOAT, OBJECT, Type
 
 if TYPE_CHECKING:
@@ -50,16 +49,38 @@ class Mind:
         """Leave the coming ticks out of the trace, or stop doing so."""
 
     def values(self) -> Groups:
-        return {"Blackboard": contents(self.agent.blackboard), "Shared": _shared(self.agent)}
+        return {heading: contents(board) for heading, (_, board) in self._boards().items()}
+
+    def declared(self) -> dict[str, Any]:
+        """The groups that can be written, the labels of each enum, and the fields of each event."""
+        definition = self.tree.definition
+        groups = {"Blackboard": definition.blackboard} | {
+            _heading(name): it for name, it in definition.all_groups.items()
+        }
+        return {
+            "writable": list(groups),
+            "enums": {
+                heading: {name: it.labels for name, it in group.items() if it.is_closed}
+                for heading, group in groups.items()
+            },
+            "events": {
+                name: {key: it.labels if it.is_closed else str(it.type) for key, it in event.fields.items()}
+                for name, event in definition.events.items()
+            },
+        }
 
     def write(self, group: str, name: str, value: Any) -> None:
-        if group not in ("Blackboard", "Shared"):
+        if group not in (boards := self._boards()):
             raise Error(f"`{name}` cannot be changed from here; only variables can")
-        written = ".".join(group_and_name(name)) if group == "Shared" else name
-        board, variable = holder_of(self.agent, written)
-        board[variable] = value
+        prefix, board = boards[group]
+        board[name] = value
         if self.stand_ins:
-            self.stand_ins.play.turn.written[written] = deepcopy(value)
+            self.stand_ins.play.turn.written[prefix + name] = deepcopy(value)
+
+    def send(self, event: str, fields: dict[str, Any]) -> None:
+        self.agent.send(event, **fields)
+        if self.stand_ins:
+            self.stand_ins.play.turn.sent.append({event: deepcopy(fields)})
 
     def types(self) -> dict[str, Type]:
         """The names that a breakpoint's expression may read."""
@@ -77,14 +98,20 @@ class Mind:
         """The functions that a breakpoint's expression may call: only those known to change nothing."""
         return {}
 
-
-def _shared(agent: AnyAgent) -> dict[str, Any]:
-    return {shared_key(group, name): board[name] for group, board in agent.groups.items() for name in board}
+    def _boards(self) -> dict[str, tuple[str, Blackboard]]:
+        """By their headings, each with what an expression puts before its variables' names."""
+        groups = {_heading(name): (f"{name}.", group) for name, group in self.agent.groups.items()}
+        return {"Blackboard": ("", self.agent.blackboard)} | groups
 
 
 def variables_of(agent: AnyAgent) -> dict[str, Any]:
     """By the names that an expression gives them."""
-    values = contents(agent.blackboard) | {
-        ".".join(group_and_name(key)): it for key, it in _shared(agent).items()
+    shared = {
+        f"{name}.{key}": it for name, group in agent.groups.items() for key, it in contents(group).items()
     }
+    values = contents(agent.blackboard) | shared
     return {name: it.tolist() if hasattr(it, "tolist") else it for name, it in values.items()}
+
+
+def _heading(group: str) -> str:
+    return "Shared" if group == "shared" else group

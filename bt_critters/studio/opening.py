@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from bt_critters.agents.code import as_code
+from bt_critters.agents.flight_log import read_runs
 from bt_critters.agents.loading import load
 from bt_critters.base.errors import FileError, Source
+from bt_critters.base.files import PathLike
 from bt_critters.base.limits import MAX_FILE_BYTES
 from bt_critters.critters.loading import Options
 from bt_critters.critters.world import CritterWorld
@@ -56,6 +59,13 @@ def nothing(name: str) -> Subject:
     """What the studio shows while no file is open."""
     subject = Subject(name)
     subject.kind = "nothing"
+    return subject
+
+
+def flight(path: PathLike) -> Subject:
+    """A flight recording runs nothing. The page asks for its ticks."""
+    subject = Subject(read_runs(path)[-1].name)
+    subject.kind, subject.file = "flight", os.fspath(path)
     return subject
 
 

@@ -22,6 +22,7 @@ class Turn:
     """One tick. `setting` has what the user had chosen, under the keys of a scenario's step."""
 
     written: dict[str, Any] = field(default_factory=dict)
+    sent: list[dict[str, Any]] = field(default_factory=list)
     setting: dict[str, dict[str, Any]] = field(default_factory=dict)
     # Each run of an action, with its name.
     ran: dict[object, str] = field(default_factory=dict)
@@ -49,13 +50,13 @@ class Play:
         """A step for each stretch of ticks in which the user changed nothing."""
         stretches: list[list[Turn]] = []
         for turn in self.turns:
-            if not stretches or turn.written or turn.setting != stretches[-1][0].setting:
+            if not stretches or turn.written or turn.sent or turn.setting != stretches[-1][0].setting:
                 stretches.append([])
             stretches[-1].append(turn)
         before = Turn(variables=self.first_variables)
         for turns in stretches:
             first, last = turns[0], turns[-1]
-            step = {"set": first.written} | {
+            step = {"set": first.written, "send": first.sent} | {
                 key: _changed(before.setting.get(key, {}), it) for key, it in first.setting.items()
             }
             expected = {
@@ -70,7 +71,7 @@ class Play:
             before = last
 
 
-def save_scenario(play: Play, name: str, tree: Path, folder: Folder) -> Path:
+def save_scenario(play: Play, name: str, tree: Path, folder: Folder, main: str | None = None) -> Path:
     """It goes at the end of the tree's scenario file, which is made if there is none."""
     if play.flaw or not play.turns:
         raise Error(
@@ -88,7 +89,10 @@ def save_scenario(play: Play, name: str, tree: Path, folder: Folder) -> Path:
         ]
     path = tree.with_name(f"{tree.stem}.scenario.yaml")
     old = folder.read(path) if path.exists() else None
-    text = Text(old or f"format: {FORMAT_VERSION}\ntree: {spell_data(tree.name)}\n\nscenarios:\n")
+    chosen = f"main: {spell_data(main)}\n" if main else ""
+    text = Text(old or f"format: {FORMAT_VERSION}\ntree: {spell_data(tree.name)}\n{chosen}\nscenarios:\n")
+    if ((entry := text.root.word("main")) and entry.value.text) != (main or None):
+        raise Error(f"{path.name} is for another tree of this file; rename it first")
     if shared := [word for word in ("set", "dt") if text.root.word(word)]:
         raise Error(
             f"`{shared[0]}` at the top of {path.name} would change this scenario; move it into the others"
@@ -112,4 +116,4 @@ def _plain(value: Any) -> Any:
         value = vars(value)
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list) else value
+    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

@@ -12,6 +12,7 @@ import pydantic
 from bt_critters.base.errors import Error, Source
 from bt_critters.base.files import shipped
 from bt_critters.base.stored import Data, Format
+from bt_critters.studio.moments import describe_all
 from bt_critters.studio.sheet import Sheet
 from bt_critters.studio.timeline import Timeline
 
@@ -47,6 +48,7 @@ class _Brain(_Part):
     name: str
     neurons: list[tuple[str, _Index]]
     links: list[tuple[_Index, _Index, float]]
+    delayed: list[_Index] = []
 
 
 class _Diagram(_Part):
@@ -84,7 +86,7 @@ class Recording(_Part):
 
 
 def record(timeline: Timeline | None, kind: str) -> Recording:
-    if timeline is None or not (ticks := list(timeline.describe_all())):
+    if timeline is None or not (ticks := list(describe_all(timeline.name, timeline.moments()))):
         raise Error("there is nothing to record yet; let the watched agent tick first")
     scene = timeline.scene
     diagram = scene.diagram(Sheet(), scene.first_folds())

@@ -7,11 +7,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error
 from bt_critters.language.kinds import Form
 from bt_critters.language.outline import Place, outline
 from bt_critters.studio.diagrams import Outline, Path, Use
-from bt_critters.studio.minds import Mind
 from bt_critters.studio.programs import Program, read_strictly
 
 if TYPE_CHECKING:
@@ -25,9 +25,9 @@ Written = tuple[tuple[int, int], ...]
 
 
 class Scene(Outline):
-    def __init__(self, mind: Mind, program: Program) -> None:
-        super().__init__(mind.tree.plan.places)
-        self.definition, self.program = mind.tree.definition, program
+    def __init__(self, tree: Tree, program: Program) -> None:
+        super().__init__(tree.plan.places)
+        self.definition, self.program = tree.definition, program
 
     @cached_property
     def index_by_position(self) -> dict[Written, int]:
@@ -72,11 +72,13 @@ def _wiring(network: Network) -> dict[str, Any]:
     links = []
     for target, step in enumerate(network.steps, len(layers)):
         layers.append(1 + max((layers[source] for source, _, late in step.terms if not late), default=0))
-        links += [(source, target, weight) for source, weight, _ in step.terms]
+        links += [(source, target, weight, late) for source, weight, late in step.terms]
     named = list(zip(network.live, layers, strict=True))
     last = 1 + max((layer for name, layer in named if name not in network.outputs), default=0)
+    strongest = sorted(links, key=lambda link: -abs(link[2]))[:MAX_DRAWN_LINKS]
     return {
         "name": network.name,
         "neurons": [(name, last if name in network.outputs else layer) for name, layer in named],
-        "links": sorted(links, key=lambda link: -abs(link[2]))[:MAX_DRAWN_LINKS],
+        "links": [link[:3] for link in strongest],
+        "delayed": [index for index, link in enumerate(strongest) if link[3]],
     }

@@ -103,6 +103,7 @@ class Session:
         self.survey = Survey(subject, self.pace.is_hosted)
         self.steps, self.pace.steps_owed = subject.steps or 0, 0
         self.select(subject.first())
+        self.survey.hurry()
 
     def select(self, mind: Mind | None) -> None:
         """The last few timelines are kept, and carry on if their agents are selected again."""
@@ -136,7 +137,7 @@ class Session:
             else None
         )
         if moment and not pace.is_flat_out and picture and len(picture.hexes) <= MAX_REWOUND_MAP_BYTES:
-            moment.picture = subject.picture(in_full=True)
+            moment.picture = self.survey.picture_of(timeline.mind if timeline else None, in_full=True)
         if (
             timeline
             and moment
@@ -198,6 +199,7 @@ class Session:
             if self.timeline:
                 self.timeline.pause_trace(False)
             result = job()
+            self.subject.record()
             if timeline := self._follow():
                 timeline.look()
                 self.breakpoints.look()
@@ -219,7 +221,7 @@ class Session:
         return self.timeline
 
     def _new_timeline(self, mind: Mind) -> Timeline:
-        return Timeline(mind, Scene(mind, self.subject.program_of(mind)))
+        return Timeline(mind, Scene(mind.tree, self.subject.program_of(mind)))
 
     def _count_steps_by(self, mind: Mind | None) -> None:
         if self._step_counter:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -11,13 +12,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from bt_critters.agents.agent import Agent
 from bt_critters.agents.contract import AnyAgent
 from bt_critters.agents.tree import Tree
-from bt_critters.base.errors import Error
+from bt_critters.base.errors import Error, Source
+from bt_critters.base.files import read_source
 from bt_critters.studio.minds import Mind
 from bt_critters.studio.programs import Program, Templates, TreeProgram
 
 if TYPE_CHECKING:
     from bt_critters.components.catalogue import Catalogue
     from bt_critters.studio.stand_ins import StandIns
+    from bt_critters.worlds.world import World
 
 MAX_LISTED_AGENTS = 100
 MAX_LISTED_PROGRAMS = 50
@@ -50,6 +53,7 @@ class Subject:
 
     kind = "templates"
     stand_ins: StandIns | None = None
+    world: World | None = None
     file: str | None = None
     code: object = None
     # While a mistake keeps the file from opening, its message.
@@ -83,11 +87,17 @@ class Subject:
         self._known = {key: it for key, it in self._known.items() if it[1] in running}
         if self.catalogue and not any(isinstance(it, Templates) for it in self.setup):
             code = [self.catalogue.features, self.catalogue.processors]
-            self.setup.append(Templates(self.catalogue.sources, self.code if self.file else code))
+            self.setup.append(
+                Templates(list(map(_as_loaded, self.catalogue.sources)), self.code if self.file else code)
+            )
         return [*running, *self.setup]
 
     def program_of(self, mind: Mind) -> Program:
         raise NotImplementedError
+
+    def key_of(self, agent: AnyAgent) -> str:
+        crowd = getattr(agent, "crowd", None)
+        return str(id(agent)) if crowd is None else f"{id(crowd)}:{getattr(agent, 'id', '')}"
 
     def label_of(self, mind: Mind) -> str | None:
         """What the list calls this agent now, or None if it has been taken out."""
@@ -218,6 +228,14 @@ class Agents(Subject):
                     yield Entry(str(id(each)), _label(name, each))
 
         return sum(len(each) if _is_crowd(each) else 1 for _, each in named), entries()
+
+
+def _as_loaded(source: Source) -> Source:
+    """A saved world has templates of its own, which a file of the same name must not replace."""
+    with suppress(Error):
+        if source.name.startswith("<") or read_source(source.name).text == source.text:
+            return source
+    return Source(f"<{source.name}>", source.text)
 
 
 def likely_ids(ids: Any, query: str) -> list[int]:

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from concurrent.futures import Future
-from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bt_critters.base.errors import Error, FileError, printable
 from bt_critters.base.files import PathLike, read_source
 from bt_critters.base.limits import MAX_SAVED_BYTES
+from bt_critters.studio.designing import Designer, describe_yard
 from bt_critters.studio.diagrams import Outline, Path
 from bt_critters.studio.editor import Editor
 from bt_critters.studio.folder import Folder
-from bt_critters.studio.programs import Unopened, document_key
+from bt_critters.studio.moments import in_words, sightings, strip
+from bt_critters.studio.programs import Templates, Unopened
 from bt_critters.studio.scene import Scene
 from bt_critters.studio.session import Session
 from bt_critters.studio.sheet import Sheet
-from bt_critters.studio.timeline import Timeline, in_words, strip
+from bt_critters.studio.subjects import Picture
+from bt_critters.studio.timeline import Timeline
 
 if TYPE_CHECKING:
-    from bt_critters.components.catalogue import Catalogue
     from bt_critters.critters.loading import Options
     from bt_critters.studio.stand_ins import StandIns
 
@@ -35,9 +36,8 @@ class Workspace:
         self.notice: dict[str, Any] | None = None
         self._scene: Scene | None = None
         self._scene_number = self._fold_count = 0
-        self._catalogue: Catalogue | None = None
-        self._chosen: tuple[str, dict[str, Any]] = ("", {})
-        self._design: dict[str, Any] | None = None
+        self.designer = Designer()
+        self._subject: tuple[object, int] = (None, 0)
         self._state: tuple[int, dict[str, Any]] = (-1, {})
 
     def catch_up(self) -> Timeline | None:
@@ -76,12 +76,16 @@ class Workspace:
 
     def open_file(self, path: PathLike, stand_ins: StandIns | None = None) -> Future[str]:
         """Replace the simulation with a new one, which is paused. Drafts stand in for their files."""
-        from bt_critters.studio.opening import open_or_repair
+        from bt_critters.agents.log_file import is_flight_log
+        from bt_critters.studio.opening import flight, open_or_repair
 
         self.refuse_if_hosted()
         session, texts = self.session, self.editor.documents.texts()
 
         def show() -> str:
+            if self.folder.holds(path) and is_flight_log(path):
+                session.show(flight(path))
+                return ""
             with self.folder.reading(texts):
                 source = read_source(path, MAX_SAVED_BYTES)
             session.show(open_or_repair(source, self.options, self.folder, texts, stand_ins))
@@ -132,28 +136,8 @@ class Workspace:
         self.session.touch()
 
     def _read_templates(self) -> None:
-        """While an edit has errors, the last good templates stay."""
-        if not (sources := (catalogue := self.session.subject.catalogue) and catalogue.sources):
-            self._catalogue = self._design = None
-            return
-        from bt_critters.components.catalogue import Catalogue
-
-        with suppress(Error):
-            edited = [self.editor.documents.find(document_key(source)).source for source in sources]
-            self._catalogue = catalogue = Catalogue(edited, None, on_trust=True)
-            name, values = self._chosen
-            if template := catalogue.templates.get(name) or next(iter(catalogue.templates.values()), None):
-                self.design(template.name, {key: values[key] for key in values.keys() & template.properties})
-
-    def design(self, template: str, values: dict[str, Any]) -> None:
-        if self._catalogue is None:
-            raise Error("there are no templates here; open a file of them")
-        shown = self._catalogue.template(template).preview(values)
-        self._chosen, self._design = (
-            (template, values),
-            shown | {"templates": list(self._catalogue.templates)},
-        )
-        self.session.touch()
+        keys = next((it.sources for it in self.editor.programs if isinstance(it, Templates)), ())
+        self.designer.read([self.editor.documents.find(key).source for key in keys])
 
     def state(self) -> dict[str, Any]:
         """Each part is sent to a page only when it differs from what that page has."""
@@ -169,9 +153,16 @@ class Workspace:
             timeline.scene if timeline else None,
         )
         stand_ins = timeline and subject.stand_ins and subject.stand_ins.describe(timeline.mind.tree)
+        edited = self.designer.catalogue
+        if subject is not self._subject[0]:
+            self._subject = subject, self._subject[1] + 1
         state = {
             "about": {"name": subject.name, "kind": subject.kind, "is_hosted": session.pace.is_hosted}
-            | {"file": subject.file, "has_stand_ins": subject.stand_ins is not None},
+            | {
+                "file": subject.file,
+                "has_stand_ins": subject.stand_ins is not None,
+                "number": self._subject[1],
+            },
             "problem": printable(subject.problem),
             "clock": {
                 "running": session.pace.running,
@@ -182,23 +173,34 @@ class Workspace:
             "stop": session.pace.stop and session.pace.stop._asdict(),
             "notice": self.notice,
             "roster": session.survey.roster,
-            "world": picture and picture.summary,
-            "hexes": picture and picture.hexes,
+            **self._pictured(picture),
             **self.editor.describe(),
             "folds": self._fold_count,
             "breakpoints": [point.describe(scene) for point in session.breakpoints.points],
             "stand_ins": stand_ins or [],
-            "design": self._design,
+            "design": self.designer.shown,
+            "yard": describe_yard(edited, {}) if edited and subject.world is None else session.survey.yard,
             **dict.fromkeys(("mind", "timeline", "tick", "values", "visits")),
         }
         return state | (self._describe_mind(timeline, state) if timeline else {})
+
+    def _pictured(self, picture: Picture | None) -> dict[str, Any]:
+        parts = dict.fromkeys(("world", "hexes", "space"))
+        if picture is None:
+            return parts
+        return parts | (
+            {"world": picture.summary, "hexes": picture.hexes}
+            if picture.hexes
+            else {"space": picture.summary}
+        )
 
     def _describe_mind(self, timeline: Timeline, latest: dict[str, Any]) -> dict[str, Any]:
         """With an earlier tick on show, this replaces each part of the state that has changed since."""
         moments, program, mind = timeline.moments(), timeline.scene.program, timeline.mind
         described: dict[str, Any] = {
             "mind": {"key": mind.key, "label": mind.label, "is_alive": timeline.is_alive}
-            | {"scene": self._scene_number, "program": program.id, "files": list(program.sources)},
+            | {"scene": self._scene_number, "program": program.id, "files": list(program.sources)}
+            | timeline.declared,
             "values": in_words(timeline.values),
         }
         if not moments:
@@ -207,6 +209,7 @@ class Workspace:
         is_past = moment is not moments[-1]
         described["tick"] = tick = timeline.describe(moments, at)
         tick["label"] = timeline.scene.places[moment.doing].node.label
+        tick["sightings"] = sightings(moment.tick) if latest["space"] else []
         described["visits"] = timeline.visits(moments[at + 1 :])
         described["timeline"] = {
             "first": moments[0].number,
@@ -220,7 +223,7 @@ class Workspace:
         if is_past:
             described |= {"clock": latest["clock"] | {"steps": moment.step}, "stop": None}
         if is_past and moment.picture:
-            described |= {"hexes": moment.picture.hexes, "world": moment.picture.summary}
+            described |= self._pictured(moment.picture)
         elif is_past and (world := latest["world"]):
             *history, now = [it for it in world["history"] if it[0] <= moment.step] or [world["now"]]
             described["world"] = world | {"history": history, "now": now}

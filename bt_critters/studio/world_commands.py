@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from bt_critters.base.errors import Error, Findings
+from bt_critters.agents.code import as_code
+from bt_critters.base.errors import Error, FileError, Findings, Source
 from bt_critters.base.files import read_source, source_from_text
-from bt_critters.critters.rules.world_file import read_world_file
-from bt_critters.language.file_kinds import kind_of
+from bt_critters.base.limits import MAX_SAVED_BYTES
+from bt_critters.critters.rules.world_file import Coordinates, read_world_file
+from bt_critters.language.file_kinds import glance, kind_of
+from bt_critters.language.reading import read_definition
 from bt_critters.studio.commands import Commands, Job, Short
 from bt_critters.studio.folder import resolved
 from bt_critters.studio.subjects import Picture
@@ -18,7 +22,9 @@ from bt_critters.studio.subjects import Picture
 if TYPE_CHECKING:
     from bt_critters.critters.world import CritterWorld
 
+MAX_UPLOADED_FILES = 100
 _MOST_WARNINGS = 10
+Uploads = Annotated[dict[Short, str], Field(max_length=MAX_UPLOADED_FILES)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -36,43 +42,56 @@ class WorldCommands(Commands):
         world = CritterWorld.scattered(width, height, rocks=rocks, food=food, name="New world", **options)
         return self._session.ask(lambda: self._show(world))
 
-    def load_world(self, path: Short, text: str | None = None) -> Job:
-        """Gives its warnings. With `text` it is an upload, whose critters are sought in the folder."""
-        from bt_critters.base.limits import MAX_SAVED_BYTES
+    def load_world(
+        self, path: Short, uploads: Uploads | None = None, coordinates: Coordinates | None = None
+    ) -> Job:
+        """Gives its warnings."""
         from bt_critters.critters.world import CritterWorld
 
         self._workspace.refuse_if_hosted()
-        folder, options = self._workspace.folder, self._workspace.options
-        target = folder.root / (path if text is None else Path(path).name)
+        target, reading = self._locate(path, uploads, ("critter-world", "saved-critter-world"))
 
         def load() -> str:
-            with folder.reading(None if text is None else {str(resolved(target)): text}):
+            with reading:
                 source, findings = read_source(target, MAX_SAVED_BYTES), Findings()
                 if kind_of(source) == "critter-world":
-                    read_world_file(source, findings)
-                self._show(CritterWorld.load(target, **options))
-            return "\n".join(map(str, findings.warnings[:_MOST_WARNINGS]))
+                    _read_world(source, findings, coordinates)
+                self._show(CritterWorld.load(target, coordinates=coordinates, **self._workspace.options))
+            return _warnings(findings)
 
         return self._session.ask(load)
 
+    def check_critter(self, path: Short, uploads: Uploads | None = None) -> str:
+        """Raise its errors, and give its warnings."""
+        target, reading = self._locate(path, uploads, ("critter",))
+        with reading:
+            read_definition(
+                read_source(target),
+                findings := Findings(),
+                as_code(self._workspace.options.get("leaves")).kinds.values(),
+            )
+        findings.raise_errors()
+        return _warnings(findings)
+
     def add_critters(
-        self, path: Short, text: str | None = None, count: int = 1, hex: tuple[int, int] | None = None
+        self, path: Short, uploads: Uploads | None = None, count: int = 1, hex: tuple[int, int] | None = None
     ) -> Job:
-        """So many at random, or one on `hex`. With `text`, this is an upload."""
-        folder, session = self._workspace.folder, self._session
+        """So many at random, or one on `hex`."""
+        target, reading = self._locate(path, uploads, ("critter",))
 
         def add() -> None:
             world = self._world()
-            with folder.reading():
-                source = (
-                    read_source(folder.root / path) if text is None else source_from_text(text, "<upload>")
+            if hex and (held := world.hex(*hex).kind) != "empty":
+                raise Error(
+                    f"that hex has {'food' if held == 'food' else f'a {held}'} on it; click an empty one"
                 )
+            with reading:
                 if hex is None:
-                    world.add_critters(source, count)
+                    world.add_critters(read_source(target), count)
                 else:
-                    session.select_key(str(world.add_critter(source, *hex).id))
+                    self._session.select_key(str(world.add_critter(read_source(target), *hex).id))
 
-        return session.ask(add)
+        return self._session.ask(add)
 
     def select_at(self, x: int, y: int) -> Job:
         """The map on the page may be a few steps old, so a critter that has just moved off is taken too."""
@@ -96,9 +115,32 @@ class WorldCommands(Commands):
 
         def save() -> str:
             text = saved_text(self._world())
-            return text if name is None else str(self._workspace.folder.create(name, text))
+            if name is None:
+                return text
+            return str(
+                self._workspace.folder.create(
+                    name if name.lower().endswith(".json") else f"{name}.json", text
+                )
+            )
 
         return self._session.ask(save)
+
+    def _locate(
+        self, path: str, uploads: Uploads | None, wanted: tuple[str, ...]
+    ) -> tuple[Path, AbstractContextManager[object]]:
+        """The file, and how to read it. One upload seems to lie in the folder, and several side by side."""
+        folder = self._workspace.folder
+        if not uploads:
+            return folder.root / path, folder.reading()
+        if len(uploads) > 1:
+            files = sorted(folder.receive(uploads).iterdir())
+            return next((file for file in files if glance(file) in wanted), files[0]), folder.reading()
+        [(name, text)] = uploads.items()
+        target = folder.root / (Path(name).name or "upload")
+        with suppress(Error):
+            if folder.read(target) != source_from_text(text).text:
+                target = target.with_stem(f"{target.stem}-uploaded")
+        return target, folder.reading({str(resolved(target)): text})
 
     def _select_as_it_was(self, picture: Picture | None, x: int, y: int) -> None:
         if picture is None:
@@ -120,3 +162,21 @@ class WorldCommands(Commands):
 
         self._session.show(Critters(world))
         self._session.pace.running = False
+
+
+def _read_world(source: Source, findings: Findings, coordinates: Coordinates | None) -> None:
+    """The reader would advise a command-line option for a world in skewed coordinates."""
+    try:
+        read_world_file(source, findings, coordinates)
+        findings.raise_errors()
+    except FileError as error:
+        if coordinates is not None:
+            raise
+        _read_world(source, Findings(), "even")
+        raise FileError(
+            error.position, error.message, "choose Skewed under Coordinates, or Even to skip such lines"
+        ) from None
+
+
+def _warnings(findings: Findings) -> str:
+    return "\n".join(map(str, findings.warnings[:_MOST_WARNINGS]))

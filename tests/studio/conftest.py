@@ -1,12 +1,15 @@
 import os
 import shutil
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
 from bt_critters.base.files import shipped
+from bt_critters.cli.user_code import import_file
 from tests.studio.harness import PATIENCE, chromium, client_of, find_chromium, studio_of
 
+CAMP = Path(__file__).parents[2] / "examples" / "mining_camp"
 SENTRY = """\
 name: sentry
 blackboard:
@@ -65,6 +68,18 @@ def start(folder, stack):
 def join(stack):
     """Connects to a studio without a browser."""
     return lambda studio: stack.enter_context(client_of(studio.url))
+
+
+@pytest.fixture
+def camp_studio(folder, start):
+    for name in ("world.yaml", "miner.yaml", "parts.yaml"):
+        shutil.copy(CAMP / name, folder)
+    return start("world.yaml", leaves=import_file(CAMP / "camp.py"))
+
+
+@pytest.fixture
+def camp(camp_studio, join):
+    return join(camp_studio)
 
 
 @pytest.fixture(scope="module")

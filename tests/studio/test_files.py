@@ -18,7 +18,6 @@ from tests.studio.conftest import SENTRY, WALKER
 from tests.studio.harness import PATIENCE, RefusedError, client_of, studio_of, ticking
 
 STORED = Path(__file__).parents[1] / "stored" / "recordings" / "version_1.json"
-CAMP = Path(__file__).parents[2] / "examples" / "mining_camp"
 
 
 @pytest.fixture

@@ -173,7 +173,7 @@ def test_a_rewound_world_shows_one_moment_and_a_click_selects_from_it(start, joi
     then = dict(client.step())
     client("add_critters", path="walker.txt", count=3)
     client("toggle_breakpoint", place=0, event="succeeds")
-    assert client.step(2)["stop"]
+    assert client.step()["stop"]
     client("seek", tick=1)
     state = client.until(lambda state: state["tick"]["number"] == 1)
     for part in ("clock", "world", "values", "visits", "stop"):

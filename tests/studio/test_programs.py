@@ -10,17 +10,8 @@ import bt_critters as bt
 from bt_critters.authoring.scenarios.suite import Suite
 from bt_critters.base.files import shipped
 from bt_critters.cli.user_code import import_file
-from tests.studio.conftest import SENTRY, WALKER
+from tests.studio.conftest import CAMP, SENTRY, WALKER
 from tests.studio.harness import RefusedError, client_of, studio_of, ticking
-
-CAMP = Path(__file__).parents[2] / "examples" / "mining_camp"
-
-
-@pytest.fixture
-def camp(folder, start, join):
-    for name in ("world.yaml", "miner.yaml", "parts.yaml"):
-        shutil.copy(CAMP / name, folder)
-    return join(start("world.yaml", leaves=import_file(CAMP / "camp.py")))
 
 
 def change(client, file, old, new):

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from bt_critters.agents.tracing.trace import show
+from bt_critters.agents.agent import Agent
+from bt_critters.agents.tracing import show
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.scenarios.calls import LeafCall, Pattern, parse_pattern, same
 from bt_critters.authoring.scenarios.file import Key, read_scenarios
@@ -62,11 +63,16 @@ class Suite:
     def position(self, number: int) -> Position:
         return self._file.at("scenarios", number)
 
-    def run(self, number: int) -> Result:
-        """Run the scenario at this index in `names`, with an agent and shared variables of its own."""
+    def run(self, number: int, watch: Callable[[Agent], object] | None = None) -> Result:
+        """Run the scenario at this index in `names`, with an agent and shared variables of its own.
+
+        `watch` is given that agent, already traced, before its first tick.
+        """
         scenario = self._file.content.scenarios[number]
         self._stage.start(scenario.seed)
         trace = self._stage.agent.trace()
+        if watch:
+            watch(self._stage.agent)
         self._stage.arrange(self._file.content)
         self._stage.arrange(scenario)
         for promise in self._promises:
