@@ -39,7 +39,7 @@ function navigation() {
       components: design && "Components",
       ships: design && "Ship Design",
       editor: about.kind !== "flight" && "Editor",
-      tests: program?.has_tree && "Tests",
+      tests: program?.has_file && "Tests",
     }).filter(([, label]) => label);
     if (!views.some(([name]) => name === view)) {
       update({ view: views[0][0] });

@@ -1,7 +1,8 @@
 // Finding one's way in a flight recording. The server gives a stretch of it, which plays as any recording does.
-import { button, fill, h, hint, panel, setText, title } from "./dom.js";
+import { button, fill, h, hint, iconButton, panel, setText, spacer, title } from "./dom.js";
 import { play, stopPlaying } from "./playback.js";
 import { act, on, state } from "./store.js";
+import { openFile } from "./toolbar.js";
 
 export function flightPanel() {
   const runs = h("select", { "aria-label": "Run", onchange: () => load({}) });
@@ -30,7 +31,7 @@ export function flightPanel() {
     if ((opened = number) === null) stopPlaying();
     else load({}, -1);
   });
-  return panel("flight", title("Flight recording"), h("div", { class: "body" },
+  return panel("flight", [title("Flight recording"), spacer(), iconButton("folder", "Open a file", openFile)], h("div", { class: "body" },
     h("h3", {}, "Run"), runs, extent, h("div", { class: "more" }, earlier, later, button("End", () => load({}))),
     h("h3", {}, "Go to a time"), form(time, "Go", () => ({ by: "time", at: +time.value })),
     h("h3", {}, "Previous failure"), form(node, "Find", () => ({ by: "failure", at: state.tick.step - 1, node: node.value }))));

@@ -2,15 +2,18 @@
 import { BrainPicture } from "./brain_picture.js";
 import { DiagramView } from "./diagram_view.js";
 import { fill, h, hint, panel, segmented, setText, spacer, title } from "./dom.js";
-import { act, ask, coalesced, on, state, update } from "./store.js";
+import { act, ask, coalesced, on, state, toast, update } from "./store.js";
 import { SIGNS } from "./tree_picture.js";
 
 export const statusLegend = () =>
   ["running", "success", "failure", "halted"].map((name) => h("span", {}, h("i", { "data-state": name }, SIGNS[name]), name));
 
+/** The `use` whose tree in a variable has been entered. Such a tree has no name to be known by. */
+const guestPlace = () => (!state.isPlayingBack && state.inside?.[0] === null ? state.inside[1] : null);
+
 function legendFor(mode) {
   if (mode === "unreached") return h("span", {}, "This tick did not reach the brain");
-  if (mode === "heat") return [h("span", {}, "seldom"), h("i", { class: "ramp" }), h("span", {}, "often")];
+  if (mode === "heat") return [h("span", {}, "seldom"), h("i", { class: "ramp" }), h("span", {}, "often"), state.view === "tests" && h("span", {}, "· a dashed branch never ran")];
   if (mode === "status") return statusLegend();
   return [["positive", "positive weight"], ["negative", "negative weight"], ["delayed", "from the tick before"]]
     .map(([name, meaning]) => h("span", {}, h("i", { class: `weight ${name}` }), meaning));
@@ -23,8 +26,8 @@ export function mindPanel(nodeTools = null) {
   const view = new DiagramView({
     pick: (picked) => update({ picked }),
     ...(nodeTools && {
-      fold: (place) => state.isPlayingBack || act("fold", { place }),
-      enter: (inside) => state.isPlayingBack || update({ inside }),
+      fold: (place) => state.isPlayingBack || guestPlace() !== null || act("fold", { place }),
+      enter: (inside) => state.isPlayingBack || (inside && guestPlace() !== null) || update({ inside }),
     }),
   }, 1.25);
   let [mode, brain, shownKey, legendMode, frameKey] = ["status", null, null, null, null];
@@ -32,6 +35,8 @@ export function mindPanel(nodeTools = null) {
   function paint() {
     const { tick, visits, diagram, mind } = state;
     if (state.view === "editor") return;
+    const guest = guestPlace();
+    if (guest !== null) return view.tree?.showStates(tick?.guests?.[guest]);
     const isLive = diagram && diagram.scene === mind?.scene;
     if (brain) brain.show(isLive ? tick?.brains[mode] : {});
     else if (mode === "heat" && isLive) view.tree?.showVisits(visits);
@@ -41,7 +46,7 @@ export function mindPanel(nodeTools = null) {
   }
 
   function markNodes() {
-    const { breakpoints = [], stop, picked } = state;
+    const { breakpoints = [], stop = null, picked = null } = guestPlace() === null ? state : {};
     view.tree?.showBreakpoints(breakpoints.map(({ place }) => place));
     view.tree?.mark("hit", stop?.places ?? []);
     view.tree?.mark("picked", [picked]);
@@ -62,8 +67,25 @@ export function mindPanel(nodeTools = null) {
     view.search.hidden = !view.tree || Boolean(brain);
   }
 
+  async function loadGuest(place) {
+    const key = state.tick?.guests?.[place]?.tree;
+    if (key ? key === shownKey : shownKey?.[0] !== "[") return;
+    const diagram = await ask("guest_diagram", { place });
+    if (!diagram) {
+      toast("No tree ran in that variable on this tick.", "warning");
+      return update({ inside: null });
+    }
+    [shownKey, frameKey, brain, mode, state.picked] = [key, null, null, "status", null];
+    view.load(diagram, { refit: true });
+    fill(modes);
+    nodeTools.hidden = true;
+    markNodes();
+    paint();
+  }
+
   const load = coalesced(async () => {
     const { mind, folds, inside = null } = state;
+    if (guestPlace() !== null) return loadGuest(guestPlace());
     const key = JSON.stringify(mind && [mind.scene, folds, inside]);
     if (key === shownKey || state.view === "editor") return;
     const diagram = mind && (await ask("diagram", { inside }));
@@ -76,6 +98,7 @@ export function mindPanel(nodeTools = null) {
   });
 
   on("mind view folds inside connected", load);
+  on("tick", () => guestPlace() !== null && load());
   on("tick visits view", paint);
   on("breakpoints stop picked unvisited", markNodes);
   on("colouring", ({ colouring }) => {
@@ -83,7 +106,9 @@ export function mindPanel(nodeTools = null) {
     choose(colouring, false);
   });
   on("picked", ({ picked }) => view.reveal(picked));
+  let agentKey;
   on("mind", ({ mind }) => {
+    if (agentKey !== (agentKey = mind?.key) && state.inside) update({ inside: null });
     setText(name, mind?.label ?? "Mind");
     setText(tag, !mind || mind.is_alive ? "" : state.about.kind === "critters" ? "dead" : "gone");
     empty.hidden = Boolean(mind);

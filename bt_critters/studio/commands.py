@@ -13,7 +13,7 @@ from pydantic import Field
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error
 from bt_critters.studio.breakpoints import ExpressionBreakpoint, NodeBreakpoint, NodeEvent, probe
-from bt_critters.studio.diagrams import Path, Use
+from bt_critters.studio.diagrams import Outline, Path, Use
 from bt_critters.studio.editor import Editor
 from bt_critters.studio.minds import Mind
 from bt_critters.studio.pace import Stop
@@ -94,6 +94,18 @@ class MindCommands(Commands):
         workspace = self._workspace
         timeline = workspace.catch_up()
         return timeline.scene.diagram(workspace.sheet, workspace.folds, inside) if timeline else None
+
+    def guest_diagram(self, place: int) -> dict[str, Any] | None:
+        """That of the tree in a variable which this `use` ran on the tick on show."""
+        timeline = self._workspace.watched()
+        moments = timeline.moments()
+        if not moments or (guest := moments[timeline.shown(moments)].tick.guests.get(place)) is None:
+            return None
+        outline, name = Outline(guest.places), guest.plan.definition.name
+        return outline.drawn(self._workspace.sheet, outline.first_folds()) | {
+            "trail": [(name, 0)],
+            "brains": {},
+        }
 
     def fold(self, place: int) -> None:
         self._workspace.fold(self._workspace.watched().scene, place)

@@ -48,7 +48,12 @@ class Editor:
             entry = described.setdefault(
                 program.id,
                 {"id": program.id, "label": program.label, "files": list(program.sources), "users": 0}
-                | {"noun": program.noun, "can_apply": program.can_apply, "has_tree": program.home is not None}
+                | {
+                    "noun": program.noun,
+                    "can_apply": program.can_apply,
+                    "has_tree": program.home is not None,
+                    "has_file": program.home == () and not program.key.startswith("<"),
+                }
                 | {"is_current": program.is_current(texts), "is_watched": self._is_watched(program)},
             )
             entry["users"] += program.users

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import reprlib
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -26,6 +27,7 @@ MAX_SHOWN_ITEMS = 200
 MAX_SHOWN_CHARACTERS = 2000
 _STRIP_CELLS = 250
 _LONGEST_WORDS = 80
+_MOST_NESTED_ITEMS = 30
 # By answer: failure, success, running, skipped. Halted is `h`, waiting is `w`, and not ticked is `.`.
 _LETTERS = "fsrk"
 _LASTING = UNCHANGING | {Sighting}
@@ -91,16 +93,20 @@ class Moment:
         return (events[note[0] if isinstance(note, tuple) else note] for note in reversed(self.tick.notes))
 
 
-def describe(name: str, moment: Moment, earlier: Iterator[TickTrace]) -> dict[str, Any]:
-    """`earlier` gives the ticks before, latest first."""
-    tick, places = moment.tick, moment.tick.places
-    states = ["."] * len(places)
+def colours(tick: TickTrace, cut_short: Place | None = None) -> dict[str, Any]:
+    states = ["."] * len(tick.places)
     for index, answer in tick.statuses.items():
         states[index] = _LETTERS[answer]
     for index in tick.frozen:
         states[index] = "w"
-    for index in (*tick.halted, *(it.index for it in (moment.cut_short.lineage if moment.cut_short else ()))):
+    for index in (*tick.halted, *(it.index for it in (cut_short.lineage if cut_short else ()))):
         states[index] = "h"
+    return {"states": "".join(states), "barred": [index for index in tick.statuses if tick.was_barred(index)]}
+
+
+def describe(name: str, moment: Moment, earlier: Iterator[TickTrace]) -> dict[str, Any]:
+    """`earlier` gives the ticks before, latest first."""
+    tick, places = moment.tick, moment.tick.places
     is_idle = (
         places[0].node.kind is rules
         and not moment.doing
@@ -113,8 +119,7 @@ def describe(name: str, moment: Moment, earlier: Iterator[TickTrace]) -> dict[st
         "step": moment.step,
         "time": tick.time,
         "skipped": moment.skipped,
-        "states": "".join(states),
-        "barred": [index for index in tick.statuses if tick.was_barred(index)],
+        **colours(tick, moment.cut_short),
         "doing": moment.doing,
         "why": explain(name, tick, earlier) + "\nNo rule held, so it waited." * bool(is_idle),
         "values": in_words(moment.values),
@@ -188,9 +193,18 @@ def kept(values: Mapping[str, Any]) -> Mapping[str, Any]:
 def settled(notes: Notes) -> Notes:
     """A trace refers to the host's objects, which will change, and which no other thread may touch."""
     return [
-        note if isinstance(note, int) or type(note[1]) in _LASTING else (note[0], _put_into_words(note[1]))
+        note if isinstance(note, int) or type(note[1]) in _LASTING else (note[0], _settled(note[1]))
         for note in notes
     ]
+
+
+def _settled(value: object) -> object:
+    if not isinstance(value, TickTrace):
+        return _put_into_words(value)
+    # The part of the tick that a tree in a variable took.
+    guest = copy(value)
+    guest.notes = settled(value.notes)
+    return guest
 
 
 def _put_into_words(value: Any) -> Shown:
@@ -202,7 +216,9 @@ def _put_into_words(value: Any) -> Shown:
         rest = [f"and {len(value) - len(first):,} more"] * (len(value) > len(first))
         return Shown(f"[{', '.join([*map(show, first), *rest])}]")
     brief = reprlib.Repr()
-    brief.maxother = _LONGEST_WORDS
+    brief.maxother = brief.maxstring = _LONGEST_WORDS
+    brief.maxdict = brief.maxlist = brief.maxtuple = brief.maxset = _MOST_NESTED_ITEMS
+    brief.maxlevel = 2
     return Shown(brief.repr(value))
 
 

@@ -44,6 +44,8 @@ class Scene(Outline):
                 "file": position and keys.get(position.source.name),
                 "line": position and position.line,
             }
+        for place in (it for it in self.places if it.has_guest):
+            drawn["places"][place.index]["use"] = (None, place.index)
         brains = {it.index: _wiring(it.node.value) for it in self.places if it.node.kind.form is Form.BRAIN}
         return drawn | {"brains": brains, "program": source.text if source else ""}
 

@@ -13,7 +13,7 @@ from bt_critters.studio.designing import Designer, describe_yard
 from bt_critters.studio.diagrams import Outline, Path
 from bt_critters.studio.editor import Editor
 from bt_critters.studio.folder import Folder
-from bt_critters.studio.moments import in_words, sightings, strip
+from bt_critters.studio.moments import colours, in_words, sightings, strip
 from bt_critters.studio.programs import Templates, Unopened
 from bt_critters.studio.scene import Scene
 from bt_critters.studio.session import Session
@@ -209,6 +209,9 @@ class Workspace:
         is_past = moment is not moments[-1]
         described["tick"] = tick = timeline.describe(moments, at)
         tick["label"] = timeline.scene.places[moment.doing].node.label
+        tick["guests"] = {
+            at: colours(it) | {"tree": str(id(it.plan))} for at, it in moment.tick.guests.items()
+        }
         tick["sightings"] = sightings(moment.tick) if latest["space"] else []
         described["visits"] = timeline.visits(moments[at + 1 :])
         described["timeline"] = {

@@ -51,6 +51,14 @@ VARIABLES = {
     "guard": [("health", "int", "100"), ("enemy_distance", "float", "99"), ("waypoint", "int", "")],
     "boss": [("health", "float", "1"), ("phase", "text", "calm")],
 }
+STARTLED = """\
+blackboard: {alarmed: false, mood: {enum: [calm, angry]}}
+events: {shout: {}}
+tree:
+  selector:
+    - {name: "Plan: B", when: mood == 'angry', force_failure: {on: shout, child: {set: alarmed = true}}}
+    - running
+"""
 
 
 def build(page, wanted, parent, places):
@@ -187,3 +195,46 @@ def test_the_script_of_a_replay_was_built_from_the_modules_as_they_are():
     _, digest, *inputs = (vendor / "replay.js").read_text(encoding="utf-8").partition("\n")[0].split()
     sources = "".join((vendor / name).read_text(encoding="utf-8") for name in inputs)
     assert hashlib.sha256(sources.encode()).hexdigest() == digest, "run `npm run build` in visualizer/vendor"
+
+
+def test_designs_ships_tests_events_and_a_phone(camp_studio, visit, folder):
+    page = visit(camp_studio, "components")
+    page.get_by_label("power").fill("1")
+    expect(page.locator('#figures [data-figure="mass"] b')).to_have_text("10")
+    press(page, "Keep this design")
+    press(page, "Put in the game")
+    press(page, "Ship Design")
+    page.get_by_label("How many my_drill").fill("2")
+    expect(page.locator('#totals [data-figure="ore_per_bite"] b')).to_have_text("8")
+
+    (folder / "main.yaml").write_text(STARTLED)
+    (folder / "main.scenario.yaml").write_text(
+        "scenarios: [{name: Hopes, steps: [{ticks: 2, expect: {status: success}}]}]"
+    )
+    press(page, "Editor")
+    press(page, "Open a file")
+    page.get_by_label("File", exact=True).select_option("main.yaml")
+    press(page, "Open")
+    expect(page.locator("#brand")).to_have_text("main")
+    press(page, "Tests")
+    expect(page.locator("#mind .never")).to_contain_text(["Plan: B"])
+    page.locator(".outcome", has_text="Hopes").click()
+    expect(page.locator("#why [role=alert]")).to_have_text("at time 2, expected success, but got running")
+    expect(page.locator(".failures i")).to_have_count(1)
+
+    press(page, "Mind")
+    expect(page.locator("#steps")).to_have_text("Tick 0")
+    press(page, "Send shout")
+    value_of(page, "mood").select_option("angry")
+    step(page, "Tick 1")
+    expect(value_of(page, "alarmed")).to_have_value("true")
+    expect(page.locator("#mind .guard")).to_have_attribute("data-state", "success")
+    expect(page.locator("#why dt", has_text="Plan: B")).to_have_count(1)
+    for text in ("now > 5", "now > 6"):
+        page.get_by_label("Breakpoint expression").fill(text)
+        page.keyboard.press("Enter")
+        expect(page.locator("#breakpoints")).to_contain_text(text)
+    page.get_by_label("Remove now > 6").dblclick(delay=100)
+    expect(page.locator(".breakpoint-row")).to_have_text(["now > 5"])
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 360

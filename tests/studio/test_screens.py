@@ -208,3 +208,14 @@ def test_a_flight_recording_opens_a_stretch_at_a_time_and_finds_a_failure(folder
     stretch = client("flight", by="failure")
     assert stretch["recording"]["ticks"][stretch["shown"]]["time"] == 300
     assert "stalled" in stretch["errors"][str(stretch["shown"])]
+
+
+def test_a_tree_in_a_variable_is_explained_and_can_be_entered(stack, join):
+    worker = bt.loads("blackboard: {errand: null}\ntree: {use: errand}")
+    agent = worker.spawn(blackboard={"errand": bt.loads("name: nap\ntree: {sequence: [success, {wait: 5}]}")})
+    client = join(stack.enter_context(bt.watch(agent, browser=False)))
+    agent.tick()
+    tick = client.until(lambda state: state["tick"])["tick"]
+    assert (tick["guests"]["0"]["states"], "use: errand > wait: 5" in tick["why"]) == ("rsr", True)
+    assert client("guest_diagram", place=0)["trail"] == [["nap", 0]]
+    assert len(client("sketch", program=client.program())["places"]) == 1
