@@ -8,8 +8,11 @@ import re
 import shutil
 import sys
 from contextlib import chdir, contextmanager
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from PIL import Image, ImageDraw
 
 import bt_critters as bt
 from bt_critters.cli.user_code import import_file
@@ -19,6 +22,7 @@ from bt_critters.drawing.world_map import save_map
 from docs import make_node_reference
 from tests.drawing.trees import random_tree
 from tests.studio.harness import chromium, client_of, studio_of
+from tests.studio.pages import carry, labelled, node, palette_item, point_on, press
 from tests.test_docs import BLOCK, FILE_LINE, PAGES, ROOT, run_block, run_examples
 
 IMAGES, TREES = ROOT / "docs" / "images", ROOT / "trees"
@@ -60,7 +64,7 @@ def draw_examples(page):
 
 
 @contextmanager
-def screenshot(browser, studio, name, size=(1280, 720), theme="light"):
+def screenshot(browser, studio, name, size=(1280, 800), theme="light"):
     page = browser.new_page(viewport={"width": size[0], "height": size[1]}, color_scheme=theme)
     page.goto(studio.url)
     yield page
@@ -74,7 +78,7 @@ def meadow(browser):
     with studio_of(TREES / "worlds" / "meadow.txt", ROOT) as studio, client_of(studio.url) as client:
         client.step(700)
         client("search", query="predator")
-        for key, _ in client.until(lambda state: state["roster"]["query"])["roster"]["agents"]:
+        for key, *_ in client.until(lambda state: state["roster"]["query"])["roster"]["agents"]:
             client("select", key=key)
             state = client.step()
             is_from_a_file = state["documents"][0]["is_stored"]
@@ -100,14 +104,78 @@ def guard(browser):
         client("run")
         client.until(lambda state: state["stop"])
         with screenshot(browser, studio, "studio-mind.png") as page:
-            page.locator('.place[data-place="5"]').click()
+            node(page, 5).click()
         client.step()
         with screenshot(browser, studio, "studio-editor.png", theme="dark") as page:
-            page.get_by_role("button", name="Editor").click()
-            page.locator('.place[data-place="2"]').click()
-            page.wait_for_timeout(SETTLING_MILLISECONDS)
-            page.keyboard.press("End")
-            page.keyboard.type(" and ene")
+            press(page, "Editor")
+            labelled(page, "Fight").click()
+            carry(page, palette_item(page, "timeout"), labelled(page, "heal"))
+        with screenshot(browser, studio, "studio-tests.png") as page:
+            press(page, "Tests")
+            page.locator("#tests .outcome").first.wait_for()
+
+
+def ship(browser):
+    camp = ROOT / "examples" / "mining_camp"
+    with (
+        studio_of(camp / "world.yaml", leaves=import_file(camp / "camp.py")) as studio,
+        screenshot(browser, studio, "studio-ship.png", (1280, 420)) as page,
+    ):
+        press(page, "Ship Design")
+        page.get_by_label("How many deep_drill").fill("1")
+        page.get_by_label("How many wheels").fill("4")
+
+
+def animation(browser):
+    """The guard is given a pause for breath while it runs."""
+    frames, durations = [], []
+
+    def film(milliseconds, pointer=None):
+        page.wait_for_timeout(400)
+        frame = Image.open(BytesIO(page.screenshot())).convert("RGB")
+        if pointer:
+            x, y = pointer
+            ImageDraw.Draw(frame).polygon([(x, y), (x, y + 17), (x + 5, y + 13), (x + 12, y + 12)], "black", "white")
+        frames.append(frame)
+        durations.append(milliseconds)
+
+    def play(ticks):
+        for _ in range(ticks):
+            client.step()
+            film(400)
+
+    leaves = import_file(TREES / "guard_leaves.py")
+    with studio_of(TREES / "guard.yaml", leaves=leaves) as studio, client_of(studio.url) as client:
+        page = browser.new_page(viewport={"width": 1180, "height": 700})
+        page.goto(f"{studio.url}#editor")
+        node(page, 0).wait_for()
+        client.step(9)
+        play(4)
+        start, end = point_on(palette_item(page, "wait"), 0.2), point_on(labelled(page, "block"), 0.9)
+        film(500, start)
+        page.mouse.move(*start)
+        page.mouse.down()
+        for share in (0.15, 0.35, 0.6, 0.85, 1):
+            page.mouse.move(*(point := [a + share * (b - a) for a, b in zip(start, end, strict=True)]))
+            film(900 if share == 1 else 110, point)
+        page.mouse.up()
+        page.locator("#node").get_by_label("wait", exact=True).wait_for()
+        film(800)
+        page.keyboard.type("2\n")
+        film(900)
+        page.keyboard.press("Shift+ArrowLeft")
+        film(1100)
+        press(page, "Apply")
+        film(800, point_on(page.get_by_role("button", name="Apply")))
+        play(7)
+        page.close()
+    # With one palette for all, each frame holds only what has changed.
+    strip = Image.new("RGB", (frames[0].width, frames[0].height * len(frames)))
+    for number, frame in enumerate(frames):
+        strip.paste(frame, (0, number * frame.height))
+    palette = strip.quantize(255, Image.Quantize.FASTOCTREE)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    first.save(IMAGES / "studio-editing.gif", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
 def main(chosen):
@@ -120,6 +188,8 @@ def main(chosen):
             with chromium() as browser:
                 meadow(browser)
                 guard(browser)
+                ship(browser)
+                animation(browser)
         else:
             draw_examples(page)
 

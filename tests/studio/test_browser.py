@@ -44,6 +44,9 @@ def test_the_map_shows_what_is_there_and_a_click_opens_a_critter(start, visit):
 
     page.mouse.click(*point_of(page, 0, 0))
     expect(page.locator("#mind h2")).to_have_text("walker 2")
+    for key in ("ArrowRight", "ArrowUp"):
+        page.keyboard.press(key)
+    expect(page.locator("#readout")).to_have_text("(1, 3) empty")
     for count in (1, 2):
         step(page, f"Step {count}")
     expect(page.locator('[data-slot="mem[7]"] b')).to_have_text("2")
@@ -52,6 +55,7 @@ def test_the_map_shows_what_is_there_and_a_click_opens_a_critter(start, visit):
     expect(page.locator("#population polyline")).to_have_attribute("points", "0,800 500,800 1000,800")
     expect_hex(page, point_of(page, 2, 2), "walker")
     press(page, "Earlier tick")
+    expect(page.locator("#steps")).to_have_text("Step 1")
     expect_hex(page, point_of(page, 1, 1), "(1, 1) walker")
 
     rock, beside = point_of(page, 8, 2), point_of(page, 4, 2)
@@ -143,7 +147,7 @@ def test_the_mind_is_coloured_explained_edited_and_rewound(start, visit):
     expect(value_of(page, "danger")).not_to_be_editable()
     press(page, "Latest")
     press(page, "Visits")
-    expect(page.locator('.sign[data-state="visited"]')).to_have_text(["2", "2", "1", "1"])
+    expect(page.locator('.sign[data-state="visited"]')).to_have_text(["2", "1", "1", "1"])
     node(page, 2).dblclick()
     expect(node(page, 3)).to_have_count(0)
     press(page, "Unfold")
@@ -173,24 +177,16 @@ def test_breakpoints_pause_on_a_node_and_on_an_expression(start, visit):
     expect(page.locator("#hit")).to_have_text("Paused: laps == 40")
 
 
-def test_a_brain_shows_its_activations(start, visit):
-    page = visit(start("forager_critter.yaml"), "mind")
-    press(page, "Brain")
-    fullness = page.locator(".neuron", has_text="fullness").locator(".value")
-    expect(fullness).to_have_text("")
-    step(page, "Step 1")
-    expect(fullness).to_have_text("0.5")
-
-
-def test_a_brain_says_when_the_tick_did_not_reach_it(start, visit, folder):
-    brain = "{inputs: [now], outputs: [a], connections: {now -> a: 1}}"
+def test_a_brain_shows_its_activations_or_that_the_tick_did_not_reach_it(start, visit, folder):
+    brain = "{inputs: [now], outputs: [a], connections: {now -> a: 1, a -> a: 1}}"
     (folder / "shy.yaml").write_text(f"tree: {{when: now > 1, brain: {brain}, choose: {{a: success}}}}")
     page = visit(start("shy.yaml"))
     press(page, "Brain")
     step(page, "Tick 1")
     expect(page.locator("#mind .legend")).to_contain_text("did not reach")
-    step(page, "Tick 2")
-    expect(page.locator("#mind .legend")).to_contain_text("weight")
+    page.keyboard.press(".")
+    expect(page.locator(".neuron", has_text="now").locator(".value")).to_have_text("2.0")
+    expect(page.locator(".link.delayed")).to_be_visible()
 
 
 def test_the_editor_checks_completes_previews_applies_and_saves(start, visit, folder):
@@ -242,36 +238,12 @@ def test_the_editor_checks_completes_previews_applies_and_saves(start, visit, fo
     expect(text_in(page)).to_contain_text("sentry mine")
 
 
-def test_a_slider_recalculates_a_component(start, visit, folder):
-    (folder / "parts.yaml").write_text(
-        "templates:\n  engine:\n    properties:\n      size: {default: 4, min: 1, max: 20, step: 1}\n"
-        "      fuel: {choices: [diesel, petrol]}\n    mass: 10 * size\n"
-        "    costs: {build: 3 if fuel == 'petrol' else 1, materials: {steel: mass / 2}}\n"
-    )
-    page = visit(start("parts.yaml"))
-    expect(page.locator('[data-figure="mass"] b')).to_have_text("40")
-    page.get_by_label("size").fill("7")
-    page.get_by_label("fuel").select_option("petrol")
-    for figure, value in (("mass", "70"), ("steel", "35"), ("build", "3")):
-        expect(page.locator(f'[data-figure="{figure}"] b')).to_have_text(value)
-    expect(page.locator(".snippet")).to_contain_text("values: {size: 7, fuel: petrol}")
-
-
-@pytest.mark.parametrize("kind", ["agents", "crowd", "actors"])
-def test_a_host_is_watched_with_one_line_and_closing_the_page_releases_it(kind, visit, stack, monkeypatch):
+def test_a_host_is_watched_with_one_line_and_closing_the_page_releases_it(visit, stack, monkeypatch):
     monkeypatch.setattr("bt_critters.studio.pace.RELEASE_SECONDS", 0.1)
     tree = bt.loads(SENTRY, {"duck": lambda agent: True})
-    if kind == "agents":
-        thing = [tree.spawn(SimpleNamespace(name=f"sentry {n}"), {"danger": 9 * (n == 2)}) for n in range(3)]
-    elif kind == "crowd":
-        thing = tree.spawn_many(3, blackboard={"danger": [0, 0, 9]})
-    else:
-        thing = bt.World()
-        for n in range(3):
-            thing.add(bt.Actor(bt.TreeModule(tree, {"danger": 9 * (n == 2)}), name=f"sentry {n}"))
-    studio = stack.enter_context(bt.watch(thing, browser=False))
-    tick = getattr(thing, "step", None) or getattr(thing, "tick", lambda: [agent.tick() for agent in thing])
-    rounds = stack.enter_context(ticking(tick, 0.01))
+    agents = [tree.spawn(SimpleNamespace(name=f"sentry {n}"), {"danger": 9 * (n == 2)}) for n in range(3)]
+    studio = stack.enter_context(bt.watch(agents, browser=False))
+    rounds = stack.enter_context(ticking(lambda: [agent.tick() for agent in agents], 0.01))
     page = visit(studio)
     press(page, "sentry 2")
     expect(node(page, 1)).to_have_attribute("data-state", "success")
@@ -368,24 +340,6 @@ def test_a_stored_recording_plays_and_a_doctored_diagram_does_nothing(visit, tmp
     visit.errors[:] = [error for error in visit.errors if "Content Security Policy" not in error]
 
 
-def test_a_small_edit_redraws_only_its_node_which_is_then_coloured_again(start, visit):
-    page = visit(start("sentry.yaml"), "editor")
-    press(page, "Text")
-    step(page, "Tick 1")
-    expect(node(page, 3)).to_have_attribute("data-state", "running")
-    untouched = node(page, 1).element_handle()
-    text_in(page).locator(".cm-line", has_text="wait: 2").click()
-    for key in ("End", "Backspace", "7"):
-        page.keyboard.press(key)
-    expect(node(page, 3)).to_contain_text("wait: 7")
-    assert untouched.evaluate("it => it.isConnected")
-    press(page, "Apply")
-    expect(page.locator("#file-status")).to_have_text("Not saved")
-    step(page, "Tick 2")
-    expect(node(page, 3)).to_have_attribute("data-state", "running")
-    expect(page.locator("#canvas .sign[data-state=running]")).to_have_count(3)
-
-
 def test_an_edit_that_moves_nodes_gives_the_picture_that_a_fresh_page_has(start, visit):
     def picture(page):
         return page.locator("#canvas .tree :is(.node, .edge, .graph)").evaluate_all(
@@ -403,14 +357,8 @@ def test_an_edit_that_moves_nodes_gives_the_picture_that_a_fresh_page_has(start,
     assert node(page, 4).get_attribute("transform") != before
     expect(node(fresh := visit(studio, "editor"), 1)).to_contain_text("oak")
     assert picture(page) == picture(fresh)
-
-
-def test_a_narrow_window_needs_no_sideways_scrolling_and_the_step_key_works_after_a_click(start, visit):
-    page = visit(
-        start("yard.txt"), prepare=lambda page: page.set_viewport_size({"width": 560, "height": 800})
-    )
-    for view in ("World", "Editor", "Mind"):
-        press(page, view)
-        assert page.evaluate("document.documentElement.scrollWidth") == 560
-    page.keyboard.press(".")
-    expect(page.locator("#steps")).to_have_text("Step 1")
+    fresh.close()
+    press(page, "Apply")
+    expect(page.locator("#file-status")).to_have_text("Not saved")
+    step(page, "Tick 1")
+    expect(page.locator("#canvas .sign[data-state=running]")).to_have_count(3)

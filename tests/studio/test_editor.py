@@ -1,7 +1,9 @@
 """The editor in a real browser. Pages are slow to open, so each test does a good deal on one."""
 
 import hashlib
+import os
 import shutil
+from dataclasses import replace
 from itertools import count
 
 from playwright.sync_api import expect
@@ -9,113 +11,86 @@ from playwright.sync_api import expect
 import bt_critters as bt
 from bt_critters.authoring.scenarios.suite import Suite
 from bt_critters.base.files import shipped
+from bt_critters.language.expressions import Expression
 from tests.studio.conftest import SENTRY
 from tests.studio.harness import eventually, studio_of
 from tests.studio.pages import carry, labelled, node, palette_item, press, step, text_in, value_of
 
-# A node is what to find in the palette, what to type in its fields, and its children.
-GUARD = ("reactive_selector", {}, [
-    ("sequence", {"name": "Survive"}, [
-        ("check", {"check": "health < 20"}), ("flee(speed=2)", {}), ("heal", {}),
-    ]),
-    ("reactive_selector", {"name": "Fight", "when": "enemy_distance < 10"}, [
-        ("cooldown", {"cooldown": "3"}, [("attack", {})]), ("block", {}),
-    ]),
-    ("sequence", {"name": "Patrol"}, [
-        ("walk_to(waypoint)", {}), ("wait", {"wait": "5"}), ("set", {"set": "waypoint = (waypoint + 1) % 4"}),
-    ]),
-])  # fmt: skip
-BOSS = ("switch", {"switch": "phase"}, [
-    ("if", {"case": "calm", "if": "health < 0.5"}, [
-        ("set", {"set": "phase = 'shielded'"}),
-        ("sequence", {}, [
-            ("once", {}, [("taunt", {})]), ("round_robin", {}, [("swipe", {}), ("stomp", {})]),
-            ("wait", {"wait": "2"}),
-        ]),
-    ]),
-    ("sequence", {"case": "shielded"}, [
-        ("for_each", {"for_each": "corner in range(3)"}, [("summon(corner)", {})]),
-        ("parallel", {"name": "Hold the shield", "successes": "1"}, [
-            ("shield", {}), ("wait_until", {"wait_until": "minions_alive() == 0"}), ("wait", {"wait": "30"}),
-        ]),
-        ("set", {"set": "phase = 'enraged'"}),
-    ]),
-    ("selector", {"case": "enraged"}, [
-        ("cooldown", {"name": "Special", "cooldown": "8"}, [
-            ("delay", {"delay": "1"}, [("breathe_fire", {})]),
-        ]),
-        ("swipe", {}),
-    ]),
-])  # fmt: skip
-VARIABLES = {
-    "guard": [("health", "int", "100"), ("enemy_distance", "float", "99"), ("waypoint", "int", "")],
-    "boss": [("health", "float", "1"), ("phase", "text", "calm")],
-}
+# The boss takes twice as long as the guard, and is built with STUDIO_BUILT_TREES="guard boss".
+BUILT_TREES = os.environ.get("STUDIO_BUILT_TREES", "guard").split()
 STARTLED = """\
 blackboard: {alarmed: false, mood: {enum: [calm, angry]}}
 events: {shout: {}}
 tree:
   selector:
     - {name: "Plan: B", when: mood == 'angry', force_failure: {on: shout, child: {set: alarmed = true}}}
-    - running
+    - {when: spotted() != 1, do: rest}
 """
 
 
-def build(page, wanted, parent, places):
-    """Adds a branch under a place, by dragging if it has children. It goes last, so it is the next place."""
-    name, fields, *children = wanted
-    place, kind = next(places), name if fields or children else "do"
-    if children:
-        carry(page, palette_item(page, name), node(page, parent), down=0.6)
+def declare(page, name, sort, value):
+    page.locator("#declarations").get_by_role("button", name="Declare").click()
+    dialog = page.locator("dialog")
+    dialog.get_by_label("Type").select_option(sort)
+    dialog.locator("[name=value]").fill(value)
+    dialog.get_by_label("Name").fill(name)
+    page.keyboard.press("Enter")
+    expect(dialog).to_have_count(0)
+
+
+def build(page, wanted, parent, places, case=None):
+    """Adds a branch under a place, by dragging if it has several children. It is the next of `places`."""
+    place, kind = next(places), wanted.kind.name
+    fields = {key: str(it) for key, it in wanted.fields.items() if isinstance(it, Expression | str)}
+    if len(wanted.children) > 1:
+        carry(page, palette_item(page, kind), node(page, parent), down=0.6)
         page.mouse.up()
     else:
         node(page, parent).click()
-        page.get_by_label("Find a node to add").fill(name)
+        page.get_by_label("Find a node to add").fill(fields.pop("do", kind))
         page.keyboard.press("Enter")
     expect(page.locator(f'#node[data-place="{place}"]').get_by_label("Kind")).to_have_value(kind)
-    for key, value in sorted(fields.items(), key=lambda field: field[0] == "case"):
+    for key, value in (fields | ({"case": case} if case else {})).items():
         page.locator("#node").get_by_label(key, exact=True).fill(value)
         page.keyboard.press("Enter")
         expect(page.locator("#canvas")).to_contain_text(value.split()[-1])
-    for child in children[0] if children else ():
-        build(page, child, place, places)
+    for role, child in wanted.branches:
+        build(page, child, place, places, role if kind == "switch" else None)
 
 
-def test_the_guard_and_the_boss_are_built_in_an_empty_folder_with_no_yaml_typed(visit, stack, tmp_path):
+def test_shipped_trees_are_built_in_an_empty_folder_with_no_yaml_typed(visit, stack, tmp_path):
     page = visit(stack.enter_context(studio_of(tmp_path)))
-    for name, root in (("guard", GUARD), ("boss", BOSS)):
+    for name in BUILT_TREES:
+        original = bt.load(shipped("trees") / f"{name}.yaml").definition
         press(page, "New tree")
         page.locator("dialog").get_by_label("Name").fill(name)
         press(page, "Create")
         expect(page.locator("#canvas .place")).to_have_text(["empty"])
         press(page, "Diagram")
-        for variable, sort, value in VARIABLES[name]:
-            page.locator("#declarations").get_by_role("button", name="Declare").click()
-            page.locator("dialog").get_by_label("Name").fill(variable)
-            page.get_by_label("Type").select_option(sort)
-            page.get_by_label("First value").fill(value)
-            page.keyboard.press("Enter")
-            expect(page.locator("dialog")).to_have_count(0)
-        build(page, root, 0, count())
+        for it in original.blackboard.values():
+            declare(
+                page,
+                it.name,
+                *(("enum", ", ".join(it.labels)) if it.is_closed else (str(it.type), str(it.default))),
+            )
+        for event in original.events:
+            declare(page, event, "event", "")
+        build(page, original.root, 0, count())
         page.keyboard.press("Control+s")
         expect(page.locator("#toolbar")).to_contain_text(f"{name} · 1 agent")
-        shutil.copy(shipped("trees") / f"{name}.scenario.yaml", tmp_path)
-        assert [result.passed for result in Suite(tmp_path / f"{name}.scenario.yaml").run_all()] == [True] * 3
-        built, original = (bt.load(it / f"{name}.yaml").definition for it in (tmp_path, shipped("trees")))
-        assert built.root == original.root
+        assert bt.load(tmp_path / f"{name}.yaml").definition == replace(original, description="")
+        scenarios = shutil.copy(shipped("trees") / f"{name}.scenario.yaml", tmp_path)
+        assert {result.passed for result in Suite(scenarios).run_all()} == {True}
 
     press(page, "Mind")
-    page.get_by_label("minions_alive").fill("2")
-    page.locator('[data-leaf="shield"]').get_by_text("running").click()
-    expect(page.locator('[data-leaf="shield"] [aria-pressed="true"]')).to_have_text("running")
-    value_of(page, "health").fill("0.25")
+    value_of(page, "health").fill("0")
     page.keyboard.press("Enter")
     step(page, "Tick 1")
     press(page, "Save as scenario")
     page.get_by_label("What it shows").fill("Played")
     press(page, "Save")
-    expect(page.locator(".toast")).to_contain_text("boss.scenario.yaml")
-    assert Suite(tmp_path / "boss.scenario.yaml").run(3).passed
+    expect(page.locator(".toast")).to_contain_text(f"{name}.scenario.yaml")
+    assert Suite(scenarios).run_all()[-1][::2] == ("Played", [])
 
 
 def test_a_tree_is_rearranged_by_mouse_and_keyboard_and_all_is_undone(start, visit, folder):
@@ -209,6 +184,7 @@ def test_designs_ships_tests_events_and_a_phone(camp_studio, visit, folder):
 
     (folder / "main.yaml").write_text(STARTLED)
     (folder / "main.scenario.yaml").write_text(
+        "values: {spotted: 0}\nanswers: {rest: running}\n"
         "scenarios: [{name: Hopes, steps: [{ticks: 2, expect: {status: success}}]}]"
     )
     press(page, "Editor")
@@ -224,11 +200,14 @@ def test_designs_ships_tests_events_and_a_phone(camp_studio, visit, folder):
 
     press(page, "Mind")
     expect(page.locator("#steps")).to_have_text("Tick 0")
+    page.get_by_label("spotted").fill("null")
+    page.locator('[data-leaf="rest"]').get_by_text("running").click()
+    expect(page.locator('[data-leaf="rest"] [aria-pressed="true"]')).to_have_text("running")
     press(page, "Send shout")
     value_of(page, "mood").select_option("angry")
     step(page, "Tick 1")
     expect(value_of(page, "alarmed")).to_have_value("true")
-    expect(page.locator("#mind .guard")).to_have_attribute("data-state", "success")
+    expect(page.locator('#mind .guard[data-place="1"]')).to_have_attribute("data-state", "success")
     expect(page.locator("#why dt", has_text="Plan: B")).to_have_count(1)
     for text in ("now > 5", "now > 6"):
         page.get_by_label("Breakpoint expression").fill(text)

@@ -12,10 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bt_critters as bt
-from bt_critters.base.files import shipped, source_from_text
+from bt_critters.base.files import read_source, shipped, source_from_text
 from bt_critters.studio.recordings import read_recording, replay_page
+from bt_critters.studio.watching import Studio
 from tests.studio.conftest import SENTRY, WALKER
-from tests.studio.harness import PATIENCE, RefusedError, client_of, studio_of, ticking
+from tests.studio.harness import PATIENCE, RefusedError, client_of, eventually, studio_of, ticking
 
 STORED = Path(__file__).parents[1] / "stored" / "recordings" / "version_1.json"
 
@@ -298,3 +299,29 @@ def test_a_file_with_a_mistake_opens_in_the_editor_and_runs_once_fixed(start, jo
     client("save", key=document["key"])
     client.until(lambda state: state["mind"] and not state["problem"])
     assert client.step()["roster"]["count"] == 2
+
+
+def test_the_command_opens_a_browser_on_an_empty_folder_and_on_a_flight_recording(cli, tmp_path, monkeypatch):
+    def look(url):
+        try:
+            with client_of(url) as client:
+                kinds.append(client.state["about"]["kind"])
+        finally:
+            studios.pop().close()
+
+    def drive(studio, usual=Studio.drive):
+        studios.append(studio)
+        usual(studio)
+
+    kinds, studios = [], []
+    monkeypatch.setattr(Studio, "drive", drive)
+    monkeypatch.setattr("webbrowser.open", lambda url: eventually(lambda: studios) and look(url))
+    for path in (tmp_path, STORED.with_name("flight_1.btlog")):
+        assert cli("studio", path)[0] == 0
+    assert kinds == ["nothing", "flight"]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_each_stored_version_of_a_recording_is_read(version):
+    ticks = read_recording(read_source(STORED.with_name(f"version_{version}.json"))).ticks
+    assert [(tick.step, tick.states, tick.barred) for tick in ticks][-1] == (3, "sfsss", [1])

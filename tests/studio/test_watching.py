@@ -239,3 +239,20 @@ def test_a_pause_in_a_gap_shows_the_latest_tick_and_a_breakpoint_misses_none(
     client("add_breakpoint", expression=f"mem[7] == {goal}")
     client("run")
     client.until(lambda state: state["stop"] and state["clock"]["steps"] == goal)
+
+
+@pytest.mark.parametrize("kind", ["crowd", "actors"])
+def test_a_breakpoint_holds_the_host_until_the_page_closes(kind, tree, stack, monkeypatch):
+    monkeypatch.setattr("bt_critters.studio.pace.RELEASE_SECONDS", 0.05)
+    thing = tree.spawn_many(2) if kind == "crowd" else bt.World()
+    if kind == "actors":
+        thing.add(bt.Actor(tree))
+    studio = stack.enter_context(bt.watch(thing, browser=False))
+    rounds = stack.enter_context(ticking(thing.tick if kind == "crowd" else thing.step))
+    with client_of(studio.url) as client:
+        client("toggle_breakpoint", place=2, event="succeeds")
+        client.until(lambda state: state["stop"])
+        held_at = len(rounds)
+        client("search", query="")
+        assert len(rounds) == held_at
+    eventually(lambda: len(rounds) > held_at + 3)
