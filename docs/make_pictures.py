@@ -109,7 +109,7 @@ def guard(browser):
         with screenshot(browser, studio, "studio-editor.png", theme="dark") as page:
             press(page, "Editor")
             labelled(page, "Fight").click()
-            carry(page, palette_item(page, "timeout"), labelled(page, "heal"))
+            carry(page, palette_item(page, "timeout"), node(page, 4))
         with screenshot(browser, studio, "studio-tests.png") as page:
             press(page, "Tests")
             page.locator("#tests .outcome").first.wait_for()
@@ -127,7 +127,7 @@ def ship(browser):
 
 
 def animation(browser):
-    """The guard is given a pause for breath while it runs."""
+    """The guard is taught to wind up its attack while it runs."""
     frames, durations = [], []
 
     def film(milliseconds, pointer=None):
@@ -135,7 +135,9 @@ def animation(browser):
         frame = Image.open(BytesIO(page.screenshot())).convert("RGB")
         if pointer:
             x, y = pointer
-            ImageDraw.Draw(frame).polygon([(x, y), (x, y + 17), (x + 5, y + 13), (x + 12, y + 12)], "black", "white")
+            ImageDraw.Draw(frame).polygon(
+                [(x, y), (x, y + 17), (x + 5, y + 13), (x + 12, y + 12)], "black", "white"
+            )
         frames.append(frame)
         durations.append(milliseconds)
 
@@ -149,9 +151,9 @@ def animation(browser):
         page = browser.new_page(viewport={"width": 1180, "height": 700})
         page.goto(f"{studio.url}#editor")
         node(page, 0).wait_for()
-        client.step(9)
+        client.step(4)
         play(4)
-        start, end = point_on(palette_item(page, "wait"), 0.2), point_on(labelled(page, "block"), 0.9)
+        start, end = point_on(palette_item(page, "delay"), 0.2), point_on(labelled(page, "attack"))
         film(500, start)
         page.mouse.move(*start)
         page.mouse.down()
@@ -159,15 +161,13 @@ def animation(browser):
             page.mouse.move(*(point := [a + share * (b - a) for a, b in zip(start, end, strict=True)]))
             film(900 if share == 1 else 110, point)
         page.mouse.up()
-        page.locator("#node").get_by_label("wait", exact=True).wait_for()
+        page.locator("#node").get_by_label("delay", exact=True).wait_for()
         film(800)
         page.keyboard.type("2\n")
         film(900)
-        page.keyboard.press("Shift+ArrowLeft")
-        film(1100)
         press(page, "Apply")
         film(800, point_on(page.get_by_role("button", name="Apply")))
-        play(7)
+        play(9)
         page.close()
     # With one palette for all, each frame holds only what has changed.
     strip = Image.new("RGB", (frames[0].width, frames[0].height * len(frames)))

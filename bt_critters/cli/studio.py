@@ -42,7 +42,7 @@ def command(
     ] = True,
 ) -> None:
     """Watch a world or a tree in the browser, rewind it, and build or edit it live."""
-    from bt_critters.agents.log_file import is_flight_log
+    from bt_critters.agents.recording.log_file import is_flight_log
     from bt_critters.base.files import read_source, shipped
     from bt_critters.cli.user_code import import_file, reporting_user_errors
     from bt_critters.critters.loading import Options

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from bt_critters.agents.flight_log import Entry, Run, read_runs
+from bt_critters.agents.recording.flight_log import Entry, Run, read_runs
 from bt_critters.base.errors import Error
 from bt_critters.studio.commands import Commands, Short
 from bt_critters.studio.diagrams import Outline

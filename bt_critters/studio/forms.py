@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
@@ -45,7 +46,7 @@ def vocabulary(program: Program, sketch: Sketch | None) -> dict[str, Any]:
     leaves = {
         name: (inspect.getdoc(leaf) or "").partition("\n")[0] if leaf else ""
         for name, leaf in (_called(sketch) | dict(program.leaves)).items()
-        if ("." in name or not name[0].isupper()) and not name.startswith(_UNOFFERED)
+        if "." in name or not (name[0].isupper() or name.startswith(_UNOFFERED) or _is_imported(leaf))
     }
     actions = leaves | dict.fromkeys(ACTIONS if is_critter else (), "A critter's action.")
     subtrees = {
@@ -129,6 +130,13 @@ def _field(field: Field, spot: Spot, text: Text) -> dict[str, Any]:
         "is_nested": bool(value.entries) and not is_data,
         "span": [*start, text.text.count("\n", 0, value.end) + 1, text.column(value.end) + 1],
     }
+
+
+def _is_imported(leaf: object) -> bool:
+    """Such as `dataclass`, which a file of leaves holds only because it uses it."""
+    return (
+        leaf is not None and str(getattr(leaf, "__module__", "")).partition(".")[0] in sys.stdlib_module_names
+    )
 
 
 def _called(sketch: Sketch) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from bt_critters.agents.code import as_code
-from bt_critters.agents.flight_log import read_runs
 from bt_critters.agents.loading import load
+from bt_critters.agents.recording.flight_log import read_runs
 from bt_critters.base.errors import FileError, Source
 from bt_critters.base.files import PathLike
 from bt_critters.base.limits import MAX_FILE_BYTES

@@ -72,7 +72,7 @@ class _Tick(_Part):
 
 
 class Recording(_Part):
-    """docs/studio.md describes the fields."""
+    """docs/studio-reference.md describes the fields."""
 
     name: str
     kind: Literal["agents", "actors", "critters"]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Sequence
 from itertools import takewhile, zip_longest
 from typing import Any
 
-from bt_critters.agents.tracing import DEFAULT_HISTORY, visits_in
+from bt_critters.agents.tracing.trace import DEFAULT_HISTORY, visits_in
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.python.host_objects import Shown
 from bt_critters.studio.minds import Groups, Mind

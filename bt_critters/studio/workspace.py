@@ -76,7 +76,7 @@ class Workspace:
 
     def open_file(self, path: PathLike, stand_ins: StandIns | None = None) -> Future[str]:
         """Replace the simulation with a new one, which is paused. Drafts stand in for their files."""
-        from bt_critters.agents.log_file import is_flight_log
+        from bt_critters.agents.recording.log_file import is_flight_log
         from bt_critters.studio.opening import flight, open_or_repair
 
         self.refuse_if_hosted()

@@ -113,15 +113,12 @@ class WorldCommands(Commands):
         """Give the saved world's text or, with a `name`, write that file in the folder."""
         from bt_critters.worlds.saving.writing import saved_text
 
+        if name is not None and not name.lower().endswith(".json"):
+            raise Error("a saved world is JSON; end the name with .json")
+
         def save() -> str:
             text = saved_text(self._world())
-            if name is None:
-                return text
-            return str(
-                self._workspace.folder.create(
-                    name if name.lower().endswith(".json") else f"{name}.json", text
-                )
-            )
+            return text if name is None else str(self._workspace.folder.create(name, text))
 
         return self._session.ask(save)
 

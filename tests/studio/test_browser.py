@@ -5,7 +5,6 @@ from io import BytesIO
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -178,7 +177,7 @@ def test_breakpoints_pause_on_a_node_and_on_an_expression(start, visit):
 
 
 def test_a_brain_shows_its_activations_or_that_the_tick_did_not_reach_it(start, visit, folder):
-    brain = "{inputs: [now], outputs: [a], connections: {now -> a: 1, a -> a: 1}}"
+    brain = "{inputs: [now], outputs: [a], connections: {now -> a: 1, a ~> a: 1}}"
     (folder / "shy.yaml").write_text(f"tree: {{when: now > 1, brain: {brain}, choose: {{a: success}}}}")
     page = visit(start("shy.yaml"))
     press(page, "Brain")

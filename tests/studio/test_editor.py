@@ -172,7 +172,7 @@ def test_the_script_of_a_replay_was_built_from_the_modules_as_they_are():
     assert hashlib.sha256(sources.encode()).hexdigest() == digest, "run `npm run build` in visualizer/vendor"
 
 
-def test_designs_ships_tests_events_and_a_phone(camp_studio, visit, folder):
+def test_designs_ships_tests_events_and_a_phone(camp_studio, start, visit, folder):
     page = visit(camp_studio, "components")
     page.get_by_label("power").fill("1")
     expect(page.locator('#figures [data-figure="mass"] b')).to_have_text("10")
@@ -187,7 +187,7 @@ def test_designs_ships_tests_events_and_a_phone(camp_studio, visit, folder):
         "values: {spotted: 0}\nanswers: {rest: running}\n"
         "scenarios: [{name: Hopes, steps: [{ticks: 2, expect: {status: success}}]}]"
     )
-    press(page, "Editor")
+    page.goto(start("sentry.yaml").url + "#editor")
     press(page, "Open a file")
     page.get_by_label("File", exact=True).select_option("main.yaml")
     press(page, "Open")

@@ -1,7 +1,6 @@
 """An edit belongs to a program, and the editor's findings, Apply and `check` agree about it."""
 
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -12,6 +11,18 @@ from bt_critters.base.files import shipped
 from bt_critters.cli.user_code import import_file
 from tests.studio.conftest import CAMP, SENTRY, WALKER
 from tests.studio.harness import RefusedError, client_of, studio_of, ticking
+
+BOSS = """\
+blackboard: {health: 1.0, rounds: 0}
+tree:
+  if: health < 0.5
+  then:
+    sequence:
+      - {for_each: corner in range(3), child: {do: summon(corner)}}
+      - {successes: 1, parallel: [{do: shield}, {wait_until: minions_alive() == 0}]}
+      - set: rounds += random(100)
+  else: {do: taunt}
+"""
 
 
 def change(client, file, old, new):
@@ -238,7 +249,7 @@ def test_the_palette_has_every_kind_with_the_leaves_and_subtrees(folder, start, 
 
 
 def test_a_play_is_saved_as_a_scenario_that_passes_and_that_notices_a_change(folder, start, join):
-    shutil.copy(shipped("trees") / "boss.yaml", folder)
+    (folder / "boss.yaml").write_text(BOSS)
     client = join(start("boss.yaml"))
     client.step(3)
     client("set_stand_in", name="shield", text="running")
@@ -246,7 +257,7 @@ def test_a_play_is_saved_as_a_scenario_that_passes_and_that_notices_a_change(fol
     client("write", group="Blackboard", name="health", text="0.4")
     client.step(6)
     client("set_stand_in", name="minions_alive", text="0")
-    client.step(2)
+    client.step()
     file = Path(client("save_scenario", name="Shields itself"))
     assert "halted: [shield]" in (first := file.read_text())
     client("restart")

@@ -78,7 +78,9 @@ def test_nothing_outside_the_folder_is_read(start, join, folder, secret):
         for command, arguments in (
             ("load_world", {"path": path}),
             ("add_critters", {"path": path}),
-            ("load_world", {"path": "up.txt", "text": f"name Up\nsize 5 5\ncritter {path} 0 0 0"}),
+            ("load_world", {"path": "", "uploads": {"up.txt": f"name Up\nsize 5 5\ncritter {path} 0 0 0"}}),
+            ("check_critter", {"path": path}),
+            ("open_file", {"path": path}),
             ("open", {"key": path}),
         ):
             with pytest.raises(RefusedError, match=r"outside the studio's folder|not open"):

@@ -114,7 +114,7 @@ def test_an_upload_is_read_under_its_own_name_and_its_warnings_come_back(start, 
         client("add_critters", path="walker.txt", hex=[8, 2])
 
 
-def test_a_world_is_uploaded_with_its_critters_and_in_either_coordinates(start, join, folder):
+def test_a_world_is_uploaded_with_its_critters_and_in_either_coordinates(start, join):
     client = join(start("yard.txt"))
     uploads = {"a.txt": WALKER, "old.txt": "name Old\nsize 9 11\ncritter a.txt 2 3 0\n"}
     with pytest.raises(RefusedError, match="choose Skewed under Coordinates"):
@@ -123,8 +123,9 @@ def test_a_world_is_uploaded_with_its_critters_and_in_either_coordinates(start, 
     client.until(lambda state: state["about"]["name"] == "Old" and state["roster"]["count"] == 1)
     client("run")
     step = client("rest")
-    assert bt.load_world(client("save_world", name="kept.txt")).steps == step
-    assert (folder / "kept.txt.json").exists()
+    assert bt.load_world(client("save_world", name="kept.json")).step_count == step
+    with pytest.raises(RefusedError, match=r"end the name with \.json"):
+        client("save_world", name="kept.txt")
 
 
 def test_scenarios_run_on_the_draft_with_coverage_and_play_back_to_their_failure(folder, start, join):
