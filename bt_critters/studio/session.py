@@ -125,16 +125,14 @@ class Session:
 
     def observe(self) -> None:
         """Take note of the step that has just ended, and pause if it hit a breakpoint."""
-        subject, pace, before = self.subject, self.pace, self.steps
-        self.steps = self.steps + 1 if subject.steps is None else subject.steps
+        subject, pace = self.subject, self.pace
+        steps = self.steps + 1 if subject.steps is None else subject.steps
         pace.count_step()
         subject.record()
         timeline, picture = self._follow(), self.survey.picture
         may_skip = pace.is_flat_out and not self.breakpoints.points
         moment = (
-            timeline.capture(self.steps, self.steps - before, may_skip)
-            if timeline and timeline.is_alive
-            else None
+            timeline.capture(steps, steps - self.steps, may_skip) if timeline and timeline.is_alive else None
         )
         if moment and not pace.is_flat_out and picture and len(picture.hexes) <= MAX_REWOUND_MAP_BYTES:
             moment.picture = self.survey.picture_of(timeline.mind if timeline else None, in_full=True)
@@ -145,7 +143,8 @@ class Session:
             and (hit := self.breakpoints.test(timeline.scene, moment))
         ):
             self.halt(hit)
-        self.survey.is_stale, self.version = True, next(self._versions)
+        # The count changes last, so that no page shows it with the tick before.
+        self.steps, self.survey.is_stale, self.version = steps, True, next(self._versions)
 
     def halt(self, stop: Stop) -> None:
         self.pace.stop, self.pace.running, self.pace.steps_owed = stop, False, 0

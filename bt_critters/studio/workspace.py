@@ -146,7 +146,7 @@ class Workspace:
         return self._state[1]
 
     def _describe(self) -> dict[str, Any]:
-        session, timeline = self.session, self.catch_up()
+        session, steps, timeline = self.session, self.session.steps, self.catch_up()
         subject, picture, scene = (
             session.subject,
             session.survey.picture,
@@ -167,7 +167,7 @@ class Workspace:
             "clock": {
                 "running": session.pace.running,
                 "speed": session.pace.speed,
-                "steps": session.steps,
+                "steps": steps,
                 "is_starting": session.pace.is_starting,
             },
             "stop": session.pace.stop and session.pace.stop._asdict(),

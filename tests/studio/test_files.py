@@ -270,7 +270,8 @@ def test_the_last_death_pauses_the_world_once_and_is_explained(start, join, fold
 def test_stand_ins_answer_queries_and_an_error_pauses_without_ending(start, join, folder):
     (folder / "eye.yaml").write_text("tree: {check: nearest().health > context.limit}")
     client = join(start("eye.yaml"))
-    assert client.step()["stop"]["is_error"]
+    client.step()
+    assert client.until(lambda state: state["stop"])["stop"]["is_error"]
     client("set_stand_in", name="nearest", text="{health: 5}")
     assert client.step()["tick"]["states"] == "s"
     client("set_stand_in", name="context.limit", text="7")

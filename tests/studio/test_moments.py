@@ -170,7 +170,8 @@ def test_the_timeline_names_what_why_names_and_a_guard_has_its_own_verdict(play)
 
 def test_a_rewound_world_shows_one_moment_and_a_click_selects_from_it(start, join):
     client = join(start("yard.txt", manna=False))
-    then = dict(client.step())
+    client.step()
+    then = dict(client.until(lambda state: state["world"]["now"][0] == 1))
     client("add_critters", path="walker.txt", count=3)
     client("toggle_breakpoint", place=0, event="succeeds")
     assert client.step()["stop"]
@@ -190,7 +191,8 @@ def test_a_critter_for_which_no_rule_holds_says_so_and_new_critters_end_the_mour
     tick = client.step()["tick"]
     assert (tick["doing"], tick["why"].splitlines()[-1]) == (0, "No rule held, so it waited.")
     client("write", group="Memory", name="posture", text="1")
-    assert client.step()["stop"]["reason"] == "every critter has died"
+    client.step()
+    assert client.until(lambda state: state["stop"])["stop"]["reason"] == "every critter has died"
     client("add_critters", path="walker.txt")
     client.until(lambda state: state["stop"] is None)
 

@@ -79,8 +79,8 @@ def test_a_design_is_researched_in_the_running_game_and_a_ship_of_it_is_built(ca
     assert (totals["mass"], totals["research"], totals["materials"]["steel"]) == (26, 2, 5)
     assert (totals["totals"]["speed"], totals["totals"]["ore_per_bite"]) == (4, 4)
     camp("add_ship", name="rover", parts=parts)
-    [*_, pin] = camp.step(8)["yard"]["designs"]
-    assert (pin["name"], pin["done"]) == ("pin", 2)
+    camp.step(8)
+    camp.until(lambda state: [(it["name"], it["done"]) for it in state["yard"]["designs"]][-1] == ("pin", 2))
     assert "will build" in camp("order", name="rover", workshop=engineer)
     camp.step(30)
     camp.until(lambda state: "rover" in [label for _, label, _ in state["roster"]["agents"]])
@@ -109,7 +109,8 @@ def test_an_upload_is_read_under_its_own_name_and_its_warnings_come_back(start, 
         for name in ("one", "two"):
             client("add_critters", path="", uploads={f"{name}.txt": "1 = 1 --> wait;"})
     client.until(lambda state: state["world"]["species"] == ["walker", "one", "two"])
-    assert client.step()["world"]["history"] == [[0, [2, 1, 1]]]
+    client.step()
+    assert client.until(lambda state: state["world"]["history"])["world"]["history"] == [[0, [2, 1, 1]]]
     with pytest.raises(RefusedError, match=r"^that hex has a rock on it; click an empty one$"):
         client("add_critters", path="walker.txt", hex=[8, 2])
 
