@@ -51,7 +51,7 @@ nav:
       - index.md
       - tutorial.md
       - cookbook.md
-      - Writing trees: [language.md, subtrees.md, clean-up.md, events.md, space.md, errands.md, builder.md]
+      - Writing trees: [language.md, subtrees.md, clean-up.md, events.md, space.md, errands.md, editor.md, builder.md]
       - Running trees:
           [agents.md, groups.md, saving.md, real-time.md, crowds.md, compiled-leaves.md, simulations.md, shipping.md]
       - Finding mistakes: [checking.md, tracing.md, scenarios.md, verifying.md, diagrams.md, studio.md, recording.md]
