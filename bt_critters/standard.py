@@ -89,8 +89,9 @@ class Standard:
 
     def resume_critter_world(self, source: Source, code: Any, asked: Any) -> Any:
         from bt_critters.critters.resuming import resume
+        from bt_critters.critters.world import CritterWorld
 
-        return resume(source, {"leaves": code}, asked)
+        return resume(source, {"leaves": code}, asked, CritterWorld, as_saved=True)
 
     def catalogue(self, sources: Iterable[Source], code: Any) -> Any:
         from bt_critters.components.catalogue import Catalogue

@@ -199,9 +199,9 @@ class Agent(Generic[Context]):
 
         The agent's clock follows the monotonic one. Cancelling this halts the agent and awaits its clean-ups.
         """
-        from bt_critters.agents.real_time import Runner
+        from bt_critters.agents.real_time import RealTimeRun
 
-        return await Runner(self, hz).run(forever)
+        return await RealTimeRun(self, hz).run(forever)
 
     def tick_by(self, clock: Callable[[int], int], dt: float) -> Status:
         """For `run`: tick with the clock held in this subclass of int."""

@@ -38,7 +38,7 @@ class TickClock(int):
         return int(self) + duration + (round(spent * FLICKS_PER_UNIT) if duration and spent > 0.002 else 0)
 
 
-class Runner:
+class RealTimeRun:
     """One `agent.run`. It is among the agent's attachments, so that events and tasks can `wake` it."""
 
     def __init__(self, agent: Agent, hz: float) -> None:

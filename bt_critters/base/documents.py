@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import re
+import sys
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -164,6 +165,15 @@ def expect_scalar(value: Value, what: str) -> Scalar:
         fix = "put it in quotes if it starts with a bracket or holds `: `"
         raise FileError(value.position, f"{what} must be a single value, not a list or a mapping", fix)
     return value
+
+
+def expect_number(value: Value, what: str) -> float:
+    scalar = expect_scalar(value, what)
+    if type(scalar.value) not in (int, float) or not abs(scalar.value) <= sys.float_info.max:
+        raise FileError(
+            value.position, f"{what} must be a finite number, not `{scalar.text}`", "write one such as -1.5"
+        )
+    return float(scalar.value)
 
 
 def check_format(document: Mapping, version: int, what: str) -> None:

@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
-from bt_critters.base.documents import Mapping, Scalar, Sequence, Value, expect_mapping, expect_scalar
+from bt_critters.base.documents import (
+    Mapping,
+    Scalar,
+    Sequence,
+    Value,
+    expect_mapping,
+    expect_number,
+    expect_scalar,
+)
 from bt_critters.base.errors import FileError, Position, suggest
 from bt_critters.brains.network import MAX_CONNECTIONS, MAX_NODES, Link, Network, Neuron
-from bt_critters.brains.network_file import checked, number
 from bt_critters.brains.neurons import ACTIVATIONS, AGGREGATIONS
 
 # neat-python scales the argument of these, so they are not the usual functions of their names.
@@ -57,12 +64,12 @@ def read_export(document: Mapping, name: str) -> Network:
             link = Link(names[source], target, kind.text == "recurrent" and names[source] in neurons)
             if link in connections:
                 raise FileError(connection.position, "this connection is listed twice", _EXPORT_AGAIN)
-            connections[link] = number(_entry(connection, "weight"), "a weight")
+            connections[link] = expect_number(_entry(connection, "weight"), "a weight")
             positions[link] = connection.position
     if len(names) > MAX_NODES:
         raise FileError(topology.position, f"this is over the limit of {MAX_NODES:,} nodes", "use fewer")
     readings = dict(zip(inputs, inputs, strict=True))
-    return checked(Network(name, readings, tuple(outputs), neurons, connections, positions))
+    return Network(name, readings, tuple(outputs), neurons, connections, positions)
 
 
 def is_unnamed(network: Network) -> bool:
@@ -81,7 +88,7 @@ def _neuron(node: Value) -> Neuron:
     if not name.isidentifier() or (_scalar(activation, "custom").value is True and name in ACTIVATIONS):
         message = f"the custom activation `{function.text}` needs a name of its own"
         raise FileError(function.position, message, "rename it here, and pass a HiddenNode of that name")
-    bias, response = (number(_entry(node, key), f"`{key}`") for key in ("bias", "response"))
+    bias, response = (expect_number(_entry(node, key), f"`{key}`") for key in ("bias", "response"))
     return Neuron(name, bias, response, gathering.text)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -18,12 +17,14 @@ from bt_critters.base.documents import (
     Value,
     check_format,
     expect_mapping,
+    expect_number,
     expect_scalar,
     is_blank,
     parse_document,
 )
 from bt_critters.base.errors import FileError, Findings, Position, Source, suggest
 from bt_critters.base.files import PathLike, read_source, source_from_text
+from bt_critters.brains.neat_python import read_export
 from bt_critters.brains.network import FORMAT_VERSION, MAX_CONNECTIONS, MAX_NODES, Link, Network, Neuron
 from bt_critters.brains.neurons import ACTIVATIONS, AGGREGATIONS
 
@@ -56,9 +57,7 @@ def network_from_data(data: object) -> Network:
 def read_network(value: Value, default_name: str = UNNAMED) -> Network:
     document = _brain_document(value)
     if "network_type" in document.entries:
-        from bt_critters.brains.neat_python import read_export
-
-        return read_export(document, default_name)
+        return _checked(read_export(document, default_name))
     check_format(document, FORMAT_VERSION, "brain files")
     document.allow_only(_KEYS, "a brain")
     return read_parts(document, default_name)
@@ -98,25 +97,16 @@ def read_parts(document: Mapping, default_name: str, usual: Neuron = _USUAL) -> 
                 )
             if weight is None:
                 raise FileError(key.position, f"`{link}` has no weight", f"write `{link}: 1.0`")
-            connections[link], positions[link] = number(weight, "a weight"), key.position
+            connections[link], positions[link] = expect_number(weight, "a weight"), key.position
     findings.raise_errors()
     name = expect_scalar(document.entries["name"], "`name`").text if "name" in document.entries else ""
-    return checked(Network(name or default_name, inputs, tuple(outputs), neurons, connections, positions))
+    return _checked(Network(name or default_name, inputs, tuple(outputs), neurons, connections, positions))
 
 
-def checked(network: Network) -> Network:
+def _checked(network: Network) -> Network:
     """Refuse a loop, which putting the neurons in order finds."""
     _ = network.all_alive().steps
     return network
-
-
-def number(value: Value, what: str) -> float:
-    scalar = expect_scalar(value, what)
-    if type(scalar.value) not in (int, float) or not abs(scalar.value) <= sys.float_info.max:
-        raise FileError(
-            value.position, f"{what} must be a finite number, not `{scalar.text}`", "write one such as -1.5"
-        )
-    return float(scalar.value)
 
 
 def network_text(network: Network, description: str = "") -> str:
@@ -186,7 +176,7 @@ def _neuron(value: Value, neuron: Neuron) -> Neuron:
         if key == "activation":
             neuron = neuron._replace(activation=_activation(scalar))
         elif key != "aggregation":
-            neuron = neuron._replace(**{key: number(scalar, f"`{key}`")})  # type: ignore[arg-type]
+            neuron = neuron._replace(**{key: expect_number(scalar, f"`{key}`")})  # type: ignore[arg-type]
         elif scalar.text.lower() in AGGREGATIONS:
             neuron = neuron._replace(aggregation=scalar.text.lower())
         else:

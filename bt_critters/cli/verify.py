@@ -20,7 +20,7 @@ from bt_critters.cli.outputs import Destination, Outputs
 from bt_critters.cli.progress import progress
 
 if TYPE_CHECKING:
-    from bt_critters.authoring.verification.verifier import Progress
+    from bt_critters.authoring.verification.verifier import VerifierProgress
 
 SCENARIO_FILES = (".yaml", ".yml")
 TimeLimit = Annotated[float, typer.Option(metavar="SECONDS", help="Stop the solver after this long.")]
@@ -88,12 +88,12 @@ def write_coverage(file: Path, output: Path, kinds: Path | None, time_limit: flo
 
 
 @contextmanager
-def _showing_progress(outputs: Outputs) -> Iterator[Callable[[Progress], None]]:
+def _showing_progress(outputs: Outputs) -> Iterator[Callable[[VerifierProgress], None]]:
     """The first news of progress also means that all the files have been read."""
     is_checked = False
     with progress(100, "percent") as advance:
 
-        def show(news: Progress) -> None:
+        def show(news: VerifierProgress) -> None:
             nonlocal is_checked
             if not is_checked:
                 outputs.check()

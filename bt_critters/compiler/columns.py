@@ -20,7 +20,7 @@ _MOST_STRANGERS = 1000
 _FIX = "it takes bool, int, float, text and fixed-length lists of them; use tree.spawn() for anything else"
 
 
-class Form(NamedTuple):
+class CellForm(NamedTuple):
     """How a type is held: as one `cell`, or as `length` of them. Each cell is one of SCALARS."""
 
     cell: Type
@@ -28,13 +28,16 @@ class Form(NamedTuple):
 
 
 # By the type's name. A list is as many of its items' cells as it starts with.
-FORMS: dict[str, Form] = {scalar.name: Form(scalar) for scalar in SCALARS}
-FORMS |= {AGENT.name: Form(INT), **{vector.name: Form(FLOAT, length) for vector, length in VECTORS.items()}}
+FORMS: dict[str, CellForm] = {scalar.name: CellForm(scalar) for scalar in SCALARS}
+FORMS |= {
+    AGENT.name: CellForm(INT),
+    **{vector.name: CellForm(FLOAT, length) for vector, length in VECTORS.items()},
+}
 
 
-def form_of(of_type: Type) -> Form | None:
+def form_of(of_type: Type) -> CellForm | None:
     if of_type.item:
-        return Form(of_type.item, of_type.length or 0) if of_type.item in SCALARS else None
+        return CellForm(of_type.item, of_type.length or 0) if of_type.item in SCALARS else None
     return FORMS.get(of_type.name)
 
 
@@ -47,7 +50,7 @@ class Column(NamedTuple):
 
     variable: Variable
     cells: range
-    form: Form
+    form: CellForm
 
     @property
     def cell_type(self) -> Type:

@@ -211,7 +211,7 @@ class Block:
         self.number = -1
 
 
-class Span(NamedTuple):
+class SlotSpan(NamedTuple):
     """The slot numbers that a halt of one place touches."""
 
     actions: range
@@ -273,7 +273,7 @@ class Plan:
     slots: list[Cell]
     temporaries: int
     actions: list[Start]
-    spans: list[Span]
+    spans: list[SlotSpan]
     events: list[Event]
     leaves: dict[str, Leaf]
     conditions: list[Condition]

@@ -15,7 +15,7 @@ from bt_critters.compiler.leaves import Host
 from bt_critters.compiler.lowering import IN_ROUTINE, TICKS, Child, Context, Lowering
 from bt_critters.compiler.mailboxes import Listeners, Mailbox
 from bt_critters.compiler.names import check_group_names
-from bt_critters.compiler.plan import AFTER_RELOAD, BY_THE_HOST, HELD_UP, Event, Plan, Reception, Span
+from bt_critters.compiler.plan import AFTER_RELOAD, BY_THE_HOST, HELD_UP, Event, Plan, Reception, SlotSpan
 from bt_critters.compiler.tidying import reachable, tidy
 from bt_critters.compiler.values import Cell, Lifetime
 from bt_critters.language.nodes import Definition
@@ -115,7 +115,7 @@ def _after_a_halt(plan: Lowering) -> None:
                 plan.answer(FAILURE)
 
 
-def _number_slots(cells: list[Cell], places: list[Place]) -> tuple[list[Cell], list[Span]]:
+def _number_slots(cells: list[Cell], places: list[Place]) -> tuple[list[Cell], list[SlotSpan]]:
     """Order slots by place, so that a halt of any branch touches two unbroken ranges and no clean-up."""
 
     def rank(place: int, of: int | None = None) -> int:
@@ -142,7 +142,7 @@ def _number_slots(cells: list[Cell], places: list[Place]) -> tuple[list[Cell], l
             range(offset + bisect_left(owners, low), offset + bisect_left(owners, end)) for low, end in bounds
         ]
 
-    return slots, list(map(Span, ranges(actions, 0), ranges(cleared, len(actions))))
+    return slots, list(map(SlotSpan, ranges(actions, 0), ranges(cleared, len(actions))))
 
 
 def _number_temporaries(cells: list[Cell], places: list[Place]) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from bt_critters.compiler.plan import Block, Branch, Finish, Halt, Jump, Span, Statement
+from bt_critters.compiler.plan import Block, Branch, Finish, Halt, Jump, SlotSpan, Statement
 from bt_critters.compiler.values import Cell, Const, Op, Value
 
 _CANNOT_FAULT = frozenset({"and", "or", "not", "truth", "idle", "eq", "ne", "lt", "le", "gt", "ge"})
@@ -19,7 +19,7 @@ def reachable(blocks: list[Block]) -> list[Block]:
     return [block for block in blocks if block in live]
 
 
-def tidy(blocks: list[Block], spans: list[Span]) -> list[Block]:
+def tidy(blocks: list[Block], spans: list[SlotSpan]) -> list[Block]:
     # Going backwards, a block's forward targets are settled before it. A loop's top never stands aside.
     loop_tops: set[Block] = set()
     shortcuts: dict[Block, Block] = {}
@@ -72,7 +72,7 @@ def is_short_ending(block: Block) -> bool:
     return isinstance(block.exit, Finish) and len(block.statements) <= 3
 
 
-def _has_effect(statement: Statement, spans: list[Span]) -> bool:
+def _has_effect(statement: Statement, spans: list[SlotSpan]) -> bool:
     if not isinstance(statement, Halt):
         return True
     first, last = spans[statement.places[0].index], spans[statement.places[-1].index]

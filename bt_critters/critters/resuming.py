@@ -31,7 +31,6 @@ from bt_critters.critters.rules.parser import parse_rules
 from bt_critters.critters.rules.words import MAX_POSTURE
 from bt_critters.critters.rules.world_file import MAX_FOOD
 from bt_critters.critters.saving import FORMAT, restore_variables
-from bt_critters.critters.world import CritterWorld
 from bt_critters.language.nodes import CritterHeader, group_and_name
 from bt_critters.language.time import FLICKS_PER_UNIT, MAX_TIME
 from bt_critters.language.yaml.reader import read_yaml_tree
@@ -54,6 +53,7 @@ if TYPE_CHECKING:
     from bt_critters.critters.critter import Critter
     from bt_critters.critters.genetics.library import Family, LoadedProgram
     from bt_critters.critters.kernel.board import Board
+    from bt_critters.critters.world import CritterWorld
 
 # Counters are kept this far below 64 bits, so that they can count on.
 _MOST = 2**62
@@ -119,9 +119,9 @@ class _Section(SavedPart):
 
 
 def resume(
-    source: Source, options: Options, asked: Resumption, kind: type[CritterWorld] | None = None
+    source: Source, options: Options, asked: Resumption, kind: type[CritterWorld], as_saved: bool = False
 ) -> Any:
-    """A world of `kind`, or else of the saved class. Options that are given replace the saved ones."""
+    """A world of `kind`, or of its subclass `as_saved`. Options that are given replace the saved ones."""
     data = FORMAT.parse(source)
     with FORMAT.reading(source):
         header, saved = SavedHeader.model_validate(data), _Section.model_validate(data["population"])
@@ -130,11 +130,11 @@ def resume(
             **saved.model_dump(include={"name", "manna", "mutation", "settings"}),
         }
         chosen |= {key: value for key, value in options.items() if value is not None}
-        if kind:
-            world = kind(saved.width, saved.height, **chosen)
+        if as_saved:
+            world = blank_world(header, kind, as_code(options.get("leaves")))
+            kind.__init__(world, saved.width, saved.height, **chosen)
         else:
-            world = blank_world(header, CritterWorld, as_code(options.get("leaves")))
-            CritterWorld.__init__(world, saved.width, saved.height, **chosen)
+            world = kind(saved.width, saved.height, **chosen)
         population = cast(CritterPopulation, world.native_population)
         _populate(population, header, saved, source.name, asked)
         fill_world(world, header, data, population.code, asked)

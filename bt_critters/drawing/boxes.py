@@ -47,7 +47,7 @@ class Line(NamedTuple):
     font: Font
 
 
-class Shape(NamedTuple):
+class BoxShape(NamedTuple):
     """A Graphviz shape. Each pair is across, then down.
 
     To hold its text it is `stretch` times as large, plus `padding`. Its outline passes the bottom right
@@ -61,9 +61,9 @@ class Shape(NamedTuple):
     cut: tuple[float, float] = (0, 0)
 
 
-TAG = Shape("box", "rounded,filled", padding=(14, 5))
-BADGE = Shape("box", "rounded,filled", padding=(9, 3))
-BARE = Shape("plaintext", "solid", padding=(0, 0))
+TAG = BoxShape("box", "rounded,filled", padding=(14, 5))
+BADGE = BoxShape("box", "rounded,filled", padding=(9, 3))
+BARE = BoxShape("plaintext", "solid", padding=(0, 0))
 
 
 @dataclass(eq=False, slots=True)
@@ -72,7 +72,7 @@ class Box:
 
     name: str
     lines: Sequence[Line]
-    shape: Shape
+    shape: BoxShape
     paint: Paint
     classes: str = ""
     ringed: bool = False

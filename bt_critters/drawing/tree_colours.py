@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from bt_critters.drawing.boxes import BADGE, SMALL_BOLD, TAG, Box, Line, Shape
+from bt_critters.drawing.boxes import BADGE, SMALL_BOLD, TAG, Box, BoxShape, Line
 from bt_critters.drawing.captions import OUTCOMES, RUNS, Outcome, is_rule_list, outcome_of
 from bt_critters.drawing.style import Paint, Theme, blend
 from bt_critters.language.kinds import Family
@@ -18,30 +18,30 @@ if TYPE_CHECKING:
 
 
 class FamilyLook(NamedTuple):
-    shape: Shape
+    shape: BoxShape
     hue: str
     solid: bool = False
 
 
-_SQUARE = Shape("box")
+_SQUARE = BoxShape("box")
 CLEAN_UP_HUE = "teal"
 
 FAMILY_LOOKS: dict[Family, FamilyLook] = {
     "sequence": FamilyLook(_SQUARE, "blue", solid=True),
     "selector": FamilyLook(
-        Shape("octagon", "rounded,filled", (1.14, 1.35), (20, 10), (0.05, 0.15)), "purple", solid=True
+        BoxShape("octagon", "rounded,filled", (1.14, 1.35), (20, 10), (0.05, 0.15)), "purple", solid=True
     ),
     "parallel": FamilyLook(
-        Shape("parallelogram", "filled", (1.5, 1), (18, 13), (0.15, 0)), "teal", solid=True
+        BoxShape("parallelogram", "filled", (1.5, 1), (18, 13), (0.15, 0)), "teal", solid=True
     ),
-    "choice": FamilyLook(Shape("hexagon", "filled", (1.3, 1.4), (18, 9), (0.13, 0.1)), "pink", solid=True),
-    "subtree": FamilyLook(Shape("component", padding=(28, 15)), "grey", solid=True),
+    "choice": FamilyLook(BoxShape("hexagon", "filled", (1.3, 1.4), (18, 9), (0.13, 0.1)), "pink", solid=True),
+    "subtree": FamilyLook(BoxShape("component", padding=(28, 15)), "grey", solid=True),
     "decorator": FamilyLook(
-        Shape("invhouse", "rounded,filled", (1.14, 1.75), (24, 12), (0.03, 0.25)), "grey"
+        BoxShape("invhouse", "rounded,filled", (1.14, 1.75), (24, 12), (0.03, 0.25)), "grey"
     ),
-    "condition": FamilyLook(Shape("ellipse", "filled", (1.2, 1.45), (14, 8), (0.08, 0.12)), "amber"),
-    "action": FamilyLook(Shape("box", "rounded,filled"), "green"),
-    "constant": FamilyLook(Shape("note"), "grey"),
+    "condition": FamilyLook(BoxShape("ellipse", "filled", (1.2, 1.45), (14, 8), (0.08, 0.12)), "amber"),
+    "action": FamilyLook(BoxShape("box", "rounded,filled"), "green"),
+    "constant": FamilyLook(BoxShape("note"), "grey"),
 }
 
 
@@ -162,7 +162,7 @@ def _visits(count: int) -> str:
     return "1 visit" if count == 1 else f"{count:,} visits"
 
 
-def sample(shape: Shape, paint: Paint, width: float = 34, height: float = 16) -> Box:
+def sample(shape: BoxShape, paint: Paint, width: float = 34, height: float = 16) -> Box:
     return Box("", (), shape, paint, width=width, height=height)
 
 

@@ -18,8 +18,8 @@ from bt_critters.drawing.boxes import (
     TAG,
     WRAP_COLUMNS,
     Box,
+    BoxShape,
     Line,
-    Shape,
     fit,
     wrapped,
 )
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
 
 # The shape says what these are, so their nodes show only what follows the key.
 _UNSPOKEN_MEANINGS = (leaves.check.lower, leaves.do.lower, leaves.set_variables.lower)
-_RULE_GUARD = Shape("box", "rounded,filled")
+_RULE_GUARD = BoxShape("box", "rounded,filled")
 _RULE_COLUMNS = 56
 _SMALL_COLUMNS = 34
 _MOST_STEPS_IN_A_ROW = 4

@@ -26,7 +26,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class RequestGuard:
     """The app lives under `/TOKEN/`. A cookie would not do: browsers send it to every port."""
 
     def __init__(self, app: ASGIApp, token: str, host: str) -> None:

@@ -18,7 +18,7 @@ from starlette.websockets import WebSocket
 from bt_critters.base.errors import Error
 from bt_critters.base.files import shipped
 from bt_critters.studio.channel import Channel, command_table
-from bt_critters.studio.guard import Guard
+from bt_critters.studio.guard import RequestGuard
 from bt_critters.studio.workspace import Workspace
 
 LOOPBACK = "127.0.0.1"
@@ -44,7 +44,7 @@ class Server:
         name = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
         self.url = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}/?token={token}"
         config = uvicorn.Config(
-            Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token, host),
+            RequestGuard(Starlette(routes=[Mount(f"/{token}", routes=routes)]), token, host),
             loop="asyncio",
             lifespan="off",
             log_config=None,

@@ -13,7 +13,7 @@ import numpy as np
 
 from bt_critters.agents.crowd.halting import clean_up
 from bt_critters.agents.crowd.roster import NO_ANSWER
-from bt_critters.agents.crowd.slots import Slots
+from bt_critters.agents.crowd.slots import SlotColumns
 from bt_critters.agents.migration.earlier import Earlier, as_they_were
 from bt_critters.agents.migration.handover import Handover
 from bt_critters.agents.rows.arrays import Array, Ids
@@ -36,7 +36,7 @@ class CrowdParting:
         self.clean_ups = [node.facts.heading for handover, _ in handovers for node in handover.parting]
         self.ids = np.sort(np.concatenate([ids for _, ids in handovers]))
         self._halted = self.ids[:0]
-        self._code, self._slots = runner.code, Slots.reserved(runner.layout, crowd.capacity)
+        self._code, self._slots = runner.code, SlotColumns.reserved(runner.layout, crowd.capacity)
         self._switch = self._slots.column(runner.plan.clean_up_switch.number)
         self._groups, self._inboxes, self._arrays = rows.groups, rows.inboxes, rows.storage.arrays
         # Today's name for each old variable that lives on, and what each edit since has done to the groups.
@@ -131,7 +131,7 @@ class CrowdParting:
         self,
         crowd: Crowd,
         code: CrowdCode,
-        slots: Slots,
+        slots: SlotColumns,
         groups: Mapping[str, Group],
         inboxes: dict[str, EventInbox],
         arrays: dict[str, Array],

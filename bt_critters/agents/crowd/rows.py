@@ -17,7 +17,7 @@ from bt_critters.agents.crowd.outside import OutsideWords
 from bt_critters.agents.crowd.parting import CrowdParting
 from bt_critters.agents.crowd.roster import Roster
 from bt_critters.agents.crowd.runner import Runner
-from bt_critters.agents.crowd.slots import Slots
+from bt_critters.agents.crowd.slots import SlotColumns
 from bt_critters.agents.crowd.storage import Storage
 from bt_critters.agents.groups import Group, add_member, remove_member
 from bt_critters.agents.migration.earlier import groups_before
@@ -65,7 +65,7 @@ class CrowdRows:
         self.presence: Presence | None = None
         self.partings: list[CrowdParting] = []
         self.inboxes: dict[str, EventInbox] = {}
-        self._load(code, Slots.reserved(code.layout, capacity), {})
+        self._load(code, SlotColumns.reserved(code.layout, capacity), {})
 
     def member(self, crowd: Crowd, member: int) -> Member:
         if member not in self.members:
@@ -144,7 +144,7 @@ class CrowdRows:
     def relabel(self, labels: list[str]) -> None:
         """Number the texts in this way. It is only for a crowd that has not yet ticked."""
         code = new_code(self.tree, self.outside.context, labels)
-        self._load(code, Slots.reserved(code.layout, self.storage.capacity), {})
+        self._load(code, SlotColumns.reserved(code.layout, self.storage.capacity), {})
         self.storage.relabel(code.layout.labels)
         self.connect()
 
@@ -153,7 +153,7 @@ class CrowdRows:
         runner, code = self.runner, new_code(edited, self.outside.context, self.storage.labels)
         migration, slots = (
             Migration.between(runner.plan, code.plan),
-            Slots.reserved(code.layout, self.storage.capacity),
+            SlotColumns.reserved(code.layout, self.storage.capacity),
         )
         if self.presence:
             self.presence.space.admit(edited.definition)
@@ -211,7 +211,7 @@ class CrowdRows:
         alike = alike_rows(migration.old.slots, columns, self.roster.living)
         return columns, [(migration.handover(values), ids) for values, ids in alike]
 
-    def _load(self, code: CrowdCode, slots: Slots, kept: Mapping[int | None, EventInbox]) -> None:
+    def _load(self, code: CrowdCode, slots: SlotColumns, kept: Mapping[int | None, EventInbox]) -> None:
         """`kept` has the inboxes that carry over, by their queues' new slots."""
         inboxes = {}
         for name, queue in code.plan.queues.items():

@@ -20,7 +20,7 @@ from bt_critters.agents.crowd.memory import reserve
 from bt_critters.agents.crowd.outside import OutsideWords
 from bt_critters.agents.crowd.roster import NO_ANSWER, Roster
 from bt_critters.agents.crowd.shared import SharedCells, UnusableValueError
-from bt_critters.agents.crowd.slots import Slots
+from bt_critters.agents.crowd.slots import SlotColumns
 from bt_critters.agents.crowd.storage import Storage
 from bt_critters.agents.groups import Group
 from bt_critters.agents.rows.arrays import Array, Ids
@@ -105,7 +105,7 @@ class Runner:
             self.header[field] = target.ctypes.data if isinstance(target, np.ndarray) else id(target)
 
     def load(
-        self, code: CrowdCode, slots: Slots, groups: Mapping[str, Group], inboxes: Iterable[int]
+        self, code: CrowdCode, slots: SlotColumns, groups: Mapping[str, Group], inboxes: Iterable[int]
     ) -> None:
         """Take on a version of the tree, with the address of each event's inbox. `connect` must follow."""
         self.code, self.layout, self.plan, self.slots = code, code.layout, code.plan, slots
@@ -334,7 +334,7 @@ def _read(outside: OutsideWords) -> None:
         )
 
 
-def _keeper(slots: Slots) -> Keeper:
+def _keeper(slots: SlotColumns) -> Keeper:
     cells, size = slots.rows.reshape(-1).data, slots.rows.shape[1]
 
     def mark(member: Any, slot: int, is_running: bool) -> None:

@@ -11,18 +11,18 @@ from bt_critters.agents.rows.arrays import Array, Ids
 from bt_critters.compiler.native.layout import Layout
 
 
-class Slots:
+class SlotColumns:
     """`slots[rows, n]` is slot n of those rows. `slots[rows, m:n]` is the bytes of those slots."""
 
     def __init__(self, layout: Layout, rows: Array) -> None:
         self._layout, self.rows = layout, rows
 
     @classmethod
-    def reserved(cls, layout: Layout, capacity: int) -> Slots:
+    def reserved(cls, layout: Layout, capacity: int) -> SlotColumns:
         return cls(layout, reserve((capacity, layout.row_size), np.uint8))
 
-    def first(self, count: int) -> Slots:
-        return Slots(self._layout, self.rows[:count])
+    def first(self, count: int) -> SlotColumns:
+        return SlotColumns(self._layout, self.rows[:count])
 
     def column(self, slot: int) -> Array:
         (start, dtype, count), stop = self._layout.slots[slot], self._layout.offsets[slot + 1]

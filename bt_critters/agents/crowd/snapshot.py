@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bt_critters.agents.crowd.crowd import Crowd
 from bt_critters.agents.migration.description import SlotFacts, describe
 from bt_critters.agents.migration.earlier import unfinished
 from bt_critters.agents.migration.migration import Report
@@ -46,6 +45,7 @@ from bt_critters.language.variables import AGENT, BOOL, FLOAT, TEXT
 from bt_critters.language.vectors import VECTOR_CLASSES
 
 if TYPE_CHECKING:
+    from bt_critters.agents.crowd.crowd import Crowd
     from bt_critters.agents.tree import Tree
 
 # Version 2 differs from the first as that of an agent's snapshot does.
@@ -123,7 +123,7 @@ def restore(
     space = options.pop("space", None)
     if space is None and "space" in data:
         raise Error("this crowd was saved in a space", "pass space= to restore(), such as a new bt.Space")
-    crowd = Crowd(tree, len(states), seed=seed, **options)
+    crowd = tree.spawn_many(len(states), seed=seed, **options)
     tree.withdraw(crowd)
     with FORMAT.reading(), ExitStack() as undo:
         _restore_labels(crowd, data["labels"])

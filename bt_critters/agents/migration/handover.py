@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from bt_critters.agents.migration.pairing import Branch, keeps_memory
+from bt_critters.agents.migration.pairing import PairedNode, keeps_memory
 from bt_critters.compiler.clean_ups import ENTERED, OWED, WAITING
 from bt_critters.compiler.lowering import GUARDED, REACHED, TICKS
 from bt_critters.compiler.plan import AFTER_RELOAD
@@ -50,14 +50,14 @@ class Handover:
         self.dropped: list[str] = []
         self.losses: list[str] = []
         self.halted: list[int] = []
-        self.parting: list[Branch] = []
+        self.parting: list[PairedNode] = []
         if migration.is_unchanged and not (spoiled or emptied):
             self.copies |= {number: number for number in values}
             return
 
         self._partner, self._stand_in = migration.pairing.partner, migration.pairing.stand_in
         # The old nodes that hold any slot in use, with those slots.
-        self._held: dict[Branch, list[int]] = defaultdict(list)
+        self._held: dict[PairedNode, list[int]] = defaultdict(list)
         for number in values:
             if (place := self._old[number].place) is not None:
                 self._held[migration.pairing.olds[place]].append(number)
@@ -89,10 +89,10 @@ class Handover:
 
     # What was running, and what carries on
 
-    def _is_set(self, old: Branch, role: str) -> bool:
+    def _is_set(self, old: PairedNode, role: str) -> bool:
         return bool(self._values.get(old.slots.get((role, None), -1)))
 
-    def _in_run(self, old: Branch) -> Iterator[int]:
+    def _in_run(self, old: PairedNode) -> Iterator[int]:
         """Its slots that only a run sets."""
         for number in self._held.get(old, ()):
             slot = self._old[number]
@@ -100,7 +100,7 @@ class Handover:
             if self._values[number] and (is_action or slot.lifetime == _RUN) and not slot.is_binding:
                 yield number
 
-    def _find_running(self) -> dict[Branch, list[Branch]]:
+    def _find_running(self) -> dict[PairedNode, list[PairedNode]]:
         """Each with its running children, which come before it. A node with no slots may go unnoticed."""
         found = set()
         for old in self._held:
@@ -110,18 +110,18 @@ class Handover:
                     found.update(old.children[self._values[number] - 1 :][:1])
         found.update(it.children[0] for it in self._debtors if it.children and not self._is_due(it))
         found.update([above for old in found for above in old.ancestors()])
-        running: dict[Branch, list[Branch]] = {}
+        running: dict[PairedNode, list[PairedNode]] = {}
         for old in sorted(found, key=lambda each: (each.end, -each.index)):
             running[old] = [it for it in old.children if it in found and not it.facts.is_clean_up]
         return running
 
-    def _is_alike(self, old: Branch) -> bool:
+    def _is_alike(self, old: PairedNode) -> bool:
         return old in self._partner and self._partner[old].facts.settings == old.facts.settings
 
-    def _is_sealed(self, old: Branch) -> bool:
+    def _is_sealed(self, old: PairedNode) -> bool:
         return any(each.holds(old) for each in self._sealed)
 
-    def _can_carry_on(self, old: Branch) -> bool:
+    def _can_carry_on(self, old: PairedNode) -> bool:
         """Whether its partner has a place for its run, and needs nothing that this lacks."""
         # A node whose clean-up is due has ended, and all that is left of its run is the answer.
         has_ended = old in self._sealed and self._is_due(old)
@@ -143,10 +143,10 @@ class Handover:
             if not it.pointer and it.child is None
         )
 
-    def _is_due(self, old: Branch) -> bool:
+    def _is_due(self, old: PairedNode) -> bool:
         return self._is_set(old, OWED) and not self._is_set(old, ENTERED)
 
-    def _can_join(self, new: Branch) -> bool:
+    def _can_join(self, new: PairedNode) -> bool:
         """Whether it can be entered with a child that is already running."""
         for number in self._held.get(self._partner.get(new, new), ()):
             slot = self._old[number]
@@ -157,24 +157,24 @@ class Handover:
             for slot in map(self._plan.slots.__getitem__, new.slots.values())
         )
 
-    def _can_run(self, new: Branch) -> bool:
+    def _can_run(self, new: PairedNode) -> bool:
         return self._plan.reached[new.index] and RUNNING in self._plan.answers[new.index]
 
     def _claim_ways(self) -> None:
         # Each new node that is running, with the old one whose run it carries on, and its running children.
-        self._placed: dict[Branch, Branch | None] = {}
-        self._busy: dict[Branch, list[Branch]] = defaultdict(list)
+        self._placed: dict[PairedNode, PairedNode | None] = {}
+        self._busy: dict[PairedNode, list[PairedNode]] = defaultdict(list)
         able = {old for old in self._running if old in self._partner and self._can_carry_on(old)}
         for old in self._running:
             new = self._partner[old] if old in able else None
             if new and new not in self._placed and self._has_same_owner(old, new) and self._can_run(new):
                 self._claim(old, new, able)
 
-    def _has_same_owner(self, old: Branch, new: Branch) -> bool:
+    def _has_same_owner(self, old: PairedNode, new: PairedNode) -> bool:
         return (old.owner and self._partner.get(old.owner, old)) is new.owner
 
-    def _claim(self, old: Branch, new: Branch, able: set[Branch]) -> None:
-        way: dict[Branch, Branch | None] = {new: old}
+    def _claim(self, old: PairedNode, new: PairedNode, able: set[PairedNode]) -> None:
+        way: dict[PairedNode, PairedNode | None] = {new: old}
         for above in new.ancestors():
             before, is_parallel = self._partner.get(above), above.facts.family == "parallel"
             if before in self._running and not (before.holds(old) or is_parallel):
@@ -192,15 +192,15 @@ class Handover:
             if each.parent and not each.facts.is_clean_up:
                 self._busy[each.parent].append(each)
 
-    def _carries_on(self, old: Branch) -> bool:
+    def _carries_on(self, old: PairedNode) -> bool:
         return self._placed.get(self._partner.get(old, old)) is old
 
-    def _successor(self, old: Branch) -> Branch | None:
+    def _successor(self, old: PairedNode) -> PairedNode | None:
         """The child at which a node goes on, when the one that was running has gone."""
         successor = self._stand_in.get(self._running[old][0])
         return successor if successor and self._can_run(successor) else None
 
-    def _starts_afresh(self, old: Branch) -> bool:
+    def _starts_afresh(self, old: PairedNode) -> bool:
         """Whether it begins again from its first step, as a decorator does if its child does."""
         under = [each for each in self._running if old.holds(each) and each.owner is old.owner]
         if not any(map(self._carries_on, under)):
@@ -211,7 +211,7 @@ class Handover:
             return not self._busy[self._partner[old]] or self._starts_afresh(self._running[old][0])
         return not (self._busy[self._partner[old]] or old.facts.family == "parallel" or self._successor(old))
 
-    def _must_end(self, debtor: Branch) -> bool:
+    def _must_end(self, debtor: PairedNode) -> bool:
         """Whether the new tree cannot simply go on owing this node's clean-up."""
         if not self._can_owe(debtor):
             return True
@@ -223,7 +223,7 @@ class Handover:
         is_edited = debtor.children[-1].work != self._partner[debtor].children[-1].work
         return self._migration.is_live and (is_edited or not all(map(self._carries_on, steps)))
 
-    def _can_owe(self, debtor: Branch) -> bool:
+    def _can_owe(self, debtor: PairedNode) -> bool:
         """Whether it has a partner, whose clean-up would be given the same values."""
         if (new := self._partner.get(debtor)) is None or not self._has_same_owner(debtor, new):
             return False
@@ -248,17 +248,17 @@ class Handover:
                     return False
         return True
 
-    def _debt(self, debtor: Branch) -> list[int]:
+    def _debt(self, debtor: PairedNode) -> list[int]:
         """The slots that say what it owes. An async leaf's has its task."""
         return [
             it for it in self._held[debtor] if self._old[it].role == OWED or self._old[it].lifetime == _ACTION
         ]
 
-    def _is_in_old_tree(self, old: Branch) -> bool:
+    def _is_in_old_tree(self, old: PairedNode) -> bool:
         return any(steps.holds(old) for steps in self._in_old_tree)
 
     def _left_behind(self) -> list[int]:
-        def is_needed(number: int, old: Branch) -> bool:
+        def is_needed(number: int, old: PairedNode) -> bool:
             if old in self._debtors and number in self._debt(old):
                 return old in self.parting
             return self._is_in_old_tree(old) or self._old[number].lifetime == _LASTING
@@ -268,7 +268,7 @@ class Handover:
 
     # The new slots
 
-    def _copy(self, old: Branch, numbers: Collection[int]) -> None:
+    def _copy(self, old: PairedNode, numbers: Collection[int]) -> None:
         targets = self._migration.targets(old)
         for number in numbers:
             if number not in targets or number in self._emptied:
@@ -300,7 +300,7 @@ class Handover:
             ):
                 self.dropped.append(old.label)
 
-    def _carry_run(self, old: Branch, new: Branch) -> None:
+    def _carry_run(self, old: PairedNode, new: PairedNode) -> None:
         was_busy, busy = self._running[old], self._busy[new]
         # What it knew of a child that had finished does not hold for a branch that has moved in there.
         gone = {it.index for it in old.children if it not in was_busy and self._stand_in.get(it) in busy}
@@ -318,7 +318,7 @@ class Handover:
             elif self._plan.slots[number].pointer and (is_new or not stays) and not (busy[1:] and not is_new):
                 self.constants[number] = max((child.position for child in busy), default=0)
 
-    def _join(self, new: Branch) -> None:
+    def _join(self, new: PairedNode) -> None:
         for (role, _), number in new.slots.items():
             slot = self._plan.slots[number]
             if slot.pointer:
@@ -351,7 +351,7 @@ class Handover:
             ):
                 self.constants[switch.number] = AFTER_RELOAD
 
-    def _is_lasting_binding(self, old: Branch, number: int) -> bool:
+    def _is_lasting_binding(self, old: PairedNode, number: int) -> bool:
         return self._old[number].is_binding and number in self._migration.targets(old)
 
     # The report
@@ -387,7 +387,7 @@ class Handover:
             elif slot.place is None and slot.role.startswith("cooldown "):
                 self.dropped.append(slot.role)
 
-    def _report_innermost(self, old: Branch, has_run: bool) -> None:
+    def _report_innermost(self, old: PairedNode, has_run: bool) -> None:
         successor = None if old in self._partner or not old.children else self._stand_in.get(old)
         if successor and not has_run and successor.work >= old.work and not self._is_sealed(old):
             return  # It held nothing, and what it wrapped is in its place.
@@ -395,7 +395,7 @@ class Handover:
         is_renamed = bool(old.children) and old not in self._partner and self._is_replaced_by_its_like(old)
         self._lose(self.restarted, old.label, not is_renamed)
 
-    def _is_replaced_by_its_like(self, old: Branch) -> bool:
+    def _is_replaced_by_its_like(self, old: PairedNode) -> bool:
         """Whether the nodes from here up to the nearest that has a stand-in are as they were."""
         way = [old]
         while way[-1] not in self._stand_in and way[-1].parent:

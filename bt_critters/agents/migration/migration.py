@@ -16,7 +16,7 @@ from typing import Any
 from bt_critters.agents.blackboard import Blackboard, variables_of
 from bt_critters.agents.migration.description import Description, SlotFacts, describe, leaf_in
 from bt_critters.agents.migration.handover import Handover
-from bt_critters.agents.migration.pairing import Branch, Pairing
+from bt_critters.agents.migration.pairing import PairedNode, Pairing
 from bt_critters.base.errors import Error, FileError
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.plan import Plan
@@ -92,7 +92,7 @@ class Migration:
         self.is_unchanged = (old.places, old.slots) == (self._new.places, self._new.slots) and all(
             self._are_alike(number, number) for number in range(len(old.slots))
         )
-        self._targets: dict[Branch, dict[int, int]] = {}
+        self._targets: dict[PairedNode, dict[int, int]] = {}
         self._handovers: dict[object, Handover] = {}
 
     @classmethod
@@ -124,7 +124,7 @@ class Migration:
             }
         )
 
-    def targets(self, old: Branch) -> dict[int, int]:
+    def targets(self, old: PairedNode) -> dict[int, int]:
         """For each of a node's slots that its partner has too, the number there."""
         if old not in self._targets:
             self._targets[old] = found = {}
@@ -153,7 +153,7 @@ class Migration:
         name, bracket, _ = slot.role.partition(" of ")[2].partition("(")
         return name if bracket and name in self.old.events else ""
 
-    def rewind_events(self, old: Branch, copies: dict[int, int]) -> None:
+    def rewind_events(self, old: PairedNode, copies: dict[int, int]) -> None:
         """Make the events that were waiting at a listener, whose run has ended, news again."""
         for number in old.slots.values():
             about = self.old.slots[number].role.partition(" of ")[2]

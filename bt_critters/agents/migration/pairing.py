@@ -20,7 +20,7 @@ _CANDIDATES = 50
 
 
 @dataclass(eq=False, slots=True)
-class Branch:
+class PairedNode:
     """Only branches with the same meaning share a `shape`. `acts` is `work` without its mere tests.
 
     The indexes of all under it are below `end`. `owner` is the node in whose clean-up it lies.
@@ -29,10 +29,10 @@ class Branch:
 
     index: int
     facts: PlaceFacts
-    parent: Branch | None
-    owner: Branch | None
+    parent: PairedNode | None
+    owner: PairedNode | None
     position: int
-    children: list[Branch] = field(default_factory=list)
+    children: list[PairedNode] = field(default_factory=list)
     slots: dict[tuple[str, int | None], int] = field(default_factory=dict)
     end: int = 0
     shape: int = 0
@@ -43,17 +43,17 @@ class Branch:
     def label(self) -> str:
         return self.facts.id or self.facts.name or self.facts.heading
 
-    def holds(self, other: Branch) -> bool:
+    def holds(self, other: PairedNode) -> bool:
         return self.index <= other.index < self.end
 
-    def ancestors(self, leaving_clean_ups: bool = False) -> Iterator[Branch]:
+    def ancestors(self, leaving_clean_ups: bool = False) -> Iterator[PairedNode]:
         """Nearest first. A clean-up runs while what is around it does not, so by default they end there."""
         branch = self
         while branch.parent and (leaving_clean_ups or not branch.facts.is_clean_up):
             yield (branch := branch.parent)
 
 
-_Likeness = Callable[[Branch], Hashable]
+_Likeness = Callable[[PairedNode], Hashable]
 
 
 class Pairing:
@@ -65,8 +65,8 @@ class Pairing:
     def __init__(self, old: Description, new: Description) -> None:
         shapes: dict[Hashable, int] = {}
         self.olds, self.news = _branches(old, shapes), _branches(new, shapes)
-        self.partner: dict[Branch, Branch] = {}
-        self.stand_in: dict[Branch, Branch] = {self.olds[0]: self.news[0]}
+        self.partner: dict[PairedNode, PairedNode] = {}
+        self.stand_in: dict[PairedNode, PairedNode] = {self.olds[0]: self.news[0]}
         self._pair_sole(lambda each: (each.facts.kind, each.facts.id or each))
         self._pair_sole(lambda each: (each.facts.kind, each.facts.name or each))
         self._pair_sole(_by_acts)
@@ -77,7 +77,7 @@ class Pairing:
             if self._pair_anywhere(likeness):
                 self._pair_from_the_root()
 
-    def _pair(self, old: Branch, new: Branch) -> bool:
+    def _pair(self, old: PairedNode, new: PairedNode) -> bool:
         if is_free := old not in self.partner and new not in self.partner and is_same_node(old, new):
             self.partner[old], self.partner[new] = new, old
         return is_free
@@ -89,7 +89,7 @@ class Pairing:
                 self._pair(olds[0], news[key][0])
 
     def _pair_from_the_root(self) -> None:
-        near: dict[Branch | None, Branch | None] = {}
+        near: dict[PairedNode | None, PairedNode | None] = {}
         for old in self.olds:
             near[old] = place = self.stand_in.get(old) or (
                 None if old.parent in self.partner else near.get(old.parent)
@@ -99,7 +99,7 @@ class Pairing:
             if (new := self.partner.get(old)) and old.children and old.children[0] not in self.stand_in:
                 self.stand_in |= self._aligned(old, new)
 
-    def _pair_under(self, old: Branch, place: Branch) -> bool:
+    def _pair_under(self, old: PairedNode, place: PairedNode) -> bool:
         if old.work.isdisjoint(place.work):
             return False
         under = (self.news[index] for index in range(place.index, place.end))
@@ -119,18 +119,18 @@ class Pairing:
         )
         return sum(self._pair(old, new) for old, new in _in_order(olds, news, likeness)) > 0
 
-    def _aligned(self, old: Branch, new: Branch) -> dict[Branch, Branch]:
+    def _aligned(self, old: PairedNode, new: PairedNode) -> dict[PairedNode, PairedNode]:
         """Each old child with its successor: the most alike, or at worst whatever now stands in its place."""
-        found: dict[Branch, Branch] = {}
+        found: dict[PairedNode, PairedNode] = {}
         free = dict.fromkeys(new.children)
 
-        def take(pairs: Iterable[tuple[Branch, Branch]]) -> None:
+        def take(pairs: Iterable[tuple[PairedNode, PairedNode]]) -> None:
             for before, after in pairs:
                 if before not in found and after in free:
                     found[before] = after
                     del free[after]
 
-        def rest() -> tuple[list[Branch], list[Branch]]:
+        def rest() -> tuple[list[PairedNode], list[PairedNode]]:
             return [child for child in old.children if child not in found], list(free)
 
         for child in old.children:
@@ -147,7 +147,7 @@ class Pairing:
         if len(found) == len(old.children) or not free:
             return found
         take(_in_order(*rest(), lambda child: child.facts.id or child))
-        gaps: dict[Branch, Hashable] = {}
+        gaps: dict[PairedNode, Hashable] = {}
         for gap, (edit, old_start, old_stop, new_start, new_stop) in enumerate(
             SequenceMatcher(None, before, after).get_opcodes()
         ):
@@ -166,7 +166,7 @@ class Pairing:
         return found
 
 
-def is_same_node(old: Branch, new: Branch) -> bool:
+def is_same_node(old: PairedNode, new: PairedNode) -> bool:
     """A parent with an `id` is taken at its word. Any other node must keep some of its work."""
     before, after = old.facts, new.facts
     if before.kind != after.kind or (before.id and after.id and before.id != after.id):
@@ -174,7 +174,7 @@ def is_same_node(old: Branch, new: Branch) -> bool:
     return bool(old.children and before.id and after.id) or not old.work.isdisjoint(new.work)
 
 
-def keeps_memory(old: Branch, new: Branch) -> bool:
+def keeps_memory(old: PairedNode, new: PairedNode) -> bool:
     """What outlives a run, such as a cooldown, needs the same acts, give or take some added or removed."""
     before, after = old.facts, new.facts
     if not old.children:
@@ -183,12 +183,12 @@ def keeps_memory(old: Branch, new: Branch) -> bool:
     return bool((before.id and after.id) or is_named_alike or old.acts <= new.acts or old.acts >= new.acts)
 
 
-def _branches(description: Description, shapes: dict[Hashable, int]) -> list[Branch]:
-    made: list[Branch] = []
+def _branches(description: Description, shapes: dict[Hashable, int]) -> list[PairedNode]:
+    made: list[PairedNode] = []
     for index, facts in enumerate(description.places):
         parent = None if facts.parent is None else made[facts.parent]
         owner = parent if facts.is_clean_up else parent and parent.owner
-        made.append(Branch(index, facts, parent, owner, len(parent.children) + 1 if parent else 0))
+        made.append(PairedNode(index, facts, parent, owner, len(parent.children) + 1 if parent else 0))
         if parent:
             parent.children.append(made[-1])
     for number, slot in enumerate(description.slots):
@@ -207,32 +207,36 @@ def _branches(description: Description, shapes: dict[Hashable, int]) -> list[Bra
     return made
 
 
-def _by_work(branch: Branch) -> Hashable:
+def _by_work(branch: PairedNode) -> Hashable:
     return branch.facts.role, branch.work
 
 
-def _by_acts(branch: Branch) -> Hashable:
+def _by_acts(branch: PairedNode) -> Hashable:
     return branch.facts.kind, branch.acts
 
 
-def _overlap(old: Branch, new: Branch) -> float:
+def _overlap(old: PairedNode, new: PairedNode) -> float:
     return len(old.acts & new.acts) / max(len(old.acts | new.acts), 1)
 
 
-def _grouped(branches: list[Branch], likeness: _Likeness) -> dict[Hashable, list[Branch]]:
+def _grouped(branches: list[PairedNode], likeness: _Likeness) -> dict[Hashable, list[PairedNode]]:
     groups = defaultdict(list)
     for branch in branches:
         groups[likeness(branch)].append(branch)
     return groups
 
 
-def _in_order(olds: list[Branch], news: list[Branch], likeness: _Likeness) -> Iterator[tuple[Branch, Branch]]:
+def _in_order(
+    olds: list[PairedNode], news: list[PairedNode], likeness: _Likeness
+) -> Iterator[tuple[PairedNode, PairedNode]]:
     alike = _grouped(news, likeness)
     for key, group in _grouped(olds, likeness).items():
         yield from zip(group, alike[key], strict=False)
 
 
-def _by_overlap(olds: list[Branch], news: list[Branch], likeness: _Likeness) -> list[tuple[Branch, Branch]]:
+def _by_overlap(
+    olds: list[PairedNode], news: list[PairedNode], likeness: _Likeness
+) -> list[tuple[PairedNode, PairedNode]]:
     """Those that share some acts, and first those that share most."""
     alike = _grouped(news, likeness)
     pairs = [(old, new) for old in olds for new in alike[likeness(old)] if not old.acts.isdisjoint(new.acts)]

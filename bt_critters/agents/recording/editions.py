@@ -19,7 +19,7 @@ from bt_critters.language.status import SKIPPED, Answer, Status
 _ANSWERS: dict[str | None, Answer | None] = {None: None, **{it.name: it for it in (*Status, SKIPPED)}}
 
 
-class Edition(NamedTuple):
+class RecordedEdition(NamedTuple):
     """One version of a tree. It stands in for the Plan in a TickTrace, and its nodes' fields are text.
 
     `variables` has the group and the name of each, in the order of the records. The blackboard is "".
@@ -32,7 +32,7 @@ class Edition(NamedTuple):
     reception: None = None
 
     @property
-    def definition(self) -> Edition:
+    def definition(self) -> RecordedEdition:
         """A trace reads only its `name`."""
         return self
 
@@ -46,7 +46,7 @@ def describe_edition(plan: Plan, variables: list[tuple[str, str]]) -> dict[str, 
     return {"name": plan.definition.name, "places": places, "events": events, "variables": variables}
 
 
-def read_edition(data: dict[str, Any]) -> Edition:
+def read_edition(data: dict[str, Any]) -> RecordedEdition:
     places: list[Place] = []
     for kind, fields, position, role, parent, region, subtree in data["places"]:
         at = position and Source(position[0], "").at(*position[1:])
@@ -67,7 +67,7 @@ def read_edition(data: dict[str, Any]) -> Edition:
         Event(places[place], kind, text, _ANSWERS[answer], subject)
         for place, kind, text, answer, subject in data["events"]
     ]
-    return Edition(data["name"], places, events, [(group, name) for group, name in data["variables"]])
+    return RecordedEdition(data["name"], places, events, [(group, name) for group, name in data["variables"]])
 
 
 def _describe_place(place: Place) -> tuple[object, ...]:

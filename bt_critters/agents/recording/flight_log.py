@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 from msgspec import msgpack
 
 from bt_critters.agents.guests import GuestTick
-from bt_critters.agents.recording.editions import Edition, read_edition
+from bt_critters.agents.recording.editions import RecordedEdition, read_edition
 from bt_critters.agents.recording.log_file import GUEST, HAS_GUESTS, RAISED, reading
 from bt_critters.agents.tracing.explanation import explain
 from bt_critters.agents.tracing.trace import Notes, TickTrace
@@ -52,7 +52,7 @@ class Entry(NamedTuple):
     """One recorded tick. `plain` and `others` hold its variables, which `values` sorts out."""
 
     number: int
-    edition: Edition
+    edition: RecordedEdition
     clock: int
     notes: Notes
     before: Notes
@@ -107,7 +107,7 @@ class Run:
     def __init__(self, path: PathLike, started: datetime, rows: list[_Row]) -> None:
         self.started, self._path, self._rows = started, path, rows
         self._entries = lru_cache(maxsize=4)(self._read_chunk)
-        self._guests: dict[bytes, Edition] = {}
+        self._guests: dict[bytes, RecordedEdition] = {}
         self._edition = lru_cache(maxsize=4)(self._read_edition)
 
     @property
@@ -151,9 +151,9 @@ class Run:
         or the tree, an action or a `timeout` failed.
         """
         # By the id of an edition, which the value keeps alive.
-        known: dict[int, tuple[Edition, set[int]]] = {}
+        known: dict[int, tuple[RecordedEdition, set[int]]] = {}
 
-        def wanted(edition: Edition) -> set[int]:
+        def wanted(edition: RecordedEdition) -> set[int]:
             if id(edition) not in known:
                 known[id(edition)] = edition, _answers(edition, node, failed)
             return known[id(edition)][1]
@@ -162,7 +162,7 @@ class Run:
             return row.answered is None or not wanted(self._edition(row.edition)).isdisjoint(row.answered)
 
         def holds(tick: TickTrace) -> bool:
-            events = wanted(cast("Edition", tick.plan))
+            events = wanted(cast("RecordedEdition", tick.plan))
             places = [tick.plan.events[it].place for it in tick.notes if type(it) is int and it in events]
             # The tree fails as the clean-ups after a host's halt end, though nothing has gone wrong.
             if any(not tick.was_barred(it.index) and (it.parent or not tick.follows_a_halt) for it in places):
@@ -184,7 +184,7 @@ class Run:
         ):
             yield from reversed(self._entries(row)[: number + 1 - row.tick])
 
-    def _read_edition(self, digest: bytes) -> Edition:
+    def _read_edition(self, digest: bytes) -> RecordedEdition:
         with reading(self._path) as database:
             rows = database.execute("SELECT data FROM editions WHERE digest = ?", (digest,)).fetchall()
             return read_edition(msgpack.decode(_expanded([data for (data,) in rows])))
@@ -198,7 +198,7 @@ class Run:
             edition, clock, entries = self._edition(row.edition), row.clock, []
             notes: Notes = []
             others: dict[int, Any] = {}
-            guests: list[Edition] = []
+            guests: list[RecordedEdition] = []
             plain: tuple[Any, ...] = ()
             for number, (step, own, changed, more) in enumerate(records, row.tick):
                 more, before, notes = more or {}, notes, own
@@ -212,13 +212,13 @@ class Run:
                 entries.append(Entry(number, edition, clock, notes, before, plain, others, more))
             return entries
 
-    def _guest(self, packed: bytes) -> Edition:
+    def _guest(self, packed: bytes) -> RecordedEdition:
         if packed not in self._guests:
             self._guests[packed] = read_edition(msgpack.decode(_expanded([packed])))
         return self._guests[packed]
 
 
-def _with_guests(notes: Notes, clock: int, guests: list[Edition]) -> Notes:
+def _with_guests(notes: Notes, clock: int, guests: list[RecordedEdition]) -> Notes:
     def tick(packed: bytes) -> TickTrace:
         number, own, before = _GUEST.decode(packed)
         return GuestTick(cast("Plan", guests[number]), clock, _with_guests(own, clock, guests), before)
@@ -238,7 +238,7 @@ def _names(node: Node) -> list[str]:
     return [name for name in (node.name, node.id, node.heading, *called) if name]
 
 
-def _answers(edition: Edition, node: str | None, failed: bool) -> set[int]:
+def _answers(edition: RecordedEdition, node: str | None, failed: bool) -> set[int]:
     """The numbers of the events that `find` looks for."""
     places = {
         place.index

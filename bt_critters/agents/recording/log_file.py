@@ -114,7 +114,7 @@ def reading(path: PathLike) -> Iterator[sqlite3.Connection]:
         raise FileError(source.at(), f"cannot read this flight recording: {error}", fix) from None
 
 
-class Writer:
+class LogWriter:
     """Writes the chunks that it is given as they grow. Once that fails, `failure` says why."""
 
     def __init__(self, path: PathLike, max_bytes: int | None) -> None:

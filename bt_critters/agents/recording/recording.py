@@ -22,7 +22,7 @@ from msgspec import msgpack
 
 from bt_critters.agents.attachments import attachments_of
 from bt_critters.agents.recording.editions import describe_edition
-from bt_critters.agents.recording.log_file import GUEST, HAS_GUESTS, RAISED, WORDS, Chunk, Writer
+from bt_critters.agents.recording.log_file import GUEST, HAS_GUESTS, RAISED, WORDS, Chunk, LogWriter
 from bt_critters.agents.tracing.trace import Notes, TickTrace, Trace, show
 from bt_critters.base.errors import Error, printable
 from bt_critters.base.files import PathLike
@@ -55,7 +55,7 @@ class Recording:
     ) -> None:
         if RECORDER in attachments_of(agent):
             raise Error("this agent is already being recorded", "stop that recording first")
-        self._writer = Writer(path, max_bytes)
+        self._writer = LogWriter(path, max_bytes)
         self._agent, self._on_stop = weakref.ref(agent), on_stop
         self._close_file = weakref.finalize(self, self._writer.close)
         self._pack = msgpack.Encoder().encode

@@ -33,7 +33,7 @@ class RowBlackboard(Blackboard):
 
     def __init__(self, row: Any) -> None:
         self._row = row
-        self._lists: dict[str, Items] = {}
+        self._lists: dict[str, RowList] = {}
 
 
 # The descriptor of the slot that holds a board's row.
@@ -101,9 +101,9 @@ def _scalar(name: str, access: Access) -> property:
 
 
 def _list(name: str) -> property:
-    def read(board: RowBlackboard) -> Items:
+    def read(board: RowBlackboard) -> RowList:
         if name not in board._lists:
-            board._lists[name] = Items(board, name)
+            board._lists[name] = RowList(board, name)
         return board._lists[name]
 
     def write(board: RowBlackboard, value: Any) -> None:
@@ -140,7 +140,7 @@ class _WritingThrough:
         return list, (list(self),)  # type: ignore[call-overload]
 
 
-class Items(_WritingThrough, Sequence[Any]):
+class RowList(_WritingThrough, Sequence[Any]):
     """A row's list variable. Its items can be changed, but not its length.
 
     As with an agent's list, it keeps the old items once the variable has been assigned another.
@@ -212,7 +212,7 @@ class ListArgument(_WritingThrough, list[Any]):
     """A list variable as one call of a leaf gets it: a real list, whose changes reach the variable."""
 
     __slots__ = ("variable",)
-    variable: Items
+    variable: RowList
 
     def _become(self, items: list[Any]) -> None:
         variable = self.variable

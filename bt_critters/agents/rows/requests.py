@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
-from bt_critters.agents.rows.blackboard import Items
+from bt_critters.agents.rows.blackboard import RowList
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.columns import Labels, float_bits
@@ -71,7 +71,7 @@ def _passer(request: Request, argument: VariableItems) -> Callable[[AnyAgent], A
     # A lasting action keeps what it is given, and must see later changes to the items.
     if request.kind == "start":
         return variable
-    return lambda agent: it.as_argument() if type(it := variable(agent)) is Items else it
+    return lambda agent: it.as_argument() if type(it := variable(agent)) is RowList else it
 
 
 def _holder(variable: Var, agent: AnyAgent) -> Any:

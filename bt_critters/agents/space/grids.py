@@ -34,7 +34,7 @@ def _cell(axis: Axis, at: float) -> int:
     return 0 if cell == cells else cell
 
 
-class Grid:
+class SeatGrid:
     """For single agents. Those in `moved` have come, gone or moved since the last search."""
 
     def __init__(self, radius: float, periods: Sequence[float], seats: Iterable[Seat]) -> None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from bt_critters.agents.agent import Agent
 from bt_critters.agents.blackboard import seat_of, take_seat
-from bt_critters.agents.space.grids import Grid
+from bt_critters.agents.space.grids import SeatGrid
 from bt_critters.agents.space.saving import arrived
 from bt_critters.agents.space.seats import Seat
 from bt_critters.base.errors import Error, FileError, suggest
@@ -77,7 +77,7 @@ class Space:
         # With no size, the first to join decides this.
         self.position_type: Type | None = None if not self.size else VEC2 if len(self.size) == 2 else VEC3
         self.seats: dict[int, Seat] = {}
-        self._grids: dict[int, Grid] = {}
+        self._grids: dict[int, SeatGrid] = {}
         self._latest: tuple[Seat | None, float, list[Any]] = _NO_SEARCH
 
     def __repr__(self) -> str:
@@ -289,7 +289,7 @@ class Space:
             if self.index:
                 return [*map(self.find, self.index.near(seat, radius))]
             if (grid := self._grids.get(key := size_class(radius))) is None:
-                grid = Grid(radius, self.periods, self.seats.values())
+                grid = SeatGrid(radius, self.periods, self.seats.values())
                 # Another thread's move may be going through the old ones.
                 self._grids = {**self._grids, key: grid}
             found = [other.agent for other in grid.near(seat, radius)]

@@ -107,7 +107,7 @@ def parse_pattern(text: str, position: Position | None = None) -> Pattern:
     return Pattern(name, arguments, {key: literal(value) for key, value in keywords.items()})
 
 
-class Script(Generic[Entry]):
+class ScriptedCalls(Generic[Entry]):
     """What a scenario has put in place for calls. An entry with arguments wins over the bare name."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from bt_critters.agents.agent import Agent
 from bt_critters.agents.blackboard import holder_of
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.checks.critter_memory import first_memory, slots_by_name
-from bt_critters.authoring.scenarios.calls import LeafCall, Script, Thing, as_objects, events_in
+from bt_critters.authoring.scenarios.calls import LeafCall, ScriptedCalls, Thing, as_objects, events_in
 from bt_critters.authoring.scenarios.file import ScenarioFile
 from bt_critters.authoring.scenarios.format import Reply, Setting
 from bt_critters.authoring.syntax import callee, is_leaf_call
@@ -63,8 +63,8 @@ class Stage:
 
     def start(self, seed: int) -> None:
         """Begin a scenario, with a new agent and nothing scripted."""
-        self._replies: Script[deque[Reply]] = Script()
-        self._values: Script[Any] = Script()
+        self._replies: ScriptedCalls[deque[Reply]] = ScriptedCalls()
+        self._values: ScriptedCalls[Any] = ScriptedCalls()
         self._dt: float = 1
         groups = {name: self.tree.new_group(name=name) for name in self.tree.definition.groups}
         shared, space = self.tree.new_group(), self.tree.new_space()

@@ -14,7 +14,7 @@ from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.replay import Player, cut
 from bt_critters.authoring.verification.simplifying import simplified
 from bt_critters.authoring.verification.story import scenario, scenario_file
-from bt_critters.authoring.verification.verifier import DEFAULT_SECONDS, Job, Progress
+from bt_critters.authoring.verification.verifier import DEFAULT_SECONDS, Job, VerifierProgress
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike
 from bt_critters.language.kinds import NodeKind
@@ -44,7 +44,7 @@ def cover(
     *,
     kinds: Iterable[NodeKind] = (),
     seconds: float = DEFAULT_SECONDS,
-    progress: Callable[[Progress], object] | None = None,
+    progress: Callable[[VerifierProgress], object] | None = None,
 ) -> Coverage:
     """`path` is as for `verify`, and the host is the one that it assumes."""
     job = Job(path, None, kinds, seconds, progress, narrows=False)

@@ -55,7 +55,7 @@ _MAKES_A_LIST = ("convert", "list", "object_items", "object_add")
 _ONE = constant(1)
 
 
-class Path(NamedTuple):
+class ExecutionPath(NamedTuple):
     when: Term
     temporaries: dict[int, Symbol]
 
@@ -66,13 +66,13 @@ class Execution:
     Where `lost` holds, the tick met something that the model cannot follow, so it may have done anything.
     """
 
-    def __init__(self, host: Host, evaluator: Evaluator, entries: dict[int, list[Path]]) -> None:
+    def __init__(self, host: Host, evaluator: Evaluator, entries: dict[int, list[ExecutionPath]]) -> None:
         self._host, self._plan, self._evaluator = host, host.plan, evaluator
         self._doubts, self._calculator = evaluator.doubts, evaluator.calculator
-        self.pauses: dict[int, list[Path]] = defaultdict(list)
+        self.pauses: dict[int, list[ExecutionPath]] = defaultdict(list)
         self.lost = FALSE
         # For each `Rescue` that is under way, the paths on which it catches an exception.
-        self._caught: list[list[Path]] = []
+        self._caught: list[list[ExecutionPath]] = []
         self._blocks_left = len(host.survey.parts) + _MOST_BLOCKS_REPEATED
         self._ports_by_slot = {
             call.slot.number: host.ports[place]
@@ -88,7 +88,9 @@ class Execution:
         self._doubts.note(reason, avoidable=True)
         self.lost |= self._doubts.here
 
-    def _run(self, blocks: list[Block], entries: dict[int, list[Path]]) -> dict[Status, list[Path]]:
+    def _run(
+        self, blocks: list[Block], entries: dict[int, list[ExecutionPath]]
+    ) -> dict[Status, list[ExecutionPath]]:
         """Paths exclude each other, so any order is right. This one lets them merge as early as they can."""
         numbers = {block: number for number, block in enumerate(blocks)}
         loop_ends = {
@@ -100,7 +102,7 @@ class Execution:
         # A jump back waits for the rest of its loop, and an inner loop goes round before an outer one.
         arrivals = {(number, False, number): paths for number, paths in entries.items()}
         waiting, rounds = sorted(arrivals), Counter[int]()
-        finished: dict[Status, list[Path]] = defaultdict(list)
+        finished: dict[Status, list[ExecutionPath]] = defaultdict(list)
         while waiting:
             turn = heapq.heappop(waiting)
             _, is_again, number = turn
@@ -132,13 +134,13 @@ class Execution:
             self._doubts.note("a long loop within one tick", avoidable=True)
             self.pauses[number].append(self._path())
 
-    def _enter(self, path: Path) -> None:
+    def _enter(self, path: ExecutionPath) -> None:
         self._doubts.here, self._evaluator.temporaries = path
 
-    def _path(self, condition: Term = TRUE) -> Path:
-        return Path(self._doubts.here & condition, self._evaluator.temporaries)
+    def _path(self, condition: Term = TRUE) -> ExecutionPath:
+        return ExecutionPath(self._doubts.here & condition, self._evaluator.temporaries)
 
-    def _block(self, block: Block) -> list[Path]:
+    def _block(self, block: Block) -> list[ExecutionPath]:
         """Gives the path to each target."""
         if not is_familiar(block):
             self._lose("unfamiliar code")
@@ -161,7 +163,9 @@ class Execution:
             self._caught.append([])
             finished = self._run(way_out.routine.blocks, {0: [self._path()]})
             when, temporaries = merged(self._caught.pop())
-            caught = Path(when, temporaries | {way_out.caught.number: certain(Open("object", free()))})
+            caught = ExecutionPath(
+                when, temporaries | {way_out.caught.number: certain(Open("object", free()))}
+            )
             return [*(merged(finished[status]) for status in way_out.answers), caught]
         self._lose("unfamiliar code")
         return []
@@ -265,7 +269,7 @@ class Execution:
             if not halt.actions_only:
                 evaluator.slots.clear(span.slots, when)
 
-    def _call(self, call: Call) -> list[Path]:
+    def _call(self, call: Call) -> list[ExecutionPath]:
         evaluator, ports, here = self._evaluator, self._host.ports, self._doubts.here
         if call.slot is not None and call.slot.is_task and "_is_halted" in call.keywords:
             return self._stop_task(call.slot)
@@ -282,14 +286,14 @@ class Execution:
             evaluator.slots.write(call.slot.number, select(is_running, _ONE, ZERO), here)
         return self._by_status(is_running, answer.is_status(SUCCESS))
 
-    def _stop_task(self, slot: Cell) -> list[Path]:
+    def _stop_task(self, slot: Cell) -> list[ExecutionPath]:
         """An async leaf that has been cancelled may take any time to end."""
         self._doubts.note("an async leaf that is slow to stop", is_running := free(), avoidable=True)
         self._evaluator.let_any_leaf_write(self._ports_by_slot.get(slot.number, ()))
         self._evaluator.slots.write(slot.number, select(is_running, _ONE, ZERO), self._doubts.here)
         return self._by_status(is_running, free())
 
-    def _act(self, act: Act) -> list[Path]:
+    def _act(self, act: Act) -> list[ExecutionPath]:
         """A critter has one action in a turn, and that may change its size and its energy."""
         variables, here = self._evaluator.variables, self._doubts.here
         has_acted = is_true(variables[HAS_ACTED])
@@ -314,23 +318,23 @@ class Execution:
                 evaluator.variables[written] = select(is_picked, new, evaluator.variables[written])
         return answer
 
-    def _by_status(self, is_running: Term, succeeds: Term) -> list[Path]:
+    def _by_status(self, is_running: Term, succeeds: Term) -> list[ExecutionPath]:
         ends = self._doubts.here & ~is_running
         whens = (ends & ~succeeds, ends & succeeds, self._doubts.here & is_running)
-        return [Path(when, self._evaluator.temporaries) for when in whens]
+        return [ExecutionPath(when, self._evaluator.temporaries) for when in whens]
 
 
-def merged(paths: list[Path]) -> Path:
+def merged(paths: list[ExecutionPath]) -> ExecutionPath:
     """A path that has not set a temporary never reads it, so it may take another path's value."""
     if not paths:
-        return Path(FALSE, {})
+        return ExecutionPath(FALSE, {})
     temporaries = paths[0].temporaries
     for when, others in paths[1:]:
         if others is not temporaries:
             temporaries = others | {
                 key: select(when, others.get(key, it), it) for key, it in temporaries.items()
             }
-    return Path(any_of(path.when for path in paths), temporaries)
+    return ExecutionPath(any_of(path.when for path in paths), temporaries)
 
 
 def _rounds(loop: list[Block]) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from bt_critters.authoring.verification.goals import Goal, Moment, Watcher
+from bt_critters.authoring.verification.goals import AfterTick, Goal, Watcher
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.replay import Player
 from bt_critters.authoring.verification.terms import FALSE, TRUE, Term, any_of
@@ -33,13 +33,13 @@ def warning(position: Position | None, message: str, fix: str) -> Finding:
     return Finding(position, message, fix, "warning")
 
 
-def on_a_tick(model: Model, when: Term, test: Callable[[Moment], object], **options: object) -> Goal:
+def on_a_tick(model: Model, when: Term, test: Callable[[AfterTick], object], **options: object) -> Goal:
     """A goal on a tick that does not raise."""
     watcher: Watcher = lambda moment: moment.error is None and test(moment)  # noqa: E731
     return Goal(model.completes & when, lambda: watcher, **options)  # type: ignore[arg-type]
 
 
-def has_run(index: int, moment: Moment) -> bool:
+def has_run(index: int, moment: AfterTick) -> bool:
     return index in moment.tick.statuses and not moment.tick.was_barred(index)
 
 
@@ -71,7 +71,7 @@ class Audit:
         ends = model.nodes.ran(index, SUCCESS, FAILURE)
         must_resume = self._is_slow_action(index)
 
-        def has_ended(moment: Moment) -> bool:
+        def has_ended(moment: AfterTick) -> bool:
             is_over = has_run(index, moment) and moment.tick.statuses[index] is not RUNNING
             return is_over and (not must_resume or index in moment.tick.running_before)
 
@@ -178,7 +178,7 @@ def _watch_for_error(site: Site, kind: Fault | None) -> Watcher:
     """With no kind, it is the reading of an attribute of null."""
     wording = kind.error().message if kind else "NoneType"
 
-    def is_raised(moment: Moment) -> bool:
+    def is_raised(moment: AfterTick) -> bool:
         message = moment.error.message if moment.error and moment.error.position == site.position else ""
         return message.startswith(site.description) and wording in message
 

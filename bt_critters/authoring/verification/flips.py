@@ -17,7 +17,7 @@ from itertools import combinations, islice
 
 from bt_critters.agents.blackboard import holder_of
 from bt_critters.authoring.verification.findings import MAX_TICKS_FOR_FINDINGS, Flaw, has_run, warning
-from bt_critters.authoring.verification.goals import Goal, Moment, Watcher
+from bt_critters.authoring.verification.goals import AfterTick, Goal, Watcher
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.script import Step
 from bt_critters.authoring.verification.survey import name_of, values_in
@@ -172,7 +172,7 @@ def _with_line(place: Place) -> str:
     return f"`{place.node.label}`" + (f" on line {place.node.position.line}" if place.node.position else "")
 
 
-def _has_finished(places: list[Place], moment: Moment) -> bool:
+def _has_finished(places: list[Place], moment: AfterTick) -> bool:
     tick = moment.tick
     return any(
         it.index in tick.running_before
@@ -197,7 +197,7 @@ class _Turns:
 def _watch_rivalry(parent: Place) -> Watcher:
     turns = _Turns()
 
-    def watcher(moment: Moment) -> bool:
+    def watcher(moment: AfterTick) -> bool:
         breaks = parent.index not in moment.tick.running or _has_finished(parent.children, moment)
         return turns.is_endless(any(child.index in moment.tick.halted for child in parent.children), breaks)
 
@@ -207,7 +207,7 @@ def _watch_rivalry(parent: Place) -> Watcher:
 def _watch_tug(writers: tuple[Place, Place], slow: list[Place], steady: list[str]) -> Watcher:
     turns, held = _Turns(), ""
 
-    def watcher(moment: Moment) -> bool:
+    def watcher(moment: AfterTick) -> bool:
         nonlocal held
         boards = (holder_of(moment.agent, name) for name in steady)
         before, held = held, repr([board[key] for board, key in boards])

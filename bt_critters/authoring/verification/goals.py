@@ -12,7 +12,7 @@ from bt_critters.authoring.verification.terms import FALSE, Term
 from bt_critters.base.errors import TickError
 
 
-class Moment(NamedTuple):
+class AfterTick(NamedTuple):
     """A real agent, just after a tick. `error` is what that tick raised."""
 
     agent: Any
@@ -31,7 +31,7 @@ class Run(NamedTuple):
         return sum(step.get("ticks", 1) for step in self.steps)
 
 
-Watcher = Callable[[Moment], object]
+Watcher = Callable[[AfterTick], object]
 
 
 @dataclass(eq=False)

@@ -15,7 +15,7 @@ from bt_critters.authoring.scenarios.format import Reply, is_range
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.authoring.verification.devices import WRITTEN_BY_THE_WORLD, memory_of
 from bt_critters.authoring.verification.doubts import Doubts
-from bt_critters.authoring.verification.survey import Survey, values_in
+from bt_critters.authoring.verification.survey import PlanSurvey, values_in
 from bt_critters.authoring.verification.symbols import Open, Symbol, any_among, certain, constant
 from bt_critters.authoring.verification.terms import free
 from bt_critters.base.limits import INT_MAX, INT_MIN
@@ -41,7 +41,9 @@ class Host:
 
     def __init__(self, file: ScenarioFile, plan: Plan, is_bound: bool = False) -> None:
         self.file, self.plan, self.content = file, plan, file.content
-        self.survey = Survey(plan, bare_ports=not is_bound and str(file.tree.path).lower().endswith(".xml"))
+        self.survey = PlanSurvey(
+            plan, bare_ports=not is_bound and str(file.tree.path).lower().endswith(".xml")
+        )
         self.ports = self.survey.ports
         self._is_bound = is_bound
         self.variables = variables_by_name(plan.definition) | memory_of(plan.definition)

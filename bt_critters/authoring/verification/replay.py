@@ -9,7 +9,7 @@ from bt_critters.authoring.scenarios.file import ScenarioFile
 from bt_critters.authoring.scenarios.format import Setting
 from bt_critters.authoring.scenarios.format import Step as ScenarioStep
 from bt_critters.authoring.scenarios.stage import CritterStage, Stage
-from bt_critters.authoring.verification.goals import Goal, Moment, Run
+from bt_critters.authoring.verification.goals import AfterTick, Goal, Run
 from bt_critters.authoring.verification.script import Step
 from bt_critters.base.errors import Error, TickError
 
@@ -37,7 +37,7 @@ class Player:
         self.setting = {key: entries for key, entries in setting.items() if entries not in (None, {})}
         self._setting = Setting.model_validate({key: it for key, it in self.setting.items() if key != "main"})
 
-    def moments(self, run: Run) -> Iterator[Moment]:
+    def moments(self, run: Run) -> Iterator[AfterTick]:
         """It ends early at a tick that raises."""
         stage = self.stage
         stage.start(run.seed)
@@ -48,9 +48,9 @@ class Player:
                 stage.arrange(ScenarioStep.model_validate(step))
                 for _ in range(step.get("ticks", 1)):
                     stage.tick()
-                    yield Moment(stage.agent, trace.last, None)
+                    yield AfterTick(stage.agent, trace.last, None)
         except TickError as error:
-            yield Moment(stage.agent, trace.last, error)
+            yield AfterTick(stage.agent, trace.last, error)
         except (Error, ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             # The script lacks a value that the tree reads, or has one that no host could give.
             return

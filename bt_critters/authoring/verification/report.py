@@ -46,7 +46,7 @@ class Mistake:
 
 
 @dataclass(frozen=True)
-class Report:
+class Verification:
     """`unsettled` counts the nodes that were neither seen to run and finish, nor proved not to.
 
     `setting` is what a found scenario takes from the file that was verified.

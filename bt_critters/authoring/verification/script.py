@@ -45,7 +45,7 @@ _LARGEST_FLOAT = sys.float_info.max
 Step = dict[str, Any]
 
 
-class Write(NamedTuple):
+class HostWrite(NamedTuple):
     name: str
     when: Term
     value: Symbol
@@ -64,7 +64,7 @@ class Answering(NamedTuple):
     when: Term
     replies: list[Reply]
     picked: Symbol
-    writes: list[Write]
+    writes: list[HostWrite]
 
     def is_status(self, status: Status) -> Term:
         found = FALSE
@@ -82,14 +82,14 @@ class Script:
 
     def __init__(self, host: Host, doubts: Doubts, calculator: Calculator) -> None:
         self._host, self._doubts, self._calculator = host, doubts, calculator
-        self.writes: list[Write] = []
+        self.writes: list[HostWrite] = []
         self.answers: list[Answering] = []
         self.readings: dict[str, tuple[Term, Symbol]] = {}
         self.draws: list[Term] = []
         self.sends: list[Sending] = []
 
-    def may_write(self, name: str, when: Term) -> Write:
-        return Write(name, when, self._host.chosen(name, self._doubts))
+    def may_write(self, name: str, when: Term) -> HostWrite:
+        return HostWrite(name, when, self._host.chosen(name, self._doubts))
 
     def may_send(self, event: EventType, queue: Queue, when: Term) -> Queue:
         """The queue once the host has sent any number of this event."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from bt_critters.authoring.verification.devices import HAS_ACTED
 from bt_critters.authoring.verification.evaluation import Evaluator
-from bt_critters.authoring.verification.execution import Execution, Path, merged
+from bt_critters.authoring.verification.execution import Execution, ExecutionPath, merged
 from bt_critters.authoring.verification.host import Host
 from bt_critters.authoring.verification.queues import Fields, Queue, empty_queue
 from bt_critters.authoring.verification.slots import ZERO, Slots
@@ -103,17 +103,17 @@ class Step:
         choose = self._host.any_value if is_free else self._host.chosen
         return [choose(f"{event.name}.{key}", self.evaluator.doubts, False) for key in event.fields]
 
-    def _entries(self) -> dict[int, list[Path]]:
-        entries: dict[int, list[Path]] = defaultdict(list, {0: [Path(self._is_new, {})]})
+    def _entries(self) -> dict[int, list[ExecutionPath]]:
+        entries: dict[int, list[ExecutionPath]] = defaultdict(list, {0: [ExecutionPath(self._is_new, {})]})
         for when, piece in self._before[PAUSED_AT]:
             if isinstance(piece, Known) and isinstance(piece.value, str):
                 temporaries = {
                     number: it for (top, number), it in self._kept("temporary") if top == piece.value
                 }
-                entries[int(piece.value)].append(Path(when, temporaries))
+                entries[int(piece.value)].append(ExecutionPath(when, temporaries))
         return entries
 
-    def _pause(self, pauses: dict[int, list[Path]]) -> Term:
+    def _pause(self, pauses: dict[int, list[ExecutionPath]]) -> Term:
         """Keep what the rest of the tick will need. Gives the condition for pausing."""
         kept: dict[Key, Symbol] = {}
         after, paths = self.after, {str(top): merged(arrivals) for top, arrivals in pauses.items()}

@@ -104,7 +104,7 @@ def is_port(value: Value, plan: Plan) -> bool:
     )
 
 
-class Survey:
+class PlanSurvey:
     """`calls` maps a place to its Call. `ports` maps a place to the variables that it lets a leaf write.
 
     Those under None are kept where any leaf may get them. With `bare_ports`, as in XML that has no model of

@@ -19,7 +19,7 @@ from bt_critters.authoring.verification.host import Host
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.promises import PromiseCheck
 from bt_critters.authoring.verification.replay import Player, cut
-from bt_critters.authoring.verification.report import Mistake, Report, Verdict
+from bt_critters.authoring.verification.report import Mistake, Verdict, Verification
 from bt_critters.authoring.verification.settling import settle
 from bt_critters.authoring.verification.simplifying import simplified
 from bt_critters.authoring.verification.story import scenario, tell
@@ -38,7 +38,7 @@ _PATIENCE_SECONDS, _PATIENCE_FOR_A_NODE = 1.5, 0.01
 _TICKS_OF_A_FLIP_TOLD = 2
 
 
-class Progress(NamedTuple):
+class VerifierProgress(NamedTuple):
     """`stage` is "promises", "findings" or "coverage". `depth` is the length of the runs being searched."""
 
     stage: str
@@ -59,7 +59,7 @@ class Job:
         leaves: object,
         kinds: Iterable[NodeKind],
         seconds: float,
-        progress: Callable[[Progress], object] | None,
+        progress: Callable[[VerifierProgress], object] | None,
         narrows: bool = True,
     ) -> None:
         if not seconds > 0:
@@ -87,7 +87,7 @@ class Job:
             if time.monotonic() >= due:
                 sought, due = [goal for goal in goals if goal.is_sought], time.monotonic() + 0.05
                 depth = max((goal.depth for goal in sought), default=0)
-                self._progress(Progress(stage, len(goals) - len(sought), len(goals), depth + 1))
+                self._progress(VerifierProgress(stage, len(goals) - len(sought), len(goals), depth + 1))
 
         deadline = time.monotonic() + share * (self.deadline - time.monotonic())
         settle(model, self.player, goals, deadline, patience, pause)
@@ -100,8 +100,8 @@ def verify(
     kinds: Iterable[NodeKind] = (),
     seconds: float = DEFAULT_SECONDS,
     findings: bool = True,
-    progress: Callable[[Progress], object] | None = None,
-) -> Report:
+    progress: Callable[[VerifierProgress], object] | None = None,
+) -> Verification:
     """Verify a scenario file, or a tree with the scenario file of its name if there is one.
 
     `leaves` are never called, but tell of ports and types. What is not settled in `seconds` is unknown.
@@ -122,7 +122,7 @@ def verify(
         mistakes.sort(key=lambda it: it.finding.position.line if it.finding.position else 0)
         unsettled = audit.unsettled
     tree = str(job.file.tree.path)
-    return Report(tree, verdicts, mistakes, job.host.assumptions(), unsettled, job.player.setting)
+    return Verification(tree, verdicts, mistakes, job.host.assumptions(), unsettled, job.player.setting)
 
 
 def _read(path: Path, kinds: Iterable[NodeKind], narrows: bool) -> ScenarioFile:

@@ -47,14 +47,14 @@ class _Token(NamedTuple):
     offset: int
 
 
-class Script(NamedTuple):
+class ParsedScript(NamedTuple):
     """A script's assignments, and its value, which is that of its last statement."""
 
     assignments: Expression | None
     value: Expression
 
 
-def read_script(script: Attribute, scope: KeyScope) -> Script:
+def read_script(script: Attribute, scope: KeyScope) -> ParsedScript:
     parser = _ScriptParser(script, scope)
     assignments: list[str] = []
     while True:
@@ -69,7 +69,7 @@ def read_script(script: Attribute, scope: KeyScope) -> Script:
             pass
         if not parser.next.text:
             written = parse_assignments("; ".join(assignments), script.position) if assignments else None
-            return Script(written, expression_of(value, script.position))
+            return ParsedScript(written, expression_of(value, script.position))
 
 
 def read_condition(script: Attribute, scope: KeyScope) -> Expression:

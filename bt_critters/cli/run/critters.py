@@ -21,7 +21,7 @@ from bt_critters.cli.options import print_summary
 from bt_critters.cli.outputs import Outputs
 from bt_critters.cli.progress import INTERRUPTED, progress
 from bt_critters.critters.genetics.lineage import export_evolved
-from bt_critters.critters.tools.census import MEASURES, History
+from bt_critters.critters.tools.census import MEASURES, CensusHistory
 from bt_critters.critters.world import CritterWorld
 
 DEFAULT_STEPS = 1_000
@@ -50,7 +50,7 @@ def run_critters(
     steps = DEFAULT_STEPS if steps is None else steps
     world = CritterWorld.load(path, **options)
     outputs.check()
-    history = History(world)
+    history = CensusHistory(world)
     is_a_trial = len(world.critters) == 1 and steps <= _MOST_STEPS_TRACED and not as_json
     lone = world.critters[0] if is_a_trial else None
     if lone:
@@ -140,7 +140,7 @@ def _draw_map(world: CritterWorld, path: Path) -> None:
     save_map(world, path)
 
 
-def _draw_chart(world: CritterWorld, history: History, path: Path) -> None:
+def _draw_chart(world: CritterWorld, history: CensusHistory, path: Path) -> None:
     from bt_critters.drawing.charts import Panel, save_chart
 
     panels = [Panel(measure.capitalize(), history.series(measure)) for measure in MEASURES[:2]]

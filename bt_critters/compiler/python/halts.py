@@ -6,7 +6,7 @@ import ast
 
 from bt_critters.compiler import life_cycle
 from bt_critters.compiler.leaves import Style
-from bt_critters.compiler.plan import Halt, Plan, Span
+from bt_critters.compiler.plan import Halt, Plan, SlotSpan
 from bt_critters.compiler.python.values import LOAD, STORE, PythonValues
 
 _MOST_SLOTS_SPELT_OUT = 10
@@ -41,11 +41,11 @@ class PythonHalts(PythonValues):
             halter = ast.Subscript(self.name(table), self.value(halt.pointer), LOAD, **self.at)
         return [self.run(self.call(halter, [self.name("agent"), self.name("state")]))]
 
-    def _span(self, place: int, halt: Halt) -> Span:
+    def _span(self, place: int, halt: Halt) -> SlotSpan:
         span = self._plan.spans[place]
         return span._replace(slots=range(0)) if halt.actions_only else span
 
-    def _halter(self, span: Span) -> ast.expr:
+    def _halter(self, span: SlotSpan) -> ast.expr:
         if not (span.actions and _is_small(span)):
             return self.refer(life_cycle.halter(*span))
         name = f"halt_{len(self.definitions)}"
@@ -59,7 +59,7 @@ class PythonHalts(PythonValues):
         )
         return self.name(name)
 
-    def _spelt_out(self, span: Span) -> list[ast.stmt]:
+    def _spelt_out(self, span: SlotSpan) -> list[ast.stmt]:
         zeroing = [self.assign(self.slot(slot, STORE), self.constant(0)) for slot in span.slots]
         return [*map(self._halt_if_running, span.actions), *zeroing]
 
@@ -77,5 +77,5 @@ class PythonHalts(PythonValues):
         return self.branch(self.compare(self.slot(slot), ast.IsNot(), self.refer(life_cycle.IDLE)), halting)
 
 
-def _is_small(span: Span) -> bool:
+def _is_small(span: SlotSpan) -> bool:
     return len(span.actions) + len(span.slots) <= _MOST_SLOTS_SPELT_OUT

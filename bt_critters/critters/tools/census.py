@@ -19,7 +19,7 @@ MEASURES = ("population", "energy", "births", "deaths")
 _RUNNING_TOTALS = ("births", "deaths")
 
 
-class History:
+class CensusHistory:
     """Starts with the world as it is now. Call `record` whenever another sample is wanted."""
 
     def __init__(self, world: CritterWorld) -> None:

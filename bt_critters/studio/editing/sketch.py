@@ -133,7 +133,7 @@ class Spot:
                 yield Spot(address.then(step), item.value, self.kinds, self, holder, item.name)
 
 
-class Part(NamedTuple):
+class SketchPart(NamedTuple):
     """A subtree. `definition` is its entry under `subtrees`, or else the top of the file that it is."""
 
     definition: Address
@@ -150,7 +150,7 @@ class Sketch:
     def __init__(self, home: Address, text_of: Callable[[str], Text], kinds: Mapping[str, NodeKind]) -> None:
         self.home, self.kinds, self._text_of = home, Kinds(kinds), text_of
         self.texts = {home.file: text_of(home.file)}
-        self.subtrees: dict[str, Part] = {}
+        self.subtrees: dict[str, SketchPart] = {}
         self.root = self._root_of(home)
         self._gather(home)
 
@@ -227,7 +227,7 @@ class Sketch:
         for entry in subtrees.entries if subtrees and subtrees.shape == "mapping" else ():
             at = address.then(entry.name)
             root = self._root_of(at) if entry.value.word("tree") else Spot(at, entry.value, self.kinds)
-            self.subtrees.setdefault(entry.name, Part(at, root, self.params(at)))
+            self.subtrees.setdefault(entry.name, SketchPart(at, root, self.params(at)))
         _, included = self.section(owner, "include")
         for name in (span.text for span in included.walk() if span.text) if included else ():
             with suppress(Error, OSError, ValueError):
@@ -244,7 +244,7 @@ class Sketch:
                 name = "".join(
                     it if it.isalnum() else "_" for it in (title.text if title else Path(file).stem)
                 )
-                self.subtrees.setdefault(name, Part(top, root, self.params(top)))
+                self.subtrees.setdefault(name, SketchPart(top, root, self.params(top)))
 
     def params(self, owner: Address, word: str = "params") -> list[str]:
         span = self.section(owner, word)[1]
