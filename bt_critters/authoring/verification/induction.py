@@ -7,17 +7,19 @@ long stretch of ticks can end in a goal for the first time, which suits promises
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count, permutations
+from itertools import count
 from typing import Any
 
 from bt_critters.authoring.verification.cubes import Cube, Cubes
 from bt_critters.authoring.verification.goals import Goal
+from bt_critters.authoring.verification.hunches import hunches
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.solver import Circuit, Formula, Solver, Turns, Workspace
-from bt_critters.authoring.verification.terms import Term, Valuation, number
+from bt_critters.authoring.verification.terms import Term, Valuation
 
-_MOST_NUMBERS_BOUNDED, _MOST_NUMBERS_ORDERED = 30, 16
+_BATCH = 24
 
 
 class _StuckError(Exception):
@@ -39,10 +41,33 @@ class Lemmas:
     def __init__(self, space: Workspace, model: Model, goals: list[Goal]) -> None:
         self._space, self._model, self._goals = space, model, goals
         self._lemmas: list[_Lemma] = []
+        self._reaches: dict[Goal, Formula] = {}
         self._bad_guesses: set[frozenset[Term]] = set()
         self._switches: dict[tuple[bool, Term], Formula] = {}
 
-    def turns(self) -> Turns[None]:
+    def learning(self) -> Turns[None]:
+        with suppress(_StuckError):
+            yield from self._rule_out(goals := self._prepare())
+            for level in count():
+                for goal in goals:
+                    yield from self._keep_out(goal, level)
+                if not (goals := [goal for goal in goals if goal.may_be_impossible]):
+                    return
+                if (yield from self._certify((yield from self._advance(level)))):
+                    yield from self._rule_out(goals)
+
+    def guessing(self) -> Turns[None]:
+        """It may take turns with `learning`, which then knows whatever it certifies."""
+        with suppress(_StuckError):
+            goals = self._prepare()
+            for cubes in hunches(self._model, dict.fromkeys(it.now for it in self._circuit.registers)):
+                if (yield from self._certify([_Lemma(cube, 0, self._excluding(cube)) for cube in cubes])):
+                    yield from self._rule_out(goals)
+
+    def _prepare(self) -> list[Goal]:
+        """Gives the goals that are worth a try."""
+        if self._reaches:
+            return list(self._reaches)
         space, model = self._space, self._model
         goals = [goal for goal in self._goals if goal.may_be_impossible]
         self._circuit = circuit = Circuit(space, model, [model.goes_on, *(goal.when for goal in goals)])
@@ -57,19 +82,7 @@ class Lemmas:
         self._goes_on = self._solver.switch(circuit.formula(model.goes_on))
         self._one_tick_on = space.replacing(circuit.state, circuit.after)
         self._reaches = {goal: self._solver.switch(circuit.formula(goal.when)) for goal in goals}
-        try:
-            yield from self._rule_out(goals)
-            if (yield from self._certify(self._likely_lemmas())):
-                yield from self._rule_out(goals)
-            for level in count():
-                for goal in goals:
-                    yield from self._keep_out(goal, level)
-                if not (goals := [goal for goal in goals if goal.may_be_impossible]):
-                    return
-                if (yield from self._certify((yield from self._advance(level)))):
-                    yield from self._rule_out(goals)
-        except _StuckError:
-            return
+        return goals
 
     def _allows(self, *assumptions: Formula, solver: Solver | None = None) -> Turns[bool]:
         answer = yield from (solver or self._solver).allows(*assumptions)
@@ -96,29 +109,25 @@ class Lemmas:
         for lemma in lemmas:
             if not (yield from self._has_start(lemma.cube)):
                 breaches[lemma] = space.make("and", *(self._switch(fact, True) for fact in lemma.cube))
-        while breaches:
-            any_breach = self._solver.switch(space.make("or", *breaches.values()))
+        # A few at a time is far quicker to ask. Once any is dropped, all the others must be asked again.
+        untried, is_settled = list(breaches), True
+        while untried or not is_settled:
+            if not untried:
+                untried, is_settled = list(breaches), True
+                continue
+            any_breach = self._solver.switch(space.make("or", *(breaches[it] for it in untried[:_BATCH])))
             is_breached = yield from self._allows(self._goes_on, any_breach, *(it.switch for it in breaches))
-            solution = self._solver.solution if is_breached else None
+            if is_breached:
+                solution, is_settled = self._solver.solution, False
+                breaches = {
+                    it: breach for it, breach in breaches.items() if not space.value(solution, breach)
+                }
+            untried = [it for it in untried if it in breaches] if is_breached else untried[_BATCH:]
             self._solver.add(space.make("not", any_breach))
-            if not is_breached:
-                break
-            breaches = {it: breach for it, breach in breaches.items() if not space.value(solution, breach)}
         for lemma in breaches:
             self._solver.add(lemma.switch)
         self._lemmas = [lemma for lemma in self._lemmas if lemma not in breaches]
         return bool(breaches)
-
-    def _likely_lemmas(self) -> list[_Lemma]:
-        """Bounds on numbers, and their order. IC3 is slow to come upon these by itself."""
-        numbers = [register.now for register in self._circuit.registers if register.now.sort != "Bool"]
-        facts = [each < 0 for each in numbers]
-        if len(numbers) <= _MOST_NUMBERS_BOUNDED:
-            marks = [number(mark) for mark in self._model.landmarks]
-            facts += [fact for each in numbers for mark in marks for fact in (each < mark, each > mark)]
-        if len(numbers) <= _MOST_NUMBERS_ORDERED:
-            facts += [one > other for one, other in permutations(numbers, 2) if one.sort == other.sort]
-        return [_Lemma([fact], 0, self._excluding([fact])) for fact in facts if fact.op != "constant"]
 
     def _within(self, ticks: int) -> list[Formula]:
         """What is known of the states that this many ticks can reach."""

@@ -133,7 +133,7 @@ class Model:
                     first[key], shapes[key] = NOTHING, Shape(texts, 1 + _FEWEST_WIDENINGS)
                     shapes[key].widen(NOTHING)
                 is_settled &= not shapes[key].widen(after[key])
-        self.registers = [self.clock]
+        self.before, self.registers = before, [self.clock]
         for key, shape in shapes.items():
             starts = dict(shape.wires(before[key], first[key]))
             for now, then in shape.wires(before[key], after[key]):

@@ -41,8 +41,10 @@ def settle(
     which no goal was settled. `pause` is called often, and may raise to stop it."""
     space, promises = Workspace(deadline), [goal for goal in goals if goal.needs_shortest]
     search = _Method(Search(space, model, player, goals, leaps=False).turns(), 1, 0)
+    lemmas = Lemmas(space, model, goals)
     later = [
-        _Method(Lemmas(space, model, goals).turns(), 2, _TICKS_BEFORE_PROVING),
+        _Method(lemmas.learning(), 1.5, _TICKS_BEFORE_PROVING),
+        _Method(lemmas.guessing(), 1.5, _TICKS_BEFORE_PROVING),
         _Method(wander(model, player, goals), 1, _TICKS_BEFORE_PROVING),
         *(
             _Method(deep_induction(space, model, it), 0.5 / len(promises), _TICKS_BEFORE_LEAPING)

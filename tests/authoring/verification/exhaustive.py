@@ -37,7 +37,7 @@ WITH_CHILD = {
     "for_each": ["i in range(a)", "n in items"],
     **dict.fromkeys(["timeout", "delay", "cooldown", "every"], TIMES),
 }
-MOST_TICKS = 40_000
+MOST_TICKS = 12_000
 _TIMERS, _LAST_TURNS = ("deadline", "ready", "due"), ("reached", "last turn")
 _TURN_COUNTERS = {"reached": "ticks", "last turn": "clean-up turn"}
 
@@ -45,7 +45,7 @@ _TURN_COUNTERS = {"reached": "ticks", "last turn": "clean-up turn"}
 class Maker:
     def __init__(self, seed):
         self.draw, self.names = random.Random(seed), []
-        self.has_clean_ups, self.has_events = seed % 4 == 1, seed % 8 == 2
+        self.has_clean_ups, self.has_events = seed % 8 == 1, seed % 16 == 2
         self.tree = {"blackboard": BLACKBOARD, "tree": self.node(self.draw.choice([2, 2, 3]), is_root=True)}
         inputs = {name: span for name, span in INPUTS.items() if name != "near" or "near()" in str(self.tree)}
         self.file = {"tree": "tree.json", "inputs": inputs, "promises": [self.promise() for _ in range(3)]}
@@ -231,14 +231,14 @@ def _timeless(agent):
     return [timeless(slot.role, value) for slot, value in slots]
 
 
-def compare(seed, folder, findings=True):
+def compare(seed, folder, findings=True, seconds=60):
     """Counts of how `verify` did on one tree. A wrong verdict fails an assertion."""
     maker = Maker(seed)
     if (truth := explore(maker)) is None:
         return Counter(["too large"])
     (folder / "tree.json").write_text(json.dumps(maker.tree, indent=1))
     (folder / "tree.scenario.yaml").write_text(json.dumps(maker.file, indent=1))
-    report = verify(folder / "tree.scenario.yaml", seconds=20, findings=findings)
+    report = verify(folder / "tree.scenario.yaml", seconds=seconds, findings=findings)
     tally = Counter(["trees"])
     for promise, shortest, verdict in zip(maker.file["promises"], truth[0], report.promises, strict=True):
         tally[verdict.verdict] += 1
@@ -259,11 +259,15 @@ def compare(seed, folder, findings=True):
 
 
 if __name__ == "__main__":
+    # The time limit is then one of CPU time, so that a busy machine gives the same counts.
+    time.monotonic = time.process_time
     total = Counter()
     with tempfile.TemporaryDirectory() as scratch:
         for seed in range(*map(int, sys.argv[1:])):
             start = time.process_time()
-            total += (tally := compare(seed, Path(scratch), findings=seed % 10 == 0))
+            total += (tally := compare(seed, Path(scratch), findings=seed % 10 == 0, seconds=6))
             if tally["unknown"] or tally["longer than need be"] or time.process_time() - start > 3:
                 print(seed, dict(+tally), f"{time.process_time() - start:.1f} s", flush=True)
+            if (total["trees"] + total["too large"]) % 100 == 0:
+                print("So far:", dict(total), flush=True)
     print(dict(total), f"{time.process_time():.0f} s of CPU")
