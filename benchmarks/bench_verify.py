@@ -14,12 +14,14 @@ from benchmarks.trees import BLACKBOARD, INPUTS, generated
 from bt_critters.base.files import shipped
 
 RANGES = {name: [0, 99] for name in INPUTS}
+WIDE = RANGES | {"effort": [0, 99], "stops": [0, 99]}
 MOST_BYTES = 2 * 2**30
 
 
-def game(size, seed=0):
-    """About `size` nodes of guarded choices, timers and retries. Some branches hold a lock until they end."""
-    draw, locks = random.Random(seed), []
+def game(size, with_locks=False, seed=0):
+    """About `size` nodes of guarded choices, timers and retries. Up to eight branches spend a shot that they
+    checked for ticks before, or else hold a lock that a `finally` gives back."""
+    draw, special = random.Random(seed), []
 
     def step():
         action = {"do": f"work({draw.randint(1, 5)})"}
@@ -28,8 +30,13 @@ def game(size, seed=0):
     def behaviour(nodes, unused):
         if nodes < 9:
             steps = [step() for _ in range(max(nodes - 2, 1))]
-            if nodes > 5 and len(locks) < 8 and draw.random() < 60 / size:
-                locks.append(name := f"Lock {len(locks)}")
+            if nodes > 5 and len(special) < 8 and draw.random() < 60 / size:
+                special.append(name := f"Special {len(special)}")
+                if not with_locks:
+                    return {
+                        "name": name,
+                        "sequence": [{"check": "shots > 0"}, *steps[3:], {"set": "shots -= 1"}],
+                    }
                 held = [{"set": "locks += 1"}, *steps[3:]]
                 return {"name": name, "sequence": held, "finally": {"set": "locks -= 1"}}
             kind, amount = draw.choice([("cooldown", 5), ("timeout", 10), ("retry", 2)])
@@ -41,7 +48,7 @@ def game(size, seed=0):
         return {"reactive_selector": children}
 
     tree = behaviour(size, [*INPUTS, "effort", "stops"])
-    return {"blackboard": dict.fromkeys([*INPUTS, "effort", "stops", "locks"], 0), "tree": tree}, locks
+    return {"blackboard": {**dict.fromkeys(WIDE, 0), "locks": 0, "shots": 500}, "tree": tree}
 
 
 def run(*arguments):
@@ -80,37 +87,30 @@ def gives(verdict, ticks=None):
     )
 
 
+def verified(folder, what, tree, promise, inputs, limit, verdict="proved", ticks=None):
+    path, nodes = written(folder, tree, promise, inputs)
+    arguments = ["verify", path, "--json", "--no-findings", "--time-limit", 600]
+    return measured(f"{what}, {nodes}", arguments, gives(verdict, ticks), limit)
+
+
 def rows(folder):
-    quick = ["--json", "--no-findings", "--time-limit", 1200]
-    wide = RANGES | {"effort": [0, 99], "stops": [0, 99]}
+    two = {"never": " + ".join(f"running('do: work({n})')" for n in range(1, 6)) + " > 1"}
     for size, limit in ((100, 10), (1000, 120)):
-        two = {"never": " + ".join(f"running('do: work({n})')" for n in range(1, 6)) + " > 1"}
-        path, nodes = written(folder, BLACKBOARD + generated(size), two)
-        yield measured(
-            f"prove that no two actions run at once, {nodes}",
-            ["verify", path, *quick],
-            gives("proved"),
-            limit,
-        )
-        path, nodes = written(folder, game(size)[0], {"always": "locks <= 1"}, wide)
-        yield measured(
-            f"prove that a lock is never held twice, {nodes}",
-            ["verify", path, *quick],
-            gives("proved"),
-            limit,
+        tree = BLACKBOARD + generated(size)
+        yield verified(folder, "prove that no two actions run at once", tree, two, RANGES, limit)
+        yield verified(
+            folder, "prove that no shot is spent twice", game(size), {"always": "shots >= 0"}, WIDE, limit
         )
 
-    tree, _ = game(100)
+    tree = game(100)
     charge = {"when": "noise > 90 and hunger == effort", "set": "charge += 1"}
     tree["tree"] = {"reactive_sequence": [{"selector": [charge, {"set": "charge = 0"}]}, tree["tree"]]}
     tree["blackboard"]["charge"] = 0
-    path, nodes = written(folder, tree, {"never": "charge >= 50 and running('do: work(2)')"}, wide)
-    yield measured(
-        f"break a promise 50 ticks deep, {nodes}", ["verify", path, *quick], gives("broken", 50), 10
-    )
+    deep = {"never": "charge >= 50 and running('do: work(2)')"}
+    yield verified(folder, "break a promise 50 ticks deep", tree, deep, WIDE, 10, "broken", 50)
 
-    path, nodes = written(folder, game(500)[0], inputs=wide)
-    generate = ["test", path, "--generate", folder / "made.scenario.yaml", "--time-limit", 1200]
+    path, nodes = written(folder, game(500), inputs=WIDE)
+    generate = ["test", path, "--generate", folder / "made.scenario.yaml", "--time-limit", 600]
     yield measured(
         f"generate and run scenarios that reach all {nodes}", generate, lambda it: "(100%)" in it, 30
     )
@@ -118,6 +118,9 @@ def rows(folder):
     for path in sorted(shipped("trees").glob("*.scenario.yaml")):
         is_clean = lambda printed: printed.endswith("proved, 0 findings.\n")  # noqa: E731
         yield measured(f"verify {path.name}, with findings", ["verify", path], is_clean, 5)
+
+    what = "prove that eight clean-ups never let a lock be held twice"
+    yield verified(folder, what, game(100, with_locks=True), {"always": "locks <= 1"}, WIDE, 10)
 
 
 def measure():

@@ -74,11 +74,15 @@ class Lemmas:
         self._cubes = Cubes(circuit.registers, lambda term: term is model.leap)
         self._solver, self._at_start = Solver(circuit), Solver(circuit)
         self._solver.add(space.make("and", circuit.facts, circuit.truths))
-        first = space.make(
-            "and", *map(space.make, ["="] * len(circuit.state), circuit.state, circuit.first_state())
-        )
-        self._at_start.add(first)
-        self._is_first = self._solver.switch(first)
+        starts = [space.make("=", *pair) for pair in zip(circuit.state, circuit.first_state(), strict=True)]
+        self._at_start.add(space.make("and", *starts))
+        # From `shots = 500` it would learn, tick after tick, only that so few ticks cannot spend them all.
+        kept = [
+            it
+            for it, register in zip(starts, circuit.registers, strict=True)
+            if register.now not in model.numbers
+        ]
+        self._is_first = self._solver.switch(space.make("and", *kept))
         self._goes_on = self._solver.switch(circuit.formula(model.goes_on))
         self._one_tick_on = space.replacing(circuit.state, circuit.after)
         self._reaches = {goal: self._solver.switch(circuit.formula(goal.when)) for goal in goals}
@@ -98,7 +102,7 @@ class Lemmas:
 
     def _advance(self, level: int) -> Turns[list[_Lemma]]:
         """Move each lemma on by as many ticks as it is seen to last. Gives those that outlast `level`."""
-        for step in range(1, level + 1):
+        for step in range(level + 1):
             for lemma in [lemma for lemma in self._lemmas if lemma.level == step]:
                 lemma.level += not (yield from self._leads_into(lemma.cube, self._within(step)))
         return [lemma for lemma in self._lemmas if lemma.level > level]
@@ -131,7 +135,7 @@ class Lemmas:
 
     def _within(self, ticks: int) -> list[Formula]:
         """What is known of the states that this many ticks can reach."""
-        return [lemma.switch for lemma in self._lemmas if lemma.level >= ticks] if ticks else [self._is_first]
+        return [it.switch for it in self._lemmas if it.level >= ticks] + [self._is_first] * (ticks == 0)
 
     def _switch(self, fact: Term, is_after: bool) -> Formula:
         if (key := (is_after, fact)) not in self._switches:
@@ -173,8 +177,12 @@ class Lemmas:
         duties = [(level, states)]
         while duties and matters():
             ticks, cube = duties[-1]
-            if ticks == 0 or (yield from self._has_start(cube)):
+            if (yield from self._has_start(cube)):
                 return False
+            if ticks == 0:
+                blamed = self._blamed(duties.pop()[1], is_after=False)
+                self._lemmas.append(_Lemma(blamed, 0, self._excluding(blamed)))
+                continue
             if (smaller := (yield from self._blocked(cube, ticks))) is not None:
                 duties.pop()
                 yield from self._learn(smaller, ticks, level)

@@ -70,6 +70,7 @@ class Model:
     """Every real run is a run of the model. A run goes on only from a step for which `goes_on` holds, and
     one that `completes` has also finished a tick.
 
+    `before` is the state, and `numbers` are the registers in it that hold the variables' numbers.
     `truths` hold of the registers in every state. On a step that `is_playable`, a scenario can make the
     host's choices, and on one that `is_plain` they are everyday ones too. `leap` is a number of ticks that
     pass before this one with nothing happening; only a search for long runs lets it be other than 0.
@@ -134,6 +135,8 @@ class Model:
                     shapes[key].widen(NOTHING)
                 is_settled &= not shapes[key].widen(after[key])
         self.before, self.registers = before, [self.clock]
+        held = (term for key in before if isinstance(key, str) for term in _terms_of(before[key]))
+        self.numbers = {term for term in held if term.sort != "Bool"}
         for key, shape in shapes.items():
             starts = dict(shape.wires(before[key], first[key]))
             for now, then in shape.wires(before[key], after[key]):

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import math
+from bisect import bisect_left
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from bt_critters.authoring.verification.goals import Goal
-from bt_critters.authoring.verification.model import Model
+from bt_critters.authoring.verification.goals import Goal, Run
+from bt_critters.authoring.verification.model import Model, Register
 from bt_critters.authoring.verification.replay import Player, cut
 from bt_critters.authoring.verification.script import Step
 from bt_critters.authoring.verification.solver import Circuit, Formula, Solver, Tick, Turns, Workspace
+from bt_critters.authoring.verification.spans import Span, spans_of
 from bt_critters.authoring.verification.terms import Term, Valuation
 
 # Once the model has reached a goal that a real agent did not, this many longer runs are tried.
 _TICKS_AFTER_A_MISS = 12
+_MOST_COUNTS_TRIED, _MOST_REPEATS = 4, 10_000
 _MOST_TICKS_WITH_LEAPS = 24
 _TICKS_BETWEEN_SETTLINGS = 40
 
@@ -29,6 +34,7 @@ class Search:
     ) -> None:
         self._space, self._model, self._player, self._goals, self._leaps = space, model, player, goals, leaps
         self._ticks: list[Tick] = []
+        self._asked: set[Goal] = set()
 
     def turns(self) -> Turns[None]:
         model, space = self._model, self._space
@@ -43,9 +49,12 @@ class Search:
         self._solver = solver = Solver(circuit)
         switches = [space.variable() for _ in self._modes]
         state = circuit.first_state()
+        bounds: dict[Term, Span] = {it.now: (it.first.value,) * 2 for it in circuit.registers if it.first}
+        bounds |= {} if self._leaps else {model.leap: (0, 0)}
         while self._sought() and not (self._leaps and len(self._ticks) >= _MOST_TICKS_WITH_LEAPS):
             self._ticks.append(tick := circuit.tick_from(state))
             solver.add(tick.formula)
+            self._spans = spans_of(circuit.terms, bounds)
             for switch, mode in zip(switches, self._modes, strict=True):
                 solver.add(space.make("=>", switch, tick.variables[mode]))
             yield from (
@@ -53,22 +62,91 @@ class Search:
             )
             solver.add(tick.variables[model.goes_on])
             state = tick.after
+            for register, variable in zip(circuit.registers, state, strict=True):
+                bounds[register.now] = span = self._spans[register.after]
+                if register.now.sort != "Bool":
+                    solver.add(space.make("and", *space.within(variable, register.now.sort, *span)))
+
+    def counting(self) -> Turns[None]:
+        """In place of `turns`, guess at runs in which one tick comes again and again while a variable counts.
+
+        It finds the last three ticks from any count, and then repeats the second as often as that needs.
+        """
+        model, space, goals = self._model, self._space, [it for it in self._sought() if not it.extend]
+        self._circuit = circuit = Circuit(
+            space, model, [model.goes_on, model.is_plain, *(it.when for it in goals)]
+        )
+        counts = [
+            register for register in circuit.registers if register.now in model.numbers and register.first
+        ]
+        if not counts:
+            return
+        self._solver = solver = Solver(circuit)
+        pairs = zip(circuit.registers, circuit.first_state(), circuit.any_state(), strict=True)
+        state = [anything if register in counts else first for register, first, anything in pairs]
+        for _ in range(3):
+            self._ticks.append(tick := circuit.tick_from(state))
+            solver.add(space.make("and", tick.formula, tick.variables[model.is_plain]))
+            state = tick.after
+        first, second, last = (tick.variables for tick in self._ticks)
+        same = {it: space.make("=", second[it.now], last[it.now]) for it in circuit.registers}
+        solver.add(space.make("not", space.make("and", *(same[it] for it in counts))))
+        solver.add(space.make("and", first[model.goes_on], second[model.goes_on]))
+        solver.add(space.make("and", *(same[it] for it in circuit.registers if it.now.sort == "Bool")))
+        timers = [
+            it.now for it in circuit.registers if it.now.sort == "Int" and it not in (*counts, model.clock)
+        ]
+        no_timer = solver.switch(space.make("and", *(space.make("=", first[it], last[it]) for it in timers)))
+        for goal in goals:
+            ends = solver.switch(space.make("and", last[goal.when], space.make("not", second[goal.when])))
+            for count in counts[:_MOST_COUNTS_TRIED]:
+                moves = solver.switch(space.make("not", same[count]))
+                if (
+                    goal.is_sought
+                    and not goal.run
+                    and (
+                        (yield from solver.allows(ends, moves, no_timer))
+                        or (yield from solver.allows(ends, moves))
+                    )
+                ):
+                    self._stretch(self._valuations(solver.solution), count, goal)
+
+    def _stretch(self, values: list[Valuation], count: Register, goal: Goal) -> None:
+        start, before, after = (value(count.now) for value in values)
+        repeats = math.ceil(Fraction(start - (count.first.value if count.first else 0)) / (after - before))
+        steps = [self._model.script.step(value) for value in values]
+
+        def stretched(times: int) -> list[Step]:
+            return [steps[0], steps[1] | {"ticks": 1 + times}, steps[2]]
+
+        def works(times: int) -> bool:
+            return bool(self._player.reached(Run(stretched(times)), [goal]))
+
+        # The solver may have started from a higher count than it needs.
+        if works(most := min(max(repeats, 0), _MOST_REPEATS)):
+            self._try(stretched(bisect_left(range(most), True, key=works)), values, [goal])
 
     def _sought(self) -> list[Goal]:
         return [goal for goal in self._goals if goal.is_sought and not (self._leaps and goal.run)]
 
     def _deepen(self, plain: Formula, playable: Formula) -> Turns[None]:
         """Runs with everyday values are tried first, and those that the model is unsure of last."""
-        goals, depth = self._sought(), len(self._ticks)
+        sought, depth = self._sought(), len(self._ticks)
+        goals = [goal for goal in sought if self._spans[goal.when][1]]
+        yield
         sure = [goal for goal in goals if not (goal.doubts or goal.is_plain)]
-        is_any_reached = bool(sure) and (yield from self._solver.allows(self._any_of(sure))) is not False
+        # One question about them all saves two more, unless the answer is likely to be yes.
+        is_new, self._asked = not self._asked.issuperset(sure), self._asked.union(sure)
+        is_any_reached = bool(sure) and (
+            is_new or (yield from self._solver.allows(self._any_of(sure))) is not False
+        )
         hopeful = goals if is_any_reached else [goal for goal in goals if goal not in sure]
         yield from self._all_within(plain, hopeful)
         yield from self._all_within(playable, [goal for goal in hopeful if not goal.is_plain])
         if is_any_reached:
             for goal in (yield from self._all_within(None, sure)):
                 goal.horizon = min(goal.horizon or depth + _TICKS_AFTER_A_MISS, depth + _TICKS_AFTER_A_MISS)
-        for goal in goals:
+        for goal in sought:
             goal.depth = depth
             goal.is_shortest |= goal.run is not None and goal.run.ticks <= depth + 1
 
@@ -81,7 +159,11 @@ class Search:
         missed, last = [], self._ticks[-1].variables
         while goals := [goal for goal in goals if goal.is_sought and not (self._leaps and goal.run)]:
             assumptions = [self._any_of(goals)] + [mode] * (mode is not None)
-            if not (yield from self._solver.allows(*assumptions, tries=1_000 if mode is None else 3)):
+            if not (
+                yield from self._solver.allows(
+                    *assumptions, tries=1_000 if mode is None or self._circuit.is_linear else 3
+                )
+            ):
                 break
             solution = self._solver.solution
             values = self._valuations(solution)
@@ -120,6 +202,9 @@ class Search:
             if steps and (leap := value(self._model.leap)):
                 steps[-1] |= {"ticks": 1 + leap}
             steps.append(step if value(self._model.begins) else _continued(steps.pop(), step))
+        self._try(steps, values, aimed)
+
+    def _try(self, steps: list[Step], values: list[Valuation], aimed: list[Goal]) -> None:
         attempts = [(longer, [goal]) for goal in aimed if goal.extend for longer in goal.extend(steps)]
         if simple := [goal for goal in aimed if not goal.extend]:
             attempts.append((steps, simple))

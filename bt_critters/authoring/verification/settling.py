@@ -41,16 +41,18 @@ def settle(
     which no goal was settled. `pause` is called often, and may raise to stop it."""
     space, promises = Workspace(deadline), [goal for goal in goals if goal.needs_shortest]
     search = _Method(Search(space, model, player, goals, leaps=False).turns(), 1, 0)
-    lemmas = Lemmas(space, model, goals)
+    # A promise is likely to be kept, whereas a node is likely to be reachable.
+    lemmas, hope = Lemmas(space, model, goals), 1 if promises else 0.3
     later = [
-        _Method(lemmas.learning(), 1.5, _TICKS_BEFORE_PROVING),
-        _Method(lemmas.guessing(), 1.5, _TICKS_BEFORE_PROVING),
-        _Method(wander(model, player, goals), 1, _TICKS_BEFORE_PROVING),
+        _Method(lemmas.learning(), 2 * hope, _TICKS_BEFORE_PROVING),
+        _Method(lemmas.guessing(), hope, _TICKS_BEFORE_PROVING),
+        _Method(wander(model, player, goals), 0.5, _TICKS_BEFORE_PROVING),
         *(
-            _Method(deep_induction(space, model, it), 0.5 / len(promises), _TICKS_BEFORE_LEAPING)
+            _Method(deep_induction(space, model, it), 0.3 / len(promises), _TICKS_BEFORE_LEAPING)
             for it in promises
         ),
-        _Method(Search(space, model, player, goals, leaps=True).turns(), 0.5, _TICKS_BEFORE_LEAPING),
+        _Method(Search(space, model, player, goals, leaps=False).counting(), 1, _TICKS_BEFORE_LEAPING),
+        _Method(Search(space, model, player, goals, leaps=True).turns(), 0.3, _TICKS_BEFORE_LEAPING),
     ]
     active, sought, idle = [search], goals, 0.0
     while time.monotonic() < deadline and search in active:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
 from bt_critters.authoring.verification.model import Model, Register
-from bt_critters.authoring.verification.terms import Sort, Term
+from bt_critters.authoring.verification.terms import Bound, Sort, Term
 from bt_critters.base.errors import Error
 
 try:
@@ -44,7 +44,7 @@ class Workspace:
     """
 
     def __init__(self, deadline: float) -> None:
-        self.deadline = deadline
+        self.start, self.deadline = time.monotonic(), deadline
         self.context = z3.Context()
         self._handle, self._all = self.context.ref(), z3.AstVector(ctx=self.context)
         self._sorts = {
@@ -71,6 +71,15 @@ class Workspace:
         if not arguments:
             return self.constant(op == "and", "Bool")
         return self._kept(_OF_MANY[op](self._handle, len(arguments), _array(arguments)))
+
+    def within(self, formula: Formula, sort: Sort, low: Bound, high: Bound) -> list[Formula]:
+        """Facts that keep a number between these bounds. Only an infinite one is a float."""
+        facts = [] if isinstance(low, float) else [self.make("<=", self.constant(low, sort), formula)]
+        return (
+            facts
+            if isinstance(high, float)
+            else [*facts, self.make("<=", formula, self.constant(high, sort))]
+        )
 
     def replacing(self, old: Sequence[Formula], new: Sequence[Formula]) -> Callable[[Formula], Formula]:
         pairs = len(old), _array(old), _array(new)
@@ -114,8 +123,8 @@ class Solver:
         return switch
 
     def allows(self, *assumptions: Formula, tries: int = 1_000) -> Turns[bool | None]:
-        """Gives None if the solver cannot tell. It gets twice the time on each try."""
-        patience = _FIRST_PATIENCE_SECONDS
+        """Gives None if the solver cannot tell. A try may double the time spent so far."""
+        patience = max(_FIRST_PATIENCE_SECONDS, int(time.monotonic() - self._space.start))
         for _ in range(tries):
             yield
             patience = max(min(patience, self._space.deadline - time.monotonic()), 0.001)
@@ -174,7 +183,7 @@ class Circuit:
             if register := by_term.get(term):
                 self.registers.append(register)
                 self.formula(register.after)
-            limits = [self._limit(term, end) for end in (term.low, term.high) if not isinstance(end, float)]
+            limits = space.within(self._formulas[term], term.sort, term.low, term.high)
             (state_truths if register else facts).extend(
                 [*limits, *map(self.formula, filter(None, [term.facts]))]
             )
@@ -187,17 +196,17 @@ class Circuit:
         )
         self.state = [self._formulas[register.now] for register in self.registers]
         self.after = [self._as_sort(register.after, register.now.sort) for register in self.registers]
-        self._choices = [term for term in self._frees if term not in by_term]
+        self.choices = [term for term in self._frees if term not in by_term]
         self.is_linear = all(term.op != "*" or term.arguments[1].op == "constant" for term in self._formulas)
         self._template: tuple[Formula, list[Formula]] | None = None
 
-    def _limit(self, term: Term, end: Any) -> Formula:
-        formula, bound = self._formulas[term], self.space.constant(end, term.sort)
-        limits = [(bound, formula)] * (end == term.low) + [(formula, bound)] * (end == term.high)
-        return self.space.make("and", *(self.space.make("<=", *limit) for limit in limits))
-
     def _as_sort(self, term: Term, sort: Sort) -> Formula:
         return self.formula(term) if term.sort == sort else self.space.make("to_real", self.formula(term))
+
+    @property
+    def terms(self) -> Iterable[Term]:
+        """Each comes after its arguments."""
+        return self._formulas.keys()
 
     def has(self, term: Term) -> bool:
         return term in self._formulas
@@ -249,11 +258,11 @@ class Circuit:
             equations = [space.make("=", *pair) for pair in zip(named, meanings, strict=True)]
             self._template = space.make("and", self.facts, self.truths, *equations), named
         template, named = self._template
-        choices = [space.variable(term.sort) for term in self._choices]
+        choices = [space.variable(term.sort) for term in self.choices]
         outputs, after = [space.variable() for _ in self.outputs], self.any_state()
-        old = [*self.state, *map(self.formula, self._choices), *named, *self._names]
+        old = [*self.state, *map(self.formula, self.choices), *named, *self._names]
         renamed = space.replacing(
             old, [*state, *choices, *outputs, *after, *(space.variable() for _ in self._names)]
         )
-        terms = [*self.outputs, *(register.now for register in self.registers), *self._choices]
+        terms = [*self.outputs, *(register.now for register in self.registers), *self.choices]
         return Tick(renamed(template), dict(zip(terms, [*outputs, *state, *choices], strict=True)), after)

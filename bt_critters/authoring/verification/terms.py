@@ -64,7 +64,7 @@ class Term:
             return number(self.value + other.value)
         if self.value == 0 or other.value == 0:
             return self if other.value == 0 else other
-        low, high = _sum(self.low, other.low), _sum(self.high, other.high)
+        low, high = sum_of(self.low, other.low), sum_of(self.high, other.high)
         return Term("+", *_alike(self, other), low, high)
 
     def __sub__(self, other: Term | Number) -> Term:
@@ -76,7 +76,7 @@ class Term:
             return number(self.value * other.value) if other.op == "constant" else other * self
         if other.value in (0, 1):
             return self if other.value else other
-        corners = [_product(a, b) for a in (self.low, self.high) for b in (other.low, other.high)]
+        corners = [product_of(a, b) for a in (self.low, self.high) for b in (other.low, other.high)]
         return Term("*", *_alike(self, other), min(corners), max(corners))
 
     def __floordiv__(self, divisor: int) -> Term:
@@ -202,12 +202,12 @@ def _span(one: Term, other: Term) -> tuple[Bound, Bound]:
     return min(one.low, other.low), max(one.high, other.high)
 
 
-def _sum(one: Bound, other: Bound) -> Bound:
+def sum_of(one: Bound, other: Bound) -> Bound:
     """Only an infinite bound is a float. Python would overflow in mixing it with a vast exact one."""
     return one if isinstance(one, float) else other if isinstance(other, float) else one + other
 
 
-def _product(one: Bound, other: Bound) -> Bound:
+def product_of(one: Bound, other: Bound) -> Bound:
     if one and other and (isinstance(one, float) or isinstance(other, float)):
         return math.inf if (one > 0) == (other > 0) else -math.inf
     return one * other if one and other else 0

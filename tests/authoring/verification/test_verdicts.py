@@ -68,6 +68,12 @@ def test_a_long_wait_is_leapt_over(verdict):
     assert verdict(tree, "dt: 0.02", possibly="failed('Late')").ticks >= 3_001
 
 
+def test_a_long_count_is_followed_to_its_end(verdict):
+    tree = N + "tree: {selector: [{when: m == 77, set: n += 2}, {set: n = 0}]}"
+    found = verdict(tree, never="n >= 120")
+    assert (found.ticks, found.reason) == (60, "So on tick 60, `n >= 120` is true.")
+
+
 def test_the_time_limit_gives_unknown_and_progress_can_stop_it(files):
     path, news = files(N + "tree: {set: n += 1}", "promises: [{never: n == 1000000000}]"), []
     [promise] = verify(path, seconds=0.3, progress=news.append).promises
