@@ -136,7 +136,7 @@ def test_what_the_model_does_not_know_may_do_anything(files, lower):
     @bt.node_kind("odd", "action", bt.Form.EXPRESSION)
     def odd(plan):
         """Does something new to a variable."""
-        lower(plan, plan.translator(plan.node.value).target(plan.node.value.syntax))
+        lower(plan, plan.value(plan.node.value))
         plan.answer(bt.SUCCESS)
 
     file = read_scenarios(read_source(files(N + "tree: {odd: n}", "inputs: {}\npromises: []")), [odd])
