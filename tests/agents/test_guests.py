@@ -350,3 +350,17 @@ def test_its_variables_can_be_read_straight_after_the_holders_reload():
     for more in ("", ", third: 0"):
         agent.tree.reload(text=f"blackboard: {{first: null, second: null{more}}}\ntree: {{use: first}}")
         assert agent.blackboard.x == 7
+
+
+@pytest.mark.parametrize("saved_after", range(4))
+@pytest.mark.parametrize("is_halted_first", [False, True])
+def test_a_save_into_an_edited_tree_still_owes_the_guests_clean_up(saved_after, is_halted_first):
+    guest = bt.loads("tree: {wait: 99, finally: {sequence: [{wait: 2}, {do: note('tidied')}]}}", LEAVES)
+    edited = HOLDER.replace("reactive_selector:", "reactive_selector:\n    - {when: gold > 9, wait: 5}")
+    agent = bt.loads(HOLDER, LEAVES).spawn([], {"errand": guest})
+    for tick in range(8):
+        agent.blackboard.alarm = tick >= (1 if is_halted_first else 4)
+        agent.tick()
+        if tick == saved_after:
+            agent = bt.loads(edited, LEAVES).restore(agent.snapshot(), agent.context)
+    assert sum("tidied" in entry for entry in agent.context) == 1

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from bt_critters.agents.migration.pairing import PairedNode, keeps_memory
 from bt_critters.compiler.clean_ups import ENTERED, OWED, WAITING
+from bt_critters.compiler.guests import VISIT
 from bt_critters.compiler.lowering import GUARDED, REACHED, TICKS
 from bt_critters.compiler.plan import AFTER_RELOAD
 from bt_critters.compiler.values import Lifetime
@@ -64,7 +65,9 @@ class Handover:
         self._held = dict(self._held)
         # An async leaf owes the stopping of its task, and a saved one has none.
         self._debtors = [
-            it for it in self._held if self._is_set(it, OWED) and (it.children or migration.is_live)
+            it
+            for it in self._held
+            if self._is_set(it, OWED) and (it.children or (VISIT, None) in it.slots or migration.is_live)
         ]
         self._running = self._find_running()
         # Nothing under a sealed node carries on.
