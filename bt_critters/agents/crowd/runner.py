@@ -271,6 +271,8 @@ class Runner:
         traced = [place for place, member in places if place < count and batch[place] == member]
         threads = min(threads, count * self.native.weight // _MEMBERS_PER_STARTED_THREAD)
         is_threaded = pool is not None and threads > 1 and not (self.presence and self.presence.is_ordered)
+        if not (traced or is_threaded):
+            return self._run()
         numbers[Header.IS_PART] = True
         for before, end in pairwise([-1, *traced, count]):
             if not is_threaded:
