@@ -24,7 +24,7 @@ TICKS = 12
 
 @bt.vectorized
 def work(crowd, ids, n):
-    """Tuned for small crowds, as docs/crowds.md advises: plain numbers stand for the statuses."""
+    """Tuned for small crowds, as the manual advises: plain numbers stand for the statuses."""
     effort = crowd.blackboard.effort
     effort[ids] = after = effort[ids] + 1
     return np.where(after % n, 2, 1)

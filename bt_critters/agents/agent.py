@@ -51,12 +51,11 @@ _UNIT = float(FLICKS_PER_UNIT)
 
 
 class Agent(Generic[Context]):
-    """Made by `Tree.spawn`. Each tree has a subclass whose `tick` is that tree's compiled function.
+    """One character that follows a tree. `Tree.spawn` makes it, with its `blackboard` and `context`."""
 
-    `_dt` is the latest tick's argument, or TICKING or INTERRUPTED, so one comparison tests for all three.
-    While it owes clean-ups to an earlier tree, its class also derives from `parting.PartingAgent`.
-    """
-
+    # Each tree has a subclass whose `tick` is that tree's compiled function.
+    # `_dt` is the latest tick's argument, or TICKING or INTERRUPTED, so one comparison tests for all three.
+    # While it owes clean-ups to an earlier tree, its class also derives from `parting.PartingAgent`.
     __slots__ = (
         *("blackboard", "context", "dt", "shared", "attachments", "__weakref__"),
         *("_state", "_clock", "_step", "_dt", "_random_state", "_trace", "_is_running", "_groups"),

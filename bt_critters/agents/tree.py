@@ -104,6 +104,7 @@ class Tree(Drawable):
 
     @property
     def shared(self) -> Group:
+        """The group that its agents join unless they are given another."""
         return self.groups["shared"]
 
     @shared.setter
@@ -125,6 +126,7 @@ class Tree(Drawable):
 
     @property
     def crowds(self) -> list[Crowd]:
+        """The crowds that the host still holds, in order of spawning."""
         return [each for each in self.followers if hasattr(each, "capacity")]  # type: ignore[misc]
 
     def __repr__(self) -> str:
@@ -248,6 +250,7 @@ class Tree(Drawable):
             return restore_agent(self, snapshot, report, decode, join, **options)
 
     def to_yaml(self) -> str:
+        """Text that loads as an equal tree."""
         from bt_critters.language.yaml.writer import write_yaml_tree
 
         return write_yaml_tree(self.definition)

@@ -65,7 +65,7 @@ installed = cast(Extensions, None)
 
 
 class Drawable:
-    """A tree, a brain or an actor. docs/diagrams.md lists the options."""
+    """A tree, a brain or an actor. docs/studio-reference.md lists the options."""
 
     __slots__ = ()
 

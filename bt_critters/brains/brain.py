@@ -167,7 +167,7 @@ class Brain(Drawable, Module):
         write_atomically(path, network_text(self.network, description))
 
     def to_networkx(self) -> DiGraph[str]:
-        """A node for each input and neuron, and an edge for each connected pair. See docs/brains.md."""
+        """A node for each input and neuron, and an edge for each linked pair. See docs/brain-reference.md."""
         import networkx as nx
 
         network, values = self.network, self.values

@@ -52,7 +52,7 @@ _DESCRIPTION = re.compile(r"\{[^{}]*\}|(//|#).*")
 
 @dataclass(frozen=True)
 class Settings:
-    """The constants of the world's rules. docs/critter-world.md says what each does."""
+    """The constants of the world's rules. docs/critter-reference.md says what each does."""
 
     width: int = DEFAULT_WIDTH
     height: int = DEFAULT_HEIGHT

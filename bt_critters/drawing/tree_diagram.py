@@ -1,4 +1,4 @@
-"""A behaviour tree as a Graphviz diagram. docs/diagrams.md explains its looks, ids and classes."""
+"""A behaviour tree as a Graphviz diagram. docs/studio-reference.md lists its ids and classes."""
 
 from __future__ import annotations
 

@@ -179,7 +179,7 @@ class Actor(Drawable):
             self.wiring.restart(module, change, undo)
 
     def to_networkx(self) -> DiGraph[str]:
-        """A node for each module, and an edge to each that it depends on. See docs/worlds.md."""
+        """A node for each module, and an edge to each that it depends on. See docs/world-reference.md."""
         import networkx as nx
 
         graph: DiGraph[str] = nx.DiGraph(name=self.label)
