@@ -15,7 +15,10 @@ from .authoring import build as build
 from .authoring.checks.files import check as check
 from .authoring.ordered import OrderedSelector as OrderedSelector
 from .authoring.ordered import OrderedSequence as OrderedSequence
+from .authoring.scenarios.format import Promise as Promise
 from .authoring.scenarios.suite import Suite as Suite
+from .authoring.verification.promises import PromiseCheck as PromiseCheck
+from .authoring.verification.verifier import verify as verify
 from .base.errors import Error as Error
 from .base.errors import FileError as FileError
 from .base.errors import FileWarning as FileWarning

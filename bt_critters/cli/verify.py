@@ -37,7 +37,7 @@ def command(
     findings: Annotated[bool, typer.Option(help="Also look for mistakes that need no promise.")] = True,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 for findings too.")] = False,
     leaves: Annotated[
-        Path | None, typer.Option(help="Run this Python file or folder, to read its leaves' signatures.")
+        Path | None, typer.Option(help="Run this Python file or folder, to learn what its leaves may write.")
     ] = None,
     kinds: Kinds = None,
 ) -> None:

@@ -134,7 +134,7 @@ class Scenario(Setting):
 
 
 class Promise(_Model):
-    """docs/verifying.md says what each form means."""
+    """What must hold after each tick: `never`, `always`, `possibly`, or `whenever` with `then`."""
 
     name: str | None = None
     never: Condition | None = None

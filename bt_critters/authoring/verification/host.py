@@ -15,6 +15,7 @@ from bt_critters.authoring.scenarios.format import Reply, is_range
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.authoring.verification.devices import WRITTEN_BY_THE_WORLD, memory_of
 from bt_critters.authoring.verification.doubts import Doubts
+from bt_critters.authoring.verification.leaf_writes import written_by
 from bt_critters.authoring.verification.survey import PlanSurvey, values_in
 from bt_critters.authoring.verification.symbols import Open, Symbol, any_among, certain, constant
 from bt_critters.authoring.verification.terms import free
@@ -73,6 +74,8 @@ class Host:
         }
         replies = [reply for replies in self.content.answers.values() for reply in replies]
         self.aliases = slots
+        if is_bound:
+            self._add_writes_in_code()
         self._changed = written | self._ported | {name for reply in replies for name in reply.set}
         ends = {text: {reply.answer for reply in it} for text, it in self.content.answers.items()}
         self.endless_actions = {
@@ -80,6 +83,18 @@ class Host:
         }
         self.slow_actions = {text for text, it in self.content.answers.items() if it[0].answer == "running"}
         self.slow_actions |= {name for name, leaf in plan.leaves.items() if leaf.style is Style.GENERATOR}
+
+    def _add_writes_in_code(self) -> None:
+        """A variable that a leaf's code may write counts as a port, unless `answers` tells of the write."""
+        for name, leaf in self.plan.leaves.items():
+            places = [place for place, call in self.survey.calls.items() if call.leaf.name == name]
+            passed = self.survey.passed[name]
+            told = {key for reply in self.content.answers.get(name, ()) for key in reply.set}
+            written = written_by(leaf.target, self.variables, passed) - told
+            self._ported |= written
+            is_only_an_action = places and name not in self.file.queries
+            for place in places if is_only_an_action else [None]:
+                self.ports[place] |= written
 
     def may_raise(self, part: object) -> bool:
         """Whether a statement or an exit runs a leaf that the file does not hold to its answers or value."""
@@ -192,7 +207,7 @@ class Host:
             sentences.append(f"Queries and attributes may give any value{_except(narrowed)}.")
         if self.plan.leaves:
             caught = " but what `fail_on` catches" * self.survey.rescues
-            ports = [f"the ports {_listing(sorted(self._ported))}"] if self._ported else []
+            ports = [f"{_listing(sorted(self._ported))}"] if self._ported else []
             sentences.append(f"Leaves raise nothing{caught}, and write no variable{_except(ports)}.")
             sentences += [] if self._is_bound or not self.file.actions else ["No action is async."]
         sentences.append(f"Each tick lasts {self.dt:g}, and the clock stays below {MAX_TIME:,}.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import Any
@@ -92,6 +92,10 @@ def name_of(variable: Var) -> str:
     return f"{variable.group}.{variable.variable.name}" if variable.shared else variable.variable.name
 
 
+def _variables_among(values: Iterable[Value]) -> set[str]:
+    return {name_of(it) for it in map(unwatched, values) if isinstance(it, Var)}
+
+
 def holder_of(target: Value) -> Value:
     """The variable or cell that a write to `target` changes."""
     is_item = isinstance(target, Op) and target.name == "index"
@@ -125,10 +129,13 @@ class PlanSurvey:
         self.ports: dict[int | None, set[str]] = defaultdict(set)
         self.constants: list[Any] = []
         self.with_variable_arguments: set[str] = set()
+        self.passed: dict[str, set[str]] = defaultdict(set)
         self.read: set[str] = set()
         self.takes_objects_as_lists = False
         for part in self.parts:
             for value in values_in(part):
+                if isinstance(value, Query):
+                    self.passed[value.leaf.name] |= _variables_among(value.arguments)
                 if isinstance(value, Const) and not self.is_argument(part):
                     self.constants.append(value.value)
                 elif (
@@ -150,9 +157,10 @@ class PlanSurvey:
                     self.with_variable_arguments.add(
                         value.leaf.name if isinstance(value, Query) else value.name
                     )
-            if bare_ports and self.is_argument(part):
-                passed = map(unwatched, [part.value] if isinstance(part, Assign) else part.arguments)
-                self.ports[part.site.place.index] |= {name_of(it) for it in passed if isinstance(it, Var)}
+            if self.is_argument(part):
+                passed = _variables_among([part.value] if isinstance(part, Assign) else part.arguments)
+                self.passed[self.calls[part.site.place.index].leaf.name] |= passed
+                self.ports[part.site.place.index] |= passed if bare_ports else set()
 
     def is_argument(self, part: object) -> bool:
         """Whether a part does nothing but work out what an action is passed."""

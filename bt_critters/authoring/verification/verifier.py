@@ -20,7 +20,6 @@ from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.promises import PromiseCheck
 from bt_critters.authoring.verification.replay import Player, cut
 from bt_critters.authoring.verification.report import Mistake, Verdict, Verification
-from bt_critters.authoring.verification.settling import settle
 from bt_critters.authoring.verification.simplifying import simplified
 from bt_critters.authoring.verification.story import scenario, tell
 from bt_critters.authoring.verification.terms import choice, number
@@ -80,6 +79,8 @@ class Job:
         self, stage: str, model: Model, goals: list[Goal], patience: float = math.inf, share: float = 1
     ) -> None:
         """`share` is the part of the time left that these goals may take."""
+        from bt_critters.authoring.verification.settling import settle
+
         due = 0.0
 
         def pause() -> None:
@@ -104,7 +105,7 @@ def verify(
 ) -> Verification:
     """Verify a scenario file, or a tree with the scenario file of its name if there is one.
 
-    `leaves` are never called, but tell of ports and types. What is not settled in `seconds` is unknown.
+    `leaves` are never called, but read for what they write. What is not settled in `seconds` is unknown.
     """
     job = Job(path, leaves, kinds, seconds, progress)
     checks = job.file.promise_checks()

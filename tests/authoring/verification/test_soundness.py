@@ -94,6 +94,36 @@ def test_a_port_that_a_leaf_declares_is_written(verdict):
     assert verdict(tree, always="n == 0", leaves={"aim": aim}).verdict == "broken"
 
 
+def _bump(board):
+    board.n += 1
+
+
+class _Hurt(bt.Action):
+    def update(self, agent, items):
+        return bt.RUNNING
+
+    def halt(self, agent):
+        agent.blackboard["n"] = 5
+
+
+@pytest.mark.parametrize(
+    ("leaf", "written"),
+    [
+        (lambda agent, items: agent.blackboard.n > len(items), ""),
+        (lambda agent, items: _bump(agent.blackboard), "n"),
+        (_Hurt, "n"),
+        (lambda agent, items: items.append(1), "a"),
+        (lambda agent, items: setattr(agent.blackboard, items[0], 1), "na"),
+    ],
+    ids=["only reads", "a helper", "a hook", "an argument", "any name"],
+)
+def test_what_a_leafs_code_may_write_is_allowed_for(files, leaf, written):
+    tree = "blackboard: {n: 0, a: [0]}\ntree: {do: go(a)}"
+    path = files(tree, "inputs: {}\npromises: [{always: n == 0}, {always: len(a) == 1}]")
+    verdicts = [it.verdict for it in bt.verify(path, {"go": leaf}, findings=False).promises]
+    assert verdicts == ["broken" if name in written else "proved" for name in "na"]
+
+
 def test_an_async_leaf_may_be_slow_to_stop(verdict):
     async def drive(agent): ...
 
