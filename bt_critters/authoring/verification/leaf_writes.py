@@ -28,13 +28,13 @@ def written_by(leaf: object, variables: Mapping[str, Variable], passed: Collecti
         named.update(code.co_names, (it for it in code.co_consts if isinstance(it, str)))
         for before, step in pairwise(dis.get_instructions(code)):
             is_item = step.opname in ("STORE_SUBSCR", "DELETE_SUBSCR", "STORE_SLICE")
-            changes_items |= is_item or (step.opname == "STORE_FAST" and before.argrepr in ("+=", "*="))
-            if step.opname == "STORE_ATTR":
-                stored.add(step.argval)
-            elif is_item and before.opname == "LOAD_CONST":
-                stored.add(before.argval)
-            else:
-                has_any_key |= is_item
+            key = before.argval if is_item and before.opname == "LOAD_CONST" else None
+            if step.opname == "STORE_ATTR" or isinstance(key, str):
+                stored.add(key or step.argval)
+            elif is_item:
+                changes_items, has_any_key = True, has_any_key or key is None
+            elif step.opname == "STORE_FAST":
+                changes_items |= before.argrepr in ("+=", "*=")
     if named & _BOARDS and (has_any_key or named & _WRITES_BY_NAME):
         return set(variables)
     changes_items |= bool(named & _CHANGES_A_LIST)
