@@ -1,4 +1,4 @@
-"""The keys of a scenario file. docs/checking.md says what each means."""
+"""The keys of a scenario file. docs/testing-reference.md says what each means."""
 
 from __future__ import annotations
 
