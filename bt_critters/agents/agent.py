@@ -8,8 +8,8 @@ import sys
 import weakref
 from _thread import allocate_lock
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from copy import deepcopy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn
@@ -341,16 +341,22 @@ class Agent(Generic[Context]):
     def _recover(self, error: BaseException) -> None:
         """Called when a tick raises. What is owed cannot wait for a next tick, which may never come."""
         self._is_running = True
-        trace, recorder, raised = self._trace_in_use, self._recorder, sys.exception() or error
-        with (
-            recorder.recovering(self, trace, raised) if trace and recorder else nullcontext(),
-            trace.recovering(raised) if trace else nullcontext(),
-        ):
+        with self._noting(sys.exception() or error):
             if self.tree.plan.clean_up_switch is not None:
                 try:
                     self._halt()
                 except Exception as later:
                     error.add_note(f"While cleaning up, another error followed: {later!r}")
+
+    @contextmanager
+    def _noting(self, error: BaseException) -> Iterator[None]:
+        """Have any trace and recording show that the latest tick raised, and what this block then does."""
+        trace, recorder = self._trace_in_use, self._recorder
+        with (
+            recorder.recovering(self, trace, error) if trace and recorder else nullcontext(),
+            trace.recovering(error) if trace else nullcontext(),
+        ):
+            yield
 
     def _queue(self, event: str) -> deque[Any]:
         with _MAKING_A_QUEUE:

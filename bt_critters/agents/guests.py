@@ -14,9 +14,10 @@ from bt_critters.agents.saving.held_trees import is_tree
 from bt_critters.agents.tracing.trace import Notes, TickTrace, Trace
 from bt_critters.base.errors import FileError
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.guests import OWN_VISIT, STOPPING
+from bt_critters.compiler.guests import GUESTS_TIMERS, OWN_VISIT, STOPPING
 from bt_critters.compiler.leaves import Action, Host, Style
 from bt_critters.compiler.life_cycle import IDLE, halt_action, refuse_generator
+from bt_critters.compiler.lowering import KEYED_TIMER
 from bt_critters.compiler.plan import Plan, Reception
 from bt_critters.compiler.planner import make_plan
 from bt_critters.compiler.python.function import compile_tick
@@ -52,13 +53,19 @@ class GuestProgram:
         )
         leaves = {**(offered.leaves or {}), **(guest.host.leaves or {})}
         self._host = Host(leaves, {**offered.functions, **guest.host.functions}, complete=True)
-        self._holder = holder.reception
+        # Its holder finds it by the id of `_edition`, which must therefore stay alive.
+        self._holder, self._edition = holder.reception, guest.host
         self.plan = make_plan(self._definition, self._host, holder=self._holder)
         self.run = compile_tick(self.plan, is_guest=True)
         self._tree_slots = {slot.role: slot.number for slot in self.plan.slots if slot.of_tree}
         self.stopping, self.own_visit = self._tree_slots.pop(STOPPING), self._tree_slots.pop(OWN_VISIT)
         has_tasks = self.plan.reception or any(it.style is Style.ASYNC for it in self.plan.leaves.values())
         self.lends_to_tasks = bool(self.variables and has_tasks)
+        self.timers = {
+            role: number
+            for role, number in self._tree_slots.items()
+            if role.startswith(KEYED_TIMER) and role not in self._holder.tree_slots
+        }
         self.links = cache(self._links)
 
     def _links(self, holder: Reception) -> list[tuple[int, int, bool]]:
@@ -75,8 +82,12 @@ class GuestProgram:
         if not is_tree(guest):
             message = f"the variable holds {guest!r:.60}, which is not a tree"
             raise ValueFault(message, "give it what bt.load() gives, or None")
-        programs: MutableMapping[Host, GuestProgram] = holder.reception.programs
-        return programs.get(guest.host) or programs.setdefault(guest.host, GuestProgram(holder, guest))
+        # A guest's leaves may lead back to it, so the holder must not keep the program alive.
+        programs: MutableMapping[int, GuestProgram] = holder.reception.programs
+        if (program := programs.get(id(guest.host))) is None:
+            program = programs.setdefault(id(guest.host), GuestProgram(holder, guest))
+            guest.as_guest.append(program)
+        return program
 
     @cached_property
     def traced(self) -> tuple[Plan, Callable[..., Status]]:
@@ -172,6 +183,11 @@ class Visit(Action):
         program, slots, notes = self.program, self.slots, self._notes
         if program.variables:
             lend(agent.blackboard, self.board)
+        if program.timers:
+            if (timers := lent[number := holder.tree_slots[GUESTS_TIMERS].number]) is IDLE:
+                timers = lent[number] = {}
+            for role, own in program.timers.items():
+                slots[own] = timers.get(role, IDLE)
         for own, theirs, _ in (links := program.links(holder)):
             slots[own] = lent[theirs]
         slots[program.own_visit], slots[program.stopping] = self, stopping
@@ -188,6 +204,9 @@ class Visit(Action):
             if token:
                 TASK_VISITS.reset(token)
             slots[program.own_visit] = slots[program.stopping] = IDLE
+            if program.timers:
+                for role, own in program.timers.items():
+                    timers[role], slots[own] = slots[own], IDLE
             for own, theirs, is_written in links:
                 if is_written:
                     lent[theirs] = slots[own]

@@ -65,6 +65,7 @@ class PartingAgent(Agent):
                 clock, is_halted = self._clock, self._partings.is_halted
                 self._prepare(dt)
                 if failures := self._part(dt):
+                    PartingAgent._trace_failure(self, failures[0])
                     raise failures[0]
                 if isinstance(self, PartingAgent):
                     return RUNNING
@@ -125,6 +126,13 @@ class PartingAgent(Agent):
                 self._state[plan.clean_up_switch.number] = how
         if failures:
             raise failures[0]
+
+    def _trace_failure(self, error: Exception) -> None:
+        """A trace has no places for the old tree's nodes, so of these ticks it keeps those that raise."""
+        if (trace := self._trace_in_use) is not None:
+            trace.begin(self._clock)
+            with self._noting(error):
+                trace.note_halt()
 
     def _part_now(self) -> list[Exception]:
         kept = self._step, self.dt

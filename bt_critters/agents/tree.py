@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakKeyDictionary, WeakSet
 
 from bt_critters.agents.agent import Agent, join_groups, leave, move, refuse_mid_tick
-from bt_critters.agents.blackboard import Blackboard, board_class, copied_values
+from bt_critters.agents.blackboard import Blackboard, board_class, contents, copied_values
 from bt_critters.agents.code import gather
 from bt_critters.agents.contract import Context
 from bt_critters.agents.groups import (
@@ -82,6 +82,8 @@ class Tree(Drawable):
         self.xml_choices = XmlChoices()
         self.stamps: Stamps = {}
         self.waiting: deque[Callable[[], object]] = deque()
+        # Its compiled forms for the trees that have most lately held it in a variable.
+        self.as_guest: deque[object] = deque(maxlen=32)
         self.definition = definition
         self.host = Host(gather(leaves), functions)
         self.plan: Plan = make_plan(definition, self.host)
@@ -136,8 +138,10 @@ class Tree(Drawable):
         return extensions.installed.tree_text(self.definition)
 
     def __copy__(self) -> Tree:
-        """A tree that spawns and reloads by itself, with the same leaves and a copy of the shared values."""
-        return deepcopy(self, {id(code): code for code in (self.host.leaves, self.host.functions)})
+        """A tree that spawns and reloads by itself, with the same leaves, and shared values of its own."""
+        values = (value for group in self.groups.values() for value in contents(group).values())
+        kept = (self.host.leaves, self.host.functions, *(it for it in values if hasattr(type(it), "tick")))
+        return deepcopy(self, {id(each): each for each in kept})
 
     def __deepcopy__(self, copied: dict[int, Any]) -> Tree:
         # A leaf that is a method may lead back to this tree, so the twin exists before the leaves do.

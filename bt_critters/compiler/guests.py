@@ -23,6 +23,8 @@ from bt_critters.language.variables import BOOL, OBJECT
 VISIT, RUN_OF_VISIT = "visit", "run of visit"
 # A guest's own slots: the visit that is running it, and whether this tick is to halt it.
 OWN_VISIT, STOPPING = "own visit", "stopping"
+# A holder's slot, for the times of the cooldowns whose keys only its guests have.
+GUESTS_TIMERS = "guests' timers"
 
 
 def _method(name: str, *given: object) -> Leaf:
@@ -52,6 +54,7 @@ def run_guest(plan: Lowering) -> None:
         compilation.tree_slot(role, slot.lifetime, slot.type)
     for role in (TURN, SWITCH, TICKS):
         compilation.tree_slot(role)
+    compilation.tree_slot(GUESTS_TIMERS, of_type=OBJECT)
     for event in compilation.definition.events:
         compilation.listeners.listen(event, plan.place).share(compilation)
     outer: Value = compilation.tree_slot(OWN_VISIT, of_type=OBJECT) if holder else lift(0)

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 TICKS, IN_ROUTINE = "ticks", "in a routine"
 GUARDED, REACHED = "guarded", "reached"
+# The role of a cooldown's shared timer is this, and then its key.
+KEYED_TIMER = "cooldown "
 
 
 class Rule(NamedTuple):

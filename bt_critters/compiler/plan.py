@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakValueDictionary
 
 from bt_critters.base.errors import Position, TickError
 from bt_critters.compiler.faults import ValueFault
@@ -250,7 +250,7 @@ class Reception:
     host: Host
     holders: tuple[Definition, ...]
     tree_slots: Mapping[str, Cell]
-    programs: WeakKeyDictionary[Host, Any] = field(default_factory=WeakKeyDictionary)
+    programs: WeakValueDictionary[int, Any] = field(default_factory=WeakValueDictionary)
 
 
 @dataclass

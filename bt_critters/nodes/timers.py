@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.lowering import Lowering
+from bt_critters.compiler.lowering import KEYED_TIMER, Lowering
 from bt_critters.compiler.values import Cell, Lifetime, Value
 from bt_critters.language.kinds import CHILD, Field, Form, node_kind
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS
@@ -74,7 +74,7 @@ def cooldown(plan: Lowering) -> None:
     """Fails for this long after its child succeeds. The time counts on while the agent is elsewhere."""
     key = plan.node.fields.get("key")
     ready = (
-        plan.compilation.tree_slot(f"cooldown {key}")
+        plan.compilation.tree_slot(KEYED_TIMER + key)
         if key
         else plan.slot("ready", lifetime=Lifetime.AGENT, midway=0)
     )

@@ -2,8 +2,10 @@
 
 import asyncio
 import copy
+import gc
 import json
 import random
+import weakref
 
 import pytest
 
@@ -364,3 +366,32 @@ def test_a_save_into_an_edited_tree_still_owes_the_guests_clean_up(saved_after, 
         if tick == saved_after:
             agent = bt.loads(edited, LEAVES).restore(agent.snapshot(), agent.context)
     assert sum("tidied" in entry for entry in agent.context) == 1
+
+
+def test_a_holder_lets_go_of_a_guest_whose_leaves_lead_back_to_it():
+    class Quest:
+        def __init__(self):
+            self.tree = bt.loads("tree: {do: go}", {"go": self.go})
+
+        def go(self, agent):
+            pass
+
+    agent = with_guests((quest := Quest()).tree)
+    agent.tick()
+    first, quest = weakref.ref(quest), Quest()
+    agent = agent.tree.spawn([], {"first": quest.tree})
+    agent.tick()
+    gc.collect()
+    assert first() is None
+
+
+def test_guests_share_a_keyed_cooldown_that_their_holder_lacks():
+    text = "tree: {cooldown: 3, key: slam, child: {do: note('%s')}}"
+    first, second = (bt.loads(text % name, LEAVES) for name in "ab")
+    agent = with_guests(first)
+    agent.tick()
+    agent.blackboard.first = second
+    agent = agent.tree.restore(json.loads(json.dumps(agent.snapshot())), agent.context)
+    for _ in range(3):
+        agent.tick()
+    assert agent.context == [(1, "a"), (4, "b")]

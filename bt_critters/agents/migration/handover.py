@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from bt_critters.agents.migration.pairing import PairedNode, keeps_memory
 from bt_critters.compiler.clean_ups import ENTERED, OWED, WAITING
 from bt_critters.compiler.guests import VISIT
-from bt_critters.compiler.lowering import GUARDED, REACHED, TICKS
+from bt_critters.compiler.lowering import GUARDED, KEYED_TIMER, REACHED, TICKS
 from bt_critters.compiler.plan import AFTER_RELOAD
 from bt_critters.compiler.values import Lifetime
 from bt_critters.language.status import RUNNING
@@ -387,7 +387,7 @@ class Handover:
         for slot in (self._old[it] for it, is_set in self._values.items() if is_set and it not in kept):
             if slot.lifetime == _QUEUE:
                 self._lose(self.dropped, f"event {self._migration.event_of(slot)}")
-            elif slot.place is None and slot.role.startswith("cooldown "):
+            elif slot.place is None and slot.role.startswith(KEYED_TIMER):
                 self.dropped.append(slot.role)
 
     def _report_innermost(self, old: PairedNode, has_run: bool) -> None:

@@ -371,3 +371,19 @@ def test_mistakes_are_named(path):
         read_runs(path)
     with pytest.raises(bt.Error, match="member cannot be recorded"):
         bt.loads("tree: success").spawn_many(1)[0].record(path)
+
+
+def test_it_keeps_an_exception_from_a_clean_up_that_a_reload_removed(tmp_path):
+    text = "tree: {wait: 9, finally: {sequence: [{wait: 2}, {do: release}]}}"
+    tree = bt.loads(text, {"release": lambda agent: 1 / 0})
+    with (agent := tree.spawn()).record(path := tmp_path / "run.btlog"):
+        agent.tick()
+        tree.reload(text="tree: running")
+        agent.tick()
+        with pytest.raises(ZeroDivisionError):
+            agent.tick()
+        agent.tick()
+    [run] = read_runs(path)
+    failed = run.find(failed=True)
+    assert failed.tick.time == 3
+    assert "`do: release` raised ZeroDivisionError" in run.explain(failed)

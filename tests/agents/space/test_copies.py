@@ -21,3 +21,10 @@ def test_an_agent_in_a_list_that_was_restored_before_it_is_in_the_space():
     assert friend in later
     later.remove(friend)
     assert list(later) == [first]
+
+
+def test_a_copy_of_a_tree_adds_nobody_to_the_space():
+    tree, space = bt.loads(f"shared: {{boss: {{type: agent}}}}\n{TREE}"), bt.Space()
+    tree.shared.boss = boss = tree.spawn(space=space)
+    assert copy.copy(tree).shared.boss is boss
+    assert list(space) == [boss]
