@@ -61,7 +61,8 @@ class CrowdCode:
             found.raise_errors()
         self._is_fixed = is_fixed and not first.calls_leaves
         # It serves the first crowd, unless that needs other code. It must not keep that one's context alive.
-        self._first: Unit | None = None if first.outside else first
+        # Code that searches depends on what the whole tree reads of others, which is known only now.
+        self._first: Unit | None = None if first.outside or self.layout.searches else first
         first.context = None
         self._natives: dict[Hashable, list[NativeCode]] = defaultdict(list)
         size = sum(len(block.instructions) for it in first.module.functions for block in it.blocks)

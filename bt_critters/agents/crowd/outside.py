@@ -29,6 +29,10 @@ class OutsideWords:
         self._values: list[object] = [None] * len(places)
         self._uses_context = any(not path.root for path, _ in places)
 
+    @property
+    def arrays(self) -> list[np.ndarray[Any, Any]]:
+        return [value for value in self._values if isinstance(value, np.ndarray)]
+
     def refresh(self) -> Path | None:
         """Gives the first value that has gone or changed its type, so that the code no longer suits it."""
         if self.contexts and self._uses_context:

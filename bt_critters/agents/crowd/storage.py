@@ -49,7 +49,8 @@ class Storage:
         self.views: dict[str, Any] = {}
         self.extent = 0
         self.handles = Handles()
-        self.on_vector_write: Callable[[str, int], None] = lambda name, row: None
+        # A space takes this over, to follow the positions.
+        self.write_vector: Callable[[str, Array, int, Any], None] = _write_row
 
     def lay_out(self, layout: Layout, kept: Mapping[str, Array]) -> None:
         """Take on a tree's variables. Those that are not `kept` get new columns."""
@@ -222,8 +223,7 @@ class Storage:
             array[row] = labels[value] if is_label else self.as_held(name, value)
 
         def write_vector(row: int, value: Any) -> None:
-            array[row] = value if array.dtype == "f8" else self.as_held(name, value)
-            self.on_vector_write(name, row)
+            self.write_vector(name, array, row, value if array.dtype == "f8" else self.as_held(name, value))
 
         if kind := VECTOR_CLASSES.get(column.variable.type.name):
             return Access(lambda row: tuple.__new__(kind, array[row].tolist()), write_vector)
@@ -243,3 +243,7 @@ class Storage:
 
     def kinds(self) -> dict[str, Kind]:
         return {name: kind_of(array, self.may_round) for name, array in self.arrays.items()}
+
+
+def _write_row(name: str, array: Array, row: int, value: Any) -> None:
+    array[row] = value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,9 +14,9 @@ from bt_critters.agents.rows.arrays import Array, Ids
 from bt_critters.agents.space.seats import Seat
 from bt_critters.compiler.native import grids
 from bt_critters.compiler.native.cells import describe, kind_of
-from bt_critters.compiler.native.grids import Grid, Index, Part
-from bt_critters.compiler.native.searching import MOST_CACHED_ROWS, SPARE, WORDS_EACH, Found, search
-from bt_critters.compiler.reach import axes_for, size_class
+from bt_critters.compiler.native.grids import MOST_WORDS, POINT, Grid, Index, Part
+from bt_critters.compiler.native.searching import FINENESS, MOST_CACHED_ROWS, SPARE, WORDS_EACH, Found, search
+from bt_critters.compiler.reach import LARGEST_RADIUS, axes_for, size_class
 
 if TYPE_CHECKING:
     from bt_critters.agents.crowd.member import Member
@@ -27,90 +27,92 @@ MAX_CROWDS_IN_A_SPACE = 1024
 # A grid that nobody has searched during this many moves for each agent is dropped.
 _IDLE_MOVES = 16
 # A grid whose cells are no more crowded than this serves all smaller radii too.
-_FEW_NEIGHBOURS = 2
-# Irrational shares of the table spread rows and layers of cells evenly. The remainders keep near cells apart.
-_STRIDES = ((0.0, 1), (0.6180339887, 5), (0.4142135624, 21))
-_LEAST_BUCKETS, _LEAST_SPARE_ENTRIES = 1024, 16_384
+_FEW_NEIGHBOURS = 1.5
+# Irrational shares of the table spread rows and layers of cells evenly.
+_SHARES = (0.6180339887, 0.4142135624)
+_LEAST_BUCKETS = 512
 # Plain ints, which index more quickly.
-_IS_BROKEN, _LAST_USED = int(Grid.IS_BROKEN), int(Grid.LAST_USED)
+_VERSION, _PATIENCE, _LAST_USED = map(int, (Index.VERSION, Grid.PATIENCE, Grid.LAST_USED))
 
 
 class Rows:
     """A `Part`: the rows of one crowd, or those of all the single agents."""
 
-    def __init__(self, number: int, capacity: int, axes: int) -> None:
+    def __init__(self, number: int, capacity: int) -> None:
         self.number, self.count = number, 0
         self.handles, self.orders = (reserve((capacity,), np.int64, n) for n in (10, 11))
-        self.seen = reserve((capacity, axes), np.float64, 12)
         self.words = np.zeros(len(Part), np.int64)
-        self.words[: Part.POSITION] = (
-            number,
-            0,
-            *(it.ctypes.data for it in (self.handles, self.orders, self.seen)),
-        )
+        self.words[: Part.SEEN] = number, 0, self.handles.ctypes.data, self.orders.ctypes.data
         self.address: int = self.words.ctypes.data
 
-    def read_positions_from(self, column: Array) -> None:
-        self._column, self._descriptor = column, np.array(describe(column, kind_of(column, False)))
-        self.words[Part.POSITION] = self._descriptor.ctypes.data
+    def forget(self, width: int) -> None:
+        """No row has an entry, and those to come have this many words."""
+        self._seen = reserve((len(self.handles), width - POINT), np.float64, 12)
+        self._seen[: self.count], self.words[Part.SEEN] = math.nan, self._seen.ctypes.data
+
+    def read_from(self, positions: Array, carried: Sequence[Array] = ()) -> None:
+        """Each of `carried` has a number for each row."""
+        self._columns = positions, *carried
+        self._descriptors = np.array([describe(column, kind_of(column, False)) for column in self._columns])
+        first = self._descriptors.ctypes.data
+        self.words[Part.POSITION :] = first, first + self._descriptors.strides[0], len(carried)
 
     def grow(self, count: int) -> None:
         if count > self.count:
-            self.seen[self.count : count] = math.nan
+            self._seen[self.count : count] = math.nan
             self.words[Part.ROWS] = self.count = count
 
 
 class _Grid:
+    """It has room for up to `most_rows`."""
+
     def __init__(self, index: SpaceIndex, radius: float) -> None:
         self.radius, self.words = radius, np.zeros(grids.GRID_WORDS, np.int64)
         self.address: int = self.words.ctypes.data
         self.numbers: Any = self.words.data
-        words, floats, rows = (
-            self.words,
-            self.words.view(np.float64),
-            sum(it.count for it in index.parts.values()),
-        )
-        words[Grid.LAST_USED] = index.version
-        for number, axis in enumerate(axes_for(radius, index.periods)):
+        words, floats, axes = self.words, self.words.view(np.float64), axes_for(radius, index.periods)
+        if radius < LARGEST_RADIUS and index.rows > MOST_CACHED_ROWS:
+            axes[0] = axes_for(radius / FINENESS, index.periods)[0]
+        for number, axis in enumerate(axes):
             floats[Grid.SCALES + number], words[Grid.CELLS + number], floats[Grid.MARGINS + number] = axis
-        counts = self._counted(index, rows)
-        if rows > MOST_CACHED_ROWS:
-            counts = self._counted(index, max(rows // 4, int(np.count_nonzero(counts))))
-        crowding = np.einsum("i,i", counts, counts, dtype=np.float64)
-        self.is_sparse = crowding <= (_FEW_NEIGHBOURS + 1) * counts.sum()
-        counts += counts // 4 + (counts > 0)
-        self._buckets = np.zeros((len(counts), 2), np.uint32)
-        np.cumsum(counts[:-1], out=self._buckets[1:, grids.START])
-        self._entries = {number: reserve((len(it.handles),), np.uint32) for number, it in index.parts.items()}
+        size = max(1 << index.rows.bit_length(), _LEAST_BUCKETS)
+        self.most_rows = 2 * size
+        strides = [int(size * share) | 1 for share in _SHARES]
+        if 0 < (cells := math.prod(axis.cells for axis in axes)) <= size:
+            size, strides = 1 << (cells - 1).bit_length(), [axes[0].cells, axes[0].cells * axes[1].cells]
+            size = max(size, FINENESS * 16)
+        room = min(self.most_rows + (self.most_rows + size) // grids.SPARE_EVERY + 2, grids.ROW_MASK)
+        self._buckets = np.zeros((size + 2, 2), np.uint32)
+        # An entry is copied with whatever follows it.
+        self._entries = np.empty(room * index.width + MOST_WORDS, np.int64)
+        self._places = {number: reserve((len(it.handles),), np.uint32) for number, it in index.parts.items()}
         self._where = np.zeros(max(index.parts) + 1, np.int64)
-        self._where[[*self._entries]] = [entries.ctypes.data for entries in self._entries.values()]
-        words[Grid.USED] = used = int(counts.sum())
-        words[Grid.ROOM] = room = min(used + max(rows, _LEAST_SPARE_ENTRIES), grids.ROW_MASK)
-        self._arena = np.empty((room, grids.POINT + len(index.periods)), np.int64)
-        words[[Grid.BUCKETS, Grid.ARENA, Grid.WHERE]] = [
-            array.ctypes.data for array in (self._buckets, self._arena, self._where)
+        self._where[[*self._places]] = [places.ctypes.data for places in self._places.values()]
+        words[[Grid.BUCKETS, Grid.ENTRIES, Grid.WHERE]] = [
+            array.ctypes.data for array in (self._buckets, self._entries, self._where)
         ]
-        index.upkeep.fill.run(index.address, self.address, False)
-
-    def _counted(self, index: SpaceIndex, cells: int) -> Array:
-        """How many there are in each bucket, of a table with room for about this many cells."""
-        size = max(1 << (cells * 3 // 2).bit_length(), _LEAST_BUCKETS)
-        self._rooms = np.zeros(size, np.uint32)
-        self.words[Grid.MASK], self.words[Grid.ROOMS] = size - 1, self._rooms.ctypes.data
-        self.words[Grid.STRIDES :] = [
-            int(size * share) // 64 * 64 + remainder for share, remainder in _STRIDES
-        ]
-        index.upkeep.fill.run(index.address, self.address, True)
-        return self._rooms
+        words[[Grid.LAST_USED, Grid.MASK, Grid.ROOM]] = index.version, size - 1, room
+        words[Grid.STRIDES :] = 1, *strides
+        index.upkeep.fill.run(index.address, self.address)
+        counts = np.diff(self._buckets[:size]).ravel()
+        self.is_sparse = np.einsum("i,i", counts, counts, dtype=float) <= (_FEW_NEIGHBOURS + 1) * counts.sum()
 
 
 class SpaceIndex:
-    """`crowds` go by their numbers. Use it only with the space's lock, apart from `supply`."""
+    """`crowds` go by their numbers. Use it only with the space's lock, apart from `supply`.
+
+    While leaves can write to the columns, `audit` is called with any rows that are about to be placed.
+    """
 
     def __init__(self, periods: Sequence[float]) -> None:
         self.periods, self.upkeep, self.search = periods, grids.upkeep(len(periods)), search(len(periods))
+        self._place = self.upkeep.place.run
         self.crowds: dict[int, Presence] = {}
         self.parts: dict[int, Rows] = {}
+        self.audit: Callable[[Rows, Ids | None], None] | None = None
+        self.rows, self.width = 0, POINT + len(periods)
+        # The word of an entry at which each variable is carried; or None if that has to be decided.
+        self.carried: dict[str, int] | None = None
         self._grids: list[_Grid] = []
         self._parts = np.zeros(MAX_CROWDS_IN_A_SPACE + 1, np.int64)
         self._listed, self._by_size = np.zeros((2, 2048), np.int64)
@@ -123,6 +125,7 @@ class SpaceIndex:
             0,
             self._by_size.ctypes.data,
         )
+        words[Index.WIDTH] = self.width
         words.view(np.float64)[Index.PERIODS :] = (*periods, math.inf)[:3]
         self.address: int = words.ctypes.data
         self.words: Any = words.data
@@ -141,6 +144,8 @@ class SpaceIndex:
         return presence.member(handle) if presence else None
 
     def set_part(self, number: int, part: Rows | None) -> None:
+        if part:
+            part.forget(self.width)
         self.parts.pop(number, None)
         self.parts.update({number: part} if part else {})
         self._parts[number], self.words[Index.PART_COUNT] = (
@@ -148,31 +153,42 @@ class SpaceIndex:
             max(self.parts, default=0) + 1,
         )
         self.words[Index.VERSION] += 1
+        self.rows = sum(it.count for it in self.parts.values())
         self._keep([])
 
-    def place(self, part: Rows, rows: Ids | None = None) -> None:
-        """Bring the grids up to date with these rows, which are in rising order, or else with all."""
-        if rows is None or len(rows) * 200 > part.count:
-            self.upkeep.place.run(self.address, part.address, 0, part.count)
-        else:
-            for row in rows.tolist():
-                self.place_one(part, row)
+    def grow(self, part: Rows, count: int) -> None:
+        self.rows += max(count - part.count, 0)
+        part.grow(count)
 
-    def place_one(self, part: Rows, row: int) -> None:
-        self.upkeep.place.run(self.address, part.address, row, row + 1)
+    def carry(self, words: int) -> None:
+        """Have each entry carry this many words of variables. `refresh` must follow."""
+        if self.width != (width := POINT + len(self.periods) + words):
+            self.width = self.words[Index.WIDTH] = width
+            self._keep([])
+            for part in self.parts.values():
+                part.forget(width)
+
+    def place(self, part: Rows, rows: Ids | None = None) -> int:
+        """Bring the grids up to date with these rows, or else with all. Gives how many have moved."""
+        if rows is None or len(rows) * 200 > part.count:
+            return self._place(self.address, part.address, 0, part.count)
+        return sum(self.place_one(part, row) for row in rows.tolist())
+
+    def place_one(self, part: Rows, row: int) -> int:
+        return self._place(self.address, part.address, row, row + 1)
 
     def refresh(self) -> None:
-        """Find the positions that the host has written. No search may be under way."""
-        rows = 0
+        """Find what the host has written. No search may be under way."""
         for part in self.parts.values():
-            self.place(part)
-            rows += part.count + 8
-        idle = self.version - _IDLE_MOVES * rows
-        kept = [
-            grid for grid in self._grids if grid.numbers[_LAST_USED] >= idle and not grid.numbers[_IS_BROKEN]
-        ]
-        if len(kept) < len(self._grids):
-            self._keep(kept)
+            if self.audit:
+                self.audit(part, None)
+            else:
+                self._place(self.address, part.address, 0, part.count)
+        idle = self.words[_VERSION] - _IDLE_MOVES * (self.rows + 8)
+        for grid in self._grids:
+            if grid.numbers[_LAST_USED] < idle or grid.numbers[_PATIENCE] <= 0 or self.rows > grid.most_rows:
+                self._keep([it for it in self._grids if it.numbers[_LAST_USED] >= idle])
+                break
 
     def move(self, seat: Seat) -> None:
         """A single agent has come, gone or moved."""
@@ -195,7 +211,10 @@ class SpaceIndex:
         found.view(np.float64)[Found.RADIUS] = radius
         while self.search.run(self.address, self.parts[0].address, self._seats[seat], found.ctypes.data):
             self.supply(found, self._buffers, None)
-        return self._buffers[None][: found[Found.COUNT]].tolist() if found[Found.COUNT] else []
+        if not (count := found.item(Found.COUNT)):
+            return []
+        entries = self._buffers[None][: count * MOST_WORDS].reshape(count, MOST_WORDS)[:, :POINT].tolist()
+        return [-order if handle < 0 else handle for order, handle in entries]
 
     def supply(self, found: Array, buffers: dict[object, Array], key: object) -> None:
         """Give a search the room or the grid that it lacks. Any of a tick's threads may call this."""
@@ -209,7 +228,7 @@ class SpaceIndex:
             return
         radius = found.view(np.float64).item(Found.RADIUS)
         with self._building:
-            if any(grid.words[Grid.IS_BROKEN] for grid in self._grids):
+            if any(grid.numbers[_PATIENCE] <= 0 for grid in self._grids):
                 self._keep(self._grids)
             if not self._by_size[size := size_class(radius)]:
                 coarser = [grid for grid in self._grids if grid.is_sparse and size_class(grid.radius) > size]
@@ -222,10 +241,12 @@ class SpaceIndex:
                 self._by_size[size] = (coarser[-1] if coarser else grid).address
 
     def _keep(self, kept: list[_Grid]) -> None:
-        """Drop all other grids, and those that are broken."""
+        """Drop all other grids and those that are outgrown, and fill again those that are broken."""
         self.words[Index.GRID_COUNT] = self._by_size[:] = 0
-        self._grids = [grid for grid in kept if not grid.words[Grid.IS_BROKEN]]
+        self._grids = [grid for grid in kept if self.rows <= grid.most_rows]
         for number, grid in enumerate(self._grids):
+            if grid.numbers[_PATIENCE] <= 0:
+                self.upkeep.fill.run(self.address, grid.address)
             self._listed[number] = self._by_size[size_class(grid.radius)] = grid.address
         self.words[Index.GRID_COUNT] = len(self._grids)
 
@@ -233,11 +254,12 @@ class SpaceIndex:
         old = self.parts.get(0)
         if old is None or count > len(old.handles):
             singles, points = (
-                Rows(0, 4 * count + 60, len(self.periods)),
+                Rows(0, 4 * count + 60),
                 np.zeros((4 * count + 60, len(self.periods))),
             )
+            self.set_part(0, singles)
             if old is not None:
-                singles.grow(old.count)
+                self.grow(singles, old.count)
                 for new, kept in (
                     (singles.handles, old.handles),
                     (singles.orders, old.orders),
@@ -245,8 +267,7 @@ class SpaceIndex:
                 ):
                     new[: len(kept)] = kept
             self._points: Array = points
-            singles.read_positions_from(points)
-            self.set_part(0, singles)
+            singles.read_from(points)
             self.place(singles)
-        self.parts[0].grow(count)
+        self.grow(self.parts[0], count)
         return self.parts[0]

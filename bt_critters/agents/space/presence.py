@@ -11,14 +11,16 @@ import numpy as np
 
 from bt_critters.agents.rows.arrays import Array, Ids
 from bt_critters.agents.sending import deliver
+from bt_critters.agents.space.carrying import carry
 from bt_critters.agents.space.index import MAX_CROWDS_IN_A_SPACE, Rows, SpaceIndex
 from bt_critters.agents.space.space import Space
 from bt_critters.base.errors import Error
 from bt_critters.compiler.native.cells import Descriptor
+from bt_critters.compiler.native.following import MAX_RECHECKED_MEMBERS, Link
 from bt_critters.compiler.native.grids import CROWD_SHIFT, ROW_MASK, Index
-from bt_critters.compiler.native.header import NO_CALLER, Header
-from bt_critters.compiler.native.others import IN_PYTHON, MAX_RECHECKED_MEMBERS, MISSING, Link, Source
-from bt_critters.compiler.native.searching import Found
+from bt_critters.compiler.native.header import NOBODY, Header
+from bt_critters.compiler.native.others import IN_PYTHON, MISSING, Source
+from bt_critters.compiler.native.searching import MOST_CACHED_ROWS, Found
 from bt_critters.language.events import EventType
 from bt_critters.language.variables import TEXT
 
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
     from bt_critters.agents.crowd.member import Member
 
 _HELP = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.POINTER(ctypes.c_int64 * len(Found)), ctypes.c_int64)
-_HAS_PYTHON, _FIRST_CALLER = map(int, (Link.HAS_PYTHON, Header.FIRST_CALLER))
+_COPIES, _HAS_PYTHON, _IS_EXPOSED = map(int, (Link.COPIES, Link.HAS_PYTHON, Link.IS_EXPOSED))
 
 
 class Presence:
@@ -40,16 +42,20 @@ class Presence:
 
     def __init__(self, crowd: Crowd, space: Space | None, number: int | None = None) -> None:
         self.crowd, self.space = crowd, space or Space(position="")
+        self._position = self.space.position
         self.space.admit(crowd.tree.definition)
         if self.space.index is None:
             self.space.use_index(SpaceIndex(self.space.periods))
         assert self.space.index is not None
         self._index, self._rows = self.space.index, crowd.rows
         self.number = self._free_number() if number is None else number
-        self.part = Rows(self.number + 1, crowd.capacity, len(self.space.periods))
-        self.has_python = self.is_ordered = self._lacks_a_table = False
+        self.part = Rows(self.number + 1, crowd.capacity)
+        self.has_python = self.is_ordered = self._lacks_a_table = self._has_strays = False
         self._words = np.zeros(len(Link), np.int64)
+        self._numbers: Any = self._words.data
+        self._words[Link.CALLER] = NOBODY
         self._tables = np.zeros(MAX_CROWDS_IN_A_SPACE + 1, np.int64)
+        self._aliases: set[str] | None = None
         self._buffers: dict[object, Array] = {}
         self._help, self._raised = _HELP(self._supply), list[BaseException]()
         self._rows.presence = self._rows.runner.presence = self._index.crowds[self.number] = self
@@ -57,7 +63,7 @@ class Presence:
             self.number << CROWD_SHIFT,
             self.space,
         )
-        self._rows.storage.on_vector_write = self._written
+        self._rows.storage.write_vector = self._write
         self._rows.runner.point({Header.SPACE: self._words})
         self._index.set_part(self.part.number, self.part)
         self.connect()
@@ -74,19 +80,23 @@ class Presence:
 
     def connect(self) -> None:
         """Follow a change to the crowd's columns, code or labels."""
-        index, runner, position = self._index, self._rows.runner, self.space.position
+        index, runner, position = self._index, self._rows.runner, self._position
         words, layout = self._words, runner.layout
         with self.space.lock:
             words[: Link.ON_WRITE] = index.address, self.part.address, -1
+            # A row of zeros, for runs that can use no copies, and then a row for those that can.
+            self._copies = np.zeros((2, len(layout.blackboard) + 1), np.int64)
+            self._copy_tables = [row.ctypes.data for row in self._copies]
             words[Link.HELP : Link.HAS_PYTHON] = (
                 ctypes.cast(self._help, ctypes.c_void_p).value or 0,
                 self._tables.ctypes.data,
+                self._copy_tables[0],
             )
             if position:
-                self.part.read_positions_from(self._rows.storage.arrays[position])
+                self._audit(None)
+                self.part.read_from(self._rows.storage.arrays[position])
             if position and layout.searches:
-                words[Link.ON_WRITE] = words[Link.PLACE] = index.upkeep.place.address
-                words[Link.SEARCH] = index.search.address
+                words[Link.ON_WRITE], words[Link.SEARCH] = index.upkeep.place.address, index.search.address
                 index.place(self.part)
             elif self.space.wrap:
                 words[Link.ON_WRITE] = index.upkeep.wrap.address
@@ -95,8 +105,10 @@ class Presence:
             self._rewire()
 
     def _rewire(self) -> None:
+        self._index.carried = None
         for presence in self._index.crowds.values():
             presence._make_tables()
+            presence._aliases = None
 
     def _make_tables(self) -> None:
         layout, self._kept, self._lacks_a_table = self._rows.runner.layout, [], False
@@ -137,11 +149,13 @@ class Presence:
             orders = np.arange(space.joined + 1, space.joined + 1 + len(ids))
             space.joined += len(ids)
         self._index.words[Index.JOINED] = space.joined
-        part.grow(self._rows.roster.extent)
+        self._index.grow(part, self._rows.roster.extent)
+        self._audit(ids)
         part.handles[ids], part.orders[ids] = self._rows.roster.handles(ids), orders
         self._place(ids)
 
     def leave(self, ids: Ids) -> None:
+        self._audit(ids)
         self.part.handles[ids] = 0
         self._place(ids)
 
@@ -162,46 +176,106 @@ class Presence:
 
     def around(self, run: Callable[[], int]) -> int:
         """Run the crowd's machine code, with an index that has all that Python has written."""
-        index, space, runner = self._index, self.space, self._rows.runner
-        native, searches = runner.native, runner.layout.searches and bool(space.position)
-        self.has_python = bool(native.calls_python or space.seats or self._lacks_a_table)
-        self.is_ordered = self.has_python or (searches and space.position in native.written)
-        self._words[_HAS_PYTHON], runner.header[_FIRST_CALLER] = self.has_python, NO_CALLER
+        index, space, runner, numbers = self._index, self.space, self._rows.runner, self._numbers
+        native, searches = runner.native, runner.layout.searches and bool(self._position)
+        numbers[_HAS_PYTHON] = self.has_python = bool(
+            native.calls_python or space.seats or self._lacks_a_table
+        )
+        is_aliased = self._writes_aliases(searches)
+        self.is_ordered = self.has_python or is_aliased or (searches and self._position in native.written)
+        is_exposed = searches and (native.calls_leaves or (bool(native.outside) and self._shares_columns()))
+        numbers[_IS_EXPOSED] = is_exposed
         if searches:
+            # Copies could not keep up with Python, or with writes that reach a column by another way.
+            may_copy = index.rows > MOST_CACHED_ROWS and not (
+                self.has_python or is_exposed or is_aliased or index.audit
+            )
+            numbers[_COPIES] = self._copy_tables[may_copy and self._has_copies()]
             index.refresh()
         elif space.wrap:
             index.upkeep.wrap.run(index.address, self.part.address, 0, self.part.count)
-        outcome = run()
+        outcome = self._watching(run) if is_exposed else run()
         if self._raised:
             raise self._raised.pop()
-        if searches and native.calls_leaves:
-            self._refuse_unseen_writes()
         return outcome
 
-    def _refuse_unseen_writes(self) -> None:
-        index, caller = self._index, self._rows.runner.header.item(Header.FIRST_CALLER)
-        index.upkeep.place.run(index.address, self.part.address, caller, self.part.count)
-        for part in index.parts.values():
-            version = index.version
-            index.place(part)
-            if index.version == version or part.count <= MAX_RECHECKED_MEMBERS:
-                continue
+    def _watching(self, run: Callable[[], int]) -> int:
+        """Run code whose leaves may write to the column of positions."""
+        index, numbers, outer = self._index, self._numbers, self._index.audit
+        index.audit, self._has_strays = self._find_strays, False
+        numbers[Link.CALLER], numbers[Link.STRAYS] = NOBODY, 0
+        try:
+            outcome = run()
+            index.refresh()
+        finally:
+            index.audit = outer
+        if self._has_strays or (numbers[Link.STRAYS] and self.part.count > MAX_RECHECKED_MEMBERS):
             message = (
-                f"a leaf wrote another member's row of the column `{self.space.position}`, which `near`"
+                f"a leaf wrote another member's row of the column `{self._position}`, which `near`"
                 f" cannot follow within a tick past the limit of {MAX_RECHECKED_MEMBERS:,} members"
             )
-            raise Error(
-                message, f"write crowd[id].blackboard.{self.space.position}, or use a vectorized leaf"
-            )
+            fix = f"assign to crowd[id].blackboard.{self._position} in Python, or use a vectorized leaf"
+            raise Error(message, fix)
+        return outcome
+
+    def _writes_aliases(self, searches: bool) -> bool:
+        """Whether the tree writes a column whose memory the host has also given to another in the space."""
+        if self._aliases is None:
+            own, written = self._rows.storage, self._rows.runner.native.written
+            self._aliases = {
+                other
+                for theirs in (presence._rows.storage for presence in self._index.crowds.values())
+                for name in written
+                for other in (theirs.arrays if name in own.borrowed else theirs.borrowed)
+                if (theirs is not own or other != name)
+                and np.shares_memory(own.arrays[name], theirs.arrays[other])
+            }
+        if searches and self._position in self._aliases:
+            message = f"the tree writes to the array of `{self._position}` through another column"
+            raise Error(f"{message}, which `near` cannot follow", "give each variable an array of its own")
+        return bool(self._aliases)
+
+    def _shares_columns(self) -> bool:
+        """Whether compiled leaves use an array that may be a column of any crowd in the space."""
+        return any(
+            np.may_share_memory(array, column)
+            for array in self._rows.outside.arrays
+            for presence in self._index.crowds.values()
+            for column in presence._rows.storage.arrays.values()
+        )
+
+    def _has_copies(self) -> bool:
+        index = self._index
+        if index.carried is None:
+            crowds = list(index.crowds.values())
+            index.carried = carry(index, self._position, {it.part: it._rows for it in crowds})
+            for each in crowds:
+                layout = each._rows.runner.layout
+                each._copies[1, :-1] = [index.carried.get(name, 0) for name in layout.column_numbers]
+        return bool(index.carried)
+
+    def _find_strays(self, part: Rows, rows: Ids | None) -> None:
+        if (caller := self._numbers[Link.CALLER]) != NOBODY:
+            self._index.place_one(self.part, caller)
+        self._has_strays |= self._index.place(part, rows) > 0 and part.count > MAX_RECHECKED_MEMBERS
+
+    def _audit(self, ids: Ids | None) -> None:
+        if self._index.audit and self.part.count:
+            self._index.audit(self.part, ids)
 
     def _place(self, ids: Ids) -> None:
-        if self.space.position:
+        if self._position:
             self._index.place(self.part, ids)
 
-    def _written(self, name: str, row: int) -> None:
-        if name == self.space.position:
-            with self.space.lock:
-                self._index.place_one(self.part, row)
+    def _write(self, name: str, array: Array, row: int, value: Any) -> None:
+        if name != self._position:
+            array[row] = value
+            return
+        with self.space.lock:
+            if self._index.audit:
+                self._audit(np.array([row]))
+            array[row] = value
+            self._index.place_one(self.part, row)
 
     def _supply(self, found: Any, depth: int) -> int:
         """Machine code calls this, on any thread. An exception cannot pass through it, so it is kept."""

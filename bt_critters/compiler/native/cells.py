@@ -197,6 +197,17 @@ def load_any(
     return b.load(result)
 
 
+def load_word(b: Builder, address: ir.Value, dtype: ir.Value) -> ir.Value:
+    """A cell as `to_word` gives it. `dtype` indexes `DTYPES`."""
+    result = b.variable(WORD)
+    with b.if_else(b.test(dtype, "<=", DTYPES.index("float64")), likely=True) as (whole, narrow):
+        with whole:
+            b.store(load(b, address, "int64"), result)
+        with narrow:
+            b.store(_load_narrow(b, address, dtype), result)
+    return b.load(result)
+
+
 @routine(POINTER, WORD)
 def _load_narrow(b: Builder, address: ir.Value, dtype: ir.Value) -> None:
     for number, name in enumerate(DTYPES):

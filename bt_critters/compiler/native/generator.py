@@ -47,7 +47,6 @@ _PARTS = (
 _VOCABULARY = Vocabulary(
     {key: write for part in _PARTS for key, write in part.values.items()},
     {key: write for part in _PARTS for key, write in part.steps.items()},
-    tuple(hook for part in _PARTS for hook in part.after_write),
 )
 
 

@@ -1,7 +1,9 @@
 """The index of a space that has crowds, as machine code. `agents/space/index.py` owns its memory.
 
-A grid's cells are hashed to buckets. A bucket's entries lie side by side, with some room to spare. One that
-fills up moves to the end of the grid's arena, and once that is full the grid is broken, and is made again.
+A grid's cells are hashed to buckets, whose entries lie in one array in the order of the buckets. Cells that
+are neighbours along the first axis have neighbouring buckets, so a search reads a few long runs of memory.
+Spare entries are sprinkled among them, and a full bucket borrows from the next that has one. Once that has
+cost too much the grid is broken, and is filled again.
 """
 
 from __future__ import annotations
@@ -16,7 +18,7 @@ from typing import NamedTuple
 from llvmlite import ir
 
 from bt_critters.compiler.native.building import BIT, DOUBLE, HALF, POINTER, WORD, Builder, call_named
-from bt_critters.compiler.native.cells import DTYPES, Descriptor, address_in, load, store
+from bt_critters.compiler.native.cells import DTYPES, Descriptor, address_in, load, load_word, store
 from bt_critters.compiler.native.jit import Routine, routine
 from bt_critters.compiler.native.operations import operate
 from bt_critters.compiler.reach import LAST_CELL
@@ -28,32 +30,43 @@ CROWD_SHIFT, ROW_MASK = 53, 2**32 - 1
 class Index(IntEnum):
     """VERSION counts every change. PARTS has the address of a Part, or 0, for each `part_number`.
 
-    BY_SIZE has a Grid, or 0, for each exponent of a radius. PERIODS is three floats.
+    BY_SIZE has a Grid, or 0, for each exponent of a radius. An entry has WIDTH words.
+    PERIODS is three floats.
     """
 
-    VERSION, PARTS, PART_COUNT, GRIDS, GRID_COUNT, BY_SIZE, JOINED, PERIODS = range(8)
+    VERSION, PARTS, PART_COUNT, GRIDS, GRID_COUNT, BY_SIZE, JOINED, WIDTH, PERIODS = range(9)
 
 
 class Part(IntEnum):
-    """A crowd, or all the single agents. Each of ROWS rows has a handle or 0, a turn in the order of
-    joining, and the point at which it is SEEN in the grids, or NaN. POSITION is a column's Descriptor.
+    """A crowd, or all the single agents. Each of ROWS rows has a handle or 0, and a turn in the order.
+
+    SEEN has each row's entry from its POINT on, or NaN if it has none. POSITION is a column's Descriptor, and
+    CARRIED has one for each of the CARRIED_COUNT words that follow the point.
     """
 
-    NUMBER, ROWS, HANDLES, ORDERS, SEEN, POSITION = range(6)
+    NUMBER, ROWS, HANDLES, ORDERS, SEEN, POSITION, CARRIED, CARRIED_COUNT = range(8)
 
 
 class Grid(IntEnum):
-    """A bucket is two halves, its start and count. WHERE has, for each part, each row's entry."""
+    """A bucket is two halves, its START and END among the ROOM entries. Two empty ones follow the last.
 
-    IS_BROKEN, LAST_USED, MASK, BUCKETS, ROOMS, ARENA, USED, ROOM, WHERE = range(9)
+    WHERE has, for each part, each row's entry. The grid is broken once it has no PATIENCE left.
+    """
+
+    PATIENCE, LAST_USED, MASK, BUCKETS, ENTRIES, ROOM, WHERE = range(7)
     # Each of these has three words.
-    SCALES, CELLS, MARGINS, STRIDES = range(9, 21, 3)
+    SCALES, CELLS, MARGINS, STRIDES = range(7, 19, 3)
 
 
 GRID_WORDS, INDEX_WORDS = Grid.STRIDES + 3, Index.PERIODS + 3
-START, COUNT = range(2)
-# An entry's words. The point follows.
+START, END = range(2)
+# An entry's words. Copies of variables may follow the point, which in a spare entry is NaN.
 ORDER, HANDLE, POINT = range(3)
+MOST_WORDS = 8
+# There is a spare entry for every so many entries, and for every so many buckets.
+SPARE_EVERY = 8
+# A grid is filled again after this many steps of borrowing for each entry.
+_PATIENCE = 4
 
 
 def part_number(b: Builder, handle: ir.Value) -> ir.Value:
@@ -86,12 +99,24 @@ def cell_of(b: Builder, grid: ir.Value, axis: int, at: ir.Value) -> ir.Value:
     return b.fptosi(call_named(b, "llvm.floor.f64", DOUBLE, scaled), WORD)
 
 
-def entry_at(b: Builder, grid: ir.Value, number: ir.Value, axes: int) -> ir.Value:
-    return b.at(b.read_pointer(grid, Grid.ARENA), b.mul(number, WORD(POINT + axes)), WORD)
+def entry_at(b: Builder, grid: ir.Value, number: ir.Value, width: ir.Value) -> ir.Value:
+    return b.at(b.read_pointer(grid, Grid.ENTRIES), b.mul(number, width), WORD)
 
 
-def seen_point(b: Builder, part: ir.Value, row: ir.Value, axes: int) -> list[ir.Value]:
-    seen = b.at(b.read_pointer(part, Part.SEEN), b.mul(row, WORD(axes)), DOUBLE)
+def bucket_at(b: Builder, grid: ir.Value, number: ir.Value) -> ir.Value:
+    return b.at(b.read_pointer(grid, Grid.BUCKETS), number, WORD)
+
+
+def is_broken(b: Builder, grid: ir.Value) -> ir.Value:
+    return b.test(b.read(grid, Grid.PATIENCE), "<=", 0)
+
+
+def _seen(b: Builder, part: ir.Value, row: ir.Value, width: ir.Value) -> ir.Value:
+    return b.at(b.read_pointer(part, Part.SEEN), b.mul(row, b.sub(width, WORD(POINT))), WORD)
+
+
+def seen_point(b: Builder, part: ir.Value, row: ir.Value, width: ir.Value, axes: int) -> list[ir.Value]:
+    seen = _seen(b, part, row, width)
     return [float_at(b, seen, axis) for axis in range(axes)]
 
 
@@ -112,48 +137,64 @@ def _where(b: Builder, grid: ir.Value, handle_part: ir.Value, row: ir.Value) -> 
     return b.at(b.read_pointer(b.read_pointer(grid, Grid.WHERE), handle_part), row, HALF)
 
 
-def _move_entry(b: Builder, grid: ir.Value, source: ir.Value, target: ir.Value, axes: int) -> None:
-    old, new = entry_at(b, grid, source, axes), entry_at(b, grid, target, axes)
-    for word in range(POINT + axes):
-        b.write(new, word, b.read(old, word))
+def _set_half(b: Builder, halves: ir.Value, index: int, value: ir.Value) -> None:
+    b.write(halves, index, b.trunc(value, HALF))
+
+
+def _copy(b: Builder, target: ir.Value, source: ir.Value, words: ir.Value) -> None:
+    with b.counting(0, words) as word:
+        b.write(target, word, b.read(source, word))
+
+
+def _move_entry(b: Builder, grid: ir.Value, source: ir.Value, target: ir.Value, width: ir.Value) -> None:
+    _copy(b, entry_at(b, grid, target, width), old := entry_at(b, grid, source, width), width)
     handle = b.read(old, HANDLE)
-    b.store(b.trunc(target, HALF), _where(b, grid, part_number(b, handle), row_of(b, handle)))
+    _set_half(b, _where(b, grid, part_number(b, handle), row_of(b, handle)), 0, target)
 
 
-def _bucket(b: Builder, grid: ir.Value, number: ir.Value) -> ir.Value:
-    return b.at(b.read_pointer(grid, Grid.BUCKETS), number, WORD)
+def _remove(b: Builder, grid: ir.Value, number: ir.Value, place: ir.Value, width: ir.Value) -> None:
+    bucket = bucket_at(b, grid, number)
+    _set_half(b, bucket, END, last := b.sub(half_at(b, bucket, END), WORD(1)))
+    _move_entry(b, grid, last, place, width)
+    b.write(entry_at(b, grid, last, width), POINT, DOUBLE(math.nan))
 
 
-def _remove(b: Builder, grid: ir.Value, number: ir.Value, where: ir.Value, axes: int) -> None:
-    bucket = _bucket(b, grid, number)
-    left = b.sub(half_at(b, bucket, COUNT), WORD(1))
-    b.write(bucket, COUNT, b.trunc(left, HALF))
-    _move_entry(b, grid, b.add(half_at(b, bucket, START), left), half_at(b, where, 0), axes)
+def _make_room(b: Builder, grid: ir.Value, number: ir.Value, width: ir.Value, give_up: ir.Block) -> None:
+    """Have a spare entry follow this bucket's last. Each bucket up to the lender moves along by one."""
+    lender = b.variable(WORD)
+    b.store(number, lender)
+    with b.looping() as found:
+        bucket = bucket_at(b, grid, b.load(lender))
+        b.leave_if(b.test(half_at(b, bucket, END), "<", half_at(b, b.at(bucket, 1, WORD), START)), found)
+        with b.if_then(b.test(b.load(lender), ">", b.read(grid, Grid.MASK)), likely=False):
+            b.write(grid, Grid.PATIENCE, 0)
+            b.branch(give_up)
+        b.store(b.add(b.load(lender), WORD(1)), lender)
+    steps = b.sub(b.load(lender), number)
+    b.write(grid, Grid.PATIENCE, b.sub(b.read(grid, Grid.PATIENCE), steps))
+    with b.counting(0, steps) as step:
+        bucket = bucket_at(b, grid, b.sub(b.load(lender), step))
+        start, end = half_at(b, bucket, START), half_at(b, bucket, END)
+        with b.if_then(b.test(start, "!=", end)):
+            _move_entry(b, grid, start, end, width)
+        _set_half(b, bucket, START, b.add(start, WORD(1)))
+        _set_half(b, bucket, END, b.add(end, WORD(1)))
 
 
-def _insert(b: Builder, grid: ir.Value, part: ir.Value, row: ir.Value, point: Sequence[ir.Value]) -> None:
-    number, axes, done = bucket_of(b, grid, point), len(point), b.new_block()
-    bucket, rooms = _bucket(b, grid, number), b.read_pointer(grid, Grid.ROOMS)
-    count = half_at(b, bucket, COUNT)
-    with b.if_then(b.test(count, "==", half_at(b, rooms, number)), likely=False):
-        room, start = b.add(b.shl(count, WORD(1)), WORD(2)), b.read(grid, Grid.USED)
-        is_full = b.test(b.add(start, room), ">", b.read(grid, Grid.ROOM))
-        b.write(grid, Grid.IS_BROKEN, b.zext(is_full, WORD))
-        b.leave_if(is_full, done)
-        with b.counting(0, count) as moved:
-            _move_entry(b, grid, b.add(half_at(b, bucket, START), moved), b.add(start, moved), axes)
-        b.write(bucket, START, b.trunc(start, HALF))
-        b.write(rooms, number, b.trunc(room, HALF))
-        b.write(grid, Grid.USED, b.add(start, room))
-    b.write(bucket, COUNT, b.trunc(b.add(count, WORD(1)), HALF))
-    entry = entry_at(b, grid, place := b.add(half_at(b, bucket, START), count), axes)
-    b.store(b.trunc(place, HALF), _where(b, grid, b.read(part, Part.NUMBER), row))
+def _append(
+    b: Builder, grid: ir.Value, number: ir.Value, part: ir.Value, row: ir.Value, width: ir.Value
+) -> None:
+    bucket = bucket_at(b, grid, number)
+    entry = entry_at(b, grid, place := half_at(b, bucket, END), width)
+    _set_half(b, bucket, END, b.add(place, WORD(1)))
+    _set_half(b, _where(b, grid, b.read(part, Part.NUMBER), row), 0, place)
     b.write(entry, ORDER, b.read(b.read_pointer(part, Part.ORDERS), row))
     b.write(entry, HANDLE, b.read(b.read_pointer(part, Part.HANDLES), row))
-    for axis, at in enumerate(point):
-        b.write(entry, POINT + axis, at)
-    b.branch(done)
-    b.position_at_end(done)
+    _update(b, entry, _seen(b, part, row, width), width)
+
+
+def _update(b: Builder, entry: ir.Value, seen: ir.Value, width: ir.Value) -> None:
+    _copy(b, b.at(entry, POINT, WORD), seen, b.sub(width, WORD(POINT)))
 
 
 def _position(b: Builder, index: ir.Value, part: ir.Value, row: ir.Value, axes: int) -> list[ir.Value]:
@@ -180,33 +221,49 @@ def _position(b: Builder, index: ir.Value, part: ir.Value, row: ir.Value, axes: 
     return point
 
 
-def _place(b: Builder, index: ir.Value, part: ir.Value, row: ir.Value, axes: int) -> None:
-    """Bring the grids up to date with one row."""
-    point, old = _position(b, index, part, row, axes), seen_point(b, part, row, axes)
-    is_here, has_moved = b.test(b.read(b.read_pointer(part, Part.HANDLES), row), "!=", 0), BIT(0)
+def _carry(b: Builder, part: ir.Value, row: ir.Value, copies: ir.Value) -> ir.Value:
+    """Copy a row's carried variables. Gives whether any has changed."""
+    changes = b.variable(WORD)
+    b.write(changes, 0, 0)
+    with b.counting(0, b.read(part, Part.CARRIED_COUNT)) as number:
+        column = b.at(b.read_pointer(part, Part.CARRIED), b.mul(number, WORD(len(Descriptor))), WORD)
+        value = load_word(b, address_in(b, column, row, 0), b.read(column, Descriptor.DTYPE))
+        b.store(b.or_(b.load(changes), b.xor(value, b.read(copies, number))), changes)
+        b.write(copies, number, value)
+    return b.test(b.load(changes), "!=", 0)
+
+
+def _place(b: Builder, index: ir.Value, part: ir.Value, row: ir.Value, axes: int) -> ir.Value:
+    """Bring the grids up to date with one row. Gives whether it has moved."""
+    point, width = _position(b, index, part, row, axes), b.read(index, Index.WIDTH)
+    seen, old = _seen(b, part, row, width), seen_point(b, part, row, width, axes)
+    is_here, differs = b.test(b.read(b.read_pointer(part, Part.HANDLES), row), "!=", 0), BIT(0)
     for at, before in zip(point, old, strict=True):
         is_here = b.and_(is_here, b.fcmp_ordered("<", absolute(b, at), DOUBLE(math.inf)))
-        has_moved = b.or_(has_moved, b.fcmp_unordered("!=", at, before))
+        differs = b.or_(differs, b.test(b.bitcast(at, WORD), "!=", b.bitcast(before, WORD)))
     was_here = is_somewhere(b, old)
-    with b.if_then(b.select(is_here, has_moved, was_here)):
+    has_moved = b.select(is_here, differs, was_here)
+    with b.if_then(b.or_(has_moved, b.and_(is_here, _carry(b, part, row, b.at(seen, axes, WORD))))):
         b.write(index, Index.VERSION, b.add(b.read(index, Index.VERSION), WORD(1)))
-        seen = b.at(b.read_pointer(part, Part.SEEN), b.mul(row, WORD(axes)), DOUBLE)
         for axis, at in enumerate(point):
             b.write(seen, axis, b.select(is_here, at, DOUBLE(math.nan)))
         with b.counting(0, b.read(index, Index.GRID_COUNT)) as number:
             grid, done = b.read_pointer(b.read_pointer(index, Index.GRIDS), number), b.new_block()
-            b.leave_if(b.test(b.read(grid, Grid.IS_BROKEN), "!=", 0), done)
+            b.leave_if(is_broken(b, grid), done)
+            bucket = bucket_of(b, grid, point)
             with b.if_then(was_here, likely=True):
-                bucket, where = bucket_of(b, grid, old), _where(b, grid, b.read(part, Part.NUMBER), row)
-                with b.if_then(b.and_(is_here, b.test(bucket, "==", bucket_of(b, grid, point)))):
-                    for axis, at in enumerate(point):
-                        b.write(entry_at(b, grid, half_at(b, where, 0), axes), POINT + axis, at)
+                left = bucket_of(b, grid, old)
+                place = half_at(b, _where(b, grid, b.read(part, Part.NUMBER), row), 0)
+                with b.if_then(b.and_(is_here, b.test(left, "==", bucket))):
+                    _update(b, entry_at(b, grid, place, width), seen, width)
                     b.branch(done)
-                _remove(b, grid, bucket, where, axes)
+                _remove(b, grid, left, place, width)
             with b.if_then(is_here, likely=True):
-                _insert(b, grid, part, row, point)
+                _make_room(b, grid, bucket, width, done)
+                _append(b, grid, bucket, part, row, width)
             b.branch(done)
             b.position_at_end(done)
+    return has_moved
 
 
 @contextmanager
@@ -217,8 +274,49 @@ def each_part(b: Builder, index: ir.Value) -> Iterator[ir.Value]:
             yield b.inttoptr(part, POINTER)
 
 
+def _fill(b: Builder, index: ir.Value, grid: ir.Value, axes: int) -> None:
+    """A counting sort. The grid must have room for every row."""
+    width, buckets, taken = (
+        b.read(index, Index.WIDTH),
+        b.add(b.read(grid, Grid.MASK), WORD(1)),
+        b.variable(WORD),
+    )
+
+    @contextmanager
+    def everybody() -> Iterator[tuple[ir.Value, ir.Value, ir.Value]]:
+        with each_part(b, index) as part, b.counting(0, b.read(part, Part.ROWS)) as row:
+            point = seen_point(b, part, row, width, axes)
+            with b.if_then(is_somewhere(b, point)):
+                yield bucket_of(b, grid, point), part, row
+
+    def spread(entries: ir.Value, number: ir.Value) -> ir.Value:
+        return b.add(entries, b.udiv(b.add(entries, number), WORD(SPARE_EVERY)))
+
+    with b.counting(0, b.add(buckets, WORD(1))) as number:
+        b.write(bucket_at(b, grid, number), 0, 0)
+    with everybody() as (number, _, _):
+        bucket = bucket_at(b, grid, number)
+        _set_half(b, bucket, END, b.add(half_at(b, bucket, END), WORD(1)))
+    b.write(taken, 0, 0)
+    with b.counting(0, b.add(buckets, WORD(1))) as number:
+        bucket, before = bucket_at(b, grid, number), b.load(taken)
+        count, start = half_at(b, bucket, END), spread(before, number)
+        b.store(after := b.add(before, count), taken)
+        with b.counting(b.add(start, count), spread(after, b.add(number, WORD(1)))) as spare:
+            b.write(entry_at(b, grid, spare, width), POINT, DOUBLE(math.nan))
+        _set_half(b, bucket, START, start)
+        _set_half(b, bucket, END, start)
+    _set_half(b, bucket_at(b, grid, b.add(buckets, WORD(1))), START, b.read(grid, Grid.ROOM))
+    with everybody() as (number, part, row):
+        _append(b, grid, number, part, row, width)
+    b.write(grid, Grid.PATIENCE, b.mul(b.add(b.load(taken), buckets), WORD(_PATIENCE)))
+
+
 class Upkeep(NamedTuple):
-    """`place` and `wrap` take (index, part, first row, last row), and `fill` (index, grid, only counts)."""
+    """`place` and `wrap` take (index, part, first row, last row), and `fill` (index, grid).
+
+    `place` gives how many of the rows have moved.
+    """
 
     place: Routine
     wrap: Routine
@@ -229,9 +327,10 @@ class Upkeep(NamedTuple):
 def upkeep(axes: int) -> Upkeep:
     @routine(POINTER, POINTER, WORD, WORD)
     def place(b: Builder, index: ir.Value, part: ir.Value, first: ir.Value, last: ir.Value) -> None:
+        b.write(moved := b.variable(WORD), 0, 0)
         with b.counting(first, last) as row:
-            _place(b, index, part, row, axes)
-        b.ret(WORD(0))
+            b.store(b.add(b.zext(_place(b, index, part, row, axes), WORD), b.load(moved)), moved)
+        b.ret(b.load(moved))
 
     @routine(POINTER, POINTER, WORD, WORD)
     def wrap(b: Builder, index: ir.Value, part: ir.Value, first: ir.Value, last: ir.Value) -> None:
@@ -239,16 +338,9 @@ def upkeep(axes: int) -> Upkeep:
             _position(b, index, part, row, axes)
         b.ret(WORD(0))
 
-    @routine(POINTER, POINTER, WORD)
-    def fill(b: Builder, index: ir.Value, grid: ir.Value, only_counts: ir.Value) -> None:
-        with each_part(b, index) as part, b.counting(0, b.read(part, Part.ROWS)) as row:
-            point = seen_point(b, part, row, axes)
-            with b.if_then(is_somewhere(b, point)), b.if_else(b.test(only_counts, "!=", 0)) as (count, put):
-                with count:
-                    rooms, number = b.read_pointer(grid, Grid.ROOMS), bucket_of(b, grid, point)
-                    b.write(rooms, number, b.add(b.read(rooms, number, HALF), HALF(1)))
-                with put:
-                    _insert(b, grid, part, row, point)
+    @routine(POINTER, POINTER)
+    def fill(b: Builder, index: ir.Value, grid: ir.Value) -> None:
+        _fill(b, index, grid, axes)
         # Other threads may use the grid as soon as they see its address.
         b.fence("seq_cst")
         b.ret(WORD(0))

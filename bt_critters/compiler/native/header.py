@@ -10,7 +10,6 @@ ABSENT, READY, INTERRUPTED, LEAVING, CLOSING = 0, 1, 2, 3, 5
 # An ordinary action's slot holds 1 while it runs, and a vectorized one's holds this.
 RUNNING = 2
 BEGIN = NOBODY = -1
-NO_CALLER = 2**62
 
 
 class Header(IntEnum):
@@ -33,9 +32,8 @@ class Header(IntEnum):
     OUTSIDE = auto()
     # The address of the addresses of a `queues.Inbox` for each event.
     INBOXES = auto()
-    # The address of an `others.Link`; and the lowest member to call a leaf since the last search.
+    # The address of a `following.Link`.
     SPACE = auto()
-    FIRST_CALLER = auto()
     # Addresses of tables of words, each row of which has CAPACITY members, a multiple of 64. They hold the
     # arguments of vectorized leaves, what a parked member must remember, and a bit for each who is parked.
     ARGUMENTS = auto()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
 
 from llvmlite import ir
 
@@ -10,7 +11,7 @@ from bt_critters.compiler.columns import SCALARS, unsupported
 from bt_critters.compiler.compiled import is_compiled
 from bt_critters.compiler.labels import LabelCheck
 from bt_critters.compiler.leaves import Style
-from bt_critters.compiler.native import cells, variables
+from bt_critters.compiler.native import cells, following, variables
 from bt_critters.compiler.native.building import DOUBLE, WORD
 from bt_critters.compiler.native.expressions import items
 from bt_critters.compiler.native.header import RUNNING, Header
@@ -83,10 +84,9 @@ def _ask(w: TickWriter, number: int, arguments: Sequence[Settled]) -> ir.Value:
     kind = w.layout.requests[number].kind
     w.unit.is_ordered |= kind != "note"
     w.unit.calls_leaves |= kind not in ("note", "send")
-    if kind != "note" and w.layout.requests[number].leaf not in w.layout.own_leaves.values():
-        first = w.b.read(w.header, Header.FIRST_CALLER)
-        w.b.write(w.header, Header.FIRST_CALLER, w.b.select(w.b.test(first, "<", w.member), first, w.member))
-    return call_server(w, number, arguments)
+    is_hosts = kind != "note" and w.layout.requests[number].leaf not in w.layout.own_leaves.values()
+    with following.calling_leaf(w) if is_hosts else nullcontext():
+        return call_server(w, number, arguments)
 
 
 def go_on(w: TickWriter, outcome: ir.Value) -> None:

@@ -1,12 +1,13 @@
 """Other agents in machine code. An `agent` is a handle, or 0, and is checked before anything is read of it.
 
 Members of the same crowd are reached directly, those of other crowds through tables, and single agents
-through Python.
+through Python. In a large space, a neighbour's row is a long wait away. So its entry in the index carries
+copies of the variables that others read, which serve for the item of a loop and the item that was last kept.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from functools import partial
@@ -17,35 +18,18 @@ from llvmlite import ir
 from bt_critters.compiler.columns import unsupported
 from bt_critters.compiler.faults import Fault, ValueFault, no_space, no_such_variable
 from bt_critters.compiler.leaves import Leaf, Style
-from bt_critters.compiler.native import cells, expressions, grids, queues, variables
+from bt_critters.compiler.native import cells, expressions, following, grids, queues, variables
 from bt_critters.compiler.native.building import BIT, DOUBLE, POINTER, WORD, Builder, call_named
-from bt_critters.compiler.native.grids import Index, Part
-from bt_critters.compiler.native.header import NO_CALLER, Header
+from bt_critters.compiler.native.following import Link, link
+from bt_critters.compiler.native.grids import HANDLE, MOST_WORDS, Index, Part
+from bt_critters.compiler.native.header import NOBODY, Header
 from bt_critters.compiler.native.jit import routine
-from bt_critters.compiler.native.searching import (
-    LACKING,
-    MOST_CACHED_ROWS,
-    SPARE,
-    WORDS_EACH,
-    Found,
-    prefetch,
-)
+from bt_critters.compiler.native.searching import LACKING, SPARE, WORDS_EACH, Found, handle_in
 from bt_critters.compiler.native.ticking import TickWriter
 from bt_critters.compiler.native.writer import Held, Vocabulary, Writer
 from bt_critters.compiler.plan import Send
-from bt_critters.compiler.values import Const, Op, Query, Value, Var, article, parts_of
+from bt_critters.compiler.values import Const, Op, Query, Value, Var, article
 from bt_critters.language.variables import AGENT, BOOL, FLOAT, INT, TEXT, VECTORS, Type
-
-
-class Link(IntEnum):
-    """How a crowd's code reaches its space, at the header's SPACE.
-
-    ON_WRITE is called when the column numbered WATCHED is written. HELP(found, depth) gives a search what it
-    lacks. TABLES has, for each part, a `Source` for each of this crowd's columns, and then an inbox for
-    each of its events. Python may be called only if it HAS_PYTHON.
-    """
-
-    INDEX, PART, WATCHED, ON_WRITE, PLACE, SEARCH, HELP, TABLES, HAS_PYTHON = range(9)
 
 
 class Source(IntEnum):
@@ -55,25 +39,17 @@ class Source(IntEnum):
 
 
 MISSING, IN_PYTHON, _READ, _OVERFLOWS = range(4)
-# After a leaf, a crowd up to this size is searched for writes to its column of positions.
-MAX_RECHECKED_MEMBERS = 1_000
 _ROOM_ON_THE_STACK = 256
 _CELL_TYPES = (BOOL, INT, FLOAT, TEXT)
 _SCAN_WEIGHT = 50
 
 
-def _link(w: Writer, field: Link) -> ir.Value:
-    """One of the words that stay the same during a run."""
-    w.layout.uses_space = True
-    return w.once((Link, field), lambda: w.b.read(w.address(Header.SPACE), field))
-
-
 def _pointer(w: Writer, field: Link) -> ir.Value:
-    return w.b.inttoptr(_link(w, field), POINTER)
+    return w.b.inttoptr(link(w, field), POINTER)
 
 
 def _is_own(w: Writer, handle: ir.Value) -> ir.Value:
-    b, part = w.b, _link(w, Link.PART)
+    b, part = w.b, link(w, Link.PART)
     crowd = w.once(Part.NUMBER.name, lambda: b.sub(b.read(b.inttoptr(part, POINTER), Part.NUMBER), WORD(1)))
     return b.test(b.ashr(handle, WORD(grids.CROWD_SHIFT)), "==", crowd)
 
@@ -95,11 +71,45 @@ def _self(w: Writer, _: Op) -> ir.Value:
     return w.b.read(w.b.read_pointer(_pointer(w, Link.PART), Part.HANDLES), w.member)
 
 
+def _kept(w: Writer) -> ir.Value:
+    """Two words: the member that has kept a neighbour since the last search, and that neighbour's entry."""
+
+    def fresh() -> ir.Value:
+        w.b.write(words := w.b.variable(WORD, 2), 0, NOBODY)
+        w.b.write(words, 1, 0)
+        return words
+
+    return w.once(_kept, fresh)
+
+
+def note_kept(w: Writer, value: Value) -> None:
+    if (entry := w.unit.memo.get((Found, id(value)))) is not None:
+        w.b.write(_kept(w), 0, w.member)
+        w.b.write(_kept(w), 1, w.b.ptrtoint(entry, WORD))
+
+
+@contextmanager
+def _if_at_hand(w: Writer, other: Value, handle: ir.Value, is_usable: ir.Value) -> Iterator[ir.Value]:
+    """This block runs only if there is a copy of the other agent's entry, whose address it is given."""
+    b = w.b
+    with b.if_then(b.and_(is_usable, BIT(w.layout.searches))):
+        if (entry := w.unit.memo.get((Found, id(other)))) is not None:
+            yield entry
+            return
+        with b.if_then(b.test(b.read(_kept(w)), "==", w.member)):
+            entry = b.inttoptr(b.read(_kept(w), 1), POINTER)
+            with b.if_then(b.test(b.read(entry, HANDLE), "==", handle)):
+                yield entry
+
+
 def _living(w: Writer, living: Op) -> ir.Value:
     b, handle = w.b, w.value(living.arguments[0])
     result, done, row = b.variable(WORD), b.new_block(), grids.row_of(b, handle)
     b.store(WORD(0), result)
     b.leave_if(b.test(handle, "==", 0), done)
+    with _if_at_hand(w, living.arguments[0], handle, b.test(link(w, Link.HAS_PYTHON), "==", 0)):
+        b.store(handle, result)
+        b.branch(done)
     with b.if_then(b.test(handle, "<", 0), likely=False):
         b.leave_if(b.test(b.read(w.address(Header.SPACE), Link.HAS_PYTHON), "==", 0), done)
         b.store(_in_python(w, _itself, AGENT, Held(handle, AGENT)), result)
@@ -167,6 +177,10 @@ def _field(w: Writer, field: Op) -> ir.Value:
         for place, cell in zip(places, cells.split(b, value), strict=True):
             b.store(cell, place)
 
+    copy, done = following.copy_place(w, name), b.new_block()
+    with _if_at_hand(w, field.arguments[0], handle, b.test(copy, "!=", 0)) as entry:
+        keep(cells.read_words(b, b.at(entry, copy, WORD), 0, held))
+        b.branch(done)
     with b.if_else(_is_own(w, handle), likely=True) as (same_crowd, elsewhere):
         with same_crowd:
             row = grids.row_of(b, handle)
@@ -180,6 +194,8 @@ def _field(w: Writer, field: Op) -> ir.Value:
             keep(cells.read_words(b, words, 0, held))
             with b.if_then(b.test(outcome, "==", IN_PYTHON)):
                 keep(_in_python(w, partial(_variable, name), field.type, Held(handle, AGENT)))
+    b.branch(done)
+    b.position_at_end(done)
     return cells.join(b, held, lambda item, _: b.load(places[item]))
 
 
@@ -229,15 +245,7 @@ def _near(
     """Search, unless `found` has the answer already. Gives 0 or LACKING."""
     link = b.read_pointer(header, Header.SPACE)
     index, own = b.read_pointer(link, Link.INDEX), b.read_pointer(link, Link.PART)
-    with b.if_then(b.test(caller := b.read(header, Header.FIRST_CALLER), "!=", NO_CALLER), likely=False):
-        # A leaf may have written straight to a column.
-        b.write(header, Header.FIRST_CALLER, NO_CALLER)
-        place = partial(b.call_at, b.read(link, Link.PLACE), WORD)
-        place([index, own, caller, b.add(row, WORD(1))])
-        with grids.each_part(b, index) as part:
-            rows = b.read(part, Part.ROWS)
-            with b.if_then(b.test(rows, "<=", MAX_RECHECKED_MEMBERS)):
-                place([index, part, 0, rows])
+    following.recheck(b, link)
     asked = {
         Found.ROW: row,
         Found.RADIUS: b.bitcast(radius, WORD),
@@ -255,23 +263,17 @@ def _near(
     b.ret(WORD(LACKING))
 
 
-def fetch_early(w: Writer, count: ir.Value, handles: ir.Value, steps: Sequence[Value]) -> None:
-    """In a large crowd, ask memory at once for the variables that these steps read of every neighbour."""
-    always = (it.arguments[0] if isinstance(it, Op) and it.name == "when" else it for it in steps)
-    b, parts = w.b, (part for step in always for part in parts_of(step))
-    names = {it.arguments[1].value for it in parts if isinstance(it, Op) and it.name == "field"}  # type: ignore[attr-defined]
-    columns = [
-        variables.descriptor(w, column) for name, column in w.layout.blackboard.items() if name in names
-    ]
-    is_large = b.test(b.read(_pointer(w, Link.PART), Part.ROWS), ">", MOST_CACHED_ROWS)
-    with b.if_then(b.and_(is_large, BIT(bool(columns)))), b.counting(0, count) as place:
-        for column in columns:
-            prefetch(b, cells.address_in(b, column, grids.row_of(b, b.read(handles, place)), 0))
+def neighbour(w: Writer, entries: ir.Value, place: ir.Value, item: Value | None = None) -> ir.Value:
+    """The handle of one of `neighbours`, which from here on is the value of `item`."""
+    entry = w.b.at(entries, w.b.mul(place, WORD(MOST_WORDS)), WORD)
+    if item is not None:
+        w.unit.memo[Found, id(item)] = entry
+    return handle_in(w.b, entry)
 
 
 @contextmanager
-def neighbours(w: Writer, near: Op) -> Iterator[tuple[ir.Value, ir.Value]]:
-    """Their count, and the address of their handles. A `near` within this block has a list of its own."""
+def neighbours(w: TickWriter, near: Op) -> Iterator[tuple[ir.Value, ir.Value]]:
+    """Their count, and the address of their entries. A `near` within this block has a list of its own."""
     b, unit, radius = w.b, w.unit, w.value(near.arguments[0])
     depth = unit.memo.get(Found, 0)
     w.layout.searches, unit.weight = True, max(unit.weight, _SCAN_WEIGHT)
@@ -279,6 +281,7 @@ def neighbours(w: Writer, near: Op) -> Iterator[tuple[ir.Value, ir.Value]]:
     def fresh() -> ir.Value:
         found = b.variable(WORD, len(Found))
         buffer = b.variable(WORD, WORDS_EACH * (_ROOM_ON_THE_STACK + SPARE))
+        buffer.align = 64
         for field, value in {
             Found.BUFFER: buffer,
             Found.ROOM: _ROOM_ON_THE_STACK,
@@ -289,10 +292,13 @@ def neighbours(w: Writer, near: Op) -> Iterator[tuple[ir.Value, ir.Value]]:
         b.write(found, Found.VERSION, 0)
         return found
 
-    w.fail_if(b.test(_link(w, Link.SEARCH), "==", 0), no_space())
+    w.fail_if(b.test(link(w, Link.SEARCH), "==", 0), no_space())
     found = w.once((Found, depth), fresh)
+    b.write(found, Found.SOON, w.coming(2))
+    b.write(found, Found.LATER, w.coming(5))
     outcome = _near(b, w.header, w.member, radius, found, depth)
     w.fail_if(b.test(outcome, "!=", 0), ValueFault("the search for neighbours was cut short", "tick again"))
+    b.write(_kept(w), 0, NOBODY)
     unit.memo[Found] = depth + 1
     try:
         yield b.read(found, Found.COUNT), b.read_pointer(found, Found.BUFFER)
@@ -302,43 +308,33 @@ def neighbours(w: Writer, near: Op) -> Iterator[tuple[ir.Value, ir.Value]]:
 
 def _short_way(w: Writer, way: Op) -> ir.Value:
     assert isinstance(way.arguments[1], Const)
-    b, axis, gap, index = w.b, way.arguments[1].value, w.value(way.arguments[0]), _link(w, Link.INDEX)
+    b, axis, gap, index = w.b, way.arguments[1].value, w.value(way.arguments[0]), link(w, Link.INDEX)
     period = w.once(
         (Index, axis), lambda: grids.float_at(b, b.inttoptr(index, POINTER), Index.PERIODS + axis)
     )
     half = w.once((Index, axis, "half"), lambda: b.fmul(period, DOUBLE(0.5)))
     size, result = grids.absolute(b, gap), b.variable(DOUBLE)
-    b.store(gap, result)
-    with b.if_then(b.fcmp_ordered(">", size, half), likely=False):
-        b.store(b.fsub(gap, call_named(b, "llvm.copysign.f64", DOUBLE, period, gap)), result)
-        with b.if_then(b.fcmp_ordered(">=", size, period), likely=False):
-            b.store(call_named(b, "remainder", DOUBLE, gap, period), result)
+    around = b.fsub(gap, call_named(b, "llvm.copysign.f64", DOUBLE, period, gap))
+    b.store(b.select(b.fcmp_ordered(">", size, half), around, gap), result)
+    with b.if_then(b.and_(b.fcmp_ordered(">=", size, period), b.fcmp_ordered(">", size, half)), likely=False):
+        b.store(call_named(b, "remainder", DOUBLE, gap, period), result)
     return b.load(result)
 
 
-def _of_items(name: str, w: Writer, value: Op) -> ir.Value:
+def _of_items(name: str, w: TickWriter, value: Op) -> ir.Value:
     """`len` or `in`, which may be asked of `near` too."""
     if not is_near(near := value.arguments[-1]):
         return expressions.VOCABULARY.values[name](w, value)
     wanted, is_among = w.value(value.arguments[0]) if name == "contains" else None, w.b.variable(BIT)
-    with neighbours(w, near) as (count, handles):
+    with neighbours(w, near) as (count, entries):
         if wanted is None:
             return count
         w.b.store(BIT(0), is_among)
         if value.arguments[0].type == AGENT:
             with w.b.counting(0, count) as place:
-                is_it = w.b.test(w.b.read(handles, place), "==", wanted)
+                is_it = w.b.test(neighbour(w, entries, place), "==", wanted)
                 w.b.store(w.b.or_(w.b.load(is_among), is_it), is_among)
         return w.b.load(is_among)
-
-
-def _after_write(w: Writer, variable: Var) -> None:
-    """Which vector is the position is for the space to say."""
-    if variable.type in VECTORS and not variable.shared:
-        b, number = w.b, w.layout.column_numbers[variable.variable.name]
-        with b.if_then(b.test(_link(w, Link.WATCHED), "==", number)):
-            rows = w.member, b.add(w.member, WORD(1))
-            b.call_at(_link(w, Link.ON_WRITE), WORD, [_link(w, Link.INDEX), _link(w, Link.PART), *rows])
 
 
 VOCABULARY = Vocabulary(
@@ -351,5 +347,4 @@ VOCABULARY = Vocabulary(
         "is_null": lambda w, test: w.b.not_(expressions.truth(w, test.arguments[0])),
     },
     {Send: _send},
-    (_after_write,),
 )

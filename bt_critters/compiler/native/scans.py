@@ -46,6 +46,7 @@ def _take(w: TickWriter, steps: Sequence[Value], lasts: bool) -> None:
         match step:
             case Op(name="bind", arguments=(Temp() as kept, value)):
                 _keep(w, kept, w.value(value), lasts)
+                others.note_kept(w, value)
             case Op(name="when", arguments=(condition, *inside)):
                 yes, after = b.new_block(), b.new_block()
                 expressions.branch(w, condition, yes, after)
@@ -58,7 +59,7 @@ def _take(w: TickWriter, steps: Sequence[Value], lasts: bool) -> None:
                     message = f"the vectorized leaf `{name}` cannot be called for each item"
                     raise ValueFault(message, "call it beforehand, or make it a @bt.compiled leaf")
                 done = b.new_block()
-                with _items(w, items, inside) as (count, item_at), b.counting(0, count) as index:
+                with _items(w, items, item) as (count, item_at), b.counting(0, count) as index:
                     _keep(w, item, item_at(index), lasts=False)
                     _take(w, inside, lasts=False)
                     if not isinstance(going_on, Const):
@@ -79,19 +80,18 @@ def _keep(w: Writer, kept: Temp, value: ir.Value, lasts: bool) -> None:
 
 @contextmanager
 def _items(
-    w: TickWriter, items: Value, steps: Sequence[Value]
+    w: TickWriter, items: Value, item: Temp
 ) -> Iterator[tuple[ir.Value, Callable[[ir.Value], ir.Value]]]:
     """How many there are, and a way to get one."""
     if others.is_near(items):
-        with others.neighbours(w, items) as (count, handles):
-            others.fetch_early(w, count, handles, steps)
-            yield count, lambda index: w.b.read(handles, index)
+        with others.neighbours(w, items) as (count, entries):
+            yield count, lambda index: others.neighbour(w, entries, index, item)
     elif isinstance(items, Var) and items.type.item:
         yield WORD(len(variables.column_of(w, items).cells)), lambda at: variables.read_item(w, items, at)
     else:
         if isinstance(items, Query):
             raise unsupported(f"go through what `{items.leaf.name}` gives")
-        values = [w.value(item) for item in expressions.items(w, items)]
+        values = [w.value(each) for each in expressions.items(w, items)]
         assert items.type.item
         held = ir_type(items.type.item)
         array = w.b.variable(held, len(values) + 1)

@@ -28,6 +28,7 @@ class TickWriter(Writer):
         header, before, top = b.function.args[0], b.block, b.new_block()
         first, last = b.read(header, Header.FIRST), b.read(header, Header.LAST)
         batch, self._request = b.read_pointer(header, Header.BATCH), b.read(header, Header.REQUEST)
+        self._batch, self._last = batch, last
         self._next, self._end, self._stopped, self._parked = (b.new_block() for _ in range(4))
         b.branch(top)
         b.position_at_end(top)
@@ -54,15 +55,19 @@ class TickWriter(Writer):
                 # Given to a member that goes on from a vectorized leaf.
                 self.answer = b.read(self.address(Header.ANSWERS), self._position)
                 if self.layout.row_size > _SMALL_ROW:
-                    self._look_ahead(batch, last)
+                    self._look_ahead()
         self._skip_unless_ready()
         self._advance_clock()
 
-    def _look_ahead(self, batch: ir.Value, last: ir.Value) -> None:
+    def coming(self, turns: int) -> ir.Value:
+        """The member whose turn is this much later in the batch, or else this one."""
+        b, ahead = self.b, self.b.add(self._position, WORD(turns))
+        return b.read(self._batch, b.select(b.test(ahead, "<", self._last), ahead, self._position))
+
+    def _look_ahead(self) -> None:
         """Later batches are too sparse for the processor to foresee."""
         b = self.b
-        ahead = b.add(self._position, WORD(_LOOK_AHEAD))
-        coming = b.read(batch, b.select(b.test(ahead, "<", last), ahead, self._position))
+        coming = self.coming(_LOOK_AHEAD)
         row = b.at(self.address(Header.ROWS), b.mul(coming, WORD(self.layout.row_size)))
         for offset in {0, min(self.layout.row_size, 64)}:
             prefetch(b, b.at(row, offset), for_writing=True)

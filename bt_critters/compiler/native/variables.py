@@ -9,7 +9,7 @@ from llvmlite import ir
 from bt_critters.compiler.columns import Column, unsupported
 from bt_critters.compiler.faults import Fault, ValueFault
 from bt_critters.compiler.labels import not_a_label
-from bt_critters.compiler.native import cells
+from bt_critters.compiler.native import cells, following
 from bt_critters.compiler.native.building import BIT, WORD, Number, word
 from bt_critters.compiler.native.cells import Descriptor, cell_count, ir_type, join, split
 from bt_critters.compiler.native.header import Header
@@ -81,10 +81,9 @@ def read(w: Writer, variable: Var) -> ir.Value:
 
 def write(w: Writer, variable: Var, value: ir.Value) -> None:
     assert cell_count(value.type) == len(column_of(w, variable).cells)
-    for item, part in enumerate(split(w.b, value)):
-        write_item(w, variable, item, part)
-    for hook in w.unit.vocabulary.after_write:
-        hook(w, variable)
+    with following.writing(w, variable):
+        for item, part in enumerate(split(w.b, value)):
+            write_item(w, variable, item, part)
 
 
 def read_item(w: Writer, variable: Var, item: Number, member: ir.Value | None = None) -> ir.Value:

@@ -28,12 +28,11 @@ class Vocabulary(NamedTuple):
     """How each part of a Plan is written. Each entry is called with the Writer and that part.
 
     `values` is keyed by an Op's name or a Value's class, and gives the IR value. `steps` is keyed by the
-    class of a statement or an exit. Each of `after_write` is passed a Var that has just been written.
+    class of a statement or an exit.
     """
 
     values: Mapping[str | type, Callable[[Any, Any], ir.Value]] = {}
     steps: Mapping[type, Callable[[Any, Any], None]] = {}
-    after_write: tuple[Callable[[Writer, Var], None], ...] = ()
 
 
 @dataclass

@@ -48,18 +48,27 @@ RADII = [0, 1, 2.5, 3, 3, 5, 40, -1, math.nan, math.inf, 1e-200, 1e200]
 
 
 class Game:
-    """Groups of rovers, each either a crowd or single agents. All else is the same."""
+    """Groups of rovers, each either a crowd or single agents. All else is the same.
 
-    def __init__(self, size, axes, as_crowds):
+    A game that `is_large` has no leaves, and a host of onlookers who are nowhere.
+    """
+
+    def __init__(self, size, axes, as_crowds, is_large=False):
         self.space, self.axes, self.chance = bt.Space(size, wrap=bool(size)), axes, random.Random(5)
         self.everybody, self.groups = [], []
         for number, is_crowd in enumerate(as_crowds):
             text = ROVER.replace("VEC", f"vec{axes}").replace("1 + random(3)", "2")
+            if is_large:
+                text = text.replace("- do: meddle(target, pos)", "- set: team = (team + crowded) % 3")
+                text = text.replace("other_team(target)", "target.team != 2")
             kind = ["ram", "wolf", "ewe"][number]
             tree = bt.loads(
                 text.replace("KIND", kind).replace("LABELS", "ram"), [self.meddle, self.other_team]
             )
             self.groups.append((tree, tree.spawn_many(0, space=self.space) if is_crowd else None, []))
+        self.is_large = is_large
+        if is_large and all(as_crowds):
+            self.groups[0][0].spawn_many(10_001, space=self.space, blackboard={"pos": [math.nan] * axes})
         for number in range(45):
             self.add(number % len(as_crowds))
 
@@ -103,6 +112,8 @@ class Game:
     def tick(self):
         """Gives the first error of each group."""
         self.add(self.chance.randrange(len(self.groups)))
+        for _ in range(40 * self.is_large):
+            self.disturb(None)
         errors = {}
         for number, (_, crowd, members) in enumerate(self.groups):
             for ticked in members if crowd is None else [crowd]:
@@ -117,15 +128,21 @@ class Game:
         def plain(value):
             return self.everybody.index(value) if hasattr(value, "tick") else value
 
-        return repr([[plain(it.blackboard[name]) for name in it.blackboard] for it in self.space])
+        living = [it for it in self.everybody if it.alive] if self.is_large else self.space
+        return repr([[plain(it.blackboard[name]) for name in it.blackboard] for it in living])
 
 
 @pytest.mark.parametrize(
-    ("size", "axes", "as_crowds"),
-    [(None, 2, [True]), ((9, 7), 2, [True, False, True]), ((1e9, 6, 6), 3, [False, True])],
+    ("size", "axes", "as_crowds", "is_large"),
+    [
+        (None, 2, [True], False),
+        ((9, 7), 2, [True, False, True], False),
+        ((1e9, 6, 6), 3, [False, True], False),
+        ((9, 7), 2, [True, True], True),
+    ],
 )
-def test_crowds_do_what_agents_do_whatever_happens(size, axes, as_crowds):
-    agents, mixed = Game(size, axes, [False] * len(as_crowds)), Game(size, axes, as_crowds)
+def test_crowds_do_what_agents_do_whatever_happens(size, axes, as_crowds, is_large):
+    agents, mixed = (Game(size, axes, sorts, is_large) for sorts in ([False] * len(as_crowds), as_crowds))
     errors = 0
     for _ in range(25):
         met = mixed.tick()
@@ -133,7 +150,7 @@ def test_crowds_do_what_agents_do_whatever_happens(size, axes, as_crowds):
         assert mixed.state() == agents.state()
         errors += len(met)
     assert errors > 0
-    assert sum(it.blackboard.health for it in mixed.space) < -300
+    assert sum(it.blackboard.health for it in mixed.everybody if it.alive) < -300
     assert sum(not it.alive for it in mixed.everybody) > 3
 
 
@@ -264,18 +281,93 @@ def test_a_vectorized_leaf_may_move_everybody():
     assert crowd.blackboard.pos[2].tolist() == [0.5, 0]
 
 
-def test_a_write_that_near_cannot_follow_is_an_error():
-    def shove(agent):
-        agent.crowd.blackboard.pos[agent.id + agent.context] += 1
+SHOVER = """
+blackboard: {pos: {type: vec2}, n: 0}
+tree: {sequence: [{set: pos = pos}, {do: shove}, {set: n = len(near(1))}]}"""
 
-    tree = bt.loads(
-        "blackboard: {pos: {type: vec2}}\ntree: {sequence: [{do: shove}, {check: near(1)}]}", [shove]
+
+@pytest.mark.parametrize(
+    "cover_up",
+    [
+        lambda crowd: None,
+        lambda crowd: setattr(crowd[7].blackboard, "pos", (0, 0)),
+        lambda crowd: crowd.remove(7),
+        lambda crowd: crowd.add(50),
+        lambda crowd: crowd.bind(pos=np.zeros((2000, 2))),
+    ],
+)
+def test_a_write_that_near_cannot_follow_is_an_error_whatever_comes_after(cover_up, shover):
+    def shove(agent):
+        if agent.id == 5:
+            agent.crowd.blackboard.pos[7] = 50
+        elif agent.id == 6:
+            cover_up(agent.crowd)
+
+    crowd = shover.spawn_many(1001, context=shove, space=bt.Space())
+    for ids in ([5, 6], [5, 7], [5, 6, 8]):
+        with pytest.raises(bt.Error, match="another member's row"):
+            crowd.tick(ids=ids)
+        if 7 not in crowd:
+            break
+        crowd.blackboard.pos = (0, 0)
+
+
+@pytest.fixture(scope="module")
+def shover():
+    return bt.loads(SHOVER, {"shove": lambda agent: agent.context(agent)})
+
+
+def test_a_leaf_may_write_its_own_row_and_assign_to_others(shover):
+    def shove(agent):
+        agent.crowd.blackboard.pos[agent.id] = 50
+        agent.crowd[agent.id + 100].blackboard.pos = (50, 50)
+        agent.crowd.add(10)
+
+    crowd = shover.spawn_many(1001, context=shove, space=bt.Space())
+    crowd.tick(ids=[5, 6])
+    assert crowd.blackboard.n[5:7].tolist() == [1, 3]
+
+
+def test_a_compiled_leaf_that_writes_to_a_column_is_followed_too():
+    @bt.compiled
+    def shove(agent):
+        agent.context[agent.id, 0] = agent.context[max(agent.id, 6), 0] = 50
+
+    tree = bt.loads(SHOVER, [shove])
+    small, large = (
+        tree.spawn_many(len(it), columns={"pos": it}, context=it, space=bt.Space())
+        for it in (np.zeros((10, 2)), np.zeros((10_001, 2)))
     )
-    crowd = tree.spawn_many(1001, context=0, space=bt.Space())
-    assert crowd.tick(ids=[5, 6]).tolist() == [bt.FAILURE, bt.SUCCESS]
-    crowd.context = -1
+    small.tick(ids=[5])
+    large.tick(ids=[7, 8])
+    assert (small.blackboard.n[5], large.blackboard.n[8]) == (1, 1)
     with pytest.raises(bt.Error, match="another member's row"):
-        crowd.tick(ids=5)
+        large.tick(ids=[5, 6])
+
+
+@pytest.mark.parametrize("dtype", ["i8", "i2"])
+@pytest.mark.parametrize("written", ["worth", "alias"])
+def test_a_large_crowd_reads_what_was_last_written(dtype, written):
+    tree = bt.loads(f"""
+        blackboard: {{pos: {{type: vec2}}, worth: 0, alias: 0}}
+        tree: {{set: {written} = (worth + sum(other.worth for other in near(1))) % 1000}}""")
+    worth, positions = np.zeros(10_001, dtype), np.arange(10_001)[:, None] * [1.0, 0]
+    columns = {"worth": worth, written: worth}
+    crowd = tree.spawn_many(len(worth), space=bt.Space(), columns=columns, blackboard={"pos": positions})
+    for first in (1, 7):
+        worth[:] = np.arange(first, first + len(worth))
+        expected = [0, *worth.tolist(), 0]
+        for member in range(1, len(worth) + 1):
+            expected[member] = sum(expected[member - 1 : member + 2]) % 1000
+        crowd.tick()
+        assert worth.tolist() == expected[1:-1]
+
+
+def test_moving_by_another_name_is_an_error():
+    tree = bt.loads("blackboard: {pos: {type: vec2}, x: 0.0}\ntree: {set: x += len(near(1))}")
+    positions = np.zeros((3, 2))
+    with pytest.raises(bt.Error, match="through another column"):
+        tree.spawn_many(3, space=bt.Space(), columns={"pos": positions, "x": positions[:, 0]}).tick()
 
 
 def test_a_member_explains_its_pick_as_an_agent_does(hunter):

@@ -10,7 +10,7 @@ from llvmlite import ir
 from bt_critters.base.errors import Error, FileError
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf
-from bt_critters.compiler.native import cells
+from bt_critters.compiler.native import cells, following
 from bt_critters.compiler.native.building import BIT, HALF, POINTER, WORD, Builder
 from bt_critters.compiler.native.expressions import items
 from bt_critters.compiler.native.header import Header
@@ -51,7 +51,8 @@ def call(
     size = VALUES + max(sum(cells.cell_count(value.type) for value in values), cells.cell_count(held))
     words = b.variable(WORD, size)
     cells.write_words(b, words, VALUES, values)
-    has_failed = b.call(w.unit.memo[compilation.name], [w.header, w.member, words])
+    with following.calling_leaf(w):
+        has_failed = b.call(w.unit.memo[compilation.name], [w.header, w.member, words])
     w.fail_if(has_failed, partial(_error, leaf, compilation, w.layout.faults))
     return cells.read_words(b, words, VALUES, held)
 
