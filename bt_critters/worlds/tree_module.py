@@ -138,7 +138,7 @@ class TreeModule(Module):
 
     def _leave_space(self) -> None:
         if isinstance(self._space, Space) and self.agent in self._space:
-            self._space.remove(self.agent)
+            self._space.release(self.agent)
 
     def left_world(self) -> None:
         TreeModule.shutdown(self)

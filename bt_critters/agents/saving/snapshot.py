@@ -133,7 +133,7 @@ def restore_agent(
     except BaseException:
         tree.withdraw(agent)
         if agent.space is not None:
-            space.remove(agent)
+            space.release(agent)
         raise
     return agent
 

@@ -11,7 +11,7 @@ from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from bt_critters.agents.agent import Agent
+from bt_critters.agents.agent import Agent, halt_for_good, refuse_mid_tick
 from bt_critters.agents.blackboard import seat_of, take_seat
 from bt_critters.agents.space.grids import SeatGrid
 from bt_critters.agents.space.saving import arrived
@@ -136,7 +136,7 @@ class Space:
             )
         with self.lock:
             if agent.space is not None:
-                raise Error("this agent is in a space already", "remove it from that one first")
+                raise Error("this agent is in a space already", "release it from that one first")
             self.admit(agent.tree.definition)
             last = seat_of(agent.blackboard)
             is_back = last.space is self and last.number <= self.joined and last.number not in self.seats
@@ -152,9 +152,9 @@ class Space:
             agent.blackboard[self.position] = agent.blackboard[self.position]
 
     def remove(self, agent: Any) -> None:
-        """Take an agent out, so that nobody sees it and references to it turn null. A leaf may call this.
+        """Take an agent out and halt it for good. Nobody sees it, and references to it turn null.
 
-        A member is removed from its crowd too. A whole crowd is emptied, and leaves.
+        A leaf may call this. A member is removed from its crowd too. A whole crowd is emptied, and leaves.
         """
         with self.lock:
             agent = arrived(agent)
@@ -169,7 +169,22 @@ class Space:
                 if getattr(agent, "crowd", None) is presence.crowd:
                     presence.crowd.remove(agent)
                     return
-            if agent not in self:
+            try:
+                if agent in self:
+                    refuse_mid_tick(agent, "remove")
+            except Error:
+                # The rest of its tick could leave something running, which nothing would then halt.
+                if agent.tree.plan.actions or agent.tree.plan.clean_up_switch is not None:
+                    raise
+                self.release(agent)
+                return
+            self.release(agent)
+        halt_for_good(agent)
+
+    def release(self, agent: Agent) -> None:
+        """Take one of its single agents out, and leave it running, as for a move to another space."""
+        with self.lock:
+            if not isinstance(agent, Agent) or agent not in self:
                 raise Error(f"{agent!r:.60} is not in this space", "test `agent in space` first")
             seat = self.seats.pop(seat_of(agent.blackboard).number)
             seat.alive, seat.position, seat.near = False, "", lambda radius: []

@@ -448,7 +448,7 @@ class _WorldReader(Codec):
     def _restore_order(self, saved: dict[str, Any]) -> None:
         """The trees have joined the space in their actors' order, which need not be the saved one."""
         for agent in (joined := list(self.space)):
-            self.space.remove(agent)
+            self.space.release(agent)
         self.space.joined = 0
         self.space.make_room(saved, ())
         for number, record in enumerate(self._records):

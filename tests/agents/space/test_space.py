@@ -239,3 +239,27 @@ def test_commands_run_a_tree_that_needs_a_space(tmp_path):
         2,
     ]
     assert "1 of 1 scenario passed" in output("test", "alone.scenario.yaml")
+
+
+RESERVER = """
+blackboard: {pos: {type: vec2}, reserved: false}
+tree:
+  sequence: [{set: reserved = true}, {do: work}, {wait: 9}]
+  finally: {set: reserved = false}"""
+
+
+@pytest.mark.parametrize(("leave", "is_kept"), [("remove", False), ("release", True)])
+def test_removal_runs_clean_ups_and_release_does_not(leave, is_kept):
+    space = bt.Space()
+    agent = bt.loads(RESERVER, {"work": lambda agent: True}).spawn(space=space)
+    agent.tick()
+    getattr(space, leave)(agent)
+    assert (agent in space, agent.blackboard.reserved) == (False, is_kept)
+
+
+def test_a_leaf_removes_its_own_agent_only_if_nothing_could_be_left_running():
+    space, leaves = bt.Space(), {"work": lambda agent: agent.space.remove(agent)}
+    bt.loads("blackboard: {pos: {type: vec2}}\ntree: {do: work}", leaves).spawn(space=space).tick()
+    assert len(space) == 0
+    with pytest.raises(bt.Error, match="after tick"):
+        bt.loads(RESERVER, leaves).spawn(space=space).tick()
