@@ -130,9 +130,13 @@ def lend(board: Blackboard, guests: Blackboard) -> None:
         set_loans(board, {**lent, **dict.fromkeys(guests._variables, guests)}, loan)
 
 
+def takes_loans(board: Blackboard) -> bool:
+    """Whether its tree has guests."""
+    return "_lent" in getattr(type(board), "__slots__", ())
+
+
 def set_loans(board: Blackboard, keepers: Mapping[str, Blackboard], latest: object = None) -> None:
-    """A board takes none unless its tree has guests."""
-    if "_lent" in getattr(type(board), "__slots__", ()):
+    if takes_loans(board):
         board._lent = lent = _Lent({name: it for name, it in keepers.items() if name not in board})
         lent.latest = latest
         for name in lent.keys() - vars(type(board)).keys():

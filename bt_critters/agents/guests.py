@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, cast
 
-from bt_critters.agents.blackboard import TASK_VISITS, Blackboard, board_class, lend
+from bt_critters.agents.blackboard import TASK_VISITS, Blackboard, board_class
 from bt_critters.agents.migration.description import declared, type_text
+from bt_critters.agents.migration.earlier import lend_through
 from bt_critters.agents.migration.migration import Migration, carried_values, carried_variables, moved
 from bt_critters.agents.saving.held_trees import is_tree
 from bt_critters.agents.tracing.trace import Notes, TickTrace, Trace
@@ -154,7 +155,7 @@ class Visit(Action):
         """Whether the variable has another tree, or an edit of either tree has ended this run."""
         if tree is not self.tree:
             return True
-        holder = outer.program.plan if outer else agent.tree.plan
+        holder = outer.program.plan if outer else agent.running_plan
         if self._editions[0] is holder.reception and self._editions[1] is self.tree.host:
             return False
         if (program := GuestProgram.of(holder, self.tree)) is self.program:
@@ -182,7 +183,7 @@ class Visit(Action):
         """`lent` are the holder's slots."""
         program, slots, notes = self.program, self.slots, self._notes
         if program.variables:
-            lend(agent.blackboard, self.board)
+            lend_through(agent.blackboard, self.board)
         if program.timers:
             if (timers := lent[number := holder.tree_slots[GUESTS_TIMERS].number]) is IDLE:
                 timers = lent[number] = {}
@@ -215,7 +216,7 @@ class Visit(Action):
         return status
 
     def halt(self, agent: Any) -> None:
-        lend(agent.blackboard, self.board)
+        lend_through(agent.blackboard, self.board)
         for slot in self.program.plan.spans[0].actions:
             if self.slots[slot] is not IDLE:
                 halt_action(agent, self.slots, slot)
@@ -229,4 +230,4 @@ def receive(agent: Any, visit: Visit, outer: Visit, tree: Tree) -> Visit:
     """The visit for a new run of `tree`: the last one, unless that was another tree's."""
     if visit and not visit.is_running and not visit.is_outdated(agent, outer, tree):
         return visit
-    return Visit(tree, GuestProgram.of(outer.program.plan if outer else agent.tree.plan, tree))
+    return Visit(tree, GuestProgram.of(outer.program.plan if outer else agent.running_plan, tree))

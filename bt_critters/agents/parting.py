@@ -19,7 +19,7 @@ from bt_critters.agents.migration.handover import Handover
 from bt_critters.agents.sending import deliver
 from bt_critters.base.limits import MAX_WAITING_EVENTS
 from bt_critters.compiler.life_cycle import IDLE
-from bt_critters.compiler.plan import AFTER_HALT, FOR_GOOD
+from bt_critters.compiler.plan import AFTER_HALT, FOR_GOOD, Plan
 from bt_critters.language.events import EventType
 from bt_critters.language.nodes import Definition
 from bt_critters.language.status import FAILURE, RUNNING, Status
@@ -31,6 +31,7 @@ class _Parting:
     """`edits` has, for each reload since, what it did to the blackboard (under "") and to each group."""
 
     clean_ups: list[str]
+    plan: Plan
     run: Callable[..., Status]
     state: list[Any]
     switch: int
@@ -88,6 +89,11 @@ class PartingAgent(Agent):
     @property
     def parting_clean_ups(self) -> Sequence[str]:
         return [label for parting in self._partings for label in parting.clean_ups]
+
+    @property
+    def running_plan(self) -> Plan:
+        """For a guest, which must be compiled for the edition of the tree that is ticking it."""
+        return self._partings[0].plan
 
     def explain(self) -> str:
         if not self.is_traced:
@@ -199,7 +205,7 @@ class PartingAgent(Agent):
         switch = self.tree.plan.clean_up_switch
         assert switch is not None
         self._partings.append(
-            _Parting(clean_ups, self._classes.unpaused(), state, switch.number, self.groups)
+            _Parting(clean_ups, self.tree.plan, self._classes.unpaused(), state, switch.number, self.groups)
         )
         return self._partings[-1]
 

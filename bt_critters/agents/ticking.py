@@ -72,10 +72,10 @@ class AgentClasses:
             "_compiled": compiled,
             "_gate": self._gate,
             "_inboxes": Inboxes(plan),
+            "_receive": receive,
+            "running_plan": self._tree.plan,
             "_parting_class": lambda agent: parting_class(type(agent)),
         }
-        if plan.reception:
-            namespace["_receive"] = receive
         if plan.definition.groups:
             namespace["groups"] = vars(Agent)["_groups"]
         if any(variable.type in VECTORS for variable in plan.definition.blackboard.values()):

@@ -395,3 +395,16 @@ def test_guests_share_a_keyed_cooldown_that_their_holder_lacks():
     for _ in range(3):
         agent.tick()
     assert agent.context == [(1, "a"), (4, "b")]
+
+
+@pytest.mark.parametrize("steps", ["{use: first}", "{sequence: [{wait: 1}, {use: first}]}"])
+def test_it_runs_to_its_end_in_a_clean_up_that_a_reload_removes(steps):
+    guest = bt.loads(
+        "blackboard: {x: 1}\ntree: {sequence: [{set: x += 1}, {wait: 2}, {do: note(x)}]}", LEAVES
+    )
+    agent = with_guests(guest, tree=f"{{wait: 9, finally: {steps}}}")
+    agent.tick()
+    agent.tree.reload(text="tree: running")
+    for _ in range(4):
+        agent.tick()
+    assert [word for _, word in agent.context] == [2]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bt_critters.agents.blackboard import Blackboard, lent_to
+from bt_critters.agents.blackboard import Blackboard, lend, lent_to, takes_loans
 from bt_critters.agents.groups import Sharer
 from bt_critters.agents.migration.migration import carried_variables
 from bt_critters.base.errors import Error
@@ -17,6 +17,7 @@ class Earlier:
     """How one board differed before one edit: its names, and the values that did not carry over."""
 
     def __init__(self, board: Any, old: Mapping[str, Variable], new: Mapping[str, Variable]) -> None:
+        self._has_guests = takes_loans(board)
         self.names = {source: name for name, source in carried_variables(old, new).items()}
         self.values = {
             name: getattr(board, name)
@@ -26,7 +27,7 @@ class Earlier:
 
     def view(self, board: Any) -> Any:
         """`board` as the earlier tree knew it."""
-        if self.values or any(old != new for old, new in self.names.items()):
+        if self.values or self._has_guests or any(old != new for old, new in self.names.items()):
             return _View(self, board)
         return board
 
@@ -50,6 +51,16 @@ def unviewed(board: Any) -> Any:
     while type(board) is _View:
         board = object.__getattribute__(board, "parts")[-1]
     return board
+
+
+def lend_through(board: Any, guests: Blackboard) -> None:
+    """As `lend`, where `board` may be a view. Today's board may have no room for a guest's variables."""
+    if type(board) is not _View:
+        lend(board, guests)
+        return
+    values = object.__getattribute__(board, "parts")[0]
+    for name in guests:
+        values.setdefault(name, guests[name])
 
 
 class _View:
