@@ -148,7 +148,7 @@ def animation(browser):
 
     leaves = import_file(TREES / "guard_leaves.py")
     with studio_of(TREES / "guard.yaml", leaves=leaves) as studio, client_of(studio.url) as client:
-        page = browser.new_page(viewport={"width": 1180, "height": 700})
+        page = browser.new_page(viewport={"width": 1180, "height": 760})
         page.goto(f"{studio.url}#editor")
         node(page, 0).wait_for()
         client.step(4)

@@ -96,6 +96,8 @@ function workFor(event) {
   const { selected, sketch } = state;
   const key = `${event.ctrlKey || event.metaKey ? "Ctrl+" : ""}${event.key.length === 1 ? event.key.toUpperCase() : event.key}`;
   const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+  // The browser then gives a paste event, which has the text.
+  if (key === "Ctrl+V") return null;
   if (key === "/") return () => view.focusSearch();
   if (key === "0") return () => view.camera.fit();
   if (key === "Escape") return () => (sketch.trail.length ? view.handlers.enter(sketch.trail.at(-2) ?? null) : update({ selected: null }));
@@ -107,9 +109,7 @@ function workFor(event) {
     Enter: () => update(sketch.places[selected].is_hole ? { adding: "usual" } : { wantsField: true }),
     K: () => update({ wantsField: "kind" }),
     Backspace: NODE_ACTIONS.remove[2],
-    // The browser then gives a paste event, which has the text.
-    "Ctrl+V": null,
-  }[key] ?? (key === "Ctrl+V" ? null : Object.values(NODE_ACTIONS).find(([, shown]) => shown === key)?.[2]);
+  }[key] ?? Object.values(NODE_ACTIONS).find(([, shown]) => shown === key)?.[2];
 }
 
 /** The last node to start at or before a finding. */
@@ -133,7 +133,13 @@ export function canvasPanel() {
     event.preventDefault();
     work();
   };
-  document.addEventListener("paste", (event) => document.activeElement === view.sheet && paste(event.clipboardData.getData("text/plain") || copied));
+  // Firefox aims this at the field that last had the cursor, which must not get it too.
+  document.addEventListener("paste", (event) => {
+    if (document.activeElement !== view.sheet) return;
+    event.preventDefault();
+    event.stopPropagation();
+    paste(event.clipboardData.getData("text/plain") || copied);
+  }, { capture: true });
 
   function paint() {
     const { sketch, tick, program } = state;

@@ -3,7 +3,7 @@ import { Camera } from "./camera.js";
 import { button, fill, h, setText, svg } from "./dom.js";
 import { TreePicture } from "./tree_picture.js";
 
-const READABLE_SCALE = 0.55;
+const READABLE_SCALE = 0.45;
 
 export class DiagramView {
   diagram = null;
