@@ -250,6 +250,7 @@ class Critter(RowAgent, Actor):
 
     def pause_trace(self, is_paused: bool) -> None:
         """Leave its turns out of its trace from the next step on, or stop doing so."""
+        super().pause_trace(is_paused)
         if self.is_traced:
             self._record_to(None if is_paused else self._trace)
 

@@ -29,7 +29,6 @@ _FACTS = ("x", "y", "direction", "generation")
 
 class CritterMind(Mind):
     agent: Critter
-    can_pause_trace = True
 
     def __init__(self, critter: Critter) -> None:
         super().__init__(str(critter.id), f"{critter.species} {critter.id}", critter)
@@ -38,9 +37,6 @@ class CritterMind(Mind):
     @property
     def name(self) -> str:
         return self.agent.species
-
-    def pause_trace(self, is_paused: bool) -> None:
-        self.agent.pause_trace(is_paused)
 
     def values(self) -> Groups:
         critter = self.agent

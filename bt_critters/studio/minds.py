@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from bt_critters.agents.blackboard import Blackboard, contents
 from bt_critters.agents.contract import AnyAgent
+from bt_critters.agents.rows.agent import RowAgent
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.base.errors import Error
@@ -23,8 +24,6 @@ Groups = dict[str, Mapping[str, Any]]
 class Mind:
     """An Agent or a member of a crowd. `key` names it among the agents on offer."""
 
-    # Whether `pause_trace` works.
-    can_pause_trace = False
     # False once the host has taken it out of the collection that is watched.
     is_listed = True
 
@@ -45,8 +44,14 @@ class Mind:
     def is_alive(self) -> bool:
         return self.is_listed and self.agent.alive
 
+    @property
+    def can_pause_trace(self) -> bool:
+        return isinstance(self.agent, RowAgent)
+
     def pause_trace(self, is_paused: bool) -> None:
         """Leave the coming ticks out of the trace, or stop doing so."""
+        if isinstance(agent := self.agent, RowAgent):
+            agent.pause_trace(is_paused)
 
     def values(self) -> Groups:
         return {heading: contents(board) for heading, (_, board) in self._boards().items()}

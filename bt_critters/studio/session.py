@@ -38,7 +38,7 @@ class Session:
         self.version, self._versions = 0, count(1)
         self._jobs: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._woken, self._busy = threading.Event(), threading.Lock()
-        self._ignore_ticks_until = 0.0
+        self._ignore_ticks_until, self._ignored = 0.0, 0
         self.timeline: Timeline | None = None
         self._kept: dict[str, Timeline] = {}
         # Loose agents have no step but one agent's tick. Another counts them once the watched one has gone.
@@ -126,7 +126,8 @@ class Session:
     def observe(self) -> None:
         """Take note of the step that has just ended, and pause if it hit a breakpoint."""
         subject, pace = self.subject, self.pace
-        steps = self.steps + 1 if subject.steps is None else subject.steps
+        steps = self.steps + self._ignored + 1 if subject.steps is None else subject.steps
+        self._ignored = 0
         pace.count_step()
         subject.record()
         timeline, picture = self._follow(), self.survey.picture
@@ -242,7 +243,7 @@ class Session:
     def _after_tick(self) -> None:
         """In a gap of the timeline there is nothing to do until the next frame."""
         if time.monotonic() < self._ignore_ticks_until:
-            self.survey.is_stale = True
+            self.survey.is_stale, self._ignored = True, self._ignored + 1
             return
         self._on_hosts_thread(has_ticked=True)
         if self.timeline and self.timeline.is_in_gap and self.timeline.is_alive:

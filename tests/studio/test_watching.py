@@ -256,3 +256,19 @@ def test_a_breakpoint_holds_the_host_until_the_page_closes(kind, tree, stack, mo
         client("search", query="")
         assert len(rounds) == held_at
     eventually(lambda: len(rounds) > held_at + 3)
+
+
+def test_a_very_fast_crowd_is_sampled_until_the_host_asks_for_the_trace(tree, watch, folder, monkeypatch):
+    monkeypatch.setattr("bt_critters.studio.sampling.DEFAULT_HISTORY", 5)
+    monkeypatch.setattr("bt_critters.studio.sampling.monotonic", lambda: crowd[0].now / 10_000)
+    crowd = tree.spawn_many(2)
+    studio = watch(crowd)
+    for _ in range(300):
+        crowd.tick()
+    studio.save(folder / "run.json")
+    ticks = json.loads((folder / "run.json").read_text())["ticks"]
+    assert len(ticks) < 100
+    assert all(tick["step"] == tick["time"] for tick in ticks)
+    trace = crowd[0].trace()
+    crowd.tick()
+    assert trace.last.time == 301

@@ -129,9 +129,12 @@ class CrowdRows:
         return self.traces[member]
 
     def begin_traces(self, ids: Ids, step: int) -> list[Trace]:
-        roster, ticked = self.roster, {}
+        """Gives the traces whose listeners are to hear of this tick."""
+        roster, ticked, paused = self.roster, {}, []
         for member, trace in self.traces.items():
-            if roster.states[member] == READY and member in ids[np.searchsorted(ids, member) :][:1]:
+            if trace.is_paused:
+                paused.append(trace)
+            elif roster.states[member] == READY and member in ids[np.searchsorted(ids, member) :][:1]:
                 sat_out = roster.waited - roster.synced.item(member)
                 in_use = (self.runner.slots[member, number].any() for number in range(len(trace.plan.slots)))
                 trace.begin(roster.clocks.item(member) + step + sat_out, in_use)
@@ -139,7 +142,7 @@ class CrowdRows:
         self.runner.record(ticked)
         # Tracing code may name texts that plain code has no need of.
         self.learn_labels(())
-        return list(ticked.values())
+        return [*ticked.values(), *paused]
 
     def relabel(self, labels: list[str]) -> None:
         """Number the texts in this way. It is only for a crowd that has not yet ticked."""

@@ -62,7 +62,14 @@ class RowAgent:
         """Record its ticks from the next one on. The others keep their speed."""
         if self._trace is None or not self._trace.active:
             self._trace = self._start_trace(history)  # type: ignore[misc]
+        elif self._trace.is_paused and self._trace.is_only_watched:
+            self.pause_trace(False)
         return self._trace.claim(history)
+
+    def pause_trace(self, is_paused: bool) -> None:
+        """Leave its coming ticks out of its trace, or stop doing so."""
+        if self._trace is not None:
+            self._trace.is_paused = is_paused
 
     def explain(self) -> str:
         """Why the latest tick did this and not that, with the values that decided. Needs `trace()` first."""

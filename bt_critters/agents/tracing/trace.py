@@ -220,7 +220,7 @@ class Trace:
         # Called after each traced tick has returned, so it may pause the host or reload the tree.
         self.listener: Callable[[], object] | None = None
         # A tool that watches sets these. It may stop only a trace that the host has not asked for.
-        self.is_only_watched = False
+        self.is_only_watched = self.is_paused = False
         self.after_stop: Callable[[], object] | None = None
         self._on_stop = on_stop
         # Each has its clock, its notes, and those of the tick before, on which its halts depend.
