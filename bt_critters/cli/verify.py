@@ -100,7 +100,7 @@ def _showing_progress(outputs: Outputs) -> Iterator[Callable[[VerifierProgress],
                 is_checked = True
             advance(
                 100 * news.done // max(news.total, 1),
-                f"of {news.stage}; runs of {counted(news.depth, 'tick')}",
+                f"({news.stage}, runs of {counted(news.depth, 'tick')})",
             )
 
         yield show

@@ -10,7 +10,6 @@ from bt_critters.authoring.scenarios.calls import LeafCall, parse_pattern
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.authoring.verification.findings import running_goals
 from bt_critters.authoring.verification.goals import Goal, Run
-from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.replay import Player, cut
 from bt_critters.authoring.verification.simplifying import simplified
 from bt_critters.authoring.verification.story import scenario, scenario_file
@@ -48,7 +47,7 @@ def cover(
 ) -> Coverage:
     """`path` is as for `verify`, and the host is the one that it assumes."""
     job = Job(path, None, kinds, seconds, progress, narrows=False)
-    model = Model(job.host)
+    model = job.model()
     goals = running_goals(model)
     job.settle("coverage", model, goals, 5 * job.patience)
     places = dict(zip(goals, job.host.plan.places, strict=True))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from bt_critters.agents.tracing.trace import show
@@ -45,7 +45,7 @@ class Host:
         self.survey = PlanSurvey(
             plan, bare_ports=not is_bound and str(file.tree.path).lower().endswith(".xml")
         )
-        self.ports = self.survey.ports
+        self.ports: dict[int | None, set[str]] = self.survey.ports
         self._is_bound = is_bound
         self.variables = variables_by_name(plan.definition) | memory_of(plan.definition)
         events = plan.definition.events.items()
@@ -73,7 +73,7 @@ class Host:
             name: span for name, span in listed.items() if name in file.queries or name.startswith("context.")
         }
         replies = [reply for replies in self.content.answers.values() for reply in replies]
-        self.aliases = slots
+        self.aliases, self.followed = slots, set(self.variables)
         if is_bound:
             self._add_writes_in_code()
         self._changed = written | self._ported | {name for reply in replies for name in reply.set}
@@ -95,6 +95,14 @@ class Host:
             is_only_an_action = places and name not in self.file.queries
             for place in places if is_only_an_action else [None]:
                 self.ports[place] |= written
+
+    def follow_only(self, watched: Collection[str]) -> None:
+        """Leave out the writes to variables that neither the tree, the file nor `watched` can tell apart."""
+        if not any(
+            pattern.arguments is not None for entries in self.replies.values() for pattern, _ in entries
+        ):
+            self.followed = self.survey.used | {*watched, *memory_of(self.plan.definition)}
+            self.ports = {place: names & self.followed for place, names in self.ports.items()}
 
     def may_raise(self, part: object) -> bool:
         """Whether a statement or an exit runs a leaf that the file does not hold to its answers or value."""
@@ -118,7 +126,7 @@ class Host:
 
     def is_forgotten(self, name: str) -> bool:
         """Whether an input's old value never matters, since the host could as well have written it again."""
-        if name not in self.inputs or name in self._changed:
+        if name not in self.inputs or name in self._changed or name not in self.followed:
             return False
         span, first = self.inputs[name], self.first_value(name)
         if span is not None and is_range(span):

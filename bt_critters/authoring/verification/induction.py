@@ -233,7 +233,7 @@ def deep_induction(space: Workspace, model: Model, goal: Goal) -> Turns[None]:
     circuit = Circuit(space, model, [model.goes_on, goal.when])
     from_anywhere, from_start = Solver(circuit), Solver(circuit)
     length, state = 0, circuit.any_state()
-    while goal.may_be_impossible:
+    while goal.may_be_impossible and 4 * length < circuit.most_ticks:
         from_anywhere.add((tick := circuit.tick_from(state)).formula)
         is_reached = yield from from_anywhere.allows(tick.variables[goal.when])
         if is_reached is False:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
+from collections import deque
 from fractions import Fraction
 from functools import partial
+from itertools import count
 from typing import Any
 
 from bt_critters.authoring.verification.goals import Goal, Run
@@ -46,26 +48,42 @@ class Search:
         self._circuit = circuit = Circuit(space, model, outputs, self._leaps)
         if self._leaps and not circuit.has(model.clock.now):
             return
-        self._solver = solver = Solver(circuit)
-        switches = [space.variable() for _ in self._modes]
-        state = circuit.first_state()
+        self._solver = Solver(circuit)
+        self._switches = [space.variable() for _ in self._modes]
         bounds: dict[Term, Span] = {it.now: (it.first.value,) * 2 for it in circuit.registers if it.first}
-        bounds |= {} if self._leaps else {model.leap: (0, 0)}
-        while self._sought() and not (self._leaps and len(self._ticks) >= _MOST_TICKS_WITH_LEAPS):
-            self._ticks.append(tick := circuit.tick_from(state))
-            solver.add(tick.formula)
-            self._spans = spans_of(circuit.terms, bounds)
-            for switch, mode in zip(switches, self._modes, strict=True):
-                solver.add(space.make("=>", switch, tick.variables[mode]))
-            yield from (
-                self._all_within(switches[0], self._sought()) if self._leaps else self._deepen(*switches)
-            )
-            solver.add(tick.variables[model.goes_on])
-            state = tick.after
-            for register, variable in zip(circuit.registers, state, strict=True):
-                bounds[register.now] = span = self._spans[register.after]
-                if register.now.sort != "Bool":
-                    solver.add(space.make("and", *space.within(variable, register.now.sort, *span)))
+        pending: deque[dict[Term, Span]] = deque()
+        for depth in range(1, _MOST_TICKS_WITH_LEAPS + 1) if self._leaps else count(1):
+            yield
+            if not (sought := self._sought()):
+                return
+            pending += [bounds] * (depth <= circuit.most_ticks)
+            spans = spans_of(circuit.terms, bounds if self._leaps else bounds | {model.leap: (0, 0)})
+            bounds = {register.now: spans[register.after] for register in circuit.registers}
+            if goals := [goal for goal in sought if spans[goal.when][1]]:
+                if depth > circuit.most_ticks // (1 + self._leaps):
+                    return
+                while pending:
+                    self._unroll(pending.popleft())
+                    yield
+                yield from self._all_within(self._switches[0], goals) if self._leaps else self._deepen(goals)
+            for goal in () if self._leaps else sought:
+                goal.depth = depth
+                goal.is_shortest |= goal.run is not None and goal.run.ticks <= depth + 1
+
+    def _unroll(self, bounds: dict[Term, Span]) -> None:
+        """Add a tick, which starts within these bounds."""
+        space, solver, circuit = self._space, self._solver, self._circuit
+        if self._ticks:
+            solver.add(self._ticks[-1].variables[self._model.goes_on])
+        tick = circuit.tick_from(self._ticks[-1].after if self._ticks else circuit.first_state())
+        self._ticks.append(tick)
+        facts = [
+            space.make("=>", it, tick.variables[mode])
+            for it, mode in zip(self._switches, self._modes, strict=True)
+        ]
+        for term, span in bounds.items():
+            facts += [] if term.sort == "Bool" else space.within(tick.variables[term], term.sort, *span)
+        solver.add(space.make("and", tick.formula, *facts))
 
     def counting(self) -> Turns[None]:
         """In place of `turns`, guess at runs in which one tick comes again and again while a variable counts.
@@ -99,8 +117,8 @@ class Search:
         no_timer = solver.switch(space.make("and", *(space.make("=", first[it], last[it]) for it in timers)))
         for goal in goals:
             ends = solver.switch(space.make("and", last[goal.when], space.make("not", second[goal.when])))
-            for count in counts[:_MOST_COUNTS_TRIED]:
-                moves = solver.switch(space.make("not", same[count]))
+            for counter in counts[:_MOST_COUNTS_TRIED]:
+                moves = solver.switch(space.make("not", same[counter]))
                 if (
                     goal.is_sought
                     and not goal.run
@@ -109,11 +127,13 @@ class Search:
                         or (yield from solver.allows(ends, moves))
                     )
                 ):
-                    self._stretch(self._valuations(solver.solution), count, goal)
+                    self._stretch(self._valuations(solver.solution), counter, goal)
 
-    def _stretch(self, values: list[Valuation], count: Register, goal: Goal) -> None:
-        start, before, after = (value(count.now) for value in values)
-        repeats = math.ceil(Fraction(start - (count.first.value if count.first else 0)) / (after - before))
+    def _stretch(self, values: list[Valuation], counter: Register, goal: Goal) -> None:
+        start, before, after = (value(counter.now) for value in values)
+        repeats = math.ceil(
+            Fraction(start - (counter.first.value if counter.first else 0)) / (after - before)
+        )
         steps = [self._model.script.step(value) for value in values]
 
         def stretched(times: int) -> list[Step]:
@@ -129,11 +149,9 @@ class Search:
     def _sought(self) -> list[Goal]:
         return [goal for goal in self._goals if goal.is_sought and not (self._leaps and goal.run)]
 
-    def _deepen(self, plain: Formula, playable: Formula) -> Turns[None]:
+    def _deepen(self, goals: list[Goal]) -> Turns[None]:
         """Runs with everyday values are tried first, and those that the model is unsure of last."""
-        sought, depth = self._sought(), len(self._ticks)
-        goals = [goal for goal in sought if self._spans[goal.when][1]]
-        yield
+        (plain, playable), depth = self._switches, len(self._ticks)
         sure = [goal for goal in goals if not (goal.doubts or goal.is_plain)]
         # One question about them all saves two more, unless the answer is likely to be yes.
         is_new, self._asked = not self._asked.issuperset(sure), self._asked.union(sure)
@@ -146,9 +164,6 @@ class Search:
         if is_any_reached:
             for goal in (yield from self._all_within(None, sure)):
                 goal.horizon = min(goal.horizon or depth + _TICKS_AFTER_A_MISS, depth + _TICKS_AFTER_A_MISS)
-        for goal in sought:
-            goal.depth = depth
-            goal.is_shortest |= goal.run is not None and goal.run.ticks <= depth + 1
 
     def _any_of(self, goals: list[Goal]) -> Formula:
         last = self._ticks[-1].variables

@@ -42,9 +42,9 @@ def settle(
     space, promises = Workspace(deadline), [goal for goal in goals if goal.needs_shortest]
     search = _Method(Search(space, model, player, goals, leaps=False).turns(), 1, 0)
     # A promise is likely to be kept, whereas a node is likely to be reachable.
-    lemmas, hope = Lemmas(space, model, goals), 1 if promises else 0.3
+    lemmas, hope = Lemmas(space, model, goals), 1 if promises else 0.2
     later = [
-        _Method(lemmas.learning(), 2 * hope, _TICKS_BEFORE_PROVING),
+        _Method(lemmas.learning(), 4 * hope, _TICKS_BEFORE_PROVING),
         _Method(lemmas.guessing(), hope, _TICKS_BEFORE_PROVING),
         _Method(wander(model, player, goals), 0.5, _TICKS_BEFORE_PROVING),
         *(
@@ -55,13 +55,13 @@ def settle(
         _Method(Search(space, model, player, goals, leaps=True).turns(), 0.3, _TICKS_BEFORE_LEAPING),
     ]
     active, sought, idle = [search], goals, 0.0
-    while time.monotonic() < deadline and search in active:
+    while time.monotonic() < deadline and (active or later):
         still = [goal for goal in sought if goal.is_sought]
         sought, idle = still, idle if len(still) == len(sought) else 0.0
         if not sought or idle > (_SECONDS_FOR_SHORTENING if all(goal.run for goal in sought) else patience):
             return
         # A search that is slow even at the start must not keep the others waiting.
-        while later and later[0].after <= max(4 * idle, *(goal.depth for goal in sought)):
+        while later and (not active or later[0].after <= max(4 * idle, *(goal.depth for goal in sought))):
             active.append(later.pop(0))
             active[-1].spent = search.spent
         pause()

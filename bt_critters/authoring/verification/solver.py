@@ -23,6 +23,8 @@ Formula = Any
 
 _FIRST_PATIENCE_SECONDS = 1.0
 _WIDEST = 12
+# Z3 takes up to a kilobyte for each term of each tick.
+MAX_UNROLLED_TERMS = 600_000
 _OF_MANY = {"and": z3.Z3_mk_and, "or": z3.Z3_mk_or, "+": z3.Z3_mk_add, "*": z3.Z3_mk_mul}
 _OF_FEW = {
     "not": z3.Z3_mk_not,
@@ -198,6 +200,7 @@ class Circuit:
         self.after = [self._as_sort(register.after, register.now.sort) for register in self.registers]
         self.choices = [term for term in self._frees if term not in by_term]
         self.is_linear = all(term.op != "*" or term.arguments[1].op == "constant" for term in self._formulas)
+        self.most_ticks = max(MAX_UNROLLED_TERMS // len(self._formulas), 4)
         self._template: tuple[Formula, list[Formula]] | None = None
 
     def _as_sort(self, term: Term, sort: Sort) -> Formula:

@@ -84,7 +84,7 @@ class Step:
         self.evaluator.variables = variables = {name: before.get(name, ()) for name in host.variables}
         variables |= {name: held for (name,), held in self._kept("input")}
         variables[HAS_ACTED] = select(self._is_new, NOTHING, variables.get(HAS_ACTED, NOTHING))
-        for name in host.inputs:
+        for name in filter(host.followed.__contains__, host.inputs):
             script.writes.append(
                 write := script.may_write(name, self._is_new & (free() if name in before else TRUE))
             )

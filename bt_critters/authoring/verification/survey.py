@@ -130,6 +130,8 @@ class PlanSurvey:
         self.constants: list[Any] = []
         self.with_variable_arguments: set[str] = set()
         self.passed: dict[str, set[str]] = defaultdict(set)
+        # All variables but those that are only ever passed to actions as they are.
+        self.used: set[str] = set()
         self.read: set[str] = set()
         self.takes_objects_as_lists = False
         for part in self.parts:
@@ -157,8 +159,19 @@ class PlanSurvey:
                     self.with_variable_arguments.add(
                         value.leaf.name if isinstance(value, Query) else value.name
                     )
-            if self.is_argument(part):
-                passed = _variables_among([part.value] if isinstance(part, Assign) else part.arguments)
+            given = (
+                []
+                if not self.is_argument(part)
+                else [part.value]
+                if isinstance(part, Assign)
+                else part.arguments
+            )
+            worked_out = [it for it in given if not isinstance(unwatched(it), Var)]
+            self.used |= _variables_among(
+                it for root in (worked_out if given else [part]) for it in values_in(root)
+            )
+            if given:
+                passed = _variables_among(given)
                 self.passed[self.calls[part.site.place.index].leaf.name] |= passed
                 self.ports[part.site.place.index] |= passed if bare_ports else set()
 

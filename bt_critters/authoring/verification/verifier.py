@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from bt_critters.authoring.verification.flips import Flips
 from bt_critters.authoring.verification.goals import Goal, Run, Watcher
 from bt_critters.authoring.verification.host import Host
 from bt_critters.authoring.verification.model import Model
-from bt_critters.authoring.verification.promises import PromiseCheck
+from bt_critters.authoring.verification.promises import Claim, PromiseCheck
 from bt_critters.authoring.verification.replay import Player, cut
 from bt_critters.authoring.verification.report import Mistake, Verdict, Verification
 from bt_critters.authoring.verification.simplifying import simplified
@@ -38,7 +38,7 @@ _TICKS_OF_A_FLIP_TOLD = 2
 
 
 class VerifierProgress(NamedTuple):
-    """`stage` is "promises", "findings" or "coverage". `depth` is the length of the runs being searched."""
+    """`stage` is translating, promises, findings or coverage. `depth` is the length of the runs in hand."""
 
     stage: str
     done: int
@@ -75,6 +75,10 @@ class Job:
         self.host = Host(self.file, make_plan(bound.definition, bound.host, tracing=True), leaves is not None)
         self.patience = _PATIENCE_SECONDS + _PATIENCE_FOR_A_NODE * len(staged.plan.places)
 
+    def model(self, claims: Sequence[Claim] = ()) -> Model:
+        self.host.follow_only([name for claim in claims for name in claim.variables])
+        return Model(self.host, claims, lambda: self._progress(VerifierProgress("translating", 0, 1, 0)))
+
     def settle(
         self, stage: str, model: Model, goals: list[Goal], patience: float = math.inf, share: float = 1
     ) -> None:
@@ -109,7 +113,7 @@ def verify(
     """
     job = Job(path, leaves, kinds, seconds, progress)
     checks = job.file.promise_checks()
-    model = Model(job.host, [claim for check in checks for claim in check.claims.values()])
+    model = job.model([claim for check in checks for claim in check.claims.values()])
     goals = [_goal_of(model, check) for check in checks]
     job.settle("promises", model, goals, share=0.9 if findings else 1)
     verdicts = [_verdict(job.player, *pair) for pair in zip(checks, goals, strict=True)]
@@ -193,7 +197,7 @@ def _verdict(player: Player, check: PromiseCheck, goal: Goal) -> Verdict:
     if goal.doubts:
         reason += f". It depends on {' and '.join(goal.doubts[:3])}, which `verify` does not follow exactly."
     else:
-        reason += ", and the time ran out."
+        reason += ", and the time ran out before a proof."
     return Verdict(check.name, "unknown", reason, *known)
 
 
