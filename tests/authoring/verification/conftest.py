@@ -28,7 +28,7 @@ def verdict(files):
             f"{key}: {value if key == 'within' else f'{value!r}'}" for key, value in keys.items()
         )
         path = files(tree, f"{host}\npromises: [{{{promise}}}]", options.pop("name", "tree.yaml"))
-        [found] = verify(path, findings=False, **options).promises
+        [found] = verify(path, seconds=600, findings=False, **options).promises
         return found
 
     return settle

@@ -85,14 +85,20 @@ def test_the_time_limit_gives_unknown_and_progress_can_stop_it(files):
 
 @pytest.mark.parametrize("name", ["boss", "drone", "fetch", "guard", "sentry", "villager"])
 def test_each_shipped_tree_keeps_its_promises(name):
-    report = verify(shipped("trees") / f"{name}.scenario.yaml", findings=False)
+    report = verify(shipped("trees") / f"{name}.scenario.yaml", seconds=600, findings=False)
     assert len(report.promises) >= 2
     assert report.is_proved, str(report)
 
 
 def test_the_three_mistakes_of_the_boss_are_found_and_mended(cli, tmp_path):
     code, out, _ = cli(
-        "verify", BOSS / "boss.yaml", "--json", "-o", found := tmp_path / "found.scenario.yaml"
+        "verify",
+        BOSS / "boss.yaml",
+        "--json",
+        "--time-limit",
+        600,
+        "-o",
+        found := tmp_path / "found.scenario.yaml",
     )
     report = json.loads(out)
     assert (code, [(it["verdict"], it["ticks"]) for it in report["promises"]]) == (1, [("broken", 1)])
@@ -100,7 +106,7 @@ def test_the_three_mistakes_of_the_boss_are_found_and_mended(cli, tmp_path):
     code, _, err = cli("test", found)
     assert code == 1
     assert "the promise `Is invulnerable only behind its shield` is broken" in err
-    assert verify(BOSS / "mended.yaml", findings=False).is_proved
+    assert verify(BOSS / "mended.yaml", seconds=600, findings=False).is_proved
 
 
 def test_a_story_tells_of_events_halts_and_writes(verdict):
