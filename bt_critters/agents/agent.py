@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from copy import deepcopy
+from operator import getitem
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NoReturn
 
@@ -242,7 +243,8 @@ class Agent(Generic[Context]):
         self._random_state = self._first_random
         self._state[:] = [0] * len(self._state)
         self._clock, self._step, self._dt, self.dt = 0, FLICKS_PER_UNIT, 1, 1.0
-        type(self.blackboard).__init__(self.blackboard, copied_values(self._first_values or {}))
+        first = self._first_values
+        type(self.blackboard).__init__(self.blackboard, first and copied_values(first, getitem, first))
         if self.tree.plan.reception:
             set_loans(self.blackboard, {})
         if self._trace is not None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from copy import deepcopy
 from functools import lru_cache
@@ -152,9 +152,10 @@ def _lent_property(name: str) -> property:
         for agent, visit in TASK_VISITS.get():
             if agent.blackboard is board and name in visit.board:
                 return visit.board  # type: ignore[no-any-return]
-        if name not in (lent := lent_to(board)):
-            raise AttributeError(f"the tree has no variable `{name}`")
-        return lent[name]
+        try:
+            return board._lent[name]
+        except (AttributeError, KeyError):
+            raise AttributeError(f"the tree has no variable `{name}`") from None
 
     return property(
         lambda board: getattr(keeper(board), name), lambda board, value: setattr(keeper(board), name, value)
@@ -234,9 +235,9 @@ def holder_of(agent: Any, name: str) -> tuple[Blackboard, str]:
     return (agent.groups[group], member) if group in agent.groups else (agent.blackboard, name)
 
 
-def copied_values(values: Mapping[str, Any]) -> dict[str, Any]:
+def copied_values(names: Iterable[str], read: Callable[[Any, str], Any], holder: object) -> dict[str, Any]:
     """Lists are copied, so that a reset undoes writes to their items. Other objects stay the host's own."""
-    return {name: list(value) if type(value) is list else value for name, value in values.items()}
+    return {name: list(value) if type(value := read(holder, name)) is list else value for name in names}
 
 
 @lru_cache(maxsize=2)

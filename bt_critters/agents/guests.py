@@ -181,9 +181,12 @@ class Visit(Action):
 
     def tick(self, agent: Any, lent: list[Any], holder: Reception, stopping: int = 0) -> Status:
         """`lent` are the holder's slots."""
-        program, slots, notes = self.program, self.slots, self._notes
+        program, slots, notes, token, timers = self.program, self.slots, self._notes, None, None
         if program.variables:
             lend_through(agent.blackboard, self.board)
+            if program.lends_to_tasks:
+                # A task takes a copy of the context in which it is made.
+                token = TASK_VISITS.set(((agent, self), *TASK_VISITS.get()))
         if program.timers:
             if (timers := lent[number := holder.tree_slots[GUESTS_TIMERS].number]) is IDLE:
                 timers = lent[number] = {}
@@ -193,8 +196,6 @@ class Visit(Action):
             slots[own] = lent[theirs]
         slots[program.own_visit], slots[program.stopping] = self, stopping
         self.is_running, self._notes = True, None
-        # A task takes a copy of the context in which it is made.
-        token = program.lends_to_tasks and TASK_VISITS.set(((agent, self), *TASK_VISITS.get()))
         try:
             if notes is None or self._trace is None:
                 status = program.run(agent, slots)
@@ -205,7 +206,7 @@ class Visit(Action):
             if token:
                 TASK_VISITS.reset(token)
             slots[program.own_visit] = slots[program.stopping] = IDLE
-            if program.timers:
+            if timers is not None:
                 for role, own in program.timers.items():
                     timers[role], slots[own] = slots[own], IDLE
             for own, theirs, is_written in links:

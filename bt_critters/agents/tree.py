@@ -180,9 +180,7 @@ class Tree(Drawable):
             joined = self.groups if shared is None and groups is None else self.groups_for(shared, groups)
             board = self.blackboard_class(blackboard)
             # The host may go on to change its own vectors and arrays.
-            first_values = (
-                copied_values({name: getattr(board, name) for name in blackboard}) if blackboard else None
-            )
+            first_values = copied_values(blackboard, getattr, board) if blackboard else None
             agent = self._classes.plain(context, board, joined["shared"], stream, first_values)
             if space is not None:
                 space.add(agent)
