@@ -11,7 +11,7 @@ import typer
 from bt_critters.base.errors import Error, Source, printable, suggest
 
 if TYPE_CHECKING:
-    from bt_critters.agents.recording.flight_log import Entry, Run
+    from bt_critters.agents.recording.flight_log import RecordedRun, RecordedTick
 
 # A time this far outside a run still means its first or last tick.
 _SLACK = 1
@@ -52,14 +52,16 @@ def command(
             print(printable("\n".join(_details(entry))))
 
 
-def _found(runs: dict[int, Run], at: float | None, node: str | None, failure: bool) -> tuple[int, Entry]:
+def _found(
+    runs: dict[int, RecordedRun], at: float | None, node: str | None, failure: bool
+) -> tuple[int, RecordedTick]:
     if at is not None:
         fitting = {key: run for key, run in runs.items() if _start(run) - _SLACK <= at <= _end(run) + _SLACK}
         if not fitting:
             raise Error(f"nothing was recorded at time {at:g}", _spans(runs))
         runs = fitting
     for number, run in reversed(runs.items()):
-        entry: Entry | None = run[run.numbers[-1]] if at is None else run.at(at)
+        entry: RecordedTick | None = run[run.numbers[-1]] if at is None else run.at(at)
         if entry and (node or failure):
             entry = run.find(node, failure, entry.number)
         if entry:
@@ -70,20 +72,20 @@ def _found(runs: dict[int, Run], at: float | None, node: str | None, failure: bo
     raise Error(f"{missing} in this recording{'' if at is None else f' up to time {at:g}'}")
 
 
-def _start(run: Run) -> float:
+def _start(run: RecordedRun) -> float:
     return run[run.numbers[0]].tick.time
 
 
-def _end(run: Run) -> float:
+def _end(run: RecordedRun) -> float:
     return run[run.numbers[-1]].tick.time
 
 
-def _spans(runs: dict[int, Run]) -> str:
+def _spans(runs: dict[int, RecordedRun]) -> str:
     spans = [f"run {key} holds times {_start(run):g} to {_end(run):g}" for key, run in [*runs.items()][-5:]]
     return ", ".join(spans)
 
 
-def _details(entry: Entry) -> list[str]:
+def _details(entry: RecordedTick) -> list[str]:
     from bt_critters.language.nodes import spell
 
     lines = [f"Received: {event}" for event in entry.events]

@@ -17,7 +17,7 @@ from bt_critters.language.nodes import Definition
 from bt_critters.language.variables import declare
 from bt_critters.language.yaml.nodes import NodeReader
 from bt_critters.studio.editing.spans import Route, Span, Spans
-from bt_critters.studio.programs import Program, TreeProgram
+from bt_critters.studio.programs import ProgramFile, TreeProgram
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.tree_module import TreeModule, module_leaves, module_names
 from bt_critters.worlds.world import World
@@ -104,7 +104,7 @@ class ActorProgram(TreeProgram):
                 raise FileError(error.position, f"on `{label}`, {error.message}", error.fix) from None
 
 
-class WorldFile(Program):
+class WorldProgram(ProgramFile):
     """All of a world's file but the trees that are written in it, which are programs of their own."""
 
     def is_current(self, texts: Mapping[str, str]) -> bool:

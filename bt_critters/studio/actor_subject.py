@@ -14,8 +14,8 @@ from bt_critters.compiler.python.host_objects import Shown
 from bt_critters.components.body import Components
 from bt_critters.studio.actor_programs import ActorProgram, tree_modules
 from bt_critters.studio.minds import Groups, Mind
-from bt_critters.studio.programs import Program
-from bt_critters.studio.subjects import Callback, Entry, Subject
+from bt_critters.studio.programs import ProgramFile
+from bt_critters.studio.subjects import Callback, RosterEntry, Subject
 from bt_critters.worlds.actor import Actor
 from bt_critters.worlds.tree_module import TreeModule, module_leaves
 from bt_critters.worlds.world import World
@@ -110,12 +110,12 @@ class Actors(Subject):
         modules = tree_modules(agent.context).items() if isinstance(agent.context, Actor) else ()
         return next((f"{agent.context.id}:{name}" for name, it in modules if it.agent is agent), "")
 
-    def program_of(self, mind: Mind) -> Program:
+    def program_of(self, mind: Mind) -> ProgramFile:
         if isinstance(mind, ActorMind) and not mind.has_tree:
-            return Program(None)
+            return ProgramFile(None)
         return next(it for it in self._tree_programs([mind.tree]) if it.tree is mind.tree)
 
-    def _running(self) -> Iterable[Program]:
+    def _running(self) -> Iterable[ProgramFile]:
         return self._tree_programs([])
 
     def _tree_programs(self, also: list[Tree]) -> list[ActorProgram]:
@@ -131,10 +131,10 @@ class Actors(Subject):
             program.count(actors)
         return programs
 
-    def _entries(self, query: str) -> tuple[int, Iterable[Entry]]:
+    def _entries(self, query: str) -> tuple[int, Iterable[RosterEntry]]:
         actors = self.world.actors_with_modules()
         return len(actors), (
-            Entry(f"{actor.id}:{name}", _label(actor, name), _note(actor, name))
+            RosterEntry(f"{actor.id}:{name}", _label(actor, name), _note(actor, name))
             for actor in actors
             for name in tree_modules(actor) or [""]
         )

@@ -17,8 +17,8 @@ from bt_critters.critters.world import CritterWorld
 from bt_critters.language.variables import INT, Type, type_of
 from bt_critters.studio.actor_subject import Actors
 from bt_critters.studio.minds import Groups, Mind
-from bt_critters.studio.programs import Program, TreeProgram
-from bt_critters.studio.subjects import Entry, Picture, likely_ids
+from bt_critters.studio.programs import ProgramFile, TreeProgram
+from bt_critters.studio.subjects import Picture, RosterEntry, likely_ids
 
 MAX_MAP_HEXES = 2_000_000
 MAX_SHOWN_MEMORY = 100
@@ -151,7 +151,7 @@ class Critters(Actors):
         x, y, ids = (world.column(name).tolist() for name in ("x", "y", "id"))
         return Picture(summary, hexes, dict(zip(zip(x, y, strict=True), ids, strict=True)))
 
-    def program_of(self, mind: Mind) -> Program:
+    def program_of(self, mind: Mind) -> ProgramFile:
         if not isinstance(mind, CritterMind):
             return super().program_of(mind)
         critter = mind.agent
@@ -161,10 +161,10 @@ class Critters(Actors):
         program.users = int((numbers == numbers[self.world.column("id").searchsorted(critter.id)]).sum())
         return program
 
-    def _program_for(self, genome: Genome, is_mutant: bool, label: str) -> Program:
+    def _program_for(self, genome: Genome, is_mutant: bool, label: str) -> ProgramFile:
         return self._program(genome, partial(CritterProgram, self.world, genome, is_mutant, label))
 
-    def _running(self) -> Iterable[Program]:
+    def _running(self) -> Iterable[ProgramFile]:
         """A mutant's program is listed only while a critter that has it is selected."""
         yield from super()._running()
         for record in self._first_few(it for it in self.world.programs() if it.genome is it.ancestor):
@@ -192,7 +192,7 @@ class Critters(Actors):
         actor = self.world.find_actor(int(key)) if key.isdecimal() and len(key) < 19 else None
         return CritterMind(actor) if isinstance(actor, Critter) else super().mind(key)
 
-    def _entries(self, query: str) -> tuple[int, Iterable[Entry]]:
+    def _entries(self, query: str) -> tuple[int, Iterable[RosterEntry]]:
         ids, species, names = self.world.column("id"), self.world.column("species"), self.world.species
         word = query.rstrip("0123456789 ")
         wanted = np.array([word in name.casefold() for name in names], bool)[species]
@@ -202,7 +202,7 @@ class Critters(Actors):
             listed, species[rows].tolist(), self.world.column("program")[rows].tolist(), strict=True
         )
         return len(ids), [
-            Entry(str(id), f"{names[kind]} {id}", f"program {number}") for id, kind, number in described
+            RosterEntry(str(id), f"{names[kind]} {id}", f"program {number}") for id, kind, number in described
         ]
 
     def _counts(self) -> list[int]:

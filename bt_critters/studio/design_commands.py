@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from bt_critters.base.errors import Error
 from bt_critters.studio.commands import Commands, Job, Short
 from bt_critters.studio.designing import totals_of, workshops_of, written
-from bt_critters.studio.programs import Program, Templates
+from bt_critters.studio.programs import ProgramFile, Templates
 
 if TYPE_CHECKING:
     from bt_critters.components.catalogue import Catalogue
@@ -82,7 +82,7 @@ class DesignCommands(Commands):
 
         return self._in_the_game(queue, workshop)
 
-    def _templates(self) -> Program:
+    def _templates(self) -> ProgramFile:
         found = next((it for it in self._editor.programs if isinstance(it, Templates)), None)
         if found is None or not (shown := self._workspace.designer.shown):
             raise Error("there are no templates here; open a file of them")

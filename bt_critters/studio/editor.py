@@ -18,7 +18,7 @@ from bt_critters.studio.documents import Document, Documents
 from bt_critters.studio.editing.draft import Draft
 from bt_critters.studio.editing.sketch import Address, Sketch
 from bt_critters.studio.folder import Folder, resolved
-from bt_critters.studio.programs import Program
+from bt_critters.studio.programs import ProgramFile
 from bt_critters.studio.session import Session
 
 
@@ -26,8 +26,8 @@ class Editor:
     def __init__(self, session: Session, folder: Folder) -> None:
         self._session, self._folder = session, folder
         self.documents = Documents(folder)
-        self.programs: list[Program] = []
-        self._sketch: tuple[Program, Sketch] | None = None
+        self.programs: list[ProgramFile] = []
+        self._sketch: tuple[ProgramFile, Sketch] | None = None
 
     def catch_up(self) -> bool:
         """Whether the programs are new. The watched agent's comes first, even if nothing runs it now."""
@@ -64,7 +64,7 @@ class Editor:
             "history": {"can_undo": history.can_undo, "can_redo": history.can_redo},
         }
 
-    def program(self, name: str) -> Program:
+    def program(self, name: str) -> ProgramFile:
         self.catch_up()
         if found := next((program for program in self.programs if program.id == name), None):
             return found
@@ -74,25 +74,25 @@ class Editor:
         """In this block, readers see the drafts in place of the files."""
         return self._folder.reading(self.documents.texts())
 
-    def findings(self, program: Program) -> list[Finding]:
+    def findings(self, program: ProgramFile) -> list[Finding]:
         """Those of every program that shares a text with this one, since an edit reaches them all."""
         with self.reading():
             found = [it for each in self._related(program) for it in each.check(self._source(each))]
         return list({(str(it.position), it.message): it for it in found}.values())
 
-    def document_of(self, finding: Finding, program: Program) -> Document | None:
+    def document_of(self, finding: Finding, program: ProgramFile) -> Document | None:
         if finding.position is None:
             return None
         name = finding.position.source.name
         return self.documents.open.get(program.key if name.startswith("<") else str(resolved(name)))
 
-    def refuse_errors(self, program: Program) -> None:
+    def refuse_errors(self, program: ProgramFile) -> None:
         if errors := [it for it in self.findings(program) if it.severity == "error"]:
             refusal = FileError(*errors[0][:3])
             refusal.findings = errors
             raise refusal
 
-    def apply(self, program: Program) -> Future[str]:
+    def apply(self, program: ProgramFile) -> Future[str]:
         """Hot-reload whatever runs this program's texts. An error in any of them changes nothing."""
         self.refuse_errors(program)
         texts, related = self.documents.texts(), self._related(program)
@@ -113,7 +113,7 @@ class Editor:
 
         return self._session.ask(reload)
 
-    def sketch(self, program: Program) -> Sketch | None:
+    def sketch(self, program: ProgramFile) -> Sketch | None:
         """None unless the program is a tree in YAML. It raises an error if that cannot be parsed."""
         if program.home is None or language_of(self._source(program)) != "yaml":
             return None
@@ -129,7 +129,7 @@ class Editor:
         return sketch
 
     def gesture(
-        self, program: Program, seen: int, make: Callable[[Draft], Address | None], how: str = "made"
+        self, program: ProgramFile, seen: int, make: Callable[[Draft], Address | None], how: str = "made"
     ) -> Address | None:
         """`seen` is the revision that the page showed. A gesture that is only "tried" changes nothing."""
         if (sketch := self.sketch(program)) is None or program.key.lower().endswith(".json"):
@@ -146,13 +146,13 @@ class Editor:
             self.documents.change({key: it.text for key, it in changed.items()}, is_typed=how == "typed")
         return selected
 
-    def _related(self, program: Program) -> list[Program]:
+    def _related(self, program: ProgramFile) -> list[ProgramFile]:
         return [it for it in self.programs if it.sources.keys() & program.sources.keys()]
 
-    def _source(self, program: Program) -> Source:
+    def _source(self, program: ProgramFile) -> Source:
         return Source(program.sources[program.key].name, self.documents.find(program.key).text)
 
-    def _is_watched(self, program: Program) -> bool:
+    def _is_watched(self, program: ProgramFile) -> bool:
         return bool((timeline := self._session.timeline) and timeline.scene.program.id == program.id)
 
     def _when(self, labels: list[str]) -> str:

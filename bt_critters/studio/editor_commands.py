@@ -22,7 +22,7 @@ from bt_critters.studio.editing.draft import Draft
 from bt_critters.studio.editing.references import moved_to
 from bt_critters.studio.editing.sketch import Address, Sketch
 from bt_critters.studio.editor import revision_of
-from bt_critters.studio.programs import Program, TreeProgram, Unopened
+from bt_critters.studio.programs import ProgramFile, TreeProgram, Unopened
 from bt_critters.studio.scene import written_at
 
 _GESTURES: dict[str, Callable[..., Address | None]] = {
@@ -160,7 +160,7 @@ class DiagramCommands(Commands):
         selected = editor.gesture(chosen, seen, lambda draft: _GESTURES[name](draft, **arguments), how)
         return {} if how == "tried" else self._workspace.follow_edit() | {"at": selected}
 
-    def _outlined(self, program: Program) -> tuple[Sketch | None, Outline]:
+    def _outlined(self, program: ProgramFile) -> tuple[Sketch | None, Outline]:
         if sketch := self._editor.sketch(program):
             return sketch, Outline(sketch.outline[0], is_sketch=True)
         if program.home is None:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from bt_critters.agents.recording.flight_log import Entry, Run, read_runs
+from bt_critters.agents.recording.flight_log import RecordedRun, RecordedTick, read_runs
 from bt_critters.base.errors import Error
 from bt_critters.studio.commands import Commands, Short
 from bt_critters.studio.diagrams import Outline
@@ -63,7 +63,7 @@ class FlightCommands(Commands):
         }
 
 
-def _found(run: Run, by: str, at: float | None, node: str) -> Entry:
+def _found(run: RecordedRun, by: str, at: float | None, node: str) -> RecordedTick:
     first, last = run.numbers[0], run.numbers[-1]
     if by == "time" and at is not None:
         return run.at(at)
@@ -77,10 +77,10 @@ def _found(run: Run, by: str, at: float | None, node: str) -> Entry:
     return found
 
 
-def _stretch_around(run: Run, entry: Entry) -> list[Entry]:
+def _stretch_around(run: RecordedRun, entry: RecordedTick) -> list[RecordedTick]:
     """It ends at a reload, since it has one diagram."""
 
-    def side(numbers: range, most: int) -> list[Entry]:
+    def side(numbers: range, most: int) -> list[RecordedTick]:
         entries = map(run.__getitem__, islice(numbers, most))
         return list(takewhile(lambda it: it.edition.places is entry.edition.places, entries))
 

@@ -17,7 +17,7 @@ from bt_critters.studio.editing import gestures, names
 from bt_critters.studio.editing.draft import Draft
 from bt_critters.studio.editing.sketch import BRACKETS, HOLDERS, Address, Sketch, Spot
 from bt_critters.studio.editing.splices import Text
-from bt_critters.studio.programs import Program
+from bt_critters.studio.programs import ProgramFile
 
 # These serve imported trees or the studio itself, and would only be noise to an author.
 _UNOFFERED = ("btcpp_", "bit_", "make_context")
@@ -36,7 +36,7 @@ _GROUPS = {
 _ORDER = ["Your leaves", *dict.fromkeys(_GROUPS.values()), "For imported trees"]
 
 
-def vocabulary(program: Program, sketch: Sketch | None) -> dict[str, Any]:
+def vocabulary(program: ProgramFile, sketch: Sketch | None) -> dict[str, Any]:
     """`words` has lists of CodeMirror's completions, among which visualizer/code.js chooses."""
     if sketch is None:
         rule_words = (*ACTIONS, *SENSORS, *SLOT_NAMES, "mem", "random", "and", "or", "mod")

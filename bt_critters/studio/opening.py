@@ -16,7 +16,7 @@ from bt_critters.base.limits import MAX_FILE_BYTES
 from bt_critters.critters.loading import Options
 from bt_critters.critters.world import CritterWorld
 from bt_critters.language.file_kinds import kind_of
-from bt_critters.studio.actor_programs import WorldFile
+from bt_critters.studio.actor_programs import WorldProgram
 from bt_critters.studio.actor_subject import Actors
 from bt_critters.studio.critter_subject import Critters
 from bt_critters.studio.folder import Folder
@@ -82,7 +82,7 @@ def _opened(source: Source, options: Options, stand_ins: StandIns) -> Subject:
         return Actors(load_world(path, code, seed=seed), path.stem)
     if kind == "actor-world":
         subject = Actors(load_world(path, code, seed=seed), ActorWorldFile(source, None).name)
-        subject.setup = [WorldFile(source, code)]
+        subject.setup = [WorldProgram(source, code)]
         return subject
     if kind == "templates":
         from bt_critters.components.catalogue import Catalogue

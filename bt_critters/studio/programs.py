@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from bt_critters.studio.stand_ins import StandIns
 
 
-class Program:
+class ProgramFile:
     """This base is a file that is read once, as the simulation starts. `code` is what its names refer to.
 
     `source` is its main text, if it can be written down. `home` leads to its tree there, if it has one.
@@ -98,7 +98,7 @@ class Program:
         return f"Applied to {self.users:,} {self.noun}{'s' * (self.users != 1)}."
 
 
-class Templates(Program):
+class Templates(ProgramFile):
     """The files of a catalogue. One may use another's templates, so they are checked together."""
 
     def __init__(self, sources: list[Source], code: object = None) -> None:
@@ -119,7 +119,7 @@ class Templates(Program):
         return []
 
 
-class Unopened(Program):
+class Unopened(ProgramFile):
     """A file that a mistake keeps from opening. The mistake is in `broken`, which it may only name."""
 
     def __init__(self, opened: Source, broken: Source, code: object) -> None:
@@ -143,7 +143,7 @@ class Unopened(Program):
                 tree.require_leaves()
 
 
-class TreeProgram(Program):
+class TreeProgram(ProgramFile):
     """One version of a tree. With `stand_ins`, a leaf may have any name."""
 
     can_apply = True

@@ -71,7 +71,7 @@ class _Tick(_Part):
     brains: dict[_Index, dict[str, float]]
 
 
-class Recording(_Part):
+class SavedReplay(_Part):
     """docs/studio-reference.md describes the fields."""
 
     name: str
@@ -85,7 +85,7 @@ class Recording(_Part):
         return FORMAT.text(self.model_dump())
 
 
-def record(timeline: Timeline | None, kind: str) -> Recording:
+def record(timeline: Timeline | None, kind: str) -> SavedReplay:
     if timeline is None or not (ticks := list(describe_all(timeline.name, timeline.moments()))):
         raise Error("there is nothing to record yet; let the watched agent tick first")
     scene = timeline.scene
@@ -102,15 +102,15 @@ def record(timeline: Timeline | None, kind: str) -> Recording:
         "visits": timeline.visits(),
         "ticks": ticks,
     }
-    return Recording.model_validate(content)
+    return SavedReplay.model_validate(content)
 
 
-def read_recording(source: Source) -> Recording:
+def read_recording(source: Source) -> SavedReplay:
     with FORMAT.reading(source):
-        return Recording.model_validate(FORMAT.parse(source))
+        return SavedReplay.model_validate(FORMAT.parse(source))
 
 
-def replay_page(recording: Recording) -> str:
+def replay_page(recording: SavedReplay) -> str:
     """One file that needs no server. Its own policy lets only its one script and style sheet run."""
     app = shipped("visualizer")
     page = (app / "replay.html").read_text(encoding="utf-8")

@@ -12,7 +12,7 @@ from bt_critters.base.errors import Error
 from bt_critters.language.kinds import Form
 from bt_critters.language.outline import Place, outline
 from bt_critters.studio.diagrams import Outline, Path, Use
-from bt_critters.studio.programs import Program, read_strictly
+from bt_critters.studio.programs import ProgramFile, read_strictly
 
 if TYPE_CHECKING:
     from bt_critters.brains.network import Network
@@ -25,7 +25,7 @@ Written = tuple[tuple[int, int], ...]
 
 
 class Scene(Outline):
-    def __init__(self, tree: Tree, program: Program) -> None:
+    def __init__(self, tree: Tree, program: ProgramFile) -> None:
         super().__init__(tree.plan.places)
         self.definition, self.program = tree.definition, program
 

@@ -15,7 +15,7 @@ from bt_critters.agents.tree import Tree
 from bt_critters.base.errors import Error, Source
 from bt_critters.base.files import read_source
 from bt_critters.studio.minds import Mind
-from bt_critters.studio.programs import Program, Templates, TreeProgram
+from bt_critters.studio.programs import ProgramFile, Templates, TreeProgram
 
 if TYPE_CHECKING:
     from bt_critters.components.catalogue import Catalogue
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 MAX_LISTED_AGENTS = 100
 MAX_LISTED_PROGRAMS = 50
-Made = TypeVar("Made", bound=Program)
+Made = TypeVar("Made", bound=ProgramFile)
 Item = TypeVar("Item")
 Callback = Callable[[], object]
 
@@ -37,7 +37,7 @@ class Picture(NamedTuple):
     critters: Mapping[tuple[int, int], int] = {}
 
 
-class Entry(NamedTuple):
+class RosterEntry(NamedTuple):
     """An agent in the list. `note` is a few words, such as which program it has."""
 
     key: str
@@ -61,7 +61,7 @@ class Subject:
 
     def __init__(self, name: str, catalogue: Catalogue | None = None) -> None:
         self.name, self.catalogue = name, catalogue
-        self.setup: list[Program] = []
+        self.setup: list[ProgramFile] = []
         self._known: dict[int, Any] = {}
 
     @property
@@ -82,7 +82,7 @@ class Subject:
     def picture(self, in_full: bool = False) -> Picture | None:
         return None
 
-    def programs(self) -> list[Program]:
+    def programs(self) -> list[ProgramFile]:
         running = [program for program in self._running() if program.source]
         self._known = {key: it for key, it in self._known.items() if it[1] in running}
         if self.catalogue and not any(isinstance(it, Templates) for it in self.setup):
@@ -92,7 +92,7 @@ class Subject:
             )
         return [*running, *self.setup]
 
-    def program_of(self, mind: Mind) -> Program:
+    def program_of(self, mind: Mind) -> ProgramFile:
         raise NotImplementedError
 
     def key_of(self, agent: AnyAgent) -> str:
@@ -122,7 +122,7 @@ class Subject:
     def mind(self, key: str) -> Mind:
         raise Error("that agent is no longer there; pick another")
 
-    def _running(self) -> Iterable[Program]:
+    def _running(self) -> Iterable[ProgramFile]:
         return ()
 
     def _program(self, version: object, make: Callable[[], Made]) -> Made:
@@ -136,7 +136,7 @@ class Subject:
     def _first_few(items: Iterable[Item]) -> Iterator[Item]:
         return islice(items, MAX_LISTED_PROGRAMS)
 
-    def _entries(self, query: str) -> tuple[int, Iterable[Entry]]:
+    def _entries(self, query: str) -> tuple[int, Iterable[RosterEntry]]:
         """The number of agents, and at least those that match `query`."""
         return 0, ()
 
@@ -179,13 +179,13 @@ class Agents(Subject):
     def label_of(self, mind: Mind) -> str | None:
         return found[0] if (found := self._find(mind.key)) else None
 
-    def program_of(self, mind: Mind) -> Program:
+    def program_of(self, mind: Mind) -> ProgramFile:
         return self._program_for(mind.tree)
 
-    def _program_for(self, tree: Tree) -> Program:
+    def _program_for(self, tree: Tree) -> ProgramFile:
         return self._program(tree.definition, partial(TreeProgram, tree, self.stand_ins))
 
-    def _running(self) -> Iterable[Program]:
+    def _running(self) -> Iterable[ProgramFile]:
         users = Counter(dict.fromkeys(sorted(self._trees, key=lambda tree: tree.name), 0))
         for _, each in self._named():
             users[each.tree] += len(each) if _is_crowd(each) else 1
@@ -214,18 +214,18 @@ class Agents(Subject):
     def _trees_of(self, named: list[tuple[object, Any]]) -> set[Tree]:
         return {self._thing} if isinstance(self._thing, Tree) else {each.tree for _, each in named}
 
-    def _entries(self, query: str) -> tuple[int, Iterable[Entry]]:
+    def _entries(self, query: str) -> tuple[int, Iterable[RosterEntry]]:
         named = self._named()
         self._trees = self._trees_of(named) or self._trees
 
-        def entries() -> Iterator[Entry]:
+        def entries() -> Iterator[RosterEntry]:
             for name, each in named:
                 if _is_crowd(each):
                     label = _crowd_label(name, each, named)
                     for member in likely_ids(each.ids, query):
-                        yield Entry(f"{id(each)}:{member}", f"{label} {member}")
+                        yield RosterEntry(f"{id(each)}:{member}", f"{label} {member}")
                 else:
-                    yield Entry(str(id(each)), _label(name, each))
+                    yield RosterEntry(str(id(each)), _label(name, each))
 
         return sum(len(each) if _is_crowd(each) else 1 for _, each in named), entries()
 

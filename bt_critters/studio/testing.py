@@ -20,7 +20,7 @@ from bt_critters.authoring.searching import scenarios_of
 from bt_critters.base.errors import Error, printable
 from bt_critters.studio.commands import Chore, Commands, Short
 from bt_critters.studio.minds import Mind
-from bt_critters.studio.programs import Program, TreeProgram
+from bt_critters.studio.programs import ProgramFile, TreeProgram
 from bt_critters.studio.recordings import record
 from bt_critters.studio.scene import Scene
 from bt_critters.studio.sheet import Sheet
@@ -127,7 +127,7 @@ class ScenarioCommands(Commands):
             self._workspace.folder.create(str(tree.with_name(Path(name).name or "?")), self._found[str(tree)])
         )
 
-    def _tree(self, program: str) -> tuple[Program, Path]:
+    def _tree(self, program: str) -> tuple[ProgramFile, Path]:
         chosen = self._editor.program(program)
         if chosen.home != () or chosen.key.startswith("<"):
             raise Error("scenarios are for a tree that has a file of its own; save a copy, and open that")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bt_critters.base.errors import Error
-from bt_critters.compiler.native.outside import Path, Shape, found, words_of
+from bt_critters.compiler.native.outside import ContextPath, Shape, found, words_of
 
 
 class OutsideWords:
@@ -19,7 +19,7 @@ class OutsideWords:
         self.contexts: dict[int, Any] = {}
         self.use({})
 
-    def use(self, places: Mapping[tuple[Path, Shape], int]) -> None:
+    def use(self, places: Mapping[tuple[ContextPath, Shape], int]) -> None:
         """Say where each value goes in `words`, which is then a new array."""
         self.places = [(path, shape, first) for (path, shape), first in places.items()]
         self.words = np.zeros(
@@ -33,7 +33,7 @@ class OutsideWords:
     def arrays(self) -> list[np.ndarray[Any, Any]]:
         return [value for value in self._values if isinstance(value, np.ndarray)]
 
-    def refresh(self) -> Path | None:
+    def refresh(self) -> ContextPath | None:
         """Gives the first value that has gone or changed its type, so that the code no longer suits it."""
         if self.contexts and self._uses_context:
             raise Error(

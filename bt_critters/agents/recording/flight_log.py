@@ -48,7 +48,7 @@ class _Row(NamedTuple):
     answered: tuple[int, ...] | None
 
 
-class Entry(NamedTuple):
+class RecordedTick(NamedTuple):
     """One recorded tick. `plain` and `others` hold its variables, which `values` sorts out."""
 
     number: int
@@ -88,7 +88,7 @@ class Entry(NamedTuple):
         return str(self.more.get("traceback", ""))
 
 
-def read_runs(path: PathLike) -> list[Run]:
+def read_runs(path: PathLike) -> list[RecordedRun]:
     """Oldest first. Each `record()` and each `reset()` starts one. Call it again to see what is new."""
     runs: dict[int, list[_Row]] = {}
     with reading(path) as database:
@@ -98,10 +98,10 @@ def read_runs(path: PathLike) -> list[Run]:
             runs.setdefault(started, []).append(row)
         if not runs:
             raise Error("this recording has no ticks yet", "tick the agent while it is being recorded")
-        return [Run(path, datetime.fromtimestamp(at / 1e9, UTC), rows) for at, rows in runs.items()]
+        return [RecordedRun(path, datetime.fromtimestamp(at / 1e9, UTC), rows) for at, rows in runs.items()]
 
 
-class Run:
+class RecordedRun:
     """An agent's ticks on one clock, numbered from 0. A cap on the file's size drops the earliest."""
 
     def __init__(self, path: PathLike, started: datetime, rows: list[_Row]) -> None:
@@ -118,33 +118,35 @@ class Run:
     def numbers(self) -> range:
         return range(self._rows[0].tick, self._rows[-1].tick + len(self._entries(self._rows[-1])))
 
-    def __getitem__(self, number: int) -> Entry:
+    def __getitem__(self, number: int) -> RecordedTick:
         if number not in self.numbers:
             raise Error(f"this run has no tick {number}")
         return next(self._back_from(number))
 
-    def at(self, time: float) -> Entry:
+    def at(self, time: float) -> RecordedTick:
         """The last tick at or before this time of the agent's clock, or else the first."""
         clock = time * FLICKS_PER_UNIT + 0.5
         row = self._rows[max(bisect_right(self._rows, clock, key=lambda it: it.clock) - 1, 0)]
         entries = self._entries(row)[: self.numbers.stop - row.tick]
         return entries[max(bisect_right(entries, clock, key=lambda it: it.clock) - 1, 0)]
 
-    def samples(self, count: int) -> list[Entry]:
+    def samples(self, count: int) -> list[RecordedTick]:
         """Up to `count` ticks, evenly spaced."""
         return [self[number] for number in self.numbers[:: -(-len(self.numbers) // count)]]
 
-    def earlier(self, entry: Entry) -> Iterator[TickTrace]:
+    def earlier(self, entry: RecordedTick) -> Iterator[TickTrace]:
         """The ticks before, latest first, as far back as the same version of the tree ran."""
         for past in islice(self._back_from(entry.number), 1, MAX_TICKS_LOOKED_BACK):
             if past.edition.places is not entry.edition.places:
                 return
             yield past.tick
 
-    def explain(self, entry: Entry) -> str:
+    def explain(self, entry: RecordedTick) -> str:
         return explain(entry.edition.name, entry.tick, self.earlier(entry))
 
-    def find(self, node: str | None = None, failed: bool = False, until: int | None = None) -> Entry | None:
+    def find(
+        self, node: str | None = None, failed: bool = False, until: int | None = None
+    ) -> RecordedTick | None:
         """The latest tick up to number `until` on which the node with this name or heading answered.
 
         With `failed`, it must have failed. With no node, that means a tick on which an exception was raised,
@@ -178,7 +180,7 @@ class Run:
         editions = [*map(self._edition, {row.edition for row in self._rows}), *self._guests.values()]
         return {name for edition in editions for place in edition.places for name in _names(place.node)}
 
-    def _back_from(self, number: int, is_wanted: Callable[[_Row], bool] = bool) -> Iterator[Entry]:
+    def _back_from(self, number: int, is_wanted: Callable[[_Row], bool] = bool) -> Iterator[RecordedTick]:
         for row in filter(
             is_wanted, reversed(self._rows[: bisect_right(self._rows, number, key=lambda it: it.tick)])
         ):
@@ -189,7 +191,7 @@ class Run:
             rows = database.execute("SELECT data FROM editions WHERE digest = ?", (digest,)).fetchall()
             return read_edition(msgpack.decode(_expanded([data for (data,) in rows])))
 
-    def _read_chunk(self, row: _Row) -> list[Entry]:
+    def _read_chunk(self, row: _Row) -> list[RecordedTick]:
         with reading(self._path) as database:
             query = "SELECT records, data FROM pieces WHERE chunk = ? ORDER BY records"
             pieces = database.execute(query, (row.id,)).fetchall()
@@ -209,7 +211,7 @@ class Run:
                 guests += map(self._guest, more.get("guests", ()))
                 if guests:
                     notes = _with_guests(notes, clock, guests)
-                entries.append(Entry(number, edition, clock, notes, before, plain, others, more))
+                entries.append(RecordedTick(number, edition, clock, notes, before, plain, others, more))
             return entries
 
     def _guest(self, packed: bytes) -> RecordedEdition:

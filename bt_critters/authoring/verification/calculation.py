@@ -14,7 +14,7 @@ from itertools import product
 from bt_critters.authoring.verification.doubts import Doubts
 from bt_critters.authoring.verification.numbers import EXACT_IN_A_FLOAT, Numbers
 from bt_critters.authoring.verification.symbols import (
-    Case,
+    Alternative,
     Items,
     Known,
     Open,
@@ -68,10 +68,10 @@ class Calculator:
         """Apply a rule to each combination of the operands' pieces."""
         if math.prod(map(len, operands)) > _MOST_COMBINATIONS:
             operands = tuple(
-                union(Case(when, as_formula(piece) or piece) for when, piece in operand)
+                union(Alternative(when, as_formula(piece) or piece) for when, piece in operand)
                 for operand in operands
             )
-        results: list[Case] = []
+        results: list[Alternative] = []
         for cases in product(*operands):
             if (when := reduce(Term.__and__, [case.when for case in cases], TRUE)) is not FALSE:
                 with self.assuming(when):
@@ -356,11 +356,12 @@ def _signs(piece: Piece) -> Symbol:
     if not isinstance(piece, Open):
         return certain(piece)
     signs = ((piece.term > 0, 1.0), (piece.term < 0, -1.0), (piece.term.equals(0), 0.0))
-    return union(Case(when, Known(sign)) for when, sign in signs)
+    return union(Alternative(when, Known(sign)) for when, sign in signs)
 
 
 def unfollowed(symbol: Symbol) -> Symbol:
     """The same value, but with each list as an object whose items may change at any time."""
     return union(
-        Case(when, Open("object", free()) if _kind(piece) == "list" else piece) for when, piece in symbol
+        Alternative(when, Open("object", free()) if _kind(piece) == "list" else piece)
+        for when, piece in symbol
     )

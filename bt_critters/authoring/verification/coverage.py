@@ -9,11 +9,11 @@ from typing import Any
 from bt_critters.authoring.scenarios.calls import LeafCall, parse_pattern
 from bt_critters.authoring.syntax import variables_by_name
 from bt_critters.authoring.verification.findings import running_goals
-from bt_critters.authoring.verification.goals import Goal, Run
+from bt_critters.authoring.verification.goals import Goal, ScenarioRun
 from bt_critters.authoring.verification.replay import Player, cut
 from bt_critters.authoring.verification.simplifying import simplified
 from bt_critters.authoring.verification.story import scenario, scenario_file
-from bt_critters.authoring.verification.verifier import DEFAULT_SECONDS, Job, VerifierProgress
+from bt_critters.authoring.verification.verifier import DEFAULT_SECONDS, VerifierJob, VerifierProgress
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike
 from bt_critters.language.kinds import NodeKind
@@ -46,7 +46,7 @@ def cover(
     progress: Callable[[VerifierProgress], object] | None = None,
 ) -> Coverage:
     """`path` is as for `verify`, and the host is the one that it assumes."""
-    job = Job(path, None, kinds, seconds, progress, narrows=False)
+    job = VerifierJob(path, None, kinds, seconds, progress, narrows=False)
     model = job.model()
     goals = running_goals(model)
     job.settle("coverage", model, goals, 5 * job.patience)
@@ -63,7 +63,7 @@ def cover(
     return Coverage(str(job.file.tree.path), job.player.setting, scenarios, impossible, unknown)
 
 
-def _fewest(player: Player, goals: list[Goal]) -> list[tuple[Run, list[Goal]]]:
+def _fewest(player: Player, goals: list[Goal]) -> list[tuple[ScenarioRun, list[Goal]]]:
     """Runs that reach all the goals, each with those that it is there for, in the order of the tree."""
     runs = {repr(goal.run): goal.run for goal in goals if goal.run}
     reached = [(run, player.reached(run, goals)) for run in runs.values()]
@@ -86,7 +86,7 @@ def _title(places: list[Place]) -> str:
     return "Reaches " + " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
-def _with_expectations(job: Job, run: Run) -> Run:
+def _with_expectations(job: VerifierJob, run: ScenarioRun) -> ScenarioRun:
     """Each step expects what the tree does now, so that a change of behaviour fails it."""
     stage, steps = job.player.stage, []
     written = [name for name in variables_by_name(stage.tree.definition) if name in job.host.survey.written]
@@ -104,7 +104,7 @@ def _with_expectations(job: Job, run: Run) -> Run:
         changed = {name: it for name, it in values.items() if repr(it) != held[name] and _is_plain(it)}
         held = {name: repr(value) for name, value in values.items()}
         steps.append(step | {"expect": expect | ({"variables": changed} if changed else {})})
-    return Run(steps, run.seed)
+    return ScenarioRun(steps, run.seed)
 
 
 def _is_plain(value: Any) -> bool:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from bt_critters.authoring.verification.model import Register
+from bt_critters.authoring.verification.model import StateRegister
 from bt_critters.authoring.verification.terms import Number, Term, Valuation, number
 
 # Facts about the registers, which stand for the states in which all hold.
@@ -31,7 +31,7 @@ class _Limit(NamedTuple):
 class Cubes:
     """Equal facts are one and the same term. `is_fixed` tells of the free terms that never vary."""
 
-    def __init__(self, registers: Iterable[Register], is_fixed: Callable[[Term], bool]) -> None:
+    def __init__(self, registers: Iterable[StateRegister], is_fixed: Callable[[Term], bool]) -> None:
         self._after = {register.now: register.after for register in registers}
         self._is_fixed = is_fixed
         self._made: dict[object, Term] = {}

@@ -20,7 +20,7 @@ class AfterTick(NamedTuple):
     error: TickError | None
 
 
-class Run(NamedTuple):
+class ScenarioRun(NamedTuple):
     """The steps of a scenario."""
 
     steps: list[Step]
@@ -52,7 +52,7 @@ class Goal:
     horizon: int | None = None
     extend: Callable[[list[Step]], list[list[Step]]] | None = None
 
-    run: Run | None = None
+    run: ScenarioRun | None = None
     is_shortest: bool = False
     is_impossible: bool = False
     is_in_model: bool = False

@@ -16,7 +16,7 @@ from bt_critters.authoring.verification.cubes import Cube, Cubes
 from bt_critters.authoring.verification.goals import Goal
 from bt_critters.authoring.verification.hunches import hunches
 from bt_critters.authoring.verification.model import Model
-from bt_critters.authoring.verification.solver import Circuit, Formula, Solver, Turns, Workspace
+from bt_critters.authoring.verification.solver import Circuit, Formula, FormulaStore, Solver, Turns
 from bt_critters.authoring.verification.terms import Term, Valuation
 
 _BATCH = 24
@@ -38,7 +38,7 @@ class _Lemma:
 class Lemmas:
     """The learning only makes guesses. A proof rests on `_certify` alone, which does not trust it."""
 
-    def __init__(self, space: Workspace, model: Model, goals: list[Goal]) -> None:
+    def __init__(self, space: FormulaStore, model: Model, goals: list[Goal]) -> None:
         self._space, self._model, self._goals = space, model, goals
         self._lemmas: list[_Lemma] = []
         self._reaches: dict[Goal, Formula] = {}
@@ -227,7 +227,7 @@ class Lemmas:
         ]
 
 
-def deep_induction(space: Workspace, model: Model, goal: Goal) -> Turns[None]:
+def deep_induction(space: FormulaStore, model: Model, goal: Goal) -> Turns[None]:
     """If `length` ticks that miss the goal are never followed by one that reaches it, from whatever state,
     then it is enough that the first `length` ticks miss it."""
     circuit = Circuit(space, model, [model.goes_on, goal.when])

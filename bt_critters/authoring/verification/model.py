@@ -11,18 +11,18 @@ from bt_critters.authoring.verification.evaluation import Evaluator
 from bt_critters.authoring.verification.host import Host
 from bt_critters.authoring.verification.notes import Nodes
 from bt_critters.authoring.verification.promises import Claim
-from bt_critters.authoring.verification.shapes import Shape
+from bt_critters.authoring.verification.shapes import ValueShape
 from bt_critters.authoring.verification.stepping import (
     NOTHING,
     PAUSED_AT,
     Key,
-    Step,
+    SymbolicStep,
     begins_a_tick,
     first_state,
 )
 from bt_critters.authoring.verification.survey import name_of, values_in
 from bt_critters.authoring.verification.symbols import (
-    Case,
+    Alternative,
     Items,
     Open,
     Symbol,
@@ -58,7 +58,7 @@ _MOST_WIDENINGS, _FEWEST_WIDENINGS, _PARTS_FOR_WIDENING = 8, 2, 4000
 
 
 @dataclass(eq=False)
-class Register:
+class StateRegister:
     """`now` is free. It starts as `first`, or as anything if that is None, and each tick makes it `after`."""
 
     now: Term
@@ -110,7 +110,7 @@ class Model:
         """
         now, first = (free(), FALSE) if sort == "Bool" else (free(sort, 0), number(0))
         then = after(now)
-        self.registers.append(Register(now, first, choice(self._step.ends, then, now)))
+        self.registers.append(StateRegister(now, first, choice(self._step.ends, then, now)))
         return now, then
 
     def _build(self, pause: Callable[[], None]) -> None:
@@ -124,14 +124,14 @@ class Model:
             self.truths: list[Term] = []
             before = {key: shape.symbol(self.truths) for key, shape in shapes.items()}
             self.begins, self.leap, ticks = begins_a_tick(before), free("Int", 0, MAX_LEAP), free("Int", 0)
-            self.clock = Register(
+            self.clock = StateRegister(
                 ticks, number(0), ticks + self.leap + choice(self.begins, number(1), number(0))
             )
-            self._step = Step(self.host, before, self.clock.after, self._constants)
+            self._step = SymbolicStep(self.host, before, self.clock.after, self._constants)
             after, is_settled = self._step.after, self._step.after.keys() <= shapes.keys()
             for key in after:
                 if key not in shapes:
-                    first[key], shapes[key] = NOTHING, Shape(texts, 1 + _FEWEST_WIDENINGS)
+                    first[key], shapes[key] = NOTHING, ValueShape(texts, 1 + _FEWEST_WIDENINGS)
                     shapes[key].widen(NOTHING)
                 is_settled &= not shapes[key].widen(after[key])
         self.before, self.registers = before, [self.clock]
@@ -141,13 +141,13 @@ class Model:
             starts = dict(shape.wires(before[key], first[key]))
             for now, then in shape.wires(before[key], after[key]):
                 self.registers.append(
-                    Register(now, starts[now] if starts[now].op == "constant" else None, then)
+                    StateRegister(now, starts[now] if starts[now].op == "constant" else None, then)
                 )
 
-    def _first_shapes(self, first: dict[Key, Symbol], texts: Collection[str]) -> dict[Key, Shape]:
+    def _first_shapes(self, first: dict[Key, Symbol], texts: Collection[str]) -> dict[Key, ValueShape]:
         """The constants that the Plan assigns are a head start."""
         survey = self.host.survey
-        assigned: dict[Key, list[Case]] = defaultdict(list)
+        assigned: dict[Key, list[Alternative]] = defaultdict(list)
         for assignment in survey.assignments:
             match assignment.target, assignment.value:
                 case Var() as variable, Const(value):
@@ -157,9 +157,9 @@ class Model:
         for start in self.host.plan.actions:
             assigned[start.slot.number] += constant(1)
         patience = min(max(_PARTS_FOR_WIDENING // len(survey.parts), _FEWEST_WIDENINGS), _MOST_WIDENINGS)
-        shapes = {key: Shape(texts, 1 + patience) for key in first}
+        shapes = {key: ValueShape(texts, 1 + patience) for key in first}
         # Where a tick has paused must always be known, so each block's number counts as a text to keep.
-        shapes[PAUSED_AT] = Shape([str(number) for number in range(len(self.host.plan.blocks))], 1)
+        shapes[PAUSED_AT] = ValueShape([str(number) for number in range(len(self.host.plan.blocks))], 1)
         for key, shape in shapes.items():
             shape.widen((*first[key], *assigned[key]))
         return shapes
@@ -182,7 +182,7 @@ class Model:
             given += [symbol for _, symbol in self.script.readings.values()]
             registers = []
             for term in (term for symbol in given for term in _terms_of(symbol)):
-                registers.append(Register(free(term.sort), None, term))
+                registers.append(StateRegister(free(term.sort), None, term))
             self.registers += registers
             same = [register.now.equals(register.after) for register in registers]
             self._is_unchanged = all_of(same) & ~any_of(kept)

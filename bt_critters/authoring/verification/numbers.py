@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 from bt_critters.authoring.verification.doubts import Doubts
-from bt_critters.authoring.verification.symbols import Case, Known, Open, Symbol, certain, union
+from bt_critters.authoring.verification.symbols import Alternative, Known, Open, Symbol, certain, union
 from bt_critters.authoring.verification.terms import TRUE, Term, all_of, choice, floor, free, number
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.faults import Fault
@@ -90,8 +90,8 @@ class Numbers:
         loose, is_small = free("Int"), abs(quotient) <= 2**50
         loose.guess = quotient
         self._doubts.note("rounding", ~is_small, avoidable=True)
-        cases = [Case(is_small, Open("float", quotient))]
-        wild = [Case(~is_small & when, piece) for when, piece in self.rounded(loose)]
+        cases = [Alternative(is_small, Open("float", quotient))]
+        wild = [Alternative(~is_small & when, piece) for when, piece in self.rounded(loose)]
         return union([*cases, *wild])
 
     def rounded(self, exact: Term, floats: Sequence[Term] = (), may_underflow: bool = True) -> Symbol:
@@ -113,8 +113,8 @@ class Numbers:
         result.facts = all_of(facts)
         self._doubts.note("rounding", ~is_exact, avoidable=True)
         above, below = result > _LARGEST_FLOAT, result < -_LARGEST_FLOAT
-        ends = [Case(above, Known(math.inf)), Case(below, Known(-math.inf))]
-        return union([Case(~above & ~below, Open("float", result)), *ends])
+        ends = [Alternative(above, Known(math.inf)), Alternative(below, Known(-math.inf))]
+        return union([Alternative(~above & ~below, Open("float", result)), *ends])
 
     def to_int(self, name: str, value: Term) -> Symbol:
         """`name` is floor, ceil, int or round."""

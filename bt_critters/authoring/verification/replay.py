@@ -9,7 +9,7 @@ from bt_critters.authoring.scenarios.file import ScenarioFile
 from bt_critters.authoring.scenarios.format import Setting
 from bt_critters.authoring.scenarios.format import Step as ScenarioStep
 from bt_critters.authoring.scenarios.stage import CritterStage, Stage
-from bt_critters.authoring.verification.goals import AfterTick, Goal, Run
+from bt_critters.authoring.verification.goals import AfterTick, Goal, ScenarioRun
 from bt_critters.authoring.verification.script import Step
 from bt_critters.base.errors import Error, TickError
 
@@ -37,7 +37,7 @@ class Player:
         self.setting = {key: entries for key, entries in setting.items() if entries not in (None, {})}
         self._setting = Setting.model_validate({key: it for key, it in self.setting.items() if key != "main"})
 
-    def moments(self, run: Run) -> Iterator[AfterTick]:
+    def moments(self, run: ScenarioRun) -> Iterator[AfterTick]:
         """It ends early at a tick that raises."""
         stage = self.stage
         stage.start(run.seed)
@@ -55,7 +55,7 @@ class Player:
             # The script lacks a value that the tree reads, or has one that no host could give.
             return
 
-    def reached(self, run: Run, goals: Iterable[Goal]) -> dict[Goal, int]:
+    def reached(self, run: ScenarioRun, goals: Iterable[Goal]) -> dict[Goal, int]:
         """The goals that a run reaches, each with the number of ticks that it takes."""
         watchers, found = {goal: goal.watch() for goal in goals}, {}
         for ticks, moment in enumerate(self.moments(run), 1):
@@ -66,16 +66,16 @@ class Player:
                 break
         return found
 
-    def lucky(self, steps: list[Step], goals: Sequence[Goal], draws: bool) -> Run | None:
+    def lucky(self, steps: list[Step], goals: Sequence[Goal], draws: bool) -> ScenarioRun | None:
         """The run with a seed that brings about one of the goals."""
-        seeds = range(max(_TICKS_FOR_SEEDS // Run(steps).ticks, 1) if draws else 1)
-        return next((run for seed in seeds if self.reached(run := Run(steps, seed), goals)), None)
+        seeds = range(max(_TICKS_FOR_SEEDS // ScenarioRun(steps).ticks, 1) if draws else 1)
+        return next((run for seed in seeds if self.reached(run := ScenarioRun(steps, seed), goals)), None)
 
 
-def cut(run: Run, ticks: int) -> Run:
+def cut(run: ScenarioRun, ticks: int) -> ScenarioRun:
     steps = []
     for step in run.steps:
         if (length := min(step.get("ticks", 1), ticks)) > 0:
             steps.append(step if length == step.get("ticks", 1) else step | {"ticks": length})
         ticks -= length
-    return Run(steps, run.seed)
+    return ScenarioRun(steps, run.seed)

@@ -10,11 +10,11 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from bt_critters.authoring.verification.goals import Goal, Run
-from bt_critters.authoring.verification.model import Model, Register
+from bt_critters.authoring.verification.goals import Goal, ScenarioRun
+from bt_critters.authoring.verification.model import Model, StateRegister
 from bt_critters.authoring.verification.replay import Player, cut
 from bt_critters.authoring.verification.script import Step
-from bt_critters.authoring.verification.solver import Circuit, Formula, Solver, Tick, Turns, Workspace
+from bt_critters.authoring.verification.solver import Circuit, Formula, FormulaStore, Solver, Tick, Turns
 from bt_critters.authoring.verification.spans import Span, spans_of
 from bt_critters.authoring.verification.terms import Term, Valuation
 
@@ -32,7 +32,7 @@ class Search:
     """
 
     def __init__(
-        self, space: Workspace, model: Model, player: Player, goals: list[Goal], leaps: bool
+        self, space: FormulaStore, model: Model, player: Player, goals: list[Goal], leaps: bool
     ) -> None:
         self._space, self._model, self._player, self._goals, self._leaps = space, model, player, goals, leaps
         self._ticks: list[Tick] = []
@@ -129,7 +129,7 @@ class Search:
                 ):
                     self._stretch(self._valuations(solver.solution), counter, goal)
 
-    def _stretch(self, values: list[Valuation], counter: Register, goal: Goal) -> None:
+    def _stretch(self, values: list[Valuation], counter: StateRegister, goal: Goal) -> None:
         start, before, after = (value(counter.now) for value in values)
         repeats = math.ceil(
             Fraction(start - (counter.first.value if counter.first else 0)) / (after - before)
@@ -140,7 +140,7 @@ class Search:
             return [steps[0], steps[1] | {"ticks": 1 + times}, steps[2]]
 
         def works(times: int) -> bool:
-            return bool(self._player.reached(Run(stretched(times)), [goal]))
+            return bool(self._player.reached(ScenarioRun(stretched(times)), [goal]))
 
         # The solver may have started from a higher count than it needs.
         if works(most := min(max(repeats, 0), _MOST_REPEATS)):

@@ -11,7 +11,7 @@ from bt_critters.authoring.verification.induction import Lemmas, deep_induction
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.replay import Player
 from bt_critters.authoring.verification.search import Search
-from bt_critters.authoring.verification.solver import Turns, Workspace
+from bt_critters.authoring.verification.solver import FormulaStore, Turns
 from bt_critters.authoring.verification.wandering import wander
 
 # Most goals are reached within a few ticks, and proving is wasted on those.
@@ -39,7 +39,7 @@ def settle(
 ) -> None:
     """`deadline` is by the monotonic clock. It also gives up after `patience` seconds of its own work in
     which no goal was settled. `pause` is called often, and may raise to stop it."""
-    space, promises = Workspace(deadline), [goal for goal in goals if goal.needs_shortest]
+    space, promises = FormulaStore(deadline), [goal for goal in goals if goal.needs_shortest]
     search = _Method(Search(space, model, player, goals, leaps=False).turns(), 1, 0)
     # A promise is likely to be kept, whereas a node is likely to be reachable.
     lemmas, hope = Lemmas(space, model, goals), 1 if promises else 0.2

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from bt_critters.authoring.verification.symbols import (
-    Case,
+    Alternative,
     Items,
     Known,
     Open,
@@ -32,7 +32,7 @@ class Room(NamedTuple):
     sort: Sort
 
 
-class Shape:
+class ValueShape:
     """`texts` are those that must always be known for what they are.
 
     After growing `patience` times, it stops listing values and makes room for all of their kind.
@@ -40,7 +40,7 @@ class Shape:
 
     def __init__(self, texts: Collection[str], patience: int) -> None:
         self._texts, self._patience = texts, patience
-        self._rooms: dict[Any, Known | Room | list[Shape]] = {}
+        self._rooms: dict[Any, Known | Room | list[ValueShape]] = {}
 
     def widen(self, symbol: Symbol, is_patient: bool = True) -> bool:
         """Make room for a value, and say whether any was lacking."""
@@ -65,7 +65,7 @@ class Shape:
 
     def _add(self, piece: Piece) -> None:
         if isinstance(piece, Items):
-            self._rooms[key_of(piece)] = [Shape(self._texts, self._patience) for _ in piece.items]
+            self._rooms[key_of(piece)] = [ValueShape(self._texts, self._patience) for _ in piece.items]
             return
         self._rooms[key_of(piece)] = piece if isinstance(piece, Known) else Room(piece.kind, piece.term.sort)
         if isinstance(piece, Open) and as_formula(piece):
@@ -102,11 +102,11 @@ class Shape:
                     if isinstance(room, Known)
                     else Items(tuple(it.symbol(truths) for it in room), key[0])
                 )
-        return tuple(map(Case, [~any_of(flags), *flags], pieces))
+        return tuple(map(Alternative, [~any_of(flags), *flags], pieces))
 
     def wires(self, kept: Symbol, value: Symbol) -> Iterator[tuple[Term, Term]]:
         """Pairs each free term of `kept`, which `symbol` made, with what it must be to hold `value`."""
-        fitted = union(Case(when, self._fitted(piece) or piece) for when, piece in value)
+        fitted = union(Alternative(when, self._fitted(piece) or piece) for when, piece in value)
         cases = {key_of(case.piece): case for case in fitted}
         assert cases.keys() <= self._rooms.keys()
         for position, ((key, room), (flag, piece)) in enumerate(zip(self._rooms.items(), kept, strict=True)):

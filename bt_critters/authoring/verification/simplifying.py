@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from bt_critters.authoring.scenarios.format import is_range
-from bt_critters.authoring.verification.goals import Goal, Run
+from bt_critters.authoring.verification.goals import Goal, ScenarioRun
 from bt_critters.authoring.verification.replay import Player, cut
 from bt_critters.authoring.verification.script import Step
 
@@ -17,7 +17,7 @@ _LARGEST_READABLE = 1_000
 Steps = list[Step]
 
 
-def simplified(player: Player, run: Run, goals: Sequence[Goal]) -> Run:
+def simplified(player: Player, run: ScenarioRun, goals: Sequence[Goal]) -> ScenarioRun:
     """A run that is no longer, and reaches the same goals.
 
     To leave an entry out keeps the one before in force, which the host could as well have chosen again.
@@ -28,9 +28,9 @@ def simplified(player: Player, run: Run, goals: Sequence[Goal]) -> Run:
         nonlocal steps, budget
         for option in options:
             if budget > 0 and option and option != steps:
-                budget -= Run(option).ticks
-                if len(reached := player.reached(Run(option, run.seed), goals)) == len(goals):
-                    steps = cut(Run(option), max(reached.values())).steps
+                budget -= ScenarioRun(option).ticks
+                if len(reached := player.reached(ScenarioRun(option, run.seed), goals)) == len(goals):
+                    steps = cut(ScenarioRun(option), max(reached.values())).steps
                     return
 
     def droppable(step: Step) -> list[tuple[str, str]]:
@@ -55,7 +55,7 @@ def simplified(player: Player, run: Run, goals: Sequence[Goal]) -> Run:
             for step in steps[at : at + 1]:
                 values = [(), *((it,) for it in _plainer(step[key][name], key, player.ranges.get(name)))]
                 prefer(_with_step(steps, at, _replaced(step, key, name, *value)) for value in values)
-    return Run(_joined(steps), run.seed)
+    return ScenarioRun(_joined(steps), run.seed)
 
 
 def _with_step(steps: Steps, at: int, step: Step) -> Steps:

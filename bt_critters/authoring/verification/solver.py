@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple, TypeVar
 
-from bt_critters.authoring.verification.model import Model, Register
+from bt_critters.authoring.verification.model import Model, StateRegister
 from bt_critters.authoring.verification.terms import Bound, Sort, Term
 from bt_critters.base.errors import Error
 
@@ -39,7 +39,7 @@ _OF_FEW = {
 }
 
 
-class Workspace:
+class FormulaStore:
     """Makes formulas, which all last as long as it does. No question runs past `deadline`.
 
     It uses Z3's C interface, since the Python objects around it take ten times as long to make.
@@ -167,7 +167,9 @@ class Circuit:
     `facts` can be met in every state. `state` has a variable for each of `registers`.
     """
 
-    def __init__(self, space: Workspace, model: Model, outputs: Iterable[Term], leaps: bool = False) -> None:
+    def __init__(
+        self, space: FormulaStore, model: Model, outputs: Iterable[Term], leaps: bool = False
+    ) -> None:
         self.space, self.outputs = space, list(dict.fromkeys(outputs))
         self._formulas: dict[Term, Formula] = {} if leaps else {model.leap: space.constant(0, "Int")}
         self._frees: list[Term] = []
@@ -176,7 +178,7 @@ class Circuit:
         self._definitions: list[Formula] = []
         by_term = {register.now: register for register in model.registers}
         truths = {flag: truth for truth in model.truths for flag in truth.arguments}
-        self.registers: list[Register] = []
+        self.registers: list[StateRegister] = []
         facts: list[Formula] = []
         state_truths: list[Formula] = []
         for output in self.outputs:

@@ -47,7 +47,7 @@ def begins_a_tick(state: Mapping[Key, Symbol]) -> Term:
     return is_exactly(state[PAUSED_AT], False)
 
 
-class Step:
+class SymbolicStep:
     """A step is a whole tick, unless a long loop pauses it. `ends` says that it finishes a tick.
 
     `at_start` has the variables once the host has written, and `after` is the next state.

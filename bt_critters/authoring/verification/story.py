@@ -12,7 +12,7 @@ from bt_critters.agents.tracing.trace import TickTrace, show
 from bt_critters.authoring.scenarios.calls import LeafCall
 from bt_critters.authoring.scenarios.format import FORMAT_VERSION
 from bt_critters.authoring.syntax import variables_by_name
-from bt_critters.authoring.verification.goals import Run
+from bt_critters.authoring.verification.goals import ScenarioRun
 from bt_critters.authoring.verification.replay import Player
 from bt_critters.authoring.verification.script import Step
 from bt_critters.base.files import PathLike
@@ -25,7 +25,7 @@ _MOST_EVENTS_IN_A_TICK = 12
 _VERBS: dict[Answer, str] = {SUCCESS: "succeeds", FAILURE: "fails"}
 
 
-def tell(player: Player, run: Run) -> list[str]:
+def tell(player: Player, run: ScenarioRun) -> list[str]:
     """One line for each tick, or for each stretch of ticks that are alike."""
     steps = [step if not tick else {} for step in run.steps for tick in range(step.get("ticks", 1))]
     definition = player.stage.tree.definition
@@ -114,7 +114,7 @@ def _label(place: Place) -> str:
     return place.node.name or f"`{place.node.heading}`"
 
 
-def scenario(name: str, run: Run) -> dict[str, Any]:
+def scenario(name: str, run: ScenarioRun) -> dict[str, Any]:
     return {"name": name, **({"seed": run.seed} if run.seed else {}), "steps": run.steps}
 
 

@@ -49,13 +49,13 @@ class Items:
 Piece = Known | Open | Items
 
 
-class Case(NamedTuple):
+class Alternative(NamedTuple):
     when: Term
     piece: Piece
 
 
 # At most one case holds, and one does unless working the value out has raised.
-Symbol = tuple[Case, ...]
+Symbol = tuple[Alternative, ...]
 
 
 def key_of(piece: Piece) -> object:
@@ -66,7 +66,7 @@ def key_of(piece: Piece) -> object:
 
 
 def certain(piece: Piece) -> Symbol:
-    return (Case(TRUE, piece),)
+    return (Alternative(TRUE, piece),)
 
 
 def constant(value: Any) -> Symbol:
@@ -80,35 +80,39 @@ _YES, _NO = Known(True), Known(False)
 
 
 def boolean(holds: Term) -> Symbol:
-    return tuple(case for case in (Case(holds, _YES), Case(~holds, _NO)) if case.when is not FALSE)
+    return tuple(
+        case for case in (Alternative(holds, _YES), Alternative(~holds, _NO)) if case.when is not FALSE
+    )
 
 
-def under(condition: Term, symbol: Symbol) -> Iterator[Case]:
-    return (Case(condition & when, piece) for when, piece in symbol)
+def under(condition: Term, symbol: Symbol) -> Iterator[Alternative]:
+    return (Alternative(condition & when, piece) for when, piece in symbol)
 
 
-def union(cases: Iterable[Case]) -> Symbol:
+def union(cases: Iterable[Alternative]) -> Symbol:
     """One symbol from cases of which at most one holds."""
-    groups: dict[object, list[Case]] = {}
+    groups: dict[object, list[Alternative]] = {}
     for case in cases:
         if case.when is not FALSE:
             groups.setdefault(key_of(case.piece), []).append(case)
     if len(groups) > _MOST_KNOWN:
         opened = [
-            Case(when, as_formula(piece) or piece) for group in groups.values() for when, piece in group
+            Alternative(when, as_formula(piece) or piece)
+            for group in groups.values()
+            for when, piece in group
         ]
         if len({key_of(case.piece) for case in opened}) < len(groups):
             return union(opened)
     return tuple(map(_merged, groups.values()))
 
 
-def _merged(group: list[Case]) -> Case:
+def _merged(group: list[Alternative]) -> Alternative:
     if len(group) == 1:
         return group[0]
     piece = group[-1].piece
     for when, other in group[-2::-1]:
         piece = _select_piece(when, other, piece)
-    return Case(any_of(case.when for case in group), piece)
+    return Alternative(any_of(case.when for case in group), piece)
 
 
 def select(condition: Term, yes: Symbol, no: Symbol) -> Symbol:
@@ -119,8 +123,10 @@ def select(condition: Term, yes: Symbol, no: Symbol) -> Symbol:
     others = {key_of(case.piece): case for case in no}
     cases = []
     for when, piece in yes:
-        other = others.pop(key_of(piece), None) or Case(FALSE, piece)
-        cases.append(Case(choice(condition, when, other.when), _select_piece(condition, piece, other.piece)))
+        other = others.pop(key_of(piece), None) or Alternative(FALSE, piece)
+        cases.append(
+            Alternative(choice(condition, when, other.when), _select_piece(condition, piece, other.piece))
+        )
     cases += under(~condition, tuple(others.values()))
     return union(cases) if len(cases) > _MOST_KNOWN else tuple(it for it in cases if it.when is not FALSE)
 

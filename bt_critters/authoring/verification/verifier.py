@@ -14,7 +14,7 @@ from bt_critters.authoring.scenarios.file import ScenarioFile, read_scenarios
 from bt_critters.authoring.searching import scenarios_of
 from bt_critters.authoring.verification.findings import Audit, Flaw
 from bt_critters.authoring.verification.flips import Flips
-from bt_critters.authoring.verification.goals import Goal, Run, Watcher
+from bt_critters.authoring.verification.goals import Goal, ScenarioRun, Watcher
 from bt_critters.authoring.verification.host import Host
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.promises import Claim, PromiseCheck
@@ -46,7 +46,7 @@ class VerifierProgress(NamedTuple):
     depth: int
 
 
-class Job:
+class VerifierJob:
     """One file, with the host that it assumes. `progress` is called often, and may raise to stop the work.
 
     Unless it `narrows`, a tree takes no answers or values from the scenario file beside it.
@@ -111,7 +111,7 @@ def verify(
 
     `leaves` are never called, but read for what they write. What is not settled in `seconds` is unknown.
     """
-    job = Job(path, leaves, kinds, seconds, progress)
+    job = VerifierJob(path, leaves, kinds, seconds, progress)
     checks = job.file.promise_checks()
     model = job.model([claim for check in checks for claim in check.claims.values()])
     goals = [_goal_of(model, check) for check in checks]
@@ -206,6 +206,6 @@ def _mistake(player: Player, flaw: Flaw) -> Mistake:
         return Mistake(flaw.kind, flaw.finding)
     run = simplified(player, flaw.goal.run, [flaw.goal])
     if flaw.goal.extend:
-        run = cut(run, min(Run(flaw.goal.run.steps[:-1]).ticks, run.ticks) + _TICKS_OF_A_FLIP_TOLD)
+        run = cut(run, min(ScenarioRun(flaw.goal.run.steps[:-1]).ticks, run.ticks) + _TICKS_OF_A_FLIP_TOLD)
     story = (*tell(player, run), *["And so on."] * bool(flaw.goal.extend))
     return Mistake(flaw.kind, flaw.finding, story, scenario(flaw.finding.message, run))

@@ -6,7 +6,7 @@ import math
 from random import Random
 from typing import Any
 
-from bt_critters.authoring.verification.goals import Goal, Run
+from bt_critters.authoring.verification.goals import Goal, ScenarioRun
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.replay import Player, cut
 from bt_critters.authoring.verification.script import ANY_REPLY, Step
@@ -25,7 +25,7 @@ def wander(model: Model, player: Player, goals: list[Goal]) -> Turns[None]:
         yield
         if not (goals := [goal for goal in goals if goal.is_sought and not (goal.run or goal.extend)]):
             return
-        run = Run(host.steps(), seed if model.script.draws else 0)
+        run = ScenarioRun(host.steps(), seed if model.script.draws else 0)
         for goal, ticks in player.reached(run, goals).items():
             goal.run, goal.is_shortest = cut(run, ticks), ticks <= goal.depth + 1
 

@@ -19,7 +19,7 @@ from llvmlite import ir
 
 from bt_critters.compiler.native.building import BIT, DOUBLE, HALF, POINTER, WORD, Builder, call_named
 from bt_critters.compiler.native.cells import DTYPES, Descriptor, address_in, load, load_word, store
-from bt_critters.compiler.native.jit import Routine, routine
+from bt_critters.compiler.native.jit import SharedRoutine, routine
 from bt_critters.compiler.native.operations import operate
 from bt_critters.compiler.reach import LAST_CELL
 
@@ -318,9 +318,9 @@ class Upkeep(NamedTuple):
     `place` gives how many of the rows have moved.
     """
 
-    place: Routine
-    wrap: Routine
-    fill: Routine
+    place: SharedRoutine
+    wrap: SharedRoutine
+    fill: SharedRoutine
 
 
 @cache

@@ -57,7 +57,7 @@ class MachineCode:
         return function
 
 
-class Routine:
+class SharedRoutine:
     """A function that all trees share, compiled when it is first needed. Make one with `@routine`."""
 
     def __init__(self, write: Callable[..., None], parameters: tuple[ir.Type, ...], result: ir.Type) -> None:
@@ -86,9 +86,9 @@ class Routine:
             return self._compiled
 
 
-def routine(*parameters: ir.Type, result: ir.Type = WORD) -> Callable[[Callable[..., None]], Routine]:
+def routine(*parameters: ir.Type, result: ir.Type = WORD) -> Callable[[Callable[..., None]], SharedRoutine]:
     """Decorate `write(builder, *arguments)`, which writes the body of a function."""
-    return lambda write: Routine(write, parameters, result)
+    return lambda write: SharedRoutine(write, parameters, result)
 
 
 def _close(*resources: llvm.ffi.ObjectRef) -> None:

@@ -11,7 +11,7 @@ from bt_critters.compiler.columns import Column, Labels, form_of, lay_out
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf
 from bt_critters.compiler.native.cells import byte_size
-from bt_critters.compiler.native.outside import Path, Shape
+from bt_critters.compiler.native.outside import ContextPath, Shape
 from bt_critters.compiler.plan import Plan, Site
 from bt_critters.compiler.requests import Request
 from bt_critters.compiler.values import Cell, Lifetime
@@ -71,13 +71,13 @@ class Layout:
         self.read_of_others: set[str] = set()
         self.sent_to_others: set[str] = set()
         self.own_leaves: dict[Hashable, Leaf] = {}
-        self._outside: dict[tuple[Path, Shape], int] = {}
+        self._outside: dict[tuple[ContextPath, Shape], int] = {}
         self._numbers: dict[Hashable, int] = {}
 
     def bytes_of(self, slots: range) -> range:
         return range(self.offsets[slots.start], self.offsets[slots.stop])
 
-    def outside_place(self, path: Path, shape: Shape) -> int:
+    def outside_place(self, path: ContextPath, shape: Shape) -> int:
         """Where in the header's OUTSIDE a value of the host's goes."""
         return self._outside.setdefault((path, shape), sum(held.size for _, held in self._outside))
 

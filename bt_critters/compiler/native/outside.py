@@ -22,7 +22,7 @@ _SCALARS = {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}
 
 
 @dataclass(frozen=True)
-class Path:
+class ContextPath:
     """The way to a value. `written` is how the leaf says it, and `find` takes the crowd's context."""
 
     written: str
@@ -30,11 +30,13 @@ class Path:
     # The `id` of the module's globals, or of the closure's cell. It is 0 for the context.
     root: int = 0
 
-    def attribute(self, name: str) -> Path:
-        return Path(f"{self.written}.{name}", lambda context: getattr(self.find(context), name), self.root)
+    def attribute(self, name: str) -> ContextPath:
+        return ContextPath(
+            f"{self.written}.{name}", lambda context: getattr(self.find(context), name), self.root
+        )
 
-    def item(self, key: object) -> Path:
-        return Path(f"{self.written}[{key!r}]", lambda context: self.find(context)[key], self.root)
+    def item(self, key: object) -> ContextPath:
+        return ContextPath(f"{self.written}[{key!r}]", lambda context: self.find(context)[key], self.root)
 
 
 class Shape(NamedTuple):
@@ -90,7 +92,7 @@ def words_of(value: Any, shape: Shape) -> list[int]:
     return [*map(float_bits if shape.dtype.kind == "f" else int, value if shape.length else [value])]
 
 
-def found(path: Path, shape: Shape, context: Any, known: object = None) -> Any:
+def found(path: ContextPath, shape: Shape, context: Any, known: object = None) -> Any:
     """The value at `path` if it still has this shape, as `known` had, and else None."""
     try:
         value = path.find(context)

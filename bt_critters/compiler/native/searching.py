@@ -14,7 +14,7 @@ from bt_critters.compiler.native import grids
 from bt_critters.compiler.native.building import BIT, DOUBLE, HALF, POINTER, VOID, WORD, Builder, call_named
 from bt_critters.compiler.native.cells import join, split
 from bt_critters.compiler.native.grids import END, HANDLE, MOST_WORDS, ORDER, POINT, START, Grid, Index, Part
-from bt_critters.compiler.native.jit import Routine, routine
+from bt_critters.compiler.native.jit import SharedRoutine, routine
 from bt_critters.compiler.reach import LARGEST_RADIUS, RADIUS_MARGIN
 
 
@@ -216,7 +216,7 @@ def _put_in_order(
 
 
 @cache
-def search(axes: int) -> Routine:
+def search(axes: int) -> SharedRoutine:
     """It takes (index, part, row, found), with the RADIUS there, and gives 0 or LACKING."""
 
     @routine(POINTER, POINTER, WORD, POINTER)

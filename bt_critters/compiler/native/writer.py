@@ -18,7 +18,7 @@ from bt_critters.compiler.native.cells import Kind, cell_count, from_word, ir_ty
 from bt_critters.compiler.native.header import Header
 from bt_critters.compiler.native.layout import Cause, Layout
 from bt_critters.compiler.native.operations import OPERATIONS, operate
-from bt_critters.compiler.native.outside import Path, Shape
+from bt_critters.compiler.native.outside import ContextPath, Shape
 from bt_critters.compiler.plan import Plan, Site
 from bt_critters.compiler.values import Cell, Const, Op, Temp, Value, Var, article
 from bt_critters.language.variables import AGENT, BOOL, NUMBERS, TEXT, Type
@@ -49,7 +49,7 @@ class Unit:
     is_optimised: bool
     # The crowd's context, whose types compiled leaves rely on; and the place of each value that they read.
     context: object
-    outside: dict[tuple[Path, Shape], int] = field(default_factory=dict)
+    outside: dict[tuple[ContextPath, Shape], int] = field(default_factory=dict)
     module: ir.Module = field(default_factory=ir.Module)
     # Functions to link in, each with the text of its module; and objects whose addresses the code holds.
     linked: dict[str, str] = field(default_factory=dict)

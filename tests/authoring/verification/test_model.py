@@ -3,10 +3,10 @@
 import json
 import random
 
-from bt_critters.authoring.verification.goals import Run
+from bt_critters.authoring.verification.goals import ScenarioRun
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.terms import Valuation
-from bt_critters.authoring.verification.verifier import Job
+from bt_critters.authoring.verification.verifier import VerifierJob
 from bt_critters.language.status import Status
 from tests.authoring.verification.exhaustive import Maker
 
@@ -33,7 +33,7 @@ def compare_ticks(seed, folder):
     maker = Maker(seed)
     (folder / "tree.json").write_text(json.dumps(maker.tree))
     (folder / "tree.scenario.yaml").write_text(json.dumps(maker.file))
-    job = Job(folder / "tree.scenario.yaml", None, (), 60, None)
+    job = VerifierJob(folder / "tree.scenario.yaml", None, (), 60, None)
     model, steps, expected = Model(job.host), [], []
     nodes, places = model.nodes, range(len(job.host.plan.places))
     for value in walk(model, random.Random(seed), 12):
@@ -41,7 +41,7 @@ def compare_ticks(seed, folder):
         statuses = {at: it for at in places for it in Status if value(nodes.answered(at, it))}
         running = {at for at in places if value(nodes.running[at])}
         expected.append((statuses, running, {at for at in places if value(nodes.halted(at))}))
-    ticks = [moment.tick for moment in job.player.moments(Run(steps))]
+    ticks = [moment.tick for moment in job.player.moments(ScenarioRun(steps))]
     assert [(tick.statuses, tick.running, tick.halted) for tick in ticks] == expected, seed
     return len(ticks)
 

@@ -15,7 +15,12 @@ from bt_critters.compiler.native.building import BIT, HALF, POINTER, WORD, Build
 from bt_critters.compiler.native.expressions import items
 from bt_critters.compiler.native.header import Header
 from bt_critters.compiler.native.layout import Cause
-from bt_critters.compiler.native.numba_leaves.compilation import Compilation, Usage, compilation_for, raised
+from bt_critters.compiler.native.numba_leaves.compilation import (
+    LeafCompilation,
+    Usage,
+    compilation_for,
+    raised,
+)
 from bt_critters.compiler.native.numba_leaves.crossing import FAULT, LINE, VALUES
 from bt_critters.compiler.native.numba_leaves.services import Name, Service
 from bt_critters.compiler.native.variables import AlreadyRefusedError, column_of
@@ -70,7 +75,7 @@ def _prepared(w: Writer, value: Value) -> tuple[Type | Name | None, list[Value]]
     return value.type._replace(length=len(parts)), [w.settled(part) for part in parts]
 
 
-def _entry(w: Writer, leaf: Leaf, compilation: Compilation) -> ir.Function:
+def _entry(w: Writer, leaf: Leaf, compilation: LeafCompilation) -> ir.Function:
     """`has_failed(header, member, words)`, which all the calls of this compilation share."""
     unit = w.unit
     try:
@@ -125,7 +130,7 @@ def _service(unit: Unit, site: Site, service: Service) -> ir.Function:
 
 
 def _error(
-    leaf: Leaf, compilation: Compilation, faults: Sequence[tuple[Site, Cause]], detail: int, where: int
+    leaf: Leaf, compilation: LeafCompilation, faults: Sequence[tuple[Site, Cause]], detail: int, where: int
 ) -> Exception:
     fault, line_number = divmod(where, 2**32)
     file, line = list(compilation.needs.lines)[line_number]

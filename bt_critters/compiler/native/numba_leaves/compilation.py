@@ -58,7 +58,7 @@ class Usage(NamedTuple):
     result: Type | None
 
 
-class Compilation(NamedTuple):
+class LeafCompilation(NamedTuple):
     """The function follows Numba's convention: `failed = name(&nothing, &exception, *crossing.CALL)`."""
 
     usage: Usage
@@ -70,10 +70,10 @@ class Compilation(NamedTuple):
     kept: object
 
 
-def compilation_for(leaf: Leaf, usage: Usage, unit: Unit) -> Compilation:
+def compilation_for(leaf: Leaf, usage: Usage, unit: Unit) -> LeafCompilation:
     """One that suits, made now if need be. They are kept with the function, for other trees and reloads."""
     with global_compiler_lock:
-        made: list[Compilation] = leaf.target.compilations
+        made: list[LeafCompilation] = leaf.target.compilations
         for compilation in made:
             if compilation.usage == usage and compilation.needs.are_met(unit):
                 return compilation
@@ -90,7 +90,7 @@ def compilation_for(leaf: Leaf, usage: Usage, unit: Unit) -> Compilation:
         return made[-1]
 
 
-def _compile(leaf: Leaf, usage: Usage, needs: Needs) -> Compilation:
+def _compile(leaf: Leaf, usage: Usage, needs: Needs) -> LeafCompilation:
     if not isinstance(leaf.target, FunctionType):
         raise ValueFault("it is a method", "write a plain function, and reach the object as `agent.context`")
     agent, first = views.View(needs, "agent"), 0
@@ -117,7 +117,7 @@ def _compile(leaf: Leaf, usage: Usage, needs: Needs) -> Compilation:
     name, library = done.fndesc.llvm_func_name, done.library
     address, text = library.get_pointer_to_function(name), library.get_llvm_str()
     target.codegen().set_env(target.get_env_name(done.fndesc), done.environment)
-    return Compilation(usage, needs, name, address, "" if "PyGILState" in text else text, done)
+    return LeafCompilation(usage, needs, name, address, "" if "PyGILState" in text else text, done)
 
 
 def _giver(leaf: Leaf, result: Type | None) -> Any:

@@ -24,7 +24,7 @@ from bt_critters.compiler.native.numba_leaves import views
 from bt_critters.compiler.native.numba_leaves.crossing import as_status, label
 from bt_critters.compiler.native.numba_leaves.services import Fetch, Needs
 from bt_critters.compiler.native.numba_leaves.vectors import CONSTRUCTORS
-from bt_critters.compiler.native.outside import Path, fixed
+from bt_critters.compiler.native.outside import ContextPath, fixed
 from bt_critters.language.vectors import VECTOR_CLASSES
 
 # What these hold is Numba's to compile, or never changes.
@@ -162,7 +162,7 @@ class _Rewriter:
             )
 
         def default(parameter: inspect.Parameter) -> ir.Var:
-            path = Path(parameter.name, lambda _: parameter.default, id(function))
+            path = ContextPath(parameter.name, lambda _: parameter.default, id(function))
             is_plain = type(parameter.default) in (bool, int, float)
             return (
                 self._constant(parameter.default)
@@ -184,9 +184,9 @@ class _Rewriter:
             return value
         name = value.name
         if isinstance(value, ir.FreeVar):
-            path = Path(name, lambda _: cells[name].cell_contents, id(cells[name]))
+            path = ContextPath(name, lambda _: cells[name].cell_contents, id(cells[name]))
         else:
-            path = Path(name, lambda _: names[name], id(names))
+            path = ContextPath(name, lambda _: names[name], id(names))
         return self._outside(path, value.value)
 
     def _with_modules(self, code: ir.FunctionIR, statement: Any) -> Any:
@@ -194,14 +194,14 @@ class _Rewriter:
         if _is(statement, "getattr"):
             module, name = guard(get_definition, code, statement.value.value), statement.value.attr
             if isinstance(module, ir.Global) and isinstance(held := module.value, ModuleType):
-                path = Path(f"{module.name}.{name}", lambda _: getattr(held, name), id(held))
+                path = ContextPath(f"{module.name}.{name}", lambda _: getattr(held, name), id(held))
                 if hasattr(held, name) and (
                     not _is_known(held.__name__) or name in ("random", *VECTOR_CLASSES)
                 ):
                     statement.value = self._outside(path, getattr(held, name))
         return statement
 
-    def _outside(self, path: Path, value: Any) -> Any:
+    def _outside(self, path: ContextPath, value: Any) -> Any:
         given, value = value, getattr(value, "py_func", value)
         owner = getattr(value, "__self__", value)
         origin = owner.__name__ if isinstance(owner, ModuleType) else type(owner).__module__

@@ -17,7 +17,7 @@ from bt_critters.compiler.native import cells, expressions, variables
 from bt_critters.compiler.native.building import WORD
 from bt_critters.compiler.native.header import Header
 from bt_critters.compiler.native.operations import draw_bits
-from bt_critters.compiler.native.outside import Path, Shape, found
+from bt_critters.compiler.native.outside import ContextPath, Shape, found
 from bt_critters.compiler.native.writer import Held, Unit, Writer
 from bt_critters.compiler.plan import Send
 from bt_critters.compiler.values import Op, Value, Var, coerce, truth
@@ -148,7 +148,7 @@ class Convert:
 class Fetch:
     """The words of one of the host's values. An array may be one that other members write."""
 
-    path: Path
+    path: ContextPath
     shape: Shape
 
     def write(self, w: Writer, words: ir.Value) -> None:
@@ -167,7 +167,7 @@ class Needs:
     services: dict[Service, int] = field(default_factory=dict)
     types: dict[Name, Type] = field(default_factory=dict)
     labels: dict[str, int] = field(default_factory=dict)
-    paths: list[Path] = field(default_factory=list)
+    paths: list[ContextPath] = field(default_factory=list)
     # A number for the file and line of each line of the leaf, and of the functions that it calls.
     lines: dict[tuple[str, int], int] = field(default_factory=dict)
     # The latest thing that was refused, which says more than Numba's report of it.

@@ -57,7 +57,7 @@ from bt_critters.compiler.native.numba_leaves.services import (
     Write,
     declared,
 )
-from bt_critters.compiler.native.outside import UNKNOWN, Path, shape_of
+from bt_critters.compiler.native.outside import UNKNOWN, ContextPath, shape_of
 from bt_critters.compiler.native.variables import AlreadyRefusedError
 
 _AGENT_NAMES = ("blackboard", "shared", "groups", "context", "now", "dt", "random", "send", "id")
@@ -66,11 +66,11 @@ _FRACTION_UNIT = fraction(1)
 
 
 class View(types.Type):  # type: ignore[misc]
-    """`kind` is agent, groups, random, board (`of` a group, or of None) or outside (`of` a Path)."""
+    """`kind` is agent, groups, random, board (`of` a group, or of None) or outside (`of` its path)."""
 
     def __init__(self, needs: Needs, kind: str, of: Hashable = None) -> None:
         self.needs, self.kind, self.of = needs, kind, of
-        super().__init__(of.written if isinstance(of, Path) else kind)
+        super().__init__(of.written if isinstance(of, ContextPath) else kind)
 
     @property
     def key(self) -> Hashable:
@@ -122,7 +122,7 @@ def variable_part(needs: Needs, name: Name) -> _Part:
     )
 
 
-def _outside_part(needs: Needs, path: Path) -> _Part:
+def _outside_part(needs: Needs, path: ContextPath) -> _Part:
     if not path.root and needs.unit.context is UNKNOWN:
         raise AlreadyRefusedError
     try:
@@ -142,7 +142,7 @@ def _part(view: View, key: Any, is_item: bool = False) -> _Part:
     if kind == "board":
         assert isinstance(of, str | None)
         return variable_part(needs, (of, str(key)))
-    if isinstance(of, Path):
+    if isinstance(of, ContextPath):
         return _outside_part(needs, of.item(key) if is_item else of.attribute(key))
     if kind == "groups" and is_item:
         if key not in (groups := needs.unit.plan.definition.all_groups):
@@ -161,7 +161,7 @@ def _part(view: View, key: Any, is_item: bool = False) -> _Part:
         case "id":
             return _Part(types.int64, Identify())
         case "context":
-            return _outside_part(needs, Path("agent.context", lambda context: context))
+            return _outside_part(needs, ContextPath("agent.context", lambda context: context))
     if key.isdigit():
         # A global, which `rewriting` has numbered.
         return _outside_part(needs, needs.paths[int(key)])
