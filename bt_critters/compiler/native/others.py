@@ -314,10 +314,11 @@ def _short_way(w: Writer, way: Op) -> ir.Value:
     )
     half = w.once((Index, axis, "half"), lambda: b.fmul(period, DOUBLE(0.5)))
     size, result = grids.absolute(b, gap), b.variable(DOUBLE)
-    around = b.fsub(gap, call_named(b, "llvm.copysign.f64", DOUBLE, period, gap))
-    b.store(b.select(b.fcmp_ordered(">", size, half), around, gap), result)
-    with b.if_then(b.and_(b.fcmp_ordered(">=", size, period), b.fcmp_ordered(">", size, half)), likely=False):
-        b.store(call_named(b, "remainder", DOUBLE, gap, period), result)
+    b.store(gap, result)
+    with b.if_then(b.fcmp_ordered(">", size, half), likely=False):
+        b.store(b.fsub(gap, call_named(b, "llvm.copysign.f64", DOUBLE, period, gap)), result)
+        with b.if_then(b.fcmp_ordered(">=", size, period), likely=False):
+            b.store(call_named(b, "remainder", DOUBLE, gap, period), result)
     return b.load(result)
 
 
