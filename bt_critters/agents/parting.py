@@ -9,14 +9,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, cast
 
 from bt_critters.agents.agent import Agent, join_groups
 from bt_critters.agents.attachments import attachments_of
 from bt_critters.agents.blackboard import variables_of
+from bt_critters.agents.groups import Group
 from bt_critters.agents.migration.earlier import Earlier, as_they_were, groups_before, unviewed
 from bt_critters.agents.migration.handover import Handover
-from bt_critters.agents.sending import deliver
+from bt_critters.agents.sending import deliver, has_dropped
 from bt_critters.base.limits import MAX_WAITING_EVENTS
 from bt_critters.compiler.life_cycle import IDLE
 from bt_critters.compiler.plan import AFTER_HALT, FOR_GOOD, Plan
@@ -83,6 +85,11 @@ class PartingAgent(Agent):
         self._announce(queue, event, kind.pack(fields), fields)
 
     @property
+    def groups(self) -> Mapping[str, Group]:
+        """The old tree may have further groups where the new has none, or the reverse."""
+        return getattr(self, "_groups", None) or MappingProxyType({"shared": self.shared})
+
+    @property
     def is_halting(self) -> bool:
         return self._partings.is_halted
 
@@ -106,9 +113,13 @@ class PartingAgent(Agent):
         return self._partings.state or self._state
 
     def _send(self, receiver: Any, event: EventType, values: tuple[Any, ...]) -> None:
-        """No node of the new tree could hear an event that the edit has removed."""
-        if event.name in self.tree.definition.events or getattr(receiver, "tree", None) is not self.tree:
+        """An event that the edit has removed or changed is only for these clean-ups, and for other trees."""
+        if not has_dropped(self.tree, event):
             deliver(receiver, event, values)
+        elif receiver is self:
+            self._state[self.running_plan.queues[event.name].number].append(values)
+        else:
+            deliver(receiver, event, values, self.tree)
 
     def _become(self, agent_class: type[Agent], state: list[Any] | None = None) -> None:
         Agent._become(self, parting_class(agent_class), state)

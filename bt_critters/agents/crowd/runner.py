@@ -25,7 +25,7 @@ from bt_critters.agents.crowd.storage import Storage
 from bt_critters.agents.groups import Group
 from bt_critters.agents.rows.arrays import Array, Ids
 from bt_critters.agents.rows.requests import Keeper, server
-from bt_critters.agents.sending import deliver
+from bt_critters.agents.sending import deliver, has_dropped
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Style
 from bt_critters.compiler.native import batches
@@ -350,5 +350,6 @@ def _note(request: Request, member: Member, *values: object) -> None:
         trace.note(request.event, *values)
 
 
-def _send(event: str, group: str, member: Member, *values: object) -> None:
-    deliver(member.groups[group], member.tree.definition.events[event], values)
+def _send(name: str, group: str, member: Member, *values: object) -> None:
+    event, tree = member.crowd.rows.runner.plan.definition.events[name], member.tree
+    deliver(member.groups[group], event, values, tree if has_dropped(tree, event) else None)

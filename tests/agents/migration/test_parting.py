@@ -328,3 +328,20 @@ def test_explain_names_the_old_clean_up_that_the_agent_waits_for():
     one.reload(f"tree: {LEAVE}")
     one.tick()
     assert "which a reload removed" in one.agent.explain()
+
+
+@pytest.mark.parametrize("sort", [One, Member])
+@pytest.mark.parametrize("events", ["{}", "{done: {count: int}}"])
+def test_an_old_clean_up_keeps_a_group_and_an_event_that_the_edit_removes_or_changes(sort, events):
+    steps = "[{wait: 2}, {set: colony.stock += 1}, {send: done, to: colony}, {do: note(colony.stock)}]"
+    declared = "groups: {colony: {stock: 4}}\nevents: {done: {}}"
+    one = under_way(sort, f"{declared}\ntree: {HAUL % f'{{sequence: {steps}}}'}")
+    one.reload(f"events: {events}\ntree: {LEAVE}")
+    one.expect(3, "halt carry | | 5 leave |")
+
+
+def test_an_old_clean_up_hears_its_own_event_that_the_edit_removed():
+    steps = "{sequence: [{wait: 1}, {send: done}, {wait_for: done}, {do: note('release')}]}"
+    one = under_way(One, f"events: {{done: {{}}}}\ntree: {HAUL % steps}")
+    one.reload(f"tree: {LEAVE}")
+    assert "release" in one.run(3)
