@@ -112,7 +112,7 @@ class PartingAgent(Agent):
     def _own_state(self) -> list[Any]:
         return self._partings.state or self._state
 
-    def _send(self, receiver: Any, event: EventType, values: tuple[Any, ...]) -> None:
+    def _send(self, receiver: Any, event: EventType, values: tuple[Any, ...]) -> None:  # type: ignore[override]
         """An event that the edit has removed or changed is only for these clean-ups, and for other trees."""
         if not has_dropped(self.tree, event):
             deliver(receiver, event, values)

@@ -34,8 +34,7 @@ def deliver(receiver: Any, event: EventType, values: tuple[Any, ...], edited: Tr
     """
     fields = dict(zip(event.fields, values, strict=True))
     if isinstance(receiver, Group):
-        hearing = [it for it in members_of(receiver) if event.name in it.tree.definition.events]
-        refusals = send_to_each([it for it in hearing if _can_hear(it, edited)], event.name, fields)
+        refusals = send_to_each(_hearing(receiver, event.name, edited), event.name, fields)
         if refusals:
             # Members that the host has dropped live on while they are in a cycle, and never empty a queue.
             gc.collect()
@@ -63,6 +62,10 @@ def has_dropped(tree: Tree, event: EventType) -> bool:
     """Whether an edit has removed or changed an event that an old clean-up still sends."""
     todays = tree.definition.events.get(event.name)
     return todays is not event and str(todays) != str(event)
+
+
+def _hearing(group: Group, event: str, edited: Tree | None) -> list[Any]:
+    return [it for it in members_of(group) if event in it.tree.definition.events and _can_hear(it, edited)]
 
 
 def _can_hear(receiver: Any, edited: Tree | None) -> bool:

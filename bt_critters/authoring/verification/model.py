@@ -77,7 +77,7 @@ class Model:
     """
 
     def __init__(
-        self, host: Host, claims: Sequence[Claim] = (), pause: Callable[[], None] = lambda: None
+        self, host: Host, claims: Sequence[Claim] = (), pause: Callable[[], object] = lambda: None
     ) -> None:
         self.host, self._places = host, host.plan.places
         self._is_unchanged: Term | None = None
@@ -113,7 +113,7 @@ class Model:
         self.registers.append(StateRegister(now, first, choice(self._step.ends, then, now)))
         return now, then
 
-    def _build(self, pause: Callable[[], None]) -> None:
+    def _build(self, pause: Callable[[], object]) -> None:
         """Run the Plan on ever wider shapes, until the state after a step has room in the state before."""
         first = first_state(self.host)
         texts = Evaluator(self.host, number(0), self._constants, {}).doubts.texts
