@@ -2,7 +2,8 @@
 
 A leaf may write straight to the array of positions. Its own member's row is followed when it returns. Any
 other is followed before the next search in a small crowd. In a large one it is a stray, which ends the tick
-in an error, so each row is checked before anything may rightly move it and so cover the traces.
+in an error, so each row is checked before anything may rightly move it and so cover the traces. Only a
+stray that another direct write has exactly undone by then is missed, since it leaves nothing to compare.
 """
 
 from __future__ import annotations
