@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bt_critters.agents.rows.arrays import Array, Ids
-from bt_critters.agents.sending import deliver
+from bt_critters.agents.sending import deliver, has_dropped
 from bt_critters.agents.space.carrying import carry
 from bt_critters.agents.space.index import MAX_CROWDS_IN_A_SPACE, Rows, SpaceIndex
 from bt_critters.agents.space.space import Space
@@ -19,7 +19,7 @@ from bt_critters.compiler.native.cells import Descriptor
 from bt_critters.compiler.native.following import MAX_RECHECKED_MEMBERS, Link
 from bt_critters.compiler.native.grids import CROWD_SHIFT, ROW_MASK, Index
 from bt_critters.compiler.native.header import NOBODY, Header
-from bt_critters.compiler.native.others import IN_PYTHON, MISSING, Source
+from bt_critters.compiler.native.others import IN_PYTHON, MISSING, FieldSource
 from bt_critters.compiler.native.searching import MOST_CACHED_ROWS, Found
 from bt_critters.language.events import EventType
 from bt_critters.language.variables import TEXT
@@ -37,8 +37,6 @@ class Presence:
 
     `has_python` says that its code must hold the GIL, and `is_ordered` that it must run on one thread.
     """
-
-    deliver = staticmethod(deliver)
 
     def __init__(self, crowd: Crowd, space: Space | None, number: int | None = None) -> None:
         self.crowd, self.space = crowd, space or Space(position="")
@@ -113,7 +111,7 @@ class Presence:
     def _make_tables(self) -> None:
         layout, self._kept, self._lacks_a_table = self._rows.runner.layout, [], False
         names, events = layout.read_of_others, layout.plan.definition.events
-        first_inbox = len(layout.blackboard) * len(Source)
+        first_inbox = len(layout.blackboard) * len(FieldSource)
         for other in (None, *self._index.crowds.values()):
             table = np.full(first_inbox + len(events), IN_PYTHON, np.int64)
             self._kept.append(table)
@@ -121,9 +119,9 @@ class Presence:
             if other is None:
                 continue
             for name in names if other is not self else ():
-                start = layout.column_numbers[name] * len(Source)
-                table[start : start + len(Source)] = source = self._source(name, other)
-                self._lacks_a_table |= source[Source.COLUMN] == IN_PYTHON
+                start = layout.column_numbers[name] * len(FieldSource)
+                table[start : start + len(FieldSource)] = source = self._source(name, other)
+                self._lacks_a_table |= source[FieldSource.COLUMN] == IN_PYTHON
             for place, name in enumerate(layout.plan.queues, first_inbox):
                 inbox = other._rows.inboxes.get(name)
                 if inbox and (other is self or _is_passed_as_it_is(events[name], inbox.event)):
@@ -170,6 +168,11 @@ class Presence:
         row = handle & ROW_MASK
         is_here = row < self.part.count and self.part.handles.item(row) == handle != 0
         return self._rows.member(self.crowd, row) if is_here else None
+
+    def deliver(self, receiver: Any, name: str, values: tuple[Any, ...]) -> None:
+        """The code that sends may be an old clean-up, from before a reload."""
+        event, tree = self._rows.runner.plan.definition.events[name], self.crowd.tree
+        deliver(receiver, event, values, tree if has_dropped(tree, event) else None)
 
     def has_any_turn(self, turns: Sequence[int]) -> bool:
         return bool(np.isin(self.part.orders[self._rows.roster.living], turns).any())

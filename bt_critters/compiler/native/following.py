@@ -30,7 +30,7 @@ class Link(IntEnum):
     """The words at the header's SPACE.
 
     ON_WRITE is called when the column numbered WATCHED is written. HELP(found, depth) gives a search what it
-    lacks. TABLES has, for each part, a `Source` for each of this crowd's columns, and then an inbox for
+    lacks. TABLES has, for each part, a `FieldSource` for each of this crowd's columns, and then an inbox for
     each of its events. COPIES has, for each column, the word of an entry at which it is carried, or 0.
 
     Python may be called only if it HAS_PYTHON. It IS_EXPOSED if leaves can write to the columns, and then

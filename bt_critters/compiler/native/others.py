@@ -32,7 +32,7 @@ from bt_critters.compiler.values import Const, Op, Query, Value, Var, article
 from bt_critters.language.variables import AGENT, BOOL, FLOAT, INT, TEXT, VECTORS, Type
 
 
-class Source(IntEnum):
+class FieldSource(IntEnum):
     """COLUMN is a Descriptor's address, MISSING or IN_PYTHON. LABELS has our number for each of theirs."""
 
     COLUMN, LABELS, LABEL_COUNT = range(3)
@@ -143,8 +143,8 @@ def _read_other(
     words: ir.Value,
 ) -> None:
     """Copy `count` cells of another crowd's column, whose type is `_CELL_TYPES[cell]`."""
-    source = b.at(_table(b, link, handle), b.mul(number, WORD(len(Source))), WORD)
-    b.return_if(b.test(column := b.read(source, Source.COLUMN), "<=", IN_PYTHON), column)
+    source = b.at(_table(b, link, handle), b.mul(number, WORD(len(FieldSource))), WORD)
+    b.return_if(b.test(column := b.read(source, FieldSource.COLUMN), "<=", IN_PYTHON), column)
     column, row = b.inttoptr(column, POINTER), grids.row_of(b, handle)
     with b.counting(0, count) as item:
         for code, of_type in enumerate(_CELL_TYPES):
@@ -153,8 +153,10 @@ def _read_other(
                     b, lambda bit, _: b.return_if(bit, _OVERFLOWS), column, row, item, of_type
                 )
                 if of_type == TEXT:
-                    b.return_if(b.icmp_unsigned(">=", value, b.read(source, Source.LABEL_COUNT)), IN_PYTHON)
-                    value = b.read(b.read_pointer(source, Source.LABELS), value)
+                    b.return_if(
+                        b.icmp_unsigned(">=", value, b.read(source, FieldSource.LABEL_COUNT)), IN_PYTHON
+                    )
+                    value = b.read(b.read_pointer(source, FieldSource.LABELS), value)
                 b.write(words, item, cells.to_word(b, value))
     b.ret(WORD(_READ))
 
@@ -217,7 +219,7 @@ def _send(w: TickWriter, send: Send) -> None:
     w.unit.is_ordered = True
     w.layout.sent_to_others.add(event.name)
     *values, handle = w.values([*send.values, send.to])
-    number = len(w.layout.blackboard) * len(Source) + list(w.unit.plan.queues).index(event.name)
+    number = len(w.layout.blackboard) * len(FieldSource) + list(w.unit.plan.queues).index(event.name)
     # Working out the values may have removed the receiver.
     with b.if_then(b.test(_living(w, Op("living", (Held(handle, AGENT),), AGENT)), "!=", 0)):
         inbox = b.read(_table(b, w.address(Header.SPACE), handle), number)
@@ -230,7 +232,7 @@ def _send(w: TickWriter, send: Send) -> None:
 
 
 def _deliver(event: str, member: Any, other: Any, *values: Any) -> bool:
-    member.crowd.rows.presence.deliver(other, member.tree.definition.events[event], values)
+    member.crowd.rows.presence.deliver(other, event, values)
     return True
 
 

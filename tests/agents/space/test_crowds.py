@@ -427,3 +427,19 @@ def test_what_a_crowd_cannot_do_is_named(hunter):
         hunter.spawn_many(1).tick()
     with pytest.raises(bt.FileError, match="what `ranks` gives"):
         bt.loads("tree: {check: any(n > 1 for n in ranks())}", {"ranks": lambda agent: [1]}).spawn_many(1)
+
+
+def test_an_old_clean_up_sends_an_event_that_a_reload_has_removed():
+    board = "blackboard: {pos: {type: vec2}, friend: {type: agent}, heard: 0}\n"
+    events, space = "events: {bye: {n: int}}\n", bt.Space()
+    listener = bt.loads(f"{board}{events}tree: {{on: bye(n), child: {{set: heard += n}}}}").spawn(space=space)
+    tree = bt.loads(
+        f"{board}{events}tree: {{sequence: [{{wait: 9}}], finally: {{send: bye(4), to: friend}}}}"
+    )
+    crowd = tree.spawn_many(1, space=space)
+    crowd[0].blackboard.friend = listener
+    crowd.tick()
+    tree.reload(text=f"{board}tree: {{check: true}}")
+    crowd.tick()
+    listener.tick()
+    assert listener.blackboard.heard == 4
