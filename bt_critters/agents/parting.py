@@ -14,18 +14,20 @@ from typing import Any, cast
 
 from bt_critters.agents.agent import Agent, join_groups
 from bt_critters.agents.attachments import attachments_of
-from bt_critters.agents.blackboard import variables_of
+from bt_critters.agents.blackboard import Blackboard, variables_of
 from bt_critters.agents.groups import Group
 from bt_critters.agents.migration.earlier import Earlier, as_they_were, groups_before, unviewed
 from bt_critters.agents.migration.handover import Handover
 from bt_critters.agents.sending import deliver, has_dropped
 from bt_critters.base.limits import MAX_WAITING_EVENTS
-from bt_critters.compiler.life_cycle import IDLE
+from bt_critters.compiler.life_cycle import IDLE, TASKS_ACTION
 from bt_critters.compiler.plan import AFTER_HALT, FOR_GOOD, Plan
 from bt_critters.language.events import EventType
 from bt_critters.language.nodes import Definition
 from bt_critters.language.status import FAILURE, RUNNING, Status
 from bt_critters.language.variables import Variable
+
+_BLACKBOARD = vars(Agent)["blackboard"]
 
 
 @dataclass
@@ -83,6 +85,20 @@ class PartingAgent(Agent):
         if len(queue) >= MAX_WAITING_EVENTS:
             raise kind.overflow()
         self._announce(queue, event, kind.pack(fields), fields)
+
+    @property
+    def blackboard(self) -> Blackboard:
+        """A cancelled task runs between ticks, and must go on seeing the old variables."""
+        board: Blackboard = _BLACKBOARD.__get__(self)
+        if (action := TASKS_ACTION.get()) is not None and self._partings.state is None:
+            for parting in self._partings:
+                if any(held is action for held in parting.state):
+                    return cast("Blackboard", as_they_were({"": board}, parting.edits)[""])
+        return board
+
+    @blackboard.setter
+    def blackboard(self, board: Blackboard) -> None:
+        _BLACKBOARD.__set__(self, board)
 
     @property
     def groups(self) -> Mapping[str, Group]:
@@ -160,7 +176,8 @@ class PartingAgent(Agent):
     def _part(self, dt: float) -> list[Exception]:
         """Give the clean-ups a tick, and become an ordinary agent if they have all finished."""
         partings, failures = self._partings, []
-        clock, board, groups, partings.state = self._clock, self.blackboard, self.groups, self._state
+        partings.state = self._state
+        clock, board, groups = self._clock, self.blackboard, self.groups
         was_running = self._is_running
         try:
             while partings:
@@ -221,7 +238,8 @@ class PartingAgent(Agent):
         return self._partings[-1]
 
     def _note_edit(self, variables: Mapping[str, Variable], groups: dict[str, Earlier]) -> None:
-        edit = {"": Earlier(self.blackboard, variables_of(self.blackboard), variables), **groups}
+        board = _BLACKBOARD.__get__(self)
+        edit = {"": Earlier(board, variables_of(board), variables), **groups}
         for parting in self._partings:
             parting.edits.append(edit)
 

@@ -42,6 +42,7 @@ from bt_critters.base.numbers import whole_seed
 from bt_critters.base.stamps import Stamp, Stamps, any_changed, noting_files
 from bt_critters.compiler.arithmetic import stream_start
 from bt_critters.compiler.leaves import Host, Style
+from bt_critters.compiler.life_cycle import TASKS_ACTION
 from bt_critters.compiler.plan import Plan
 from bt_critters.compiler.planner import make_plan
 from bt_critters.language.kinds import NodeKind
@@ -418,6 +419,8 @@ class Tree(Drawable):
         """Behave as `edited` does. All that can be refused is checked before anything changes."""
         del LOADED[edited]
         with ExitStack() as held:
+            # An async leaf may be the caller, and the task of one that is removed sees the old variables.
+            held.callback(TASKS_ACTION.reset, TASKS_ACTION.set(None))
             held.enter_context(self._classes.paused())
             # A crowd's tick may be spawning, so it is waited for before spawns are held off.
             finishers = {each: held.enter_context(each.reloading(edited)) for each in self.followers}

@@ -8,6 +8,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from enum import Enum
 from typing import Any
 
@@ -22,6 +23,8 @@ IDLE = 0
 WAKER = "waker"
 # And that of its Recording.
 RECORDER = "recorder"
+# Within an async leaf's task, what that leaf's slot holds.
+TASKS_ACTION: ContextVar[object] = ContextVar("task's action", default=None)
 
 
 def to_status(answer: object) -> Status:

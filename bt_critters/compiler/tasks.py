@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.leaves import Leaf, Style
-from bt_critters.compiler.life_cycle import WAKER, to_status
+from bt_critters.compiler.life_cycle import TASKS_ACTION, WAKER, to_status
 from bt_critters.compiler.plan import FOR_GOOD
 from bt_critters.compiler.spare_loop import SPARE_LOOP
 from bt_critters.language.status import RUNNING, SUCCESS, Status
@@ -149,6 +149,7 @@ class AsyncRun:
 
     async def _awaiting(self, work: Awaitable[Any], is_start: bool) -> Any:
         self._has_begun = True
+        TASKS_ACTION.set(self)
         try:
             return await work
         except Exception:

@@ -363,3 +363,37 @@ def test_the_run_command_gives_async_leaves_a_loop(tmp_path, capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["run", *files, "--steps", "3", "--dt", "0.01"])
     assert re.findall(r"woke from (\d+)", capsys.readouterr().out) == ["0", "60"]
+
+
+@pytest.mark.parametrize("edit", [None, "tree: running"])
+def test_a_cancelled_task_keeps_the_variables_from_before_a_reset_or_a_reload(edit):
+    async def drive(agent):
+        try:
+            await asyncio.sleep(9)
+        finally:
+            await asyncio.sleep(0)
+            agent.blackboard.miles += 1
+            agent.context.append(agent.blackboard.miles)
+
+    async def main():
+        tree = bt.loads("blackboard: {miles: 0}\ntree: {when: miles > 0, do: drive}", {"drive": drive})
+        (agent := tree.spawn([])).blackboard.miles = 5
+        agent.tick()
+        await asyncio.sleep(0)
+        agent.reset() if edit is None else tree.reload(text=edit)
+        for _ in range(5):
+            await asyncio.sleep(0)
+            agent.tick()
+        return agent.context, dict(agent.blackboard)
+
+    assert asyncio.run(main()) == ([6], {} if edit else {"miles": 0})
+
+
+def test_an_async_leaf_may_reload_itself_away():
+    async def update(agent):
+        agent.tree.reload(text="blackboard: {age: {default: 0, was: old}}\ntree: {set: age += 1}")
+        await asyncio.sleep(9)
+
+    agent = bt.loads("blackboard: {old: 4, gone: 0}\ntree: {do: update}", {"update": update}).spawn()
+    assert asyncio.run(agent.run(hz=1000)) is bt.SUCCESS
+    assert dict(agent.blackboard) == {"age": 5}
