@@ -116,6 +116,8 @@ class Evaluator:
     def _unknown(self, value: Value) -> Symbol:
         """It need not work out its parts, so none is taken to raise, and any temporary may change."""
         for part in values_in(value):
+            if isinstance(part, Query):
+                self.let_any_leaf_write()
             if isinstance(part, Cell) and part.lifetime is Lifetime.TICK:
                 self.temporaries = self.temporaries | {
                     part.number: self.doubts.anything(part.type, is_result=True)

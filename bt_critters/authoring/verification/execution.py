@@ -47,7 +47,7 @@ from bt_critters.compiler.plan import (
 )
 from bt_critters.compiler.values import Cell, Const, Device, Lifetime, Op, Value, Var
 from bt_critters.language.status import FAILURE, RUNNING, SUCCESS, Status
-from bt_critters.language.variables import OBJECT, convert
+from bt_critters.language.variables import OBJECT, VECTORS, convert
 
 _MOST_ROUNDS_IN_FULL, _ROUNDS_BEFORE_A_PAUSE = 40, 3
 _MOST_BLOCKS_REPEATED = 30_000
@@ -221,6 +221,9 @@ class Execution:
         match unwatched(target) if is_familiar(target) else None:
             case Var() as variable:
                 name = name_of(variable)
+                if variable.type in VECTORS:
+                    self._doubts.note("a position that a space wraps", is_wrapped := free(), avoidable=True)
+                    value = select(is_wrapped, self._doubts.anything(variable.type, is_result=True), value)
                 evaluator.variables[name] = select(here, value, evaluator.variables[name])
             case Cell(lifetime=Lifetime.TICK) as cell:
                 evaluator.temporaries = {**evaluator.temporaries, cell.number: value}

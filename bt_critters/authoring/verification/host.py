@@ -17,7 +17,7 @@ from bt_critters.authoring.verification.devices import WRITTEN_BY_THE_WORLD, mem
 from bt_critters.authoring.verification.doubts import Doubts
 from bt_critters.authoring.verification.leaf_writes import written_by
 from bt_critters.authoring.verification.survey import PlanSurvey, values_in
-from bt_critters.authoring.verification.symbols import Open, Symbol, any_among, certain, constant
+from bt_critters.authoring.verification.symbols import Open, Symbol, any_among, certain, constant, key_of
 from bt_critters.authoring.verification.terms import free
 from bt_critters.base.limits import INT_MAX, INT_MIN
 from bt_critters.compiler.leaves import Style
@@ -130,7 +130,7 @@ class Host:
             return False
         span, first = self.inputs[name], self.first_value(name)
         if span is not None and is_range(span):
-            is_of_kind = type(first) is int or (type(first) is float and self._is_fractional(name, span))
+            is_of_kind = type(first) is float or (type(first) is int and float not in map(type, span))
             return is_of_kind and bool(span[0] <= first <= span[1])
         return span is None or repr(first) in (repr(convert(it, self.variables[name].type)) for it in span)
 
@@ -149,22 +149,29 @@ class Host:
     def _within(self, name: str, span: list[Any], of_type: Type, doubts: Doubts) -> Symbol:
         if not is_range(span) or of_type == BOOL:
             return any_among([constant(convert(option, of_type)) for option in span])
-        low, high = span
-        if self._is_fractional(name, span):
-            ends = [constant(end) for end in span if math.isinf(end)]
-            return doubts.plain(any_among([certain(Open("float", free("Real", low, high))), *ends]), span)
-        low, high = math.ceil(max(low, INT_MIN)), math.floor(min(high, INT_MAX))
-        if high - low < _MOST_VALUES_LISTED:
-            return any_among([constant(value) for value in range(low, high + 1)])
-        return doubts.plain(certain(Open("int", free("Int", low, high))), span)
+        options: list[Symbol] = []
+        if of_type == INT or (of_type != FLOAT and float not in map(type, span)):
+            low, high = math.ceil(max(span[0], INT_MIN)), math.floor(min(span[1], INT_MAX))
+            is_few = high - low < _MOST_VALUES_LISTED
+            options += (
+                map(constant, range(low, high + 1))
+                if is_few
+                else [certain(Open("int", free("Int", low, high)))]
+            )
+        has_ints = bool(options)
+        # With no type to say otherwise, a range between whole numbers has its fractions too.
+        if of_type != INT:
+            options += [
+                certain(Open("float", free("Real", *span))),
+                *(constant(it) for it in span if math.isinf(it)),
+            ]
+        symbol = any_among(options)
+        doubts.odd += [when for when, piece in symbol if has_ints and key_of(piece) == "float"]
+        return doubts.plain(symbol, span)
 
     def _type(self, name: str) -> Type:
         variable = self.variables.get(name) or self._fields.get(name)
         return variable.type if variable else OBJECT
-
-    def _is_fractional(self, name: str, span: list[Any]) -> bool:
-        of_type = self._type(name)
-        return of_type == FLOAT or (of_type != INT and float in map(type, span))
 
     def texts(self) -> Iterator[str]:
         """Those that the file itself brings in."""
@@ -196,8 +203,8 @@ class Host:
             sentences.append(
                 f"Any number of {_listing(self.events)} may be sent between ticks, {any_fields}."
             )
-        if self.content.set:
-            sentences.append(f"The agent starts with {_pairs(self.content.set)}.")
+        first = [_pairs(self.content.set)] if self.content.set else []
+        sentences += [f"Variables start at their defaults{_except(first)}."] * bool(self.variables)
         if self.file.actions:
             narrowed = [
                 f"{text} ({' or '.join(dict.fromkeys(map(_reply, replies)))})"
