@@ -300,15 +300,18 @@ def set_shared_values(member: Sharer, values: Mapping[str, Any]) -> None:
 def _refuse_to_mix_teams(group: Group, member: Sharer, saved: Mapping[str, Any]) -> None:
     from bt_critters.agents.saving.json_values import is_same_data
 
+    # Two squads may hold equal values, or none, and would then become one without a word.
+    role = group._name
     lost = [name for name, value in saved.items() if not is_same_data(value, group[name], True)]
-    if lost:
-        # Members that the host has dropped live on while they are in a cycle, as with their context.
-        gc.collect()
-    if lost and _has_others(group, member):
+    if not lost and role == "shared":
+        return
+    # Members that the host has dropped live on while they are in a cycle, as with their context.
+    gc.collect()
+    if _has_others(group, member):
+        clash = f"hold another `{role}.{lost[0]}`" if lost else f"in the default `{role}` may be another team"
         raise Error(
-            "this was saved in a group of its own, and the other agents hold another"
-            f" `{group._name}.{lost[0]}`;"
-            f" pass its team's group {'as shared=' if group._name == 'shared' else 'in groups='},"
+            f"this was saved in a group of its own, and the other agents {clash};"
+            f" pass its team's group {'as shared=' if role == 'shared' else 'in groups='},"
             " or join=True to take their values"
         )
 

@@ -290,3 +290,16 @@ def test_an_agent_that_has_left_its_space_is_not_sent_its_groups_events():
     before = gone.snapshot()
     caller.tick()
     assert gone.snapshot() == before
+
+
+@pytest.mark.parametrize("variables", ["{}", "{loads: 0}"])
+@pytest.mark.parametrize("count", [None, 2])
+def test_two_saved_squads_that_look_alike_do_not_become_one(variables, count):
+    text = f"groups: {{squad: {variables}}}\nevents: {{go: {{}}}}\ntree: {{send: go, to: squad}}"
+    old, tree = bt.loads(text), bt.loads(text)
+    teams = [{"squad": old.new_group(name="squad")} for _ in range(2)]
+    red, blue = ((old.spawn_many(count, groups=it) if count else old.spawn(groups=it)) for it in teams)
+    first = tree.restore(red.snapshot())
+    with pytest.raises(bt.Error, match="may be another team; pass its team's group in groups="):
+        tree.restore(blue.snapshot())
+    assert tree.restore(blue.snapshot(), join=True).groups["squad"] is first.groups["squad"]
