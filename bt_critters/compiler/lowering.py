@@ -15,7 +15,19 @@ from bt_critters.compiler.compilation import Compilation
 from bt_critters.compiler.emitter import Emitter
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.compiler.names import CLOCK, Scope
-from bt_critters.compiler.plan import Block, Condition, Event, Finish, Halt, Note, Rescue, Routine, Run, Site
+from bt_critters.compiler.plan import (
+    CAUGHT,
+    Block,
+    Condition,
+    Event,
+    Finish,
+    Halt,
+    Note,
+    Rescue,
+    Routine,
+    Run,
+    Site,
+)
 from bt_critters.compiler.translation import Translator
 from bt_critters.compiler.values import Cell, Const, Lifetime, Value, Watch, apply, lift
 from bt_critters.language.expressions import Expression
@@ -296,7 +308,7 @@ class Lowering(Emitter):
         for answer, target in zip((*answers, None), targets, strict=True):
             self.begin(target)
             if answer is None:
-                self.remark("caught {}", caught)
+                self.remark(CAUGHT, caught)
             yield answer
             self.leave(end)
         self.begin(end)

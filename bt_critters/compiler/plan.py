@@ -25,6 +25,8 @@ AFTER_HALT, AFTER_RELOAD, FOR_GOOD = 1, 2, 3
 
 # The subjects of events that a trace treats specially.
 HELD_UP, BY_THE_HOST, EACH_TIME, ABOUT_EVENTS = "(held up)", "(by the host)", "(each time)", "(events)"
+# What a `fail_on` says of an exception.
+CAUGHT = "caught {}"
 
 
 class Site(NamedTuple):

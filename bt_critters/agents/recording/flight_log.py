@@ -20,10 +20,11 @@ from bt_critters.agents.tracing.trace import Notes, TickTrace
 from bt_critters.base.errors import Error
 from bt_critters.base.files import PathLike
 from bt_critters.base.limits import MAX_SAVED_BYTES
-from bt_critters.compiler.plan import Plan
+from bt_critters.compiler.plan import CAUGHT, Plan
 from bt_critters.compiler.python.host_objects import Shown
 from bt_critters.language.nodes import Node
-from bt_critters.language.status import FAILURE
+from bt_critters.language.outline import Place
+from bt_critters.language.status import FAILURE, RUNNING
 from bt_critters.language.time import FLICKS_PER_UNIT
 
 MAX_TICKS_LOOKED_BACK = 10_000
@@ -150,26 +151,28 @@ class RecordedRun:
         """The latest tick up to number `until` on which the node with this name or heading answered.
 
         With `failed`, it must have failed. With no node, that means a tick on which an exception was raised,
-        or the tree, an action or a `timeout` failed.
+        or the tree, an action or a `timeout` failed. A node that an exception cut short has failed.
         """
         # By the id of an edition, which the value keeps alive.
-        known: dict[int, tuple[RecordedEdition, set[int]]] = {}
+        known: dict[int, tuple[RecordedEdition, set[int], set[int]]] = {}
 
-        def wanted(edition: RecordedEdition) -> set[int]:
+        def wanted(edition: RecordedEdition) -> tuple[set[int], set[int]]:
             if id(edition) not in known:
-                known[id(edition)] = edition, _answers(edition, node, failed)
-            return known[id(edition)][1]
+                answers = _answers(edition, node, failed)
+                known[id(edition)] = edition, answers, answers | _signs(edition, node)
+            return known[id(edition)][1:]
 
         def may_hold(row: _Row) -> bool:
-            return row.answered is None or not wanted(self._edition(row.edition)).isdisjoint(row.answered)
+            return row.answered is None or not wanted(self._edition(row.edition))[1].isdisjoint(row.answered)
 
         def holds(tick: TickTrace) -> bool:
-            events = wanted(cast("RecordedEdition", tick.plan))
+            events, _ = wanted(cast("RecordedEdition", tick.plan))
             places = [tick.plan.events[it].place for it in tick.notes if type(it) is int and it in events]
             # The tree fails as the clean-ups after a host's halt end, though nothing has gone wrong.
             if any(not tick.was_barred(it.index) and (it.parent or not tick.follows_a_halt) for it in places):
                 return True
-            return bool(tick.errors and not node) or any(map(holds, tick.guests.values()))
+            raised = any(node in _names(it.node) for it in _cut_short(tick)) if node else bool(tick.errors)
+            return raised or any(map(holds, tick.guests.values()))
 
         entries = self._back_from(self.numbers[-1] if until is None else until, may_hold)
         return next((entry for entry in entries if holds(entry.tick)), None)
@@ -247,10 +250,32 @@ def _answers(edition: RecordedEdition, node: str | None, failed: bool) -> set[in
         for place in edition.places
         if (node in _names(place.node) if node else not place.parent or place.node.kind.name in _MAY_GO_WRONG)
     }
-    return ({HAS_GUESTS} if node else {HAS_GUESTS, RAISED}) | {
+    return {
         number
         for number, event in enumerate(edition.events)
         if event.place.index in places
         and event.answer is not None
         and (event.answer is FAILURE or not failed)
     }
+
+
+def _signs(edition: RecordedEdition, node: str | None) -> set[int]:
+    """What else makes a chunk worth reading. After catching an exception, a `fail_on` does not succeed."""
+    above = {it.index for place in edition.places if node in _names(place.node) for it in place.lineage}
+    catchers = above & {event.place.index for event in edition.events if event.text == CAUGHT}
+    return {HAS_GUESTS, RAISED} | {
+        number
+        for number, event in enumerate(edition.events)
+        if event.place.index in catchers and event.answer in (FAILURE, RUNNING)
+    }
+
+
+def _cut_short(tick: TickTrace) -> Iterator[Place]:
+    """The nodes that raised an exception, which names them by heading, and those that it passed through."""
+    notes = [(tick.plan.events[note[0]], note[1]) for note in tick.notes if isinstance(note, tuple)]
+    caught = [(event.place, str(told)) for event, told in notes if event.text == CAUGHT]
+    for top, told in [*caught, *((tick.places[0], error) for error in tick.errors)]:
+        for place in tick.places:
+            is_named = f"`{place.node.heading}`" in told
+            if is_named and top in place.lineage and place.index not in tick.statuses:
+                yield from place.lineage[place.lineage.index(top) :]

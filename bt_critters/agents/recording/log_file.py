@@ -110,8 +110,9 @@ def reading(path: PathLike) -> Iterator[sqlite3.Connection]:
                 raise Error("this is not a flight recording", "make one with agent.record(path)")
             yield database
     except (sqlite3.Error, zlib.error, DecodeError) as error:
-        fix = "use another copy" if os.path.isfile(path) else "check the path"  # noqa: PTH113
-        raise FileError(source.at(), f"cannot read this flight recording: {error}", fix) from None
+        is_there = os.path.isfile(path)  # noqa: PTH113
+        reason, fix = (error, "use another copy") if is_there else ("there is no such file", "check the path")
+        raise FileError(source.at(), f"cannot read this flight recording: {reason}", fix) from None
 
 
 class LogWriter:

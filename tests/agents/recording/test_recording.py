@@ -387,3 +387,27 @@ def test_it_keeps_an_exception_from_a_clean_up_that_a_reload_removed(tmp_path):
     failed = run.find(failed=True)
     assert failed.tick.time == 3
     assert "`do: release` raised ZeroDivisionError" in run.explain(failed)
+
+
+@pytest.mark.parametrize("when", [1, 3])
+@pytest.mark.parametrize("caught", ["", ", fail_on: OSError"])
+def test_a_leaf_that_raised_is_found_as_a_failure(path, when, caught):
+    def fetch(agent):
+        if agent.now == when:
+            raise OSError("no route")
+
+    steps = "{name: Call, sequence: [{do: greet}, {do: fetch}, {do: thank}]}"
+    leaves = {"fetch": fetch, "greet": lambda agent: True, "thank": lambda agent: True}
+    agent = bt.loads(f"tree: {{force_success: {{sequence: [{steps}]{caught}}}}}", leaves).spawn()
+    with agent.record(path):
+        for _ in range(5):
+            with suppress(OSError):
+                agent.tick()
+    [run] = read_runs(path)
+    assert [run.find(name, failed=True).tick.time for name in ("fetch", "Call")] == [when, when]
+    assert [run.find(name, failed=True) for name in ("greet", "thank")] == [None, None]
+
+
+def test_a_missing_recording_is_called_missing(path):
+    with pytest.raises(bt.FileError, match="there is no such file"):
+        read_runs(path)
