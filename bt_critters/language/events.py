@@ -72,7 +72,7 @@ class EventType:
                 values.append(declared.accepted(given[name]))
             except ValueError as error:
                 message = f"the field `{name}` of `{self.name}` does not fit: {error}"
-                raise Error(message, f"it is declared as {self}") from None
+                raise Error(message, "" if declared.is_closed else f"it is declared as {self}") from None
         return tuple(values)
 
 

@@ -84,7 +84,7 @@ class TextColumn:
         return texts
 
     def __setitem__(self, index: Any, texts: Any) -> None:
-        self._numbers[index] = label_numbers(texts, self._column.allowed(self._labels))
+        self._numbers[index] = label_numbers(texts, self._labels, self._column)
 
     def __eq__(self, other: object) -> Any:
         if isinstance(other, str):

@@ -100,7 +100,7 @@ class EventInbox:
     def _held(self, column: Column, values: Any, count: int) -> Array:
         try:
             if column.cell_type == TEXT:
-                held = label_numbers(values, column.allowed(self._labels))
+                held = label_numbers(values, self._labels, column)
             elif column.variable.type == AGENT:
                 held = self._handles.array(values)
             else:

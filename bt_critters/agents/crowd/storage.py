@@ -148,7 +148,7 @@ class Storage:
 
     def as_held(self, name: str, values: Any) -> Array:
         if self.layout[name].cell_type == TEXT:
-            return label_numbers(values, self.layout[name].allowed(self.labels))
+            return label_numbers(values, self.labels, self.layout[name])
         if self.layout[name].variable.type == AGENT:
             values = self.handles.array(values)
         return fitted(values, self.arrays[name].dtype, self.may_round)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bt_critters.base.errors import suggest
-from bt_critters.compiler.columns import OWN_DTYPES, ROUNDING_FIX
+from bt_critters.compiler.columns import OWN_DTYPES, ROUNDING_FIX, Column
 from bt_critters.compiler.faults import ValueFault
 from bt_critters.language.variables import TEXT, Type
 
@@ -49,13 +49,18 @@ def fitted(values: Any, dtype: np.dtype[Any], may_round: bool = False) -> Array:
     return held
 
 
-def label_numbers(texts: Any, labels: Mapping[str, int]) -> Array:
+def label_numbers(texts: Any, labels: Mapping[str, int], column: Column | None = None) -> Array:
+    """`labels` are the tree's, of which the `column` of an enum takes only its own."""
+    labels = column.allowed(labels) if column else labels
     given = as_array(texts)
     words = given.ravel().tolist()
     try:
         return np.fromiter(map(labels.__getitem__, words), DTYPES[TEXT], len(words)).reshape(given.shape)
     except (KeyError, TypeError):
         word = next(word for word in words if not isinstance(word, str) or word not in labels)
+    if column and column.variable.is_closed:
+        message = f"{word!r:.60} is not one of the labels of `{column.variable.name}`"
+        raise ValueFault(message, suggest(str(word), labels))
     if not isinstance(word, str):
         raise ValueFault(f"{word!r:.60} is not text", "use one of the tree's labels")
     fix = suggest(word, labels, "list it under the variable's `labels:`")

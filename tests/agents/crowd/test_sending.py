@@ -118,8 +118,12 @@ def test_an_enum_takes_only_its_own_labels():
         lambda: setattr(crowd[0].blackboard, "order", "rest"),
         lambda: crowd.add(1, {"order": "rest"}),
     ):
-        with pytest.raises(bt.Error, match="'rest' is not one of"):
+        with pytest.raises(
+            bt.Error, match=r"'rest' is not one of (its|the) labels.*; use one of: flee, work$"
+        ):
             write()
+    with pytest.raises(bt.Error, match="'rest' is not one of the labels of `what`"):
+        crowd.send("told", what="rest", far=1.0)
     assert crowd.blackboard.order.tolist() == ["flee", "work"]
 
 
