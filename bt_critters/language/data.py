@@ -32,9 +32,8 @@ def checked_data(key: Field, value: Any, position: Position | None) -> Data:
             raise FileError(position, f"`{key.key}` needs {key.form.value}", "write it as `[First, Second]`")
         return Data(f"[{', '.join(names)}]", names, position)
     if not isinstance(value, Mapping):
-        raise FileError(
-            position, f"`{key.key}` needs {key.form.value}", f"write it as `{{{key.words[0]}: 1}}`"
-        )
+        fix = f"write it as `{{{key.words[0]}: {value if type(value) in (int, float) else 1}}}`"
+        raise FileError(position, f"`{key.key}` needs {key.form.value}", fix)
     numbers = {str(name).lower(): number for name, number in value.items()}
     for name, number in numbers.items():
         if name not in key.words:

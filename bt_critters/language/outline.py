@@ -156,6 +156,7 @@ def _resolve(place: Place, names: _Names, definition: Definition) -> _Names:
     else:
         known = [
             *definition.subtrees,
+            *names.arguments,
             *(key for key, it in definition.blackboard.items() if it.type == OBJECT),
         ]
         fix = suggest(name, known, "define it under `subtrees:`, or `include:` its file")

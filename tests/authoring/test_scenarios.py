@@ -94,6 +94,7 @@ def test_a_tick_that_raises_fails_the_scenario(write, setting, message):
         ("values: {walk: 1}", "no query `walk`"),
         ("expect: {actions: [flea]}", "did you mean `flee`"),
         ("expect: {actions: [flee(1 + 1)]}", "not a plain value"),
+        ("expect: {actions: ['flee(vec2(1, 1))']}", "a vector as a list"),
         ("expect: {nodes: {Fle: idle}}", "did you mean `Flee`"),
         ("expect: {state: success}", "did you mean `status`"),
         ("{ticks: 3, expect: {status: [success, success]}}", "3 ticks, but expects 2"),

@@ -202,3 +202,8 @@ def test_a_reloading_warning_points_at_the_callers_line():
     with pytest.warns(bt.FileWarning) as caught:
         tree.reload(text="critter: {energy: 9999}\ntree: {do: wait}")
     assert caught[0].filename == __file__
+
+
+def test_a_misspelt_use_of_a_parameter_is_offered_that_parameter():
+    with pytest.raises(bt.FileError, match="did you mean `work`"):
+        bt.loads("subtrees: {twice: {params: [work], use: Work}, dig: success}\ntree: {use: twice(dig)}")

@@ -78,6 +78,7 @@ def test_jitter_varies_each_pause_within_its_share():
 @pytest.mark.parametrize(
     ("backoff", "message"),
     [
+        ("0.25", "write it as `{first: 0.25}`"),
         ("{frist: 1}", "did you mean `first`"),
         ("{first: soon}", "plain number"),
         ("3", "mapping"),

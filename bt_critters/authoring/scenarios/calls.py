@@ -101,7 +101,7 @@ def parse_pattern(text: str, position: Position | None = None) -> Pattern:
             return ast.literal_eval(syntax)
         except ValueError:
             message = f"`{ast.unparse(syntax)}` is not a plain value"
-            raise FileError(position, message, "write its result") from None
+            raise FileError(position, message, "write its result, and a vector as a list: `[3, 4]`") from None
 
     arguments = [*map(literal, positional)] if isinstance(call, ast.Call) else None
     return Pattern(name, arguments, {key: literal(value) for key, value in keywords.items()})

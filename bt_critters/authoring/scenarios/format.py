@@ -140,7 +140,7 @@ class Promise(_Model):
     never: Condition | None = None
     always: Condition | None = None
     whenever: Condition | None = None
-    within: Annotated[int, Field(ge=1, le=MAX_TICKS, strict=True)] = 1
+    within: Annotated[int, Field(ge=1, le=MAX_TICKS)] = 1
     then: Condition | None = None
     possibly: Condition | None = None
 

@@ -247,7 +247,7 @@ class XmlReader:
             message = f"the subtree `{xml.id}` is defined elsewhere, so it cannot be run or converted"
             self._missing_subtrees += 1
             known = self._files.names if self._missing_subtrees <= _MOST_SUGGESTIONS else ()
-            fix = suggest(xml.id, known, "name the folder that defines it in `search` or --search")
+            fix = suggest(xml.id, known, self._files.folders.advice)
             return self._untranslated(xml, "subtree", Finding(position, message, fix))
         scope = self._subtree_scope(xml, tree)
         first_mention = len(self.variables.mentions)

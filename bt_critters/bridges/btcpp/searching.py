@@ -31,6 +31,14 @@ class Folders:
             if not folder.is_dir():
                 raise Error(f"there is no folder {folder} to search; check the path")
 
+    @property
+    def advice(self) -> str:
+        """What to do about a tree that was not found."""
+        if not self._search:
+            return "`<include>` its file, or name its folder in `search` or --search"
+        searched = ", ".join(map(str, self._search))
+        return f"no XML file under {searched} has that ID; check that its file is there, and saved as UTF-8"
+
     def defining(self, tree: str) -> list[Path]:
         """The XML files that have a tree of this ID."""
         if tree not in self._by_tree:

@@ -53,6 +53,7 @@ def test_within_counts_the_first_tick(verdict):
     tree, promise = "tree: {name: W, wait: 12}", {"whenever": "true", "then": "succeeded('W')"}
     assert verdict(tree, within=13, **promise).verdict == "proved"
     assert verdict(tree, within=12, **promise).ticks == 12
+    assert verdict(tree, within="'12'", **promise).ticks == 12
 
 
 def test_possibly_is_proved_by_a_run_and_broken_by_a_proof(verdict, cli, tmp_path):

@@ -129,3 +129,11 @@ def test_a_round_robin_wraps_by_the_release_of_nav2(written_for, more, answer, w
     with warnings.catch_warnings(record=True, action="always") as warned:
         tree = bt.loads(xml(body, more), {"Go": lambda agent: next(replies)}, written_for=written_for)
     assert (ticks(tree.spawn(), 1), bool(warned)) == (answer, warns)
+
+
+def test_a_search_that_finds_nothing_says_where_it_looked(tmp_path):
+    main = write(tmp_path / "app/main.xml", Main='<SubTree ID="Far"/>')
+    far = write(tmp_path / "parts/far.xml", Far="<AlwaysSuccess/>")
+    far.write_text(far.read_text(), encoding="utf-16")
+    with pytest.raises(bt.FileError, match=r"no XML file under .*parts has that ID; .* saved as UTF-8"):
+        bt.load(main, search=[far.parent]).spawn()
