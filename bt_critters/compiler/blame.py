@@ -58,7 +58,9 @@ def rescued(sites: Mapping[int, Site], rescue: Rescue, error: Exception) -> Show
         it.__name__ in rescue.names for it in type(error).__mro__
     ):
         return None
-    return Shown(f"{error!r} from `{site.place.node.heading}`")
+    inner = [note.node for note in getattr(error, "__notes__", ()) if isinstance(note, RaisedBy)]
+    in_guest = f"{inner[-1]} under " if inner and site.place.has_guest else ""
+    return Shown(f"{error!r} from {in_guest}`{site.place.node.heading}`")
 
 
 def _in_generated_code(error: BaseException) -> TracebackType | None:

@@ -171,11 +171,13 @@ class RecordedRun:
             # The tree fails as the clean-ups after a host's halt end, though nothing has gone wrong.
             if any(not tick.was_barred(it.index) and (it.parent or not tick.follows_a_halt) for it in places):
                 return True
-            raised = any(node in _names(it.node) for it in _cut_short(tick)) if node else bool(tick.errors)
-            return raised or any(map(holds, tick.guests.values()))
+            return bool(tick.errors and not node) or any(map(holds, tick.guests.values()))
+
+        def has_raised(entry: RecordedTick) -> bool:
+            return bool(node) and any(node in _names(it.node) for it in _cut_short(entry.tick, entry.error))
 
         entries = self._back_from(self.numbers[-1] if until is None else until, may_hold)
-        return next((entry for entry in entries if holds(entry.tick)), None)
+        return next((entry for entry in entries if holds(entry.tick) or has_raised(entry)), None)
 
     @property
     def node_names(self) -> set[str]:
@@ -270,12 +272,18 @@ def _signs(edition: RecordedEdition, node: str | None) -> set[int]:
     }
 
 
-def _cut_short(tick: TickTrace) -> Iterator[Place]:
-    """The nodes that raised an exception, which names them by heading, and those that it passed through."""
+def _cut_short(tick: TickTrace, escaped: str) -> Iterator[Place]:
+    """The nodes that raised an exception, which names them by heading, and those that it passed through.
+
+    `escaped` describes one that no `fail_on` of this tree caught.
+    """
     notes = [(tick.plan.events[note[0]], note[1]) for note in tick.notes if isinstance(note, tuple)]
-    caught = [(event.place, str(told)) for event, told in notes if event.text == CAUGHT]
-    for top, told in [*caught, *((tick.places[0], error) for error in tick.errors)]:
+    raised = [(event.place, str(told)) for event, told in notes if event.text == CAUGHT]
+    raised += [(tick.places[0], escaped)] if escaped else []
+    for top, told in raised:
         for place in tick.places:
             is_named = f"`{place.node.heading}`" in told
             if is_named and top in place.lineage and place.index not in tick.statuses:
                 yield from place.lineage[place.lineage.index(top) :]
+    for guest in tick.guests.values():
+        yield from _cut_short(guest, "".join(told for _, told in raised))

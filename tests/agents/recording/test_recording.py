@@ -391,14 +391,17 @@ def test_it_keeps_an_exception_from_a_clean_up_that_a_reload_removed(tmp_path):
 
 @pytest.mark.parametrize("when", [1, 3])
 @pytest.mark.parametrize("caught", ["", ", fail_on: OSError"])
-def test_a_leaf_that_raised_is_found_as_a_failure(path, when, caught):
+@pytest.mark.parametrize("in_a_guest", [False, True])
+def test_a_leaf_that_raised_is_found_as_a_failure(path, when, caught, in_a_guest):
     def fetch(agent):
         if agent.now == when:
             raise OSError("no route")
 
     steps = "{name: Call, sequence: [{do: greet}, {do: fetch}, {do: thank}]}"
     leaves = {"fetch": fetch, "greet": lambda agent: True, "thank": lambda agent: True}
-    agent = bt.loads(f"tree: {{force_success: {{sequence: [{steps}]{caught}}}}}", leaves).spawn()
+    root = f"{{force_success: {{sequence: [{'{use: job}' if in_a_guest else steps}]{caught}}}}}"
+    agent = bt.loads(f"blackboard: {{job: null}}\ntree: {root}", leaves).spawn()
+    agent.blackboard.job = bt.loads(f"tree: {steps}", leaves)
     with agent.record(path):
         for _ in range(5):
             with suppress(OSError):
