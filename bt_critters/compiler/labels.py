@@ -54,7 +54,7 @@ class LabelCheck(NamedTuple):
     def __call__(self, text: str) -> str:
         if text not in self.variable.labels:
             raise not_a_label(self.variable, text)
-        return str(text)
+        return str.__str__(text)
 
 
 def not_a_label(variable: Variable, text: object) -> ValueFault:

@@ -68,7 +68,8 @@ class Variable:
         """`value` as this variable holds it. Raises ValueError if it cannot."""
         if self.is_closed and not (isinstance(value, str) and value in self.labels):
             raise ValueError(f"{value!r:.60} is not one of its labels; {suggest(str(value), self.labels)}")
-        return convert(value, self.type)
+        # A member of one of the host's own enums of text is held as its plain label, which can be saved.
+        return str.__str__(value) if self.is_closed else convert(value, self.type)
 
 
 def declare(

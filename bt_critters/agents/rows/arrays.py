@@ -52,7 +52,8 @@ def fitted(values: Any, dtype: np.dtype[Any], may_round: bool = False) -> Array:
 def label_numbers(texts: Any, labels: Mapping[str, int], column: Column | None = None) -> Array:
     """`labels` are the tree's, of which the `column` of an enum takes only its own."""
     labels = column.allowed(labels) if column else labels
-    given = as_array(texts)
+    # As an array of strings, a member of a `(str, Enum)` class would be garbled.
+    given = texts if isinstance(texts, np.ndarray) else np.asarray(texts, object)
     words = given.ravel().tolist()
     try:
         return np.fromiter(map(labels.__getitem__, words), DTYPES[TEXT], len(words)).reshape(given.shape)

@@ -1,5 +1,6 @@
 """What events, groups and clean-ups do in a crowd, beyond what they do for one agent."""
 
+import enum
 import json
 import threading
 
@@ -140,3 +141,22 @@ def test_removal_gives_each_clean_up_one_tick():
     crowd.tick()
     crowd.remove([0, 2])
     assert (crowd.context, crowd.groups["colony"].stock, crowd.ids.tolist()) == ([([0, 2], 1)], 2, [1])
+
+
+@pytest.mark.parametrize("bases", [(enum.StrEnum,), (str, enum.Enum)])
+@pytest.mark.parametrize("is_crowd", [False, True])
+def test_a_member_of_the_hosts_own_enum_is_held_as_its_label(bases, is_crowd):
+    class Order(*bases):
+        FLEE = "flee"
+
+    for node, write in [
+        ("success", lambda it: setattr(it.blackboard, "order", Order.FLEE)),
+        ("{wait_for: 'told(order, x)'}", lambda it: it.send("told", what=Order.FLEE, far=1.0)),
+        ("{set: order = ask()}", lambda it: None),
+    ]:
+        tree = load(node, {"ask": lambda agent: Order.FLEE})
+        ticked = tree.spawn_many(1) if is_crowd else tree.spawn()
+        write(ticked)
+        ticked.tick()
+        twin = tree.restore(json.loads(json.dumps(ticked.snapshot())))
+        assert (twin[0] if is_crowd else twin).blackboard.order == "flee"
