@@ -57,6 +57,11 @@ class Group(Blackboard):
         self._owner, self._name, self._is_main, self._lock = owner, name, is_main, RLock()
         self._members: WeakKeyDictionary[Sharer, None] = WeakKeyDictionary()
         self._guests: WeakSet[Tree] | None = None
+        for stray in (values or {}).keys() - variables_of(self).keys():
+            if homes := [role for role, declared in owner.definition.all_groups.items() if stray in declared]:
+                raise Error(
+                    f"`{stray}` is in the group `{homes[0]}`, not `{name}`", f'pass name="{homes[0]}"'
+                )
         super().__init__(values)
 
     def __copy__(self) -> Group:

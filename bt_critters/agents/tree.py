@@ -277,6 +277,8 @@ class Tree(Drawable):
 
     def new_group(self, values: Mapping[str, Any] | None = None, name: str = "shared") -> Group:
         """A fresh set of the variables of the group `name`, to pass to `spawn` for each member of a team."""
+        if isinstance(values, str):
+            raise Error("a group's values come first", f"write new_group(name={values!r})")
         self._groups.add(group := self._group_classes[name](self, name, values))
         return group
 

@@ -179,6 +179,9 @@ def expect_number(value: Value, what: str) -> float:
 def check_format(document: Mapping, version: int, what: str) -> None:
     """Refuse a file whose optional `format:` is not the one that this release reads."""
     if (stated := document.entries.get("format")) and expect_scalar(stated, "`format`").text != str(version):
+        if str(plain(stated)).startswith("bt-critters/"):
+            kind = str(plain(stated)).removeprefix("bt-critters/")
+            raise FileError(stated.position, f"this is a {kind} file", f"only {what} can be read here")
         message = f"this release reads {what} of format {version}, not {plain(stated)}"
         raise FileError(
             stated.position, message, f"upgrade bt-critters, or write `format: {version}` if it is one"

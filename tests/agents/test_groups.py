@@ -303,3 +303,10 @@ def test_two_saved_squads_that_look_alike_do_not_become_one(variables, count):
     with pytest.raises(bt.Error, match="may be another team; pass its team's group in groups="):
         tree.restore(blue.snapshot())
     assert tree.restore(blue.snapshot(), join=True).groups["squad"] is first.groups["squad"]
+
+
+def test_a_new_group_that_lacks_its_name_is_told_where_that_goes():
+    tree = bt.loads("groups: {squad: {loads: 0}}\ntree: success")
+    for values in ("squad", {"loads": 1}):
+        with pytest.raises(bt.Error, match=r"name=.squad."):
+            tree.new_group(values)

@@ -207,3 +207,8 @@ def test_a_reloading_warning_points_at_the_callers_line():
 def test_a_misspelt_use_of_a_parameter_is_offered_that_parameter():
     with pytest.raises(bt.FileError, match="did you mean `work`"):
         bt.loads("subtrees: {twice: {params: [work], use: Work}, dig: success}\ntree: {use: twice(dig)}")
+
+
+def test_a_snapshot_is_not_taken_for_a_tree_from_a_later_release():
+    with pytest.raises(bt.FileError, match="this is a snapshot file"):
+        bt.loads('{"format": "bt-critters/snapshot", "version": 2, "tree": "guard"}')
