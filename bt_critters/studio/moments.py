@@ -13,7 +13,8 @@ from typing import Any
 
 from bt_critters.agents.space.space import Sighting
 from bt_critters.agents.tracing.explanation import explain
-from bt_critters.agents.tracing.trace import Notes, TickTrace, show
+from bt_critters.agents.tracing.showing import show
+from bt_critters.agents.tracing.trace import Notes, TickTrace
 from bt_critters.compiler.plan import Event, Plan
 from bt_critters.compiler.python.host_objects import UNCHANGING, Shown
 from bt_critters.language.outline import Place

@@ -23,7 +23,8 @@ from msgspec import msgpack
 from bt_critters.agents.attachments import attachments_of
 from bt_critters.agents.recording.editions import describe_edition
 from bt_critters.agents.recording.log_file import GUEST, HAS_GUESTS, RAISED, WORDS, Chunk, LogWriter
-from bt_critters.agents.tracing.trace import Notes, TickTrace, Trace, show
+from bt_critters.agents.tracing.showing import show
+from bt_critters.agents.tracing.trace import Notes, TickTrace, Trace
 from bt_critters.base.errors import Error, printable
 from bt_critters.base.files import PathLike
 from bt_critters.base.limits import INT_MAX, INT_MIN

@@ -16,7 +16,7 @@ from bt_critters.agents.space.index import MAX_CROWDS_IN_A_SPACE, Rows, SpaceInd
 from bt_critters.agents.space.space import Space
 from bt_critters.base.errors import Error
 from bt_critters.compiler.native.cells import Descriptor
-from bt_critters.compiler.native.following import MAX_RECHECKED_MEMBERS, Link
+from bt_critters.compiler.native.following import MAX_RECHECKED_MEMBERS, SpaceLink
 from bt_critters.compiler.native.grids import CROWD_SHIFT, ROW_MASK, Index
 from bt_critters.compiler.native.header import NOBODY, Header
 from bt_critters.compiler.native.others import IN_PYTHON, MISSING, FieldSource
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from bt_critters.agents.crowd.member import Member
 
 _HELP = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.POINTER(ctypes.c_int64 * len(Found)), ctypes.c_int64)
-_COPIES, _HAS_PYTHON, _IS_EXPOSED = map(int, (Link.COPIES, Link.HAS_PYTHON, Link.IS_EXPOSED))
+_COPIES, _HAS_PYTHON, _IS_EXPOSED = map(int, (SpaceLink.COPIES, SpaceLink.HAS_PYTHON, SpaceLink.IS_EXPOSED))
 
 
 class Presence:
@@ -49,9 +49,9 @@ class Presence:
         self.number = self._free_number() if number is None else number
         self.part = Rows(self.number + 1, crowd.capacity)
         self.has_python = self.is_ordered = self._lacks_a_table = self._has_strays = False
-        self._words = np.zeros(len(Link), np.int64)
+        self._words = np.zeros(len(SpaceLink), np.int64)
         self._numbers: Any = self._words.data
-        self._words[Link.CALLER] = NOBODY
+        self._words[SpaceLink.CALLER] = NOBODY
         self._tables = np.zeros(MAX_CROWDS_IN_A_SPACE + 1, np.int64)
         self._aliases: set[str] | None = None
         self._buffers: dict[object, Array] = {}
@@ -81,11 +81,11 @@ class Presence:
         index, runner, position = self._index, self._rows.runner, self._position
         words, layout = self._words, runner.layout
         with self.space.lock:
-            words[: Link.ON_WRITE] = index.address, self.part.address, -1
+            words[: SpaceLink.ON_WRITE] = index.address, self.part.address, -1
             # A row of zeros, for runs that can use no copies, and then a row for those that can.
             self._copies = np.zeros((2, len(layout.blackboard) + 1), np.int64)
             self._copy_tables = [row.ctypes.data for row in self._copies]
-            words[Link.HELP : Link.HAS_PYTHON] = (
+            words[SpaceLink.HELP : SpaceLink.HAS_PYTHON] = (
                 ctypes.cast(self._help, ctypes.c_void_p).value or 0,
                 self._tables.ctypes.data,
                 self._copy_tables[0],
@@ -94,12 +94,15 @@ class Presence:
                 self._audit(None)
                 self.part.read_from(self._rows.storage.arrays[position])
             if position and layout.searches:
-                words[Link.ON_WRITE], words[Link.SEARCH] = index.upkeep.place.address, index.search.address
+                words[SpaceLink.ON_WRITE], words[SpaceLink.SEARCH] = (
+                    index.upkeep.place.address,
+                    index.search.address,
+                )
                 index.place(self.part)
             elif self.space.wrap:
-                words[Link.ON_WRITE] = index.upkeep.wrap.address
+                words[SpaceLink.ON_WRITE] = index.upkeep.wrap.address
             if (position and layout.searches) or self.space.wrap:
-                words[Link.WATCHED] = layout.column_numbers[position]
+                words[SpaceLink.WATCHED] = layout.column_numbers[position]
             self._rewire()
 
     def _rewire(self) -> None:
@@ -206,13 +209,13 @@ class Presence:
         """Run code whose leaves may write to the column of positions."""
         index, numbers, outer = self._index, self._numbers, self._index.audit
         index.audit, self._has_strays = self._find_strays, False
-        numbers[Link.CALLER], numbers[Link.STRAYS] = NOBODY, 0
+        numbers[SpaceLink.CALLER], numbers[SpaceLink.STRAYS] = NOBODY, 0
         try:
             outcome = run()
             index.refresh()
         finally:
             index.audit = outer
-        if self._has_strays or (numbers[Link.STRAYS] and self.part.count > MAX_RECHECKED_MEMBERS):
+        if self._has_strays or (numbers[SpaceLink.STRAYS] and self.part.count > MAX_RECHECKED_MEMBERS):
             message = (
                 f"a leaf wrote another member's row of the column `{self._position}`, which `near`"
                 f" cannot follow within a tick past the limit of {MAX_RECHECKED_MEMBERS:,} members"
@@ -258,7 +261,7 @@ class Presence:
         return bool(index.carried)
 
     def _find_strays(self, part: Rows, rows: Ids | None) -> None:
-        if (caller := self._numbers[Link.CALLER]) != NOBODY:
+        if (caller := self._numbers[SpaceLink.CALLER]) != NOBODY:
             self._index.place_one(self.part, caller)
         self._has_strays |= self._index.place(part, rows) > 0 and part.count > MAX_RECHECKED_MEMBERS
 

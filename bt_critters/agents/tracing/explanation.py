@@ -4,13 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import tee
+from typing import TYPE_CHECKING
 
 from bt_critters.agents.tracing.picks import pick_sentences
-from bt_critters.agents.tracing.trace import Reason, TickTrace, show
+from bt_critters.agents.tracing.showing import show
 from bt_critters.base.errors import printable
 from bt_critters.language.kinds import Form
 from bt_critters.language.outline import Place
 from bt_critters.language.status import FAILURE, RUNNING, SKIPPED, SUCCESS, Answer
+
+if TYPE_CHECKING:
+    from bt_critters.agents.tracing.trace import Reason, TickTrace
 
 _LONGEST_CALL = 80
 _MOST_EVENTS = 5

@@ -11,14 +11,13 @@ from itertools import compress
 from typing import Any, NamedTuple, Self
 
 from bt_critters.agents.tracing.picks import Pick, picks_in
+from bt_critters.agents.tracing.showing import show
 from bt_critters.base.errors import Error, TickError
 from bt_critters.compiler.blame import RaisedBy
 from bt_critters.compiler.plan import ABOUT_EVENTS, BY_THE_HOST, EACH_TIME, HELD_UP, Event, Plan
-from bt_critters.language.nodes import spell
 from bt_critters.language.outline import Place
 from bt_critters.language.status import RUNNING, Answer
 from bt_critters.language.time import FLICKS_PER_UNIT
-from bt_critters.language.vectors import Vector
 
 DEFAULT_HISTORY = 1000
 
@@ -363,16 +362,3 @@ def _in_words(error: BaseException) -> str:
         return error.message
     blamed = [note.node for note in getattr(error, "__notes__", ()) if isinstance(note, RaisedBy)]
     return f"{blamed[-1] if blamed else 'the tick'} raised {error!r:.200}"
-
-
-def show(value: object) -> str:
-    """A value as an author would write it, kept short."""
-    if value is None or isinstance(value, bool):
-        return spell(value)
-    if isinstance(value, float):
-        # Rounding must not make `9.99999999 < 10` read as `10 < 10`.
-        return f"{value:.12g}" if abs(value - round(value, 3)) < 1e-5 else f"{value:.6g}"
-    if isinstance(value, Vector):
-        return f"({', '.join(map(show, value))})"
-    text = repr(value)
-    return text if len(text) <= 80 else f"{text[:77]}..."

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from bt_critters.agents.tracing.trace import show
+from bt_critters.agents.tracing.showing import show
 from bt_critters.base.documents import BareWord, Scalar
 from bt_critters.base.errors import Error, FileError, Position
 from bt_critters.compiler.ports import Port

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from bt_critters.agents.agent import Agent
-from bt_critters.agents.tracing.trace import show
+from bt_critters.agents.tracing.showing import show
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.scenarios.calls import LeafCall, Pattern, parse_pattern, same
 from bt_critters.authoring.scenarios.file import Key, read_scenarios

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bt_critters.authoring.verification.calculation import Calculator, unfollowed
 from bt_critters.authoring.verification.devices import read_memory
 from bt_critters.authoring.verification.doubts import Doubts
-from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.host import AssumedHost
 from bt_critters.authoring.verification.notes import Mark, Notes
 from bt_critters.authoring.verification.queues import Queue
 from bt_critters.authoring.verification.script import Script
@@ -63,7 +63,9 @@ class Evaluator:
     `marks` are those that a paused tick had made.
     """
 
-    def __init__(self, host: Host, ticks: Term, constants: Iterable[Any], marks: Mapping[Mark, Term]) -> None:
+    def __init__(
+        self, host: AssumedHost, ticks: Term, constants: Iterable[Any], marks: Mapping[Mark, Term]
+    ) -> None:
         self._host, self._ticks, self._step = host, ticks, to_flicks(host.dt)
         constants = [*constants, *host.survey.constants]
         self.doubts = Doubts(

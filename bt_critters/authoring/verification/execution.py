@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from bt_critters.authoring.verification.calculation import unfollowed
 from bt_critters.authoring.verification.devices import HAS_ACTED, WRITTEN_BY_THE_WORLD, write_memory
 from bt_critters.authoring.verification.evaluation import Evaluator
-from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.host import AssumedHost
 from bt_critters.authoring.verification.queues import MAX_EVENTS_FOLLOWED
 from bt_critters.authoring.verification.script import Answering
 from bt_critters.authoring.verification.slots import ZERO
@@ -66,7 +66,9 @@ class Execution:
     Where `lost` holds, the tick met something that the model cannot follow, so it may have done anything.
     """
 
-    def __init__(self, host: Host, evaluator: Evaluator, entries: dict[int, list[ExecutionPath]]) -> None:
+    def __init__(
+        self, host: AssumedHost, evaluator: Evaluator, entries: dict[int, list[ExecutionPath]]
+    ) -> None:
         self._host, self._plan, self._evaluator = host, host.plan, evaluator
         self._doubts, self._calculator = evaluator.doubts, evaluator.calculator
         self.pauses: dict[int, list[ExecutionPath]] = defaultdict(list)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from bt_critters.agents.tracing.trace import show
+from bt_critters.agents.tracing.showing import show
 from bt_critters.authoring.checks.critter_memory import slots_by_name
 from bt_critters.authoring.scenarios.calls import Pattern, parse_pattern
 from bt_critters.authoring.scenarios.file import ScenarioFile
@@ -33,7 +33,7 @@ _MOST_NAMES_TOLD = 8
 Range = list[Any] | None
 
 
-class Host:
+class AssumedHost:
     """`inputs` are the variables that may change between ticks, and `steady` the queries and attributes of
     `context` that keep one value through a tick. Each has its range, or None for any value.
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bt_critters.authoring.verification.evaluation import Evaluator
-from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.host import AssumedHost
 from bt_critters.authoring.verification.notes import Nodes
 from bt_critters.authoring.verification.promises import Claim
 from bt_critters.authoring.verification.shapes import ValueShape
@@ -77,7 +77,7 @@ class Model:
     """
 
     def __init__(
-        self, host: Host, claims: Sequence[Claim] = (), pause: Callable[[], object] = lambda: None
+        self, host: AssumedHost, claims: Sequence[Claim] = (), pause: Callable[[], object] = lambda: None
     ) -> None:
         self.host, self._places = host, host.plan.places
         self._is_unchanged: Term | None = None

@@ -12,7 +12,7 @@ from bt_critters.authoring.scenarios.calls import LeafCall, Pattern
 from bt_critters.authoring.scenarios.format import Reply
 from bt_critters.authoring.verification.calculation import Calculator
 from bt_critters.authoring.verification.doubts import Doubts
-from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.host import AssumedHost
 from bt_critters.authoring.verification.queues import MAX_EVENTS_FOLLOWED, Fields, Queue
 from bt_critters.authoring.verification.symbols import (
     Items,
@@ -80,7 +80,7 @@ class Script:
     `draws` has the condition for each random draw.
     """
 
-    def __init__(self, host: Host, doubts: Doubts, calculator: Calculator) -> None:
+    def __init__(self, host: AssumedHost, doubts: Doubts, calculator: Calculator) -> None:
         self._host, self._doubts, self._calculator = host, doubts, calculator
         self.writes: list[HostWrite] = []
         self.answers: list[Answering] = []

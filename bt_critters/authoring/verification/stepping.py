@@ -10,7 +10,7 @@ from typing import Any
 from bt_critters.authoring.verification.devices import HAS_ACTED
 from bt_critters.authoring.verification.evaluation import Evaluator
 from bt_critters.authoring.verification.execution import Execution, ExecutionPath, merged
-from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.host import AssumedHost
 from bt_critters.authoring.verification.queues import Fields, Queue, empty_queue
 from bt_critters.authoring.verification.slots import ZERO, Slots
 from bt_critters.authoring.verification.symbols import (
@@ -33,7 +33,7 @@ PAUSED_AT: Key = ("paused at",)
 NOTHING = constant(False)
 
 
-def first_state(host: Host) -> dict[Key, Symbol]:
+def first_state(host: AssumedHost) -> dict[Key, Symbol]:
     first: dict[Key, Symbol] = {PAUSED_AT: NOTHING, **{slot.number: ZERO for slot in host.plan.slots}}
     first |= {
         slot.number: empty_queue(host.plan.definition.events[name]) for name, slot in host.plan.queues.items()
@@ -54,7 +54,7 @@ class SymbolicStep:
     """
 
     def __init__(
-        self, host: Host, before: Mapping[Key, Symbol], ticks: Term, constants: Sequence[Any]
+        self, host: AssumedHost, before: Mapping[Key, Symbol], ticks: Term, constants: Sequence[Any]
     ) -> None:
         self._host, self._before, self._is_new = host, before, begins_a_tick(before)
         marks = {mark: ~self._is_new & is_true(was_made) for mark, was_made in self._kept("mark")}

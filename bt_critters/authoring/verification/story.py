@@ -8,7 +8,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from bt_critters.agents.tracing.trace import TickTrace, show
+from bt_critters.agents.tracing.showing import show
+from bt_critters.agents.tracing.trace import TickTrace
 from bt_critters.authoring.scenarios.calls import LeafCall
 from bt_critters.authoring.scenarios.format import FORMAT_VERSION
 from bt_critters.authoring.syntax import variables_by_name

@@ -15,7 +15,7 @@ from bt_critters.authoring.searching import scenarios_of
 from bt_critters.authoring.verification.findings import Audit, Flaw
 from bt_critters.authoring.verification.flips import Flips
 from bt_critters.authoring.verification.goals import Goal, ScenarioRun, Watcher
-from bt_critters.authoring.verification.host import Host
+from bt_critters.authoring.verification.host import AssumedHost
 from bt_critters.authoring.verification.model import Model
 from bt_critters.authoring.verification.promises import Claim, PromiseCheck
 from bt_critters.authoring.verification.replay import Player, cut
@@ -72,7 +72,9 @@ class VerifierJob:
                 message = f"`{place.node.heading}` may run any tree, so nothing can be proved"
                 raise FileError(place.node.position, message, "verify it with a subtree in that place")
         bound = staged if leaves is None else Tree(staged.definition, leaves)
-        self.host = Host(self.file, make_plan(bound.definition, bound.host, tracing=True), leaves is not None)
+        self.host = AssumedHost(
+            self.file, make_plan(bound.definition, bound.host, tracing=True), leaves is not None
+        )
         self.patience = _PATIENCE_SECONDS + _PATIENCE_FOR_A_NODE * len(staged.plan.places)
 
     def model(self, claims: Sequence[Claim] = ()) -> Model:

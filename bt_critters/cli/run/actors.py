@@ -10,7 +10,7 @@ from typing import Any
 
 from bt_critters.agents.code import Code
 from bt_critters.agents.saving.json_values import Codec
-from bt_critters.agents.tracing.trace import show
+from bt_critters.agents.tracing.showing import show
 from bt_critters.base.errors import printable
 from bt_critters.base.interrupts import on_first_interrupt
 from bt_critters.cli.outputs import Outputs

@@ -17,7 +17,8 @@ from bt_critters.agents.blackboard import contents, holder_of
 from bt_critters.agents.code import Code
 from bt_critters.agents.loading import load
 from bt_critters.agents.saving.json_values import Codec
-from bt_critters.agents.tracing.trace import DEFAULT_HISTORY, TickTrace, show
+from bt_critters.agents.tracing.showing import show
+from bt_critters.agents.tracing.trace import DEFAULT_HISTORY, TickTrace
 from bt_critters.agents.tree import Tree
 from bt_critters.authoring.scenarios.calls import as_objects, events_in
 from bt_critters.authoring.syntax import names_read, variables_by_name

@@ -26,7 +26,7 @@ from bt_critters.language.variables import VECTORS
 MAX_RECHECKED_MEMBERS = 1_000
 
 
-class Link(IntEnum):
+class SpaceLink(IntEnum):
     """The words at the header's SPACE.
 
     ON_WRITE is called when the column numbered WATCHED is written. HELP(found, depth) gives a search what it
@@ -41,32 +41,34 @@ class Link(IntEnum):
     HAS_PYTHON, IS_EXPOSED, CALLER, STRAYS = range(8, 12)
 
 
-def link(w: Writer, field: Link) -> ir.Value:
+def link(w: Writer, field: SpaceLink) -> ir.Value:
     """One of the words that stay the same during a run."""
     w.layout.uses_space = True
-    return w.once((Link, field), lambda: w.b.read(w.address(Header.SPACE), field))
+    return w.once((SpaceLink, field), lambda: w.b.read(w.address(Header.SPACE), field))
 
 
 def copy_place(w: Writer, name: str) -> ir.Value:
-    copies = link(w, Link.COPIES)
+    copies = link(w, SpaceLink.COPIES)
     return w.once(
-        (Link, name), lambda: w.b.read(w.b.inttoptr(copies, POINTER), w.layout.column_numbers[name])
+        (SpaceLink, name), lambda: w.b.read(w.b.inttoptr(copies, POINTER), w.layout.column_numbers[name])
     )
 
 
 def _follow(w: Writer) -> ir.Value:
     rows = w.member, w.b.add(w.member, WORD(1))
-    return w.b.call_at(link(w, Link.ON_WRITE), WORD, [link(w, Link.INDEX), link(w, Link.PART), *rows])
+    return w.b.call_at(
+        link(w, SpaceLink.ON_WRITE), WORD, [link(w, SpaceLink.INDEX), link(w, SpaceLink.PART), *rows]
+    )
 
 
 def _is_exposed(w: Writer) -> ir.Value:
-    return w.b.test(link(w, Link.IS_EXPOSED), "!=", 0)
+    return w.b.test(link(w, SpaceLink.IS_EXPOSED), "!=", 0)
 
 
 def _check_for_stray(w: Writer) -> None:
     b, words = w.b, w.address(Header.SPACE)
-    with b.if_then(b.test(b.read(words, Link.CALLER), "!=", w.member)):
-        b.write(words, Link.STRAYS, b.add(_follow(w), b.read(words, Link.STRAYS)))
+    with b.if_then(b.test(b.read(words, SpaceLink.CALLER), "!=", w.member)):
+        b.write(words, SpaceLink.STRAYS, b.add(_follow(w), b.read(words, SpaceLink.STRAYS)))
 
 
 @contextmanager
@@ -76,7 +78,7 @@ def calling_leaf(w: Writer) -> Iterator[None]:
         return
     with w.b.if_then(_is_exposed(w)):
         _check_for_stray(w)
-        w.b.write(w.address(Header.SPACE), Link.CALLER, w.member)
+        w.b.write(w.address(Header.SPACE), SpaceLink.CALLER, w.member)
     yield
     with w.b.if_then(_is_exposed(w)):
         _follow(w)
@@ -90,7 +92,9 @@ def writing(w: Writer, variable: Var) -> Iterator[None]:
     if variable.shared or not (is_vector or may_be_carried):
         yield
         return
-    is_watched = b.test(link(w, Link.WATCHED), "==", w.layout.column_numbers[name]) if is_vector else BIT(0)
+    is_watched = (
+        b.test(link(w, SpaceLink.WATCHED), "==", w.layout.column_numbers[name]) if is_vector else BIT(0)
+    )
     if is_vector and w.layout.searches:
         with b.if_then(b.and_(is_watched, _is_exposed(w))):
             _check_for_stray(w)
@@ -101,9 +105,9 @@ def writing(w: Writer, variable: Var) -> Iterator[None]:
 
 def recheck(b: Builder, words: ir.Value) -> None:
     """Before a search, find what leaves have written to small crowds."""
-    with b.if_then(b.test(b.read(words, Link.CALLER), "!=", NOBODY), likely=False):
-        b.write(words, Link.CALLER, NOBODY)
-        with grids.each_part(b, index := b.read_pointer(words, Link.INDEX)) as part:
+    with b.if_then(b.test(b.read(words, SpaceLink.CALLER), "!=", NOBODY), likely=False):
+        b.write(words, SpaceLink.CALLER, NOBODY)
+        with grids.each_part(b, index := b.read_pointer(words, SpaceLink.INDEX)) as part:
             rows = b.read(part, Part.ROWS)
             with b.if_then(b.test(rows, "<=", MAX_RECHECKED_MEMBERS)):
-                b.call_at(b.read(words, Link.ON_WRITE), WORD, [index, part, 0, rows])
+                b.call_at(b.read(words, SpaceLink.ON_WRITE), WORD, [index, part, 0, rows])

@@ -32,7 +32,7 @@ class Header(IntEnum):
     OUTSIDE = auto()
     # The address of the addresses of a `queues.Inbox` for each event.
     INBOXES = auto()
-    # The address of a `following.Link`.
+    # The address of a `following.SpaceLink`.
     SPACE = auto()
     # Addresses of tables of words, each row of which has CAPACITY members, a multiple of 64. They hold the
     # arguments of vectorized leaves, what a parked member must remember, and a bit for each who is parked.

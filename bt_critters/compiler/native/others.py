@@ -20,7 +20,7 @@ from bt_critters.compiler.faults import Fault, ValueFault, no_space, no_such_var
 from bt_critters.compiler.leaves import Leaf, Style
 from bt_critters.compiler.native import cells, expressions, following, grids, queues, variables
 from bt_critters.compiler.native.building import BIT, DOUBLE, POINTER, WORD, Builder, call_named
-from bt_critters.compiler.native.following import Link, link
+from bt_critters.compiler.native.following import SpaceLink, link
 from bt_critters.compiler.native.grids import HANDLE, MOST_WORDS, Index, Part
 from bt_critters.compiler.native.header import NOBODY, Header
 from bt_critters.compiler.native.jit import routine
@@ -44,12 +44,12 @@ _CELL_TYPES = (BOOL, INT, FLOAT, TEXT)
 _SCAN_WEIGHT = 50
 
 
-def _pointer(w: Writer, field: Link) -> ir.Value:
+def _pointer(w: Writer, field: SpaceLink) -> ir.Value:
     return w.b.inttoptr(link(w, field), POINTER)
 
 
 def _is_own(w: Writer, handle: ir.Value) -> ir.Value:
-    b, part = w.b, link(w, Link.PART)
+    b, part = w.b, link(w, SpaceLink.PART)
     crowd = w.once(Part.NUMBER.name, lambda: b.sub(b.read(b.inttoptr(part, POINTER), Part.NUMBER), WORD(1)))
     return b.test(b.ashr(handle, WORD(grids.CROWD_SHIFT)), "==", crowd)
 
@@ -57,7 +57,7 @@ def _is_own(w: Writer, handle: ir.Value) -> ir.Value:
 def _in_python(w: Writer, function: Callable[..., Any], result: Type, *arguments: Value) -> ir.Value:
     """Whether Python is needed depends on who is in the space, so the unit does not count this call."""
     unit, b = w.unit, w.b
-    has_python = b.test(b.read(w.address(Header.SPACE), Link.HAS_PYTHON), "!=", 0)
+    has_python = b.test(b.read(w.address(Header.SPACE), SpaceLink.HAS_PYTHON), "!=", 0)
     w.fail_if(b.not_(has_python), ValueFault("the other agent cannot be reached", "tick again"))
     flags = unit.calls_python, unit.calls_leaves, unit.is_ordered
     key = (function.func, *map(str, function.args)) if isinstance(function, partial) else function
@@ -68,7 +68,7 @@ def _in_python(w: Writer, function: Callable[..., Any], result: Type, *arguments
 
 
 def _self(w: Writer, _: Op) -> ir.Value:
-    return w.b.read(w.b.read_pointer(_pointer(w, Link.PART), Part.HANDLES), w.member)
+    return w.b.read(w.b.read_pointer(_pointer(w, SpaceLink.PART), Part.HANDLES), w.member)
 
 
 def _kept(w: Writer) -> ir.Value:
@@ -107,14 +107,14 @@ def _living(w: Writer, living: Op) -> ir.Value:
     result, done, row = b.variable(WORD), b.new_block(), grids.row_of(b, handle)
     b.store(WORD(0), result)
     b.leave_if(b.test(handle, "==", 0), done)
-    with _if_at_hand(w, living.arguments[0], handle, b.test(link(w, Link.HAS_PYTHON), "==", 0)):
+    with _if_at_hand(w, living.arguments[0], handle, b.test(link(w, SpaceLink.HAS_PYTHON), "==", 0)):
         b.store(handle, result)
         b.branch(done)
     with b.if_then(b.test(handle, "<", 0), likely=False):
-        b.leave_if(b.test(b.read(w.address(Header.SPACE), Link.HAS_PYTHON), "==", 0), done)
+        b.leave_if(b.test(b.read(w.address(Header.SPACE), SpaceLink.HAS_PYTHON), "==", 0), done)
         b.store(_in_python(w, _itself, AGENT, Held(handle, AGENT)), result)
         b.branch(done)
-    part = b.read(b.read_pointer(_pointer(w, Link.INDEX), Index.PARTS), grids.part_number(b, handle))
+    part = b.read(b.read_pointer(_pointer(w, SpaceLink.INDEX), Index.PARTS), grids.part_number(b, handle))
     b.leave_if(b.test(part, "==", 0), done)
     b.leave_if(b.test(row, ">=", b.read(part := b.inttoptr(part, POINTER), Part.ROWS)), done)
     is_there = b.test(b.read(b.read_pointer(part, Part.HANDLES), row), "==", handle)
@@ -129,7 +129,7 @@ def _itself(member: Any, other: Any) -> Any:
 
 
 def _table(b: Builder, link: ir.Value, handle: ir.Value) -> ir.Value:
-    return b.read_pointer(b.read_pointer(link, Link.TABLES), grids.part_number(b, handle))
+    return b.read_pointer(b.read_pointer(link, SpaceLink.TABLES), grids.part_number(b, handle))
 
 
 @routine(POINTER, WORD, WORD, WORD, WORD, POINTER)
@@ -246,7 +246,7 @@ def _near(
 ) -> None:
     """Search, unless `found` has the answer already. Gives 0 or LACKING."""
     link = b.read_pointer(header, Header.SPACE)
-    index, own = b.read_pointer(link, Link.INDEX), b.read_pointer(link, Link.PART)
+    index, own = b.read_pointer(link, SpaceLink.INDEX), b.read_pointer(link, SpaceLink.PART)
     following.recheck(b, link)
     asked = {
         Found.ROW: row,
@@ -259,8 +259,10 @@ def _near(
         b.write(found, field, value)
     b.return_if(is_same, 0)
     with b.looping() as failed:
-        b.return_if(b.test(b.call_at(b.read(link, Link.SEARCH), WORD, [index, own, row, found]), "==", 0), 0)
-        b.leave_if(b.test(b.call_at(b.read(link, Link.HELP), WORD, [found, depth]), "!=", 1), failed)
+        b.return_if(
+            b.test(b.call_at(b.read(link, SpaceLink.SEARCH), WORD, [index, own, row, found]), "==", 0), 0
+        )
+        b.leave_if(b.test(b.call_at(b.read(link, SpaceLink.HELP), WORD, [found, depth]), "!=", 1), failed)
     b.write(found, Found.ROW, LACKING)
     b.ret(WORD(LACKING))
 
@@ -294,7 +296,7 @@ def neighbours(w: TickWriter, near: Op) -> Iterator[tuple[ir.Value, ir.Value]]:
         b.write(found, Found.VERSION, 0)
         return found
 
-    w.fail_if(b.test(link(w, Link.SEARCH), "==", 0), no_space())
+    w.fail_if(b.test(link(w, SpaceLink.SEARCH), "==", 0), no_space())
     found = w.once((Found, depth), fresh)
     b.write(found, Found.SOON, w.coming(2))
     b.write(found, Found.LATER, w.coming(5))
@@ -310,7 +312,7 @@ def neighbours(w: TickWriter, near: Op) -> Iterator[tuple[ir.Value, ir.Value]]:
 
 def _short_way(w: Writer, way: Op) -> ir.Value:
     assert isinstance(way.arguments[1], Const)
-    b, axis, gap, index = w.b, way.arguments[1].value, w.value(way.arguments[0]), link(w, Link.INDEX)
+    b, axis, gap, index = w.b, way.arguments[1].value, w.value(way.arguments[0]), link(w, SpaceLink.INDEX)
     period = w.once(
         (Index, axis), lambda: grids.float_at(b, b.inttoptr(index, POINTER), Index.PERIODS + axis)
     )

@@ -161,7 +161,7 @@ class Assign(plans.Assign):
 )
 def test_what_the_model_does_not_know_may_do_anything(files, lower):
     from bt_critters.authoring.scenarios.file import read_scenarios
-    from bt_critters.authoring.verification.host import Host
+    from bt_critters.authoring.verification.host import AssumedHost
     from bt_critters.authoring.verification.model import Model
     from bt_critters.base.files import read_source
 
@@ -172,7 +172,7 @@ def test_what_the_model_does_not_know_may_do_anything(files, lower):
         plan.answer(bt.SUCCESS)
 
     file = read_scenarios(read_source(files(N + "tree: {odd: n}", "inputs: {}\npromises: []")), [odd])
-    model = Model(Host(file, file.tree.plan))
+    model = Model(AssumedHost(file, file.tree.plan))
     assert "int" in [getattr(piece, "kind", None) for _, piece in model.at_end["n"]]
 
 
