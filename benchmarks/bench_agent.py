@@ -157,7 +157,8 @@ def measure_tracing(what, tree):
 def measure_loading():
     texts = {size: trees.generated(size) for size in (1000, 10_000)}
     small, large = (best_time(lambda text=text: trees.load(text).spawn(), 3) for text in texts.values())
-    yield within("load and compile 1,000 nodes", small, 0.5)
+    # The target is half of what release 0.2.0 took.
+    yield within("load and compile 1,000 nodes", small, 0.085)
     yield slow_down("load and compile 10,000 nodes, against 1,000", large, small, 12)
     tree = trees.load(texts[1000])
     agents = [tree.spawn() for _ in range(1000)]
