@@ -13,7 +13,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Protocol
 from weakref import WeakKeyDictionary, WeakSet
 
-from bt_critters.agents.agent import Agent, join_groups, leave, move, refuse_mid_tick
+from bt_critters.agents.agent import Agent, halt_for_good, join_groups, leave, move, refuse_mid_tick
 from bt_critters.agents.blackboard import Blackboard, board_class, contents, copied_values
 from bt_critters.agents.code import gather
 from bt_critters.agents.contract import Context
@@ -378,6 +378,12 @@ class Tree(Drawable):
         """Move an agent to this tree, as a reload would, and into the groups that `spawn` would choose."""
         migration, joined = self._migration_from(agent.tree.plan), self.groups_for(shared, groups)
         self._check_arrivals([agent], migration)
+        is_leaving = any(
+            joined.get(name, group) is not group and list(group) for name, group in agent.groups.items()
+        )
+        if is_leaving and any(agent.progress.slots[owed.number] for owed in agent.tree.plan.owed):
+            # What a clean-up gives back belongs to the old group.
+            halt_for_good(agent)
         failures = leave(agent, handover := migration.handover_for(agent.progress.slots), self.definition)
         agent.tree.withdraw(agent)
         move(agent, self, self._classes, migration, handover)

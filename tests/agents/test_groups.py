@@ -310,3 +310,16 @@ def test_a_new_group_that_lacks_its_name_is_told_where_that_goes():
     for values in ("squad", {"loads": 1}):
         with pytest.raises(bt.Error, match=r"name=.squad."):
             tree.new_group(values)
+
+
+def test_an_agent_that_changes_squad_gives_back_to_the_old_one():
+    tree = bt.loads(
+        "groups: {squad: {claims: 0}}\n"
+        "tree: {sequence: [{set: squad.claims += 1}, {wait: 5}], finally: {set: squad.claims -= 1}}"
+    )
+    red, blue = tree.new_group(name="squad"), tree.new_group(name="squad")
+    agent = tree.spawn(groups={"squad": red})
+    agent.tick()
+    tree.take_over(agent, groups={"squad": blue})
+    agent.tick()
+    assert (red.claims, blue.claims) == (0, 1)
