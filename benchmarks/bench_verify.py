@@ -18,7 +18,7 @@ WIDE = RANGES | {"effort": [0, 99], "stops": [0, 99]}
 MOST_BYTES = 2 * 2**30
 
 
-def game(size, with_locks=False, seed=0):
+def game(size, with_locks=False, timeout=10, seed=0):
     """About `size` nodes of guarded choices, timers and retries. Up to eight branches spend a shot that they
     checked for ticks before, or else hold a lock that a `finally` gives back."""
     draw, special = random.Random(seed), []
@@ -39,7 +39,7 @@ def game(size, with_locks=False, seed=0):
                     }
                 held = [{"set": "locks += 1"}, *steps[3:]]
                 return {"name": name, "sequence": held, "finally": {"set": "locks -= 1"}}
-            kind, amount = draw.choice([("cooldown", 5), ("timeout", 10), ("retry", 2)])
+            kind, amount = draw.choice([("cooldown", 5), ("timeout", timeout), ("retry", 2)])
             return {kind: amount, "child": {"sequence": steps}}
         options = min(draw.randint(3, 5), (nodes - 1) // 3)
         children = [behaviour((nodes - 1 + option) // options, unused[1:]) for option in range(options)]
@@ -109,7 +109,8 @@ def rows(folder):
     deep = {"never": "charge >= 50 and running('do: work(2)')"}
     yield verified(folder, "break a promise 50 ticks deep", tree, deep, WIDE, 10, "broken", 50)
 
-    path, nodes = written(folder, game(500), inputs=WIDE)
+    # No list of waits outlasts this timeout, so every node can be reached.
+    path, nodes = written(folder, game(500, timeout=30), inputs=WIDE)
     generate = ["test", path, "--generate", folder / "made.scenario.yaml", "--time-limit", 600]
     yield measured(
         f"generate and run scenarios that reach all {nodes}", generate, lambda it: "(100%)" in it, 30

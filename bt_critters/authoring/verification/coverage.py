@@ -49,7 +49,7 @@ def cover(
     job = VerifierJob(path, None, kinds, seconds, progress, narrows=False)
     model = job.model()
     goals = running_goals(model)
-    job.settle("coverage", model, goals, 5 * job.patience)
+    job.settle("coverage", model, goals, 2 * job.patience)
     places = dict(zip(goals, job.host.plan.places, strict=True))
     scenarios: list[dict[str, Any]] = []
     titles = set()
