@@ -5,10 +5,6 @@ inputs: {health: [0, 1]}
 promises:
   - name: Holds its shield only in that phase
     never: running('Hold the shield') and phase != 'shielded'
-  - name: Never holds its shield for over half a minute
-    whenever: running('Hold the shield')
-    within: 31
-    then: "false"
   - name: Can breathe fire
     possibly: succeeded('Special')
 

@@ -34,6 +34,7 @@ from bt_critters.language.yaml.writer import spell_data
 DEFAULT_SECONDS = 60.0
 # Nobody asked for the findings, so the search for them ends once it has stopped getting anywhere.
 _PATIENCE_SECONDS, _PATIENCE_FOR_A_NODE = 1.5, 0.01
+_PATIENCE_FOR_A_FLIP = 0.035
 _TICKS_OF_A_FLIP_TOLD = 2
 
 
@@ -123,7 +124,7 @@ def verify(
     if findings:
         audit, flips = Audit(model, job.player), Flips(model)
         job.settle("findings", model, audit.goals, job.patience, share=0.7)
-        job.settle("findings", model, flips.goals, job.patience * 0.7)
+        job.settle("findings", model, flips.goals, _PATIENCE_FOR_A_FLIP * (10 + len(job.host.plan.places)))
         mistakes = [_mistake(job.player, flaw) for flaw in (*audit.flaws(), *flips.flaws())]
         mistakes = list({mistake.finding: mistake for mistake in mistakes}.values())
         mistakes.sort(key=lambda it: it.finding.position.line if it.finding.position else 0)
