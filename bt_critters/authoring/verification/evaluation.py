@@ -124,7 +124,8 @@ class Evaluator:
                 self.temporaries = self.temporaries | {
                     part.number: self.doubts.anything(part.type, is_result=True)
                 }
-        return self.doubts.unknown(value.type, f"`{getattr(value, 'name', type(value).__name__)}`")
+        # An operation's own name would mean nothing to the author.
+        return self.doubts.unknown(value.type, f"a calculation in {self.site.description}")
 
     def _operation(self, operation: Op) -> Symbol | None:
         """Gives None for one that it does not know."""

@@ -108,7 +108,11 @@ def _has_acted(tick: TickTrace, place: Place) -> bool:
 
 def _going_on(tick: TickTrace) -> str:
     leaves = [_label(tick.places[index]) for index in sorted(tick.running) if not tick.places[index].children]
-    return f"{' and '.join(leaves)} {'keep' if leaves[1:] else 'keeps'} running" if leaves else "Nothing runs"
+    return (
+        f"{' and '.join(leaves)} {'keep' if leaves[1:] else 'keeps'} running"
+        if leaves
+        else "No action is running"
+    )
 
 
 def _label(place: Place) -> str:
