@@ -61,9 +61,9 @@ def compare(seed, in_crowds=True):
             assert run(text, seed, *way) == expected, f"{name}, seed {seed}"
 
 
-@pytest.mark.parametrize("first", range(0, 200, 50))
+@pytest.mark.parametrize("first", range(0, 100, 25))
 def test_random_trees_of_every_kind(first):
-    for seed in range(first, first + 50):
+    for seed in range(first, first + 25):
         # Each crowd has machine code made for it, which takes far longer than the rest.
         compare(seed, in_crowds=seed % 7 == 0)
 

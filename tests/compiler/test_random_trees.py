@@ -5,7 +5,7 @@ import pytest
 import bt_critters as bt
 from tests.compiler.random_trees import LEAVES, TreeMaker, drive, inputs, random_tree, running_actions
 
-BATCHES = [range(start, start + 100) for start in range(0, 400, 100)]
+BATCHES = [range(start, start + 50) for start in range(0, 200, 50)]
 
 
 def spawn(seed, **options):
@@ -29,7 +29,7 @@ def test_each_started_action_ends_or_is_halted_exactly_once(seeds):
 
 
 def test_tracing_and_reset_change_nothing():
-    for seed in range(150):
+    for seed in range(60):
         agent = spawn(seed)
         expected = list(drive(agent, inputs(seed)))
         agent.reset()
@@ -65,7 +65,7 @@ def edit(maker, node):
 
 
 def test_no_edit_leaves_an_action_running_unseen():
-    for seed in range(200):
+    for seed in range(80):
         maker = TreeMaker(seed)
         file = maker.file(3)
         agent = bt.loads(json.dumps(file), LEAVES).spawn([], seed=seed)

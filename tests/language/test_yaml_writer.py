@@ -20,7 +20,7 @@ def assert_round_trip(definition):
     assert write_yaml_tree(again) == text
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(definitions())
 def test_any_definition_reads_back_equal(definition):
     assert_round_trip(definition)

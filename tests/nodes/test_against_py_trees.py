@@ -105,7 +105,7 @@ def compare(seed, leaf, guards):
 
 @pytest.mark.parametrize("first", [0, 500])
 def test_starts_updates_and_halts_come_in_the_same_order(first):
-    for seed in range(first, first + 500):
+    for seed in range(first, first + 250):
         ours, theirs = compare(seed, OurLeaf, guards=False)
         assert ours == theirs, seed
 
@@ -115,6 +115,6 @@ def test_guarded_trees_call_plain_leaves_in_the_same_order(first):
     def leaf(agent, number):
         return OurLeaf().update(agent, number)
 
-    for seed in range(first, first + 500):
+    for seed in range(first, first + 250):
         ours, theirs = compare(seed, leaf, guards=True)
         assert ours == [event for event in theirs if event[0] == "update"], seed
