@@ -28,6 +28,7 @@ from bt_critters.agents.groups import (
     redeclaring,
     remove_member,
 )
+from bt_critters.agents.migration.earlier import unviewed
 from bt_critters.agents.migration.handover import Handover
 from bt_critters.agents.migration.migration import Migration, Report, carried_values
 from bt_critters.agents.parting import keep_old_groups
@@ -378,10 +379,11 @@ class Tree(Drawable):
         """Move an agent to this tree, as a reload would, and into the groups that `spawn` would choose."""
         migration, joined = self._migration_from(agent.tree.plan), self.groups_for(shared, groups)
         self._check_arrivals([agent], migration)
+        before = {name: unviewed(group) for name, group in agent.groups.items()}
         is_leaving = any(
-            joined.get(name, group) is not group and list(group) for name, group in agent.groups.items()
+            joined.get(name, group) is not group and list(group) for name, group in before.items()
         )
-        if is_leaving and any(agent.progress.slots[owed.number] for owed in agent.tree.plan.owed):
+        if is_leaving and any(agent.progress.slots[owed.number] for owed in agent.running_plan.owed):
             # What a clean-up gives back belongs to the old group.
             halt_for_good(agent)
         failures = leave(agent, handover := migration.handover_for(agent.progress.slots), self.definition)

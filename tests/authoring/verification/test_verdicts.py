@@ -77,7 +77,7 @@ def test_a_long_count_is_followed_to_its_end(verdict):
 
 def test_the_time_limit_gives_unknown_and_progress_can_stop_it(files):
     path, news = files(N + "tree: {set: n += 1}", "promises: [{never: n == 1000000000}]"), []
-    [promise] = verify(path, seconds=0.3, progress=news.append).promises
+    [promise] = verify(path, seconds=0.3, findings=False, progress=news.append).promises
     assert (promise.verdict, news[-1].stage) == ("unknown", "promises")
     assert "the time ran out" in promise.reason
     with pytest.raises(ZeroDivisionError):
