@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from functools import cache, partial
 from itertools import pairwise
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
@@ -40,9 +41,8 @@ if TYPE_CHECKING:
     from bt_critters.agents.crowd.member import Member
     from bt_critters.agents.space.presence import Presence
 
-# Starting a thread costs about as much as running this many members, and waking it again costs less.
+# Waking a thread costs about as much as running this many members.
 MEMBERS_PER_THREAD = 40_000
-_MEMBERS_PER_STARTED_THREAD = 15_000
 # From this many members, a tick lets the host's other threads run meanwhile.
 _LONG_RUN = 20_000
 # The members whose waiting bits share a cache line, and so must share a thread.
@@ -213,8 +213,8 @@ class Runner:
             if count * native.weight < 2 * MEMBERS_PER_THREAD or native.is_ordered or crowd.threads < 2:
                 self._serve(crowd, partial(self._run_in_parts, ids, None, 1) if self.traced else self._run)
             else:
-                with ThreadPoolExecutor(crowd.threads - 1) as pool:
-                    self._serve(crowd, partial(self._run_in_parts, ids, pool, crowd.threads))
+                pool = _pool(crowd.threads, os.getpid())
+                self._serve(crowd, partial(self._run_in_parts, ids, pool, crowd.threads))
         except BaseException:
             self._roster.interrupt(ids[self._roster.statuses[ids] == NO_ANSWER])
             self._waiting[:, : ids.item(-1) // 64 + 1] = self._busy[:] = 0
@@ -269,7 +269,7 @@ class Runner:
         batch: Any = (ids if numbers[_REQUEST] == BEGIN else self._gathered).data[:count]
         places = ((bisect_left(batch, member), member) for member in self.traced)
         traced = [place for place, member in places if place < count and batch[place] == member]
-        threads = min(threads, count * self.native.weight // _MEMBERS_PER_STARTED_THREAD)
+        threads = min(threads, count * self.native.weight // MEMBERS_PER_THREAD)
         is_threaded = pool is not None and threads > 1 and not (self.presence and self.presence.is_ordered)
         if not (traced or is_threaded):
             return self._run()
@@ -300,11 +300,15 @@ class Runner:
             for first, last in pairwise(bounds)
         ]
         others = [pool.submit(job) for job in jobs[1:]]
-        headers = [jobs[0]()]
-        # On a busy machine, a thread may not even have woken by now.
-        headers += [
-            job() if run.cancel() else run.result() for run, job in zip(others, jobs[1:], strict=True)
-        ]
+        try:
+            headers = [jobs[0]()]
+            # On a busy machine, a thread may not even have woken by now.
+            headers += [
+                job() if run.cancel() else run.result() for run, job in zip(others, jobs[1:], strict=True)
+            ]
+        except BaseException:
+            wait([run for run in others if not run.cancel()])
+            raise
         for header in headers:
             if header[_FAULTS]:
                 self._report_faults(header)
@@ -316,6 +320,12 @@ class Runner:
             site, cause if isinstance(cause, ValueFault) else cause(detail, line), member, count
         )
         header[_FAULTS], self._roster.any_interrupted = 0, True
+
+
+@cache
+def _pool(threads: int, process: int) -> Executor:
+    """It outlives the tick, which may take no longer than starting a thread does. A fork needs its own."""
+    return ThreadPoolExecutor(threads - 1)
 
 
 def _run_part(run: Entry, header: Array, gaps: list[int]) -> Array:
