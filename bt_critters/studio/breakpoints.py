@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pydantic import ValidationError
+
 from bt_critters.agents.expression import compile_expression
+from bt_critters.authoring.scenarios.format import Promise
+from bt_critters.authoring.verification.promises import PromiseCheck
 from bt_critters.base.errors import Error, Source
 from bt_critters.language.expressions import parse_expression
 from bt_critters.language.status import FAILURE, SUCCESS
@@ -18,6 +23,7 @@ from bt_critters.studio.pace import Stop
 from bt_critters.studio.scene import Scene
 
 MAX_BREAKPOINTS = 100
+_PROMISE_KEY = re.compile(r"(?:^|;)\s*(never|always|whenever|within|then)\s*:")
 NodeEvent = Literal["starts", "succeeds", "fails"]
 
 
@@ -84,6 +90,33 @@ class ExpressionBreakpoint:
 
     def describe(self, scene: Scene | None) -> dict[str, Any]:
         return {"id": self.id, "text": self.text, "problem": self._problem}
+
+
+class PromiseBreakpoint(ExpressionBreakpoint):
+    """A promise on one line, with `;` between its keys. It is hit on the first tick of each breach."""
+
+    def bind(self, mind: Mind) -> None:
+        self._check: PromiseCheck | None = None
+        self._agent, self._was_true, self._problem = mind.agent, False, "not in this tree"
+        parts = _PROMISE_KEY.split(self.text)[1:]
+        try:
+            promise = Promise.model_validate(dict(zip(parts[::2], map(str.strip, parts[1::2]), strict=True)))
+        except ValidationError:
+            fix = "write `never: ...`, `always: ...` or `whenever: ...; within: 2; then: ...`"
+            raise Error("this is not a whole promise", fix) from None
+        self._check, self._problem = PromiseCheck(promise, mind.tree), ""
+
+    def is_hit(self, scene: Scene, moment: Moment) -> bool:
+        was_true = self._was_true
+        self._was_true = bool(self._check and self._check.breach(self._agent, moment.tick))
+        return self._was_true and not was_true
+
+    def look(self) -> None:
+        """A promise is about ticks alone."""
+
+
+def typed_breakpoint(text: str, mind: Mind) -> ExpressionBreakpoint:
+    return (PromiseBreakpoint if _PROMISE_KEY.match(text) else ExpressionBreakpoint)(text, mind)
 
 
 Breakpoint = NodeBreakpoint | ExpressionBreakpoint

@@ -12,7 +12,12 @@ from pydantic import Field
 
 from bt_critters.base.collector import without_collection
 from bt_critters.base.errors import Error
-from bt_critters.studio.breakpoints import ExpressionBreakpoint, NodeBreakpoint, NodeEvent, probe
+from bt_critters.studio.breakpoints import (
+    NodeBreakpoint,
+    NodeEvent,
+    probe,
+    typed_breakpoint,
+)
 from bt_critters.studio.diagrams import Outline, Path, Use
 from bt_critters.studio.editor import Editor
 from bt_critters.studio.minds import Mind
@@ -151,7 +156,7 @@ class MindCommands(Commands):
 
     def add_breakpoint(self, expression: Short) -> Job:
         mind, breakpoints = self._workspace.watched().mind, self._session.breakpoints
-        return self._session.ask(lambda: breakpoints.toggle(ExpressionBreakpoint(expression.strip(), mind)))
+        return self._session.ask(lambda: breakpoints.toggle(typed_breakpoint(expression.strip(), mind)))
 
     def remove_breakpoint(self, id: Short) -> Job:
         return self._session.ask(lambda: self._session.breakpoints.remove(id))

@@ -272,3 +272,23 @@ def test_a_very_fast_crowd_is_sampled_until_the_host_asks_for_the_trace(tree, wa
     trace = crowd[0].trace()
     crowd.tick()
     assert trace.last.time == 301
+
+
+@pytest.mark.parametrize(
+    ("promise", "laps"),
+    [
+        ("never: succeeded('Lap') and laps > 2", "3"),
+        ("whenever: laps > 1; within: 3; then: failed('Lap')", "4"),
+    ],
+)
+def test_a_broken_promise_pauses_the_run(watch, join, stack, promise, laps):
+    agent = bt.loads("blackboard: {go: false, laps: 0}\ntree: {name: Lap, when: go, set: laps += 1}").spawn()
+    client = join(watch(agent))
+    stack.enter_context(ticking(agent.tick))
+    client.until(lambda state: state["tick"])
+    with pytest.raises(RefusedError, match="not a whole promise"):
+        client("add_breakpoint", expression="whenever: laps > 1")
+    client("add_breakpoint", expression=promise)
+    agent.blackboard.go = True
+    assert client.until(lambda state: state["stop"])["values"]["Blackboard"]["laps"] == laps
+    client("run")
