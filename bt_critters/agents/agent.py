@@ -34,7 +34,7 @@ from bt_critters.compiler import life_cycle
 from bt_critters.compiler.arithmetic import below, fraction, next_random_state, random_bits, stream_start
 from bt_critters.compiler.blame import point_at
 from bt_critters.compiler.faults import ValueFault
-from bt_critters.compiler.plan import AFTER_HALT, FOR_GOOD
+from bt_critters.compiler.plan import AFTER_HALT, FOR_GOOD, Plan
 from bt_critters.compiler.python.function import INTERRUPTED, TICKING
 from bt_critters.language.nodes import Definition
 from bt_critters.language.status import Status
@@ -93,6 +93,12 @@ class Agent(Generic[Context]):
         self._first_random, self._first_values = stream, first_values
         self._trace: Trace | None = None
         self._is_running = False
+
+    if TYPE_CHECKING:
+
+        @property
+        def running_plan(self) -> Plan:
+            """The Plan that its slots belong to, which is an earlier one while it is parting."""
 
     def __repr__(self) -> str:
         return f"<Agent of {self.tree.name!r} at time {self.now:g}>"
