@@ -74,7 +74,10 @@ def _connect(path: Path, mode: str) -> sqlite3.Connection:
     if os.path.exists(path) and not path.is_file():  # noqa: PTH110
         raise sqlite3.OperationalError("it is not an ordinary file")
     return sqlite3.connect(
-        f"{path.absolute().as_uri()}?mode={mode}", _LOCK_WAIT_SECONDS, check_same_thread=False, uri=True
+        f"{path.absolute().as_uri()}?mode={mode}",
+        timeout=_LOCK_WAIT_SECONDS,
+        check_same_thread=False,
+        uri=True,
     )
 
 
