@@ -326,5 +326,4 @@ def _has_others(group: Group, member: Sharer) -> bool:
 
 
 def _is_used_by(group: Group, tree: Tree) -> bool:
-    members = (reference() for reference in group._members.keyrefs())
-    return any(member is not None and member.tree.original is tree for member in members)
+    return any(member.tree.original is tree for member in members_of(group))

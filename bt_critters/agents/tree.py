@@ -379,11 +379,9 @@ class Tree(Drawable):
         """Move an agent to this tree, as a reload would, and into the groups that `spawn` would choose."""
         migration, joined = self._migration_from(agent.tree.plan), self.groups_for(shared, groups)
         self._check_arrivals([agent], migration)
-        before = {name: unviewed(group) for name, group in agent.groups.items()}
-        is_leaving = any(
-            joined.get(name, group) is not group and list(group) for name, group in before.items()
-        )
-        if is_leaving and any(agent.progress.slots[owed.number] for owed in agent.running_plan.owed):
+        owes = any(agent.progress.slots[owed.number] for owed in agent.running_plan.owed)
+        before = ((name, unviewed(group)) for name, group in agent.groups.items())
+        if owes and any(joined.get(name, group) is not group and list(group) for name, group in before):
             # What a clean-up gives back belongs to the old group.
             halt_for_good(agent)
         failures = leave(agent, handover := migration.handover_for(agent.progress.slots), self.definition)

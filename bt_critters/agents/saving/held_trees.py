@@ -46,14 +46,16 @@ def restored_tree(data: Mapping[str, Any], holder: Tree) -> Tree:
             and _text(tree) == data["text"]
         ]
 
-    def is_ambiguous() -> bool:
-        leaves = [_own_leaves(tree, holder) for tree in matches()]
+    def is_ambiguous(trees: list[Tree]) -> bool:
+        leaves = [_own_leaves(tree, holder) for tree in trees]
         return any(each != leaves[0] for each in leaves)
 
-    if is_ambiguous():
+    if is_ambiguous(found := matches()):
         # Trees that the host has dropped live on until their cycles are collected.
+        found.clear()
         gc.collect()
-    if (found := matches()) and not is_ambiguous():
+        found = matches()
+    if found and not is_ambiguous(found):
         return found[-1]
     if data["own_leaves"]:
         count = "several such trees are" if found else "no such tree is"

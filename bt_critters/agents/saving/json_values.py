@@ -76,16 +76,14 @@ class Codec:
                 return "array", [value.tolist(), str(dtype), *([] if value.size else [list(value.shape)])]
             if isinstance(value, numpy.generic) and dtype.kind in "biufU":
                 return ("numpy", [value.item(), str(dtype)]) if self.keeps_numpy_types else ("", value.item())
-        if is_tree(value) and "agent" in self.known and not self._host_takes(value):
-            return "tree", saved_tree(value, self._holder)
+        if is_tree(value) and "agent" in self.known:
+            data = None if self.encode_object is None else self.encode_object(value)
+            return ("tree", saved_tree(value, self._holder)) if data in (None, value) else ("object", data)
         return saved_reference(self.space, value) or self.by_caller(value, owner)
 
     @property
     def _holder(self) -> Any:
         return cast("Any", self.known["agent"]).tree
-
-    def _host_takes(self, value: object) -> bool:
-        return self.encode_object is not None and self.encode_object(value) not in (None, value)
 
     def by_caller(self, value: Any, owner: str) -> tuple[str, Any]:
         refusal = f"cannot save {owner}, which holds a {type(value).__name__}"
